@@ -1,0 +1,146 @@
+//! GStreamer's video formats and buffers as the library's.
+
+use std::sync::{Arc, OnceLock};
+
+use gst_video::prelude::*;
+use gst_video::{
+    VideoChromaSite, VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoInfo, VideoTransferFunction,
+};
+use syncview::Size;
+use syncview::frame::{
+    Component, Matrix, Model, Orientation, PixelFormat, Plane, Planes, Primaries, Range, Siting, Transfer,
+};
+use syncview::frame::{VideoFormat, VideoFrame};
+
+/// The same format in the library's terms, if the renderers can read it.
+fn pixels(format: gst_video::VideoFormat) -> Option<PixelFormat> {
+    let info = gst_video::VideoFormatInfo::from_format(format);
+    let count = info.n_components() as usize;
+    let (depth, shift) = (*info.depth()[..count].first()?, info.shift()[0]);
+    let uniform = (0..count).all(|n| (info.depth()[n], info.shift()[n]) == (depth, shift));
+    if !uniform || info.is_complex() || info.is_tiled() || info.has_palette() || (depth > 8 && !info.is_le()) {
+        return None;
+    }
+    let model = [(info.is_yuv(), Model::Yuv), (info.is_rgb(), Model::Rgb), (info.is_gray(), Model::Gray)]
+        .into_iter()
+        .find(|kind| kind.0)?
+        .1;
+    let component = |n: usize| Component {
+        plane: info.plane()[n] as u8,
+        offset: info.poffset()[n] as u8,
+        step: info.pixel_stride()[n] as u8,
+    };
+    let chroma_shift = if model == Model::Yuv { (info.w_sub()[1] as u8, info.h_sub()[1] as u8) } else { (0, 0) };
+    PixelFormat::new(model, &(0..count).map(component).collect::<Vec<_>>(), chroma_shift, depth as u8, shift as u8).ok()
+}
+
+pub fn input_formats() -> impl Iterator<Item = gst_video::VideoFormat> {
+    gst_video::VideoFormat::iter_raw().filter(|&format| pixels(format).is_some())
+}
+
+pub fn format(info: &VideoInfo) -> Option<VideoFormat> {
+    let mut format = VideoFormat::new(Size::new(info.width(), info.height()), pixels(info.format())?);
+    let (tags, color) = (info.colorimetry(), &mut format.color);
+    color.matrix = match tags.matrix() {
+        VideoColorMatrix::Bt709 => Matrix::Bt709,
+        VideoColorMatrix::Bt601 | VideoColorMatrix::Fcc => Matrix::Bt601,
+        VideoColorMatrix::Bt2020 => Matrix::Bt2020,
+        VideoColorMatrix::Smpte240m => Matrix::Smpte240,
+        _ => color.matrix,
+    };
+    color.range = match tags.range() {
+        VideoColorRange::Range0_255 => Range::Full,
+        VideoColorRange::Range16_235 => Range::Limited,
+        _ => color.range,
+    };
+    color.transfer = match tags.transfer() {
+        VideoTransferFunction::Smpte2084 => Transfer::Pq,
+        VideoTransferFunction::AribStdB67 => Transfer::Hlg,
+        _ => Transfer::Sdr,
+    };
+    color.primaries = match tags.primaries() {
+        VideoColorPrimaries::Bt2020 => Primaries::Bt2020,
+        VideoColorPrimaries::Smpteeg432 => Primaries::P3,
+        _ => Primaries::Bt709,
+    };
+    color.siting = match info.chroma_site() {
+        site if site.contains(VideoChromaSite::COSITED) => Siting::TopLeft,
+        site if site.contains(VideoChromaSite::NONE) => Siting::Center,
+        _ => Siting::Left,
+    };
+    if info.par().numer() > 0 {
+        format.pixel_aspect = f64::from(info.par().numer()) / f64::from(info.par().denom());
+    }
+    Some(format)
+}
+
+/// The value of an `image-orientation` tag, whose flip comes after its turn.
+pub fn orientation(tag: &str) -> Orientation {
+    match tag {
+        "rotate-90" => Orientation::Rotate90,
+        "rotate-180" => Orientation::Rotate180,
+        "rotate-270" => Orientation::Rotate270,
+        "flip-rotate-0" => Orientation::FlipHorizontal,
+        "flip-rotate-90" => Orientation::Transpose,
+        "flip-rotate-180" => Orientation::FlipVertical,
+        "flip-rotate-270" => Orientation::Transverse,
+        _ => Orientation::Upright,
+    }
+}
+
+/// What a pad's buffers hold.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Stream {
+    pub info: VideoInfo,
+    pub format: VideoFormat,
+}
+
+struct Mapped(gst_video::VideoFrame<gst_video::video_frame::Readable>);
+
+impl Planes for Mapped {
+    fn plane(&self, index: usize) -> Plane<'_> {
+        Plane {
+            data: self.0.plane_data(index as u32).unwrap_or_default(),
+            stride: self.0.plane_stride()[index].max(0) as usize,
+        }
+    }
+}
+
+/// A buffer with the caps that it came under. It is mapped only if it is drawn, and then only once.
+pub struct Input {
+    buffer: gst::Buffer,
+    pub stream: Arc<Stream>,
+    /// For the label.
+    pub stream_time: Option<gst::ClockTime>,
+    frame: OnceLock<Result<VideoFrame, String>>,
+}
+
+impl Input {
+    pub fn new(buffer: gst::Buffer, stream: Arc<Stream>, stream_time: Option<gst::ClockTime>) -> Self {
+        Self { buffer, stream, stream_time, frame: OnceLock::new() }
+    }
+
+    pub fn frame(&self) -> Result<VideoFrame, String> {
+        let Stream { info, format } = &*self.stream;
+        let map = || {
+            let unfit = || {
+                format!(
+                    "a buffer of {} bytes does not hold the {} {} of its caps",
+                    self.buffer.size(),
+                    format.size,
+                    info.format()
+                )
+            };
+            // GStreamer takes a meta that contradicts the caps for a fault of the program, not of the data.
+            let fits = |meta: gst::MetaRef<'_, gst_video::VideoMeta>| {
+                meta.format() == info.format() && meta.width() >= info.width() && meta.height() >= info.height()
+            };
+            if !self.buffer.meta::<gst_video::VideoMeta>().map_or(self.buffer.size() >= info.size(), fits) {
+                return Err(unfit());
+            }
+            let mapped = gst_video::VideoFrame::from_buffer_readable(self.buffer.clone(), info).map_err(|_| unfit())?;
+            VideoFrame::new(*format, Mapped(mapped)).map_err(|error| error.to_string())
+        };
+        self.frame.get_or_init(map).clone()
+    }
+}

@@ -1,0 +1,57 @@
+//! The GStreamer plugin `syncview`: `synccompositor` and `syncalign`.
+//!
+//! Both elements are drivers of the library's synchronizer. What they share is in the modules beside theirs.
+
+mod align;
+mod aligner;
+mod compositor;
+mod pairing;
+mod record;
+mod seek;
+mod timing;
+
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use gst::glib;
+use gst::prelude::*;
+
+static CAT: LazyLock<gst::DebugCategory> =
+    LazyLock::new(|| gst::DebugCategory::new("syncview", gst::DebugColorFlags::empty(), Some("Frame-exact alignment")));
+
+/// A panic has already been posted as an error, so there is nothing to add by panicking again.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The `N` of a pad named `sink_N` or `src_N`.
+fn pad_number(name: &str) -> Option<u32> {
+    name.rsplit_once('_')?.1.parse().ok()
+}
+
+fn plugin_init(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
+    record::register();
+    gst::Element::register(Some(plugin), "synccompositor", gst::Rank::NONE, compositor::SyncCompositor::static_type())?;
+    gst::Element::register(Some(plugin), "syncalign", gst::Rank::NONE, align::SyncAlign::static_type())
+}
+
+/// Makes the elements known to a program that links this crate instead of loading the plugin.
+pub fn register() -> Result<(), glib::BoolError> {
+    definition::plugin_register_static()
+}
+
+// The macro's own functions have no documentation.
+#[allow(missing_docs)]
+mod definition {
+    use super::plugin_init;
+
+    gst::plugin_define!(
+        syncview,
+        env!("CARGO_PKG_DESCRIPTION"),
+        plugin_init,
+        env!("CARGO_PKG_VERSION"),
+        "MIT/X11",
+        "syncview",
+        "syncview",
+        "Unknown package origin"
+    );
+}

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Installs the Debian or Ubuntu packages that are missing for one purpose: `build` or `test`.
+set -euo pipefail
+
+packages=(
+    build-essential pkg-config libclang-dev libasound2-dev
+    libavcodec-dev libavformat-dev libavutil-dev libswscale-dev libswresample-dev
+    libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
+    # The window needs a Vulkan driver, and loads these X11 libraries when it opens.
+    libvulkan1 mesa-vulkan-drivers libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1
+)
+if [ "${1:-build}" = test ]; then
+    packages+=(
+        ffmpeg gstreamer1.0-tools gstreamer1.0-libav
+        gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
+        xvfb xdotool pulseaudio pulseaudio-utils libasound2-plugins time
+    )
+    if ! { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1; then
+        rustup component add clippy rustfmt
+    fi
+fi
+
+if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu. Make sure that you have the equivalents of: ${packages[*]}" >&2
+    exit 0
+fi
+missing=()
+for package in "${packages[@]}"; do
+    [[ "$(dpkg-query -W -f '${Status}' "$package" 2>/dev/null)" == *"ok installed"* ]] || missing+=("$package")
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+[ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+echo "Installing ${missing[*]}"
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null

@@ -1,0 +1,123 @@
+//! The command line.
+
+mod picture;
+#[cfg(feature = "viewer")]
+mod quote;
+mod timeline;
+
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+pub use picture::{Audio, Picture};
+pub use timeline::{Inputs, Timeline};
+
+use crate::usage;
+
+const AFTER_HELP: &str = "Inputs are numbered from 0. TIME is 1.5, 1.5s, -200ms, 00:01:02.5, or 12f (frames).
+
+Examples:
+  syncview a.mp4 b.mp4                        play both in a window
+  syncview a.mp4 b.mp4 --offset 1=12f         with b.mp4 twelve frames later
+  syncview a.mp4 b.mp4 --labels -o both.mp4   write them side by side
+  syncview sets a.mp4 b.mp4                   list which frames are paired";
+
+/// Plays videos in sync, frame for frame, or writes them into one file.
+#[derive(Debug, Parser)]
+#[command(name = "syncview", version, after_help = AFTER_HELP, arg_required_else_help = true)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, args_override_self = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub show: Show,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Prints which frames belong together, one line a set
+    Sets(Sets),
+    /// Describes each input as it will be read
+    Probe(Probe),
+    /// Measures PSNR and SSIM of each input against the first, over aligned frames
+    Compare(Compare),
+    /// Shows the GPUs and codecs found, and how to get what is missing
+    Doctor,
+}
+
+#[derive(Debug, Clone, Args)]
+pub struct Show {
+    /// Writes the composite instead of playing: .mp4 .mkv .mov .webm .y4m, .png (the first set), or - (y4m on stdout)
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Replaces the output if it exists
+    #[arg(short = 'y', long)]
+    pub overwrite: bool,
+    /// Does all the work up to the finished frame and drops it, for measuring
+    #[arg(long, conflicts_with = "output")]
+    pub discard: bool,
+    #[command(flatten)]
+    pub timeline: Timeline,
+    #[command(flatten)]
+    pub picture: Picture,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Json,
+    Csv,
+}
+
+#[derive(Debug, Args)]
+pub struct Sets {
+    /// One JSON object a line, or CSV with a header
+    #[arg(long, value_enum, default_value = "json")]
+    pub format: Format,
+    #[command(flatten)]
+    pub timeline: Timeline,
+}
+
+#[derive(Debug, Args)]
+pub struct Probe {
+    /// Prints JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
+
+#[derive(Debug, Args)]
+pub struct Compare {
+    /// Prints JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Writes every pair's figures to this file; - puts them on stdout and the summary on stderr
+    #[arg(long, value_name = "FILE")]
+    pub csv: Option<PathBuf>,
+    /// Replaces the CSV file if it exists
+    #[arg(short = 'y', long)]
+    pub overwrite: bool,
+    #[command(flatten)]
+    pub timeline: Timeline,
+}
+
+/// A refused command line as one line. Help and the version are printed instead, and end the program.
+pub fn explain(error: &clap::Error) -> syncview::Error {
+    use ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion};
+    if matches!(error.kind(), DisplayHelp | DisplayHelpOnMissingArgumentOrSubcommand | DisplayVersion) {
+        error.exit();
+    }
+    let text = error.to_string();
+    let paragraphs = text.split("\n\n").take_while(|part| !part.starts_with("Usage") && !part.starts_with("For more"));
+    let paragraphs: Vec<_> = paragraphs.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    usage(format!("{}; see --help", paragraphs.join("; ").trim_start_matches("error: ")))
+}
+
+/// Fails unless an option names an input that is there.
+fn check_input(option: &str, input: usize, count: usize) -> syncview::Result<()> {
+    match count {
+        _ if input < count => Ok(()),
+        1 => Err(usage(format!("{option} names input {input}, but there is only input 0"))),
+        _ => Err(usage(format!("{option} names input {input}, but the inputs are numbered 0 to {}", count - 1))),
+    }
+}

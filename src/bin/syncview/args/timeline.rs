@@ -1,0 +1,113 @@
+//! The options that every command has: the inputs and how they are paired.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::Args;
+use syncview::sync::{Match, Span};
+use syncview::{Align, Input, Length, Rate, Result, Session, SessionBuilder};
+
+use super::check_input;
+use crate::names::Named;
+use crate::usage;
+
+/// Parses `N=VALUE`.
+fn numbered<T: FromStr<Err: Display>>(text: &str) -> Result<(usize, T), String> {
+    let parts = text.split_once('=').and_then(|(input, value)| Some((input.parse().ok()?, value)));
+    let (input, value) = parts.ok_or("write the input's number first, as in 1=VALUE")?;
+    Ok((input, value.parse().map_err(|error: T::Err| error.to_string())?))
+}
+
+/// Applies an option to the inputs that it names.
+fn apply<T: Copy>(inputs: &mut [Input], option: &str, values: &[(usize, T)], set: fn(Input, T) -> Input) -> Result<()> {
+    for (place, &(input, value)) in values.iter().enumerate() {
+        check_input(option, input, inputs.len())?;
+        if values[..place].iter().any(|(earlier, _)| *earlier == input) {
+            return Err(usage(format!("{option} is given twice for input {input}; keep one")));
+        }
+        inputs[input] = set(inputs[input].clone(), value);
+    }
+    Ok(())
+}
+
+#[derive(Debug, Clone, Args)]
+pub struct Inputs {
+    /// Video files, numbered images (frame%04d.png), or - for standard input
+    #[arg(value_name = "INPUT", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// Reads this track of input N, as `probe` numbers them
+    #[arg(long, value_name = "N=INDEX", value_parser = numbered::<usize>)]
+    pub stream: Vec<(usize, usize)>,
+    /// The frame rate of numbered images or a raw stream [default: 25]
+    #[arg(long, value_name = "N=R", value_parser = numbered::<Rate>)]
+    pub input_rate: Vec<(usize, Rate)>,
+}
+
+impl Inputs {
+    pub fn list(&self) -> Result<Vec<Input>> {
+        if self.paths.iter().filter(|path| path.as_os_str() == "-").count() > 1 {
+            return Err(usage("standard input can be read only once; name - once"));
+        }
+        let mut inputs: Vec<_> = self.paths.iter().map(Input::new).collect();
+        apply(&mut inputs, "--stream", &self.stream, Input::track)?;
+        apply(&mut inputs, "--input-rate", &self.input_rate, Input::rate)?;
+        Ok(inputs)
+    }
+}
+
+#[derive(Debug, Clone, Args)]
+pub struct Timeline {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// What is at 0: each input's first frame, or the earliest timestamp of a shared clock
+    #[arg(long, value_parser = Align::parser(), default_value = "start", help_heading = "Timeline")]
+    pub align: Align,
+    /// Delays input N; a negative time cuts off its head
+    #[arg(long, value_name = "N=TIME", value_parser = numbered::<Length>, help_heading = "Timeline")]
+    pub offset: Vec<(usize, Length)>,
+    /// Stretches input N's clock by parts per million
+    #[arg(long, value_name = "N=PPM", value_parser = numbered::<f64>, help_heading = "Timeline")]
+    pub drift: Vec<(usize, f64)>,
+    /// Begins with the first set at or after this time
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = "Timeline")]
+    pub start: Option<Length>,
+    /// Ends this long after the start
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = "Timeline")]
+    pub duration: Option<Length>,
+    /// Until the last input ends, or only while every input runs
+    #[arg(long, value_parser = Span::parser(), default_value = "all", help_heading = "Timeline")]
+    pub span: Span,
+    /// Makes R sets a second [default: the highest input rate]
+    #[arg(long, value_name = "R", allow_hyphen_values = true, help_heading = "Pairing")]
+    pub fps: Option<Rate>,
+    /// Makes a set at each frame of input N
+    #[arg(long, value_name = "N", conflicts_with = "fps", help_heading = "Pairing")]
+    pub lead: Option<usize>,
+    /// Which frame goes into a set: the one on display, the nearest, or the latest at or before
+    #[arg(long = "match", value_name = "RULE", value_parser = Match::parser(), default_value = "display", help_heading = "Pairing")]
+    pub matching: Match,
+    /// A frame farther than this from the set's time counts as missing
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = "Pairing")]
+    pub tolerance: Option<Length>,
+    /// Leaves out sets in which an input is missing
+    #[arg(long, help_heading = "Pairing")]
+    pub complete: bool,
+}
+
+impl Timeline {
+    /// A session of these options.
+    pub fn builder(&self) -> Result<SessionBuilder> {
+        let mut inputs = self.inputs.list()?;
+        apply(&mut inputs, "--offset", &self.offset, Input::offset)?;
+        apply(&mut inputs, "--drift", &self.drift, Input::drift)?;
+        let mut builder = inputs.into_iter().fold(Session::builder(), SessionBuilder::input);
+        builder = builder.align(self.align).span(self.span).matching(self.matching).complete(self.complete);
+        builder = self.fps.into_iter().fold(builder, SessionBuilder::fps);
+        builder = self.lead.into_iter().fold(builder, SessionBuilder::lead);
+        builder = self.tolerance.into_iter().fold(builder, SessionBuilder::tolerance);
+        builder = self.start.into_iter().fold(builder, SessionBuilder::start);
+        builder = self.duration.into_iter().fold(builder, SessionBuilder::duration);
+        Ok(builder)
+    }
+}

@@ -1,0 +1,50 @@
+//! The command line's words for the library's choices.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use syncview::Align;
+use syncview::layout::Layout;
+use syncview::render::Backend;
+use syncview::sync::{Match, Span};
+
+pub trait Named: Copy + PartialEq + Send + Sync + 'static {
+    const NAMES: &[(&str, Self)];
+
+    fn parser() -> impl TypedValueParser<Value = Self> {
+        let find = |word: String| Self::NAMES.iter().find(|(name, _)| *name == word).map(|&(_, value)| value);
+        PossibleValuesParser::new(Self::NAMES.iter().map(|(name, _)| name))
+            .try_map(move |word| find(word).ok_or("unknown"))
+    }
+
+    fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(_, value)| *value == self).map_or("unknown", |(name, _)| name)
+    }
+}
+
+impl Named for Align {
+    const NAMES: &[(&str, Self)] = &[("start", Self::Start), ("timestamps", Self::Timestamps)];
+}
+
+impl Named for Span {
+    const NAMES: &[(&str, Self)] = &[("all", Self::All), ("overlap", Self::Overlap)];
+}
+
+impl Named for Match {
+    const NAMES: &[(&str, Self)] =
+        &[("display", Self::Display), ("nearest", Self::Nearest), ("previous", Self::Previous)];
+}
+
+impl Named for Backend {
+    const NAMES: &[(&str, Self)] = &[("auto", Self::Auto), ("gpu", Self::Gpu), ("cpu", Self::Cpu)];
+}
+
+impl Named for Layout {
+    const NAMES: &[(&str, Self)] = &[
+        ("row", Self::Row),
+        ("column", Self::Column),
+        ("grid", Self::Grid),
+        ("pip", Self::Pip),
+        ("wipe", Self::Wipe),
+        ("blend", Self::Blend),
+        ("diff", Self::Diff),
+    ];
+}

@@ -1,0 +1,29 @@
+//! The closing summary: what became of each input.
+
+use syncview::{Composer, Session};
+
+use crate::console;
+
+pub fn sets(session: &Session) -> u64 {
+    let tally = session.tally(0);
+    tally.fresh + tally.held + tally.ended + tally.missing
+}
+
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn table(session: &Session) -> String {
+    let damaged = (0..session.inputs().len()).any(|input| session.damaged_stretches(input) > 0);
+    let columns = ["input", "fresh", "held", "ended", "skipped", "missing", "worst skew"];
+    let mut rows = vec![columns.into_iter().chain(damaged.then_some("damaged stretches")).map(String::from).collect()];
+    for (input, name) in Composer::new(session).names().iter().enumerate() {
+        let tally = session.tally(input);
+        let mut row = vec![format!("{input}: {name}")];
+        row.extend([tally.fresh, tally.held, tally.ended, tally.skipped, tally.missing].map(|count| count.to_string()));
+        row.push(format!("{:.3} ms", (tally.worst_skew.as_nanos() / 1000) as f64 / 1e3));
+        row.extend(damaged.then(|| session.damaged_stretches(input).to_string()));
+        rows.push(row);
+    }
+    console::table(&rows, &[0])
+}

@@ -1,0 +1,93 @@
+//! What sample values mean.
+
+use super::Model;
+use crate::Size;
+
+/// The weights that turn RGB into luma and colour differences.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Matrix {
+    /// Standard definition and JPEG.
+    Bt601,
+    /// High definition.
+    Bt709,
+    /// Ultra high definition, non-constant luminance.
+    Bt2020,
+    /// Early high definition.
+    Smpte240,
+}
+
+/// Which sample values stand for black and white.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Range {
+    /// 16 and 235, at 8 bits.
+    Limited,
+    /// The lowest and the highest.
+    Full,
+}
+
+/// How sample values stand for light.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Transfer {
+    /// Any of the ordinary curves, which are shown as they are.
+    Sdr,
+    /// SMPTE ST 2084, as in HDR10.
+    Pq,
+    /// Hybrid log-gamma, as phones record.
+    Hlg,
+}
+
+/// Which red, green and blue are meant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Primaries {
+    /// BT.709 and sRGB. The standard-definition primaries are close enough to count as these.
+    Bt709,
+    /// BT.2020 and BT.2100.
+    Bt2020,
+    /// Display P3.
+    P3,
+}
+
+/// Where a subsampled chroma sample sits among the pixels that share it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Siting {
+    /// On the left column, midway down: most video.
+    Left,
+    /// In the middle: JPEG.
+    Center,
+    /// On the top left pixel: BT.2020.
+    TopLeft,
+}
+
+/// The meaning of a picture's sample values.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Color {
+    /// Ignored unless the model is YUV.
+    pub matrix: Matrix,
+    /// Which values are black and white.
+    pub range: Range,
+    /// How values stand for light.
+    pub transfer: Transfer,
+    /// Which red, green and blue are meant.
+    pub primaries: Primaries,
+    /// Where subsampled chroma sits.
+    pub siting: Siting,
+}
+
+impl Color {
+    /// What a picture without tags is taken to be. YUV is limited-range BT.709 if it is at least 1280 wide or more
+    /// than 576 high, else BT.601. RGB and grey are full-range.
+    pub fn untagged(model: Model, size: Size) -> Self {
+        Self {
+            matrix: if size.width >= 1280 || size.height > 576 { Matrix::Bt709 } else { Matrix::Bt601 },
+            range: if model == Model::Yuv { Range::Limited } else { Range::Full },
+            transfer: Transfer::Sdr,
+            primaries: Primaries::Bt709,
+            siting: Siting::Left,
+        }
+    }
+}

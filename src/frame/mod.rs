@@ -1,0 +1,179 @@
+//! Pictures in memory, and what is needed to show them right.
+
+pub(crate) mod affine;
+mod color;
+mod inspect;
+mod picture;
+mod pixel;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use color::{Color, Matrix, Primaries, Range, Siting, Transfer};
+pub use inspect::Pixel;
+pub use picture::{Canvas, Picture, PlaneMut};
+pub(crate) use pixel::ALPHA;
+pub use pixel::{Component, Model, PixelFormat};
+
+use crate::{Error, Result, Size};
+
+/// What has to be done to a stored picture to stand it upright.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Orientation {
+    /// Nothing.
+    #[default]
+    Upright,
+    /// A quarter turn clockwise.
+    Rotate90,
+    /// A half turn.
+    Rotate180,
+    /// A quarter turn anticlockwise.
+    Rotate270,
+    /// Swapping left and right.
+    FlipHorizontal,
+    /// Swapping top and bottom.
+    FlipVertical,
+    /// Mirroring about the diagonal from the top left.
+    Transpose,
+    /// Mirroring about the diagonal from the top right.
+    Transverse,
+}
+
+impl Orientation {
+    /// Whether the upright picture's rows are stored columns.
+    pub(crate) fn transposes(self) -> bool {
+        matches!(self, Self::Rotate90 | Self::Rotate270 | Self::Transpose | Self::Transverse)
+    }
+
+    /// A pair of things about the stored axes, in the order of the upright ones, or the other way round.
+    pub fn turn<T>(self, [x, y]: [T; 2]) -> [T; 2] {
+        if self.transposes() { [y, x] } else { [x, y] }
+    }
+
+    /// Where a sample of the upright picture, which has these sides, is stored.
+    pub(crate) fn stored(self, upright: [u32; 2], sides: [u32; 2]) -> [u32; 2] {
+        self.turn(
+            [0, 1].map(|axis| if self.reverses()[axis] { sides[axis] - 1 - upright[axis] } else { upright[axis] }),
+        )
+    }
+
+    /// Whether the upright picture's x and y run against the stored axes that they follow.
+    pub(crate) fn reverses(self) -> [bool; 2] {
+        match self {
+            Self::Upright | Self::Transpose => [false, false],
+            Self::Rotate90 | Self::FlipHorizontal => [true, false],
+            Self::Rotate270 | Self::FlipVertical => [false, true],
+            Self::Rotate180 | Self::Transverse => [true, true],
+        }
+    }
+}
+
+/// Everything about a picture but its samples.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct VideoFormat {
+    /// The size as stored.
+    pub size: Size,
+    /// How samples lie in memory.
+    pub pixels: PixelFormat,
+    /// What their values mean.
+    pub color: Color,
+    /// What stands the picture upright.
+    pub orientation: Orientation,
+    /// A stored pixel's width over its height.
+    pub pixel_aspect: f64,
+}
+
+impl VideoFormat {
+    /// An upright, untagged format with square pixels.
+    pub fn new(size: Size, pixels: PixelFormat) -> Self {
+        let color = Color::untagged(pixels.model(), size);
+        Self { size, pixels, color, orientation: Orientation::Upright, pixel_aspect: 1.0 }
+    }
+
+    /// The size in square pixels, upright. Pixel aspect changes the stored width.
+    pub fn display_size(&self) -> Size {
+        let width = ((f64::from(self.size.width) * self.pixel_aspect).round() as u32).max(1);
+        let [width, height] = self.orientation.turn([width, self.size.height]);
+        Size::new(width, height)
+    }
+
+    /// Fails unless `length` bytes with rows `stride` apart can hold a plane.
+    fn check_plane(&self, plane: usize, length: usize, stride: usize) -> Result<()> {
+        let (bytes, rows) = self.pixels.plane_shape(plane, self.size.checked()?);
+        let needed = stride.saturating_mul(rows.saturating_sub(1)).saturating_add(bytes);
+        if stride < bytes || length < needed || !stride.is_multiple_of(self.pixels.sample_bytes()) {
+            return Err(Error::usage(format!(
+                "plane {plane} of a {} picture has {rows} rows of {bytes} bytes, \
+                 which do not fit {length} bytes with a stride of {stride}",
+                self.size
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// The bytes of one plane.
+#[derive(Debug, Clone, Copy)]
+pub struct Plane<'a> {
+    /// From the start of the top row.
+    pub data: &'a [u8],
+    /// The bytes from one row to the next.
+    pub stride: usize,
+}
+
+/// Memory that holds a picture, such as a decoder's frame or a mapped buffer.
+pub trait Planes: Send + Sync {
+    /// One of the planes that the picture's format has. The answer must not change.
+    fn plane(&self, index: usize) -> Plane<'_>;
+}
+
+/// A picture that no longer changes. Clones share the pixels.
+#[derive(Clone)]
+pub struct VideoFrame {
+    id: u64,
+    format: VideoFormat,
+    planes: Arc<dyn Planes>,
+}
+
+impl VideoFrame {
+    /// Wraps memory without copying it. Fails if a plane is too small for the format.
+    pub fn new(format: VideoFormat, planes: impl Planes + 'static) -> Result<Self> {
+        for index in 0..format.pixels.planes() {
+            let plane = planes.plane(index);
+            format.check_plane(index, plane.data.len(), plane.stride)?;
+        }
+        Ok(Self::unchecked(format, Arc::new(planes)))
+    }
+
+    fn unchecked(format: VideoFormat, planes: Arc<dyn Planes>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), format, planes }
+    }
+
+    /// Everything about the picture but its samples.
+    pub fn format(&self) -> &VideoFormat {
+        &self.format
+    }
+
+    /// The planes, in order.
+    pub fn planes(&self) -> impl Iterator<Item = Plane<'_>> {
+        (0..self.format.pixels.planes()).map(|index| self.plane(index))
+    }
+
+    pub(crate) fn plane(&self, index: usize) -> Plane<'_> {
+        self.planes.plane(index)
+    }
+
+    /// The same for a frame and its clones, and for no other.
+    pub(crate) fn id(&self) -> u64 {
+        self.id
+    }
+}
+
+impl fmt::Debug for VideoFrame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("VideoFrame").field("format", &self.format).finish_non_exhaustive()
+    }
+}

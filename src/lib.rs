@@ -1,0 +1,50 @@
+//! Frame-exact synchronization and compositing of video streams.
+//!
+//! Each input is decoded on its own thread, and one synchronizer decides from timestamps alone which frames belong
+//! together. No pixel is touched until a set is drawn.
+//!
+//! ```
+//! # #[cfg(feature = "ffmpeg")] {
+//! use syncview::{Input, Session, Time};
+//!
+//! let late = Input::new("media/right.mp4").offset(Time::from_millis(500));
+//! for set in Session::builder().input("media/left.mp4").input(late).open()? {
+//!     let set = set?;
+//!     let frames: Vec<_> = set.slots.iter().map(|slot| slot.sample.as_ref().map(|sample| sample.index)).collect();
+//!     println!("at {}: frames {frames:?}", set.time);
+//! }
+//! # }
+//! # Ok::<(), syncview::Error>(())
+//! ```
+//!
+//! [`sync`], [`frame`], [`layout`] and [`render`] need no FFmpeg, and are all that is left without default features.
+
+#[cfg(feature = "ffmpeg")]
+mod av;
+#[cfg(feature = "ffmpeg")]
+mod encode;
+mod error;
+pub mod frame;
+mod geometry;
+pub mod layout;
+#[cfg(feature = "ffmpeg")]
+pub mod metrics;
+pub mod render;
+#[cfg(feature = "ffmpeg")]
+mod session;
+mod simd;
+#[cfg(feature = "ffmpeg")]
+mod source;
+pub mod sync;
+mod time;
+
+pub use error::{Error, ErrorKind, Result};
+pub use geometry::{Rect, Size};
+pub use time::{ClockMap, Length, Rate, Time};
+#[cfg(feature = "ffmpeg")]
+pub use {
+    av::{ffmpeg_version, has_decoder},
+    encode::{Destination, FileType, Writer},
+    session::{Align, Composer, Extent, Frame, FrameIndex, FrameSet, Input, MOST_INPUTS, Session, SessionBuilder},
+    source::{InputInfo, SoundReader, SoundTrack, Track},
+};

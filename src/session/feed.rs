@@ -1,0 +1,147 @@
+//! An input's thread, and the session's end of its channels.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select_biased, unbounded};
+
+use super::placement::{FrameIndex, Placement};
+use crate::source::{self, DamageCount, Decoded, Index, InputInfo, Reader, Source};
+use crate::{Error, ErrorKind, Result};
+
+/// The decoded frames that may wait for the synchronizer, for each input.
+const QUEUE: usize = 3;
+/// How often a wait looks at the interrupt flag.
+const TICK: Duration = Duration::from_millis(10);
+/// An input that delivers nothing for this long is named in a warning.
+const STALL: Duration = Duration::from_secs(5);
+
+pub(super) enum Event {
+    Frame(Decoded),
+    /// The stamp at which the last frame stops showing.
+    End(i64),
+}
+
+/// Each seek opens a new epoch, which tells what was decoded for it from what was queued before.
+struct Seek {
+    epoch: u64,
+    stamp: i64,
+}
+
+struct Opened {
+    info: InputInfo,
+    placement: Placement,
+    index: Option<Index>,
+    damage: DamageCount,
+}
+
+/// A thread that is opening its input.
+pub(super) struct Worker {
+    number: usize,
+    source: Source,
+    opened: Receiver<Result<Opened>>,
+    seeks: Sender<Seek>,
+    events: Receiver<(u64, Result<Event>)>,
+}
+
+impl Worker {
+    pub fn spawn(number: usize, source: Source, threads: usize, cache: usize) -> Result<Self> {
+        let ((report, opened), (seeks, orders), (output, events)) = (bounded(1), unbounded(), bounded(QUEUE));
+        let input = source.clone();
+        let work = move || match Reader::open(&input, threads, cache) {
+            Ok((reader, info)) => {
+                let (placement, index, damage) =
+                    (Placement::new(reader.clock()), reader.index.clone(), reader.damage());
+                if report.send(Ok(Opened { info, placement, index, damage })).is_ok() {
+                    serve(reader, &orders, &output);
+                }
+            }
+            Err(error) => drop(report.send(Err(error))),
+        };
+        let thread = std::thread::Builder::new().name(format!("decode {number}"));
+        thread.spawn(work).map_err(|error| source.error(format!("no thread could be started for it: {error}")))?;
+        Ok(Self { number, source, opened, seeks, events })
+    }
+
+    pub fn opened(self, interrupt: &AtomicBool) -> Result<Feed> {
+        let Opened { info, placement, index, damage } = self.wait(&self.opened, interrupt)??;
+        Ok(Feed { worker: self, info, placement, index, damage, epoch: 0 })
+    }
+
+    fn wait<T>(&self, channel: &Receiver<T>, interrupt: &AtomicBool) -> Result<T> {
+        let mut waited = Duration::ZERO;
+        while !interrupt.load(Ordering::Relaxed) {
+            match channel.recv_timeout(TICK) {
+                Ok(message) => return Ok(message),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(self.source.error("its decoder stopped unexpectedly"));
+                }
+                Err(RecvTimeoutError::Timeout) => waited += TICK,
+            }
+            if waited == STALL {
+                let (number, name) = (self.number, source::shown(&self.source.path));
+                log::warn!(
+                    "input {number} ({name}) has delivered nothing for {} seconds; still waiting",
+                    STALL.as_secs()
+                );
+            }
+        }
+        Err(Error::new(ErrorKind::Interrupted, "interrupted"))
+    }
+}
+
+/// Decodes from each seek's target onwards, until the session hangs up.
+fn serve(mut reader: Reader, seeks: &Receiver<Seek>, events: &Sender<(u64, Result<Event>)>) {
+    let mut next = seeks.recv().ok();
+    while let Some(seek) = next.take() {
+        let Seek { epoch, stamp } = seeks.try_iter().last().unwrap_or(seek);
+        let mut sought = reader.seek(stamp, || !seeks.is_empty());
+        while next.is_none() {
+            let decoded = std::mem::replace(&mut sought, Ok(())).and_then(|()| reader.next());
+            let last = !matches!(decoded, Ok(Some(_)));
+            let event = decoded.map(|decoded| decoded.map_or_else(|| Event::End(reader.end()), Event::Frame));
+            // Listening for seeks while the queue is full is what keeps a seek from deadlocking.
+            let order = select_biased! {
+                recv(seeks) -> seek => seek,
+                send(events, (epoch, event)) -> sent => if sent.is_ok() && !last { continue } else { seeks.recv() },
+            };
+            let Ok(order) = order else { return };
+            next = Some(order);
+        }
+    }
+}
+
+/// An open input.
+pub(super) struct Feed {
+    worker: Worker,
+    pub info: InputInfo,
+    pub placement: Placement,
+    pub damage: DamageCount,
+    index: Option<Index>,
+    epoch: u64,
+}
+
+impl Feed {
+    pub fn source(&self) -> &Source {
+        &self.worker.source
+    }
+
+    pub fn index(&self) -> Option<FrameIndex> {
+        self.index.clone().map(|index| FrameIndex { index, placement: self.placement })
+    }
+
+    pub fn seek(&mut self, stamp: i64) {
+        self.epoch += 1;
+        // A thread that has gone is reported by the next `receive`.
+        let _ = self.worker.seeks.send(Seek { epoch: self.epoch, stamp });
+    }
+
+    pub fn receive(&self, interrupt: &AtomicBool) -> Result<Event> {
+        loop {
+            let (epoch, event) = self.worker.wait(&self.worker.events, interrupt)?;
+            if epoch == self.epoch {
+                return event;
+            }
+        }
+    }
+}

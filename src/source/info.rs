@@ -1,0 +1,66 @@
+//! What is known about an input once it is open.
+
+use std::path::PathBuf;
+
+use ffmpeg_next::format::stream::Disposition;
+use ffmpeg_next::media;
+
+use super::container::Container;
+use crate::frame::VideoFormat;
+use crate::{Rate, Time};
+
+/// An input, as it will be read.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct InputInfo {
+    /// As it was given.
+    pub path: PathBuf,
+    /// FFmpeg's name for the container.
+    pub container: String,
+    /// Every track of the file.
+    pub tracks: Vec<Track>,
+    /// The video track that is read.
+    pub track: usize,
+    /// The track that sound is taken from. Pipes have none, since they can be read only once.
+    pub sound: Option<usize>,
+    /// The first frame's format. Later frames may differ.
+    pub format: VideoFormat,
+    /// FFmpeg's name for the first frame's pixel format.
+    pub pixel_format: String,
+    /// Whether the first frame holds two fields. Such frames are shown whole.
+    pub interlaced: bool,
+    /// The usual frame rate, measured on the first frames.
+    pub rate: Rate,
+    /// Whether those frames stray from that rate.
+    pub variable_rate: bool,
+    /// Whether there is just one picture.
+    pub still: bool,
+    /// The first frame's own timestamp.
+    pub first_pts: Time,
+    /// What the container claims, which may be far off. [`FrameIndex::extent`](crate::FrameIndex::extent) is exact.
+    pub stated_duration: Option<Time>,
+}
+
+/// One track of a file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Track {
+    /// `video`, `audio`, `subtitle`, `cover art` or `data`.
+    pub kind: &'static str,
+    /// FFmpeg's name for the codec.
+    pub codec: String,
+}
+
+pub(super) fn tracks(container: &Container) -> Vec<Track> {
+    let track = |stream: ffmpeg_next::Stream<'_>| {
+        let kind = match stream.parameters().medium() {
+            media::Type::Video if stream.disposition().contains(Disposition::ATTACHED_PIC) => "cover art",
+            media::Type::Video => "video",
+            media::Type::Audio => "audio",
+            media::Type::Subtitle => "subtitle",
+            _ => "data",
+        };
+        Track { kind, codec: stream.parameters().id().name().to_owned() }
+    };
+    container.input.streams().map(track).collect()
+}

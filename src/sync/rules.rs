@@ -1,0 +1,102 @@
+//! When sets are made and which samples go in.
+
+use crate::{Rate, Time};
+
+/// When a set is made.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cadence {
+    /// Set `n` is at `n / rate`.
+    Rate(Rate),
+    /// A set is at each sample of one input, and takes that sample's index as its number.
+    Lead {
+        /// The input that leads.
+        input: usize,
+        /// Its usual rate, which gives the set interval that [`Match::Display`] needs.
+        rate: Rate,
+    },
+}
+
+impl Cadence {
+    /// The usual number of sets a second.
+    pub fn rate(self) -> Rate {
+        match self {
+            Self::Rate(rate) | Self::Lead { rate, .. } => rate,
+        }
+    }
+}
+
+/// Which sample of an input goes into a set.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Match {
+    /// The latest at or before the set's time, unless the next is closer and less than half a set interval ahead.
+    #[default]
+    Display,
+    /// The closest on either side; a tie goes to the earlier. An input that has not begun is missing until its first
+    /// sample is less than half a set interval ahead, or within the tolerance.
+    Nearest,
+    /// The latest at or before the set's time.
+    Previous,
+}
+
+/// Which part of the timeline has sets.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Span {
+    /// From 0 to the last input's end.
+    #[default]
+    All,
+    /// Only while every input runs.
+    Overlap,
+}
+
+/// The settings of a [`Synchronizer`](super::Synchronizer).
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Rules {
+    /// When a set is made.
+    pub cadence: Cadence,
+    /// Which sample goes in.
+    pub matching: Match,
+    /// A sample farther than this from the set's time counts as missing.
+    pub tolerance: Option<Time>,
+    /// Leaves out sets in which an input is missing. The other sets are not changed by it.
+    pub complete: bool,
+    /// Which part of the timeline has sets.
+    pub span: Span,
+    /// Sets before this time are not handed out.
+    pub start: Time,
+    /// Sets at or after this time are not made.
+    pub end: Time,
+    /// How long after its time a set may wait for late inputs. `None` waits for ever.
+    pub latency: Option<Time>,
+}
+
+impl Rules {
+    /// The default rules at the given cadence.
+    pub fn new(cadence: Cadence) -> Self {
+        Self {
+            cadence,
+            matching: Match::default(),
+            tolerance: None,
+            complete: false,
+            span: Span::default(),
+            start: Time::ZERO,
+            end: Time::MAX,
+            latency: None,
+        }
+    }
+
+    /// How far ahead of a set the next sample may be, exclusive, and still go in. `behind` is the age of the latest
+    /// sample at or before the set, if there is one.
+    pub(super) fn reach(&self, behind: Option<Time>, half_interval: Time) -> Time {
+        match (self.matching, behind) {
+            (Match::Previous, _) => Time::ZERO,
+            (Match::Display, Some(behind)) => behind.min(half_interval),
+            (Match::Display, None) => half_interval,
+            (Match::Nearest, Some(behind)) => behind,
+            (Match::Nearest, None) => self.tolerance.map_or(half_interval, |t| half_interval.max(t + Time::NANOSECOND)),
+        }
+    }
+}

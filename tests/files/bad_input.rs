@@ -1,0 +1,189 @@
+//! What is wrong is said in one line, with the right exit status, and nothing is left behind.
+
+use std::process::Stdio;
+
+use crate::support::{Folder, H264, Running, SYNCVIEW, eventually};
+
+fn refused(folder: &Folder, words: &str, status: i32, expected: &str) {
+    let before = folder.names();
+    let output = folder.command(SYNCVIEW, words).output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(message.contains(expected) && message.lines().count() == 1, "{words}: {message}");
+    assert_eq!((output.status.code(), folder.names()), (Some(status), before), "{words}: {message}");
+}
+
+#[test]
+fn files_that_cannot_be_read_are_named_with_the_cause() {
+    let folder = Folder::new();
+    folder.clip(0..60, "30", &format!("{H264} a.mp4"));
+    folder.ffmpeg("-i a.mp4 -c copy -movflags faststart fast.mp4 -c copy a.mkv -c:v mpeg4 a.avi");
+    for name in ["a.mp4", "fast.mp4", "a.mkv", "a.avi"] {
+        let bytes = folder.read(name);
+        folder.write(&format!("cut-{name}"), &bytes[..bytes.len() * 6 / 10]);
+    }
+    folder.write("empty.mp4", "");
+    folder.write("notes.txt", "not a video\n".repeat(500));
+    let mut rng = fastrand::Rng::with_seed(1);
+    folder.write("noise.mp4", (0..20_000).map(|_| rng.u8(..)).collect::<Vec<_>>());
+    folder.write("huge.y4m", "YUV4MPEG2 W60000 H60000 F30:1 Ip C420\nFRAME\n");
+    folder.ffmpeg("-f lavfi -i sine=d=1 -f lavfi -i color=s=32x32:d=0.04 -map 0 -map 1 -c:v png -disposition:v attached_pic song.flac");
+    folder.clip(0..3, "30", "gap%d.png");
+    std::fs::remove_file(folder.path("gap2.png")).unwrap();
+    for (name, cause) in [
+        ("absent.mp4", "no such file"),
+        ("empty.mp4", "the file is empty"),
+        ("cut-a.mp4", "the file is truncated"),
+        ("cut-fast.mp4", "the file is truncated"),
+        ("cut-a.mkv", "the file is truncated"),
+        ("cut-a.avi", "the file is truncated"),
+        ("notes.txt", "not a video file"),
+        ("noise.mp4", "not a video file"),
+        ("huge.y4m", ""),
+        ("song.flac", "has no video track"),
+        ("gap%d.png", "image 2 is missing"),
+        (".", "is a folder"),
+    ] {
+        for command in ["sets", "probe", "-o out.mp4", ""] {
+            refused(&folder, &format!("{command} a.mp4 {name}"), 1, &format!("{name}: {cause}"));
+        }
+    }
+}
+
+#[test]
+fn options_that_make_no_sense_are_wrong_usage() {
+    let folder = Folder::new();
+    folder.clip(0..5, "30", &format!("{H264} a.mp4"));
+    for (options, expected) in [
+        ("--offset 2=1s", "--offset names input 2, but the inputs are numbered 0 to 1"),
+        ("--offset 1=1s --offset 1=2s", "twice"),
+        ("--offset 1s", "input's number first"),
+        ("--offset 1=soon", "is not a time"),
+        ("--drift 1=-1000000", "a drift must be"),
+        ("--drift 1=nan", "a drift must be"),
+        ("--lead 2", "input 2 cannot lead"),
+        ("--lead 0 --fps 30", "cannot be used with"),
+        ("--stream 1=4", "its video tracks are: 0"),
+        ("--input-rate 0=30", "has its own timestamps"),
+        ("--audio 7", "--audio names input 7"),
+        ("--audio 1", "has no sound"),
+        ("--pair 0,2", "--pair names input 2"),
+        ("--size 100000x100000", "from 1 to 16384"),
+        ("--size 0x10", "from 1 to 16384"),
+        ("--size 255x72", "try 256x72"),
+        ("--fps 0", "above 0"),
+        ("--fps 1000000000", "at most 100000"),
+        ("--start -1", "cannot be negative"),
+        ("--layout spiral", "possible values: row"),
+        ("-o out.gif", "must end in .mp4"),
+        (&"a.mp4 ".repeat(63), "from 1 to 64 inputs"),
+    ] {
+        refused(&folder, &format!("a.mp4 a.mp4 -o out.mp4 {options}"), 2, expected);
+    }
+    refused(&folder, "compare a.mp4", 2, "at least one more input");
+}
+
+#[test]
+fn outputs_that_would_lose_something_are_refused() {
+    let folder = Folder::new();
+    folder.clip(0..5, "30", &format!("{H264} a.mp4"));
+    folder.clip(0..3, "30", "shot%d.png");
+    folder.write("old.mp4", "precious");
+    std::os::unix::fs::symlink("a.mp4", folder.path("link.mp4")).unwrap();
+    std::fs::hard_link(folder.path("a.mp4"), folder.path("hard.mp4")).unwrap();
+    refused(&folder, "a.mp4 -o old.mp4", 1, "replace it with -y");
+    for words in ["a.mp4 -o ./a.mp4", "a.mp4 -o link.mp4", "a.mp4 -o hard.mp4", "shot%d.png -o shot2.png"] {
+        refused(&folder, &format!("{words} -y"), 1, "is also an input");
+    }
+    refused(&folder, "a.mp4 -o nowhere/out.mp4", 1, "its folder does not exist");
+    refused(&folder, "a.mp4 --start 100 -y -o old.mp4", 1, "no frames in that stretch");
+    assert_eq!(folder.text("old.mp4"), "precious");
+}
+
+#[test]
+fn a_full_disk_fails_the_export_and_spares_the_old_file() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("-f lavfi -i testsrc2=s=320x180:d=2 -f lavfi -i sine=d=2 {H264} a.mp4"));
+    for extension in ["mp4", "mkv", "webm", "y4m", "png"] {
+        std::os::unix::fs::symlink("/dev/full", folder.path(format!("full.{extension}"))).unwrap();
+        refused(&folder, &format!("a.mp4 -y -o full.{extension}"), 1, "no space left on the disk");
+
+        let old = format!("old.{extension}");
+        folder.write(&old, "precious");
+        folder.write("limited.sh", format!("ulimit -f 4; exec {SYNCVIEW} a.mp4 -y -o {old}"));
+        let (before, output) = (folder.names(), folder.command("sh", "limited.sh").output().unwrap());
+        assert_eq!(
+            (output.status.code(), folder.names(), folder.text(&old)),
+            (Some(1), before, "precious".into()),
+            "{output:?}"
+        );
+    }
+}
+
+#[test]
+fn a_read_error_never_passes_for_the_end() {
+    let folder = Folder::new();
+    folder.clip(0..200, "30", "shot%d.png");
+    std::fs::remove_file(folder.path("shot180.png")).unwrap();
+    std::os::unix::fs::symlink("gone.png", folder.path("shot180.png")).unwrap();
+    refused(&folder, "shot%d.png -o out.mp4", 1, "shot%d.png: reading failed");
+}
+
+#[test]
+fn damage_anywhere_is_never_a_crash() {
+    let folder = Folder::new();
+    let mut rng = fastrand::Rng::with_seed(5);
+    for name in ["a.mp4", "a.mkv", "a.ts", "a.avi"] {
+        folder.clip(0..40, "30", &format!("-f lavfi -i sine=d=1 {H264} -g 10 {name}"));
+        for round in 0..12 {
+            let mut bytes = folder.read(name);
+            let start = rng.usize(..bytes.len());
+            bytes[start..].iter_mut().take(rng.usize(1..600)).for_each(|byte| *byte = rng.u8(..));
+            folder.write("bad", bytes);
+            let output =
+                folder.command(SYNCVIEW, "bad --start 0.5 --duration 2 --size 64x36 -y -o out.mp4").output().unwrap();
+            assert!(matches!(output.status.code(), Some(0 | 1)), "{name}, round {round}: {output:?}");
+            assert!(!String::from_utf8_lossy(&output.stderr).contains("panicked"), "{name}, round {round}: {output:?}");
+        }
+    }
+}
+
+#[test]
+fn a_silent_input_is_named_and_ctrl_c_ends_the_wait() {
+    let folder = Folder::new();
+    folder.run("mkfifo", "stuck.ts");
+    let mut syncview = Running::start(folder.command(SYNCVIEW, "sets stuck.ts").stderr(folder.create("log")));
+    eventually("the warning", || {
+        let log = folder.text("log");
+        if log.contains("input 0 (stuck.ts) has delivered nothing for 5 seconds") { Ok(()) } else { Err(log) }
+    });
+    syncview.signal("INT");
+    assert_eq!(syncview.status(), Some(130));
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let folder = Folder::new();
+    folder.clip(0..30, "30", &format!("{H264} a.mp4"));
+    for words in ["sets a.mp4", "a.mp4 -o -", "probe a.mp4", "doctor"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = folder.command(SYNCVIEW, words).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+        assert_eq!((output.status.code(), String::from_utf8_lossy(&output.stderr).as_ref()), (Some(0), ""), "{words}");
+    }
+}
+
+#[test]
+fn without_a_display_or_a_gpu_the_way_out_is_named() {
+    let folder = Folder::new();
+    folder.clip(0..5, "30", &format!("{H264} a.mp4"));
+    refused(&folder, "a.mp4 a.mp4", 1, "no display to play on; write a file instead with -o");
+    let without_drivers = |backend: &str| {
+        let mut command = folder.command(SYNCVIEW, &format!("a.mp4 --discard --backend {backend}"));
+        let output =
+            command.env("VK_ICD_FILENAMES", "absent.json").env("VK_DRIVER_FILES", "absent.json").output().unwrap();
+        (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    };
+    let (gpu, auto) = (without_drivers("gpu"), without_drivers("auto"));
+    assert!(gpu.0 == Some(1) && gpu.1.contains("no GPU was found"), "{gpu:?}");
+    assert!(auto.0 == Some(0) && auto.1.contains("back end cpu"), "{auto:?}");
+}

@@ -1,0 +1,15 @@
+//! The program and the library on real files, which FFmpeg makes and reads back.
+
+#![cfg(all(unix, feature = "cli"))]
+
+mod bad_input;
+mod compare;
+mod export;
+mod manual;
+mod pairing;
+mod reports;
+mod seeking;
+mod sound;
+#[path = "../support/mod.rs"]
+mod support;
+mod zoo;

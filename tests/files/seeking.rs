@@ -1,0 +1,115 @@
+//! Seeking to a time gives the set that playing to it gives.
+
+use syncview::frame::VideoFrame;
+use syncview::sync::State;
+use syncview::{FrameSet, Input, Session, SessionBuilder, Time};
+
+use crate::support::{Folder, H264, read_number};
+use crate::zoo;
+
+fn number_in(frame: &VideoFrame) -> Option<u32> {
+    read_number(|x, y| frame.pixel_at([x, y]).rgb[1])
+}
+
+/// A slot's state, frame number, timestamp, and the number in its pixels.
+type Seen = (State, Option<(u64, Time, Option<u32>)>);
+
+fn seen(set: FrameSet) -> (u64, Time, Vec<Seen>) {
+    let sample = |sample: syncview::sync::Sample<syncview::Frame>| {
+        (sample.index, sample.value.pts(), sample.value.video().and_then(number_in))
+    };
+    (set.number, set.time, set.slots.into_iter().map(|slot| (slot.state, slot.sample.map(sample))).collect())
+}
+
+/// Plays everything, then seeks about at random, in a session that has played nothing, and returns what played.
+fn check_seeks(name: &str, builder: SessionBuilder, rounds: usize) -> Vec<(u64, Time, Vec<Seen>)> {
+    let played: Vec<_> = builder.clone().open().unwrap().map(|set| seen(set.unwrap())).collect();
+    let mut session = builder.open().unwrap();
+    let mut rng = fastrand::Rng::with_seed(7);
+    let places: Vec<_> = (0..rounds).map(|_| rng.usize(..played.len())).collect();
+    for place in places.into_iter().chain([played.len() - 1, 0]) {
+        session.seek(played[place].1).unwrap();
+        let sought: Vec<_> = session.by_ref().take(3).map(|set| seen(set.unwrap())).collect();
+        assert_eq!(sought, played[place..played.len().min(place + 3)], "{name}, set {place}");
+    }
+    session.seek(Time::from_millis(3_600_000)).unwrap();
+    assert!(session.next().is_none(), "{name}");
+    played
+}
+
+#[test]
+fn in_every_kind_of_file() {
+    let folder = Folder::new();
+    for name in zoo::files(&folder) {
+        let builder = Session::builder().input(folder.path(name));
+        let played = check_seeks(name, builder.clone(), 40);
+        let numbers: Vec<_> = played.iter().map(|set| set.2[0].1.map(|(index, _, shown)| (index, shown))).collect();
+        assert_eq!(numbers, (0..zoo::FRAMES).map(|n| Some((n.into(), Some(n)))).collect::<Vec<_>>(), "{name}");
+        check_seeks(name, builder.clone().lead(0).cache(1 << 20), 20);
+        assert_eq!(
+            builder.open().unwrap().index(0).unwrap().extent().unwrap().frames,
+            u64::from(zoo::FRAMES),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn with_offsets_drift_and_variable_rates_at_every_cadence() {
+    let folder = Folder::new();
+    folder.clip(0..120, "60000/1001", &format!("{H264} -g 20 fast.mkv"));
+    folder.clip(0..90, "30", &format!("-vf select=lt(mod(n\\,25)\\,9) -fps_mode vfr {H264} -g 7 holds.mp4"));
+    folder.ffmpeg("-ss 0.4 -i holds.mp4 -c copy cut.mp4");
+    let builder = Session::builder()
+        .input(Input::new(folder.path("fast.mkv")).offset(Time::from_millis(-310)).drift(-4000.0))
+        .input(Input::new(folder.path("holds.mp4")).offset(Time::from_millis(205)))
+        .input(folder.path("cut.mp4"));
+    check_seeks("default", builder.clone(), 60);
+    check_seeks("sparse", builder.clone().fps("7/3".parse().unwrap()), 20);
+    check_seeks(
+        "nearest",
+        builder.clone().matching(syncview::sync::Match::Nearest).tolerance(Time::from_millis(90)),
+        60,
+    );
+    (0..3).for_each(|lead| drop(check_seeks("led", builder.clone().lead(lead), 60)));
+}
+
+#[test]
+fn after_a_damaged_stretch_which_is_counted_and_keeps_later_numbers_true() {
+    let folder = Folder::new();
+    folder.clip(0..120, "30", "-c:v mjpeg -pix_fmt yuvj420p good.mov");
+    let packets = folder.ffprobe("good.mov", "packet=pos");
+    let place = |frame: usize| packets.lines().nth(frame).unwrap().parse::<usize>().unwrap();
+    let mut bytes = folder.read("good.mov");
+    bytes[place(20)..place(25)].fill(0);
+    bytes[place(90)..place(91)].fill(0);
+    folder.write("bad.mov", bytes);
+
+    let played = check_seeks("bad.mov", Session::builder().input(folder.path("bad.mov")), 80);
+    let expected = |n: u32| match n {
+        20..25 => 19,
+        90 => 89,
+        n => n,
+    };
+    let numbers: Vec<_> = played.iter().map(|set| set.2[0].1.map(|(index, _, shown)| (index, shown))).collect();
+    assert_eq!(numbers, (0..120).map(|n| Some((expected(n).into(), Some(expected(n))))).collect::<Vec<_>>());
+    let report = folder.report("sets bad.mov");
+    assert!(
+        report.contains("bad.mov: damaged near 00:00.633 (stretch 1)") && report.trim_end().ends_with(" 2"),
+        "{report}"
+    );
+}
+
+#[test]
+fn start_and_duration_give_exactly_those_lines_of_a_full_run() {
+    let folder = Folder::new();
+    folder.clip(0..60, "30", &format!("{H264} -g 10 a.mp4"));
+    folder.clip(0..30, "12", &format!("{H264} -g 10 b.mkv"));
+    let sets = |options: &str| folder.syncview(&format!("sets a.mp4 b.mkv --offset 1=0.25 {options}"));
+    let full = sets("");
+    let lines = |range: std::ops::Range<usize>| full.split_inclusive('\n').collect::<Vec<_>>()[range].concat();
+    assert_eq!(sets("--start 1.3 --duration 0.5"), lines(39..54));
+    assert_eq!(sets("--start 1.31 --duration 490ms"), lines(40..54));
+    assert_eq!(sets("--start 2f --duration 2f"), lines(2..4));
+    assert_eq!(sets("--duration 0"), "");
+}

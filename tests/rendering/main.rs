@@ -1,0 +1,11 @@
+//! One suite for both renderers. Expected pictures are functions of position, or come from FFmpeg.
+
+#![cfg(all(unix, feature = "cli"))]
+
+mod colour;
+mod formats;
+mod geometry;
+mod harness;
+mod layers;
+#[path = "../support/mod.rs"]
+mod support;

@@ -48,3 +48,8 @@ pub use {
     session::{Align, Composer, Extent, Frame, FrameIndex, FrameSet, Input, MOST_INPUTS, Session, SessionBuilder},
     source::{InputInfo, SoundReader, SoundTrack, Track},
 };
+
+/// Runs the README's example as a test.
+#[cfg(all(doctest, feature = "ffmpeg"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

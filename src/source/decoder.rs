@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use ffmpeg_next::{Packet, codec, decoder, frame, packet, picture};
+use ffmpeg_next::{codec, decoder, frame, packet, picture};
 
 use super::damage::Damage;
 use super::index::{Index, Key};
@@ -85,6 +85,8 @@ pub(super) struct Decoder {
     last: Option<(u64, i64)>,
     /// The highest stamp sent, and its packet's duration.
     highest: (i64, i64),
+    /// Misordered packets before an edit list's start, less the frames dropped for them.
+    unshown: usize,
     draining: bool,
 }
 
@@ -103,6 +105,7 @@ impl Decoder {
             first_key: None,
             last: None,
             highest: (i64::MIN, 0),
+            unshown: 0,
             draining: false,
         })
     }
@@ -113,7 +116,7 @@ impl Decoder {
         self.codec.flush();
         self.sent.clear();
         self.resumed = (key.mark.ordinal > 0).then(|| (index.clone(), key.stamp));
-        (self.last, self.draining) = (None, false);
+        (self.last, self.unshown, self.draining) = (None, 0, false);
         Ok(())
     }
 
@@ -170,7 +173,10 @@ impl Decoder {
             self.note_damage();
         }
         if self.scheme.stamping == Stamping::Misordered {
-            Packet::set_dts(&mut packet, stamp);
+            packet.set_dts(stamp);
+            // An edit list marks packets by their stamps, which here belong to other frames. Those are dropped instead.
+            packet.set_flags(packet.flags() & (packet::Flags::KEY | packet::Flags::CORRUPT));
+            self.unshown += usize::from(!shown);
         }
         self.codec.send_packet(&packet).or_else(|error| self.failed(error))
     }
@@ -224,11 +230,15 @@ impl Decoder {
             self.settle(stamp);
             return Ok(Some((number, stamp)));
         }
+        if self.unshown > 0 && stamp.is_some_and(|stamp| self.sent.peek().is_none_or(|first| stamp < first.0)) {
+            self.unshown -= 1;
+            return Ok(None);
+        }
         let stamp = stamp.or(self.sent.peek().map(|sent| sent.0)).unwrap_or(0);
         let before = self.settle(stamp);
         let keyless = before.iter().filter(|&&sent| self.first_key.is_some_and(|key| sent < key)).count();
         let (pixel_format, interlaced) = (pixels::format_name(frame), frame.is_interlaced());
-        self.opening = Some(Opening { pixel_format, interlaced, before: (before.len(), keyless) });
+        self.opening = Some(Opening { pixel_format, interlaced, before: (before.len() + self.unshown, keyless) });
         self.origin = Some(stamp);
         Ok(Some((0, stamp)))
     }

@@ -51,7 +51,7 @@ struct Lane {
     pushed: u64,
     /// The last buffer's start and end.
     last: Option<(Time, Time)>,
-    /// The time from the buffer before to that one.
+    /// The shortest time from one buffer to the next, which stands in for a duration that is not known.
     gap: Option<Time>,
     counts: Counts,
 }
@@ -160,7 +160,8 @@ impl<T: Clone> Aligner<T> {
         let Some(input) = self.input(pad) else { return 0 };
         let (lane, start, end) = (&mut self.lanes[input - 1], timing.start - self.origin, timing.end - self.origin);
         let (index, is_gap) = (lane.pushed, value.is_none());
-        lane.gap = lane.last.map(|(before, _)| start - before).filter(|&gap| gap > Time::ZERO).or(lane.gap);
+        let gap = lane.last.map(|(before, _)| start - before).filter(|&gap| gap > Time::ZERO);
+        lane.gap = gap.into_iter().chain(lane.gap).min();
         (lane.pushed, lane.last) = (index + u64::from(!is_gap), Some((start, end)));
         self.sync.push(input, Sample::new(index, start, (value, timing)));
         if is_gap {

@@ -66,7 +66,7 @@ impl Seek {
             (start, _) => time(start),
         };
         let all = inputs.iter().map(|&(_, offset)| first(offset)).collect();
-        self.flushes().then(|| Sought { output: first(Time::ZERO), own: first(offset), all })
+        self.flushes().then(|| Sought { seqnum: self.seqnum, output: first(Time::ZERO), own: first(offset), all })
     }
 
     pub fn apply(&self, segment: &mut Segment) {

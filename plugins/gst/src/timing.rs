@@ -47,6 +47,7 @@ pub struct Timing {
 /// What a flushing seek asked of one input.
 #[derive(Debug, Clone)]
 pub struct Sought {
+    pub seqnum: gst::Seqnum,
     /// The stream time at which the output begins.
     pub output: Time,
     /// The one at which this input was asked to begin.
@@ -74,8 +75,10 @@ impl PadClock {
         self.expected = seek;
     }
 
-    pub fn flush(&mut self) {
+    /// One seek can bring several flushes, and not every source gives them its sequence number.
+    pub fn flush(&mut self, seqnum: gst::Seqnum) {
         self.flushed = self.expected.take();
+        self.expected = self.flushed.clone().filter(|seek| seek.seqnum == seqnum);
         self.sought = self.flushed.as_ref().map_or(Time::ZERO, |seek| seek.output - seek.own);
     }
 

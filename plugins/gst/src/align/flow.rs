@@ -15,6 +15,12 @@ use crate::timing::{Segment, Timing, clock_time};
 /// The buffers of one input that the element may hold: one in the inbox, two in the aligner and two in the outbox.
 const HELD_BUFFERS: u32 = 5;
 
+/// Waits until a source pad's thread has left its work.
+pub(super) fn pause(src: &gst::Pad) {
+    // A pad that is not active has no thread to pause.
+    let _ = src.pause_task();
+}
+
 impl SyncAlign {
     /// Acts on a change of the state: makes sets, sets the alarm for the next, and wakes whoever waits.
     pub(super) fn changed(&self, mut state: MutexGuard<'_, State>) {
@@ -100,7 +106,8 @@ impl SyncAlign {
             _ => {}
         }
         let mut state = lock(&self.state);
-        let Some(lane) = state.lane(pad.upcast_ref()).filter(|lane| !lane.flushing) else { return false };
+        // The lane stops just before its sink pad does, and upstream would take a refusal then for a failure.
+        let Some(lane) = state.lane(pad.upcast_ref()).filter(|lane| !lane.flushing) else { return true };
         match event.view() {
             gst::EventView::Segment(segment) => {
                 lane.segment = segment.segment().clone();
@@ -128,19 +135,21 @@ impl SyncAlign {
     fn flush_start(&self, pad: &SinkPad, event: gst::Event) -> bool {
         let Some(src) = self.interrupt(pad.upcast_ref()) else { return false };
         src.push_event(event);
-        src.pause_task().is_ok()
+        pause(&src);
+        true
     }
 
     fn flush_stop(&self, pad: &SinkPad, event: gst::Event) -> bool {
         // A flush may stop without having started.
-        let Some(src) = self.interrupt(pad.upcast_ref()).filter(|src| src.pause_task().is_ok()) else { return false };
+        let Some(src) = self.interrupt(pad.upcast_ref()) else { return false };
+        pause(&src);
         let seqnum = event.seqnum();
         src.push_event(event);
         let mut state = lock(&self.state);
         let Some(lane) = state.lane(pad.upcast_ref()) else { return false };
         lane.flush();
         lane.flushing = false;
-        lock(&pad.imp().clock).flush();
+        lock(&pad.imp().clock).flush(seqnum);
         let number = lane.number;
         let sought = state.seeking || !state.unflushed.is_empty();
         state.unflushed.retain(|&other| other != number);
@@ -159,8 +168,7 @@ impl SyncAlign {
         src.start_task(move || {
             let Some(pad) = pad.upgrade() else { return };
             if !element.upgrade().is_some_and(|element| element.imp().push_next(&pad)) {
-                // It is stopping already if it cannot be paused.
-                let _ = pad.pause_task();
+                pause(&pad);
             }
         })
     }

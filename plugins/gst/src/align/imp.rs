@@ -7,6 +7,7 @@ use gst::prelude::*;
 use gst::subclass::prelude::*;
 
 use super::SinkPad;
+use super::flow::pause;
 use super::lane::Lane;
 use super::state::State;
 use crate::pairing::{Pairing, typed};
@@ -176,12 +177,10 @@ impl ElementImpl for SyncAlign {
         element.child_removed(sink, &sink.name());
         // The pad's thread may be waiting in a sink.
         src.push_event(gst::event::FlushStart::new());
-        let paused = src.pause_task();
+        pause(&src);
         src.push_event(gst::event::FlushStop::new(false));
         for pad in [&src, sink] {
-            if let Err(error) =
-                paused.clone().and_then(|()| pad.set_active(false)).and_then(|()| element.remove_pad(pad))
-            {
+            if let Err(error) = pad.set_active(false).and_then(|()| element.remove_pad(pad)) {
                 gst::warning!(CAT, obj = pad, "cannot be released: {error}");
             }
         }

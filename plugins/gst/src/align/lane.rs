@@ -52,6 +52,8 @@ pub struct Lane {
     pub ended: bool,
     /// Whether downstream has yet to get the output's segment.
     pub needs_segment: bool,
+    /// Whether downstream has had a buffer or a gap since the last flush, so that a sink there can preroll.
+    pub primed: bool,
     /// Events that must not overtake buffers in the aligner, each with the index of the buffer that follows it.
     events: VecDeque<(u64, gst::Event)>,
     /// The buffers given to the aligner.
@@ -78,6 +80,7 @@ impl Lane {
             flushed: false,
             ended: false,
             needs_segment: true,
+            primed: false,
             events: VecDeque::new(),
             fed: 0,
             started: false,
@@ -99,6 +102,7 @@ impl Lane {
         self.events = out.chain(held).chain(coming).filter(lasting).map(|event| (0, event)).collect();
         (self.flow, self.flushed, self.ended, self.needs_segment, self.discontinuous) =
             (Ok(gst::FlowSuccess::Ok), true, false, true, true);
+        self.primed = false;
         self.forget();
     }
 
@@ -172,21 +176,23 @@ impl Lane {
         rest.into_iter().for_each(|event| self.send_event(event));
     }
 
+    /// Nothing may come before a stream's caps, not even a gap.
+    pub fn send_gap(&mut self, gap: gst::Event, segment: &gst::Event) {
+        if self.has_caps {
+            self.primed = true;
+            self.catch_up(0, segment);
+            self.send_event(gap);
+        }
+    }
+
     /// Sends this lane's part of a set.
     pub fn send(&mut self, member: &Member<gst::Buffer>, set: &Departure<'_>) {
         let Some(taken) = &member.taken else {
-            // Nothing may come before a stream's caps, not even a gap.
-            if self.has_caps {
-                self.catch_up(0, set.segment);
-                self.send_event(
-                    gst::event::Gap::builder(set.pts)
-                        .duration(set.duration)
-                        .other_field("record", set.record.clone())
-                        .build(),
-                );
-            }
-            return;
+            let gap =
+                gst::event::Gap::builder(set.pts).duration(set.duration).other_field("record", set.record.clone());
+            return self.send_gap(gap.build(), set.segment);
         };
+        self.primed = true;
         self.catch_up(taken.index, set.segment);
         // The copy shares the memory. Keeping its parent alive keeps that memory in its pool.
         let mut buffer = taken.value.copy();

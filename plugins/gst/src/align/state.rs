@@ -136,7 +136,7 @@ impl State {
                 return self.lanes.iter_mut().for_each(|lane| lane.end(&self.announcement));
             }
             if !self.has_room() {
-                return;
+                return self.prime_newcomers();
             }
             match self.aligner.poll() {
                 Step::Waiting if self.configure() == waiting_for => return,
@@ -155,6 +155,18 @@ impl State {
                         lane.send(member, &departure);
                     }
                 }
+            }
+        }
+    }
+
+    /// While the other sinks wait in preroll no set is made, so the sink of a pad added then would never preroll.
+    fn prime_newcomers(&mut self) {
+        if self.lanes.iter().any(|lane| lane.primed && lane.outbox.len() >= OUTBOX) {
+            for lane in self.lanes.iter_mut().filter(|lane| !lane.primed) {
+                lane.send_gap(
+                    gst::event::Gap::builder(self.segment.position().unwrap_or_default()).build(),
+                    &self.announcement,
+                );
             }
         }
     }

@@ -7,7 +7,7 @@ use gst::prelude::*;
 use gst_base::AGGREGATOR_FLOW_NEED_DATA as NEED_DATA;
 use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
-use syncview::Time;
+use syncview::{Rate, Time};
 
 use super::SinkPad;
 use super::inputs::{Inputs, Set};
@@ -84,6 +84,12 @@ impl SyncCompositor {
             .aligner
             .configure(settings.pairing, Some(timing::sped_up(rate.unwrap_or_default(), segment.rate())));
         state
+    }
+
+    /// A set may need the buffers that begin up to one interval after it.
+    fn set_latency_for(&self, rate: Rate) {
+        let latency = clock_time(rate.interval());
+        self.obj().set_latency(latency, latency);
     }
 
     /// The running time at which the output begins.
@@ -291,9 +297,8 @@ impl ElementImpl for SyncCompositor {
         name: Option<&str>,
         caps: Option<&gst::Caps>,
     ) -> Option<gst::Pad> {
-        let zorder = self.pads().len() as u32;
         let pad = self.parent_request_new_pad(template, name, caps)?;
-        pad.set_property("zorder", zorder);
+        pad.set_property("zorder", self.pads().len() as u32);
         self.obj().child_added(&pad, &pad.name());
         Some(pad)
     }
@@ -331,6 +336,7 @@ impl AggregatorImpl for SyncCompositor {
         *state = State { inputs: std::mem::take(&mut state.inputs), ..State::default() };
         state.inputs.aligner.reset();
         drop(state);
+        self.set_latency_for(Rate::default());
         // The base class fills in a position that is not set, by `start-time-selection`.
         self.obj().set_position(gst::ClockTime::NONE);
         self.parent_start()
@@ -445,9 +451,8 @@ impl AggregatorImpl for SyncCompositor {
             let _ = self.fail(&format!("only SDR can be drawn, not {caps}; ask for another colorimetry"));
             return Err(gst::loggable_error!(CAT, "the output caps cannot be drawn"));
         };
-        let latency = clock_time(timing::rate(output.info.fps()).unwrap_or_default().interval());
+        self.set_latency_for(timing::rate(output.info.fps()).unwrap_or_default());
         lock(&self.state).output = Some(Arc::new(output));
-        self.obj().set_latency(latency, latency);
         self.parent_negotiated_src_caps(caps)
     }
 

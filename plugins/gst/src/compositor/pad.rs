@@ -102,6 +102,10 @@ impl SinkPad {
                 segment.segment().downcast_ref().inspect(|segment| lock(&self.clock).new_segment(segment));
                 return true;
             }
+            gst::EventView::FlushStop(_) => {
+                lock(&self.clock).flush(event.seqnum());
+                return true;
+            }
             _ => return true,
         }
         arriving.stream = info.and_then(|info| {
@@ -216,7 +220,6 @@ impl PadImpl for SinkPad {}
 
 impl AggregatorPadImpl for SinkPad {
     fn flush(&self, aggregator: &gst_base::Aggregator) -> Result<gst::FlowSuccess, gst::FlowError> {
-        lock(&self.clock).flush();
         self.flushed.store(true, Ordering::SeqCst);
         self.parent_flush(aggregator)
     }

@@ -21,15 +21,18 @@ fn pixels(format: gst_video::VideoFormat) -> Option<PixelFormat> {
     if !uniform || info.is_complex() || info.is_tiled() || info.has_palette() || (depth > 8 && !info.is_le()) {
         return None;
     }
+    // GStreamer's descriptions of VYUY, and of Y412 and its kin, do not match their layout.
+    if format == gst_video::VideoFormat::Vyuy || (info.is_yuv() && info.n_planes() == 1 && !depth.is_multiple_of(8)) {
+        return None;
+    }
     let model = [(info.is_yuv(), Model::Yuv), (info.is_rgb(), Model::Rgb), (info.is_gray(), Model::Gray)]
         .into_iter()
         .find(|kind| kind.0)?
         .1;
-    let component = |n: usize| Component {
-        plane: info.plane()[n] as u8,
-        offset: info.poffset()[n] as u8,
-        step: info.pixel_stride()[n] as u8,
-    };
+    // For P010 and its kin GStreamer counts V's offset in samples, and not in bytes.
+    let offset = |n: usize| (info.poffset()[n] as u8).next_multiple_of(depth.div_ceil(8) as u8);
+    let component =
+        |n: usize| Component { plane: info.plane()[n] as u8, offset: offset(n), step: info.pixel_stride()[n] as u8 };
     let chroma_shift = if model == Model::Yuv { (info.w_sub()[1] as u8, info.h_sub()[1] as u8) } else { (0, 0) };
     PixelFormat::new(model, &(0..count).map(component).collect::<Vec<_>>(), chroma_shift, depth as u8, shift as u8).ok()
 }
@@ -74,16 +77,16 @@ pub fn format(info: &VideoInfo) -> Option<VideoFormat> {
     Some(format)
 }
 
-/// The value of an `image-orientation` tag, whose flip comes after its turn.
+/// The value of an `image-orientation` tag, whose flip comes before its turn.
 pub fn orientation(tag: &str) -> Orientation {
     match tag {
         "rotate-90" => Orientation::Rotate90,
         "rotate-180" => Orientation::Rotate180,
         "rotate-270" => Orientation::Rotate270,
         "flip-rotate-0" => Orientation::FlipHorizontal,
-        "flip-rotate-90" => Orientation::Transpose,
+        "flip-rotate-90" => Orientation::Transverse,
         "flip-rotate-180" => Orientation::FlipVertical,
-        "flip-rotate-270" => Orientation::Transverse,
+        "flip-rotate-270" => Orientation::Transpose,
         _ => Orientation::Upright,
     }
 }

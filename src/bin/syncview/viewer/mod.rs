@@ -16,7 +16,7 @@ mod ui;
 mod window;
 
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use syncview::{Error, ErrorKind, Result, Time};
 use winit::event_loop::{EventLoop, EventLoopProxy};
@@ -57,12 +57,13 @@ fn wall(elapsed: Duration) -> Time {
 const NO_DISPLAY: &str = "there is no display to play on; write a file instead with -o FILE, as in -o out.mp4";
 
 pub fn run(args: Show) -> Result<()> {
+    let started = Instant::now();
     args.picture.view(args.timeline.inputs.paths.len())?;
     let session = model::open(&args)?;
     let event_loop = EventLoop::with_user_event().build().or(Err(Error::new(ErrorKind::Output, NO_DISPLAY)))?;
     let (waker, backend) = (Waker(event_loop.create_proxy()), args.picture.backend);
     quit_on_signals(waker.clone())?;
-    let mut app = window::App::new(model::Model::new(args, session, waker)?, backend);
+    let mut app = window::App::new(model::Model::new(args, session, waker)?, backend, started);
     let ran = event_loop
         .run_app(&mut app)
         .map_err(|error| Error::new(ErrorKind::Output, format!("the display failed: {error}")));

@@ -38,10 +38,12 @@ pub struct App {
     repaint: Option<Instant>,
     /// With `SYNCVIEW_TRACE` set: the last revision reported as drawn.
     traced: Option<u64>,
+    /// When the user last asked for anything.
+    asked: Instant,
 }
 
 impl App {
-    pub fn new(model: Model, backend: Backend) -> Self {
+    pub fn new(model: Model, backend: Backend, started: Instant) -> Self {
         Self {
             model,
             outcome: Ok(()),
@@ -54,6 +56,7 @@ impl App {
             dropped: Vec::new(),
             failures: 0,
             repaint: None,
+            asked: started,
             traced: std::env::var_os("SYNCVIEW_TRACE").map(|_| 0),
         }
     }
@@ -64,6 +67,7 @@ impl App {
 
     fn act(&mut self, event_loop: &ActiveEventLoop, action: Action) {
         let Some(window) = &self.window else { return };
+        self.asked = Instant::now();
         match action {
             Action::Escape if self.model.help => self.model.help = false,
             Action::Fullscreen | Action::Escape if window.fullscreen().is_some() => window.set_fullscreen(None),
@@ -72,7 +76,7 @@ impl App {
             action => self.model.apply(action),
         }
         // A step or seek is drawn when it lands, which drawing now would only delay.
-        if !matches!(action, Action::Step(_)) {
+        if !matches!(action, Action::Step(_) | Action::Jump(_)) {
             self.redraw();
         }
     }
@@ -106,7 +110,11 @@ impl App {
             self.traced.as_mut().filter(|traced| **traced != player.revision()).zip(player.shown())
         {
             *traced = player.revision();
-            crate::console::say(format_args!("drew set {}", set.number));
+            crate::console::say(format_args!(
+                "drew set {} after {:.1} ms",
+                set.number,
+                self.asked.elapsed().as_secs_f64() * 1e3
+            ));
         }
         Ok(asked)
     }

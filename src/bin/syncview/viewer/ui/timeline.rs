@@ -1,6 +1,6 @@
 //! Each input's span, the loop and the playhead.
 
-use egui::{Align2, Color32, FontId, Rect, Sense, Ui, pos2, vec2};
+use egui::{Color32, FontId, Rect, Sense, Ui, pos2, vec2};
 use syncview::Time;
 
 use super::{ACCENT, PANEL, TEXT, WELL, input_color};
@@ -35,8 +35,15 @@ pub fn show(ui: &mut Ui, model: &Model, asked: &mut Vec<Action>) {
         painter.rect_filled(span, 3.0, color);
         if pitch >= NAMED_LANE {
             let text = format!("{input}: {}  {}", model.names()[input], lane.describe_offset());
-            let (place, ink) = (pos2(span.left() + 6.0, span.center().y), if selected { Color32::BLACK } else { TEXT });
-            painter.with_clip_rect(span).text(place, Align2::LEFT_CENTER, text, FontId::monospace(11.0), ink);
+            let text = painter.layout_no_wrap(text, FontId::monospace(11.0), Color32::PLACEHOLDER);
+            let room = text.size().x + 12.0;
+            // A name that its span cannot hold goes beside it.
+            let (left, ink) = match () {
+                () if span.width() >= room => (span.left(), if selected { Color32::BLACK } else { TEXT }),
+                () if track.right() - span.right() >= room => (span.right(), input_color(input)),
+                () => (span.left() - room, input_color(input)),
+            };
+            painter.with_clip_rect(track).galley(pos2(left + 6.0, span.center().y - text.size().y / 2.0), text, ink);
         }
     }
 

@@ -1,0 +1,10 @@
+//! Both elements in real pipelines, with GLib's warnings fatal.
+
+mod citizenship;
+mod drop_in;
+mod live;
+mod manual;
+mod pairing;
+mod pictures;
+mod rig;
+mod stress;

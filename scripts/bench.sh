@@ -1,0 +1,110 @@
+#!/usr/bin/env bash
+# Measures a release build beside its peers, on inputs that it makes. Prints Markdown tables.
+#   bench.sh BUILD_DIR [peers] [memory] [viewer]
+set -euo pipefail
+
+build=$(realpath "$1")
+shift
+export PATH="$build:$PATH" GST_PLUGIN_PATH="$build"
+rounds=${ROUNDS:-5}
+work=$(mktemp -d)
+started=()
+trap 'kill "${started[@]}" 2>/dev/null; rm -rf "$work"' EXIT
+cd "$work"
+
+median() { sort -n | awk '{ values[NR] = $1 } END { print values[int((NR + 1) / 2)] }'; }
+
+# measure NAME COMMAND...: the median CPU time, wall time and peak memory.
+measure() {
+    local name=$1
+    shift
+    for _ in $(seq "$rounds"); do
+        /usr/bin/time -o times -f '%U %S %e %M' "$@" >/dev/null 2>log || { cat log >&2; exit 1; }
+        awk '{ printf "%.2f %.2f %d\n", $1 + $2, $3, $4 / 1024 }' times
+    done >runs
+    echo "| $name | $(cut -d' ' -f1 runs | median) | $(cut -d' ' -f2 runs | median) | $(cut -d' ' -f3 runs | median) |"
+}
+
+heading() { printf '\n| %s | CPU s | Wall s | Peak MiB |\n| --- | --: | --: | --: |\n' "$1"; }
+
+ffmpeg="ffmpeg -nostdin -v error"
+$ffmpeg -f lavfi -i testsrc2=s=1920x1080:r=30:d=3 -c:v libx264 -preset veryfast -b:v 6M -g 90 -pix_fmt yuv420p a.mp4
+$ffmpeg -stream_loop 9 -i a.mp4 -c copy long.mp4
+
+# branches COUNT: that many decoders, into the sink pads of an element named e.
+branches() {
+    for n in $(seq 0 $(($1 - 1))); do echo "filesrc location=a.mp4 ! qtdemux ! h264parse ! avdec_h264 ! queue ! e.sink_$n"; done
+}
+
+# The commands below are split into words on purpose.
+# shellcheck disable=SC2046,SC2086
+peers() {
+    heading "Two side by side"
+    measure "Decoding alone (FFmpeg)" $ffmpeg -i a.mp4 -i a.mp4 -map 0 -map 1 -f null -
+    measure "syncview" syncview a.mp4 a.mp4 --discard
+    measure "FFmpeg hstack" $ffmpeg -i a.mp4 -i a.mp4 -lavfi hstack -f null -
+    measure "syncalign" gst-launch-1.0 syncalign name=e $(branches 2) e.src_0 ! fakesink e.src_1 ! fakesink
+    for format in I420 BGRA; do
+        for element in synccompositor compositor; do
+            measure "$element to $format" gst-launch-1.0 $element name=e background=black sink_1::xpos=1920 \
+                ! video/x-raw,format=$format ! fakesink $(branches 2)
+        done
+    done
+
+    heading "Four in a 1920x1080 grid"
+    local four="-i a.mp4 -i a.mp4 -i a.mp4 -i a.mp4" scales="" pads=""
+    for n in 0 1 2 3; do
+        scales+="[$n]scale=960:540:flags=bilinear[v$n];"
+        pads+=" sink_$n::xpos=$((n % 2 * 960)) sink_$n::ypos=$((n / 2 * 540)) sink_$n::width=960 sink_$n::height=540"
+    done
+    measure "Decoding alone (FFmpeg)" $ffmpeg $four -map 0 -map 1 -map 2 -map 3 -f null -
+    measure "syncview" syncview a.mp4 a.mp4 a.mp4 a.mp4 --size 1920x1080 --discard
+    measure "FFmpeg xstack" $ffmpeg $four -lavfi "$scales[v0][v1][v2][v3]xstack=grid=2x2" -f null -
+    for element in synccompositor compositor; do
+        measure "$element" gst-launch-1.0 $element name=e background=black $pads ! video/x-raw,format=I420 ! fakesink $(branches 4)
+    done
+}
+
+memory() {
+    local rounds=1
+    heading "Length and offset"
+    measure "3 s" syncview a.mp4 a.mp4 --discard
+    measure "30 s" syncview long.mp4 long.mp4 --discard
+    measure "3 s, offset 3 s" syncview a.mp4 a.mp4 --offset 1=3 --discard
+    measure "3 s, offset 30 s" syncview a.mp4 a.mp4 --offset 1=30 --discard
+}
+
+# press KEY COUNT: the median milliseconds from a key to its set having been drawn.
+press() {
+    for _ in $(seq "$2"); do
+        local before
+        before=$(grep -c '^drew' trace)
+        xdotool key "$1"
+        while [ "$(grep -c '^drew' trace)" = "$before" ]; do sleep 0.1; done
+        awk '/^drew/ { last = $5 } END { print last }' trace
+        sleep 0.4
+    done | median
+}
+
+viewer() {
+    Xvfb -displayfd 1 -nolisten tcp -screen 0 1920x1080x24 >display 2>/dev/null &
+    started+=($!)
+    until [ -s display ]; do sleep 0.1; done
+    DISPLAY=":$(cat display)"
+    export DISPLAY
+    SYNCVIEW_TRACE=1 syncview long.mp4 long.mp4 >/dev/null 2>trace &
+    started+=($!)
+    until grep -q '^drew' trace; do sleep 0.1; done
+    xdotool search --name syncview windowfocus --sync key period Home
+    sleep 2
+    printf '\n| The viewer, two 1080p inputs | ms |\n| --- | --: |\n'
+    echo "| First picture | $(awk '/^drew/ { print $5; exit }' trace) |"
+    echo "| Step forward | $(press period 9) |"
+    echo "| Step back, cached | $(press comma 7) |"
+    echo "| Nudge by a frame | $(press minus 5) |"
+    echo "| Seek to 1 s after a keyframe | $(press Up 1) |"
+    echo "| Seek to 2 s after a keyframe | $(press Up 1) |"
+}
+
+[ $# -gt 0 ] || set -- peers memory viewer
+for part in "$@"; do "$part"; done

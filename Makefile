@@ -34,10 +34,12 @@ lint: setup
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
 
 test: lint
-	cargo build --locked
 	cargo test --locked --no-fail-fast
+	$(BUILD)/../debug/examples/camera_imu | tail -n 1 | grep '\[8, 3\]'
+	$(BUILD)/../debug/examples/pushed | tail -n 1 | grep 'set 179'
 
 bench: setup build
+	cargo build --release --locked --examples
 	scripts/bench.sh $(BUILD)
 
 # Under sudo, cargo is not on the path: build first as yourself.

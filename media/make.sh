@@ -17,3 +17,13 @@ encode() {
 }
 encode 36 left.mp4
 encode 45 right.mp4
+
+# What a sensor in the ball would say, a hundred times a second.
+awk 'BEGIN {
+    pi = atan2(0, -1)
+    print "time [s],height [m],speed [m/s],spin [rad/s]"
+    for (n = 0; n < 600; n++) {
+        phase = pi * (n % 100) / 100
+        printf "%.2f,%.3f,%.3f,%.3f\n", n / 100, 1.2 * sin(phase), 1.2 * pi * cos(phase), 6 * exp(-n / 300) * cos(n / 9)
+    }
+}' >imu.csv

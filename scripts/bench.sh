@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures a release build beside its peers, on inputs that it makes. Prints Markdown tables.
-#   bench.sh BUILD_DIR [peers] [memory] [viewer]
+#   bench.sh BUILD_DIR [peers] [memory] [synchronizer] [viewer]
 set -euo pipefail
 
 build=$(realpath "$1")
@@ -63,7 +63,14 @@ peers() {
     for element in synccompositor compositor; do
         measure "$element" gst-launch-1.0 $element name=e background=black $pads ! video/x-raw,format=I420 ! fakesink $(branches 4)
     done
+
+    heading "Two to 640x640 float tensors"
+    local letterbox=scale=640:360:flags=bilinear,pad=640:640:0:140,format=gbrpf32le
+    measure "syncview" syncview tensors a.mp4 a.mp4 --size 640x640 --discard
+    measure "FFmpeg" $ffmpeg -i a.mp4 -i a.mp4 -lavfi "[0]${letterbox}[a];[1]${letterbox}[b]" -map '[a]' -map '[b]' -f null -
 }
+
+synchronizer() { "$build/examples/sync_speed"; }
 
 memory() {
     local rounds=1
@@ -72,6 +79,10 @@ memory() {
     measure "30 s" syncview long.mp4 long.mp4 --discard
     measure "3 s, offset 3 s" syncview a.mp4 a.mp4 --offset 1=3 --discard
     measure "3 s, offset 30 s" syncview a.mp4 a.mp4 --offset 1=30 --discard
+    for rows in 100000 10000000; do
+        seq "$rows" | awk 'BEGIN { print "time_ms,x,y" } { print $1 "," $1 % 7 ".5," $1 % 11 }' >table.csv
+        measure "A table of $rows rows" syncview sets table.csv --fps 1
+    done
 }
 
 # press KEY COUNT: the median milliseconds from a key to its set having been drawn.
@@ -106,5 +117,5 @@ viewer() {
     echo "| Seek to 2 s after a keyframe | $(press Up 1) |"
 }
 
-[ $# -gt 0 ] || set -- peers memory viewer
+[ $# -gt 0 ] || set -- peers memory synchronizer viewer
 for part in "$@"; do "$part"; done

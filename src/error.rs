@@ -40,6 +40,11 @@ impl Error {
         Self::new(ErrorKind::Usage, message)
     }
 
+    #[cfg(feature = "ffmpeg")]
+    pub(crate) fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "interrupted")
+    }
+
     /// What the error is about.
     pub fn kind(&self) -> ErrorKind {
         self.kind

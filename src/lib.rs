@@ -17,10 +17,11 @@
 //! # Ok::<(), syncview::Error>(())
 //! ```
 //!
-//! [`sync`], [`frame`], [`layout`] and [`render`] need no FFmpeg, and are all that is left without default features.
+//! [`sync`], [`frame`], [`layout`], [`render`] and [`batch`] need no FFmpeg, and are all that is left without default features.
 
 #[cfg(feature = "ffmpeg")]
 mod av;
+pub mod batch;
 #[cfg(feature = "ffmpeg")]
 mod encode;
 mod error;
@@ -36,6 +37,8 @@ mod simd;
 #[cfg(feature = "ffmpeg")]
 mod source;
 pub mod sync;
+#[cfg(feature = "ffmpeg")]
+mod table;
 mod time;
 
 pub use error::{Error, ErrorKind, Result};
@@ -45,8 +48,12 @@ pub use time::{ClockMap, Length, Rate, Time};
 pub use {
     av::{ffmpeg_version, has_decoder},
     encode::{Destination, FileType, Writer},
-    session::{Align, Composer, Extent, Frame, FrameIndex, FrameSet, Input, MOST_INPUTS, Session, SessionBuilder},
-    source::{InputInfo, SoundReader, SoundTrack, Track},
+    session::{
+        Align, Composer, Extent, Frame, FrameIndex, FrameSet, Input, MOST_INPUTS, Sampling, Session, SessionBuilder,
+        Tensor,
+    },
+    source::{InputInfo, SoundReader, SoundTrack, Track, VideoInfo},
+    table::{RowSender, TableInfo, TimeUnit},
 };
 
 /// Runs the README's example as a test.

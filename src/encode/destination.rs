@@ -84,6 +84,12 @@ impl Destination {
         Ok(Box::new(file.map_err(|error| self.failed(&error))?))
     }
 
+    /// Writes over the first bytes of a regular file, as for a header whose numbers are known last.
+    pub fn rewrite_start(&self, bytes: &[u8]) -> Result<()> {
+        let opened = File::options().write(true).open(self.path());
+        opened.and_then(|mut file| io::Write::write_all(&mut file, bytes)).map_err(|error| self.failed(&error))
+    }
+
     pub(super) fn error(&self, cause: impl Display) -> Error {
         let name = if self.is_stdout() { "standard output".to_owned() } else { shown(&self.name) };
         Error::new(ErrorKind::Output, format!("{name}: {cause}"))

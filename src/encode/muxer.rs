@@ -13,7 +13,7 @@ use crate::frame::VideoFormat;
 use crate::sync::Cadence;
 use crate::{Error, Result, SoundReader, Time};
 
-/// The ticks a second of a file whose frames follow a leading input.
+/// The ticks a second of a file whose frames come at uneven times.
 const FINE_CLOCK: i32 = 90_000;
 
 /// A container and what goes in it.

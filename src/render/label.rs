@@ -17,7 +17,7 @@ pub struct Labeller {
     font: FontRef<'static>,
     /// Each character's coverage of its cell, by line height.
     glyphs: HashMap<(char, u32), Vec<u8>>,
-    /// By input: the lines, their height and their picture.
+    /// By key: the lines, their height and their picture.
     drawn: HashMap<usize, ([String; 2], u32, VideoFrame)>,
 }
 
@@ -40,17 +40,18 @@ impl Labeller {
         frame.map_or_else(|| state.to_string(), |(time, number)| format!("{time} #{number} {state}"))
     }
 
-    /// Adds an input's two-line label to a top corner of `cell`, sized to suit it. Lines that do not fit are cut short.
-    pub fn label(&mut self, scene: &mut Scene, input: usize, lines: [&str; 2], cell: Rect, on_the_right: bool) {
+    /// Adds a two-line label to a top corner of `cell`, sized to suit it. Lines that do not fit are cut short. A label
+    /// that had the same `key` and text in the scene before is not drawn again.
+    pub fn label(&mut self, scene: &mut Scene, key: usize, lines: [&str; 2], cell: Rect, on_the_right: bool) {
         let height = (cell.height / 26).min(cell.width / 32).clamp(12, 96) & !1;
         let margin = (height / 3) & !1;
         let room = (cell.width.saturating_sub(4 * margin) / self.cell(height).width) as usize;
         let lines = lines.map(|line| shorten(line, room));
-        if self.drawn.get(&input).is_none_or(|drawn| (&drawn.0, drawn.1) != (&lines, height)) {
+        if self.drawn.get(&key).is_none_or(|drawn| (&drawn.0, drawn.1) != (&lines, height)) {
             let Some(frame) = self.draw(&lines, height, margin) else { return };
-            self.drawn.insert(input, (lines, height, frame));
+            self.drawn.insert(key, (lines, height, frame));
         }
-        let frame = self.drawn[&input].2.clone();
+        let frame = self.drawn[&key].2.clone();
         let size = frame.format().size;
         let inset = if on_the_right { cell.width.saturating_sub(size.width + margin) } else { margin };
         let (x, y) = (cell.x.saturating_add_unsigned(inset), cell.y.saturating_add_unsigned(margin));

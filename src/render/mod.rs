@@ -11,6 +11,7 @@ mod scene;
 
 use std::collections::VecDeque;
 
+pub(crate) use cpu::{Filter, RgbReader};
 pub use gpu::{Adapter, GpuRenderer, adapters, instance};
 pub use label::Labeller;
 pub use scene::{Blend, Layer, Scene};

@@ -20,6 +20,9 @@ pub(super) struct Grid {
 }
 
 impl Grid {
+    /// Every channel of every pixel.
+    pub const PIXELS: Self = Self { channels: 0..3, pitch: [1, 1], siting: Siting::Left };
+
     /// One grid for a canvas without subsampling; else one for luma and one for chroma.
     pub fn all(canvas: &VideoFormat) -> impl Iterator<Item = Self> + use<> {
         let (pitch, siting) = (canvas.pixels.subsampling(1), canvas.color.siting);

@@ -1,11 +1,11 @@
 //! Choosing inputs and rules, and opening them.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::feed::{Feed, Worker};
-use super::{Session, StopOnDrop};
+use super::feed::Worker;
+use super::lane::Lane;
+use super::{Input, Sampling, Session, StopOnDrop};
 use crate::source::Source;
 use crate::sync::{Cadence, Match, Rules, Span, Synchronizer};
 use crate::{ClockMap, Error, Length, Rate, Result, Time};
@@ -24,54 +24,12 @@ pub enum Align {
     Timestamps,
 }
 
-/// A file to read, and where it goes on the timeline.
-#[derive(Debug, Clone)]
-pub struct Input {
-    path: PathBuf,
-    offset: Length,
-    drift_ppm: f64,
-    track: Option<usize>,
-    rate: Option<Rate>,
-}
-
-impl Input {
-    /// A video file, a pattern of numbered images such as `frame%04d.png`, a named pipe, or `-` for standard input.
-    pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), offset: Time::ZERO.into(), drift_ppm: 0.0, track: None, rate: None }
-    }
-
-    /// Delays the input. A negative offset cuts off its head. Frames are the input's own.
-    pub fn offset(self, offset: impl Into<Length>) -> Self {
-        Self { offset: offset.into(), ..self }
-    }
-
-    /// Stretches the input's clock by this many parts per million.
-    pub fn drift(self, drift_ppm: f64) -> Self {
-        Self { drift_ppm, ..self }
-    }
-
-    /// Reads this track, counting all kinds of track from 0, instead of the default video track.
-    pub fn track(self, track: usize) -> Self {
-        Self { track: Some(track), ..self }
-    }
-
-    /// The frame rate of numbered images or of a raw stream, which is otherwise 25.
-    pub fn rate(self, rate: Rate) -> Self {
-        Self { rate: Some(rate), ..self }
-    }
-}
-
-impl<P: Into<PathBuf>> From<P> for Input {
-    fn from(path: P) -> Self {
-        Self::new(path)
-    }
-}
-
 #[derive(Debug, Clone, Copy)]
 enum Pace {
     Rate(Rate),
     Lead(usize),
     LeadFastest,
+    Unique,
 }
 
 /// The settings of a [`Session`]. Lengths in frames count sets, except an input's offset.
@@ -88,6 +46,7 @@ pub struct SessionBuilder {
     start: Option<Length>,
     duration: Option<Length>,
     cache: usize,
+    plots: bool,
     interrupt: Arc<AtomicBool>,
 }
 
@@ -103,7 +62,8 @@ impl SessionBuilder {
         Self { align, ..self }
     }
 
-    /// Makes sets at this rate, instead of at the highest rate among the inputs.
+    /// Makes sets at this rate, instead of at the highest rate among the videos, or at each row of input 0 if there
+    /// is no video.
     pub fn fps(self, rate: Rate) -> Self {
         Self { pace: Some(Pace::Rate(rate)), ..self }
     }
@@ -113,9 +73,20 @@ impl SessionBuilder {
         Self { pace: Some(Pace::Lead(input)), ..self }
     }
 
-    /// Makes a set at each frame of the first input that has the highest rate.
+    /// Makes a set at each frame of the first video that has the highest rate.
     pub fn lead_fastest(self) -> Self {
         Self { pace: Some(Pace::LeadFastest), ..self }
+    }
+
+    /// Makes a set whenever one unused frame of every input groups most tightly. See [`Cadence::Unique`]. Each set
+    /// depends on all before it, so seeking back reads the inputs again from their start.
+    pub fn unique(self) -> Self {
+        Self { pace: Some(Pace::Unique), ..self }
+    }
+
+    /// Keeps the seconds around each set of every tensor stream, which a [`Composer`](super::Composer) needs to plot them.
+    pub fn plots(self, plots: bool) -> Self {
+        Self { plots, ..self }
     }
 
     /// Which frame of each input goes into a set.
@@ -172,53 +143,74 @@ impl SessionBuilder {
                 return Err(Error::usage(format!("the {name} cannot be negative")));
             }
         }
+        if matches!(self.pace, Some(Pace::Unique)) && self.inputs.iter().any(|input| input.sampling == Sampling::Linear)
+        {
+            return Err(Error::usage(
+                "unique sets are made of real rows, so they cannot be interpolated; choose a rate or a lead",
+            ));
+        }
         self.inputs.iter().try_for_each(|input| ClockMap::new(Time::ZERO, input.drift_ppm).map(drop))
     }
 
-    /// Opens every input, each on a thread of its own, and decodes its first frame.
+    /// Opens every input, each video on a thread of its own, and reads its first frame.
     pub fn open(self) -> Result<Session> {
         self.check()?;
         let stop = StopOnDrop(Arc::default());
-        let count = self.inputs.len();
+        let origins: Vec<_> =
+            self.inputs.iter().enumerate().map(|(number, input)| input.origin(number)).collect::<Result<_>>()?;
+        let videos = origins.iter().filter(|origin| origin.is_none()).count().max(1);
         // Frame threads cost CPU, so they are only used where cores would otherwise idle.
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).div_ceil(count).min(16);
-        let spawn = |(number, input): (usize, &Input)| {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).div_ceil(videos).min(16);
+        let mut workers = Vec::new();
+        for (number, input) in self.inputs.iter().enumerate().filter(|(number, _)| origins[*number].is_none()) {
             let source =
                 Source { path: input.path.clone(), track: input.track, rate: input.rate, stop: stop.0.clone() };
-            Worker::spawn(number, source, threads, self.cache / count)
-        };
-        let workers: Vec<_> = self.inputs.iter().enumerate().map(spawn).collect::<Result<_>>()?;
-        let mut feeds: Vec<Feed> =
-            workers.into_iter().map(|worker| worker.opened(&self.interrupt)).collect::<Result<_>>()?;
-
-        let earliest = feeds.iter().map(|feed| feed.info.first_pts).min();
-        for (feed, input) in feeds.iter_mut().zip(&self.inputs) {
-            feed.placement.shared_origin = earliest.filter(|_| self.align == Align::Timestamps);
-            feed.placement.map = ClockMap::new(input.offset.at(feed.info.rate), input.drift_ppm)?;
+            workers.push(Worker::spawn(number, source, threads, self.cache / videos)?);
         }
-        let rules = self.rules(&feeds);
-        let sync = Synchronizer::new(count, rules);
-        let mut session = Session { _stop: stop, feeds, sync, interrupt: self.interrupt, failed: false };
+        let (mut workers, mut lanes) = (workers.into_iter(), Vec::new());
+        for (number, (input, origin)) in self.inputs.iter().zip(origins).enumerate() {
+            if let Some(origin) = origin {
+                lanes.push(Lane::table(input.path.clone(), origin, input.sampling, self.plots, &self.interrupt)?);
+            } else if let Some(worker) = workers.next() {
+                let (feed, info, placement) = worker.opened(&self.interrupt)?;
+                lanes.push(Lane::video(feed, info, placement, input.timestamp_file(number))?);
+            }
+        }
+
+        let earliest = lanes.iter().map(|lane| lane.info.first_pts).min();
+        for (lane, input) in lanes.iter_mut().zip(&self.inputs) {
+            lane.placement.shared_origin = earliest.filter(|_| self.align == Align::Timestamps);
+            lane.placement.map = ClockMap::new(input.offset.at(lane.info.rate), input.drift_ppm)?;
+        }
+        let rules = self.rules(&lanes);
+        let sync = Synchronizer::new(lanes.len(), rules);
+        let mut session = Session { _stop: stop, lanes, sync, interrupt: self.interrupt, failed: false, reached: None };
+        session.check_clocks()?;
         session.seek(rules.start)?;
         Ok(session)
     }
 
-    fn rules(&self, feeds: &[Feed]) -> Rules {
-        let ranked = feeds.iter().enumerate().rev().max_by_key(|(_, feed)| (!feed.info.still, feed.info.rate));
-        let fastest = ranked.map_or(0, |(input, _)| input);
-        let lead = |input: usize| Cadence::Lead { input, rate: feeds[input].info.rate };
-        let cadence = match self.pace {
-            Some(Pace::Rate(rate)) => Cadence::Rate(rate),
-            Some(Pace::Lead(input)) => lead(input),
-            Some(Pace::LeadFastest) => lead(fastest),
-            None => Cadence::Rate(feeds[fastest].info.rate),
+    fn rules(&self, lanes: &[Lane]) -> Rules {
+        let videos = lanes.iter().enumerate().rev().filter(|(_, lane)| lane.info.video.is_some());
+        let has_tables = lanes.iter().any(|lane| lane.info.table.is_some());
+        let moving = videos.filter(|(_, lane)| !(lane.info.still && has_tables));
+        let fastest = moving.max_by_key(|(_, lane)| (!lane.info.still, lane.info.rate)).map(|(input, _)| input);
+        let lead = |input: usize| Cadence::Lead { input, rate: lanes[input].info.rate };
+        let cadence = match (self.pace, fastest) {
+            (Some(Pace::Rate(rate)), _) => Cadence::Rate(rate),
+            (Some(Pace::Unique), _) => {
+                Cadence::Unique { rate: lanes.iter().map(|lane| lane.info.rate).min().unwrap_or_default() }
+            }
+            (Some(Pace::Lead(input)), _) | (Some(Pace::LeadFastest), Some(input)) => lead(input),
+            (None, Some(input)) => Cadence::Rate(lanes[input].info.rate),
+            (_, None) => lead(lanes.iter().position(|lane| lane.info.table.is_some()).unwrap_or(0)),
         };
         let rate = cadence.rate();
         let mut rules = Rules::new(cadence);
         (rules.matching, rules.complete, rules.span) = (self.matching, self.complete, self.span);
         rules.tolerance = self.tolerance.map(|tolerance| tolerance.at(rate));
         // A leading input's frames may be rounded to either side of their rate's times.
-        let slack = if matches!(cadence, Cadence::Lead { .. }) { rate.interval().half() } else { Time::ZERO };
+        let slack = if matches!(cadence, Cadence::Rate(_)) { Time::ZERO } else { rate.interval().half() };
         let start = self.start.map_or(Time::ZERO, |start| start.at(rate));
         rules.start = if matches!(self.start, Some(Length::Frames(1..))) { start - slack } else { start };
         rules.end = match self.duration {

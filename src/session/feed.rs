@@ -1,13 +1,13 @@
-//! An input's thread, and the session's end of its channels.
+//! A video's thread, and the session's end of its channels.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select_biased, unbounded};
 
-use super::placement::{FrameIndex, Placement};
+use super::placement::Placement;
 use crate::source::{self, DamageCount, Decoded, Index, InputInfo, Reader, Source};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// The decoded frames that may wait for the synchronizer, for each input.
 const QUEUE: usize = 3;
@@ -63,9 +63,9 @@ impl Worker {
         Ok(Self { number, source, opened, seeks, events })
     }
 
-    pub fn opened(self, interrupt: &AtomicBool) -> Result<Feed> {
+    pub fn opened(self, interrupt: &AtomicBool) -> Result<(Feed, InputInfo, Placement)> {
         let Opened { info, placement, index, damage } = self.wait(&self.opened, interrupt)??;
-        Ok(Feed { worker: self, info, placement, index, damage, epoch: 0 })
+        Ok((Feed { worker: self, index, damage, epoch: 0 }, info, placement))
     }
 
     fn wait<T>(&self, channel: &Receiver<T>, interrupt: &AtomicBool) -> Result<T> {
@@ -86,7 +86,7 @@ impl Worker {
                 );
             }
         }
-        Err(Error::new(ErrorKind::Interrupted, "interrupted"))
+        Err(Error::interrupted())
     }
 }
 
@@ -111,23 +111,17 @@ fn serve(mut reader: Reader, seeks: &Receiver<Seek>, events: &Sender<(u64, Resul
     }
 }
 
-/// An open input.
+/// An open video.
 pub(super) struct Feed {
     worker: Worker,
-    pub info: InputInfo,
-    pub placement: Placement,
     pub damage: DamageCount,
-    index: Option<Index>,
+    pub index: Option<Index>,
     epoch: u64,
 }
 
 impl Feed {
     pub fn source(&self) -> &Source {
         &self.worker.source
-    }
-
-    pub fn index(&self) -> Option<FrameIndex> {
-        self.index.clone().map(|index| FrameIndex { index, placement: self.placement })
     }
 
     pub fn seek(&mut self, stamp: i64) {

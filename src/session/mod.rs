@@ -3,19 +3,25 @@
 mod builder;
 mod composer;
 mod feed;
+mod input;
+mod lane;
 mod placement;
+mod plot;
+mod stream;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use builder::{Align, Input, MOST_INPUTS, SessionBuilder};
+pub use builder::{Align, MOST_INPUTS, SessionBuilder};
 pub use composer::Composer;
-use feed::{Event, Feed};
+pub use input::Input;
+use lane::{Kind, Lane};
 pub use placement::{Extent, FrameIndex};
+pub use stream::{Sampling, Tensor};
 
 use crate::frame::VideoFrame;
 use crate::source::{InputInfo, SoundTrack, Source};
-use crate::sync::{Cadence, Poll, Rules, Sample, Set, Synchronizer, Tally};
+use crate::sync::{Cadence, Poll, Rules, Set, Synchronizer, Tally};
 use crate::{ClockMap, Error, ErrorKind, Result, Time};
 
 /// What one input gives to a set. Clones share the pixels.
@@ -23,7 +29,13 @@ use crate::{ClockMap, Error, ErrorKind, Result, Time};
 pub struct Frame {
     pts: Time,
     elapsed: Time,
-    video: VideoFrame,
+    content: Content,
+}
+
+#[derive(Debug, Clone)]
+enum Content {
+    Video(VideoFrame),
+    Tensor(Tensor),
 }
 
 impl Frame {
@@ -39,7 +51,12 @@ impl Frame {
 
     /// The picture, if the input is a video.
     pub fn video(&self) -> Option<&VideoFrame> {
-        Some(&self.video)
+        if let Content::Video(video) = &self.content { Some(video) } else { None }
+    }
+
+    /// The numbers, if the input is a tensor stream.
+    pub fn tensor(&self) -> Option<&Tensor> {
+        if let Content::Tensor(tensor) = &self.content { Some(tensor) } else { None }
     }
 }
 
@@ -64,10 +81,12 @@ impl Drop for StopOnDrop {
 /// Methods that take an input's number panic if there is no such input, as indexing does.
 pub struct Session {
     _stop: StopOnDrop,
-    feeds: Vec<Feed>,
+    lanes: Vec<Lane>,
     sync: Synchronizer<Frame>,
     interrupt: Arc<AtomicBool>,
     failed: bool,
+    /// The last set's time, unless a clock has changed since.
+    reached: Option<Time>,
 }
 
 impl Session {
@@ -78,7 +97,7 @@ impl Session {
 
     /// The inputs, in order.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = &InputInfo> + Clone {
-        self.feeds.iter().map(|feed| &feed.info)
+        self.lanes.iter().map(|lane| &lane.info)
     }
 
     /// The rules in force, with every default filled in. Their start is that of the last seek.
@@ -93,83 +112,107 @@ impl Session {
 
     /// The damaged stretches met in an input so far.
     pub fn damaged_stretches(&self, input: usize) -> u64 {
-        self.feeds[input].damage.get()
+        if let Kind::Video(feed, _) = &self.lanes[input].kind { feed.damage.get() } else { 0 }
     }
 
     /// An input's offset and drift.
     pub fn clock(&self, input: usize) -> ClockMap {
-        self.feeds[input].placement.map
+        self.lanes[input].placement.map
     }
 
     /// Changes an input's offset and drift. [`seek`](Self::seek) before asking for more sets.
     pub fn set_clock(&mut self, input: usize, clock: ClockMap) {
-        self.feeds[input].placement.map = clock;
+        if std::mem::replace(&mut self.lanes[input].placement.map, clock) != clock {
+            self.reached = None;
+        }
     }
 
     /// Where an input's first frame is on the timeline.
     pub fn start_of(&self, input: usize) -> Time {
-        let Feed { placement, info, .. } = &self.feeds[input];
+        let Lane { placement, info, .. } = &self.lanes[input];
         placement.map.place(info.first_pts - placement.origin())
     }
 
-    /// Where an input's frames are on the timeline; `None` for a pipe.
+    /// Where an input's frames are on the timeline; `None` for a pipe or a pushed input.
     pub fn index(&self, input: usize) -> Option<FrameIndex> {
-        self.feeds[input].index()
+        self.lanes[input].index()
     }
 
     /// An input's sound, if it has any that can be read.
     pub fn sound(&self, input: usize) -> Option<SoundTrack> {
-        let feed = &self.feeds[input];
+        let Lane { kind: Kind::Video(feed, _), info, placement } = &self.lanes[input] else { return None };
         let source = Source { stop: Arc::default(), ..feed.source().clone() };
-        Some(SoundTrack { source, track: feed.info.sound?, origin: feed.placement.origin(), map: feed.placement.map })
+        // The sound keeps its place against the first frame, wherever that frame's time comes from.
+        let origin = info.video.as_ref()?.first_pts - (info.first_pts - placement.origin());
+        Some(SoundTrack { source, track: info.sound?, origin, map: placement.map })
+    }
+
+    /// What a set takes of an input: the shape of its tensors, if it is a tensor stream.
+    pub fn tensor_shape(&self, input: usize) -> Option<Vec<usize>> {
+        let Lane { kind: Kind::Table(stream), info, .. } = &self.lanes[input] else { return None };
+        Some(stream.sampling.shape(&info.table.as_ref()?.shape))
+    }
+
+    /// Refuses a shared clock on which inputs are years apart, as a file's own clock is from the epoch.
+    fn check_clocks(&self) -> Result<()> {
+        const YEAR: Time = Time::from_millis(365 * 86_400_000);
+        let apart = |&input: &usize| self.lanes[input].placement.shared_origin.is_some() && self.start_of(input) > YEAR;
+        let Some(input) = (0..self.lanes.len()).find(apart) else { return Ok(()) };
+        let name = crate::source::shown(&self.lanes[input].info.path);
+        let cure = "align by their starts, or give the other inputs' true times with --timestamps";
+        Err(Error::new(
+            ErrorKind::Input,
+            format!("{name}: begins more than a year after another input, so they share no clock; {cure}"),
+        ))
     }
 
     /// Goes on from the first set at or after `time`: the very set, states and frame numbers included, that playing
-    /// from the start gives there. A pipe can only go forwards.
+    /// from the start gives there. A pipe or a pushed input can only go forwards.
     pub fn seek(&mut self, time: Time) -> Result<()> {
-        let time = time.max(Time::ZERO);
+        let (time, mut lead) = (time.max(Time::ZERO), None);
         // The synchronizer works out the set before, too.
         let resume = match self.rules().cadence {
-            _ if time == Time::ZERO => time,
-            Cadence::Rate(rate) => rate.time_of(rate.first_from(time) - 1),
-            Cadence::Lead { input, .. } => match self.index(input) {
-                Some(index) => index.at_or_before(time - Time::NANOSECOND)?.unwrap_or(time),
-                None => self.sync.pending().unwrap_or(Time::ZERO).min(time),
-            },
+            Cadence::Unique { .. } if !self.failed && self.reached.is_some_and(|reached| reached < time) => {
+                self.sync.set_rules(Rules { start: time, ..*self.rules() });
+                self.reached = self.reached.max(Some(time - Time::NANOSECOND));
+                return Ok(());
+            }
+            Cadence::Unique { .. } => -Time::NANOSECOND,
+            Cadence::Rate(rate) => rate.time_of((rate.first_from(time) - 1).max(0)),
+            Cadence::Lead { input, .. } => {
+                lead = Some(input);
+                let before = self.lanes[input].seek(time - Time::NANOSECOND, time > Time::ZERO, &self.interrupt)?;
+                before.or(self.reached).unwrap_or_default().clamp(Time::ZERO, time)
+            }
         };
-        let cadence = self.rules().cadence;
-        for (number, feed) in self.feeds.iter_mut().enumerate() {
-            // Of frames that share a time, all lead a set.
-            let leads = matches!(cadence, Cadence::Lead { input, .. } if input == number);
-            feed.seek(feed.placement.stamp_at(resume.max(Time::ZERO) - Time::from_nanos(leads.into())));
+        for (_, lane) in self.lanes.iter_mut().enumerate().filter(|(input, _)| Some(*input) != lead) {
+            lane.seek(resume, false, &self.interrupt)?;
         }
         self.sync.restart(time);
-        self.failed = false;
+        (self.failed, self.reached) = (false, None);
         Ok(())
     }
 
     fn next_set(&mut self) -> Result<Option<FrameSet>> {
-        loop {
+        let mut set = loop {
             if self.interrupt.load(Ordering::Relaxed) {
-                return Err(Error::new(ErrorKind::Interrupted, "interrupted"));
+                return Err(Error::interrupted());
             }
-            let input = match self.sync.poll() {
-                Poll::Set(set) => return Ok(Some(set)),
+            match self.sync.poll() {
+                Poll::Set(set) => break set,
                 Poll::End => return Ok(None),
-                Poll::Waiting { input, .. } => input,
-            };
-            let feed = &self.feeds[input];
-            let placement = &feed.placement;
-            match feed.receive(&self.interrupt)? {
-                Event::End(stamp) => self.sync.finish(input, placement.place(stamp)),
-                Event::Frame(decoded) => {
-                    let stamp = decoded.stamp;
-                    let frame =
-                        Frame { pts: placement.pts(stamp), elapsed: placement.elapsed(stamp), video: decoded.frame };
-                    self.sync.push(input, Sample::new(decoded.number, placement.place(stamp), frame));
-                }
+                Poll::Waiting { input, .. } => self.lanes[input].deliver(input, &mut self.sync, &self.interrupt)?,
+            }
+        };
+        self.reached = Some(set.time);
+        for (lane, sample) in self.lanes.iter_mut().zip(set.slots.iter_mut().map(|slot| slot.sample.as_mut())) {
+            if let (Kind::Table(stream), Some(sample)) = (&mut lane.kind, sample)
+                && let Content::Tensor(tensor) = &mut sample.value.content
+            {
+                stream.sample(tensor, sample.index, set.time, &lane.placement)?;
             }
         }
+        Ok(Some(set))
     }
 }
 

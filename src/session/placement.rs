@@ -1,6 +1,7 @@
 //! Between an input's stamps and the timeline.
 
 use crate::source::{Index, TimeBase};
+use crate::table::Origin;
 use crate::{ClockMap, Result, Time};
 
 #[derive(Debug, Clone, Copy)]
@@ -49,12 +50,20 @@ impl Placement {
 
 /// Where an input's frames are on the timeline, under the offset that it had when this was made.
 ///
-/// Answers come from reading the file's packets as far as needed, without decoding, so the first may take a while. They
-/// can be asked for on any thread, as long as the session lives.
+/// It can be used on any thread, as long as the session lives.
 #[derive(Clone)]
 pub struct FrameIndex {
-    pub(super) index: Index,
+    pub(super) scan: Scan,
     pub(super) placement: Placement,
+    /// How long the last frame lasts, where the input does not say.
+    pub(super) interval: Time,
+}
+
+#[derive(Clone)]
+pub(super) enum Scan {
+    Packets(Index),
+    Listed(std::sync::Arc<[i64]>),
+    Rows(Origin),
 }
 
 /// An input's frames, from first to last.
@@ -72,19 +81,20 @@ pub struct Extent {
 }
 
 impl FrameIndex {
-    /// The place of the last frame at or before `time`.
-    pub fn at_or_before(&self, time: Time) -> Result<Option<Time>> {
-        Ok(self.index.at_or_before(self.placement.stamp_at(time))?.map(|stamp| self.placement.place(stamp)))
-    }
-
-    /// The place of the first frame after `time`.
-    pub fn after(&self, time: Time) -> Result<Option<Time>> {
-        Ok(self.index.after(self.placement.stamp_at(time))?.map(|stamp| self.placement.place(stamp)))
-    }
-
-    /// Reads to the end of the file.
+    /// Reads to the end of the file, without decoding.
     pub fn extent(&self) -> Result<Extent> {
-        let (frames, last, end) = self.index.extent()?;
+        let lasting = |frames: usize, last: i64| (frames as u64, last, last.saturating_add(self.interval.as_nanos()));
+        let (frames, last, end) = match &self.scan {
+            Scan::Packets(index) => index.extent()?,
+            Scan::Listed(times) => lasting(times.len(), times[times.len() - 1]),
+            Scan::Rows(origin) => {
+                let (mut rows, mut seen) = (origin.open()?.0, (0, self.placement.first));
+                while let Some(row) = rows.next()? {
+                    seen = (seen.0 + 1, row.time.as_nanos());
+                }
+                lasting(seen.0, seen.1)
+            }
+        };
         let [start, last, end] = [self.placement.first, last, end].map(|stamp| self.placement.place(stamp));
         Ok(Extent { frames, start, last, end })
     }

@@ -43,7 +43,7 @@ impl Container {
         {
             return Err(source.error(format!(
                 "the file is truncated: it has {bytes} of at least {stated} bytes; \
-                 copy it again, or save what is there with ffmpeg -i FILE -c copy"
+                 copy it again (ffmpeg -i FILE -c copy may rescue a part)"
             )));
         }
         let (input, unused) = open_input(source, location, options).map_err(|error| match error {

@@ -85,8 +85,9 @@ impl Index {
         Ok(scan.stamps[..scan.stamps.partition_point(|&other| other <= stamp)].last().copied())
     }
 
-    pub fn after(&self, stamp: i64) -> Result<Option<i64>> {
-        Ok(self.past(stamp)?.after(stamp))
+    /// The stamp of a frame that the index has been read past.
+    pub fn stamp_of(&self, number: usize) -> i64 {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).stamps.get(number).copied().unwrap_or(i64::MAX)
     }
 
     /// The last keyframe at or before `stamp`, or one that many keyframes earlier, down to the start of the track.

@@ -7,38 +7,50 @@ use ffmpeg_next::media;
 
 use super::container::Container;
 use crate::frame::VideoFormat;
-use crate::{Rate, Time};
+use crate::{Rate, TableInfo, Time};
 
-/// An input, as it will be read.
+/// An input, as it will be read. Of a tensor stream, frames are rows.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct InputInfo {
     /// As it was given.
     pub path: PathBuf,
+    /// What is known of it if it is a video.
+    pub video: Option<VideoInfo>,
+    /// What is known of it if it is a tensor stream.
+    pub table: Option<TableInfo>,
+    /// The track that sound is taken from. Pipes have none, since they can be read only once.
+    pub sound: Option<usize>,
+    /// The usual frame rate, measured on the first frames.
+    pub rate: Rate,
+    /// Whether those frames stray from that rate.
+    pub variable_rate: bool,
+    /// Whether there is just one frame.
+    pub still: bool,
+    /// The first frame's own timestamp.
+    pub first_pts: Time,
+    /// What the container claims, which may be far off. [`FrameIndex::extent`](crate::FrameIndex::extent) is exact.
+    pub stated_duration: Option<Time>,
+}
+
+/// A video file and the track that is read.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct VideoInfo {
     /// FFmpeg's name for the container.
     pub container: String,
     /// Every track of the file.
     pub tracks: Vec<Track>,
     /// The video track that is read.
     pub track: usize,
-    /// The track that sound is taken from. Pipes have none, since they can be read only once.
-    pub sound: Option<usize>,
     /// The first frame's format. Later frames may differ.
     pub format: VideoFormat,
     /// FFmpeg's name for the first frame's pixel format.
     pub pixel_format: String,
     /// Whether the first frame holds two fields. Such frames are shown whole.
     pub interlaced: bool,
-    /// The usual frame rate, measured on the first frames.
-    pub rate: Rate,
-    /// Whether those frames stray from that rate.
-    pub variable_rate: bool,
-    /// Whether there is just one picture.
-    pub still: bool,
-    /// The first frame's own timestamp.
-    pub first_pts: Time,
-    /// What the container claims, which may be far off. [`FrameIndex::extent`](crate::FrameIndex::extent) is exact.
-    pub stated_duration: Option<Time>,
+    /// The first frame's timestamp in the file, even where another file gives the frames' times.
+    pub(crate) first_pts: Time,
 }
 
 /// One track of a file.

@@ -24,10 +24,10 @@ pub use audio::{SoundReader, SoundTrack};
 pub(crate) use damage::DamageCount;
 pub(crate) use decoder::Decoded;
 pub(crate) use index::Index;
-pub use info::{InputInfo, Track};
+pub use info::{InputInfo, Track, VideoInfo};
 pub(crate) use locate::{folder_of, reads};
 pub(crate) use reader::Reader;
-pub(crate) use timing::TimeBase;
+pub(crate) use timing::{TimeBase, usual_rate};
 
 use crate::{Error, ErrorKind, Rate};
 
@@ -45,7 +45,7 @@ pub(crate) struct Source {
 impl Source {
     pub fn error(&self, cause: impl Display) -> Error {
         match self.stop.load(Ordering::Relaxed) {
-            true => Error::new(ErrorKind::Interrupted, "interrupted"),
+            true => Error::interrupted(),
             false => Error::new(ErrorKind::Input, format!("{}: {cause}", shown(&self.path))),
         }
     }

@@ -8,7 +8,7 @@ use super::container::Container;
 use super::decoder::{self, Decoded, Decoder, Scheme};
 use super::packets::Packets;
 use super::timing::{self, Stamping};
-use super::{DamageCount, Index, InputInfo, Source, TimeBase, info};
+use super::{DamageCount, Index, InputInfo, Source, TimeBase, VideoInfo, info};
 use crate::av::ffi;
 use crate::{Rate, Result, Time};
 
@@ -66,15 +66,20 @@ impl Reader {
             base.time(decoder.packets.stream().duration()),
             Time::from_ticks(container.input.duration(), 1, 1_000_000),
         ];
-        let info = InputInfo {
-            path: source.path.clone(),
+        let video = VideoInfo {
             container: container.input.format().name().to_owned(),
             tracks: info::tracks(container),
             track,
-            sound: container.default_track(media::Type::Audio).filter(|_| can_reopen),
             format: *first.frame.format(),
             pixel_format: opening.pixel_format,
             interlaced: opening.interlaced,
+            first_pts: base.time(first.stamp),
+        };
+        let info = InputInfo {
+            path: source.path.clone(),
+            video: Some(video),
+            table: None,
+            sound: container.default_track(media::Type::Audio).filter(|_| can_reopen),
             rate,
             variable_rate,
             still,

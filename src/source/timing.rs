@@ -9,6 +9,8 @@ use crate::{Rate, Time};
 pub(crate) struct TimeBase(u32, u32);
 
 impl TimeBase {
+    pub const NANOSECOND: Self = Self(1, 1_000_000_000);
+
     pub(super) fn new(ratio: Rational) -> Self {
         Self(ratio.numerator().max(1) as u32, ratio.denominator().max(1) as u32)
     }
@@ -59,7 +61,7 @@ const COMMON_RATES: [(u32, u32); 11] = [
 
 /// The usual rate of frames at these times, which are in order, and whether they stray from it. A declared rate is
 /// taken only if the times bear it out.
-pub(super) fn usual_rate(times: &[Time], declared: &[Rate]) -> (Rate, bool) {
+pub(crate) fn usual_rate(times: &[Time], declared: &[Rate]) -> (Rate, bool) {
     let mut gaps: Vec<_> =
         times.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).filter(|&gap| gap > 0.0).collect();
     gaps.sort_by(f64::total_cmp);

@@ -70,7 +70,15 @@ impl<T> Lane<T> {
         }
     }
 
-    fn retire(&mut self) {
+    pub fn time_at(&self, at: usize) -> Option<Time> {
+        self.queue.get(at).map(|sample| sample.time)
+    }
+
+    pub fn held(&self) -> usize {
+        self.queue.len()
+    }
+
+    pub fn retire(&mut self) {
         self.queue.pop_front();
         self.retired += 1;
     }

@@ -21,6 +21,7 @@ mod rules;
 mod set;
 #[cfg(test)]
 mod tests;
+mod unique;
 
 use lane::Lane;
 pub use rules::{Cadence, Match, Rules, Span};
@@ -56,13 +57,16 @@ pub struct Synchronizer<T> {
     pending: Option<(u64, Time)>,
     /// The latest time reported by [`Synchronizer::timeout`].
     now: Option<Time>,
+    /// For [`Cadence::Unique`]: the search for the next set, and that set's number.
+    unique: (unique::Search, u64),
 }
 
 impl<T: Clone> Synchronizer<T> {
     /// A synchronizer of `inputs` inputs.
     pub fn new(inputs: usize, rules: Rules) -> Self {
         let lanes = (0..inputs).map(|_| Lane::new()).collect();
-        let mut this = Self { rules, half_interval: Time::ZERO, lanes, pending: None, now: None };
+        let mut this =
+            Self { rules, half_interval: Time::ZERO, lanes, pending: None, now: None, unique: Default::default() };
         this.restart(rules.start);
         this
     }
@@ -82,10 +86,10 @@ impl<T: Clone> Synchronizer<T> {
     /// Forgets all samples and goes on from the first set at or after `start`. Tallies are kept.
     ///
     /// To tell fresh from held there as a full run does, the set before is worked out too and dropped. So each input
-    /// should resume at or before that set's time.
+    /// should resume at or before that set's time. With [`Cadence::Unique`] they must resume at their start.
     pub fn restart(&mut self, start: Time) {
         self.lanes.iter_mut().for_each(Lane::clear);
-        self.now = None;
+        (self.now, self.unique) = Default::default();
         self.set_rules(Rules { start, ..self.rules });
         self.schedule(start, 1);
     }
@@ -96,7 +100,7 @@ impl<T: Clone> Synchronizer<T> {
                 let number = (rate.first_from(start) - earlier).max(0);
                 Some((number as u64, rate.time_of(number)))
             }
-            Cadence::Lead { .. } => None,
+            _ => None,
         };
     }
 
@@ -109,6 +113,7 @@ impl<T: Clone> Synchronizer<T> {
     /// Removes an input. Those after it move down by one, so a leading input has to be named again.
     pub fn remove_input(&mut self, input: usize) {
         self.lanes.remove(input);
+        self.unique.0 = Default::default();
         if matches!(self.rules.cadence, Cadence::Lead { .. }) {
             self.pending = None;
         }
@@ -117,6 +122,7 @@ impl<T: Clone> Synchronizer<T> {
     /// Forgets one input's samples, watermark and end, so that it can begin again at any time.
     pub fn clear_input(&mut self, input: usize) {
         self.lanes[input].clear();
+        self.unique.0 = Default::default();
         if self.leads(input) {
             self.pending = None;
         }
@@ -156,9 +162,15 @@ impl<T: Clone> Synchronizer<T> {
     pub fn needs(&self, input: usize) -> bool {
         let lane = &self.lanes[input];
         match self.pending {
+            _ if matches!(self.rules.cadence, Cadence::Unique { .. }) => self.unique.0.needs(input, lane),
             Some((_, time)) => !self.leads(input) && !lane.is_settled(time, &self.rules, self.half_interval),
             None => self.leads(input) && !lane.has_ended(),
         }
+    }
+
+    /// How many of an input's latest samples are being kept.
+    pub fn held(&self, input: usize) -> usize {
+        self.lanes[input].held()
     }
 
     /// What became of an input over the sets handed out so far.
@@ -172,6 +184,9 @@ impl<T: Clone> Synchronizer<T> {
 
     /// The next set, or what it is waiting for.
     pub fn poll(&mut self) -> Poll<T> {
+        if matches!(self.rules.cadence, Cadence::Unique { .. }) {
+            return self.poll_unique();
+        }
         loop {
             if let (None, Cadence::Lead { input, .. }) = (self.pending, self.rules.cadence) {
                 let Some(lead) = self.lanes.get_mut(input) else { return Poll::End };
@@ -201,12 +216,33 @@ impl<T: Clone> Synchronizer<T> {
             let slots = self.decide(time);
             self.pending = match self.rules.cadence {
                 Cadence::Rate(rate) => Some((number + 1, rate.time_of(number as i64 + 1))),
-                Cadence::Lead { .. } => None,
+                _ => None,
             };
             let whole = |slots: &Vec<Slot<T>>| !self.rules.complete || slots.iter().all(|slot| slot.sample.is_some());
             if let Some(slots) = slots.filter(|slots| time >= self.rules.start && whole(slots)) {
                 self.lanes.iter_mut().zip(&slots).for_each(|(lane, slot)| lane.count(slot));
                 return Poll::Set(Set { number, time, slots });
+            }
+        }
+    }
+
+    fn poll_unique(&mut self) -> Poll<T> {
+        loop {
+            let time = match self.unique.0.run(&mut self.lanes, self.rules.tolerance) {
+                unique::Outcome::Found(time) if time < self.rules.end => time,
+                unique::Outcome::Needs(input) => return Poll::Waiting { input, deadline: None },
+                _ => return Poll::End,
+            };
+            let take = |lane: &mut Lane<T>| {
+                let slot = lane.take(Some(0), time, false, None);
+                lane.retire();
+                slot
+            };
+            let slots: Vec<_> = self.lanes.iter_mut().map(take).collect();
+            self.unique.1 += 1;
+            if time >= self.rules.start {
+                self.lanes.iter_mut().zip(&slots).for_each(|(lane, slot)| lane.count(slot));
+                return Poll::Set(Set { number: self.unique.1 - 1, time, slots });
             }
         }
     }

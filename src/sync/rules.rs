@@ -15,13 +15,20 @@ pub enum Cadence {
         /// Its usual rate, which gives the set interval that [`Match::Display`] needs.
         rate: Rate,
     },
+    /// A set is made whenever one unused sample of every input groups most tightly, as in ROS's ApproximateTime with no
+    /// age penalty. Its time is its latest member's, and sets are numbered as they come. The tolerance bounds a group's
+    /// spread; the match rule, the span and deadlines do not apply.
+    Unique {
+        /// The usual number of sets a second, for those who need one. Grouping does not use it.
+        rate: Rate,
+    },
 }
 
 impl Cadence {
     /// The usual number of sets a second.
     pub fn rate(self) -> Rate {
         match self {
-            Self::Rate(rate) | Self::Lead { rate, .. } => rate,
+            Self::Rate(rate) | Self::Lead { rate, .. } | Self::Unique { rate } => rate,
         }
     }
 }

@@ -32,6 +32,7 @@ fn oracle(streams: &[Stream], rules: &Rules) -> Vec<Row> {
     let (lead, ticks): (_, Vec<i64>) = match rules.cadence {
         Cadence::Rate(rate) => (None, (0..400).map(|n| rate.time_of(n).as_nanos()).collect()),
         Cadence::Lead { input, .. } => (Some(input), streams[input].times.clone()),
+        Cadence::Unique { .. } => unreachable!("it has its own test"),
     };
     let mut used = std::collections::HashSet::new();
     let mut rows = Vec::new();
@@ -218,4 +219,53 @@ fn tallies_count_states_skips_and_the_worst_skew() {
     while matches!(sync.poll(), Poll::Set(_)) {}
     assert_eq!(sync.tally(0), Tally { fresh: 5, skipped: 4, ..Tally::default() });
     assert_eq!(sync.tally(1), Tally { fresh: 1, held: 1, ended: 2, missing: 1, skipped: 0, worst_skew: ms(-90) });
+}
+
+#[test]
+fn unique_sets_use_no_sample_twice_never_cross_and_are_the_tightest() {
+    let mut sets = 0;
+    for seed in 0..3000 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let (mut streams, rules) = scenario(&mut rng);
+        streams.iter_mut().for_each(|stream| stream.times.dedup());
+        let rules = Rules { tolerance: rules.tolerance, ..Rules::new(Cadence::Unique { rate: Rate::default() }) };
+        let rows = drive(&streams, rules, &mut rng, |_, needed| needed);
+        assert_eq!(drive(&streams, rules, &mut rng, |rng, _| rng.usize(..streams.len())), rows, "seed {seed}");
+        sets += rows.len();
+
+        let mut unused: Vec<_> = streams.iter().map(|stream| stream.times.partition_point(|&time| time < 0)).collect();
+        for (_, time, slots) in rows {
+            let chosen: Vec<_> = slots.iter().map(|slot| slot.1.unwrap() as usize).collect();
+            assert!(chosen.iter().zip(&unused).all(|(chosen, unused)| chosen >= unused), "seed {seed}");
+            let times = || streams.iter().zip(&chosen).map(|(stream, &n)| stream.times[n]);
+            let spread = time - times().min().unwrap();
+            assert!(
+                times().max() == Some(time) && rules.tolerance.is_none_or(|limit| spread <= limit.as_nanos()),
+                "seed {seed}"
+            );
+
+            // No group that begins by the latest of the first unused samples is tighter.
+            let left = || streams.iter().zip(&unused).map(|(stream, &first)| &stream.times[first..]);
+            let pivot = left().map(|times| times[0]).max().unwrap();
+            for &start in left().flatten().filter(|&&start| start <= pivot) {
+                let ends: Option<Vec<_>> = left().map(|times| times.iter().find(|&&time| time >= start)).collect();
+                assert!(ends.is_none_or(|ends| **ends.iter().max().unwrap() - start >= spread), "seed {seed}");
+            }
+            unused = chosen.iter().map(|chosen| chosen + 1).collect();
+        }
+    }
+    assert!(sets > 8000, "the scenarios made only {sets} sets");
+}
+
+#[test]
+fn unique_takes_the_nearest_of_a_faster_input_and_skips_what_has_no_partner() {
+    let stream = |millis: &[i64]| Stream { times: millis.iter().map(|time| time * 1_000_000).collect(), end: 0 };
+    let streams = [stream(&[10, 43, 500, 910]), stream(&[0, 9, 20, 30, 40, 50, 900, 911])];
+    let rules = Rules { tolerance: Some(ms(20)), ..Rules::new(Cadence::Unique { rate: Rate::default() }) };
+    let rows = drive(&streams, rules, &mut fastrand::Rng::with_seed(0), |_, needed| needed);
+    let groups: Vec<_> = rows
+        .iter()
+        .map(|(set, time, slots)| (*set, time / 1_000_000, slots[0].1.unwrap(), slots[1].1.unwrap()))
+        .collect();
+    assert_eq!(groups, [(0, 10, 0, 1), (1, 43, 1, 4), (2, 911, 3, 7)]);
 }

@@ -22,6 +22,7 @@ fn files_that_cannot_be_read_are_named_with_the_cause() {
         folder.write(&format!("cut-{name}"), &bytes[..bytes.len() * 6 / 10]);
     }
     folder.write("empty.mp4", "");
+    folder.write("notes.nfo", "not a video\n".repeat(500));
     folder.write("notes.txt", "not a video\n".repeat(500));
     let mut rng = fastrand::Rng::with_seed(1);
     folder.write("noise.mp4", (0..20_000).map(|_| rng.u8(..)).collect::<Vec<_>>());
@@ -36,7 +37,8 @@ fn files_that_cannot_be_read_are_named_with_the_cause() {
         ("cut-fast.mp4", "the file is truncated"),
         ("cut-a.mkv", "the file is truncated"),
         ("cut-a.avi", "the file is truncated"),
-        ("notes.txt", "not a video file"),
+        ("notes.txt", "not a table"),
+        ("notes.nfo", "not a video file"),
         ("noise.mp4", "not a video file"),
         ("huge.y4m", ""),
         ("song.flac", "has no video track"),

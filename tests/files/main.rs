@@ -12,4 +12,6 @@ mod seeking;
 mod sound;
 #[path = "../support/mod.rs"]
 mod support;
+mod tables;
+mod tensors;
 mod zoo;

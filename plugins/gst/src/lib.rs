@@ -1,6 +1,6 @@
-//! The GStreamer plugin `syncview`: `synccompositor` and `syncalign`.
+//! The GStreamer plugin `syncview`: `synccompositor`, `syncalign` and `synctensor`.
 //!
-//! Both elements are drivers of the library's synchronizer. What they share is in the modules beside theirs.
+//! The elements are drivers of the library's synchronizer. What they share is in the modules beside theirs.
 
 mod align;
 mod aligner;
@@ -8,7 +8,9 @@ mod compositor;
 mod pairing;
 mod record;
 mod seek;
+mod tensor;
 mod timing;
+mod video;
 
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
@@ -31,7 +33,8 @@ fn pad_number(name: &str) -> Option<u32> {
 fn plugin_init(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
     record::register();
     gst::Element::register(Some(plugin), "synccompositor", gst::Rank::NONE, compositor::SyncCompositor::static_type())?;
-    gst::Element::register(Some(plugin), "syncalign", gst::Rank::NONE, align::SyncAlign::static_type())
+    gst::Element::register(Some(plugin), "syncalign", gst::Rank::NONE, align::SyncAlign::static_type())?;
+    gst::Element::register(Some(plugin), "synctensor", gst::Rank::NONE, tensor::SyncTensor::static_type())
 }
 
 /// Makes the elements known to a program that links this crate instead of loading the plugin.

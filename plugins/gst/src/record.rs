@@ -38,6 +38,10 @@ pub fn describe<T>(set: &Aligned<T>) -> gst::Structure {
         .build()
 }
 
+pub fn of(buffer: &gst::BufferRef) -> Option<gst::Structure> {
+    gst::meta::CustomMeta::from_buffer(buffer, META).ok().map(|meta| meta.structure().to_owned())
+}
+
 /// Replaces the record that a buffer may have from an element further up.
 pub fn attach(buffer: &mut gst::BufferRef, record: &gst::Structure) {
     if gst::meta::CustomMeta::from_buffer(buffer, META).is_err() && gst::meta::CustomMeta::add(buffer, META).is_err() {

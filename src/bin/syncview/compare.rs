@@ -72,13 +72,19 @@ pub fn run(args: &Compare) -> Result<()> {
         return Err(usage("compare needs a reference and at least one more input"));
     }
     let mut builder = args.timeline.builder()?.interrupt(console::interrupt());
-    if args.timeline.fps.is_none() && args.timeline.lead.is_none() {
+    if !args.timeline.has_cadence() {
         // On steady inputs this gives the default sets. On others it also reaches frames that fall between those.
         builder = builder.lead_fastest();
     }
-    let inputs = paths.iter().map(PathBuf::as_path);
+    let inputs = args.timeline.inputs.files();
     let csv = args.csv.as_ref().map(|path| Destination::new(path, args.overwrite, inputs)).transpose()?;
     let mut session = builder.open()?;
+    if let Some(table) = session.inputs().find(|input| input.video.is_none()) {
+        return Err(usage(format!(
+            "{} is not a video, and compare measures pictures; leave it out",
+            table.path.display()
+        )));
+    }
     let mut rows = csv.as_ref().map(Destination::writer).transpose()?.map(BufWriter::new);
     let mut write = |row: &str| match rows.as_mut().zip(csv.as_ref()) {
         Some((rows, csv)) => writeln!(rows, "{row}").and_then(|()| rows.flush()).map_err(|error| csv.failed(&error)),

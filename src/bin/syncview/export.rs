@@ -2,13 +2,12 @@
 
 use std::collections::VecDeque;
 use std::io::IsTerminal;
-use std::path::PathBuf;
 use std::time::Instant;
 
 use syncview::frame::{Picture, PixelFormat, VideoFormat};
 use syncview::layout::View;
 use syncview::render::Renderer;
-use syncview::{Composer, Destination, Error, ErrorKind, FileType, Result, Session, Size, Time, Writer};
+use syncview::{Composer, Destination, Error, FileType, Result, Session, Size, Time, Writer};
 
 use crate::args::{Audio, Show};
 use crate::console::{self, Progress};
@@ -32,9 +31,9 @@ pub struct Export {
 
 impl Export {
     pub fn open(args: &Show, view: View) -> Result<Self> {
-        let builder = args.timeline.builder()?.interrupt(console::interrupt());
+        let builder = args.timeline.builder()?.plots(true).interrupt(console::interrupt());
         let kind = args.output.as_deref().map(FileType::of).transpose()?;
-        let inputs = args.timeline.inputs.paths.iter().map(PathBuf::as_path);
+        let inputs = args.timeline.inputs.files();
         let destination =
             args.output.as_ref().map(|path| Destination::new(path, args.overwrite, inputs)).transpose()?;
         let session = builder.open()?;
@@ -90,18 +89,7 @@ impl Export {
             reach(set.time);
             Ok::<_, Error>(())
         });
-        let sets = summary::sets(&session);
-        let whole = match submitted {
-            Err(error) if error.kind() == ErrorKind::Interrupted && sets > 0 => false,
-            submitted => submitted.map(|()| true)?,
-        };
-        if sets == 0 {
-            let advice = "check --start, --duration, --offset, --span and --complete";
-            return Err(Error::new(
-                ErrorKind::Input,
-                format!("the inputs have no frames in that stretch of time; {advice}"),
-            ));
-        }
+        let (sets, whole) = (summary::sets(&session), summary::outcome(&session, submitted)?);
         times.into_iter().try_for_each(|time| receive(&mut renderer, time))?;
         if let Sink::File(writer) = sink {
             writer.finish()?;
@@ -129,5 +117,5 @@ pub fn run(args: &Show) -> Result<()> {
         Some(path) => console::say(format_args!("wrote {}: {summary}", path.display())),
         None => console::say(format_args!("discarded {summary}")),
     }
-    if whole { Ok(()) } else { Err(Error::new(ErrorKind::Interrupted, "interrupted; the output ends here")) }
+    summary::ended(whole)
 }

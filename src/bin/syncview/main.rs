@@ -6,9 +6,11 @@ mod console;
 mod doctor;
 mod export;
 mod names;
+mod npy;
 mod probe;
 mod sets;
 mod summary;
+mod tensors;
 #[cfg(feature = "viewer")]
 mod viewer;
 
@@ -51,6 +53,7 @@ fn run(cli: Cli) -> Result<()> {
         Some(Command::Sets(args)) => sets::run(&args),
         Some(Command::Probe(args)) => probe::run(&args),
         Some(Command::Compare(args)) => compare::run(&args),
+        Some(Command::Tensors(args)) => tensors::run(&args),
         Some(Command::Doctor) => doctor::run(),
         None if cli.show.output.is_some() || cli.show.discard => export::run(&cli.show),
         #[cfg(feature = "viewer")]

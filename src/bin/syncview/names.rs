@@ -2,6 +2,7 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use syncview::Align;
+use syncview::batch::{Channels, DataType, Fit, Order, Resize};
 use syncview::layout::Layout;
 use syncview::render::Backend;
 use syncview::sync::{Match, Span};
@@ -47,4 +48,24 @@ impl Named for Layout {
         ("blend", Self::Blend),
         ("diff", Self::Diff),
     ];
+}
+
+impl Named for Fit {
+    const NAMES: &[(&str, Self)] = &[("letterbox", Self::Letterbox), ("stretch", Self::Stretch), ("crop", Self::Crop)];
+}
+
+impl Named for DataType {
+    const NAMES: &[(&str, Self)] = &[("f32", Self::F32), ("f16", Self::F16), ("u8", Self::U8)];
+}
+
+impl Named for Order {
+    const NAMES: &[(&str, Self)] = &[("nchw", Self::Nchw), ("nhwc", Self::Nhwc)];
+}
+
+impl Named for Channels {
+    const NAMES: &[(&str, Self)] = &[("rgb", Self::Rgb), ("bgr", Self::Bgr)];
+}
+
+impl Named for Resize {
+    const NAMES: &[(&str, Self)] = &[("antialias", Self::Antialias), ("bilinear", Self::Bilinear)];
 }

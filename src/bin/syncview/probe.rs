@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use syncview::frame::{Matrix, Model, Orientation, Primaries, Range, Transfer};
-use syncview::{Extent, InputInfo, Result, Session};
+use syncview::{Extent, InputInfo, Result, Session, SessionBuilder, TableInfo, Track, VideoInfo};
 
 use crate::args::Probe;
 use crate::console;
@@ -40,12 +40,9 @@ fn turn(orientation: Orientation) -> (u32, bool) {
 }
 
 pub fn run(args: &Probe) -> Result<()> {
-    let mut inputs = Vec::new();
-    for input in args.inputs.list()? {
-        let session = Session::builder().input(input).open()?;
-        let extent = session.index(0).map(|index| index.extent()).transpose()?;
-        inputs.extend(session.inputs().map(|info| (info.clone(), extent)));
-    }
+    let session = args.inputs.list()?.into_iter().fold(Session::builder(), SessionBuilder::input).open()?;
+    let extent = |input: usize| session.index(input).map(|index| index.extent()).transpose();
+    let inputs: Vec<_> = session.inputs().enumerate().map(|(n, info)| Ok((info, extent(n)?))).collect::<Result<_>>()?;
     if args.json {
         let inputs: Vec<_> = inputs.iter().map(|(info, extent)| as_json(info, *extent)).collect();
         return console::print(format!("{}\n", json!({ "inputs": inputs })));
@@ -54,14 +51,31 @@ pub fn run(args: &Probe) -> Result<()> {
 }
 
 fn as_json(info: &InputInfo, extent: Option<Extent>) -> Value {
-    let (format, display, color) = (&info.format, info.format.display_size(), info.format.color);
-    let track =
-        |(index, track): (usize, &syncview::Track)| json!({ "index": index, "kind": track.kind, "codec": track.codec });
-    json!({
+    let mut fields = json!({
         "path": info.path.to_string_lossy(),
-        "container": info.container,
-        "stream": info.track,
-        "codec": info.tracks[info.track].codec,
+        "kind": if info.video.is_some() { "video" } else { "tensor" },
+        "rate": info.rate.to_string(),
+        "fps": info.rate.as_f64(),
+        "variable_rate": info.variable_rate,
+        "frames": extent.map(|extent| extent.frames),
+        "first_pts_ns": info.first_pts.as_nanos(),
+        "duration_ns": extent.map(|extent| extent.end.as_nanos()),
+    });
+    let table = |table: &TableInfo| json!({ "shape": table.shape, "columns": table.columns, "labels": table.labels, "time": table.clock });
+    let own = info.video.as_ref().map(|video| video_json(video, info.sound)).or(info.table.as_ref().map(table));
+    if let (Value::Object(fields), Some(Value::Object(own))) = (&mut fields, own) {
+        fields.extend(own);
+    }
+    fields
+}
+
+fn video_json(video: &VideoInfo, sound: Option<usize>) -> Value {
+    let (format, display, color) = (&video.format, video.format.display_size(), video.format.color);
+    let track = |(index, track): (usize, &Track)| json!({ "index": index, "kind": track.kind, "codec": track.codec });
+    json!({
+        "container": video.container,
+        "stream": video.track,
+        "codec": video.tracks[video.track].codec,
         "width": format.size.width,
         "height": format.size.height,
         "display_width": display.width,
@@ -69,32 +83,49 @@ fn as_json(info: &InputInfo, extent: Option<Extent>) -> Value {
         "pixel_aspect": format.pixel_aspect,
         "rotation": turn(format.orientation).0,
         "mirrored": turn(format.orientation).1,
-        "pixel_format": info.pixel_format,
+        "pixel_format": video.pixel_format,
         "bits": format.pixels.bits(),
         "alpha": format.pixels.has_alpha(),
-        "interlaced": info.interlaced,
+        "interlaced": video.interlaced,
         "matrix": (format.pixels.model() == Model::Yuv).then(|| color.matrix.name()),
         "range": color.range.name(),
         "transfer": color.transfer.name(),
         "primaries": color.primaries.name(),
-        "rate": info.rate.to_string(),
-        "fps": info.rate.as_f64(),
-        "variable_rate": info.variable_rate,
-        "frames": extent.map(|extent| extent.frames),
-        "first_pts_ns": info.first_pts.as_nanos(),
-        "duration_ns": extent.map(|extent| extent.end.as_nanos()),
-        "audio_stream": info.sound,
-        "tracks": info.tracks.iter().enumerate().map(track).collect::<Vec<_>>(),
+        "audio_stream": sound,
+        "tracks": video.tracks.iter().enumerate().map(track).collect::<Vec<_>>(),
     })
 }
 
+fn list(parts: &[Option<String>]) -> String {
+    parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ")
+}
+
 fn as_text(number: usize, info: &InputInfo, extent: Option<Extent>) -> String {
-    let (format, color) = (&info.format, info.format.color);
+    let noun = if info.video.is_some() { "frame" } else { "row" };
+    let timing = list(&[
+        Some(format!("{} {noun}s a second", (info.rate.as_f64() * 1e3).round() / 1e3)),
+        info.variable_rate.then(|| "variable".into()),
+        extent.map(|extent| format!("{} in {}", crate::summary::count(extent.frames, noun), extent.end)),
+        Some(format!("first at {:.6} s", info.first_pts.as_secs_f64())),
+    ]);
+    let table = |table: &TableInfo| {
+        let lines = [
+            ("time", table.clock.clone()),
+            ("values", format!("{:?} {}", table.shape, table.columns.join(", "))),
+            ("labels", table.labels.join(", ")),
+        ];
+        lines.iter().filter(|(_, text)| !text.is_empty()).map(|(topic, text)| format!("  {topic:8} {text}\n")).collect()
+    };
+    let own = info.video.as_ref().map(|video| video_text(video, info.sound)).or(info.table.as_ref().map(table));
+    format!("{number}: {}\n  timing   {timing}\n{}", info.path.display(), own.unwrap_or_default())
+}
+
+fn video_text(video: &VideoInfo, sound: Option<usize>) -> String {
+    let (format, color) = (&video.format, video.format.color);
     let (degrees, mirrored) = turn(format.orientation);
-    let list = |parts: &[Option<String>]| parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ");
     let picture = list(&[
-        Some(format!("{} {}", format.size, info.pixel_format)),
-        info.interlaced.then(|| "interlaced (fields are shown together)".into()),
+        Some(format!("{} {}", format.size, video.pixel_format)),
+        video.interlaced.then(|| "interlaced (fields are shown together)".into()),
         (format.pixel_aspect != 1.0).then(|| format!("pixel aspect {:.3}", format.pixel_aspect)),
         (degrees > 0).then(|| format!("turned {degrees}° clockwise")),
         mirrored.then(|| "mirrored".into()),
@@ -105,17 +136,10 @@ fn as_text(number: usize, info: &InputInfo, extent: Option<Extent>) -> String {
         Some(format!("{} range, {} primaries", color.range.name(), color.primaries.name())),
         (color.transfer != Transfer::Sdr).then(|| format!("{} (tone-mapped)", color.transfer.name())),
     ]);
-    let timing = list(&[
-        Some(format!("{} frames a second", (info.rate.as_f64() * 1e3).round() / 1e3)),
-        info.variable_rate.then(|| "variable".into()),
-        extent.map(|extent| format!("{} in {}", crate::summary::count(extent.frames, "frame"), extent.end)),
-        Some(format!("first at {}", info.first_pts)),
-    ]);
-    let track = |(index, track): (usize, &syncview::Track)| {
-        let used = if index == info.track || Some(index) == info.sound { ", used" } else { "" };
+    let track = |(index, track): (usize, &Track)| {
+        let used = if index == video.track || Some(index) == sound { ", used" } else { "" };
         format!("  track {index}  {} ({}{used})\n", track.kind, track.codec)
     };
-    let tracks: String = info.tracks.iter().enumerate().map(track).collect();
-    let (path, container) = (info.path.display(), &info.container);
-    format!("{number}: {path} ({container})\n  picture  {picture}\n  colour   {colour}\n  timing   {timing}\n{tracks}")
+    let tracks: String = video.tracks.iter().enumerate().map(track).collect();
+    format!("  picture  {picture}\n  colour   {colour}\n  format   {}\n{tracks}", video.container)
 }

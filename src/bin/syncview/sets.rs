@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 
-use syncview::{FrameSet, Result};
+use syncview::{FrameSet, Result, Session};
 
 use crate::args::{Format, Sets};
 use crate::console::{self, Progress};
@@ -14,15 +14,16 @@ pub fn run(args: &Sets) -> Result<()> {
     let failed = |error| stdout.failed(&error);
     let mut out = BufWriter::new(stdout.writer()?);
     // On a terminal the lines themselves show the progress.
-    let progress = (!io::stdout().is_terminal()).then(|| Progress::new(&session));
+    let on_terminal = io::stdout().is_terminal();
+    let progress = (!on_terminal).then(|| Progress::new(&session));
+    let columns: Vec<_> = (0..session.inputs().len()).map(|input| columns(&session, input)).collect();
     if args.format == Format::Csv {
-        let columns = (0..session.inputs().len()).map(|n| format!(",state_{n},frame_{n},pts_ns_{n},skew_ns_{n}"));
-        writeln!(out, "set,time_ns{}", columns.collect::<String>()).map_err(failed)?;
+        writeln!(out, "set,time_ns{}", columns.concat().concat()).map_err(failed)?;
     }
     for set in &mut session {
         let set = set?;
-        let write = if args.format == Format::Csv { csv } else { json };
-        write(&mut out, &set).and_then(|()| out.flush()).map_err(failed)?;
+        let written = if args.format == Format::Csv { csv(&mut out, &set, &columns) } else { json(&mut out, &set) };
+        written.and_then(|()| if on_terminal { out.flush() } else { Ok(()) }).map_err(failed)?;
         progress.iter().for_each(|progress| progress.reach(set.time));
     }
     out.flush().map_err(failed)?;
@@ -31,28 +32,70 @@ pub fn run(args: &Sets) -> Result<()> {
     Ok(())
 }
 
-fn json(out: &mut dyn Write, set: &FrameSet) -> io::Result<()> {
+/// An input's CSV headings, each with its comma.
+fn columns(session: &Session, input: usize) -> Vec<String> {
+    let mut names = ["state", "frame", "pts_ns", "skew_ns"].map(String::from).to_vec();
+    if let Some((table, shape)) =
+        session.inputs().nth(input).and_then(|info| info.table.as_ref()).zip(session.tensor_shape(input))
+    {
+        let numbered = (0..shape.iter().product()).map(|n: usize| format!("value{n}"));
+        names.extend(if shape == [table.columns.len()] { table.columns.clone() } else { numbered.collect() });
+        names.extend(table.labels.iter().cloned());
+    }
+    names.iter().map(|name| format!(",{}", quoted(&format!("{name}_{input}")))).collect()
+}
+
+/// Text as one CSV cell. What a spreadsheet would run as a formula gets an apostrophe in front.
+fn quoted(text: &str) -> String {
+    let text = format!("{}{text}", if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" });
+    if text.contains([',', '"', '\n', '\r']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+}
+
+/// Nested arrays, with null for what is not a number.
+fn nested(out: &mut dyn Write, values: &[f64], shape: &[usize]) -> io::Result<()> {
+    let Some((&count, inner)) = shape.split_first() else { return Ok(serde_json::to_writer(out, &values[0])?) };
+    let length: usize = inner.iter().product();
+    out.write_all(b"[")?;
+    for n in 0..count {
+        out.write_all(if n > 0 { b"," } else { b"" })?;
+        nested(out, &values[n * length..][..length], inner)?;
+    }
+    out.write_all(b"]")
+}
+
+pub fn json(out: &mut dyn Write, set: &FrameSet) -> io::Result<()> {
     write!(out, r#"{{"set":{},"time_ns":{},"inputs":["#, set.number, set.time.as_nanos())?;
     for (input, slot) in set.slots.iter().enumerate() {
         write!(out, r#"{}{{"state":"{}""#, if input > 0 { "," } else { "" }, slot.state)?;
         if let Some(sample) = &slot.sample {
             let (pts, skew) = (sample.value.pts().as_nanos(), slot.skew.as_nanos());
             write!(out, r#","frame":{},"pts_ns":{pts},"skew_ns":{skew}"#, sample.index)?;
+            if let Some(tensor) = sample.value.tensor() {
+                write!(out, r#","values":"#)?;
+                nested(out, tensor.values(), tensor.view().shape())?;
+                write!(out, r#","labels":{}"#, serde_json::json!(tensor.labels()))?;
+            }
         }
         write!(out, "}}")?;
     }
     writeln!(out, "]}}")
 }
 
-fn csv(out: &mut dyn Write, set: &FrameSet) -> io::Result<()> {
+fn csv(out: &mut dyn Write, set: &FrameSet, columns: &[Vec<String>]) -> io::Result<()> {
     write!(out, "{},{}", set.number, set.time.as_nanos())?;
-    for slot in &set.slots {
+    for (slot, columns) in set.slots.iter().zip(columns) {
         write!(out, ",{}", slot.state)?;
-        match &slot.sample {
-            Some(sample) => {
-                write!(out, ",{},{},{}", sample.index, sample.value.pts().as_nanos(), slot.skew.as_nanos())?
-            }
-            None => write!(out, ",,,")?,
+        let Some(sample) = &slot.sample else {
+            write!(out, "{}", ",".repeat(columns.len() - 1))?;
+            continue;
+        };
+        write!(out, ",{},{},{}", sample.index, sample.value.pts().as_nanos(), slot.skew.as_nanos())?;
+        if let Some(tensor) = sample.value.tensor() {
+            tensor
+                .values()
+                .iter()
+                .try_for_each(|value| if value.is_nan() { write!(out, ",") } else { write!(out, ",{value}") })?;
+            tensor.labels().iter().try_for_each(|label| write!(out, ",{}", quoted(label)))?;
         }
     }
     writeln!(out)

@@ -1,12 +1,29 @@
 //! The closing summary: what became of each input.
 
-use syncview::{Composer, Session};
+use syncview::{Composer, Error, ErrorKind, Result, Session};
 
 use crate::console;
 
 pub fn sets(session: &Session) -> u64 {
     let tally = session.tally(0);
     tally.fresh + tally.held + tally.ended + tally.missing
+}
+
+/// Whether writing a session's sets went to the end, or was interrupted with some worth keeping. Fails if there are none.
+pub fn outcome(session: &Session, written: Result<()>) -> Result<bool> {
+    match (written, sets(session)) {
+        (Err(error), 1..) if error.kind() == ErrorKind::Interrupted => Ok(false),
+        (Ok(()), 0) => {
+            let advice = "check --start, --duration, --offset, --span and --complete";
+            Err(Error::new(ErrorKind::Input, format!("the inputs have no frames in that stretch of time; {advice}")))
+        }
+        (written, _) => written.map(|()| true),
+    }
+}
+
+/// What a command returns once its output is complete.
+pub fn ended(whole: bool) -> Result<()> {
+    if whole { Ok(()) } else { Err(Error::new(ErrorKind::Interrupted, "interrupted; the output ends here")) }
 }
 
 pub fn count(count: u64, noun: &str) -> String {

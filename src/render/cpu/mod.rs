@@ -9,6 +9,7 @@ mod resample;
 mod target;
 
 use kernels::FULL;
+pub(crate) use resample::Filter;
 use resample::{Resampler, Rows, Workspace};
 use target::{Channels, Target};
 
@@ -17,7 +18,7 @@ use super::scene::Placed;
 use super::{Layer, Scene};
 use crate::Rect;
 use crate::frame::affine::{self, Affine, Light};
-use crate::frame::{ALPHA, Canvas};
+use crate::frame::{ALPHA, Canvas, VideoFrame};
 
 /// The memory that reading one picture works in.
 #[derive(Default)]
@@ -37,15 +38,21 @@ struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    fn new(placed: &'a Placed, wanted: [bool; 4], target: &Target, sharp: bool, memory: &'a mut SourceMemory) -> Self {
-        let width = target.samples.width as usize;
+    fn new(
+        placed: &'a Placed,
+        wanted: [bool; 4],
+        (grid, samples): (&Grid, Rect),
+        filter: Filter,
+        memory: &'a mut SourceMemory,
+    ) -> Self {
+        let width = samples.width as usize;
         make_room(&mut memory.rows, width);
         make_room(&mut memory.rgb, width);
         let mut index = 0..;
         let components = memory.components.each_mut().map(|(work, transposed)| {
             let index = index.next().filter(|&index| wanted[index])?;
-            let axes = sampling::axes(placed, index, target.grid, target.samples);
-            Some(Resampler::new(Rows::of(&placed.frame, index, transposed)?, axes, width, sharp, work))
+            let axes = sampling::axes(placed, index, grid, samples);
+            Some(Resampler::new(Rows::of(&placed.frame, index, transposed)?, axes, width, filter, work))
         });
         let format = placed.frame.format();
         let (decode, light) = (affine::decode(format), Light::of(format));
@@ -73,6 +80,29 @@ impl<'a> Source<'a> {
     }
 }
 
+/// Reads frames as rows of SDR R'G'B' from 0 to 1, upright and resized.
+#[derive(Default)]
+pub(crate) struct RgbReader(SourceMemory);
+
+impl RgbReader {
+    /// Stretches a frame over `rect`, and gives each row of it within `area`, which is not empty, with its y.
+    pub fn read(
+        &mut self,
+        frame: &VideoFrame,
+        rect: Rect,
+        area: Rect,
+        filter: Filter,
+        mut take: impl FnMut(usize, [&[f32]; 3]),
+    ) {
+        let placed = Placed { frame: frame.clone(), rect };
+        let mut source = Source::new(&placed, [true, true, true, false], (&Grid::PIXELS, area), filter, &mut self.0);
+        for y in 0..area.height as usize {
+            source.read_rgb(y);
+            take(area.y as usize + y, source.rgb.each_ref().map(|row| &row[..area.width as usize]));
+        }
+    }
+}
+
 fn make_room<T: Default + Clone>(rows: &mut [Vec<T>], width: usize) {
     rows.iter_mut().for_each(|row| row.resize(width.next_multiple_of(2), T::default()));
 }
@@ -95,13 +125,13 @@ impl CpuRenderer {
             }
             for (layer, area) in scene.visible(&format) {
                 if let Some(target) = Target::new(canvas, grid, area) {
-                    self.draw_layer(layer, scene.sharp, target);
+                    self.draw_layer(layer, if scene.sharp { Filter::Sharp } else { Filter::Smooth }, target);
                 }
             }
         }
     }
 
-    fn draw_layer(&mut self, layer: &Layer, sharp: bool, mut target: Target<'_, '_>) {
+    fn draw_layer(&mut self, layer: &Layer, filter: Filter, mut target: Target<'_, '_>) {
         let Self { sources: [first, second], rows, under } = self;
         let (format, canvas) = (layer.source.frame.format(), target.canvas.format);
         let channels = target.grid.channels.clone();
@@ -111,9 +141,9 @@ impl CpuRenderer {
         let opaque = layer.is_opaque(&canvas);
 
         let wanted = layer.components_needed(&canvas, target.grid);
-        let mut source = Source::new(&layer.source, wanted, &target, sharp, first);
-        let mut minus =
-            (layer.minus.as_ref()).map(|(other, gain)| (Source::new(other, wanted, &target, sharp, second), *gain));
+        let mut source = Source::new(&layer.source, wanted, (target.grid, target.samples), filter, first);
+        let mut minus = (layer.minus.as_ref())
+            .map(|(other, gain)| (Source::new(other, wanted, (target.grid, target.samples), filter, second), *gain));
         let weights = direct.map(|map| map.0.map(fixed_point));
         let alpha_gain = (f64::from(layer.opacity) * 255.0 / affine::full_scale(format) * 32768.0).round() as u32;
         make_room(rows, target.samples.width as usize);

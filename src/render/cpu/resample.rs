@@ -62,15 +62,31 @@ fn transpose<const STEP: usize>(from: Rows<'_>, width: usize, height: usize, to:
     }
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Filter {
+    /// A triangle that widens when shrinking.
+    Smooth,
+    /// The same, but the nearest sample when enlarging.
+    Sharp,
+    /// A triangle that never widens.
+    Bilinear,
+}
+
+impl Filter {
+    fn radius(self, axis: Axis) -> f64 {
+        if self == Self::Bilinear { 1.0 } else { axis.scale.abs().max(1.0) }
+    }
+}
+
 /// Finds the taps of output sample `n`: returns the first, and leaves their weights, which add up to `one`.
-fn taps(axis: Axis, n: usize, sharp: bool, one: f64, weights: &mut Vec<u16>) -> i64 {
+fn taps(axis: Axis, n: usize, filter: Filter, one: f64, weights: &mut Vec<u16>) -> i64 {
     let centre = axis.scale * n as f64 + axis.offset;
     weights.clear();
-    if sharp && axis.scale.abs() < 1.0 {
+    if filter == Filter::Sharp && axis.scale.abs() < 1.0 {
         weights.push(one as u16);
         return (centre + 0.5).floor() as i64;
     }
-    let radius = axis.scale.abs().max(1.0);
+    let radius = filter.radius(axis);
     let taps = (centre - radius + 1e-6).ceil() as i64..=(centre + radius - 1e-6).floor() as i64;
     let weight = |tap: i64| radius - (tap as f64 - centre).abs();
     let total: f64 = taps.clone().map(weight).sum();
@@ -111,21 +127,21 @@ pub(super) struct Workspace {
 }
 
 impl Workspace {
-    fn plan(&mut self, axis: Axis, width: usize, sharp: bool) {
-        let mut taps = |n, one| (taps(axis, n, sharp, one, &mut self.weights), self.weights.clone());
+    fn plan(&mut self, axis: Axis, width: usize, filter: Filter) {
+        let mut taps = |n, one| (taps(axis, n, filter, one, &mut self.weights), self.weights.clone());
         let (first, weights) = taps(0, 16384.0);
         let weight = |weights: &[u16], n: usize| weights.get(n).copied().unwrap_or(0);
         let (across, first, length) = if axis.scale == 1.0 && weights.len() == 1 {
             (Across::Copy, first, width)
         } else if axis.scale == 2.0 {
-            (Across::Halve([0, 1, 2, 3].map(|n| weight(&weights, n) * 4)), first, 2 * width + 2)
+            (Across::Halve([0, 1, 2, 3].map(|n| weight(&weights, n).saturating_mul(4))), first, 2 * width + 2)
         } else if axis.scale == 0.5 {
             let (second, odd) = taps(1, 16384.0);
             let fractions = [&weights, &odd].map(|weights| weight(weights, 1).min(16383) as i16 * 2);
             (Across::Double((second - first) as usize, fractions), first, width / 2 + 3)
         } else {
             let first = first.min(taps(width - 1, 1.0).0);
-            (Across::Any, first, self.tabulate(axis, width, sharp, first))
+            (Across::Any, first, self.tabulate(axis, width, filter, first))
         };
         (self.across, self.first) = (across, first);
         self.line.resize(length, 0);
@@ -134,14 +150,14 @@ impl Workspace {
     }
 
     /// Fills the tables of the general filter, and returns the length of line that they read.
-    fn tabulate(&mut self, axis: Axis, width: usize, sharp: bool, first: i64) -> usize {
-        let groups = ((2.0 * axis.scale.abs().max(1.0)).ceil() as usize).div_ceil(4);
+    fn tabulate(&mut self, axis: Axis, width: usize, filter: Filter, first: i64) -> usize {
+        let groups = ((2.0 * filter.radius(axis)).ceil() as usize).div_ceil(4);
         self.starts.clear();
         self.groups.clear();
         self.groups.resize(groups * width, [0; 4]);
         self.gathered.resize(width, [0; 4]);
         for n in 0..width {
-            self.starts.push((taps(axis, n, sharp, 16384.0, &mut self.weights) - first) as u32);
+            self.starts.push((taps(axis, n, filter, 16384.0, &mut self.weights) - first) as u32);
             for (tap, &weight) in self.weights.iter().enumerate() {
                 self.groups[tap / 4 * width + n][tap % 4] = weight as i16;
             }
@@ -154,7 +170,7 @@ pub(super) struct Resampler<'a> {
     rows: Rows<'a>,
     axes: [Axis; 2],
     width: usize,
-    sharp: bool,
+    filter: Filter,
     /// The source row of output row 0, if rows go one to one.
     aligned_top: Option<i64>,
     work: &'a mut Workspace,
@@ -162,11 +178,11 @@ pub(super) struct Resampler<'a> {
 
 impl<'a> Resampler<'a> {
     /// Makes rows of `width` samples, which is at least 1.
-    pub fn new(rows: Rows<'a>, axes: [Axis; 2], width: usize, sharp: bool, work: &'a mut Workspace) -> Self {
-        work.plan(axes[0], width, sharp);
-        let top = taps(axes[1], 0, sharp, 32768.0, &mut work.weights);
+    pub fn new(rows: Rows<'a>, axes: [Axis; 2], width: usize, filter: Filter, work: &'a mut Workspace) -> Self {
+        work.plan(axes[0], width, filter);
+        let top = taps(axes[1], 0, filter, 32768.0, &mut work.weights);
         let aligned_top = (axes[1].scale == 1.0 && work.weights.len() == 1).then_some(top);
-        Self { rows, axes, width, sharp, aligned_top, work }
+        Self { rows, axes, width, filter, aligned_top, work }
     }
 
     /// Output row `y` as it lies in the source, if it is there byte for byte.
@@ -183,8 +199,9 @@ impl<'a> Resampler<'a> {
     /// Writes output row `y`. `out` has room for an even number of samples.
     pub fn row(&mut self, y: usize, out: &mut [u16]) {
         let copies = self.copies();
-        let Self { rows, axes, width, sharp, aligned_top, ref mut work } = *self;
-        let top = aligned_top.map_or_else(|| taps(axes[1], y, sharp, 32768.0, &mut work.weights), |top| top + y as i64);
+        let Self { rows, axes, width, filter, aligned_top, ref mut work } = *self;
+        let top =
+            aligned_top.map_or_else(|| taps(axes[1], y, filter, 32768.0, &mut work.weights), |top| top + y as i64);
         let last_row = i64::from(axes[1].length) - 1;
         let mut down = |first: i64, out: &mut [u16]| {
             let row = |n: usize| rows.row((top + n as i64).clamp(0, last_row) as usize, first as usize);

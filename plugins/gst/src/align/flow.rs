@@ -14,6 +14,8 @@ use crate::timing::{Segment, Timing, clock_time};
 
 /// The buffers of one input that the element may hold: one in the inbox, two in the aligner and two in the outbox.
 const HELD_BUFFERS: u32 = 5;
+/// How long an output goes without, while another takes nothing, before the other's outbox is let grow.
+const STALL: std::time::Duration = std::time::Duration::from_millis(200);
 
 /// Waits until a source pad's thread has left its work.
 pub(super) fn pause(src: &gst::Pad) {
@@ -175,14 +177,29 @@ impl SyncAlign {
 
     /// Pushes the next item of a source pad, once there is one. Returns false if the lane is being flushed.
     fn push_next(&self, src: &gst::Pad) -> bool {
-        let mut state = lock(&self.state);
+        let (mut state, mut warned) = (lock(&self.state), false);
         let item = loop {
             let Some(lane) = state.lane(src).filter(|lane| !lane.flushing) else { return false };
             if let Some(item) = lane.outbox.pop_front() {
                 lane.pushing = true;
                 break item;
             }
-            state = self.wait(state);
+            let is_linked = lane.flow.is_ok();
+            let Some(held_up) = state.held_up().filter(|_| is_linked && !warned) else {
+                state = self.wait(state);
+                continue;
+            };
+            let waited;
+            (state, waited) = self.wake.wait_timeout(state, STALL).unwrap_or_else(PoisonError::into_inner);
+            if waited.timed_out() && state.held_up() == Some(held_up) {
+                warned = !state.deepen();
+                self.changed(state);
+                if warned {
+                    let advice = "waits for an output that takes nothing; if that lasts, put a large queue behind the other pads";
+                    gst::element_imp_warning!(self, gst::StreamError::Failed, ("{} {}", src.name(), advice));
+                }
+                state = lock(&self.state);
+            }
         };
         self.changed(state);
         let flow = match item {

@@ -10,7 +10,7 @@ use super::SinkPad;
 use super::flow::pause;
 use super::lane::Lane;
 use super::state::State;
-use crate::pairing::{Pairing, typed};
+use crate::pairing::typed;
 use crate::{CAT, lock, pad_number};
 
 #[derive(Default)]
@@ -86,19 +86,7 @@ impl ObjectSubclass for SyncAlign {
 
 impl ObjectImpl for SyncAlign {
     fn properties() -> &'static [glib::ParamSpec] {
-        static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> = LazyLock::new(|| {
-            let fps = gst::ParamSpecFraction::builder("fps")
-                .blurb("Sets a second (0 = the highest rate in the inputs' caps; where there is none, the lowest pad leads)")
-                .minimum(gst::Fraction::new(0, 1))
-                .maximum(gst::Fraction::new(100_000, 1))
-                .default_value(gst::Fraction::new(0, 1));
-            let latency = glib::ParamSpecUInt64::builder("latency")
-                .blurb("When live, the nanoseconds that a set waits for a late input");
-            [fps.mutable_playing().build(), latency.mutable_playing().build()]
-                .into_iter()
-                .chain(Pairing::properties())
-                .collect()
-        });
+        static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> = LazyLock::new(super::properties);
         &PROPERTIES
     }
 

@@ -2,13 +2,15 @@
 
 use syncview::Time;
 
-use super::lane::{Departure, Lane};
+use super::lane::{Departure, Lane, Outgoing};
 use crate::aligner::{Aligner, Step};
 use crate::pairing::Pairing;
 use crate::timing::{self, Segment};
 
 /// The items that may wait for a source pad's thread before sets stop being made.
 const OUTBOX: usize = 2;
+/// The most items, and the most bytes, that an outbox is let grow to for the sake of another output.
+const DEEPEST_OUTBOX: (usize, usize) = (1024, 512 << 20);
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Settings {
@@ -34,6 +36,8 @@ pub struct State {
     /// The wait for the pending set's deadline, and that set's running time.
     pub alarm: Option<(gst::SingleShotClockId, Time)>,
     pub playing: bool,
+    /// The items that each outbox may hold just now.
+    depth: usize,
     ended: bool,
 }
 
@@ -51,6 +55,7 @@ impl Default for State {
             unflushed: Vec::new(),
             alarm: None,
             playing: false,
+            depth: OUTBOX,
             ended: false,
         }
     }
@@ -85,7 +90,7 @@ impl State {
     pub fn restart(&mut self) {
         self.aligner.restart(Time::ZERO);
         self.lanes.iter_mut().for_each(Lane::forget);
-        self.ended = false;
+        (self.ended, self.depth) = (false, OUTBOX);
     }
 
     /// Goes back to how it was made, but for its settings and pads. The totals stay until it is started again.
@@ -119,8 +124,23 @@ impl State {
             || self.lanes.iter().any(|lane| lane.flushing)
     }
 
+    /// The set that a full outbox is holding up.
+    pub fn held_up(&self) -> Option<Option<gst::ClockTime>> {
+        (!self.ended && !self.is_suspended() && !self.has_room()).then(|| self.segment.position())
+    }
+
+    /// Lets the outboxes hold more, if they may. An output that takes nothing may be waiting for another, as behind a
+    /// muxer, or in preroll while an encoder on the other has only had gaps.
+    pub fn deepen(&mut self) -> bool {
+        let size = |item: &Outgoing| if let Outgoing::Buffer(buffer) = item { buffer.size() } else { 0 };
+        let bytes: usize = self.lanes.iter().flat_map(|lane| &lane.outbox).map(size).sum();
+        let may = 2 * self.depth <= DEEPEST_OUTBOX.0 && 2 * bytes <= DEEPEST_OUTBOX.1;
+        self.depth *= if may { 2 } else { 1 };
+        may
+    }
+
     fn has_room(&self) -> bool {
-        self.lanes.iter().all(|lane| lane.outbox.len() < OUTBOX)
+        self.lanes.iter().all(|lane| lane.outbox.len() < self.depth)
     }
 
     /// Makes as many sets as the inboxes and outboxes allow.
@@ -161,7 +181,7 @@ impl State {
 
     /// While the other sinks wait in preroll no set is made, so the sink of a pad added then would never preroll.
     fn prime_newcomers(&mut self) {
-        if self.lanes.iter().any(|lane| lane.primed && lane.outbox.len() >= OUTBOX) {
+        if self.lanes.iter().any(|lane| lane.primed && lane.outbox.len() >= self.depth) {
             for lane in self.lanes.iter_mut().filter(|lane| !lane.primed) {
                 lane.send_gap(
                     gst::event::Gap::builder(self.segment.position().unwrap_or_default()).build(),

@@ -14,17 +14,14 @@ use super::inputs::{Inputs, Set};
 use super::output::{self, Wish};
 use super::painter::Painter;
 use super::settings::Settings;
-use super::video::{self, Stream};
 use crate::aligner::Step;
 use crate::pairing::typed;
 use crate::seek::{self, Seek};
 use crate::timing::{self, Segment, clock_time, time};
+use crate::video::{self, Stream};
 use crate::{CAT, lock, record};
 
 type Flow = Result<gst::FlowSuccess, gst::FlowError>;
-
-/// The buffers of one pad that are held at once: the one on show, the one after it, and one waiting on the pad.
-const HELD_BUFFERS: u32 = 3;
 
 #[derive(Default)]
 struct State {
@@ -385,30 +382,7 @@ impl AggregatorImpl for SyncCompositor {
     }
 
     fn sink_query(&self, pad: &gst_base::AggregatorPad, query: &mut gst::QueryRef) -> bool {
-        let readable = pad.pad_template_caps();
-        match query.view_mut() {
-            gst::QueryViewMut::Caps(query) => {
-                let filtered =
-                    query.filter().map(|filter| filter.intersect_with_mode(&readable, gst::CapsIntersectMode::First));
-                query.set_result(&filtered.unwrap_or(readable));
-            }
-            gst::QueryViewMut::AcceptCaps(query) => {
-                let accepted = query.caps().can_intersect(&readable);
-                query.set_result(accepted);
-            }
-            // What the inputs should allocate does not depend on the output, which may not be negotiated yet.
-            gst::QueryViewMut::Allocation(query) => {
-                let size = query
-                    .get()
-                    .0
-                    .and_then(|caps| gst_video::VideoInfo::from_caps(caps).ok())
-                    .map_or(0, |info| info.size());
-                query.add_allocation_pool(None::<&gst::BufferPool>, size as u32, HELD_BUFFERS, 0);
-                query.add_allocation_meta::<gst_video::VideoMeta>(None);
-            }
-            _ => return self.parent_sink_query(pad, query),
-        }
-        true
+        video::answer(pad.upcast_ref(), query) || self.parent_sink_query(pad, query)
     }
 
     fn src_event(&self, event: gst::Event) -> bool {

@@ -15,9 +15,9 @@ use syncview::sync::State;
 
 use super::SinkPad;
 use super::pad::PadSettings;
-use super::video::{Input, Stream};
 use crate::aligner::{Aligned, Aligner};
 use crate::timing::time;
+use crate::video::{Input, Stream};
 use crate::{lock, pad_number};
 
 pub type Set = Aligned<Arc<Input>>;

@@ -10,7 +10,6 @@ mod pad;
 mod painter;
 mod placement;
 mod settings;
-mod video;
 
 use gst::glib;
 

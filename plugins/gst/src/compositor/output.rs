@@ -8,7 +8,7 @@ use syncview::frame::{Primaries, Transfer};
 use super::inputs::Source;
 use super::placement;
 use super::settings::Settings;
-use super::video::Stream;
+use crate::video::Stream;
 
 pub const FORMATS: [VideoFormat; 15] = {
     use VideoFormat::*;
@@ -113,7 +113,7 @@ fn nearest_format(info: &VideoInfo) -> VideoFormat {
 /// The canvas that these caps describe. Only SDR can be drawn.
 pub fn canvas(caps: &gst::Caps) -> Option<Stream> {
     let info = VideoInfo::from_caps(caps).ok()?;
-    let format = super::video::format(&info)?;
+    let format = crate::video::format(&info)?;
     (format.color.transfer == Transfer::Sdr).then_some(Stream { info, format })
 }
 

@@ -9,10 +9,10 @@ use gst_base::subclass::prelude::*;
 use syncview::Time;
 use syncview::frame::Orientation;
 
-use super::video::{self, Stream};
 use crate::lock;
 use crate::pairing::{ts_offset, typed};
 use crate::timing::PadClock;
+use crate::video::{self, Stream};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstSyncviewOperator")]

@@ -11,9 +11,9 @@ use super::inputs::{Set, Source};
 use super::pad::Operator;
 use super::placement;
 use super::settings::{Background, Settings};
-use super::video::{Input, Stream};
 use crate::aligner::Member;
 use crate::timing::time;
+use crate::video::{Input, Stream};
 
 pub struct Painter {
     renderer: Renderer,

@@ -5,7 +5,11 @@ use syncview::{Rect, Size};
 use super::inputs::Source;
 use super::pad::SizingPolicy;
 use super::settings::Settings;
-use super::video::Stream;
+use crate::video::Stream;
+
+fn gcd(a: u128, b: u128) -> u128 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
 
 /// The room that the picture takes, and where it lies in that room. `None` if it is not shown.
 fn shape(source: &Source, zero_is_unscaled: bool, output_aspect: gst::Fraction) -> Option<(Size, Rect)> {
@@ -33,12 +37,13 @@ fn shape(source: &Source, zero_is_unscaled: bool, output_aspect: gst::Fraction) 
             Rect::new(x as i32, y as i32, fitted_width, fitted_height),
         ));
     }
-    // The height is kept, unless only keeping the width gives a whole number.
-    let (stretched, squeezed) = (u128::from(width) * wider, u128::from(height) * narrower);
-    let size = match !stretched.is_multiple_of(narrower) && squeezed.is_multiple_of(wider) {
-        true => Size::new(width, whole(squeezed / wider)),
-        false => Size::new(whole(stretched / narrower), height),
-    };
+    // One side is kept: the height, unless the shape's terms divide only the width.
+    let (over, under) = (u128::from(width) * wider, u128::from(height) * narrower);
+    let common = gcd(over, under);
+    let keeps_width =
+        !u128::from(height).is_multiple_of(over / common) && u128::from(width).is_multiple_of(under / common);
+    let size =
+        if keeps_width { Size::new(width, whole(under / wider)) } else { Size::new(whole(over / narrower), height) };
     Some((size, size.into()))
 }
 

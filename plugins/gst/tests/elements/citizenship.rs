@@ -111,3 +111,15 @@ fn failures_are_bus_errors_with_a_reason() {
     assert!(hdr.starts_with("only SDR can be drawn"), "{hdr}");
     assert!(Rig::launch(&format!("{} ! syncalign", source(0, "25/1", ""))).play().is_err());
 }
+
+#[test]
+fn an_output_that_waits_for_another_does_not_stop_syncalign() {
+    let inputs = format!(
+        "{} ! e.sink_0 {} ! e.sink_1",
+        source(0, "25/1", "num-buffers=30"),
+        source(1, "25/1", "num-buffers=30")
+    );
+    // An encoder keeps gaps to itself, so the second sink cannot preroll before its first frame.
+    let outputs = "e.src_0 ! jpegenc ! fakesink e.src_1 ! jpegenc ! fakesink";
+    Rig::launch(&format!("syncalign name=e sink_1::ts-offset=400000000 {inputs} {outputs}")).play().unwrap();
+}

@@ -67,6 +67,7 @@ fn pictures_sizes_and_rates_match_over_a_table_of_settings() {
             ("sink_0::zorder=5 sink_1::xpos=72", ""),
             ("sink_1::width=96 sink_1::height=40 sink_1::sizing-policy=keep-aspect-ratio sink_1::ypos=40", ""),
             ("sink_1::xpos=32", ",pixel-aspect-ratio=2/1"),
+            ("sink_1::xpos=6", ",pixel-aspect-ratio=20/9"),
             ("sink_1::width=48 sink_1::height=64 sink_1::sizing-policy=keep-aspect-ratio", ",pixel-aspect-ratio=5/3"),
         ] {
             assert_alike(&format!("{format} {settings} {over}"), |element| {

@@ -8,3 +8,4 @@ mod pairing;
 mod pictures;
 mod rig;
 mod stress;
+mod tensor;

@@ -104,6 +104,9 @@ impl Stressed {
         let (goal, began) = (self.buffers.load(Ordering::SeqCst) + 12, Instant::now());
         while self.buffers.load(Ordering::SeqCst) < goal {
             let error = self.rig.pipeline.bus().unwrap().pop_filtered(&[gst::MessageType::Error]);
+            // A source may complain of the way that it was taken out.
+            let error =
+                error.filter(|error| error.src().is_some_and(|source| source.has_as_ancestor(&self.rig.pipeline)));
             assert!(error.is_none() && began.elapsed() < Duration::from_secs(30), "the stream has stopped: {error:?}");
             std::thread::sleep(Duration::from_millis(1));
         }

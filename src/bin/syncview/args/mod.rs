@@ -1,5 +1,6 @@
 //! The command line.
 
+mod batch;
 mod picture;
 #[cfg(feature = "viewer")]
 mod quote;
@@ -7,6 +8,7 @@ mod timeline;
 
 use std::path::PathBuf;
 
+pub use batch::Batching;
 use clap::error::ErrorKind;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 pub use picture::{Audio, Picture};
@@ -41,6 +43,8 @@ pub enum Command {
     Probe(Probe),
     /// Measures PSNR and SSIM of each input against the first, over aligned frames
     Compare(Compare),
+    /// Writes aligned, preprocessed batches as .npy files
+    Tensors(Tensors),
     /// Shows the GPUs and codecs found, and how to get what is missing
     Doctor,
 }
@@ -99,6 +103,23 @@ pub struct Compare {
     pub overwrite: bool,
     #[command(flatten)]
     pub timeline: Timeline,
+}
+
+#[derive(Debug, Args)]
+pub struct Tensors {
+    /// The folder to write into, which is made if it is not there
+    #[arg(short, long, value_name = "DIR", required_unless_present = "discard")]
+    pub output: Option<PathBuf>,
+    /// Replaces the files of an earlier run
+    #[arg(short = 'y', long)]
+    pub overwrite: bool,
+    /// Does all the work up to the finished tensors and drops them, for measuring
+    #[arg(long, conflicts_with = "output")]
+    pub discard: bool,
+    #[command(flatten)]
+    pub timeline: Timeline,
+    #[command(flatten)]
+    pub batching: Batching,
 }
 
 /// A refused command line as one line. Help and the version are printed instead, and end the program.

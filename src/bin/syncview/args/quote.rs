@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Subcommand;
 use syncview::layout::Layout;
-use syncview::{Length, Time};
+use syncview::{Length, Sampling, Time};
 
 use super::{Audio, Command, Show};
 use crate::names::Named;
@@ -44,6 +44,19 @@ impl Show {
         timeline.drift.iter().for_each(|(input, drift)| add("drift", Some(format!("{input}={drift}"))));
         timeline.inputs.stream.iter().for_each(|(input, track)| add("stream", Some(format!("{input}={track}"))));
         timeline.inputs.input_rate.iter().for_each(|(input, rate)| add("input-rate", Some(format!("{input}={rate}"))));
+        let inputs = &timeline.inputs;
+        let quoted = |input: usize, text: &str| shlex::try_quote(&format!("{input}={text}")).ok().map(String::from);
+        inputs.timestamps.iter().for_each(|(input, file)| add("timestamps", quoted(*input, &file.to_string_lossy())));
+        inputs.time_column.iter().for_each(|(input, name)| add("time-column", quoted(*input, name)));
+        inputs.time_unit.iter().for_each(|(input, unit)| add("time-unit", Some(format!("{input}={unit}"))));
+        for (input, how) in &inputs.sample {
+            let how = if let Sampling::Window(rows) = how {
+                format!("window:{rows}")
+            } else {
+                format!("{how:?}").to_lowercase()
+            };
+            add("sample", Some(format!("{input}={how}")));
+        }
         add("align", chosen(timeline.align));
         add("start", timeline.start.as_ref().map(exact));
         add("duration", timeline.duration.as_ref().map(exact));
@@ -63,8 +76,12 @@ impl Show {
             picture.audio.map(|audio| if let Audio::Input(input) = audio { input.to_string() } else { "none".into() }),
         );
         add("backend", chosen(picture.backend));
-        let flags =
-            [(timeline.complete, " --complete"), (picture.labels, " --labels"), (picture.no_labels, " --no-labels")];
+        let flags = [
+            (timeline.unique, " --unique"),
+            (timeline.complete, " --complete"),
+            (picture.labels, " --labels"),
+            (picture.no_labels, " --no-labels"),
+        ];
         options.extend(flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)));
 
         let words: Vec<_> = timeline.inputs.paths.iter().map(|path| word(path)).collect();
@@ -88,6 +105,7 @@ mod tests {
             r#"syncview "it's \$HOME; é.mp4" b.mp4 c.mp4 --offset 1=-200ms --offset 2=12f --drift 1=-3.5 --stream 0=2
                --input-rate 2=29.97 --align timestamps --start 1:00.000000001 --duration 10 --span overlap --lead 1
                --match nearest --tolerance 2f --complete --layout diff --size 640x360 --pair 2,0 --wipe 0.25 --gain 8
+               --timestamps '0=a b.csv' --time-column '0=t (s)' --time-unit 0=us --sample 1=window:4 --sample 2=linear
                --audio none --backend cpu --no-labels"#,
         );
         let line = String::from_utf8(given.show.command_line()).unwrap();

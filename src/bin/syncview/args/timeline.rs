@@ -1,12 +1,12 @@
 //! The options that every command has: the inputs and how they are paired.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
 use syncview::sync::{Match, Span};
-use syncview::{Align, Input, Length, Rate, Result, Session, SessionBuilder};
+use syncview::{Align, Input, Length, Rate, Result, Sampling, Session, SessionBuilder, TimeUnit};
 
 use super::check_input;
 use crate::names::Named;
@@ -19,9 +19,22 @@ fn numbered<T: FromStr<Err: Display>>(text: &str) -> Result<(usize, T), String> 
     Ok((input, value.parse().map_err(|error: T::Err| error.to_string())?))
 }
 
+fn sampling(text: &str) -> Result<(usize, Sampling), String> {
+    let (input, how) = numbered::<String>(text)?;
+    let window =
+        how.strip_prefix("window:").and_then(|rows| rows.parse().ok()).filter(|&rows| rows > 0).map(Sampling::Window);
+    let named = [("hold", Sampling::Hold), ("linear", Sampling::Linear)].into_iter().find(|(name, _)| *name == how);
+    Ok((input, named.map(|(_, how)| how).or(window).ok_or("write hold, linear or window:ROWS")?))
+}
+
 /// Applies an option to the inputs that it names.
-fn apply<T: Copy>(inputs: &mut [Input], option: &str, values: &[(usize, T)], set: fn(Input, T) -> Input) -> Result<()> {
-    for (place, &(input, value)) in values.iter().enumerate() {
+fn apply<T: Clone>(
+    inputs: &mut [Input],
+    option: &str,
+    values: &[(usize, T)],
+    set: fn(Input, T) -> Input,
+) -> Result<()> {
+    for (place, (input, value)) in values.iter().cloned().enumerate() {
         check_input(option, input, inputs.len())?;
         if values[..place].iter().any(|(earlier, _)| *earlier == input) {
             return Err(usage(format!("{option} is given twice for input {input}; keep one")));
@@ -33,7 +46,7 @@ fn apply<T: Copy>(inputs: &mut [Input], option: &str, values: &[(usize, T)], set
 
 #[derive(Debug, Clone, Args)]
 pub struct Inputs {
-    /// Video files, numbered images (frame%04d.png), or - for standard input
+    /// Videos, numbered images (frame%04d.png), - for standard input, tables (.csv .tsv .txt .jsonl) or arrays (.npy)
     #[arg(value_name = "INPUT", required = true)]
     pub paths: Vec<PathBuf>,
     /// Reads this track of input N, as `probe` numbers them
@@ -42,6 +55,18 @@ pub struct Inputs {
     /// The frame rate of numbered images or a raw stream [default: 25]
     #[arg(long, value_name = "N=R", value_parser = numbered::<Rate>)]
     pub input_rate: Vec<(usize, Rate)>,
+    /// Takes the times of input N's frames, or of an array's rows, from a table with one row each
+    #[arg(long, value_name = "N=FILE", value_parser = numbered::<PathBuf>, help_heading = "Tables")]
+    pub timestamps: Vec<(usize, PathBuf)>,
+    /// The time column of table N, or of its timestamps, by name or number
+    #[arg(long, value_name = "N=NAME", value_parser = numbered::<String>, help_heading = "Tables")]
+    pub time_column: Vec<(usize, String)>,
+    /// That column's unit: s, ms, us or ns
+    #[arg(long, value_name = "N=UNIT", value_parser = numbered::<TimeUnit>, help_heading = "Tables")]
+    pub time_unit: Vec<(usize, TimeUnit)>,
+    /// What a set takes of table N: hold (the matched row), linear, or window:K (the last K rows)
+    #[arg(long, value_name = "N=HOW", value_parser = sampling, help_heading = "Tables")]
+    pub sample: Vec<(usize, Sampling)>,
 }
 
 impl Inputs {
@@ -52,7 +77,16 @@ impl Inputs {
         let mut inputs: Vec<_> = self.paths.iter().map(Input::new).collect();
         apply(&mut inputs, "--stream", &self.stream, Input::track)?;
         apply(&mut inputs, "--input-rate", &self.input_rate, Input::rate)?;
+        apply(&mut inputs, "--timestamps", &self.timestamps, Input::timestamps)?;
+        apply(&mut inputs, "--time-column", &self.time_column, Input::time_column)?;
+        apply(&mut inputs, "--time-unit", &self.time_unit, Input::time_unit)?;
+        apply(&mut inputs, "--sample", &self.sample, Input::sample)?;
         Ok(inputs)
+    }
+
+    /// Every file that is read, and so must not be written.
+    pub fn files(&self) -> impl Iterator<Item = &Path> + Clone {
+        self.paths.iter().chain(self.timestamps.iter().map(|(_, path)| path)).map(PathBuf::as_path)
     }
 }
 
@@ -78,12 +112,15 @@ pub struct Timeline {
     /// Until the last input ends, or only while every input runs
     #[arg(long, value_parser = Span::parser(), default_value = "all", help_heading = "Timeline")]
     pub span: Span,
-    /// Makes R sets a second [default: the highest input rate]
+    /// Makes R sets a second [default: the highest video rate, or a set at each row of input 0]
     #[arg(long, value_name = "R", allow_hyphen_values = true, help_heading = "Pairing")]
     pub fps: Option<Rate>,
     /// Makes a set at each frame of input N
     #[arg(long, value_name = "N", conflicts_with = "fps", help_heading = "Pairing")]
     pub lead: Option<usize>,
+    /// Makes a set whenever one unused frame of every input groups most tightly; --tolerance bounds its spread
+    #[arg(long, conflicts_with_all = ["fps", "lead", "matching"], help_heading = "Pairing")]
+    pub unique: bool,
     /// Which frame goes into a set: the one on display, the nearest, or the latest at or before
     #[arg(long = "match", value_name = "RULE", value_parser = Match::parser(), default_value = "display", help_heading = "Pairing")]
     pub matching: Match,
@@ -108,6 +145,10 @@ impl Timeline {
         builder = self.tolerance.into_iter().fold(builder, SessionBuilder::tolerance);
         builder = self.start.into_iter().fold(builder, SessionBuilder::start);
         builder = self.duration.into_iter().fold(builder, SessionBuilder::duration);
-        Ok(builder)
+        Ok(if self.unique { builder.unique() } else { builder })
+    }
+
+    pub fn has_cadence(&self) -> bool {
+        self.fps.is_some() || self.lead.is_some() || self.unique
     }
 }

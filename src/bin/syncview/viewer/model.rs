@@ -24,10 +24,10 @@ const CACHE: usize = 512 << 20;
 const NOTE_TIME: Time = Time::from_millis(4000);
 
 pub fn open(args: &Show) -> Result<Session> {
-    let mut builder = args.timeline.builder()?.cache(CACHE);
-    if args.timeline.inputs.paths.len() == 1 && args.timeline.fps.is_none() {
+    let mut builder = args.timeline.builder()?.cache(CACHE).plots(true);
+    if args.timeline.inputs.paths.len() == 1 && !args.timeline.has_cadence() {
         // With nothing to pair it with, every frame of a variable-rate file can be shown at its own time.
-        builder = builder.lead(args.timeline.lead.unwrap_or(0));
+        builder = builder.lead(0);
     }
     builder.open()
 }

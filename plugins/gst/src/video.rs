@@ -147,3 +147,31 @@ impl Input {
         self.frame.get_or_init(map).clone()
     }
 }
+
+/// The buffers of one pad that are held at once: the one on show, the one after it, and one waiting on the pad.
+const HELD_BUFFERS: u32 = 3;
+
+/// Answers a sink pad's query about caps or allocation. Returns false for any other query.
+pub fn answer(pad: &gst::Pad, query: &mut gst::QueryRef) -> bool {
+    let readable = pad.pad_template_caps();
+    match query.view_mut() {
+        gst::QueryViewMut::Caps(query) => {
+            let filtered =
+                query.filter().map(|filter| filter.intersect_with_mode(&readable, gst::CapsIntersectMode::First));
+            query.set_result(&filtered.unwrap_or(readable));
+        }
+        gst::QueryViewMut::AcceptCaps(query) => {
+            let accepted = query.caps().can_intersect(&readable);
+            query.set_result(accepted);
+        }
+        // What the inputs should allocate does not depend on the output, which may not be negotiated yet.
+        gst::QueryViewMut::Allocation(query) => {
+            let size =
+                query.get().0.and_then(|caps| gst_video::VideoInfo::from_caps(caps).ok()).map_or(0, |info| info.size());
+            query.add_allocation_pool(None::<&gst::BufferPool>, size as u32, HELD_BUFFERS, 0);
+            query.add_allocation_meta::<gst_video::VideoMeta>(None);
+        }
+        _ => return false,
+    }
+    true
+}

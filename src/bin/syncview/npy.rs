@@ -1,0 +1,66 @@
+//! Writing `.npy` files a row at a time.
+
+use std::io::{BufWriter, Write};
+
+use syncview::{Destination, Result};
+
+/// A file that is written through a buffer.
+pub struct Output {
+    writer: BufWriter<Box<dyn Write + Send>>,
+    destination: Destination,
+}
+
+impl Output {
+    pub fn new(destination: Destination) -> Result<Self> {
+        Ok(Self { writer: BufWriter::new(destination.writer()?), destination })
+    }
+
+    pub fn write(&mut self, write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+        write(&mut self.writer).map_err(|error| self.destination.failed(&error))
+    }
+
+    /// Returns the destination, which has everything and lacks only its name.
+    pub fn close(mut self) -> Result<Destination> {
+        self.write(|out| out.flush()).map(|()| self.destination)
+    }
+}
+
+/// An array whose first axis grows.
+pub struct Array {
+    output: Output,
+    /// NumPy's letter for the type, and the bytes of one number.
+    kind: (char, usize),
+    row: Vec<usize>,
+    rows: u64,
+}
+
+impl Array {
+    pub fn new(destination: Destination, kind: (char, usize), row: Vec<usize>) -> Result<Self> {
+        let mut this = Self { output: Output::new(destination)?, kind, row, rows: 0 };
+        let header = this.header();
+        this.output.write(|out| out.write_all(&header)).map(|()| this)
+    }
+
+    /// The count of rows is padded, so that the header's length does not depend on it.
+    fn header(&self) -> Vec<u8> {
+        let (order, (letter, bytes)) = (if cfg!(target_endian = "big") { '>' } else { '<' }, self.kind);
+        let sides: String = self.row.iter().map(|side| format!(" {side},")).collect();
+        let text = format!(
+            "{{'descr': '{order}{letter}{bytes}', 'fortran_order': False, 'shape': ({:20},{sides}), }}",
+            self.rows
+        );
+        let length = (text.len() + 11).next_multiple_of(64) - 10;
+        [b"\x93NUMPY\x01\x00".as_slice(), &(length as u16).to_le_bytes(), format!("{text:0$}\n", length - 1).as_bytes()]
+            .concat()
+    }
+
+    pub fn push(&mut self, row: &[u8]) -> Result<()> {
+        self.rows += 1;
+        self.output.write(|out| out.write_all(row))
+    }
+
+    pub fn close(self) -> Result<Destination> {
+        let (header, destination) = (self.header(), self.output.close()?);
+        destination.rewrite_start(&header).map(|()| destination)
+    }
+}

@@ -8,6 +8,11 @@ pub(super) const DELIMITERS: [char; 5] = ['\t', ';', '|', ',', ' '];
 /// The text of a comment line.
 pub(super) fn comment(line: &str) -> Option<&str> {
     let line = line.trim_start();
+    // What a spreadsheet writes for a failed formula is a bad cell, and must not hide its row.
+    if ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"].iter().any(|error| line.starts_with(error))
+    {
+        return None;
+    }
     ["#", "%", "//"].iter().find_map(|marker| line.strip_prefix(marker)).map(|text| text.trim_start_matches(['#', '%']))
 }
 
@@ -74,6 +79,13 @@ impl Mark {
 
     /// A number spelled as Rust reads it, without the separators of thousands.
     pub fn plain(self, cell: &str) -> Cow<'_, str> {
+        // Accountants' negatives.
+        if let Some(size) =
+            cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).or_else(|| cell.strip_suffix('-'))
+            && size.ends_with(|c: char| c.is_ascii_digit())
+        {
+            return Cow::Owned(format!("-{}", self.plain(size)));
+        }
         if !cell.contains([',', '−', ' ', '\u{a0}', '\u{202f}', '\'']) && (self != Self::Comma || !cell.contains('.'))
         {
             return Cow::Borrowed(cell);

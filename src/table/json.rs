@@ -1,5 +1,6 @@
 //! A line of JSON as named cells. Numbers stay text, so that timestamps lose no digit.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
@@ -10,9 +11,27 @@ pub(super) fn flatten(line: &str) -> Result<Vec<(String, String)>, String> {
     let explain = |error: serde_json::Error| {
         format!("this is not a whole JSON object (column {}); write one object a line", error.column())
     };
-    let value: &RawValue = serde_json::from_str(line).map_err(explain)?;
+    let line = quote_non_numbers(line);
+    let value: &RawValue = serde_json::from_str(&line).map_err(explain)?;
     add(String::new(), value, &mut cells).map_err(explain)?;
     Ok(cells)
+}
+
+/// Python writes `NaN` and `Infinity` bare, which JSON does not allow.
+fn quote_non_numbers(line: &str) -> Cow<'_, str> {
+    if !line.contains("NaN") && !line.contains("Infinity") {
+        return Cow::Borrowed(line);
+    }
+    let (mut quoted, mut rest, mut in_string) = (String::new(), line, false);
+    while let Some(first) = rest.chars().next() {
+        let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| !in_string && rest.starts_with(word));
+        let escaped = rest.starts_with("\\\"") || rest.starts_with("\\\\");
+        let taken;
+        (taken, rest) = rest.split_at(word.map_or(if escaped { 2 } else { first.len_utf8() }, str::len));
+        in_string ^= first == '"';
+        quoted += &if word.is_some() { format!("\"{taken}\"") } else { taken.to_owned() };
+    }
+    Cow::Owned(quoted)
 }
 
 fn add(name: String, value: &RawValue, cells: &mut Vec<(String, String)>) -> serde_json::Result<()> {

@@ -66,7 +66,8 @@ impl Grid {
             let mut names = names(cells::comment(line).unwrap_or(line), delimiter);
             // Header and rows may differ by a delimiter at the end.
             names.pop_if(|name| name.is_empty());
-            let fits = names.len() <= width && filled(&names) >= width.min(2) - usize::from(width == 2 && names.len() == 2);
+            let fits =
+                names.len() <= width && filled(&names) >= width.min(2) - usize::from(width == 2 && names.len() == 2);
             names.resize(width, String::new());
             // Only an index in front may have data and no name.
             let is_unnamed = |n: usize| names[n].is_empty() && body.iter().any(|row| !row[n].is_empty());
@@ -89,11 +90,14 @@ impl Grid {
         let header = header.or_else(|| (0..first_row).rev().find(names_time)).or_else(|| (0..first_row).find(is_words));
 
         let mut names = header.and_then(heading).unwrap_or_default();
+        let is_unit_of_time = |cell: &String| {
+            cell.len() < 16 && (TimeUnit::in_name(cell).is_some() || clock::foreign_unit(cell).is_some())
+        };
+        let is_units =
+            |row: &[String]| data(row) == 0 && (numeric.len() > 1 || numeric.iter().any(|&n| is_unit_of_time(&row[n])));
         let plausible = |row: &Vec<String>| row.len() == width && filled(row) * 2 > numeric.len() && data(row) > 0;
         let mut first = header.map_or_else(|| rows.iter().position(plausible).unwrap_or(first_row), |place| place + 1);
-        if let Some(units) =
-            rows.get(first).filter(|row| !names.is_empty() && filled(row) > 0 && data(row) == 0 && row.len() == width)
-        {
+        if let Some(units) = rows.get(first).filter(|row| !names.is_empty() && row.len() == width && is_units(row)) {
             names
                 .iter_mut()
                 .zip(units)

@@ -54,6 +54,7 @@ fn every_layout_gives_the_clean_files_rows() {
         ("trailing delimiters", CLEAN.replace('\n', ",\n")),
         ("header repeated", CLEAN.replace("-2\n", "-2\ntime,x,y\n")),
         ("numbered columns", format!("time,0,1\n{body}")),
+        ("accountants' minus", CLEAN.replace("-2", "(2)")),
         ("unicode minus", CLEAN.replace('-', "−")),
         ("time last", "x,y,Zeit\n1.5,-2,1700000000.25\n2.5,0.125,1700000000.5\n3.5,7,1700000000.75".to_owned()),
         (
@@ -111,10 +112,18 @@ fn doubts_and_faults_are_named_with_the_line_or_the_option() {
         ("time_ms\tx\n1\t1,234\n2\t2,345\n".to_owned(), "may mark decimals or thousands"),
         ("{\"t\":0.5}\n{\"t\":0.6\n".to_owned(), "t.csv:2: this is not a whole JSON object"),
         ("time,x\n".to_owned(), "no row"),
+        (with_times("time", ["#DIV/0!", "0.2", "0.3"]), "t.csv:2: \"#DIV/0!\" in time is not a time"),
+        ("time,name\nsoon,a\n0.2,b\n0.3,c\n".to_owned(), "t.csv:2: \"soon\" in time is not a time"),
     ] {
         let error = read(&text, TableFile::default()).map(|(rows, _)| rows).expect_err(&text).to_string();
         assert!(error.contains(expected), "{text}: {error}");
     }
+}
+
+#[test]
+fn pythons_bare_nan_is_read_and_the_word_in_a_string_is_left_alone() {
+    let (rows, _) = read(r#"{"t":0.5,"x":NaN,"y":-Infinity,"note":"a \" NaN"}"#, TableFile::default()).unwrap();
+    assert!(rows[0].values[0].is_nan() && rows[0].values[1] == f64::NEG_INFINITY && rows[0].labels == ["a \" NaN"]);
 }
 
 #[test]

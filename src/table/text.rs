@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::lines::Lines;
 use super::shape::{Columns, Grid, Line};
-use super::{Row, Rows, TableFile, TableInfo, cells, json};
+use super::{Row, Rows, TableFile, TableInfo, cells, has_extension, json};
 use crate::{Result, Time};
 
 /// The lines, and at most the bytes, that a table's shape is judged by.
@@ -95,6 +95,11 @@ pub(super) fn open(file: &TableFile) -> Result<(Box<dyn Rows>, TableInfo)> {
         sample.push(line);
     }
     let first = sample.iter().find(|(_, line)| cells::comment(line).is_none());
+    if has_extension(&file.path, &["json", "jsonl"])
+        && first.is_some_and(|(_, line)| line.trim_start().starts_with('['))
+    {
+        return Err(file.error(None, "is one JSON array; write one object a line, as jq -c '.[]' does"));
+    }
     let (syntax, names) = if first.is_some_and(|(_, line)| line.trim_start().starts_with('{')) {
         let (mut columns, mut names) = (HashMap::new(), Vec::new());
         for (number, line) in sample.iter().filter(|(_, line)| cells::comment(line).is_none()) {

@@ -85,16 +85,17 @@ memory() {
     done
 }
 
-# press KEY COUNT: the median milliseconds from a key to its set having been drawn.
+# press KEY COUNT: the median milliseconds from a key to its set being ready to draw, and to its having been drawn.
 press() {
     for _ in $(seq "$2"); do
         local before
         before=$(grep -c '^drew' trace)
         xdotool key "$1"
         while [ "$(grep -c '^drew' trace)" = "$before" ]; do sleep 0.1; done
-        awk '/^drew/ { last = $5 } END { print last }' trace
+        awk '/^drew/ { last = $9 " " $5 } END { print last }' trace
         sleep 0.4
-    done | median
+    done >runs
+    echo "$(cut -d' ' -f1 runs | median) | $(cut -d' ' -f2 runs | median)"
 }
 
 viewer() {
@@ -108,8 +109,8 @@ viewer() {
     until grep -q '^drew' trace; do sleep 0.1; done
     xdotool search --name syncview windowfocus --sync key period Home
     sleep 2
-    printf '\n| The viewer, two 1080p inputs | ms |\n| --- | --: |\n'
-    echo "| First picture | $(awk '/^drew/ { print $5; exit }' trace) |"
+    printf '\n| The viewer, two 1080p inputs | Set ready, ms | Drawn, ms |\n| --- | --: | --: |\n'
+    echo "| First picture | $(awk '/^drew/ { print $9 " | " $5; exit }' trace) |"
     echo "| Step forward | $(press period 9) |"
     echo "| Step back, cached | $(press comma 7) |"
     echo "| Nudge by a frame | $(press minus 5) |"

@@ -55,6 +55,8 @@ pub struct Synchronizer<T> {
     lanes: Vec<Lane<T>>,
     /// The number and time of the set being decided; unknown while a leading input has no new sample.
     pending: Option<(u64, Time)>,
+    /// How many of the first inputs are known not to be needed for it; `None` until the lanes have been pruned for it.
+    settled: Option<usize>,
     /// The latest time reported by [`Synchronizer::timeout`].
     now: Option<Time>,
     /// For [`Cadence::Unique`]: the search for the next set, and that set's number.
@@ -65,8 +67,15 @@ impl<T: Clone> Synchronizer<T> {
     /// A synchronizer of `inputs` inputs.
     pub fn new(inputs: usize, rules: Rules) -> Self {
         let lanes = (0..inputs).map(|_| Lane::new()).collect();
-        let mut this =
-            Self { rules, half_interval: Time::ZERO, lanes, pending: None, now: None, unique: Default::default() };
+        let mut this = Self {
+            rules,
+            half_interval: Time::ZERO,
+            lanes,
+            pending: None,
+            settled: None,
+            now: None,
+            unique: Default::default(),
+        };
         this.restart(rules.start);
         this
     }
@@ -95,6 +104,7 @@ impl<T: Clone> Synchronizer<T> {
     }
 
     fn schedule(&mut self, start: Time, earlier: i64) {
+        self.settled = None;
         self.pending = match self.rules.cadence {
             Cadence::Rate(rate) => {
                 let number = (rate.first_from(start) - earlier).max(0);
@@ -113,7 +123,7 @@ impl<T: Clone> Synchronizer<T> {
     /// Removes an input. Those after it move down by one, so a leading input has to be named again.
     pub fn remove_input(&mut self, input: usize) {
         self.lanes.remove(input);
-        self.unique.0 = Default::default();
+        (self.unique.0, self.settled) = Default::default();
         if matches!(self.rules.cadence, Cadence::Lead { .. }) {
             self.pending = None;
         }
@@ -122,7 +132,7 @@ impl<T: Clone> Synchronizer<T> {
     /// Forgets one input's samples, watermark and end, so that it can begin again at any time.
     pub fn clear_input(&mut self, input: usize) {
         self.lanes[input].clear();
-        self.unique.0 = Default::default();
+        (self.unique.0, self.settled) = Default::default();
         if self.leads(input) {
             self.pending = None;
         }
@@ -132,6 +142,7 @@ impl<T: Clone> Synchronizer<T> {
     /// runs again.
     pub fn push(&mut self, input: usize, sample: Sample<T>) {
         self.lanes[input].push(sample);
+        self.settled = self.settled.min(Some(input));
         if let Some((_, time)) = self.pending.filter(|_| !self.leads(input)) {
             self.lanes[input].prune(time);
         }
@@ -199,21 +210,25 @@ impl<T: Clone> Synchronizer<T> {
             let Some((number, time)) = self.pending.filter(|&(_, time)| time < self.rules.end) else {
                 return Poll::End;
             };
-            for input in 0..self.lanes.len() {
-                if !self.leads(input) {
-                    self.lanes[input].prune(time);
+            if self.settled.is_none() {
+                for input in 0..self.lanes.len() {
+                    if !self.leads(input) {
+                        self.lanes[input].prune(time);
+                    }
                 }
             }
             let deadline = self.rules.latency.map(|latency| time + latency);
             if deadline.is_none_or(|deadline| self.now < Some(deadline))
-                && let Some(input) = (0..self.lanes.len()).find(|&input| self.needs(input))
+                && let Some(input) = (self.settled.unwrap_or(0)..self.lanes.len()).find(|&input| self.needs(input))
             {
+                self.settled = Some(input);
                 return Poll::Waiting { input, deadline };
             }
             if self.is_past_the_span(time) {
                 return Poll::End;
             }
             let slots = self.decide(time);
+            self.settled = None;
             self.pending = match self.rules.cadence {
                 Cadence::Rate(rate) => Some((number + 1, rate.time_of(number as i64 + 1))),
                 _ => None,

@@ -21,6 +21,8 @@ pub(super) struct Search {
     /// How many samples of each lane have been passed over since the candidate was made.
     passed: Vec<usize>,
     candidate: Option<Candidate>,
+    /// The input that was last needed. The next one needed is usually not before it.
+    needed: usize,
 }
 
 pub(super) enum Outcome {
@@ -37,6 +39,11 @@ impl Search {
 
     pub fn run<T>(&mut self, lanes: &mut [Lane<T>], tolerance: Option<Time>) -> Outcome {
         self.passed.resize(lanes.len(), 0);
+        if let Some(input) = (self.needed..lanes.len()).find(|&input| self.needs(input, &lanes[input])) {
+            self.needed = input;
+            return Outcome::Needs(input);
+        }
+        self.needed = 0;
         loop {
             let (mut start, mut end) = ((Time::MAX, 0), (-Time::MAX, 0));
             for (input, lane) in lanes.iter().enumerate() {

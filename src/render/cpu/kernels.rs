@@ -4,6 +4,7 @@
 
 use std::array::from_fn;
 
+use super::avx2;
 use crate::simd::kernel;
 
 /// One 8-bit step.
@@ -57,7 +58,9 @@ kernel! {
         add: bool,
         out: &mut [u16],
     ) {
-        let pixels = rows.map(|(row, _)| &row.as_chunks::<STEP>().0[..out.len()]);
+        let done = if STEP == 1 { avx2::mix_bytes(rows, add, out) } else { 0 };
+        let out = &mut out[done..];
+        let pixels = rows.map(|(row, _)| &row.as_chunks::<STEP>().0[done..][..out.len()]);
         let keep = if add { u16::MAX } else { 0 };
         for (x, out) in out.iter_mut().enumerate() {
             let mut sum = *out & keep;
@@ -77,8 +80,9 @@ kernel! {
 
     /// Shrinks by exactly two, with weights that are 65536 for 1.
     pub(super) fn halve(line: &[u16], weights: [u16; 4], out: &mut [u16]) {
-        let pairs = line.as_chunks::<2>().0;
-        for ((out, a), b) in out.iter_mut().zip(pairs).zip(&pairs[1..]) {
+        let done = avx2::halve(line, weights, out);
+        let pairs = &line.as_chunks::<2>().0[done..];
+        for ((out, a), b) in out[done..].iter_mut().zip(pairs).zip(&pairs[1..]) {
             let first = high(a[0], weights[0]).wrapping_add(high(a[1], weights[1]));
             *out = first.wrapping_add(high(b[0], weights[2])).wrapping_add(high(b[1], weights[3]));
         }
@@ -91,18 +95,16 @@ kernel! {
         let (even, even_next) = (&lines[0][..count], &lines[0][1..=count]);
         let (odd, odd_next) = (&lines[1][..count], &lines[1][1..=count]);
         let between = |a: u16, b: u16, part| a.wrapping_add((high_signed(b.wrapping_sub(a) as i16, part) << 1) as u16);
-        for n in 0..count {
+        for n in avx2::double(lines, fractions, out)..count {
             out[n] = [between(even[n], even_next[n], fractions[0]), between(odd[n], odd_next[n], fractions[1])];
         }
     }
 
     /// Adds four taps of any filter to each sum, with weights that are 16384 for 1.
-    pub(super) fn add_taps(line: &[u16], starts: &[u32], weights: &[[i16; 4]], taps: &mut [[u16; 4]], sums: &mut [u32]) {
-        let last = line.len() - 4;
-        for (taps, &start) in taps.iter_mut().zip(starts) {
-            taps.copy_from_slice(&line[(start as usize).min(last)..][..4]);
-        }
-        for ((sum, taps), weights) in sums.iter_mut().zip(&*taps).zip(weights) {
+    pub(super) fn add_taps(line: &[u16], starts: &[u32], weights: &[[i16; 4]], sums: &mut [u32]) {
+        let done = avx2::add_taps(line, starts, weights, sums);
+        for ((sum, &start), weights) in sums[done..].iter_mut().zip(&starts[done..]).zip(&weights[done..]) {
+            let taps = &line[start as usize..][..4];
             let product = |n: usize| i32::from(taps[n] as i16) * i32::from(weights[n]);
             let (first, second) = (product(0).wrapping_add(product(1)), product(2).wrapping_add(product(3)));
             *sum = sum.wrapping_add(first.wrapping_add(second) as u32);
@@ -127,10 +129,18 @@ kernel! {
 
     /// Rounds rows to bytes and interleaves them.
     pub(super) fn store<const N: usize>(rows: [&[u16]; N], out: &mut [u8]) {
-        let pixels = out.as_chunks_mut::<N>().0;
-        let rows = rows.map(|row| &row[..pixels.len()]);
+        let done = rows[..].try_into().map_or(0, |rows| avx2::store_quads(rows, out));
+        let pixels = &mut out.as_chunks_mut::<N>().0[done..];
+        let rows = rows.map(|row| &row[done..][..pixels.len()]);
         for (x, pixel) in pixels.iter_mut().enumerate() {
-            *pixel = from_fn(|n| ((rows[n][x].min(FULL) + 64) >> 7) as u8);
+            // Joining bytes by arithmetic is far cheaper than shuffling them.
+            let byte = |n: usize| if n < N { (rows[n][x].min(FULL) + 64) >> 7 } else { 0 };
+            let (low, high) = (byte(0) | byte(1) << 8, byte(2) | byte(3) << 8);
+            match N {
+                1 => pixel[0] = low as u8,
+                2 => pixel.copy_from_slice(&low.to_le_bytes()),
+                _ => pixel.copy_from_slice(&(u32::from(low) | u32::from(high) << 16).to_le_bytes()),
+            }
         }
     }
 

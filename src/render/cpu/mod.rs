@@ -3,6 +3,7 @@
 //! A layer is drawn a row at a time, so its intermediate results stay in the cache. It passes through RGB only if
 //! its light has to be converted, or for a difference; a picture already in the canvas's format and size is copied.
 
+mod avx2;
 mod kernels;
 mod light;
 mod resample;

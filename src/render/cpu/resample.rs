@@ -121,7 +121,6 @@ pub(super) struct Workspace {
     starts: Vec<u32>,
     /// For each group of four taps, every output's weights.
     groups: Vec<[i16; 4]>,
-    gathered: Vec<[u16; 4]>,
     weights: Vec<u16>,
     sums: Vec<u32>,
 }
@@ -155,7 +154,6 @@ impl Workspace {
         self.starts.clear();
         self.groups.clear();
         self.groups.resize(groups * width, [0; 4]);
-        self.gathered.resize(width, [0; 4]);
         for n in 0..width {
             self.starts.push((taps(axis, n, filter, 16384.0, &mut self.weights) - first) as u32);
             for (tap, &weight) in self.weights.iter().enumerate() {
@@ -228,7 +226,7 @@ impl<'a> Resampler<'a> {
             }
             Across::Any => {
                 for (group, weights) in work.groups.chunks_exact(width).enumerate() {
-                    kernels::add_taps(&line[4 * group..], &work.starts, weights, &mut work.gathered, &mut work.sums);
+                    kernels::add_taps(&line[4 * group..], &work.starts, weights, &mut work.sums);
                 }
                 kernels::take_sums(&mut work.sums, 14, &mut out[..width]);
             }

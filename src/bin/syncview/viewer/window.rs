@@ -96,6 +96,7 @@ impl App {
     }
 
     fn draw(&mut self, window: Arc<Window>) -> Result<Vec<Action>> {
+        let ready = self.asked.elapsed();
         let screen = match &mut self.screen {
             Some(screen) => screen,
             None => self.screen.insert(Screen::new(window, self.backend)?),
@@ -110,11 +111,8 @@ impl App {
             self.traced.as_mut().filter(|traced| **traced != player.revision()).zip(player.shown())
         {
             *traced = player.revision();
-            crate::console::say(format_args!(
-                "drew set {} after {:.1} ms",
-                set.number,
-                self.asked.elapsed().as_secs_f64() * 1e3
-            ));
+            let [ready, drawn] = [ready, self.asked.elapsed()].map(|time| time.as_secs_f64() * 1e3);
+            crate::console::say(format_args!("drew set {} after {drawn:.1} ms, ready after {ready:.1} ms", set.number));
         }
         Ok(asked)
     }

@@ -30,6 +30,26 @@ fn pad_number(name: &str) -> Option<u32> {
     name.rsplit_once('_')?.1.parse().ok()
 }
 
+/// Makes an element's sink pads its children, so that `sink_0::ts-offset=1` works.
+macro_rules! pads_as_children {
+    ($element:ty) => {
+        impl ChildProxyImpl for $element {
+            fn children_count(&self) -> u32 {
+                self.obj().sink_pads().len() as u32
+            }
+
+            fn child_by_name(&self, name: &str) -> Option<glib::Object> {
+                self.obj().static_pad(name).map(Cast::upcast)
+            }
+
+            fn child_by_index(&self, index: u32) -> Option<glib::Object> {
+                self.obj().sink_pads().into_iter().nth(index as usize).map(Cast::upcast)
+            }
+        }
+    };
+}
+use pads_as_children;
+
 fn plugin_init(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
     record::register();
     gst::Element::register(Some(plugin), "synccompositor", gst::Rank::NONE, compositor::SyncCompositor::static_type())?;

@@ -1,5 +1,7 @@
 //! Seeks, and the queries about them, over several inputs with offsets.
 
+use std::collections::VecDeque;
+
 use gst::prelude::*;
 use gst::{ClockTime, SeekFlags, SeekType};
 use syncview::Time;
@@ -71,6 +73,33 @@ impl Seek {
 
     pub fn apply(&self, segment: &mut Segment) {
         segment.do_seek(self.rate, self.flags, SeekType::Set, Some(self.start), SeekType::Set, self.stop);
+    }
+}
+
+/// The segments of seeks without a flush. Each takes over when the output reaches the end of the one before, which the
+/// inputs have passed already.
+#[derive(Debug, Default)]
+pub struct Upcoming(VecDeque<(Segment, gst::Seqnum)>);
+
+impl Upcoming {
+    pub fn add(&mut self, seek: &Seek, current: &Segment) {
+        let mut segment = self.0.back().map_or(current, |(segment, _)| segment).clone();
+        let end = if segment.rate() < 0.0 { segment.start() } else { segment.stop() };
+        let end = end.filter(|_| segment.flags().contains(gst::SegmentFlags::SEGMENT));
+        segment.set_position(end.or(segment.position()).or(segment.start()));
+        seek.apply(&mut segment);
+        self.0.push_back((segment, seek.seqnum));
+    }
+
+    /// Forgets the seek last added, which failed.
+    pub fn cancel(&mut self) {
+        self.0.pop_back();
+    }
+
+    /// The segment that takes over for a set at this running time, if one does.
+    pub fn due(&mut self, running_time: Time) -> Option<(Segment, gst::Seqnum)> {
+        let reached = clock_time(running_time) + ClockTime::USECOND;
+        std::iter::from_fn(|| self.0.pop_front_if(|(segment, _)| segment.base() <= Some(reached))).last()
     }
 }
 

@@ -198,16 +198,4 @@ impl ElementImpl for SyncAlign {
     }
 }
 
-impl ChildProxyImpl for SyncAlign {
-    fn children_count(&self) -> u32 {
-        self.obj().sink_pads().len() as u32
-    }
-
-    fn child_by_name(&self, name: &str) -> Option<glib::Object> {
-        self.obj().static_pad(name).map(Cast::upcast)
-    }
-
-    fn child_by_index(&self, index: u32) -> Option<glib::Object> {
-        self.obj().sink_pads().into_iter().nth(index as usize).map(Cast::upcast)
-    }
-}
+crate::pads_as_children!(SyncAlign);

@@ -5,6 +5,7 @@ use syncview::Time;
 use super::lane::{Departure, Lane, Outgoing};
 use crate::aligner::{Aligner, Step};
 use crate::pairing::Pairing;
+use crate::seek::Upcoming;
 use crate::timing::{self, Segment};
 
 /// The items that may wait for a source pad's thread before sets stop being made.
@@ -26,6 +27,7 @@ pub struct State {
     /// The one segment of all outputs, and the event that last announced it.
     pub segment: Segment,
     announcement: gst::Event,
+    pub upcoming: Upcoming,
     /// How late live inputs may be; `None` if none is live.
     pub upstream_latency: Option<Time>,
     /// This element's share of the latency that downstream was last told.
@@ -49,6 +51,7 @@ impl Default for State {
             aligner: Aligner::default(),
             segment: Segment::new(),
             announcement: gst::event::Segment::new(&Segment::new()),
+            upcoming: Upcoming::default(),
             upstream_latency: None,
             reported_latency: None,
             seeking: false,
@@ -90,7 +93,7 @@ impl State {
     pub fn restart(&mut self) {
         self.aligner.restart(Time::ZERO);
         self.lanes.iter_mut().for_each(Lane::forget);
-        (self.ended, self.depth) = (false, OUTBOX);
+        (self.ended, self.depth, self.upcoming) = (false, OUTBOX, Upcoming::default());
     }
 
     /// Goes back to how it was made, but for its settings and pads. The totals stay until it is started again.
@@ -163,6 +166,9 @@ impl State {
                 Step::Waiting => {}
                 Step::End => self.ended = true,
                 Step::Set(set) => {
+                    if let Some((segment, seqnum)) = self.upcoming.due(set.start) {
+                        self.announce(segment, seqnum);
+                    }
                     let Some((pts, duration)) = timing::stamp(&self.segment, set.start, set.end) else {
                         self.ended = !self.segment.flags().contains(gst::SegmentFlags::SEGMENT);
                         continue;

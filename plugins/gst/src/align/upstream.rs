@@ -51,13 +51,13 @@ impl SyncAlign {
         state.unflushed.retain(|number| !refusing.contains(number));
         state.seeking = false;
         let done = refusing.len() < inputs.len();
-        if done {
-            segment.set_position(state.segment.position());
+        if done && seek.flushes() {
             seek.apply(&mut segment);
             state.announce(segment, asked.seqnum());
-            if seek.flushes() {
-                state.restart();
-            }
+            state.restart();
+        } else if done {
+            let current = state.segment.clone();
+            state.upcoming.add(&seek, &current);
         }
         self.changed(state);
         done && refusing.is_empty()

@@ -31,6 +31,9 @@ struct Lane {
     shown: Option<Arc<Stream>>,
     /// Whether the aligner has been told not to wait for it.
     ignored: bool,
+    /// Whether a deadline has passed since it was added, and whether it has had a buffer since the last flush.
+    waited_for: bool,
+    delivered: bool,
 }
 
 /// A pad as one set shows it.
@@ -56,18 +59,26 @@ impl Inputs {
         for pad in pads {
             if let Some(number) = pad_number(&pad.name()).filter(|_| self.lanes.iter().all(|lane| lane.pad != *pad)) {
                 self.aligner.add(number);
-                self.lanes.push(Lane { pad: pad.clone(), number, seen: None, shown: None, ignored: false });
+                self.lanes.push(Lane {
+                    pad: pad.clone(),
+                    number,
+                    seen: None,
+                    shown: None,
+                    ignored: false,
+                    waited_for: false,
+                    delivered: false,
+                });
             }
         }
         for lane in self.lanes.iter_mut().filter(|lane| lane.pad.imp().flushed.swap(false, Ordering::SeqCst)) {
             self.aligner.clear(lane.number);
-            (lane.seen, lane.ignored) = (None, false);
+            (lane.seen, lane.ignored, lane.delivered) = (None, false, false);
         }
     }
 
     pub fn restart(&mut self, origin: Time) {
         self.aligner.restart(origin);
-        self.lanes.iter_mut().for_each(|lane| (lane.seen, lane.ignored) = (None, false));
+        self.lanes.iter_mut().for_each(|lane| (lane.seen, lane.ignored, lane.delivered) = (None, false, false));
     }
 
     /// Lets go of every buffer and pad, when the element stops. The totals stay.
@@ -78,12 +89,13 @@ impl Inputs {
 
     /// Gives the aligner what it needs and the pads have. Returns whether a buffer left a pad that is still needed, so
     /// that the base class may have events and more buffers for it.
-    pub fn feed(&mut self, live: bool) -> Result<bool, String> {
+    pub fn feed(&mut self, live: bool, ignore_inactive: bool) -> Result<bool, String> {
+        let is_inactive = |lane: &Lane| live && ignore_inactive && lane.is_silent();
         let others_ended = self.lanes.iter().any(|lane| lane.pad.is_eos())
-            && self.lanes.iter().all(|lane| lane.pad.is_eos() || lane.pad.is_inactive());
+            && self.lanes.iter().all(|lane| lane.pad.is_eos() || is_inactive(lane));
         let mut stirred = false;
         for lane in &mut self.lanes {
-            let inactive = lane.pad.is_inactive();
+            let inactive = is_inactive(lane);
             if std::mem::replace(&mut lane.ignored, inactive) != inactive || (inactive && others_ended) {
                 self.aligner.clear(lane.number);
             }
@@ -97,6 +109,10 @@ impl Inputs {
             }
         }
         Ok(stirred)
+    }
+
+    pub fn note_timeout(&mut self) {
+        self.lanes.iter_mut().for_each(|lane| lane.waited_for = true);
     }
 
     /// The pads in the order of their numbers.
@@ -133,6 +149,11 @@ impl Inputs {
 }
 
 impl Lane {
+    /// What the base class calls inactive. Asking it aborts the program if the pad has just been released.
+    fn is_silent(&self) -> bool {
+        self.waited_for && !self.delivered && !self.pad.has_buffer() && !self.pad.is_eos()
+    }
+
     fn feed(&mut self, aligner: &mut Aligner<Arc<Input>>, live: bool) -> Result<bool, &'static str> {
         let mut took = false;
         while aligner.needs(self.number) {
@@ -163,7 +184,7 @@ impl Lane {
             }
         };
         aligner.push(self.number, timing, input, live);
-        self.seen = Some(buffer);
+        (self.seen, self.delivered) = (Some(buffer), true);
         Ok(())
     }
 }

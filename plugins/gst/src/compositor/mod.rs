@@ -3,6 +3,7 @@
 //! Locks, in the order that they may be taken: the element's `painter`, its `state`, its `settings`, a pad's own. None
 //! but `painter` is held while pushing, negotiating or querying.
 
+mod flow;
 mod imp;
 mod inputs;
 mod output;

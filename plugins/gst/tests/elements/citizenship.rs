@@ -123,3 +123,24 @@ fn an_output_that_waits_for_another_does_not_stop_syncalign() {
     let outputs = "e.src_0 ! jpegenc ! fakesink e.src_1 ! jpegenc ! fakesink";
     Rig::launch(&format!("syncalign name=e sink_1::ts-offset=400000000 {inputs} {outputs}")).play().unwrap();
 }
+
+#[test]
+fn a_segment_loops_without_a_flush_and_without_a_gap_in_running_time() {
+    for kind in KINDS {
+        let rig = Rig::pair(kind, "", [0, 1].map(|input| source(input, "25/1", "")));
+        rig.set_state(gst::State::Paused);
+        let [start, stop] = [1000, 1400].map(ClockTime::from_mseconds);
+        let seek = |flags| rig.pipeline.seek(1.0, flags, SeekType::Set, start, SeekType::Set, stop).unwrap();
+        seek(SeekFlags::FLUSH | SeekFlags::SEGMENT);
+        rig.set_state(gst::State::Playing);
+        assert!(
+            rig.pipeline
+                .bus()
+                .unwrap()
+                .timed_pop_filtered(crate::rig::PATIENCE, &[gst::MessageType::SegmentDone])
+                .is_some()
+        );
+        seek(SeekFlags::empty());
+        assert_eq!(rig.shown(), expect((25..35).chain(25..35), |n| [Some(n); 2]), "{kind:?}");
+    }
+}

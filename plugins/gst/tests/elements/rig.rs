@@ -25,8 +25,10 @@ pub enum Kind {
     Cpu,
     Gpu,
     Align,
+    Tensor,
 }
 
+/// Those whose output is pictures.
 pub const KINDS: [Kind; 3] = [Kind::Cpu, Kind::Gpu, Kind::Align];
 
 impl Kind {
@@ -34,6 +36,7 @@ impl Kind {
     pub fn element(self) -> String {
         match self {
             Self::Align => "syncalign name=e".to_owned(),
+            Self::Tensor => "synctensor name=e".to_owned(),
             _ => format!(
                 "synccompositor name=e layout=row background=black backend={}",
                 format!("{self:?}").to_lowercase()

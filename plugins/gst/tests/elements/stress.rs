@@ -157,7 +157,7 @@ fn nothing_leaks() {
             String::from_utf8_lossy(&output.stderr)
         );
     }
-    KINDS.into_iter().for_each(|kind| survive(kind, 2, 60));
+    KINDS.into_iter().chain([Kind::Tensor]).for_each(|kind| survive(kind, 2, 60));
     assert_eq!(gst::active_tracers().len(), 1, "the leaks tracer is not installed");
     // SAFETY: this is the process's only test, and it has finished. Leaks are reported by a warning, which is fatal.
     unsafe { gst::deinit() };

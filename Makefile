@@ -1,5 +1,6 @@
 PREFIX ?= /usr/local
-BUILD := $(or $(CARGO_TARGET_DIR),target)/release
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+BUILD := $(TARGET)/release
 
 # GStreamer does not search /usr/local, so with the default prefix the plugin goes among the system's own.
 ifneq ($(filter /usr /usr/local,$(PREFIX)),)
@@ -21,7 +22,7 @@ demo: build
 		$(BUILD)/syncview media/left.mp4 media/right.mp4; \
 	else \
 		echo "There is no display, so the demo goes into a file."; \
-		$(BUILD)/syncview media/left.mp4 media/right.mp4 --labels -y -o $(BUILD)/../demo.mp4; \
+		$(BUILD)/syncview media/left.mp4 media/right.mp4 --labels -y -o $(TARGET)/demo.mp4; \
 	fi
 
 setup:
@@ -35,8 +36,8 @@ lint: setup
 
 test: lint
 	cargo test --locked --no-fail-fast
-	$(BUILD)/../debug/examples/camera_imu | tail -n 1 | grep '\[8, 3\]'
-	$(BUILD)/../debug/examples/pushed | tail -n 1 | grep 'set 179'
+	$(TARGET)/debug/examples/camera_imu | tail -n 1 | grep '\[8, 3\]'
+	$(TARGET)/debug/examples/pushed | tail -n 1 | grep 'set 179'
 
 bench: setup build
 	cargo build --release --locked --examples

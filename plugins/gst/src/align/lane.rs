@@ -6,6 +6,7 @@ use gst::prelude::*;
 use syncview::{Rate, Time};
 
 use super::SinkPad;
+use super::share::Sharer;
 use crate::aligner::{Aligner, Member};
 use crate::record;
 use crate::timing::{self, Timing};
@@ -58,6 +59,7 @@ pub struct Lane {
     events: VecDeque<(u64, gst::Event)>,
     /// The buffers given to the aligner.
     fed: u64,
+    sharer: Sharer,
     started: bool,
     has_caps: bool,
     discontinuous: bool,
@@ -83,6 +85,7 @@ impl Lane {
             primed: false,
             events: VecDeque::new(),
             fed: 0,
+            sharer: Sharer::new(),
             started: false,
             has_caps: false,
             discontinuous: true,
@@ -194,10 +197,8 @@ impl Lane {
         };
         self.primed = true;
         self.catch_up(taken.index, set.segment);
-        // The copy shares the memory. Keeping its parent alive keeps that memory in its pool.
-        let mut buffer = taken.value.copy();
+        let mut buffer = self.sharer.share(&taken.value);
         let copy = buffer.make_mut();
-        gst::ParentBufferMeta::add(copy, &taken.value);
         copy.set_pts(set.pts);
         copy.set_dts(None);
         copy.set_duration(set.duration);

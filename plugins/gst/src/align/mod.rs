@@ -11,6 +11,7 @@ mod flow;
 mod imp;
 mod lane;
 mod pad;
+mod share;
 mod state;
 mod upstream;
 

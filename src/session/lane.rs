@@ -26,9 +26,7 @@ pub(super) struct Lane {
 
 /// The rate that times show. Unlike a video's, a sensor's rate is not a common one, and may be high.
 fn rate_of(times: &[Time]) -> (Rate, bool) {
-    let mut gaps: Vec<_> =
-        times.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).filter(|&gap| gap > 0.0).collect();
-    gaps.sort_by(f64::total_cmp);
+    let gaps = source::sorted_gaps(times);
     let fast = gaps.get(gaps.len() / 2).map(|gap| gap.recip().round().min(100_000.0)).filter(|&rate| rate > 120.0);
     let (usual, variable) = source::usual_rate(times, &[]);
     (fast.and_then(|rate| Rate::new(rate as u32, 1).ok()).unwrap_or(usual), variable)

@@ -27,7 +27,7 @@ pub(crate) use index::Index;
 pub use info::{InputInfo, Track, VideoInfo};
 pub(crate) use locate::{folder_of, reads};
 pub(crate) use reader::Reader;
-pub(crate) use timing::{TimeBase, usual_rate};
+pub(crate) use timing::{TimeBase, sorted_gaps, usual_rate};
 
 use crate::{Error, ErrorKind, Rate};
 

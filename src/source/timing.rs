@@ -59,12 +59,18 @@ const COMMON_RATES: [(u32, u32); 11] = [
     (120, 1),
 ];
 
-/// The usual rate of frames at these times, which are in order, and whether they stray from it. A declared rate is
-/// taken only if the times bear it out.
-pub(crate) fn usual_rate(times: &[Time], declared: &[Rate]) -> (Rate, bool) {
+/// The seconds between neighbouring times that differ, shortest first.
+pub(crate) fn sorted_gaps(times: &[Time]) -> Vec<f64> {
     let mut gaps: Vec<_> =
         times.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).filter(|&gap| gap > 0.0).collect();
     gaps.sort_by(f64::total_cmp);
+    gaps
+}
+
+/// The usual rate of frames at these times, which are in order, and whether they stray from it. A declared rate is
+/// taken only if the times bear it out.
+pub(crate) fn usual_rate(times: &[Time], declared: &[Rate]) -> (Rate, bool) {
+    let gaps = sorted_gaps(times);
     let Some(&median) = gaps.get(gaps.len().saturating_sub(1) / 2) else {
         return (declared.iter().copied().find(|rate| rate.as_f64() <= HIGHEST_GUESS).unwrap_or_default(), false);
     };

@@ -1,6 +1,9 @@
 PREFIX ?= /usr/local
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BUILD := $(TARGET)/release
+VENV := $(TARGET)/venv
+# Programs look for ONNX Runtime in ../lib/syncview.
+RUNTIME := lib/syncview
 
 # GStreamer does not search /usr/local, so with the default prefix the plugin goes among the system's own.
 ifneq ($(filter /usr /usr/local,$(PREFIX)),)
@@ -11,10 +14,11 @@ else
 PLUGINDIR ?= $(PREFIX)/lib/gstreamer-1.0
 endif
 
-.PHONY: build demo setup lint test bench install uninstall
+.PHONY: build demo setup lint test ptx gpu-check bench install uninstall
 
 build:
 	scripts/setup.sh build
+	scripts/onnxruntime.sh $(TARGET)/$(RUNTIME) || echo "Without ONNX Runtime everything works but running models."
 	cargo build --release --locked
 
 demo: build
@@ -27,17 +31,32 @@ demo: build
 
 setup:
 	scripts/setup.sh test
+	scripts/onnxruntime.sh $(TARGET)/$(RUNTIME)
+	cmp -s scripts/requirements.txt $(VENV)/requirements.txt || { python3 -m venv $(VENV) && \
+		$(VENV)/bin/pip install --quiet -r scripts/requirements.txt && cp scripts/requirements.txt $(VENV); }
 
 lint: setup
 	cargo fmt --all --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked -p syncview --no-default-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/python scripts/ptx.py --check
 
 test: lint
 	cargo test --locked --no-fail-fast
 	$(TARGET)/debug/examples/camera_imu | tail -n 1 | grep '\[8, 3\]'
 	$(TARGET)/debug/examples/pushed | tail -n 1 | grep 'set 179'
+
+ptx: setup
+	$(VENV)/bin/python scripts/ptx.py
+
+gpu-check:
+	cargo build --release --locked -p syncview --no-default-features --features cuda --example gpu_check
+	cp $(BUILD)/examples/gpu_check $(TARGET)/syncview-gpu-check
+	@echo "Copy $(TARGET)/syncview-gpu-check to a machine with a GPU, and run it."
 
 bench: setup build
 	cargo build --release --locked --examples
@@ -48,7 +67,9 @@ install:
 	@if command -v cargo >/dev/null; then $(MAKE) build; fi
 	install -D -m 755 $(BUILD)/syncview "$(DESTDIR)$(PREFIX)/bin/syncview"
 	install -D -m 644 $(BUILD)/libgstsyncview.so "$(DESTDIR)$(PLUGINDIR)/libgstsyncview.so"
+	[ ! -d $(TARGET)/$(RUNTIME) ] || install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(RUNTIME)" $(TARGET)/$(RUNTIME)/*
 	@echo "If gst-inspect-1.0 syncview finds nothing, add $(PLUGINDIR) to GST_PLUGIN_PATH."
 
 uninstall:
+	rm -rf "$(DESTDIR)$(PREFIX)/$(RUNTIME)"
 	rm -f "$(DESTDIR)$(PREFIX)/bin/syncview" "$(DESTDIR)$(PLUGINDIR)/libgstsyncview.so"

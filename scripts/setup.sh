@@ -3,7 +3,7 @@
 set -euo pipefail
 
 packages=(
-    build-essential pkg-config libclang-dev libasound2-dev
+    build-essential pkg-config libclang-dev libasound2-dev python3-venv
     libavcodec-dev libavformat-dev libavutil-dev libswscale-dev libswresample-dev
     libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
     # The window needs a Vulkan driver, and loads these X11 libraries when it opens.
@@ -13,7 +13,7 @@ if [ "${1:-build}" = test ]; then
     packages+=(
         ffmpeg gstreamer1.0-tools gstreamer1.0-libav
         gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
-        xvfb xdotool pulseaudio pulseaudio-utils libasound2-plugins time python3-numpy
+        xvfb xdotool pulseaudio pulseaudio-utils libasound2-plugins time python3-numpy valgrind
     )
     if ! { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1; then
         rustup component add clippy rustfmt

@@ -23,6 +23,19 @@ pub enum ErrorKind {
     BrokenPipe,
     /// No GPU is there, or it failed.
     Gpu,
+    /// A device has too little memory free.
+    OutOfMemory,
+    /// A buffer is on another device than the one that was to work on it. Nothing was launched.
+    WrongDevice {
+        /// The device that was to do the work.
+        wanted: usize,
+        /// The device that holds the buffer.
+        found: usize,
+    },
+    /// A fault has left a CUDA device unusable in this process. Only a new process recovers.
+    DeviceFault,
+    /// A model cannot be loaded, does not fit the inputs, or failed on them.
+    Model,
     /// The work was stopped on request.
     Interrupted,
 }
@@ -58,3 +71,9 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// A path for a one-line message.
+#[cfg(any(feature = "ffmpeg", feature = "infer"))]
+pub(crate) fn shown(path: &std::path::Path) -> String {
+    path.to_string_lossy().replace(char::is_control, "\u{fffd}")
+}

@@ -17,16 +17,21 @@
 //! # Ok::<(), syncview::Error>(())
 //! ```
 //!
-//! [`sync`], [`frame`], [`layout`], [`render`] and [`batch`] need no FFmpeg, and are all that is left without default features.
+//! [`sync`], [`frame`], [`layout`], [`render`] and [`batch`] need no FFmpeg, and are all that is left without default
+//! features. Nor do `cuda` and `infer`, which have features of those names.
 
 #[cfg(feature = "ffmpeg")]
 mod av;
 pub mod batch;
+#[cfg(feature = "cuda")]
+pub mod cuda;
 #[cfg(feature = "ffmpeg")]
 mod encode;
 mod error;
 pub mod frame;
 mod geometry;
+#[cfg(feature = "infer")]
+pub mod infer;
 pub mod layout;
 #[cfg(feature = "ffmpeg")]
 pub mod metrics;

@@ -12,9 +12,9 @@ use ndarray::ArrayView4;
 pub use options::{BatchOptions, Channels, DataType, Fit, Order, Resize, parse_rgb};
 
 use crate::frame::VideoFrame;
-use crate::render::{Filter, RgbReader};
+use crate::render::RgbReader;
 use crate::simd::{kernel, whole};
-use crate::{Error, Rect, Result, Size};
+use crate::{Rect, Result, Size};
 
 /// Where a camera's picture lies in a batch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,8 +43,10 @@ pub struct Batch {
     options: BatchOptions,
     /// Floats for the sake of their alignment, whatever the type.
     memory: Vec<f32>,
-    /// Each camera's frame and its place, if it has one.
-    cameras: Vec<Option<(u64, Mapping)>>,
+    /// Each camera's picture, if it has one: its frame, unless it came from a device, and its place.
+    cameras: Vec<Option<(Option<u64>, Mapping)>>,
+    /// Whether the padding may hold something else, as a device's user can leave it.
+    foreign: bool,
 }
 
 impl Batch {
@@ -87,6 +89,15 @@ impl Batch {
     pub fn mapping(&self, camera: usize) -> Option<Mapping> {
         self.cameras.get(camera)?.map(|(_, mapping)| mapping)
     }
+
+    /// The bytes, for a device's batch of these options and cameras to be copied over.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn overwrite(&mut self, options: &BatchOptions, cameras: &[Option<Mapping>]) -> Result<&mut [u8]> {
+        options.check_batch(cameras.len(), &self.options, self.cameras.len())?;
+        (self.cameras, self.foreign) = (cameras.iter().map(|&mapping| Some((None, mapping?))).collect(), true);
+        let length = self.bytes().len();
+        Ok(&mut bytemuck::cast_slice_mut(&mut self.memory)[..length])
+    }
 }
 
 /// Turns frames into batches.
@@ -106,7 +117,7 @@ impl Batcher {
     /// A batch in which every camera is missing. Fails if it would be past [`BatchOptions::MOST_BYTES`].
     pub fn batch(&mut self, cameras: usize) -> Result<Batch> {
         let memory = vec![0.0; self.options.bytes(cameras)?.div_ceil(4) as usize];
-        let mut batch = Batch { options: self.options, memory, cameras: vec![None; cameras] };
+        let mut batch = Batch { options: self.options, memory, cameras: vec![None; cameras], foreign: false };
         if self.options.mean != [0.0; 3] {
             (0..cameras).for_each(|camera| self.pad(&mut batch, camera, self.options.size.into()));
         }
@@ -120,20 +131,13 @@ impl Batcher {
         frames: impl IntoIterator<Item = Option<&'a VideoFrame>>,
     ) -> Result<()> {
         let frames: Vec<_> = frames.into_iter().collect();
-        if batch.options != self.options || batch.cameras.len() != frames.len() {
-            return Err(Error::usage(format!(
-                "this batch was not made for {} cameras with these options",
-                frames.len()
-            )));
-        }
+        self.options.check_batch(frames.len(), &batch.options, batch.cameras.len())?;
         let (options, whole) = (self.options, Rect::from(self.options.size));
-        let filter = if options.resize == Resize::Bilinear { Filter::Bilinear } else { Filter::Smooth };
+        if std::mem::take(&mut batch.foreign) {
+            (0..frames.len()).for_each(|camera| self.pad(batch, camera, whole));
+        }
         for (camera, frame) in frames.into_iter().enumerate() {
-            let now = frame.map(|frame| {
-                let format = frame.format();
-                let [width, height] = format.orientation.turn([format.size.width, format.size.height]);
-                (frame.id(), Mapping { rect: options.place(format.display_size()), source: Size::new(width, height) })
-            });
+            let now = frame.map(|frame| (Some(frame.id()), options.mapping(frame)));
             let before = std::mem::replace(&mut batch.cameras[camera], now);
             if before == now {
                 continue;
@@ -142,7 +146,7 @@ impl Batcher {
                 .map(|picture| picture.map_or(Rect::default(), |(_, mapping)| mapping.rect.intersect(whole)));
             stale.uncovered([area]).into_iter().for_each(|part| self.pad(batch, camera, part));
             if let Some((frame, (_, mapping))) = frame.zip(now) {
-                self.reader.read(frame, mapping.rect, area, filter, |y, rgb| {
+                self.reader.read(frame, mapping.rect, area, options.filter(), |y, rgb| {
                     write(batch, camera, [area.x as usize, y], rgb, &mut self.line)
                 });
             }
@@ -159,11 +163,12 @@ impl Batcher {
 
 /// Normalises a run of pixels into its place.
 fn write(batch: &mut Batch, camera: usize, [x, y]: [usize; 2], rgb: [&[f32]; 3], line: &mut Vec<f32>) {
-    let BatchOptions { size, data_type, order, channels, mean, std, .. } = batch.options;
+    let BatchOptions { size, data_type, order, channels, .. } = batch.options;
     let (width, height, count) = (size.width as usize, size.height as usize, rgb[0].len());
-    let range = if data_type == DataType::U8 { 255.0 } else { 1.0 };
-    let colours = if channels == Channels::Rgb { [0, 1, 2] } else { [2, 1, 0] }
-        .map(|n| (rgb[n], range / std[n], -mean[n] / std[n]));
+    let colours = if channels == Channels::Rgb { [0, 1, 2] } else { [2, 1, 0] }.map(|n| {
+        let (gain, offset) = batch.options.normalising(n);
+        (rgb[n], gain, offset)
+    });
     let mut put = |start: usize, length: usize, make: &dyn Fn(&mut [f32])| {
         if data_type == DataType::F32 {
             return make(&mut batch.memory[start..][..length]);

@@ -1,5 +1,8 @@
 //! What a batch looks like.
 
+use super::Mapping;
+use crate::frame::VideoFrame;
+use crate::render::Filter;
 use crate::{Error, Rect, Result, Size};
 
 /// How a picture of another shape goes into the batch.
@@ -130,8 +133,32 @@ impl BatchOptions {
         Ok(bytes)
     }
 
+    /// Fails unless a batch that was made with `made_with` for `made_for` cameras suits these options and cameras.
+    pub(crate) fn check_batch(&self, cameras: usize, made_with: &Self, made_for: usize) -> Result<()> {
+        match (self, cameras) == (made_with, made_for) {
+            true => Ok(()),
+            false => Err(Error::usage(format!("this batch was not made for {cameras} cameras with these options"))),
+        }
+    }
+
+    pub(crate) fn filter(&self) -> Filter {
+        if self.resize == Resize::Bilinear { Filter::Bilinear } else { Filter::Smooth }
+    }
+
+    /// The gain and the offset that take red, green or blue from 0..1 to the batch's numbers.
+    pub(crate) fn normalising(&self, colour: usize) -> (f32, f32) {
+        let range = if self.data_type == DataType::U8 { 255.0 } else { 1.0 };
+        (range / self.std[colour], -self.mean[colour] / self.std[colour])
+    }
+
+    pub(crate) fn mapping(&self, frame: &VideoFrame) -> Mapping {
+        let format = frame.format();
+        let [width, height] = format.orientation.turn([format.size.width, format.size.height]);
+        Mapping { rect: self.place(format.display_size()), source: Size::new(width, height) }
+    }
+
     /// Where the whole of a picture with this display size goes.
-    pub(super) fn place(&self, picture: Size) -> Rect {
+    fn place(&self, picture: Size) -> Rect {
         let ratios = [(self.size.width, picture.width), (self.size.height, picture.height)]
             .map(|(to, from)| f64::from(to) / f64::from(from));
         let scale = match self.fit {

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::source::{folder_of, reads, shown};
+use crate::error::shown;
+use crate::source::{folder_of, reads};
 use crate::{Error, ErrorKind, Result};
 
 /// Where output goes. A regular file is written under a hidden name beside its own, which is removed if this is dropped

@@ -11,8 +11,8 @@ use std::path::Path;
 pub use destination::Destination;
 use muxer::{Muxer, Recipe};
 
+use crate::error::shown;
 use crate::frame::{Canvas, Picture, PixelFormat, VideoFormat};
-use crate::source::shown;
 use crate::sync::Cadence;
 use crate::{Error, Result, Size, SoundReader, Time};
 

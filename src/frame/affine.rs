@@ -128,6 +128,15 @@ impl Light {
         };
         Some(Self { transfer: format.color.transfer, gamut })
     }
+
+    /// The number by which the shaders and kernels know the transfer.
+    pub fn code(light: Option<Self>) -> u32 {
+        light.map_or(0, |light| match light.transfer {
+            Transfer::Sdr => 1,
+            Transfer::Pq => 2,
+            Transfer::Hlg => 3,
+        })
+    }
 }
 
 /// A scene's background in a canvas's sample values, alpha last.

@@ -162,6 +162,14 @@ impl VideoFrame {
         (0..self.format.pixels.planes()).map(|index| self.plane(index))
     }
 
+    /// Each plane from its first sample to its last, with the padding between rows.
+    pub(crate) fn plane_bytes(&self) -> impl Iterator<Item = &[u8]> {
+        self.planes().enumerate().map(|(index, plane)| {
+            let (bytes, rows) = self.format.pixels.plane_shape(index, self.format.size);
+            &plane.data[..plane.stride * rows.saturating_sub(1) + bytes]
+        })
+    }
+
     pub(crate) fn plane(&self, index: usize) -> Plane<'_> {
         self.planes.plane(index)
     }

@@ -18,7 +18,7 @@ pub struct Labeller {
     /// Each character's coverage of its cell, by line height.
     glyphs: HashMap<(char, u32), Vec<u8>>,
     /// By key: the lines, their height and their picture.
-    drawn: HashMap<usize, ([String; 2], u32, VideoFrame)>,
+    drawn: HashMap<usize, (Vec<String>, u32, VideoFrame)>,
 }
 
 impl Default for Labeller {
@@ -43,19 +43,33 @@ impl Labeller {
     /// Adds a two-line label to a top corner of `cell`, sized to suit it. Lines that do not fit are cut short. A label
     /// that had the same `key` and text in the scene before is not drawn again.
     pub fn label(&mut self, scene: &mut Scene, key: usize, lines: [&str; 2], cell: Rect, on_the_right: bool) {
-        let height = (cell.height / 26).min(cell.width / 32).clamp(12, 96) & !1;
-        let margin = (height / 3) & !1;
-        let room = (cell.width.saturating_sub(4 * margin) / self.cell(height).width) as usize;
-        let lines = lines.map(|line| shorten(line, room));
-        if self.drawn.get(&key).is_none_or(|drawn| (&drawn.0, drawn.1) != (&lines, height)) {
-            let Some(frame) = self.draw(&lines, height, margin) else { return };
-            self.drawn.insert(key, (lines, height, frame));
-        }
-        let frame = self.drawn[&key].2.clone();
+        let Some((frame, margin)) = self.plate(key, &lines, cell) else { return };
         let size = frame.format().size;
         let inset = if on_the_right { cell.width.saturating_sub(size.width + margin) } else { margin };
         let (x, y) = (cell.x.saturating_add_unsigned(inset), cell.y.saturating_add_unsigned(margin));
         scene.layers.push(Layer::new(frame, Rect::new(x, y, size.width, size.height)).clip(cell));
+    }
+
+    /// Adds one line above `around`, or as near to that as it can be inside `cell`.
+    pub(super) fn tag(&mut self, scene: &mut Scene, key: usize, line: &str, around: Rect, cell: Rect) {
+        let Some((frame, _)) = self.plate(key, &[line], cell) else { return };
+        let size = frame.format().size;
+        let x = around.x.min(cell.right().saturating_sub_unsigned(size.width) & !1).max(cell.x);
+        let y = around.y.saturating_sub_unsigned(size.height).max(cell.y);
+        scene.layers.push(Layer::new(frame, Rect::new(x, y, size.width, size.height)).clip(cell));
+    }
+
+    /// The picture of some lines at a size that suits `cell`, and the margin that goes with it.
+    fn plate(&mut self, key: usize, lines: &[&str], cell: Rect) -> Option<(VideoFrame, u32)> {
+        let height = (cell.height / 26).min(cell.width / 32).clamp(12, 96) & !1;
+        let margin = (height / 3) & !1;
+        let room = (cell.width.saturating_sub(4 * margin) / self.cell(height).width) as usize;
+        let lines: Vec<_> = lines.iter().map(|line| shorten(line, room)).collect();
+        if self.drawn.get(&key).is_none_or(|drawn| (&drawn.0, drawn.1) != (&lines, height)) {
+            let frame = self.draw(&lines, height, margin)?;
+            self.drawn.insert(key, (lines, height, frame));
+        }
+        Some((self.drawn[&key].2.clone(), margin))
     }
 
     /// The room that each character takes; the font is monospaced.
@@ -64,10 +78,11 @@ impl Labeller {
         Size::new(font.h_advance(font.glyph_id('0')).ceil() as u32, height)
     }
 
-    fn draw(&mut self, lines: &[String; 2], height: u32, margin: u32) -> Option<VideoFrame> {
+    fn draw(&mut self, lines: &[String], height: u32, margin: u32) -> Option<VideoFrame> {
         let cell = self.cell(height);
         let columns = lines.iter().map(|line| line.chars().count()).max().filter(|&columns| columns > 0)? as u32;
-        let size = Size::new((columns * cell.width + 2 * margin).next_multiple_of(2), 2 * height + margin);
+        let size =
+            Size::new((columns * cell.width + 2 * margin).next_multiple_of(2), lines.len() as u32 * height + margin);
         let mut picture = Picture::new(VideoFormat::new(size, PixelFormat::GRAY_ALPHA)).ok()?;
         let (gray, alpha) = picture.data_mut().split_at_mut(size.area() as usize);
         alpha.fill(PLATE as u8);

@@ -6,6 +6,7 @@
 mod cpu;
 mod gpu;
 mod label;
+mod marks;
 mod sampling;
 mod scene;
 
@@ -14,6 +15,9 @@ use std::collections::VecDeque;
 pub(crate) use cpu::{Filter, RgbReader};
 pub use gpu::{Adapter, GpuRenderer, adapters, instance};
 pub use label::Labeller;
+pub use marks::Mark;
+#[cfg(feature = "cuda")]
+pub(crate) use sampling::pixel_axes;
 pub use scene::{Blend, Layer, Scene};
 /// The version of wgpu that [`GpuRenderer`] is handed devices of.
 pub use wgpu;

@@ -46,7 +46,7 @@ fn centre(pitch: u32, siting: Siting, axis: usize) -> f64 {
 
 /// Along one axis, output sample `n` is centred on source sample `scale * n + offset`.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Axis {
+pub(crate) struct Axis {
     pub scale: f64,
     pub offset: f64,
     /// The source's samples. Those beyond its edges repeat the edge.
@@ -76,6 +76,12 @@ pub(super) fn axes(placed: &Placed, component: usize, grid: &Grid, samples: Rect
             length: pixels.div_ceil(pitch),
         }
     })
+}
+
+/// The maps for the pixels of `area`, with a frame stretched over `rect`.
+#[cfg(feature = "cuda")]
+pub(crate) fn pixel_axes(frame: &crate::frame::VideoFrame, component: usize, rect: Rect, area: Rect) -> [Axis; 2] {
+    axes(&Placed { frame: frame.clone(), rect }, component, &Grid::PIXELS, area)
 }
 
 /// Fails unless the renderers can draw on this format.

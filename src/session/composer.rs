@@ -73,6 +73,13 @@ impl Composer {
             Some(Layer::new(plot::draw(tensor, Size::new(cell.width, cell.height))?, cell))
         };
         let mut scene = Scene::from_tiles(&tiles, layer);
+        for tile in &tiles {
+            let Some(frame) = set.slots.get(tile.input).and_then(|slot| slot.value()) else { continue };
+            let keys = (1..).map(|mark| tile.input + MOST_INPUTS * mark);
+            if let Some(marked) = frame.video().zip(frame.marks.as_deref()) {
+                self.labeller.mark(&mut scene, keys, marked, tile.picture, tile.cell);
+            }
+        }
         for tile in tiles.iter().filter(|_| self.labels) {
             let Some(slot) = set.slots.get(tile.input) else { continue };
             let frame = slot.sample.as_ref().map(|sample| (sample.value.elapsed(), sample.index));
@@ -96,7 +103,7 @@ fn short_names(paths: &[&Path]) -> Vec<String> {
     let name = |&path: &&Path| {
         let unique =
             |&parts: &usize| paths.iter().all(|&other| other == path || tail(other, parts) != tail(path, parts));
-        crate::source::shown(
+        crate::error::shown(
             &(1..path.components().count()).find(unique).map_or(path.to_owned(), |parts| tail(path, parts)),
         )
     };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select_biased, unbounded};
 
 use super::placement::Placement;
-use crate::source::{self, DamageCount, Decoded, Index, InputInfo, Reader, Source};
+use crate::source::{DamageCount, Decoded, Index, InputInfo, Reader, Source};
 use crate::{Error, Result};
 
 /// The decoded frames that may wait for the synchronizer, for each input.
@@ -79,7 +79,7 @@ impl Worker {
                 Err(RecvTimeoutError::Timeout) => waited += TICK,
             }
             if waited == STALL {
-                let (number, name) = (self.number, source::shown(&self.source.path));
+                let (number, name) = (self.number, crate::error::shown(&self.source.path));
                 log::warn!(
                     "input {number} ({name}) has delivered nothing for {} seconds; still waiting",
                     STALL.as_secs()

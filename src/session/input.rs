@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::stream::Sampling;
-use crate::source::shown;
+use crate::error::shown;
 use crate::table::{self, Origin, Pushed, RowSender, TableFile, TimeUnit, has_extension};
 use crate::{Error, Length, Rate, Result, Time};
 

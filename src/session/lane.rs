@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::feed::{Event, Feed};
 use super::placement::{FrameIndex, Placement, Scan};
-use super::stream::{Sampling, Stream};
+use super::stream::{MEASURED, Sampling, Stream};
 use super::{Content, Frame};
 use crate::source::{self, InputInfo, TimeBase};
 use crate::sync::{Sample, Synchronizer};
@@ -50,14 +50,14 @@ impl Lane {
             .index
             .as_ref()
             .ok_or_else(|| feed.source().error("a pipe cannot take timestamps; save it to a file"))?;
-        let (frames, name) = (index.extent()?.0, source::shown(&file.path));
+        let (frames, name) = (index.extent()?.0, crate::error::shown(&file.path));
         if frames != times.len() as u64 || frames == 0 {
             return Err(feed.source().error(format!(
                 "has {frames} frames, but {name} has {} timestamps; there must be one a frame",
                 times.len()
             )));
         }
-        ((info.rate, info.variable_rate), info.first_pts) = (rate_of(&times[..times.len().min(120)]), times[0]);
+        ((info.rate, info.variable_rate), info.first_pts) = (rate_of(&times[..times.len().min(MEASURED)]), times[0]);
         info.stated_duration = Some(times[times.len() - 1] - times[0] + info.rate.interval());
         placement = Placement::new((TimeBase::NANOSECOND, times[0].as_nanos()));
         Ok(Self {
@@ -75,7 +75,7 @@ impl Lane {
         interrupt: &AtomicBool,
     ) -> Result<Self> {
         let (stream, table, times) = Stream::open(origin, sampling, plots, interrupt)?;
-        let empty = || Error::new(ErrorKind::Input, format!("{}: holds no row of data", source::shown(&path)));
+        let empty = || Error::new(ErrorKind::Input, format!("{}: holds no row of data", crate::error::shown(&path)));
         let (&first_pts, (rate, variable_rate)) = (times.first().ok_or_else(empty)?, rate_of(&times));
         let (video, table, still) = (None, Some(table), times.len() == 1);
         let info =
@@ -135,7 +135,8 @@ impl Lane {
         };
         match next {
             Ok((number, stamp, content)) => {
-                let frame = Frame { pts: placement.pts(stamp), elapsed: placement.elapsed(stamp), content };
+                let frame =
+                    Frame { pts: placement.pts(stamp), elapsed: placement.elapsed(stamp), content, marks: None };
                 sync.push(input, Sample::new(number, placement.place(stamp), frame));
             }
             Err(end) => sync.finish(input, placement.place(end)),

@@ -20,6 +20,7 @@ pub use placement::{Extent, FrameIndex};
 pub use stream::{Sampling, Tensor};
 
 use crate::frame::VideoFrame;
+use crate::render::Mark;
 use crate::source::{InputInfo, SoundTrack, Source};
 use crate::sync::{Cadence, Poll, Rules, Set, Synchronizer, Tally};
 use crate::{ClockMap, Error, ErrorKind, Result, Time};
@@ -30,6 +31,7 @@ pub struct Frame {
     pts: Time,
     elapsed: Time,
     content: Content,
+    marks: Option<Arc<[Mark]>>,
 }
 
 #[derive(Debug, Clone)]
@@ -52,6 +54,11 @@ impl Frame {
     /// The picture, if the input is a video.
     pub fn video(&self) -> Option<&VideoFrame> {
         if let Content::Video(video) = &self.content { Some(video) } else { None }
+    }
+
+    /// Sets the boxes that a [`Composer`] draws on the picture.
+    pub fn mark(&mut self, marks: impl IntoIterator<Item = Mark>) {
+        self.marks = Some(marks.into_iter().collect());
     }
 
     /// The numbers, if the input is a tensor stream.
@@ -158,7 +165,7 @@ impl Session {
         const YEAR: Time = Time::from_millis(365 * 86_400_000);
         let apart = |&input: &usize| self.lanes[input].placement.shared_origin.is_some() && self.start_of(input) > YEAR;
         let Some(input) = (0..self.lanes.len()).find(apart) else { return Ok(()) };
-        let name = crate::source::shown(&self.lanes[input].info.path);
+        let name = crate::error::shown(&self.lanes[input].info.path);
         let cure = "align by their starts, or give the other inputs' true times with --timestamps";
         Err(Error::new(
             ErrorKind::Input,

@@ -15,7 +15,7 @@ pub(super) const PLOTTED: [Time; 2] = [Time::from_millis(4000), Time::from_milli
 /// The most numbers that are kept for plots and for short seeks back.
 const MOST_KEPT: usize = 1 << 21;
 /// The rows that a stream's rate is measured on.
-const MEASURED: usize = 120;
+pub(super) const MEASURED: usize = 120;
 
 /// What a set takes of a tensor stream.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -29,6 +29,7 @@ pub(crate) use locate::{folder_of, reads};
 pub(crate) use reader::Reader;
 pub(crate) use timing::{TimeBase, sorted_gaps, usual_rate};
 
+use crate::error::shown;
 use crate::{Error, ErrorKind, Rate};
 
 /// What to read.
@@ -49,9 +50,4 @@ impl Source {
             false => Error::new(ErrorKind::Input, format!("{}: {cause}", shown(&self.path))),
         }
     }
-}
-
-/// A path for a one-line message.
-pub(crate) fn shown(path: &std::path::Path) -> String {
-    path.to_string_lossy().replace(char::is_control, "\u{fffd}")
 }

@@ -41,11 +41,8 @@ impl TimeUnit {
     pub(super) fn read(self, number: &str) -> Option<Time> {
         let (mantissa, exponent) =
             number.split_once(['e', 'E']).map_or(Some((number, 0)), |(m, e)| Some((m, e.parse::<i16>().ok()?)))?;
-        let (whole, fraction) = mantissa
-            .strip_prefix(['-', '+'])
-            .unwrap_or(mantissa)
-            .split_once('.')
-            .unwrap_or((mantissa.trim_start_matches(['-', '+']), ""));
+        let unsigned = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);
+        let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
         if whole.len() + fraction.len() == 0 || !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit())
         {
             return None;

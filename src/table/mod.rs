@@ -64,7 +64,7 @@ pub(crate) struct TableFile {
 impl TableFile {
     fn error(&self, line: Option<u64>, cause: impl std::fmt::Display) -> Error {
         let line = line.map_or(String::new(), |line| format!(":{line}"));
-        Error::new(ErrorKind::Input, format!("{}{line}: {cause}", crate::source::shown(&self.path)))
+        Error::new(ErrorKind::Input, format!("{}{line}: {cause}", crate::error::shown(&self.path)))
     }
 
     fn open_file(&self) -> Result<std::fs::File> {

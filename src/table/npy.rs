@@ -167,7 +167,7 @@ pub(super) fn open(spec: &TableFile, times: &TableFile) -> Result<(Box<dyn Rows>
         count += 1;
     }
     if count != array.rows {
-        let name = crate::source::shown(&times.path);
+        let name = crate::error::shown(&times.path);
         return Err(spec.error(
             None,
             format!("has {} rows, but {name} has {count} timestamps; there must be one a row", array.rows),

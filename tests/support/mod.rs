@@ -3,6 +3,8 @@
 // Each test program uses its own part of this.
 #![allow(dead_code)]
 
+pub mod tools;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
@@ -12,6 +14,10 @@ pub const SYNCVIEW: &str = env!("CARGO_BIN_EXE_syncview");
 pub const WIDTH: usize = 128;
 pub const HEIGHT: usize = 72;
 pub const H264: &str = "-c:v libx264 -preset veryfast -pix_fmt yuv420p";
+
+/// A model that gives each camera's mean level, rounded.
+pub const MEANS: &str = "(float[n,3,6,8] x) => (int64[n] level) { mean = ReduceMean<axes=[1,2,3], keepdims=0>(x)
+    white = Constant<value=float {255.0}>() scaled = Mul(mean, white) near = Round(scaled) level = Cast<to=7>(near) }";
 
 /// The number of each tile's frame; `None` for background.
 pub type Numbers = Vec<Option<u32>>;
@@ -145,6 +151,24 @@ impl Folder {
         let mut ffmpeg = Running::start(self.command("ffmpeg", &words).stdin(Stdio::piped()));
         ffmpeg.0.stdin.take().unwrap().write_all(&numbers.flat_map(numbered_frame).collect::<Vec<_>>()).unwrap();
         assert_eq!(ffmpeg.status(), Some(0), "ffmpeg {words}");
+    }
+
+    /// Encodes flat grey frames of 16x12 at 25 a second, without loss.
+    pub fn levels(&self, levels: std::ops::Range<u8>, name: &str) {
+        let words = format!("-v error -y -f rawvideo -pix_fmt gray -s 16x12 -i - -c:v ffv1 {name}");
+        let mut ffmpeg = Running::start(self.command("ffmpeg", &words).stdin(Stdio::piped()));
+        ffmpeg.0.stdin.take().unwrap().write_all(&levels.flat_map(|level| [level; 192]).collect::<Vec<_>>()).unwrap();
+        assert_eq!(ffmpeg.status(), Some(0), "ffmpeg {words}");
+    }
+
+    /// Each line of JSON in a file.
+    pub fn lines(&self, name: &str) -> Vec<serde_json::Value> {
+        self.text(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// The first camera's level in each line that [`MEANS`] gave; `None` for a set that failed.
+    pub fn means(&self, name: &str) -> Vec<Option<u64>> {
+        self.lines(name).iter().map(|line| line["results"]["level"]["values"][0].as_u64()).collect()
     }
 
     /// The numbers in each frame of a file that shows a row of tiles.

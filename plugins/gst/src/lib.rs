@@ -1,4 +1,4 @@
-//! The GStreamer plugin `syncview`: `synccompositor`, `syncalign` and `synctensor`.
+//! The GStreamer plugin `syncview`: `synccompositor`, `syncalign`, `synctensor` and `syncinfer`.
 //!
 //! The elements are drivers of the library's synchronizer. What they share is in the modules beside theirs.
 
@@ -54,7 +54,8 @@ fn plugin_init(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
     record::register();
     gst::Element::register(Some(plugin), "synccompositor", gst::Rank::NONE, compositor::SyncCompositor::static_type())?;
     gst::Element::register(Some(plugin), "syncalign", gst::Rank::NONE, align::SyncAlign::static_type())?;
-    gst::Element::register(Some(plugin), "synctensor", gst::Rank::NONE, tensor::SyncTensor::static_type())
+    gst::Element::register(Some(plugin), "synctensor", gst::Rank::NONE, tensor::SyncTensor::static_type())?;
+    gst::Element::register(Some(plugin), "syncinfer", gst::Rank::NONE, tensor::SyncInfer::static_type())
 }
 
 /// Makes the elements known to a program that links this crate instead of loading the plugin.

@@ -26,7 +26,8 @@ impl log::Log for Warnings {
 
     fn log(&self, record: &log::Record<'_>) {
         if self.enabled(record.metadata()) {
-            say(format_args!("syncview: warning: {}", record.args()));
+            let kind = if record.level() == log::Level::Info { "" } else { "warning: " };
+            say(format_args!("syncview: {kind}{}", record.args()));
         }
     }
 
@@ -35,7 +36,7 @@ impl log::Log for Warnings {
 
 pub fn init() {
     if log::set_logger(&Warnings).is_ok() {
-        log::set_max_level(log::LevelFilter::Warn);
+        log::set_max_level(log::LevelFilter::Info);
     }
 }
 

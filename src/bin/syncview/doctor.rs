@@ -41,6 +41,21 @@ pub fn run() -> Result<()> {
     }
     row("  auto", format!("draws on the {}", Renderer::new(Backend::Auto)?.describe()));
 
+    match syncview::cuda::devices() {
+        Ok(names) => {
+            names.iter().enumerate().for_each(|(number, name)| row("CUDA", format!("device {number}: {name}")))
+        }
+        Err(error) => row("CUDA", format!("{error}; batches are made on the CPU")),
+    }
+    match syncview::infer::runtime() {
+        Ok(runtime) => {
+            row("ONNX Runtime", runtime.path.display().to_string());
+            let lacking = "CPU; for CUDA, `pip install 'onnxruntime-gpu[cuda,cudnn]'`";
+            row("  providers", if runtime.has_cuda { "CUDA, CPU" } else { lacking }.to_owned());
+        }
+        Err(error) => row("models", error.to_string()),
+    }
+
     #[cfg(feature = "viewer")]
     for (topic, text) in crate::viewer::diagnose(!adapters.is_empty()) {
         row(topic, text);

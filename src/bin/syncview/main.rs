@@ -5,6 +5,7 @@ mod compare;
 mod console;
 mod doctor;
 mod export;
+mod infer;
 mod names;
 mod npy;
 mod probe;
@@ -19,15 +20,27 @@ use std::process::ExitCode;
 use args::{Cli, Command};
 use clap::Parser;
 use syncview::{Error, ErrorKind, Result};
+#[cfg(feature = "viewer")]
+use viewer::run as show_window;
+
+/// How a command that went to its end did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    Done = 0,
+    SomeSetsFailed = 3,
+}
 
 fn main() -> ExitCode {
-    quieten_mesa();
+    set_environment();
     console::init();
     let cli = match Cli::try_parse() {
         Ok(cli) => Ok(cli),
         Err(error) => Err(args::explain(&error)),
     };
-    let Err(error) = cli.and_then(run) else { return ExitCode::SUCCESS };
+    let error = match cli.and_then(run) {
+        Ok(ending) => return ExitCode::from(ending as u8),
+        Err(error) => error,
+    };
     let status = match error.kind() {
         ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
         ErrorKind::Usage => 2,
@@ -39,28 +52,38 @@ fn main() -> ExitCode {
     ExitCode::from(status)
 }
 
-/// Without `XDG_RUNTIME_DIR`, as on servers, Mesa's layer for choosing a GPU prints errors about Wayland. Unless the
-/// user has asked it for a particular GPU, it is not needed.
-fn quieten_mesa() {
-    if ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"].iter().all(|name| std::env::var_os(name).is_none()) {
+/// Switches off what libraries do unasked, unless the user has set one of the variables that bear on it.
+fn set_environment() {
+    let switches: [(&str, &[&str]); 2] = [
+        // On servers, Mesa's layer for choosing a GPU prints errors about Wayland.
+        ("NODEVICE_SELECT", &["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"]),
+        // ONNX Runtime reports usage to Microsoft.
+        ("ORT_DISABLE_TELEMETRY", &["ORT_DISABLE_TELEMETRY"]),
+    ];
+    for (switch, _) in switches.iter().filter(|(_, unless)| unless.iter().all(|name| std::env::var_os(name).is_none()))
+    {
         // SAFETY: no other thread has been started yet.
-        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+        unsafe { std::env::set_var(switch, "1") };
     }
 }
 
-fn run(cli: Cli) -> Result<()> {
-    match cli.command {
+fn run(cli: Cli) -> Result<Ending> {
+    let done = match cli.command {
+        Some(Command::Infer(args)) => return infer::run(&args),
         Some(Command::Sets(args)) => sets::run(&args),
         Some(Command::Probe(args)) => probe::run(&args),
         Some(Command::Compare(args)) => compare::run(&args),
         Some(Command::Tensors(args)) => tensors::run(&args),
         Some(Command::Doctor) => doctor::run(),
         None if cli.show.output.is_some() || cli.show.discard => export::run(&cli.show),
-        #[cfg(feature = "viewer")]
-        None => viewer::run(cli.show),
-        #[cfg(not(feature = "viewer"))]
-        None => Err(usage("this build has no window; write a file with -o FILE")),
-    }
+        None => show_window(cli.show),
+    };
+    done.map(|()| Ending::Done)
+}
+
+#[cfg(not(feature = "viewer"))]
+fn show_window(_: args::Show) -> Result<()> {
+    Err(usage("this build has no window; write a file with -o FILE"))
 }
 
 fn usage(message: impl Into<String>) -> Error {

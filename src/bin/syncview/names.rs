@@ -3,6 +3,7 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use syncview::Align;
 use syncview::batch::{Channels, DataType, Fit, Order, Resize};
+use syncview::infer::Head;
 use syncview::layout::Layout;
 use syncview::render::Backend;
 use syncview::sync::{Match, Span};
@@ -36,6 +37,21 @@ impl Named for Match {
 
 impl Named for Backend {
     const NAMES: &[(&str, Self)] = &[("auto", Self::Auto), ("gpu", Self::Gpu), ("cpu", Self::Cpu)];
+}
+
+impl Named for syncview::cuda::Backend {
+    const NAMES: &[(&str, Self)] = &[("auto", Self::Auto), ("cuda", Self::Cuda), ("cpu", Self::Cpu)];
+}
+
+impl Named for Head {
+    const NAMES: &[(&str, Self)] = &[
+        ("auto", Self::Auto),
+        ("yolo", Self::Yolo),
+        ("yolov5", Self::YoloV5),
+        ("yolo-end2end", Self::YoloEndToEnd),
+        ("detr", Self::Detr),
+        ("detr-sigmoid", Self::DetrSigmoid),
+    ];
 }
 
 impl Named for Layout {

@@ -25,13 +25,25 @@ impl Output {
     }
 }
 
+/// The start of a file with NumPy's letter for the type and the bytes of one number. The first axis is padded, so that
+/// the header's length does not depend on it.
+pub fn header((letter, bytes): (char, usize), shape: &[usize]) -> Vec<u8> {
+    let order = if cfg!(target_endian = "big") { '>' } else { '<' };
+    let side = |(axis, side): (usize, &usize)| if axis == 0 { format!("{side:20},") } else { format!(" {side},") };
+    let sides: String = shape.iter().enumerate().map(side).collect();
+    let text = format!("{{'descr': '{order}{letter}{bytes}', 'fortran_order': False, 'shape': ({sides}), }}");
+    let length = (text.len() + 11).next_multiple_of(64) - 10;
+    [b"\x93NUMPY\x01\x00".as_slice(), &(length as u16).to_le_bytes(), format!("{text:0$}\n", length - 1).as_bytes()]
+        .concat()
+}
+
 /// An array whose first axis grows.
 pub struct Array {
     output: Output,
     /// NumPy's letter for the type, and the bytes of one number.
     kind: (char, usize),
     row: Vec<usize>,
-    rows: u64,
+    rows: usize,
 }
 
 impl Array {
@@ -41,17 +53,8 @@ impl Array {
         this.output.write(|out| out.write_all(&header)).map(|()| this)
     }
 
-    /// The count of rows is padded, so that the header's length does not depend on it.
     fn header(&self) -> Vec<u8> {
-        let (order, (letter, bytes)) = (if cfg!(target_endian = "big") { '>' } else { '<' }, self.kind);
-        let sides: String = self.row.iter().map(|side| format!(" {side},")).collect();
-        let text = format!(
-            "{{'descr': '{order}{letter}{bytes}', 'fortran_order': False, 'shape': ({:20},{sides}), }}",
-            self.rows
-        );
-        let length = (text.len() + 11).next_multiple_of(64) - 10;
-        [b"\x93NUMPY\x01\x00".as_slice(), &(length as u16).to_le_bytes(), format!("{text:0$}\n", length - 1).as_bytes()]
-            .concat()
+        header(self.kind, &[&[self.rows], &self.row[..]].concat())
     }
 
     pub fn push(&mut self, row: &[u8]) -> Result<()> {

@@ -51,19 +51,33 @@ fn quoted(text: &str) -> String {
     if text.contains([',', '"', '\n', '\r']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
 }
 
-/// Nested arrays, with null for what is not a number.
-fn nested(out: &mut dyn Write, values: &[f64], shape: &[usize]) -> io::Result<()> {
-    let Some((&count, inner)) = shape.split_first() else { return Ok(serde_json::to_writer(out, &values[0])?) };
+/// Nested arrays of the numbers from `start` on, each written by `number`.
+pub fn nested(
+    out: &mut dyn Write,
+    shape: &[usize],
+    start: usize,
+    number: &dyn Fn(&mut dyn Write, usize) -> io::Result<()>,
+) -> io::Result<()> {
+    let Some((&count, inner)) = shape.split_first() else { return number(out, start) };
     let length: usize = inner.iter().product();
     out.write_all(b"[")?;
     for n in 0..count {
         out.write_all(if n > 0 { b"," } else { b"" })?;
-        nested(out, &values[n * length..][..length], inner)?;
+        nested(out, inner, start + n * length, number)?;
     }
     out.write_all(b"]")
 }
 
 pub fn json(out: &mut dyn Write, set: &FrameSet) -> io::Result<()> {
+    json_with(out, set, |_| Ok(()))
+}
+
+/// A set's line, with the fields that `more` writes at its end.
+pub fn json_with(
+    out: &mut dyn Write,
+    set: &FrameSet,
+    more: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     write!(out, r#"{{"set":{},"time_ns":{},"inputs":["#, set.number, set.time.as_nanos())?;
     for (input, slot) in set.slots.iter().enumerate() {
         write!(out, r#"{}{{"state":"{}""#, if input > 0 { "," } else { "" }, slot.state)?;
@@ -72,13 +86,17 @@ pub fn json(out: &mut dyn Write, set: &FrameSet) -> io::Result<()> {
             write!(out, r#","frame":{},"pts_ns":{pts},"skew_ns":{skew}"#, sample.index)?;
             if let Some(tensor) = sample.value.tensor() {
                 write!(out, r#","values":"#)?;
-                nested(out, tensor.values(), tensor.view().shape())?;
+                nested(out, tensor.view().shape(), 0, &|out, at| {
+                    Ok(serde_json::to_writer(out, &tensor.values()[at])?)
+                })?;
                 write!(out, r#","labels":{}"#, serde_json::json!(tensor.labels()))?;
             }
         }
         write!(out, "}}")?;
     }
-    writeln!(out, "]}}")
+    write!(out, "]")?;
+    more(out)?;
+    writeln!(out, "}}")
 }
 
 fn csv(out: &mut dyn Write, set: &FrameSet, columns: &[Vec<String>]) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! The closing summary: what became of each input.
 
+use syncview::cuda::Device;
 use syncview::{Composer, Error, ErrorKind, Result, Session};
 
 use crate::console;
@@ -24,6 +25,11 @@ pub fn outcome(session: &Session, written: Result<()>) -> Result<bool> {
 /// What a command returns once its output is complete.
 pub fn ended(whole: bool) -> Result<()> {
     if whole { Ok(()) } else { Err(Error::new(ErrorKind::Interrupted, "interrupted; the output ends here")) }
+}
+
+/// What made the batches.
+pub fn backend(device: Option<&Device>) -> String {
+    device.map_or("cpu".to_owned(), |device| format!("cuda, on {device}"))
 }
 
 pub fn count(count: u64, noun: &str) -> String {

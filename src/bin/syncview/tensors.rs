@@ -4,6 +4,7 @@ use std::path::Path;
 
 use indicatif::HumanBytes;
 use syncview::batch::{Batch, BatchOptions, Batcher, DataType};
+use syncview::cuda::{Backend, DeviceBatcher};
 use syncview::sync::{Cadence, Span};
 use syncview::{Destination, Error, ErrorKind, FrameSet, Result, Session, Time};
 
@@ -140,6 +141,10 @@ pub fn run(args: &Tensors) -> Result<()> {
     let options = args.batching.options(&session);
     options.bytes(cameras.len())?;
     let plans = Plan::all(&session, &options, cameras.len());
+    let backend = if cameras.is_empty() { Backend::Cpu } else { args.batching.backend };
+    let device = backend.open(args.batching.device.unwrap_or(0))?;
+    let on_device = |device| DeviceBatcher::new(device, options).and_then(|it| Ok((it.batch(cameras.len())?, it)));
+    let mut on_device = device.as_ref().map(on_device).transpose()?;
     let create = |folder| check_room(folder, &session, &plans).and_then(|()| Files::create(folder, args, &plans));
     let mut files = args.output.as_deref().map(create).transpose()?;
     let mut batcher = Batcher::new(options)?;
@@ -148,7 +153,11 @@ pub fn run(args: &Tensors) -> Result<()> {
     let progress = Progress::new(&session);
     let written = session.by_ref().try_for_each(|set| {
         let set = set?;
-        batcher.fill(&mut batch, cameras.iter().map(|&input| set.slots[input].value()?.video()))?;
+        let frames = cameras.iter().map(|&input| set.slots[input].value()?.video());
+        match &mut on_device {
+            Some((there, batcher)) => batcher.fill(there, frames).and_then(|()| there.download(&mut batch))?,
+            None => batcher.fill(&mut batch, frames)?,
+        }
         progress.reach(set.time);
         let Some(files) = &mut files else { return Ok(()) };
         plans.iter().zip(&mut files.arrays).try_for_each(|(plan, array)| plan.write(array, &set, &batch))?;
@@ -159,8 +168,9 @@ pub fn run(args: &Tensors) -> Result<()> {
     files.map(Files::finish).transpose()?;
     let place = args.output.as_ref().map_or("discarded".to_owned(), |folder| format!("wrote {}:", folder.display()));
     console::say(format_args!(
-        "{place} {}, back end cpu\n{}",
+        "{place} {}, back end {}\n{}",
         summary::count(summary::sets(&session), "set"),
+        summary::backend(device.as_ref()),
         summary::table(&session)
     ));
     summary::ended(whole)

@@ -73,7 +73,7 @@ pub(crate) enum Filter {
 }
 
 impl Filter {
-    fn radius(self, axis: Axis) -> f64 {
+    pub fn radius(self, axis: Axis) -> f64 {
         if self == Self::Bilinear { 1.0 } else { axis.scale.abs().max(1.0) }
     }
 }

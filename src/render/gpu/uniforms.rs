@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::Rect;
 use crate::frame::affine::{self, Affine, Light};
-use crate::frame::{ALPHA, Transfer, VideoFormat};
+use crate::frame::{ALPHA, VideoFormat};
 use crate::render::Layer;
 use crate::render::sampling::{self, Grid};
 use crate::render::scene::Placed;
@@ -100,11 +100,7 @@ impl Source {
             components: [0, 1, 2, 3].map(|index| component(index).unwrap_or(Component::zeroed())),
             decode: affine::decode(format).single(),
             gamut: light.map_or(Affine::gain(1.0), |light| light.gamut).single(),
-            transfer: light.map_or(0, |light| match light.transfer {
-                Transfer::Sdr => 1,
-                Transfer::Pq => 2,
-                Transfer::Hlg => 3,
-            }),
+            transfer: Light::code(light),
             _pad: [0; 3],
         }
     }

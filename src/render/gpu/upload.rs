@@ -52,14 +52,7 @@ impl Uploads {
     }
 
     fn upload(&mut self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, frame: &VideoFrame) -> Result<()> {
-        let format = frame.format();
-        let planes = || {
-            frame.planes().enumerate().map(|(index, plane)| {
-                let (bytes, rows) = format.pixels.plane_shape(index, format.size);
-                &plane.data[..plane.stride * rows.saturating_sub(1) + bytes]
-            })
-        };
-        let size = planes().map(|plane| plane.len().next_multiple_of(4) as u64).sum();
+        let size = frame.plane_bytes().map(|plane| plane.len().next_multiple_of(4) as u64).sum();
         let free = |slot: &&Upload| slot.used < self.scene && slot.buffer.size() >= size;
         let tightest =
             self.slots.iter().enumerate().filter(|(_, slot)| free(slot)).min_by_key(|(_, s)| s.buffer.size());
@@ -75,7 +68,7 @@ impl Uploads {
         };
         (slot.frame, slot.used) = (frame.id(), self.scene);
         let mut start = 0;
-        for (index, plane) in planes().enumerate() {
+        for (index, plane) in frame.plane_bytes().enumerate() {
             slot.starts[index] = start as u32;
             start += write(gpu, &mut self.belt, encoder, (&slot.buffer, start), plane)?;
         }

@@ -1,6 +1,7 @@
 //! NNStreamer's description of static tensors.
 
 use syncview::batch::{BatchOptions, DataType};
+use syncview::infer::Number;
 
 /// A buffer has one memory a tensor, and no more memories than this.
 const MOST_TENSORS: usize = 16;
@@ -9,27 +10,42 @@ const MOST_TENSORS: usize = 16;
 pub struct Tensor {
     /// Innermost first, as in `640:640:3:2`.
     dimensions: String,
-    kind: String,
+    pub number: Number,
     pub bytes: usize,
+}
+
+/// Unused axes may be given as 0.
+fn sides(dimensions: &str) -> Option<Vec<usize>> {
+    dimensions.rsplit(':').map(|side| Some(side.parse::<usize>().ok()?.max(1))).collect()
 }
 
 impl Tensor {
     fn new(dimensions: &str, kind: &str) -> Option<Self> {
-        let bits: usize = ["int", "uint", "float"].iter().find_map(|name| kind.strip_prefix(name))?.parse().ok()?;
-        // Unused axes may be given as 0.
-        let bytes = dimensions
-            .split(':')
-            .try_fold(bits / 8, |bytes, side| bytes.checked_mul(side.parse::<usize>().ok()?.max(1)))?;
-        let sound = (1..=BatchOptions::MOST_BYTES).contains(&(bytes as u64));
-        sound.then(|| Self { dimensions: dimensions.to_owned(), kind: kind.to_owned(), bytes })
+        let numbers = [1, 2, 4, 8].into_iter().flat_map(|bytes| [Number::Signed(bytes), Number::Unsigned(bytes)]);
+        let number = numbers.chain([2, 4, 8].map(Number::Float)).find(|number| number.to_string() == kind)?;
+        let bytes = sides(dimensions)?.into_iter().try_fold(number.bytes(), usize::checked_mul)?;
+        (bytes as u64 <= BatchOptions::MOST_BYTES).then(|| Self { dimensions: dimensions.to_owned(), number, bytes })
     }
 
-    pub fn of_batch(options: &BatchOptions, cameras: usize) -> Option<Self> {
-        let kind = match options.data_type {
-            DataType::U8 => "uint8".to_owned(),
-            float => format!("float{}", 8 * float.bytes()),
-        };
-        Self::new(&options.shape(cameras).iter().rev().map(usize::to_string).collect::<Vec<_>>().join(":"), &kind)
+    /// From a shape that is outermost first. The format has neither scalars nor truth values.
+    pub fn of(shape: &[usize], number: Number) -> Self {
+        let dimensions = shape.iter().rev().map(usize::to_string).reduce(|inner, outer| format!("{inner}:{outer}"));
+        let number = if number == Number::Bool { Number::Unsigned(1) } else { number };
+        Self {
+            dimensions: dimensions.unwrap_or("1".into()),
+            number,
+            bytes: number.bytes() * shape.iter().product::<usize>(),
+        }
+    }
+
+    pub fn of_batch(options: &BatchOptions, cameras: usize) -> Self {
+        let kind = if options.data_type == DataType::U8 { Number::Unsigned } else { Number::Float };
+        Self::of(&options.shape(cameras), kind(options.data_type.bytes()))
+    }
+
+    /// Outermost first.
+    pub fn shape(&self) -> Vec<usize> {
+        sides(&self.dimensions).unwrap_or_default()
     }
 }
 
@@ -57,11 +73,11 @@ pub fn describe(tensors: &[Tensor], rate: gst::Fraction) -> Result<gst::Caps, St
             tensors.len()
         ));
     }
-    let list = |field: fn(&Tensor) -> &str| tensors.iter().map(field).collect::<Vec<_>>().join(".");
+    let list = |field: fn(&Tensor) -> String| tensors.iter().map(field).collect::<Vec<_>>().join(".");
     let caps = gst::Caps::builder("other/tensors").field("format", "static").field("num_tensors", tensors.len() as i32);
     Ok(caps
-        .field("dimensions", list(|tensor| &tensor.dimensions))
-        .field("types", list(|tensor| &tensor.kind))
+        .field("dimensions", list(|tensor| tensor.dimensions.clone()))
+        .field("types", list(|tensor| tensor.number.to_string()))
         .field("framerate", rate)
         .build())
 }

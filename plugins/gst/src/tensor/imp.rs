@@ -13,7 +13,7 @@ use crate::lock;
 
 pub struct SyncTensor {
     aligner: SyncAlign,
-    packer: Packer,
+    pub(super) packer: Packer,
 }
 
 /// With the types of the sink pads and of the source pad.

@@ -1,118 +1,50 @@
-//! Packs streams that are aligned already: all videos as one batch, then the tensors of the other pads.
+//! Packs streams that are aligned already, or the outputs of a model on them, into one buffer a set.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex};
 
 use gst::glib;
 use gst::prelude::*;
 use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
-use syncview::batch::{Batch, BatchOptions, Batcher};
-use syncview::frame::Orientation;
+use syncview::ErrorKind;
 
+use super::batching::{self, Batching};
 use super::caps::{self, Tensor};
+use super::modelling::Modelling;
 use super::settings::Settings;
-use crate::video::{self, Input, Stream};
-use crate::{lock, pad_number, record};
-
-/// A batch that downstream has. It goes back among the spare ones when that is done with it.
-struct Loan(Option<Batch>, Arc<Mutex<Vec<Batch>>>);
-
-impl AsRef<[u8]> for Loan {
-    fn as_ref(&self) -> &[u8] {
-        self.0.as_ref().map_or(&[], Batch::bytes)
-    }
-}
-
-impl Drop for Loan {
-    fn drop(&mut self) {
-        lock(&self.1).extend(self.0.take());
-    }
-}
-
-struct Batching {
-    options: BatchOptions,
-    cameras: usize,
-    batcher: Batcher,
-    spare: Arc<Mutex<Vec<Batch>>>,
-}
+use super::stream::{Carried, Part};
+use crate::{lock, pad_number, record, video};
 
 #[derive(Default)]
 struct State {
-    /// By pad number. A pad's own `current_caps` would run ahead of its buffers.
-    caps: HashMap<u32, gst::Caps>,
-    orientations: HashMap<u32, Orientation>,
+    /// By pad number.
+    pads: HashMap<u32, Carried>,
     /// The record that the last gap brought.
     record: Option<gst::Structure>,
-    batching: Option<Batching>,
     output: Option<gst::Caps>,
 }
 
+/// No two of the locks are held at once, except `settings` within `modelling`.
 #[derive(Default)]
 pub struct Packer {
     pub settings: Mutex<Settings>,
     /// The rate of the sets, if it is not the highest input's. It is 0 where a pad leads.
     pub rate: Mutex<Option<gst::Fraction>>,
     state: Mutex<State>,
+    batching: Mutex<Option<Batching>>,
+    modelling: Mutex<Option<Modelling>>,
 }
 
 impl State {
-    /// A set's memories and what they hold. A buffer is `None` where its input is missing.
-    fn pack(
-        &mut self,
-        set: &[(u32, Option<gst::Buffer>)],
-        settings: &Settings,
-    ) -> Result<Vec<(Tensor, gst::Memory)>, String> {
-        let (mut cameras, mut packed) = (Vec::new(), Vec::new());
+    /// Each camera and tensor of a set, with its pad's number. A buffer is `None` where its input is missing.
+    fn parts(&mut self, set: &[(u32, Option<gst::Buffer>)]) -> Result<Vec<(u32, Part)>, String> {
+        let mut parts = Vec::new();
         for (pad, buffer) in set {
-            let fault = |cause: &str| format!("sink_{pad}: {cause}");
-            let caps = self.caps.get(pad).ok_or_else(|| fault("it ended without ever having caps"))?;
-            if let Some(fields) = caps.structure(0).filter(|fields| fields.has_name("other/tensors")) {
-                let tensors = caps::parse(fields).ok_or_else(|| fault("its caps lack usable dimensions and types"))?;
-                let (needed, mut start) = (tensors.iter().map(|tensor| tensor.bytes).sum::<usize>(), 0);
-                if let Some(size) = buffer.as_ref().map(|buffer| buffer.size()).filter(|&size| size != needed) {
-                    return Err(fault(&format!("a buffer has {size} bytes where its caps call for {needed}")));
-                }
-                for tensor in tensors {
-                    let own = |buffer: &gst::Buffer| {
-                        buffer.copy_region(gst::BufferCopyFlags::MEMORY, start..start + tensor.bytes).ok()?.all_memory()
-                    };
-                    let memory = buffer
-                        .as_ref()
-                        .and_then(own)
-                        .unwrap_or_else(|| gst::Memory::from_mut_slice(vec![0; tensor.bytes]));
-                    start += tensor.bytes;
-                    packed.push((tensor, memory));
-                }
-                continue;
-            }
-            let info = gst_video::VideoInfo::from_caps(caps).map_err(|_| fault("its caps cannot be read"))?;
-            let mut format = video::format(&info).ok_or_else(|| fault("its format cannot be read"))?;
-            format.orientation = self.orientations.get(pad).copied().unwrap_or_default();
-            let frame =
-                buffer.clone().map(|buffer| Input::new(buffer, Arc::new(Stream { info, format }), None).frame());
-            cameras.push((format.display_size(), frame.transpose().map_err(|cause| fault(&cause))?));
+            let own = self.pads.entry(*pad).or_default().parts(buffer.as_ref());
+            parts.extend(own.map_err(|cause| format!("sink_{pad}: {cause}"))?.into_iter().map(|part| (*pad, part)));
         }
-        let Some(&(own_size, _)) = cameras.first() else { return Ok(packed) };
-        let mut batched = || {
-            let options = settings.options(own_size)?;
-            let batching = match self
-                .batching
-                .take()
-                .filter(|old| (old.options, old.cameras) == (options, cameras.len()))
-            {
-                Some(batching) => batching,
-                None => {
-                    Batching { options, cameras: cameras.len(), batcher: Batcher::new(options)?, spare: Arc::default() }
-                }
-            };
-            let Batching { batcher, spare, .. } = self.batching.insert(batching);
-            let mut batch = lock(spare).pop().map_or_else(|| batcher.batch(cameras.len()), Ok)?;
-            batcher.fill(&mut batch, cameras.iter().map(|(_, frame)| frame.as_ref()))?;
-            Ok(Tensor::of_batch(&options, cameras.len())
-                .zip(Some(gst::Memory::from_slice(Loan(Some(batch), spare.clone())))))
-        };
-        Ok(batched().map_err(|error: syncview::Error| error.to_string())?.into_iter().chain(packed).collect())
+        Ok(parts)
     }
 }
 
@@ -136,6 +68,30 @@ impl Packer {
             return Err(gst_base::AGGREGATOR_FLOW_NEED_DATA);
         }
         Ok(pads.into_iter().map(|(number, pad)| (number, pad.pop_buffer())).collect())
+    }
+
+    /// A set's tensors; `None` if the model failed on this one alone, which is posted as a warning.
+    fn pack(&self, parts: Vec<(u32, Part)>, set: u64) -> syncview::Result<Option<Vec<(Tensor, gst::Memory)>>> {
+        let settings = lock(&self.settings).clone();
+        if !settings.infers {
+            return batching::pack(&mut lock(&self.batching), parts, &settings).map(Some);
+        }
+        let mut kept = lock(&self.modelling);
+        let (modelling, is_new) = Modelling::open(&mut kept, &parts, &settings)?;
+        if is_new {
+            let (provider, inputs) = (modelling.model.provider(), modelling.model.to_string());
+            lock(&self.settings).provider = Some(provider);
+            let news = gst::Structure::builder("syncview-model").field("provider", provider).field("inputs", inputs);
+            // Without a bus, nobody is there to tell.
+            let _ = self.obj().post_message(gst::message::Element::builder(news.build()).src(&*self.obj()).build());
+        }
+        match modelling.run(&parts) {
+            Err(error) if error.kind() != ErrorKind::DeviceFault => {
+                gst::element_imp_warning!(self, gst::StreamError::Failed, ("set {} failed: {}", set, error));
+                Ok(None)
+            }
+            outputs => outputs.map(Some),
+        }
     }
 
     fn fail(&self, cause: &str) -> gst::FlowError {
@@ -170,20 +126,21 @@ impl AggregatorImpl for Packer {
         let (pts, duration) = (any.pts(), any.duration());
         set.iter_mut().for_each(|(_, buffer)| drop(buffer.take_if(|buffer| buffer.size() == 0)));
 
-        let (settings, mut state) = (lock(&self.settings).clone(), lock(&self.state));
-        let rates =
-            set.iter().filter_map(|(pad, _)| state.caps.get(pad)?.structure(0)?.get::<gst::Fraction>("framerate").ok());
-        let rate = lock(&self.rate).or(rates.max()).unwrap_or(gst::Fraction::new(0, 1));
-        let packed = state.pack(&set, &settings).and_then(|packed| {
-            let (tensors, memories): (Vec<_>, Vec<_>) = packed.into_iter().unzip();
-            Ok((caps::describe(&tensors, rate)?, memories))
-        });
+        let (rate, mut state) = (*lock(&self.rate), lock(&self.state));
+        let own_rate = |pad| state.pads.get(pad)?.caps.as_ref()?.structure(0)?.get::<gst::Fraction>("framerate").ok();
+        let rate = rate.or(set.iter().filter_map(|(pad, _)| own_rate(pad)).max()).unwrap_or(gst::Fraction::new(0, 1));
         let record = set.iter().find_map(|(_, buffer)| record::of(buffer.as_ref()?)).or(state.record.take());
-        let changed = packed.as_ref().is_ok_and(|(caps, _)| state.output.replace(caps.clone()).as_ref() != Some(caps));
+        let parts = state.parts(&set);
         drop(state);
 
-        let (caps, memories) = packed.map_err(|cause| self.fail(&cause))?;
-        if changed {
+        let number = record.as_ref().and_then(|record| record.get("set").ok()).unwrap_or_default();
+        let packed = self.pack(parts.map_err(|cause| self.fail(&cause))?, number);
+        let Some(packed) = packed.map_err(|error| self.fail(&error.to_string()))? else {
+            return Ok(gst::FlowSuccess::Ok);
+        };
+        let (tensors, memories): (Vec<_>, Vec<_>) = packed.into_iter().unzip();
+        let caps = caps::describe(&tensors, rate).map_err(|cause| self.fail(&cause))?;
+        if lock(&self.state).output.replace(caps.clone()).as_ref() != Some(&caps) {
             self.obj().set_src_caps(&caps);
         }
         let mut buffer = gst::Buffer::new();
@@ -196,20 +153,15 @@ impl AggregatorImpl for Packer {
     }
 
     fn sink_event(&self, pad: &gst_base::AggregatorPad, event: gst::Event) -> bool {
-        let number = pad_number(&pad.name()).unwrap_or(0);
+        lock(&self.state).pads.entry(pad_number(&pad.name()).unwrap_or(0)).or_default().note(&event);
         match event.view() {
-            gst::EventView::Caps(caps) => drop(lock(&self.state).caps.insert(number, caps.caps_owned())),
             gst::EventView::Segment(segment) => {
                 segment
                     .segment()
                     .downcast_ref::<gst::ClockTime>()
                     .inspect(|segment| self.obj().update_segment(segment));
             }
-            gst::EventView::Tag(tags) => {
-                let tag = tags.tag().get::<gst::tags::ImageOrientation>();
-                lock(&self.state).orientations.extend(tag.map(|tag| (number, video::orientation(tag.get()))));
-                return true;
-            }
+            gst::EventView::Tag(_) => return true,
             gst::EventView::Gap(_) => match event.structure().and_then(|fields| fields.get("record").ok()) {
                 Some(record) => lock(&self.state).record = Some(record),
                 // It stands for no set.
@@ -238,6 +190,8 @@ impl AggregatorImpl for Packer {
 
     fn stop(&self) -> Result<(), gst::ErrorMessage> {
         *lock(&self.state) = State::default();
+        *lock(&self.batching) = None;
+        *lock(&self.modelling) = None;
         self.parent_stop()
     }
 }

@@ -1,9 +1,10 @@
-//! The properties of the batch.
+//! The properties of the batch and of the model.
 
 use gst::glib;
 use gst::prelude::*;
-use syncview::Size;
 use syncview::batch::{self, BatchOptions};
+use syncview::infer::ModelOptions;
+use syncview::{Error, ErrorKind, Size, cuda};
 
 use crate::pairing::typed;
 
@@ -49,10 +50,19 @@ enum Channels {
     Bgr,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
+#[enum_type(name = "GstSyncviewBatchBackend")]
+enum Backend {
+    #[default]
+    Auto,
+    Cuda,
+    Cpu,
+}
+
 /// Converts each of these to the library's enumeration of the same name.
 macro_rules! same_as_the_librarys {
-    ($($name:ident: $($value:ident)*;)*) => {$(
-        impl From<$name> for batch::$name {
+    ($($module:ident::$name:ident: $($value:ident)*;)*) => {$(
+        impl From<$name> for $module::$name {
             fn from(choice: $name) -> Self {
                 match choice {
                     $($name::$value => Self::$value),*
@@ -63,11 +73,12 @@ macro_rules! same_as_the_librarys {
 }
 
 same_as_the_librarys! {
-    Fit: Letterbox Stretch Crop;
-    Resize: Antialias Bilinear;
-    DataType: F32 F16 U8;
-    Order: Nchw Nhwc;
-    Channels: Rgb Bgr;
+    batch::Fit: Letterbox Stretch Crop;
+    batch::Resize: Antialias Bilinear;
+    batch::DataType: F32 F16 U8;
+    batch::Order: Nchw Nhwc;
+    batch::Channels: Rgb Bgr;
+    cuda::Backend: Auto Cuda Cpu;
 }
 
 #[derive(Debug, Clone, Default)]
@@ -77,9 +88,17 @@ pub struct Settings {
     std: Option<String>,
     fit: Fit,
     resize: Resize,
-    dtype: DataType,
-    order: Order,
+    /// These two are left to a model until they are set.
+    dtype: Option<DataType>,
+    order: Option<Order>,
     channels: Channels,
+    /// Whether the element is `syncinfer`, whose properties the rest are.
+    pub infers: bool,
+    model: Option<String>,
+    pub bind: Option<String>,
+    backend: Backend,
+    device: u32,
+    pub provider: Option<&'static str>,
 }
 
 impl Settings {
@@ -97,6 +116,19 @@ impl Settings {
         ]
     }
 
+    pub fn model_properties() -> Vec<glib::ParamSpec> {
+        let text = |name, blurb| glib::ParamSpecString::builder(name).blurb(blurb);
+        vec![
+            text("model", "The ONNX file").build(),
+            text("bind", "Which pad feeds which of the model's inputs, as 1=imu,2=gps").build(),
+            text("provider", "ONNX Runtime's provider that runs the model, once it has been loaded")
+                .read_only()
+                .build(),
+            glib::ParamSpecEnum::builder::<Backend>("backend").blurb("What makes the batches").build(),
+            glib::ParamSpecUInt::builder("device").blurb("The number of the CUDA device").build(),
+        ]
+    }
+
     pub fn set(&mut self, name: &str, value: &glib::Value) {
         match name {
             "size" => self.size = typed(value),
@@ -104,8 +136,12 @@ impl Settings {
             "std" => self.std = typed(value),
             "fit" => self.fit = typed(value),
             "resize" => self.resize = typed(value),
-            "dtype" => self.dtype = typed(value),
-            "order" => self.order = typed(value),
+            "dtype" => self.dtype = Some(typed(value)),
+            "order" => self.order = Some(typed(value)),
+            "model" => self.model = typed(value),
+            "bind" => self.bind = typed(value),
+            "backend" => self.backend = typed(value),
+            "device" => self.device = typed(value),
             _ => self.channels = typed(value),
         }
     }
@@ -117,8 +153,13 @@ impl Settings {
             "std" => self.std.to_value(),
             "fit" => self.fit.to_value(),
             "resize" => self.resize.to_value(),
-            "dtype" => self.dtype.to_value(),
-            "order" => self.order.to_value(),
+            "dtype" => self.dtype.unwrap_or_default().to_value(),
+            "order" => self.order.unwrap_or_default().to_value(),
+            "model" => self.model.to_value(),
+            "bind" => self.bind.to_value(),
+            "backend" => self.backend.to_value(),
+            "device" => self.device.to_value(),
+            "provider" => self.provider.to_value(),
             _ => self.channels.to_value(),
         }
     }
@@ -128,8 +169,20 @@ impl Settings {
         let mut options = BatchOptions::new(self.size.as_deref().map_or(Ok(own), str::parse)?);
         options.mean = self.mean.as_deref().map_or(Ok(options.mean), batch::parse_rgb)?;
         options.std = self.std.as_deref().map_or(Ok(options.std), batch::parse_rgb)?;
-        (options.fit, options.resize, options.data_type) = (self.fit.into(), self.resize.into(), self.dtype.into());
-        (options.order, options.channels) = (self.order.into(), self.channels.into());
+        (options.fit, options.resize, options.channels) = (self.fit.into(), self.resize.into(), self.channels.into());
+        (options.data_type, options.order) =
+            (self.dtype.unwrap_or_default().into(), self.order.unwrap_or_default().into());
+        Ok(options)
+    }
+
+    pub fn model_options(&self) -> syncview::Result<ModelOptions> {
+        let unset = || Error::new(ErrorKind::Usage, "there is no model to run; set model=FILE.onnx");
+        let (mut options, batch) =
+            (ModelOptions::new(self.model.as_ref().ok_or_else(unset)?), self.options(Size::default())?);
+        (options.size, options.mean, options.std) = (self.size.as_ref().map(|_| batch.size), batch.mean, batch.std);
+        (options.fit, options.resize, options.channels) = (batch.fit, batch.resize, batch.channels);
+        (options.data_type, options.order) = (self.dtype.map(Into::into), self.order.map(Into::into));
+        (options.backend, options.device) = (self.backend.into(), self.device as usize);
         Ok(options)
     }
 }

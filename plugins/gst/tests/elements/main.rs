@@ -2,6 +2,7 @@
 
 mod citizenship;
 mod drop_in;
+mod infer;
 mod live;
 mod manual;
 mod pairing;
@@ -9,3 +10,6 @@ mod pictures;
 mod rig;
 mod stress;
 mod tensor;
+#[allow(dead_code)]
+#[path = "../../../../tests/support/tools.rs"]
+mod tools;

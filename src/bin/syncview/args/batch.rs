@@ -2,14 +2,16 @@
 
 use clap::Args;
 use syncview::batch::{BatchOptions, Channels, DataType, Fit, Order, Resize, parse_rgb};
+use syncview::cuda::Backend;
+use syncview::infer::ModelOptions;
 use syncview::{Session, Size};
 
 use crate::names::Named;
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Batches")]
 pub struct Batching {
-    /// Each camera's size in the batch [default: the first camera's own]
+    /// Each camera's size in the batch [default: the model's, else the first camera's own]
     #[arg(long, value_name = "WxH")]
     size: Option<Size>,
     /// How a picture of another shape goes in
@@ -18,12 +20,12 @@ pub struct Batching {
     /// antialias is as Pillow and torchvision; bilinear is as OpenCV
     #[arg(long, value_parser = Resize::parser(), default_value = "antialias")]
     resize: Resize,
-    /// Floats run from 0 to 1 before normalising; bytes from 0 to 255
-    #[arg(long, value_parser = DataType::parser(), default_value = "f32")]
-    dtype: DataType,
-    /// Channels before rows and columns, or after
-    #[arg(long, value_parser = Order::parser(), default_value = "nchw")]
-    order: Order,
+    /// Floats run from 0 to 1 before normalising; bytes from 0 to 255 [default: the model's, else f32]
+    #[arg(long, value_parser = DataType::parser())]
+    dtype: Option<DataType>,
+    /// Channels before rows and columns, or after [default: the model's, else nchw]
+    #[arg(long, value_parser = Order::parser())]
+    order: Option<Order>,
     /// Red first, or blue
     #[arg(long, value_parser = Channels::parser(), default_value = "rgb")]
     channels: Channels,
@@ -33,17 +35,28 @@ pub struct Batching {
     /// What they are then divided by
     #[arg(long, value_name = "R,G,B", value_parser = parse_rgb, default_value = "1,1,1")]
     std: [f32; 3],
-    /// What makes the batches; both mean the CPU
-    #[arg(long, value_parser = ["auto", "cpu"], default_value = "auto")]
-    backend: String,
+    /// What makes the batches; auto is CUDA where that works, else the CPU
+    #[arg(long, value_parser = Backend::parser(), default_value = "auto")]
+    pub backend: Backend,
+    /// The CUDA device, among those that CUDA_VISIBLE_DEVICES shows [default: 0]
+    #[arg(long, value_name = "N")]
+    pub device: Option<usize>,
 }
 
 impl Batching {
     pub fn options(&self, session: &Session) -> BatchOptions {
         let own = session.inputs().find_map(|input| Some(input.video.as_ref()?.format.display_size()));
         let mut options = BatchOptions::new(self.size.or(own).unwrap_or(Size::new(1, 1)));
-        (options.fit, options.resize, options.data_type) = (self.fit, self.resize, self.dtype);
-        (options.order, options.channels, options.mean, options.std) = (self.order, self.channels, self.mean, self.std);
+        (options.data_type, options.order) = (self.dtype.unwrap_or_default(), self.order.unwrap_or_default());
+        (options.fit, options.resize, options.channels) = (self.fit, self.resize, self.channels);
+        (options.mean, options.std) = (self.mean, self.std);
         options
+    }
+
+    pub fn for_model(&self, options: &mut ModelOptions) {
+        (options.size, options.data_type, options.order) = (self.size, self.dtype, self.order);
+        (options.fit, options.resize, options.channels) = (self.fit, self.resize, self.channels);
+        (options.mean, options.std) = (self.mean, self.std);
+        (options.backend, options.device) = (self.backend, self.device.unwrap_or(0));
     }
 }

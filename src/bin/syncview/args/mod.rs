@@ -1,6 +1,7 @@
 //! The command line.
 
 mod batch;
+mod infer;
 mod picture;
 #[cfg(feature = "viewer")]
 mod quote;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 pub use batch::Batching;
 use clap::error::ErrorKind;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+pub use infer::{Infer, Modelling, Results};
 pub use picture::{Audio, Picture};
 pub use timeline::{Inputs, Timeline};
 
@@ -45,7 +47,9 @@ pub enum Command {
     Compare(Compare),
     /// Writes aligned, preprocessed batches as .npy files
     Tensors(Tensors),
-    /// Shows the GPUs and codecs found, and how to get what is missing
+    /// Runs an ONNX model on every set
+    Infer(Box<Infer>),
+    /// Shows the GPUs, codecs, CUDA and ONNX Runtime found, and how to get what is missing
     Doctor,
 }
 
@@ -64,6 +68,9 @@ pub struct Show {
     pub timeline: Timeline,
     #[command(flatten)]
     pub picture: Picture,
+    /// The model whose detections are drawn.
+    #[arg(skip)]
+    pub detector: Option<Modelling>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -28,7 +28,7 @@ fn pair(text: &str) -> Result<(usize, usize), &'static str> {
     pair.ok_or("write two inputs' numbers, as in 0,2")
 }
 
-fn within(low: f64, high: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
+pub(super) fn within(low: f64, high: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
     move |text| {
         text.parse()
             .ok()
@@ -70,6 +70,12 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// With every other option at its default.
+    pub fn plain(layout: Option<Layout>, size: Option<Size>) -> Self {
+        let (labels, no_labels, pair, audio, backend) = Default::default();
+        Self { layout, size, labels, no_labels, pair, wipe: 0.5, gain: 1.0, audio, backend }
+    }
+
     /// The view of this many inputs. Fails if any option names an input that is not there.
     pub fn view(&self, inputs: usize) -> Result<View> {
         if let Some(Audio::Input(input)) = self.audio {

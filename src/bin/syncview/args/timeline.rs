@@ -13,7 +13,7 @@ use crate::names::Named;
 use crate::usage;
 
 /// Parses `N=VALUE`.
-fn numbered<T: FromStr<Err: Display>>(text: &str) -> Result<(usize, T), String> {
+pub(super) fn numbered<T: FromStr<Err: Display>>(text: &str) -> Result<(usize, T), String> {
     let parts = text.split_once('=').and_then(|(input, value)| Some((input.parse().ok()?, value)));
     let (input, value) = parts.ok_or("write the input's number first, as in 1=VALUE")?;
     Ok((input, value.parse().map_err(|error: T::Err| error.to_string())?))

@@ -6,6 +6,8 @@ use syncview::{ClockMap, Error, Frame, FrameSet, Result, Session, Time};
 
 use super::player::{Feed, Sets, Target};
 use super::{Event, Waker};
+use crate::args::Show;
+use crate::infer::Detector;
 
 struct Request {
     epoch: u64,
@@ -24,12 +26,14 @@ pub struct Feeder {
 }
 
 impl Feeder {
-    pub fn new(session: Session, waker: Waker) -> Result<Self> {
+    pub fn new(session: Session, args: &Show, waker: Waker) -> Result<Self> {
+        let detector = args.detector.as_ref().map(|model| Detector::open(model, &session)).transpose()?;
         let inputs = session.inputs().len();
         // Fast playing takes several sets for each picture drawn, but each one waiting holds a frame of every input.
-        let ((requests, orders), (output, deliveries)) = (unbounded(), bounded((32 / inputs).clamp(2, 8)));
+        let ahead = if detector.is_some() { 1 } else { (32 / inputs).clamp(2, 8) };
+        let ((requests, orders), (output, deliveries)) = (unbounded(), bounded(ahead));
         let clocks = (0..inputs).map(|input| session.clock(input)).collect();
-        let timeline = Timeline { start: session.rules().start, session };
+        let timeline = Timeline { start: session.rules().start, session, detector };
         super::spawn("feeder", move || serve(timeline, &orders, &output, &waker))?;
         Ok(Self { requests, deliveries, epoch: 0, clocks, failure: None })
     }
@@ -54,6 +58,7 @@ impl Feed<Frame> for Feeder {
 struct Timeline {
     session: Session,
     start: Time,
+    detector: Option<Detector>,
 }
 
 impl Sets<Frame> for Timeline {
@@ -85,6 +90,11 @@ fn serve(
         clocks.into_iter().enumerate().for_each(|(input, clock)| timeline.session.set_clock(input, clock));
         let mut delivery = target.find(&mut timeline);
         order = loop {
+            if let (Ok(Some(set)), Some(detector)) = (&mut delivery, &mut timeline.detector)
+                && let Err(error) = detector.mark(set)
+            {
+                delivery = Err(error);
+            }
             let last = !matches!(delivery, Ok(Some(_)));
             select_biased! {
                 recv(requests) -> request => break request,

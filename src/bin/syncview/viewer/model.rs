@@ -86,7 +86,7 @@ impl Model {
         let (count, epoch) = (session.inputs().len(), Instant::now());
         let inputs = Inputs::of(&session, &args, &waker)?;
         Ok(Self {
-            player: Player::new(Feeder::new(session, waker.clone())?, inputs.interval),
+            player: Player::new(Feeder::new(session, &args, waker.clone())?, inputs.interval),
             look: Look::new(args.picture.view(count)?, !args.picture.no_labels, count),
             help: false,
             muted: false,
@@ -270,7 +270,7 @@ impl Model {
         let added = open(&args).and_then(|session| {
             let inputs = Inputs::of(&session, &args, &self.waker)?;
             let (count, mut view) = (inputs.lanes.len(), self.look.view);
-            self.player.replace_feed(Feeder::new(session, self.waker.clone())?, inputs.interval);
+            self.player.replace_feed(Feeder::new(session, &args, self.waker.clone())?, inputs.interval);
             if view.layout == Layout::default_for(self.look.inputs) {
                 view.layout = Layout::default_for(count);
             }

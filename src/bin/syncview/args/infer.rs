@@ -1,0 +1,133 @@
+//! The options of `infer`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use syncview::infer::{DetectOptions, Head, ModelOptions};
+use syncview::layout::Layout;
+use syncview::{Result, Size};
+
+use super::picture::within;
+use super::timeline::numbered;
+use super::{Batching, Picture, Show, Timeline};
+use crate::names::Named;
+use crate::usage;
+
+#[derive(Debug, Args)]
+pub struct Infer {
+    /// The file of JSON lines to write, or - for stdout
+    #[arg(short, long, value_name = "FILE", required_unless_present_any = ["discard", "draw", "window"])]
+    pub output: Option<PathBuf>,
+    /// Replaces the files of an earlier run
+    #[arg(short = 'y', long)]
+    pub overwrite: bool,
+    /// Does all the work up to the model's results and drops them, for measuring
+    #[arg(long, conflicts_with_all = ["output", "draw", "window"])]
+    pub discard: bool,
+    #[command(flatten)]
+    pub model: Modelling,
+    /// Writes the composite with the detections drawn on it: .mp4 .mkv .mov .webm .y4m, or .png (the first set)
+    #[arg(long, value_name = "FILE", help_heading = "Drawing")]
+    pub draw: Option<PathBuf>,
+    /// Plays the composite with the detections drawn on it, instead of writing anything
+    #[arg(long, conflicts_with_all = ["output", "draw"], help_heading = "Drawing")]
+    pub window: bool,
+    /// [default: row for up to three inputs, else grid]
+    #[arg(long, value_parser = Layout::parser(), help_heading = "Drawing")]
+    layout: Option<Layout>,
+    /// The composite's size [default: the largest input keeps its size]
+    #[arg(long, value_name = "WxH", help_heading = "Drawing")]
+    canvas: Option<Size>,
+    #[command(flatten, next_help_heading = None)]
+    pub timeline: Timeline,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Results {
+    Raw,
+    Classes,
+    Detections,
+}
+
+#[derive(Debug, Clone, Args)]
+#[command(next_help_heading = "Model")]
+pub struct Modelling {
+    /// The ONNX model
+    #[arg(long = "model", value_name = "FILE")]
+    pub path: PathBuf,
+    /// Feeds input N to the model's input NAME [default: the one named as the file is, or the only one left]
+    #[arg(long, value_name = "N=NAME", value_parser = numbered::<String>)]
+    bind: Vec<(usize, String)>,
+    /// The outputs as they are, the likeliest classes, or boxes [default: raw, unless an option below implies another]
+    #[arg(long, value_enum)]
+    results: Option<Results>,
+    /// The names of the classes: one a line, or JSON (a list, or a config.json with id2label)
+    #[arg(long, value_name = "FILE")]
+    pub labels: Option<PathBuf>,
+    /// How many classes to give for each camera [default: 5]
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
+    pub top: Option<u32>,
+    /// How the detector lays out its outputs [default: auto]
+    #[arg(long, value_parser = Head::parser())]
+    head: Option<Head>,
+    /// The lowest score of a detection [default: 0.5]
+    #[arg(long, value_name = "SCORE", value_parser = within(0.0, 1.0))]
+    threshold: Option<f64>,
+    /// Drops a YOLO box that shares more than this with a better one of its class [default: 0.45]
+    #[arg(long, value_name = "IOU", value_parser = within(0.0, 1.0))]
+    overlap: Option<f64>,
+    #[command(flatten)]
+    pub batching: Batching,
+}
+
+impl Modelling {
+    pub fn options(&self) -> ModelOptions {
+        let mut options = ModelOptions::new(&self.path);
+        self.batching.for_model(&mut options);
+        options.bindings = self.bind.clone();
+        options
+    }
+
+    pub fn detecting(&self) -> DetectOptions {
+        let mut options = DetectOptions::default();
+        options.head = self.head.unwrap_or_default();
+        options.threshold = self.threshold.map_or(options.threshold, |threshold| threshold as f32);
+        options.overlap = self.overlap.map_or(options.overlap, |overlap| overlap as f32);
+        options
+    }
+}
+
+impl Infer {
+    /// The kind of results that the options ask for. Fails if they ask for two.
+    pub fn results(&self) -> Result<Results> {
+        let Modelling { results, top, head, threshold, overlap, labels, .. } = &self.model;
+        let boxes = head.is_some() || threshold.or(*overlap).is_some() || self.draw.is_some() || self.window;
+        let asked = [*results, top.map(|_| Results::Classes), boxes.then_some(Results::Detections)];
+        let mut asked = asked.into_iter().flatten();
+        match asked.next() {
+            None if labels.is_some() => Ok(Results::Classes),
+            Some(first) if asked.any(|other| other != first) => Err(usage(
+                "--top is for classes, and --head, --threshold, --overlap, --draw and --window are for detections; \
+                 ask for one kind of results",
+            )),
+            first => Ok(first.unwrap_or(Results::Raw)),
+        }
+    }
+
+    /// Every file that is read, and so must not be written.
+    pub fn files(&self) -> impl Iterator<Item = &std::path::Path> + Clone {
+        self.timeline.inputs.files().chain([self.model.path.as_path()]).chain(self.model.labels.as_deref())
+    }
+
+    /// The composite that `--draw` and `--window` show.
+    pub fn show(&self) -> Show {
+        Show {
+            output: self.draw.clone(),
+            overwrite: self.overwrite,
+            discard: false,
+            timeline: self.timeline.clone(),
+            picture: Picture::plain(self.layout, self.canvas),
+            detector: Some(self.model.clone()),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! A classifier's best classes.
+
+use super::prediction::{Number, Subject};
+use super::{Output, Prediction, unfit};
+use crate::Result;
+
+/// One of the likeliest classes.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Class {
+    /// The input whose picture it is in; `None` from a model that gives one answer for all.
+    pub input: Option<usize>,
+    /// The class's number.
+    pub class: usize,
+    /// Its name, if the model has names.
+    pub label: Option<String>,
+    /// Its probability.
+    pub score: f32,
+}
+
+pub(super) fn softmax(scores: &mut [f32]) {
+    let highest = scores.iter().copied().fold(f32::MIN, f32::max);
+    scores.iter_mut().for_each(|score| *score = (*score - highest).exp());
+    let sum: f32 = scores.iter().sum();
+    scores.iter_mut().for_each(|score| *score /= sum);
+}
+
+pub(super) fn sigmoid(logit: f32) -> f32 {
+    1.0 / (1.0 + (-logit).exp())
+}
+
+impl Prediction {
+    /// The `top` likeliest classes of each camera that is not missing, best first, from the first output that is a row
+    /// of floats for each. Scores that are not all from 0 to 1 are logits, and go through a softmax; a lone logit goes
+    /// through a sigmoid.
+    pub fn classes(&self, top: usize) -> Result<Vec<Class>> {
+        let is_scores = |output: &&Output| {
+            matches!(output.number, Number::Float(_))
+                && output.shape[1..].iter().filter(|&&side| side != 1).count() <= 1
+        };
+        let output = self.batched().find(is_scores).ok_or_else(|| {
+            let (rows, found) = (self.subjects.len(), self.shapes());
+            unfit(format!("classes need an output of [{rows}, classes], but the model gives {found}"))
+        })?;
+        let mut classes = Vec::new();
+        for (row, subject) in self.subjects.iter().enumerate() {
+            let input = match *subject {
+                Subject::Camera(_, None) => continue,
+                Subject::Camera(input, _) => Some(input),
+                Subject::Set => None,
+            };
+            let mut scores = output.row(row);
+            if scores.iter().any(|score| score.is_nan()) {
+                return Err(unfit(format!("the model's output {} has values that are not numbers", output.name)));
+            }
+            match scores.as_mut_slice() {
+                scores if scores.iter().all(|score| (0.0..=1.0).contains(score)) => {}
+                [lone] => *lone = sigmoid(*lone),
+                logits => softmax(logits),
+            }
+            let mut ranked: Vec<_> = scores.into_iter().enumerate().collect();
+            ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+            let described = |(class, score)| Class { input, class, label: self.label(class), score };
+            classes.extend(ranked.into_iter().take(top).map(described));
+        }
+        Ok(classes)
+    }
+}

@@ -1,0 +1,51 @@
+//! Running an ONNX model on every set.
+//!
+//! [ONNX Runtime](https://onnxruntime.ai) is loaded when the first [`Model`] is opened. With its CUDA provider, the model
+//! reads each batch where the kernel wrote it, on the same stream. Otherwise it runs on the CPU.
+//!
+//! ```no_run
+//! # #[cfg(feature = "ffmpeg")] {
+//! use syncview::Session;
+//! use syncview::infer::{Model, ModelOptions};
+//!
+//! let session = Session::builder().input("media/left.mp4").input("media/right.mp4").open()?;
+//! let model = Model::open(&ModelOptions::new("resnet18.onnx"), &session)?;
+//! for outcome in model.run(session)? {
+//!     let (set, prediction) = outcome?;
+//!     println!("{}: {:?}", set.time, prediction?.classes(1)?);
+//! }
+//! # }
+//! # Ok::<(), syncview::Error>(())
+//! ```
+//!
+//! Microsoft's builds report usage to Microsoft. This library turns off what can be turned off once they are loaded. To
+//! stop all of it, set `ORT_DISABLE_TELEMETRY=1` in the environment, as the `syncview` program does.
+
+mod classes;
+mod detect;
+mod locate;
+mod model;
+mod names;
+mod options;
+#[cfg(feature = "ffmpeg")]
+mod pipeline;
+mod plan;
+mod prediction;
+mod prepare;
+mod runner;
+mod runtime;
+
+pub use classes::Class;
+pub use detect::{DetectOptions, Detection, Head};
+pub use model::Model;
+pub use options::{Feed, ModelOptions, Value};
+#[cfg(feature = "ffmpeg")]
+pub use pipeline::Inference;
+pub use prediction::{Number, Output, Prediction};
+pub use runtime::{Runtime, runtime};
+
+use crate::{Error, ErrorKind};
+
+fn unfit(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Model, message)
+}

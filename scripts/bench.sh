@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Measures a release build beside its peers, on inputs that it makes. Prints Markdown tables.
-#   bench.sh BUILD_DIR [peers] [memory] [synchronizer] [viewer]
+#   bench.sh BUILD_DIR [peers] [memory] [synchronizer] [viewer] [offsets]
 set -euo pipefail
 
 build=$(realpath "$1")
+scripts=$(realpath "$(dirname "$0")")
 shift
 export PATH="$build:$PATH" GST_PLUGIN_PATH="$build"
 rounds=${ROUNDS:-5}
@@ -72,6 +73,12 @@ peers() {
 
 synchronizer() { "$build/examples/sync_speed"; }
 
+offsets() {
+    python3 -m venv finder
+    finder/bin/pip install --quiet audio-offset-finder
+    "$build/../venv/bin/python" "$scripts/bench_offsets.py" finder/bin/audio-offset-finder
+}
+
 memory() {
     local rounds=1
     heading "Length and offset"
@@ -118,5 +125,5 @@ viewer() {
     echo "| Seek to 2 s after a keyframe | $(press Up 1) |"
 }
 
-[ $# -gt 0 ] || set -- peers memory synchronizer viewer
+[ $# -gt 0 ] || set -- peers memory synchronizer viewer offsets
 for part in "$@"; do "$part"; done

@@ -13,7 +13,7 @@ if [ "${1:-build}" = test ]; then
     packages+=(
         ffmpeg gstreamer1.0-tools gstreamer1.0-libav
         gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
-        xvfb xdotool pulseaudio pulseaudio-utils libasound2-plugins time python3-numpy valgrind
+        xvfb xdotool pulseaudio pulseaudio-utils libasound2-plugins time python3-numpy valgrind espeak-ng
     )
     if ! { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1; then
         rustup component add clippy rustfmt

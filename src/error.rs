@@ -17,6 +17,8 @@ pub enum ErrorKind {
     Usage,
     /// An input cannot be opened or read.
     Input,
+    /// The inputs give no single answer to how they line up.
+    Unaligned,
     /// The output cannot be written.
     Output,
     /// The reader of the output went away.

@@ -21,8 +21,12 @@
 //! features. Nor do `cuda` and `infer`, which have features of those names.
 
 #[cfg(feature = "ffmpeg")]
+pub mod align;
+#[cfg(feature = "ffmpeg")]
 mod av;
 pub mod batch;
+#[cfg(feature = "ffmpeg")]
+mod chart;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 #[cfg(feature = "ffmpeg")]

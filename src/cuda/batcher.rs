@@ -105,6 +105,10 @@ pub struct DeviceBatcher {
     residents: Vec<Resident>,
 }
 
+pub(super) fn load_kernel(device: &Device) -> Result<Kernel> {
+    Kernel::load(device, PTX, c"batch")
+}
+
 /// The memory in a place, replaced if it is too small.
 fn at_least<'a>(place: &'a mut Option<Memory>, device: &Device, bytes: usize, purpose: &str) -> Result<&'a Memory> {
     let kept = place.take().filter(|memory| memory.bytes >= bytes);
@@ -121,7 +125,7 @@ impl DeviceBatcher {
             let turn = || Ok(Turn { staging: None, cameras: None, uploaded: event()?, computed: event()? });
             Ok((device.context().new_stream()?, [turn()?, turn()?]))
         })?;
-        let kernel = Kernel::load(device, PTX, c"batch")?;
+        let kernel = load_kernel(device)?;
         Ok(Self { options, device: device.clone(), uploads, kernel, turns, residents: Vec::new() })
     }
 

@@ -39,7 +39,9 @@ impl Backend {
     /// Opens the device of this number; `None` stands for the CPU. When [`Auto`](Self::Auto) falls back, it logs why.
     /// Naming a device past the last of those that are there is always an error.
     pub fn open(self, device: usize) -> Result<Option<Device>> {
-        match (self != Self::Cpu).then(|| Device::open(device)).transpose() {
+        // A card or a driver that is too old shows only when the kernel is loaded.
+        let usable = |device: Device| super::batcher::load_kernel(&device).map(|_| device);
+        match (self != Self::Cpu).then(|| Device::open(device).and_then(usable)).transpose() {
             Err(error) if self == Self::Auto && error.kind() != ErrorKind::Usage => {
                 log::info!("using the CPU: {error}");
                 Ok(None)

@@ -62,13 +62,21 @@ impl Model {
             Err(error) => Err(unfit(format!("cannot be opened: {error}"))),
         }
         .map_err(about_the_file)?;
+        let open = |batches_on: Option<Device>, on_device: Option<SessionBuilder>| -> Result<Self> {
+            let device = batches_on.clone().filter(|_| on_device.is_some());
+            let builder = on_device.map_or_else(|| runner::builder(runtime()?), Ok)?;
+            let runner = Runner::load(builder, &options.path, device).map_err(about_the_file)?;
+            let plan = Arc::new(Plan::new(options, feeds, &runner.inputs).map_err(about_the_file)?);
+            let mut preparer = Preparer::new(plan.clone(), batches_on.as_ref(), runner.device.is_some())?;
+            Ok(Self { prepared: preparer.allocate()?, plan, runner, preparer, batches_on })
+        };
         let (batches_on, on_device) = choose(options)?;
-        let device = batches_on.clone().filter(|_| on_device.is_some());
-        let builder = on_device.map_or_else(|| runner::builder(runtime()?), Ok)?;
-        let runner = Runner::load(builder, &options.path, device).map_err(about_the_file)?;
-        let plan = Arc::new(Plan::new(options, feeds, &runner.inputs).map_err(about_the_file)?);
-        let mut preparer = Preparer::new(plan.clone(), batches_on.as_ref(), runner.device.is_some())?;
-        Ok(Self { prepared: preparer.allocate()?, plan, runner, preparer, batches_on })
+        let may_fall_back = options.backend == Backend::Auto && batches_on.is_some();
+        match open(batches_on, on_device) {
+            // If the CPU cannot take the model either, its error is the one to give.
+            Err(error) if may_fall_back => open(None, None).inspect(|_| log::warn!("using the CPU: {error}")),
+            opened => opened,
+        }
     }
 
     /// Runs it on a value for each of the feeds that it was opened for. After an error it can be run again, unless that

@@ -77,6 +77,8 @@ pub(super) struct Plan {
     /// The length of the model's batch axis, and how often it is run for a set.
     pub rows: usize,
     pub runs: usize,
+    /// Whether pictures go in without a batch axis.
+    pub unbatched: bool,
     /// Whether each row is one camera, instead of all.
     pub row_a_camera: bool,
 }
@@ -164,8 +166,16 @@ impl Plan {
         pictures: &[usize],
     ) -> Result<Self> {
         let (options, feeds) = (batch_options(wanted, feeds, pictures.first().map(|&n| &ports[n]))?, feeds.to_vec());
-        let mut plan =
-            Self { options, feeds, cameras: vec![], bindings: vec![], rows: 1, runs: 1, row_a_camera: false };
+        let mut plan = Self {
+            options,
+            feeds,
+            cameras: vec![],
+            bindings: vec![],
+            rows: 1,
+            runs: 1,
+            unbatched: false,
+            row_a_camera: false,
+        };
         let (count, inputs) = (videos.len(), list(ports));
         let Some(first) = pictures.first().map(|&port| &ports[port]) else {
             let wanted = "[batch, 3, height, width] or [batch, height, width, 3]";
@@ -182,6 +192,7 @@ impl Plan {
             )));
         }
         let leading = &first.shape[..first.shape.len() - 3];
+        plan.unbatched = leading.is_empty();
         plan.row_a_camera = pictures.len() == 1 && leading.len() < 2;
         plan.rows = leading.first().map_or(1, |rows| rows.unwrap_or(if plan.row_a_camera { count } else { 1 })).max(1);
         let views = if pictures.len() == 1 && !plan.row_a_camera { count } else { 1 };

@@ -138,6 +138,8 @@ pub struct Prediction {
     /// In the model's order. Where cameras are the batch, the first axis counts them. If a model has to be run several
     /// times for a set, an output without that axis is there once for each run, as `name.0`, `name.1` and so on.
     pub outputs: Vec<Output>,
+    /// The outputs that have a row for each subject.
+    pub(super) batched: Vec<usize>,
     /// What each step along an output's first axis is about.
     pub(super) subjects: Vec<Subject>,
     /// The size of the batch's pictures.
@@ -158,9 +160,8 @@ impl Prediction {
         self.names.get(class).filter(|name| !name.is_empty()).cloned()
     }
 
-    /// The outputs that have a row for each subject.
     pub(super) fn batched(&self) -> impl Iterator<Item = &Output> + Clone {
-        self.outputs.iter().filter(|output| output.shape.first() == Some(&self.subjects.len()))
+        self.batched.iter().map(|&index| &self.outputs[index])
     }
 
     /// The outputs' names and shapes, for errors.

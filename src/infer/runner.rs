@@ -164,28 +164,35 @@ impl Runner {
                 .collect(),
             false => vec![Subject::Set],
         };
-        let mut outputs = Vec::new();
+        let (mut outputs, mut batched) = (Vec::new(), Vec::new());
         for port in &self.outputs {
-            let parts = runs.iter_mut().filter_map(Iterator::next).collect();
-            outputs.extend(join(parts, port, plan.rows, subjects.len()));
+            let mut parts: Vec<_> = runs.iter_mut().filter_map(Iterator::next).collect();
+            if plan.unbatched && port.shape.iter().all(Option::is_some) {
+                parts.iter_mut().for_each(|part| part.shape.insert(0, 1));
+            }
+            if parts.iter().all(|part| part.shape == parts[0].shape && part.shape.first() == Some(&plan.rows)) {
+                batched.push(outputs.len());
+                outputs.push(join(parts, subjects.len()));
+                continue;
+            }
+            for (run, part) in parts.into_iter().enumerate() {
+                outputs.push(if plan.runs > 1 {
+                    Output { name: format!("{}.{run}", part.name), ..part }
+                } else {
+                    part
+                });
+            }
         }
-        Ok(Prediction { outputs, subjects, size: plan.options.size, names: self.names.clone() })
+        Ok(Prediction { outputs, batched, subjects, size: plan.options.size, names: self.names.clone() })
     }
 }
 
-/// One output of every run, joined along the batch's axis and cut to the rows that were `used`, if it has that axis.
-fn join(mut parts: Vec<Output>, port: &Port, rows: usize, used: usize) -> Vec<Output> {
-    let alike = parts.iter().all(|part| part.shape == parts[0].shape);
-    if port.shape.first() == Some(&Some(rows)) && parts[0].shape.first() == Some(&rows) && alike {
-        let mut whole = parts.remove(0);
-        let length = whole.bytes.len() / rows * used;
-        whole.bytes.extend(parts.into_iter().flat_map(|part| part.bytes));
-        whole.bytes.truncate(length);
-        whole.shape[0] = used;
-        return vec![whole];
-    }
-    if parts.len() > 1 {
-        parts.iter_mut().enumerate().for_each(|(run, part)| part.name = format!("{}.{run}", part.name));
-    }
-    parts
+/// One output of every run, joined along the batch's axis and cut to the rows that were `used`.
+fn join(mut parts: Vec<Output>, used: usize) -> Output {
+    let mut whole = parts.remove(0);
+    let length = whole.bytes.len() / whole.shape[0] * used;
+    parts.iter().for_each(|part| whole.bytes.extend_from_slice(&part.bytes));
+    whole.bytes.truncate(length);
+    whole.shape[0] = used;
+    whole
 }

@@ -36,6 +36,9 @@ pub fn runtime() -> Result<&'static Runtime> {
 fn load() -> Result<Runtime> {
     let named = std::env::var_os("ORT_DYLIB_PATH").filter(|path| !path.is_empty()).map(PathBuf::from);
     let candidates = match &named {
+        Some(path) if path.is_dir() && locate::library_in(path).is_none() => {
+            return Err(unfit(format!("ORT_DYLIB_PATH names {}, which holds no ONNX Runtime; {CURE}", path.display())));
+        }
         Some(path) => vec![locate::library_in(path).or(path.canonicalize().ok()).unwrap_or(path.clone())],
         None => locate::candidates(),
     };

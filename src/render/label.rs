@@ -51,7 +51,7 @@ impl Labeller {
     }
 
     /// Adds one line above `around`, or as near to that as it can be inside `cell`.
-    pub(super) fn tag(&mut self, scene: &mut Scene, key: usize, line: &str, around: Rect, cell: Rect) {
+    pub(crate) fn tag(&mut self, scene: &mut Scene, key: usize, line: &str, around: Rect, cell: Rect) {
         let Some((frame, _)) = self.plate(key, &[line], cell) else { return };
         let size = frame.format().size;
         let x = around.x.min(cell.right().saturating_sub_unsigned(size.width) & !1).max(cell.x);

@@ -17,6 +17,9 @@ const COLOURS: [[u8; 3]; 8] = [
     [255, 60, 60],
 ];
 
+/// More than these would hide the picture.
+const MOST_MARKS: usize = 300;
+
 /// A box to draw around something in a frame.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Mark {
@@ -39,7 +42,7 @@ fn solid([red, green, blue]: [u8; 3]) -> Option<VideoFrame> {
 }
 
 impl Labeller {
-    /// Draws the marks of a frame that is stretched over `picture`, inside `cell`. Their texts take the keys from
+    /// Draws the first 300 marks of a frame that is stretched over `picture`, inside `cell`. Their texts take the keys from
     /// `keys`, as in [`label`](Self::label).
     pub fn mark(
         &mut self,
@@ -57,7 +60,7 @@ impl Labeller {
         let (thickness, visible) = ((cell.height as i32 / 360).max(1) * 2, cell.intersect(picture));
         let mut colours = [const { None }; COLOURS.len()];
         // The first mark goes on top.
-        for (mark, key) in marks.iter().zip(keys).collect::<Vec<_>>().into_iter().rev() {
+        for (mark, key) in marks.iter().zip(keys).take(MOST_MARKS).collect::<Vec<_>>().into_iter().rev() {
             let [left, right] = [0, 2].map(|n| place(picture.x, f64::from(mark.edges[n]) / across, picture.width));
             let [top, bottom] = [1, 3].map(|n| place(picture.y, f64::from(mark.edges[n]) / down, picture.height));
             let outer = Rect::between(left, top, right.max(left.saturating_add(2)), bottom.max(top.saturating_add(2)));

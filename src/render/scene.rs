@@ -6,6 +6,9 @@ use crate::frame::affine::{self, Affine, Light};
 use crate::frame::{VideoFormat, VideoFrame};
 use crate::layout::{Mix, Tile};
 
+/// As many as a session has inputs.
+const MOST_COVERS: usize = 64;
+
 /// How a layer meets what is under it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -130,18 +133,24 @@ impl Scene {
 
     /// The layers of which something shows, each with its part of the canvas.
     pub(super) fn visible(&self, canvas: &VideoFormat) -> impl Iterator<Item = (&Layer, Rect)> {
-        let canvas = *canvas;
+        let (canvas, covers) = (*canvas, self.covers(canvas));
         self.layers.iter().enumerate().filter_map(move |(index, layer)| {
             let area = layer.clip.intersect(canvas.size.into());
-            let shows = !area.is_empty()
-                && (layer.opacity > 0.0 || layer.hides(&canvas))
-                && !area.uncovered(self.covers(index + 1, &canvas)).is_empty();
+            let above = covers.iter().filter(|(other, _)| *other > index).map(|(_, cover)| *cover);
+            let shows =
+                !area.is_empty() && (layer.opacity > 0.0 || layer.hides(&canvas)) && !area.uncovered(above).is_empty();
             shows.then_some((layer, area))
         })
     }
 
-    /// The areas that the layers from `first` upwards hide.
-    pub(super) fn covers(&self, first: usize, canvas: &VideoFormat) -> impl Iterator<Item = Rect> {
-        self.layers[first..].iter().filter(|layer| layer.hides(canvas)).map(|layer| layer.clip)
+    /// The layers that hide what is under them, with their areas. Knowing those only saves drawing, and takes time that
+    /// grows with their cube, so just the largest are given.
+    pub(super) fn covers(&self, canvas: &VideoFormat) -> Vec<(usize, Rect)> {
+        let hiding = self.layers.iter().enumerate().filter(|(_, layer)| layer.hides(canvas));
+        let mut covers: Vec<_> =
+            hiding.map(|(index, layer)| (index, layer.clip.intersect(canvas.size.into()))).collect();
+        covers.sort_by_key(|(_, area)| std::cmp::Reverse(u64::from(area.width) * u64::from(area.height)));
+        covers.truncate(MOST_COVERS);
+        covers
     }
 }

@@ -5,24 +5,13 @@ use std::sync::atomic::AtomicBool;
 
 use super::feed::Worker;
 use super::lane::Lane;
-use super::{Input, Sampling, Session, StopOnDrop};
-use crate::source::Source;
+use super::{Align, Input, Sampling, Session, StopOnDrop, aligning};
+use crate::align::{Method, Survey};
 use crate::sync::{Cadence, Match, Rules, Span, Synchronizer};
 use crate::{ClockMap, Error, Length, Rate, Result, Time};
 
 /// The most inputs that a session takes.
 pub const MOST_INPUTS: usize = 64;
-
-/// What is at 0 on the timeline.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Align {
-    /// Each input's first frame.
-    #[default]
-    Start,
-    /// The earliest of the first frames; the inputs share a clock.
-    Timestamps,
-}
 
 #[derive(Debug, Clone, Copy)]
 enum Pace {
@@ -152,6 +141,15 @@ impl SessionBuilder {
         self.inputs.iter().try_for_each(|input| ClockMap::new(Time::ZERO, input.drift_ppm).map(drop))
     }
 
+    /// Estimates how the inputs line up, without opening a session. Files of sound alone will do. With no method, it
+    /// takes the best that the inputs allow. Their own offsets and drifts play no part.
+    ///
+    /// A refusal is an error of kind [`Unaligned`](crate::ErrorKind::Unaligned). It is in the survey's estimates if
+    /// the inputs could be compared, so that the comparison can still be plotted.
+    pub fn survey(&self, method: Option<Method>) -> Result<Survey> {
+        self.check().and_then(|()| aligning::survey(&self.inputs, method, &self.interrupt))
+    }
+
     /// Opens every input, each video on a thread of its own, and reads its first frame.
     pub fn open(self) -> Result<Session> {
         self.check()?;
@@ -163,9 +161,7 @@ impl SessionBuilder {
         let threads = std::thread::available_parallelism().map_or(1, usize::from).div_ceil(videos).min(16);
         let mut workers = Vec::new();
         for (number, input) in self.inputs.iter().enumerate().filter(|(number, _)| origins[*number].is_none()) {
-            let source =
-                Source { path: input.path.clone(), track: input.track, rate: input.rate, stop: stop.0.clone() };
-            workers.push(Worker::spawn(number, source, threads, self.cache / videos)?);
+            workers.push(Worker::spawn(number, input.source(&stop.0), threads, self.cache / videos)?);
         }
         let (mut workers, mut lanes) = (workers.into_iter(), Vec::new());
         for (number, (input, origin)) in self.inputs.iter().zip(origins).enumerate() {
@@ -178,9 +174,11 @@ impl SessionBuilder {
         }
 
         let earliest = lanes.iter().map(|lane| lane.info.first_pts).min();
-        for (lane, input) in lanes.iter_mut().zip(&self.inputs) {
+        let clocks = aligning::clocks(self.align, &self.inputs, &self.interrupt)?;
+        for ((lane, input), clock) in lanes.iter_mut().zip(&self.inputs).zip(clocks) {
             lane.placement.shared_origin = earliest.filter(|_| self.align == Align::Timestamps);
-            lane.placement.map = ClockMap::new(input.offset.at(lane.info.rate), input.drift_ppm)?;
+            lane.placement.map =
+                ClockMap::new(clock.offset() + input.offset.at(lane.info.rate), clock.drift_ppm() + input.drift_ppm)?;
         }
         let rules = self.rules(&lanes);
         let sync = Synchronizer::new(lanes.len(), rules);

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::stream::Sampling;
 use crate::error::shown;
+use crate::source::Source;
 use crate::table::{self, Origin, Pushed, RowSender, TableFile, TimeUnit, has_extension};
 use crate::{Error, Length, Rate, Result, Time};
 
@@ -86,6 +88,10 @@ impl Input {
     /// What a set takes of a tensor stream.
     pub fn sample(self, sampling: Sampling) -> Self {
         Self { sampling, ..self }
+    }
+
+    pub(super) fn source(&self, stop: &Arc<AtomicBool>) -> Source {
+        Source { path: self.path.clone(), track: self.track, rate: self.rate, stop: stop.clone() }
     }
 
     fn table_file(&self, path: &std::path::Path, input: usize) -> TableFile {

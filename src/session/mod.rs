@@ -1,5 +1,6 @@
 //! Files in, sets of frames out: a decoding thread for each input, feeding one synchronizer.
 
+mod aligning;
 mod builder;
 mod composer;
 mod feed;
@@ -12,7 +13,8 @@ mod stream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use builder::{Align, MOST_INPUTS, SessionBuilder};
+pub use aligning::Align;
+pub use builder::{MOST_INPUTS, SessionBuilder};
 pub use composer::Composer;
 pub use input::Input;
 use lane::{Kind, Lane};

@@ -1,14 +1,11 @@
 //! A tensor stream's tile: a lane for each of its first columns, scrolling past a cursor at the set's time.
 
 use super::stream::{PLOTTED, Tensor};
-use crate::frame::{Picture, PixelFormat, VideoFormat, VideoFrame};
+use crate::chart::{CURSOR, Chart, INKS, RULE};
+use crate::frame::VideoFrame;
 use crate::{Rect, Size};
 
 const MOST_LANES: usize = 8;
-const PAPER: [u8; 4] = [22, 24, 29, 255];
-const RULE: [u8; 4] = [46, 51, 62, 255];
-const CURSOR: [u8; 4] = [255, 255, 255, 255];
-const INKS: [[u8; 4]; 4] = [[96, 165, 250, 255], [74, 201, 160, 255], [255, 190, 92, 255], [244, 132, 160, 255]];
 
 /// The lanes of a tile, top first.
 pub(super) fn lanes(tensor: &Tensor, tile: Rect) -> impl Iterator<Item = Rect> + use<> {
@@ -20,18 +17,11 @@ pub(super) fn lanes(tensor: &Tensor, tile: Rect) -> impl Iterator<Item = Rect> +
 
 /// Each lane is scaled to the values on show. A table with no numbers shows a tick for each row.
 pub(super) fn draw(tensor: &Tensor, size: Size) -> Option<VideoFrame> {
-    let mut picture = Picture::new(VideoFormat::new(size, PixelFormat::RGBA)).ok()?;
-    let (trace, pixels) = (tensor.trace.as_deref()?, picture.data_mut().as_chunks_mut().0);
-    let mut fill = |area: Rect, ink: [u8; 4]| {
-        let area = area.intersect(size.into());
-        for y in (area.y..area.bottom()).filter(|_| !area.is_empty()) {
-            pixels[y as usize * size.width as usize + area.x as usize..][..area.width as usize].fill(ink);
-        }
-    };
+    let (mut chart, trace) = (Chart::new(size).ok()?, tensor.trace.as_deref()?);
+    let mut fill = |area, ink| chart.fill(area, ink);
     let [past, future] = PLOTTED.map(|reach| reach.as_secs_f64() as f32);
     let x = |seconds: f32| (seconds + past) / (past + future) * size.width as f32;
     let pen = (size.height / 360).max(1) + 1;
-    fill(size.into(), PAPER);
     (1..(past + future) as i32)
         .for_each(|second| fill(Rect::new(x(second as f32 - past) as i32, 0, 1, size.height), RULE));
 
@@ -56,5 +46,5 @@ pub(super) fn draw(tensor: &Tensor, size: Size) -> Option<VideoFrame> {
         fill(Rect::new(x(*seconds) as i32, size.height as i32 * 2 / 5, 1, size.height / 5), INKS[0]);
     }
     fill(Rect::new(x(0.0) as i32 - pen as i32 / 2, 0, pen, size.height), CURSOR);
-    Some(picture.into())
+    Some(chart.into())
 }

@@ -207,6 +207,16 @@ impl SoundReader {
         Ok(())
     }
 
+    /// The next samples as they were decoded, with the place of the first; `None` at the end. Not to be mixed with `read`.
+    pub(crate) fn next_block(&mut self) -> Result<Option<(i64, Vec<f32>)>> {
+        self.decode()?;
+        if self.packets.container.source.stop.load(std::sync::atomic::Ordering::Relaxed) {
+            return Err(Error::interrupted());
+        }
+        let samples = Vec::from(std::mem::take(&mut self.queue));
+        Ok(self.queue_end.filter(|_| !self.drained).map(|end| (end - (samples.len() / self.channels) as i64, samples)))
+    }
+
     /// Replaces the queue, which has been used up, with the next frame. Damaged packets become silence.
     fn decode(&mut self) -> Result<()> {
         self.touched = true;

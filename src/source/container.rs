@@ -98,6 +98,21 @@ impl Container {
         Err(Error::new(ErrorKind::Usage, self.source.error(cause).to_string()))
     }
 
+    /// The tags of a track, or of the file. They are read here because the wrapper takes them for UTF-8 unchecked.
+    pub fn tags(&self, track: Option<usize>) -> Vec<(String, String)> {
+        let (mut tags, mut entry) = (Vec::new(), ptr::null_mut());
+        // SAFETY: the context, its streams and their dictionaries are valid, and entries hold C strings.
+        unsafe {
+            let stream = track.and_then(|track| self.input.stream(track));
+            let dictionary = stream.map_or((*self.input.as_ptr()).metadata, |stream| (*stream.as_ptr()).metadata);
+            loop {
+                entry = ffi::av_dict_get(dictionary, c"".as_ptr(), entry, ffi::AV_DICT_IGNORE_SUFFIX);
+                let Some(tag) = entry.as_ref() else { return tags };
+                tags.push((av::text(tag.key), av::text(tag.value)));
+            }
+        }
+    }
+
     /// Spares the demuxer the other tracks.
     pub fn keep_only(&mut self, track: usize) {
         for index in (0..self.input.nb_streams() as usize).filter(|&index| index != track) {

@@ -12,6 +12,7 @@ mod locate;
 mod packets;
 mod pixels;
 mod reader;
+mod recording;
 mod timing;
 mod truncation;
 
@@ -27,6 +28,7 @@ pub(crate) use index::Index;
 pub use info::{InputInfo, Track, VideoInfo};
 pub(crate) use locate::{folder_of, reads};
 pub(crate) use reader::Reader;
+pub(crate) use recording::Recording;
 pub(crate) use timing::{TimeBase, sorted_gaps, usual_rate};
 
 use crate::error::shown;

@@ -6,6 +6,7 @@
 //
 //   STAND_IN_LOG     a file to which loading, opening, uploading and launching each add a line
 //   STAND_IN_MEMORY  each device's bytes
+//   STAND_IN_OLD     if set, no PTX loads
 //   STAND_IN_FAULTS  LEVEL=FAULT,... for a batch whose first camera begins with that sample value. A FAULT is one of the
 //                    driver's error codes, `crash` or `stall`. Codes from 700 on come late, and stick.
 
@@ -49,7 +50,7 @@ static unsigned short half_bits(float value) {
 namespace {
 
 enum { SUCCESS, INVALID_VALUE, OUT_OF_MEMORY, NOT_INITIALIZED, NO_DEVICE = 100, INVALID_DEVICE, INVALID_CONTEXT = 201 };
-enum { INVALID_HANDLE = 400, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700 };
+enum { UNSUPPORTED_PTX_VERSION = 222, INVALID_HANDLE = 400, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700 };
 
 struct Context {
     int card;
@@ -316,7 +317,13 @@ int cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t bytes, Stream* strea
     return owns(current, to, bytes) && owns(current, from, bytes) ? copy(to, from, bytes, nullptr, stream) : INVALID_VALUE;
 }
 
-int cuModuleLoadData(Module** module, const char* ptx) { IN_CONTEXT; *module = new Module{current, ptx, {}}; return SUCCESS; }
+int cuModuleLoadData(Module** module, const char* ptx) {
+    IN_CONTEXT;
+    if (getenv("STAND_IN_OLD")) return UNSUPPORTED_PTX_VERSION;
+    *module = new Module{current, ptx, {}};
+    return SUCCESS;
+}
+
 int cuModuleUnload(Module* module) { IN_CONTEXT; delete module; return SUCCESS; }
 
 int cuModuleGetFunction(Function** function, Module* module, const char* name) {

@@ -89,6 +89,8 @@ fn only_the_device_asked_for_is_opened_and_only_by_commands_that_need_it() {
 fn with_no_usable_driver_cuda_is_an_error_and_auto_says_that_it_falls_back() {
     let folder = Folder::new();
     folder.levels(0..2, "a.mkv");
+    let (status, text, _) = syncview(&folder, "tensors a.mkv --discard", &[("STAND_IN_OLD", "1")]);
+    assert!(status == 0 && text.contains("update the driver") && text.contains("back end cpu"), "{text}");
     for (backend, status, expected) in
         [("cuda", 1, "syncview: NVIDIA's driver"), ("auto", 0, "using the CPU: NVIDIA's driver")]
     {

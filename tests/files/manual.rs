@@ -12,8 +12,9 @@ fn every_command_that_needs_no_window_succeeds() {
     let text: String =
         pages.chain([root.join("README.md")]).map(|page| std::fs::read_to_string(page).unwrap()).collect();
     let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
-    let windowless =
-        |line: &&str| [" -o ", " sets ", " probe ", " compare ", " doctor"].iter().any(|word| line.contains(word));
+    let windowless = |line: &&str| {
+        [" -o ", " sets ", " probe ", " compare ", " offsets ", " doctor"].iter().any(|word| line.contains(word))
+    };
     let commands: Vec<_> =
         blocks.flat_map(str::lines).filter(|line| line.starts_with("syncview ")).filter(windowless).collect();
     assert!(commands.len() >= 8, "{commands:?}");

@@ -97,6 +97,15 @@ fn every_head_is_recognised_and_its_boxes_come_back_in_source_pixels() {
 }
 
 #[test]
+fn thousands_of_boxes_are_all_listed_and_can_be_drawn() {
+    let (folder, mut random) = (clips(), fastrand::Rng::with_seed(1));
+    let row = |_| [0.0, 16.0, 33.0, 33.0].map(|from| from + f32::from(random.u8(..14))).into_iter().chain([0.9, 0.0]);
+    let graph = detector(&[("y", [3000, 6], (0..3000).flat_map(row).collect())]);
+    let sets = results(&folder, &graph, "wide.mkv wide.mkv --head yolo-end2end --draw out.png");
+    assert_eq!((brief(&sets[0]).len(), folder.ffprobe("out.png", "stream=width")), (6000, "1024".into()));
+}
+
+#[test]
 fn boxes_are_drawn_where_the_picture_is_on_the_composite() {
     let folder = clips();
     tools::model(&folder.path("m.onnx"), &detector(&heads()[0].1));

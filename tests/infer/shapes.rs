@@ -26,6 +26,8 @@ fn size_type_order_and_batching_are_read_from_the_model() {
         ("float[1,3,6,8]", "[1]", "[1,2,3]", json!([11, 51, 0])),
         ("float[2,3,6,8]", "[2]", "[1,2,3]", json!([11, 51, 0])),
         ("uint8[8,3,5,7]", "[8]", "[1,2,3]", json!([11, 51, 0])),
+        ("float[2,3,6,8]", "[batch]", "[1,2,3]", json!([11, 51, 0])),
+        ("float[3,6,8]", "", "[0,1,2]", json!([11, 51, 0])),
         // Views.
         ("float[n,3,3,6,8]", "[n,3]", "[2,3,4]", json!([[11, 51, 0]])),
         ("uint8[2,v,6,8,3]", "[2,v]", "[2,3,4]", json!([[11, 51, 0]])),
@@ -38,8 +40,10 @@ fn size_type_order_and_batching_are_read_from_the_model() {
         );
         assert!(sets[4]["y"]["values"].to_string().contains("12,52,92"), "{input}");
     }
-    let unbatched = results(&folder, &brightest("float[3,6,8]", "", "[0,1,2]"), "a.mkv b.mkv");
-    assert_eq!([&unbatched[2]["y.0"]["values"], &unbatched[2]["y.1"]["values"]], [12, 52]);
+    // An output whose length the model cannot foresee has no batch axis.
+    let uneven = "(uint8[1,3,2,2] x) => (int64[4,k] y) { y = NonZero(x) }";
+    let set = &results(&folder, uneven, "a.mkv b.mkv --offset 1=1f --fit stretch")[0];
+    assert_eq!([&set["y.0"]["shape"], &set["y.1"]["shape"]], [&json!([4, 12]), &json!([4, 0])]);
     let shape = "(float[n,c,h,w] x) => (int64[4] y) { y = Shape(x) }";
     assert_eq!(results(&folder, shape, "a.mkv")[0]["y"]["values"], json!([1, 3, 12, 16]));
     assert_eq!(results(&folder, shape, "a.mkv b.mkv --size 7x5 --order nhwc")[0]["y"]["values"], json!([2, 5, 7, 3]));
@@ -117,6 +121,10 @@ fn classes_are_ranked_probabilities_with_their_names() {
     folder.write("names.txt", "low\n\"high\"\nmiddle\n");
     let graph =
         |row: &str| format!("(float[1,3,4,4] x) => (float[1,3] y) {{ y = Constant<value=float[1,3] {{{row}}}>() }}");
+    // Three cameras and three classes, from a model with no batch axis.
+    let unbatched = "(float[3,4,4] x) => (float[3] y) { y = Constant<value=float[3] {0.1, 0.2, 0.7}>() }";
+    let best = |input: usize| json!({"input": input, "class": 2, "score": 0.7});
+    assert_eq!(results(&folder, unbatched, "a.mkv b.mkv c.mkv --top 1")[0]["classes"], json!([0, 1, 2].map(best)));
     let logits = format!("{}, {}, {}", 2.0_f32.ln() - 3.0, 12.0_f32.ln() - 3.0, 6.0_f32.ln() - 3.0);
     for row in [logits.as_str(), "0.1, 0.6, 0.3"] {
         let sets = results(&folder, &graph(row), "a.mkv b.mkv --offset 0=1f --top 2 --labels names.txt");

@@ -68,6 +68,26 @@ fn playing_never_lets_the_inputs_slip_even_when_too_fast_for_the_machine() {
 }
 
 #[test]
+fn one_key_aligns_by_sound_and_what_was_found_can_be_nudged() {
+    let folder = Folder::new();
+    for (first, name) in [(0, "a.mkv"), (45, "b.mkv")] {
+        let sound =
+            format!("anoisesrc=r=48000:seed=1,atrim=start_sample={}:duration=8,asetpts=PTS-STARTPTS", first * 1600);
+        folder.clip(first..first + 240, "30", &format!("-f lavfi -i {sound} {H264} -c:a pcm_s16le {name}"));
+    }
+    for (options, keys) in [("", "g"), ("--align audio", "t t")] {
+        let viewer = Viewer::open(&folder, "a.mkv b.mkv", &format!("--no-labels --audio none {options}"), &[]);
+        viewer.keys("period Home Right Right");
+        viewer.keys(keys);
+        viewer.shows(&[60, 60]);
+        viewer.keys("plus");
+        viewer.shows(&[60, 59]);
+        let command = viewer.quit();
+        assert!(command.contains("--offset 1=46f") && !command.contains("--align"), "{command}");
+    }
+}
+
+#[test]
 fn scrubbing_ends_on_the_set_under_the_pointer() {
     let folder = clips();
     let viewer = paused(&folder, "");

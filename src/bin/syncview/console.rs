@@ -26,7 +26,7 @@ impl log::Log for Warnings {
 
     fn log(&self, record: &log::Record<'_>) {
         if self.enabled(record.metadata()) {
-            let kind = if record.level() == log::Level::Info { "" } else { "warning: " };
+            let kind = if record.level() >= log::Level::Info { "" } else { "warning: " };
             say(format_args!("syncview: {kind}{}", record.args()));
         }
     }
@@ -36,7 +36,8 @@ impl log::Log for Warnings {
 
 pub fn init() {
     if log::set_logger(&Warnings).is_ok() {
-        log::set_max_level(log::LevelFilter::Info);
+        let verbose = std::env::var_os("SYNCVIEW_DEBUG").is_some();
+        log::set_max_level(if verbose { log::LevelFilter::Debug } else { log::LevelFilter::Info });
     }
 }
 

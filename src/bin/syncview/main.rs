@@ -8,6 +8,7 @@ mod export;
 mod infer;
 mod names;
 mod npy;
+mod offsets;
 mod probe;
 mod sets;
 mod summary;
@@ -72,6 +73,7 @@ fn run(cli: Cli) -> Result<Ending> {
         Some(Command::Infer(args)) => return infer::run(&args),
         Some(Command::Sets(args)) => sets::run(&args),
         Some(Command::Probe(args)) => probe::run(&args),
+        Some(Command::Offsets(args)) => offsets::run(&args),
         Some(Command::Compare(args)) => compare::run(&args),
         Some(Command::Tensors(args)) => tensors::run(&args),
         Some(Command::Doctor) => doctor::run(),

@@ -2,6 +2,7 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use syncview::Align;
+use syncview::align::Method;
 use syncview::batch::{Channels, DataType, Fit, Order, Resize};
 use syncview::infer::Head;
 use syncview::layout::Layout;
@@ -23,7 +24,19 @@ pub trait Named: Copy + PartialEq + Send + Sync + 'static {
 }
 
 impl Named for Align {
-    const NAMES: &[(&str, Self)] = &[("start", Self::Start), ("timestamps", Self::Timestamps)];
+    const NAMES: &[(&str, Self)] = &[
+        ("start", Self::Start),
+        ("timestamps", Self::Timestamps),
+        ("audio", Self::By(Method::Audio)),
+        ("motion", Self::By(Method::Motion)),
+        ("timecode", Self::By(Method::Timecode)),
+        ("created", Self::By(Method::Created)),
+    ];
+}
+
+impl Named for Method {
+    const NAMES: &[(&str, Self)] =
+        &[("audio", Self::Audio), ("motion", Self::Motion), ("timecode", Self::Timecode), ("created", Self::Created)];
 }
 
 impl Named for Span {

@@ -119,7 +119,7 @@ impl CpuRenderer {
     pub fn draw(&mut self, scene: &Scene, canvas: &mut Canvas<'_>) {
         let format = canvas.format;
         let background = affine::background(scene.background, &format);
-        let bare = Rect::from(format.size).uncovered(scene.covers(0, &format));
+        let bare = Rect::from(format.size).uncovered(scene.covers(&format).into_iter().map(|(_, cover)| cover));
         for grid in &Grid::all(&format).collect::<Vec<_>>() {
             for &area in &bare {
                 Target::new(canvas, grid, area).iter_mut().for_each(|target| target.fill(background));

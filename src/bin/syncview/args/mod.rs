@@ -14,8 +14,10 @@ use clap::error::ErrorKind;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 pub use infer::{Infer, Modelling, Results};
 pub use picture::{Audio, Picture};
-pub use timeline::{Inputs, Timeline};
+use syncview::align::Method;
+pub use timeline::{Inputs, Timeline, exact};
 
+use crate::names::Named;
 use crate::usage;
 
 const AFTER_HELP: &str = "Inputs are numbered from 0. TIME is 1.5, 1.5s, -200ms, 00:01:02.5, or 12f (frames).
@@ -23,6 +25,7 @@ const AFTER_HELP: &str = "Inputs are numbered from 0. TIME is 1.5, 1.5s, -200ms,
 Examples:
   syncview a.mp4 b.mp4                        play both in a window
   syncview a.mp4 b.mp4 --offset 1=12f         with b.mp4 twelve frames later
+  syncview a.mp4 b.mp4 --align audio          lined up by their sound
   syncview a.mp4 b.mp4 --labels -o both.mp4   write them side by side
   syncview sets a.mp4 b.mp4                   list which frames are paired";
 
@@ -43,6 +46,8 @@ pub enum Command {
     Sets(Sets),
     /// Describes each input as it will be read
     Probe(Probe),
+    /// Estimates each input's offset and drift, from sound, motion, timecode or creation time
+    Offsets(Offsets),
     /// Measures PSNR and SSIM of each input against the first, over aligned frames
     Compare(Compare),
     /// Writes aligned, preprocessed batches as .npy files
@@ -93,6 +98,24 @@ pub struct Probe {
     /// Prints JSON
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
+
+#[derive(Debug, Args)]
+pub struct Offsets {
+    /// [default: audio, else timecode, else motion]
+    #[arg(long, value_name = "METHOD", value_parser = Method::parser())]
+    pub by: Option<Method>,
+    /// Prints JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Draws how well each pair agrees at each offset into this PNG file, also when there is no answer
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+    /// Replaces the plot if it exists
+    #[arg(short = 'y', long)]
+    pub overwrite: bool,
     #[command(flatten)]
     pub inputs: Inputs,
 }

@@ -3,22 +3,11 @@
 use std::path::Path;
 
 use clap::Subcommand;
+use syncview::Sampling;
 use syncview::layout::Layout;
-use syncview::{Length, Sampling, Time};
 
-use super::{Audio, Command, Show};
+use super::{Audio, Command, Show, exact};
 use crate::names::Named;
-
-/// A length that parses back to exactly itself.
-fn exact(length: &Length) -> String {
-    let Length::Frames(frames) = length else {
-        let time = length.at(Default::default());
-        let (nanos, sign) = (time.as_nanos().unsigned_abs(), if time < Time::ZERO { "-" } else { "" });
-        let seconds = format!("{}.{:09}", nanos / 1_000_000_000, nanos % 1_000_000_000);
-        return format!("{sign}{}", seconds.trim_end_matches('0').trim_end_matches('.'));
-    };
-    format!("{frames}f")
-}
 
 /// A path as one word for a POSIX shell, which syncview takes for neither an option nor a command.
 fn word(path: &Path) -> Vec<u8> {

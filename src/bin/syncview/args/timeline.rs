@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use clap::Args;
 use syncview::sync::{Match, Span};
-use syncview::{Align, Input, Length, Rate, Result, Sampling, Session, SessionBuilder, TimeUnit};
+use syncview::{Align, Input, Length, Rate, Result, Sampling, Session, SessionBuilder, Time, TimeUnit};
 
 use super::check_input;
 use crate::names::Named;
@@ -17,6 +17,17 @@ pub(super) fn numbered<T: FromStr<Err: Display>>(text: &str) -> Result<(usize, T
     let parts = text.split_once('=').and_then(|(input, value)| Some((input.parse().ok()?, value)));
     let (input, value) = parts.ok_or("write the input's number first, as in 1=VALUE")?;
     Ok((input, value.parse().map_err(|error: T::Err| error.to_string())?))
+}
+
+/// A length that parses back to exactly itself.
+pub fn exact(length: &Length) -> String {
+    let Length::Frames(frames) = length else {
+        let time = length.at(Default::default());
+        let (nanos, sign) = (time.as_nanos().unsigned_abs(), if time < Time::ZERO { "-" } else { "" });
+        let seconds = format!("{}.{:09}", nanos / 1_000_000_000, nanos % 1_000_000_000);
+        return format!("{sign}{}", seconds.trim_end_matches('0').trim_end_matches('.'));
+    };
+    format!("{frames}f")
 }
 
 fn sampling(text: &str) -> Result<(usize, Sampling), String> {
@@ -94,7 +105,7 @@ impl Inputs {
 pub struct Timeline {
     #[command(flatten)]
     pub inputs: Inputs,
-    /// What is at 0: each input's first frame, or the earliest timestamp of a shared clock
+    /// What is at 0: each input's first frame; or the earliest, by a shared clock or as `offsets` finds it
     #[arg(long, value_parser = Align::parser(), default_value = "start", help_heading = "Timeline")]
     pub align: Align,
     /// Delays input N; a negative time cuts off its head

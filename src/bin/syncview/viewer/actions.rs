@@ -17,6 +17,8 @@ pub enum Action {
     Mark,
     Look(Change),
     Nudge(Nudge),
+    /// Finds every input's offset.
+    Align,
     Mute,
     NextSound,
     Fullscreen,
@@ -91,6 +93,7 @@ pub const HELP: &[(&str, &[(&str, &str)])] = &[
     (
         "Align",
         &[
+            ("g", "Find the offsets, by sound, timecode or motion"),
             ("Tab", "Select the next input; a click selects too"),
             ("+ -", "Delay or advance it by a frame"),
             ("Ctrl + -", "By ten frames"),
@@ -135,6 +138,7 @@ pub fn for_key(key: &Key, modifiers: ModifiersState) -> Option<Action> {
             "]" => Action::Speed(1),
             "l" => Action::Mark,
             "L" => Action::Loop,
+            "g" => Action::Align,
             "m" => Action::Mute,
             "#" => Action::NextSound,
             "+" | "=" => nudge(1),

@@ -48,6 +48,12 @@ impl Jobs {
         let _ = self.pairs.send((ticket, pair));
     }
 
+    /// Answered by [`Event::Surveyed`]. Nothing waits for it if the window closes first.
+    pub fn survey(&self, args: &Show) -> Result<()> {
+        let (builder, waker) = (args.timeline.builder()?, self.waker.clone());
+        super::spawn("survey", move || waker.send(Event::Surveyed(Box::new(builder.survey(None))))).map(drop)
+    }
+
     /// Runs a job that writes the first free `syncview-NNNN` file in the current folder, and reports how it went.
     fn write(
         &mut self,

@@ -9,7 +9,7 @@ use super::{Event, Waker};
 
 pub struct Lane {
     pub sound: Option<SoundTrack>,
-    rate: Rate,
+    pub rate: Rate,
     /// The offset, in two parts so that whole frames stay exact.
     frames: i64,
     rest: Time,

@@ -18,6 +18,7 @@ mod window;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use syncview::align::Survey;
 use syncview::{Error, ErrorKind, Result, Time};
 use winit::event_loop::{EventLoop, EventLoopProxy};
 
@@ -32,6 +33,7 @@ enum Event {
     Note(String),
     /// The figures of the pair that was given this ticket.
     Measured(u64, String),
+    Surveyed(Box<Result<Survey>>),
     Quit,
 }
 
@@ -56,10 +58,10 @@ fn wall(elapsed: Duration) -> Time {
 
 const NO_DISPLAY: &str = "there is no display to play on; write a file instead with -o FILE, as in -o out.mp4";
 
-pub fn run(args: Show) -> Result<()> {
+pub fn run(mut args: Show) -> Result<()> {
     let started = Instant::now();
     args.picture.view(args.timeline.inputs.paths.len())?;
-    let session = model::open(&args)?;
+    let session = model::open(&mut args)?;
     let event_loop = EventLoop::with_user_event().build().or(Err(Error::new(ErrorKind::Output, NO_DISPLAY)))?;
     let (waker, backend) = (Waker(event_loop.create_proxy()), args.picture.backend);
     quit_on_signals(waker.clone())?;

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use syncview::align::Survey;
 use syncview::layout::{Layout, Tile};
 use syncview::render::Scene;
-use syncview::{Composer, Frame, Length, Result, Session, Size, Time};
+use syncview::{Align, ClockMap, Composer, Frame, Length, Rate, Result, Session, Size, Time};
 
 use super::actions::Action;
 use super::feeder::Feeder;
@@ -23,13 +24,30 @@ const CACHE: usize = 512 << 20;
 /// How long a note stays.
 const NOTE_TIME: Time = Time::from_millis(4000);
 
-pub fn open(args: &Show) -> Result<Session> {
+/// Spells clocks out as options, in whole frames where they are that to within a sample of sound.
+fn set_clocks(args: &mut Show, clocks: impl Iterator<Item = (ClockMap, Rate)>) {
+    let timeline = &mut args.timeline;
+    (timeline.align, timeline.offset, timeline.drift) = Default::default();
+    for (input, (clock, rate)) in clocks.enumerate() {
+        let frames = (clock.offset().as_secs_f64() * rate.as_f64()).round() as i64;
+        let whole = (rate.time_of(frames) - clock.offset()).abs() <= Time::from_nanos(20_000);
+        timeline.offset.push((input, if whole { Length::Frames(frames) } else { clock.offset().into() }));
+        timeline.drift.extend((clock.drift_ppm() != 0.0).then_some((input, clock.drift_ppm())));
+    }
+}
+
+/// Offsets that are estimated go into `args`, so that they can be nudged and need not be found again.
+pub fn open(args: &mut Show) -> Result<Session> {
     let mut builder = args.timeline.builder()?.cache(CACHE).plots(true);
     if args.timeline.inputs.paths.len() == 1 && !args.timeline.has_cadence() {
         // With nothing to pair it with, every frame of a variable-rate file can be shown at its own time.
         builder = builder.lead(0);
     }
-    builder.open()
+    let session = builder.open()?;
+    if matches!(args.timeline.align, Align::By(_)) {
+        set_clocks(args, session.inputs().enumerate().map(|(input, info)| (session.clock(input), info.rate)));
+    }
+    Ok(session)
 }
 
 /// What depends on which inputs are open.
@@ -79,6 +97,8 @@ pub struct Model {
     /// A message, and when it goes.
     note: Option<(String, Time)>,
     measured: Measured,
+    /// Whether offsets are being estimated.
+    surveying: bool,
 }
 
 impl Model {
@@ -94,6 +114,7 @@ impl Model {
             jobs: Jobs::new(waker.clone())?,
             note: None,
             measured: Measured::default(),
+            surveying: false,
             args,
             inputs,
             waker,
@@ -141,7 +162,7 @@ impl Model {
     }
 
     pub fn note(&self) -> Option<&str> {
-        self.note.as_ref().map(|(text, _)| text.as_str())
+        self.note.as_ref().map(|(text, _)| text.as_str()).or(self.surveying.then_some("finding the offsets…"))
     }
 
     pub fn say(&mut self, text: String) {
@@ -224,6 +245,12 @@ impl Model {
                 self.player.feed.clocks[input] = self.inputs.lanes[input].clock();
                 self.player.refresh();
             }
+            Action::Align if self.surveying => {}
+            Action::Align => {
+                let started = self.jobs.survey(&self.args);
+                (self.surveying, self.note) = (started.is_ok(), None);
+                self.report(started);
+            }
             Action::Mute => self.muted = !self.muted,
             Action::NextSound => {
                 let (count, from) = (self.lanes().len(), self.inputs.sound.map_or(0, |input| input + 1));
@@ -263,22 +290,40 @@ impl Model {
         args
     }
 
-    /// Adds inputs. If one cannot be opened, nothing changes.
+    /// Goes on at the same time under other options. If that fails, nothing changes.
+    fn reopen(&mut self, mut args: Show) -> Result<()> {
+        let session = open(&mut args)?;
+        let inputs = Inputs::of(&session, &args, &self.waker)?;
+        self.player.replace_feed(Feeder::new(session, &args, self.waker.clone())?, inputs.interval);
+        (self.args, self.inputs) = (args, inputs);
+        Ok(())
+    }
+
     pub fn add(&mut self, paths: Vec<PathBuf>) {
         let mut args = self.settings();
         args.timeline.inputs.paths.extend(paths);
-        let added = open(&args).and_then(|session| {
-            let inputs = Inputs::of(&session, &args, &self.waker)?;
-            let (count, mut view) = (inputs.lanes.len(), self.look.view);
-            self.player.replace_feed(Feeder::new(session, &args, self.waker.clone())?, inputs.interval);
+        let added = self.reopen(args).map(|()| {
+            let (count, mut view) = (self.lanes().len(), self.look.view);
             if view.layout == Layout::default_for(self.look.inputs) {
                 view.layout = Layout::default_for(count);
             }
             self.look = Look::new(view, self.look.labels, count);
-            (self.args, self.inputs, self.look.selected) = (args, inputs, count - 1);
-            Ok(())
+            self.look.selected = count - 1;
         });
         self.report(added);
+    }
+
+    /// Puts estimates in place of the offsets so far. An input that was added meanwhile goes to 0.
+    pub fn surveyed(&mut self, survey: Result<Survey>) {
+        self.surveying = false;
+        let applied = survey.and_then(|survey| {
+            let (clocks, mut args) = (survey.clocks()?.into_iter(), self.settings());
+            set_clocks(&mut args, clocks.zip(self.lanes().iter().map(|lane| lane.rate)));
+            self.reopen(args)?;
+            self.say(format!("aligned by {}, with a confidence of {:.2}", survey.method, survey.confidence()));
+            Ok(())
+        });
+        self.report(applied);
     }
 
     /// Stops playing, prints the command that shows the same again, and waits for files that are being written.

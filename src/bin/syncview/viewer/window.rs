@@ -154,6 +154,7 @@ impl ApplicationHandler<Event> for App {
             Event::Redraw => {}
             Event::Note(text) => self.model.say(text),
             Event::Measured(ticket, text) => self.model.measured(ticket, text),
+            Event::Surveyed(survey) => self.model.surveyed(*survey),
             Event::Quit => event_loop.exit(),
         }
         self.redraw();

@@ -4,6 +4,8 @@ mod search;
 #[cfg(test)]
 mod tests;
 
+use std::collections::VecDeque;
+
 pub use search::{Sets, Target, picture_of};
 use syncview::Time;
 use syncview::sync::Set;
@@ -36,8 +38,8 @@ pub struct Player<T, F> {
     seeking: Option<Target>,
     waiting: Option<Target>,
     catching_up: bool,
-    /// The steps still to take; negative for back.
-    steps: i32,
+    /// The steps still to take, true for forwards. They do not cancel out, since one past either end does nothing.
+    steps: VecDeque<bool>,
     playing: bool,
     anchor: Option<Anchor>,
     doublings: i32,
@@ -60,7 +62,7 @@ impl<T, F: Feed<T>> Player<T, F> {
             seeking: None,
             waiting: None,
             catching_up: false,
-            steps: 0,
+            steps: VecDeque::new(),
             playing: true,
             anchor: None,
             doublings: 0,
@@ -103,7 +105,7 @@ impl<T, F: Feed<T>> Player<T, F> {
 
     /// Whether a seek or a step has yet to land.
     pub fn is_busy(&self) -> bool {
-        self.seeking.is_some() || self.steps != 0
+        self.seeking.is_some() || !self.steps.is_empty()
     }
 
     pub fn speed(&self) -> f64 {
@@ -141,12 +143,12 @@ impl<T, F: Feed<T>> Player<T, F> {
     /// Pauses, and goes to the next or previous set in which any input shows another frame.
     pub fn step(&mut self, forward: bool) {
         self.pause();
-        self.steps += if forward { 1 } else { -1 };
+        self.steps.push_back(forward);
     }
 
     /// Goes to the set that is on show at `time`.
     pub fn seek(&mut self, time: Time) {
-        (self.steps, self.catching_up) = (0, false);
+        (self.steps, self.catching_up) = (VecDeque::new(), false);
         self.request(Target::At(time.max(Time::ZERO)));
     }
 
@@ -202,23 +204,22 @@ impl<T, F: Feed<T>> Player<T, F> {
                 continue;
             }
             let Some(shown) = &self.shown else {
-                (self.steps, self.playing) = (0, false);
+                (self.steps, self.playing) = (VecDeque::new(), false);
                 return None;
             };
             let (time, picture) = (shown.time, picture_of(shown));
-            if self.steps < 0 {
-                self.steps += 1;
+            if self.steps.pop_front_if(|forward| !*forward).is_some() {
                 self.request(Target::Before(time, picture));
                 continue;
             }
             if self.next.is_none() {
                 self.next = self.feed.take();
             }
-            if self.steps > 0 {
+            if !self.steps.is_empty() {
                 match self.next.as_mut()?.take() {
-                    None => self.steps = 0,
+                    None => _ = self.steps.pop_front(),
                     Some(set) => {
-                        self.steps -= i32::from(picture_of(&set) != picture);
+                        self.steps.pop_front_if(|_| picture_of(&set) != picture);
                         self.next = None;
                         self.show(Some(set));
                     }

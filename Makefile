@@ -14,7 +14,7 @@ else
 PLUGINDIR ?= $(PREFIX)/lib/gstreamer-1.0
 endif
 
-.PHONY: build demo setup lint test ptx gpu-check bench install uninstall
+.PHONY: build demo setup lint test ptx gpu-check bench soak install uninstall
 
 build:
 	scripts/setup.sh build
@@ -61,6 +61,9 @@ gpu-check:
 bench: setup build
 	cargo build --release --locked --examples
 	scripts/bench.sh $(BUILD)
+
+soak: setup build
+	scripts/bench.sh $(BUILD) soak
 
 # Under sudo, cargo is not on the path: build first as yourself.
 install:

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures a release build beside its peers, on inputs that it makes. Prints Markdown tables.
-#   bench.sh BUILD_DIR [peers] [memory] [synchronizer] [viewer] [offsets]
+#   bench.sh BUILD_DIR [peers] [memory] [synchronizer] [viewer] [offsets] [soak]
 set -euo pipefail
 
 build=$(realpath "$1")
@@ -78,6 +78,8 @@ offsets() {
     finder/bin/pip install --quiet audio-offset-finder
     "$build/../venv/bin/python" "$scripts/bench_offsets.py" finder/bin/audio-offset-finder
 }
+
+soak() { python3 "$scripts/bench_soak.py" "${MINUTES:-20}"; }
 
 memory() {
     local rounds=1

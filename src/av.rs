@@ -24,11 +24,17 @@ extern "C" fn count_complaints<Arguments>(_: *mut c_void, level: c_int, _: *cons
 pub(crate) fn init() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
+        ffmpeg_next::format::network::init();
         if std::env::var_os("SYNCVIEW_FFMPEG_LOG").is_none() {
-            // SAFETY: the callback reads none of its pointers and may run on any thread.
-            unsafe { ffi::av_log_set_callback(Some(count_complaints)) };
+            silence();
         }
     });
+}
+
+/// Silences FFmpeg in any case, as is needed once it has a password: it prints URLs whole.
+pub(crate) fn silence() {
+    // SAFETY: the callback reads none of its pointers and may run on any thread.
+    unsafe { ffi::av_log_set_callback(Some(count_complaints)) };
 }
 
 /// The errors that FFmpeg has logged on this thread. Some demuxers skip damage with no other sign.

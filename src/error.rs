@@ -77,5 +77,5 @@ impl std::error::Error for Error {}
 /// A path for a one-line message.
 #[cfg(any(feature = "ffmpeg", feature = "infer"))]
 pub(crate) fn shown(path: &std::path::Path) -> String {
-    path.to_string_lossy().replace(char::is_control, "\u{fffd}")
+    crate::redact(&path.to_string_lossy()).replace(char::is_control, "\u{fffd}")
 }

@@ -38,8 +38,11 @@ mod geometry;
 pub mod infer;
 pub mod layout;
 #[cfg(feature = "ffmpeg")]
+mod live;
+#[cfg(feature = "ffmpeg")]
 pub mod metrics;
 pub mod render;
+mod secret;
 #[cfg(feature = "ffmpeg")]
 mod session;
 mod simd;
@@ -52,16 +55,18 @@ mod time;
 
 pub use error::{Error, ErrorKind, Result};
 pub use geometry::{Rect, Size};
+pub use secret::redact;
 pub use time::{ClockMap, Length, Rate, Time};
 #[cfg(feature = "ffmpeg")]
 pub use {
     av::{ffmpeg_version, has_decoder},
-    encode::{Destination, FileType, Writer},
+    encode::{Destination, FileType, Writer, WriterOptions},
+    live::LiveClock,
     session::{
-        Align, Composer, Extent, Frame, FrameIndex, FrameSet, Input, MOST_INPUTS, Sampling, Session, SessionBuilder,
-        Tensor,
+        Align, Composer, Extent, Frame, FrameIndex, FrameSet, Input, Link, MOST_INPUTS, Sampling, Session,
+        SessionBuilder, Tensor,
     },
-    source::{InputInfo, SoundReader, SoundTrack, Track, VideoInfo},
+    source::{Hwaccel, InputInfo, RtspTransport, SoundReader, SoundTrack, Track, VideoInfo},
     table::{RowSender, TableInfo, TimeUnit},
 };
 

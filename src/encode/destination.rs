@@ -109,11 +109,17 @@ impl Destination {
         }
     }
 
-    /// Gives the file its name.
-    pub fn finish(mut self) -> Result<()> {
+    /// Gives the file its name now, while it is still being written, so that what there is outlasts the program. For
+    /// what cannot be made again, as from live inputs.
+    pub fn publish(&mut self) -> Result<()> {
         let Some((staged, target)) = self.staged.take() else { return Ok(()) };
         staged.as_file().sync_all().map_err(|error| self.failed(&error))?;
         let named = if self.replace { staged.persist(target) } else { staged.persist_noclobber(target) };
         named.map(drop).map_err(|refusal| self.failed(&refusal.error))
+    }
+
+    /// Gives the file its name, unless it has that.
+    pub fn finish(mut self) -> Result<()> {
+        self.publish()
     }
 }

@@ -81,6 +81,16 @@ impl FileType {
     }
 }
 
+/// How a [`Writer`] writes.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WriterOptions {
+    /// FFmpeg's name of the video encoder, such as `h264_nvenc`, in place of the type of file's usual one.
+    pub encoder: Option<String>,
+    /// Whether the file has its name from the first picture on, and is playable up to its last seconds at any moment.
+    pub live: bool,
+}
+
 enum Sink {
     Encoded(Box<Muxer>),
     Y4m(Box<dyn Write + Send>, Picture),
@@ -96,20 +106,41 @@ pub struct Writer {
     format: VideoFormat,
     kind: FileType,
     written: u64,
+    live: bool,
 }
 
 impl Writer {
     /// Begins a file of the type that the destination's name asks for. Sound is ignored where the type holds none.
     pub fn new(destination: Destination, size: Size, cadence: Cadence, sound: Option<SoundReader>) -> Result<Self> {
+        Self::with_options(destination, size, cadence, sound, &WriterOptions::default())
+    }
+
+    /// The same, with a choice of encoder or for a live recording.
+    pub fn with_options(
+        destination: Destination,
+        size: Size,
+        cadence: Cadence,
+        sound: Option<SoundReader>,
+        options: &WriterOptions,
+    ) -> Result<Self> {
         let kind = FileType::of(destination.name())?;
-        let pixels = if kind == FileType::Png { PixelFormat::RGBA } else { PixelFormat::I420 };
+        if options.encoder.is_some() && !kind.has_sound() {
+            return Err(Error::usage("an encoder can be chosen only for .mp4, .mkv, .mov and .webm"));
+        }
+        let pixels = match &options.encoder {
+            Some(name) => video::named(name)?.1,
+            None if kind == FileType::Png => PixelFormat::RGBA,
+            None => PixelFormat::I420,
+        };
         let format = VideoFormat::new(size.checked()?, pixels);
         let even = Size::new(size.width.next_multiple_of(2), size.height.next_multiple_of(2));
         if size != even && matches!(kind, FileType::Mp4 | FileType::Mov | FileType::Mkv) {
             return Err(Error::usage(format!("H.264 cannot be {size}, since both sides must be even; try {even}")));
         }
         let sink = match kind.recipe() {
-            Some(recipe) => Sink::Encoded(Box::new(Muxer::open(&destination, recipe, format, cadence, sound)?)),
+            Some(recipe) => {
+                Sink::Encoded(Box::new(Muxer::open(&destination, recipe, format, cadence, sound, options)?))
+            }
             None => {
                 let (Size { width, height }, rate) = (size, cadence.rate());
                 let (over, under, mut writer) = (rate.numerator(), rate.denominator(), destination.writer()?);
@@ -119,7 +150,7 @@ impl Writer {
                 Sink::Y4m(writer, Picture::new(format)?)
             }
         };
-        Ok(Self { sink, destination, format, kind, written: 0 })
+        Ok(Self { sink, destination, format, kind, written: 0, live: options.live && kind != FileType::Png })
     }
 
     /// The format of the canvases to draw on.
@@ -133,6 +164,9 @@ impl Writer {
             return Err(Error::usage("a PNG file holds one picture"));
         }
         self.written += 1;
+        if self.live {
+            self.destination.publish()?;
+        }
         match &mut self.sink {
             Sink::Encoded(muxer) => muxer.write(&self.destination, time, Box::new(draw)),
             Sink::Y4m(writer, picture) => {
@@ -143,7 +177,7 @@ impl Writer {
         }
     }
 
-    /// Completes the file and gives it its name. Dropping a writer instead leaves no file.
+    /// Completes the file and gives it its name. Dropping a writer instead leaves no file, unless it is live.
     pub fn finish(self) -> Result<()> {
         if self.written == 0 {
             return Err(self.destination.error("not written, since there is no set to put in it"));

@@ -7,7 +7,7 @@ use ffmpeg_next::{Dictionary, Packet, Rational, codec, encoder, format};
 
 use super::audio::AudioEncoder;
 use super::video::{self, Choice, VideoEncoder};
-use super::{Destination, Draw};
+use super::{Destination, Draw, WriterOptions};
 use crate::av::{self, AvError, ffi};
 use crate::frame::VideoFormat;
 use crate::sync::Cadence;
@@ -48,6 +48,7 @@ impl Muxer {
         format: VideoFormat,
         cadence: Cadence,
         sound: Option<SoundReader>,
+        WriterOptions { encoder, live }: &WriterOptions,
     ) -> Result<Self> {
         av::init();
         let find = |choices: &[Choice]| {
@@ -61,13 +62,21 @@ impl Muxer {
         let frame_rate = Rational(rate.numerator() as i32, rate.denominator() as i32);
         let time_base = if matches!(cadence, Cadence::Rate(_)) { frame_rate.invert() } else { Rational(1, FINE_CLOCK) };
 
-        let video =
-            VideoEncoder::open(find(recipe.video)?, format, rate, time_base, global_header).map_err(|error| {
-                to.error(format!(
-                    "the encoder refuses {} at {rate} frames a second ({error}); choose a smaller size or rate",
-                    format.size
-                ))
-            })?;
+        let named = encoder.as_deref().map(|name| Ok((video::named(name)?.0, video::options_of(name, format, rate))));
+        let (codec, mut settings) = named.unwrap_or_else(|| find(recipe.video))?;
+        if *live {
+            // A player can then begin, and a damaged file go on, within two seconds.
+            settings.set("g", &rate.first_from(Time::from_millis(2000)).to_string());
+        }
+        let video = VideoEncoder::open((codec, settings), format, rate, time_base, global_header).map_err(|error| {
+            let (name, size) = (codec.name(), format.size);
+            let cure = if encoder.is_some() {
+                "check that its hardware and driver are there, or choose another"
+            } else {
+                "choose a smaller size or rate"
+            };
+            to.error(format!("the encoder {name} refuses {size} at {rate} frames a second ({error}); {cure}"))
+        })?;
         add_stream(&mut output, &video.encoder, time_base).map_err(io)?.set_avg_frame_rate(frame_rate);
         let mut audio = None;
         if let Some(sound) = sound.filter(|_| !recipe.audio.is_empty()) {
@@ -76,8 +85,19 @@ impl Muxer {
             audio = Some(opened);
         }
         let mut options = Dictionary::new();
-        options.set("movflags", if to.is_regular_file() { "+faststart" } else { "+frag_keyframe+delay_moov" });
-        output.write_header_with(options).map_err(io)?;
+        options.set("movflags", if to.is_regular_file() && !live { "+faststart" } else { "+frag_keyframe+delay_moov" });
+        for (name, value) in [("flush_packets", "1"), ("frag_duration", "1000000"), ("cluster_time_limit", "1000")]
+            .iter()
+            .filter(|_| *live)
+        {
+            options.set(name, value);
+        }
+        output.write_header_with(options).map_err(|error| match error {
+            AvError::Other { errno: ffmpeg_next::error::EINVAL } if encoder.is_some() => {
+                to.error(format!("this type of file cannot hold what {} makes; .mkv holds anything", codec.name()))
+            }
+            error => io(error),
+        })?;
         Ok(Self { output, video, audio, cadence, time_base, times: None })
     }
 

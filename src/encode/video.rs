@@ -2,9 +2,10 @@
 
 use ffmpeg_next::{Dictionary, Rational, codec, color, encoder, format, frame};
 
-use crate::Rate;
 use crate::av::{self, AvError, ffi};
-use crate::frame::{Canvas, Matrix, Model, PlaneMut, VideoFormat};
+use crate::frame::{Canvas, Matrix, Model, PixelFormat, PlaneMut, VideoFormat};
+use crate::source::Hardware;
+use crate::{Error, Rate};
 
 /// An encoder's name and its options.
 pub(super) type Choice = (&'static str, &'static [(&'static str, &'static str)]);
@@ -21,6 +22,44 @@ pub(super) fn find(choices: &[Choice]) -> Option<(ffmpeg_next::Codec, Dictionary
     choices.iter().find_map(|(name, options)| Some((encoder::find_by_name(name)?, options.iter().collect())))
 }
 
+fn takes(codec: ffmpeg_next::Codec, pixels: format::Pixel) -> bool {
+    codec.video().ok().and_then(|video| video.formats()).is_some_and(|mut formats| formats.any(|it| it == pixels))
+}
+
+/// The video encoder of a name, and the format to draw for it.
+pub(super) fn named(name: &str) -> crate::Result<(ffmpeg_next::Codec, PixelFormat)> {
+    let refuse = |cause: &str| Error::usage(format!("{name:?} {cause}; `ffmpeg -encoders` lists them"));
+    let codec = (!name.contains('\0')).then(|| encoder::find_by_name(name)).flatten().filter(|codec| codec.is_video());
+    match codec.ok_or_else(|| refuse("is no video encoder of this FFmpeg"))? {
+        codec if takes(codec, format::Pixel::YUV420P) => Ok((codec, PixelFormat::I420)),
+        codec if takes(codec, format::Pixel::NV12) || takes(codec, format::Pixel::VAAPI) => {
+            Ok((codec, PixelFormat::NV12))
+        }
+        _ => Err(refuse("is an encoder that does not take 8-bit 4:2:0")),
+    }
+}
+
+/// Encoders without settings here get a generous bit rate, since their own defaults are far too low.
+pub(super) fn options_of(name: &str, format: VideoFormat, rate: Rate) -> Dictionary<'static> {
+    let known = H264.iter().chain(VP9).find(|choice| choice.0 == name).map(|choice| choice.1.iter().collect());
+    let bits = (0.2 * format.size.area() as f64 * rate.as_f64()).clamp(5e5, 2e8) as u64;
+    known.unwrap_or_else(|| [("b", bits.to_string().as_str())].iter().collect())
+}
+
+/// A pool of NV12 surfaces on the VA-API device, which is all that its encoders take.
+fn surfaces(format: VideoFormat) -> Result<*mut ffi::AVBufferRef, AvError> {
+    let mut device = Hardware::open("vaapi").or(Err(AvError::Other { errno: ffmpeg_next::error::ENODEV }))?.share();
+    // SAFETY: the pool takes its own reference to the device, and is freed unless it is returned.
+    unsafe {
+        let mut pool = ffi::av_hwframe_ctx_alloc(device);
+        ffi::av_buffer_unref(&mut device);
+        let frames = &mut *pool.as_ref().ok_or(AvError::Bug)?.data.cast::<ffi::AVHWFramesContext>();
+        (frames.format, frames.sw_format) = (format::Pixel::VAAPI.into(), format::Pixel::NV12.into());
+        (frames.width, frames.height) = (format.size.width as i32, format.size.height as i32);
+        av::check(ffi::av_hwframe_ctx_init(pool)).map(|()| pool).inspect_err(|_| ffi::av_buffer_unref(&mut pool))
+    }
+}
+
 pub(super) struct VideoEncoder {
     pub encoder: encoder::Video,
     frame: frame::Video,
@@ -28,7 +67,7 @@ pub(super) struct VideoEncoder {
 }
 
 impl VideoEncoder {
-    /// `format` is I420, or RGBA for PNG.
+    /// `format` is I420 or NV12, or RGBA for PNG.
     pub fn open(
         (codec, options): (ffmpeg_next::Codec, Dictionary<'_>),
         format: VideoFormat,
@@ -37,7 +76,7 @@ impl VideoEncoder {
         global_header: bool,
     ) -> Result<Self, AvError> {
         let rgb = format.pixels.model() == Model::Rgb;
-        let pixels = if rgb { format::Pixel::RGBA } else { format::Pixel::YUV420P };
+        let pixels = [format::Pixel::RGBA, format::Pixel::NV12, format::Pixel::YUV420P][format.pixels.planes() - 1];
         let mut settings = codec::Context::new_with_codec(codec).encoder().video()?;
         settings.set_width(format.size.width);
         settings.set_height(format.size.height);
@@ -62,6 +101,11 @@ impl VideoEncoder {
             context.chroma_sample_location = ffi::AVChromaLocation::AVCHROMA_LOC_LEFT;
             context.thread_count = 0;
         }
+        if takes(codec, format::Pixel::VAAPI) {
+            settings.set_format(format::Pixel::VAAPI);
+            // SAFETY: the context is not open yet, and owns the pool from here on.
+            unsafe { (*settings.as_mut_ptr()).hw_frames_ctx = surfaces(format)? };
+        }
         let frame = frame::Video::new(pixels, format.size.width, format.size.height);
         Ok(Self { encoder: settings.open_with(options)?, frame, format })
     }
@@ -82,7 +126,19 @@ impl VideoEncoder {
     }
 
     pub fn send(&mut self, pts: i64) -> Result<(), AvError> {
-        self.frame.set_pts(Some(pts));
-        self.encoder.send_frame(&self.frame)
+        let mut surface = frame::Video::empty();
+        // SAFETY: the encoder is open, its pool is null or valid, and the surfaces have the frame's format and size.
+        let frame = unsafe {
+            match (*self.encoder.as_ptr()).hw_frames_ctx {
+                pool if pool.is_null() => &mut self.frame,
+                pool => {
+                    av::check(ffi::av_hwframe_get_buffer(pool, surface.as_mut_ptr(), 0))?;
+                    av::check(ffi::av_hwframe_transfer_data(surface.as_mut_ptr(), self.frame.as_ptr(), 0))?;
+                    &mut surface
+                }
+            }
+        };
+        frame.set_pts(Some(pts));
+        self.encoder.send_frame(frame)
     }
 }

@@ -4,14 +4,22 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::feed::Worker;
+use super::hub::Hub;
 use super::lane::Lane;
+use super::patience::Patience;
 use super::{Align, Input, Sampling, Session, StopOnDrop, aligning};
 use crate::align::{Method, Survey};
+use crate::source::InputInfo;
+use crate::source::live::{self, Liveness};
 use crate::sync::{Cadence, Match, Rules, Span, Synchronizer};
 use crate::{ClockMap, Error, Length, Rate, Result, Time};
 
 /// The most inputs that a session takes.
 pub const MOST_INPUTS: usize = 64;
+
+/// Enough for a frame's transfer and decoding, and for the usual differences between cameras' ways.
+const USUAL_LATENCY: Time = Time::from_millis(300);
+const MOST_LATENCY: Time = Time::from_millis(30_000);
 
 #[derive(Debug, Clone, Copy)]
 enum Pace {
@@ -34,6 +42,7 @@ pub struct SessionBuilder {
     span: Span,
     start: Option<Length>,
     duration: Option<Length>,
+    latency: Option<Time>,
     cache: usize,
     plots: bool,
     interrupt: Arc<AtomicBool>,
@@ -108,6 +117,12 @@ impl SessionBuilder {
         Self { duration: Some(duration.into()), ..self }
     }
 
+    /// How long a set waits for a live input that is late, up to 30 seconds; 300 ms by default. Setting it makes pipes
+    /// live, as they are beside any other live input.
+    pub fn latency(self, latency: Time) -> Self {
+        Self { latency: Some(latency), ..self }
+    }
+
     /// Keeps this many bytes of recent frames, over all inputs, so that short seeks back need no decoding.
     pub fn cache(self, bytes: usize) -> Self {
         Self { cache: bytes, ..self }
@@ -138,6 +153,9 @@ impl SessionBuilder {
                 "unique sets are made of real rows, so they cannot be interpolated; choose a rate or a lead",
             ));
         }
+        if self.latency.is_some_and(|latency| !(Time::ZERO..=MOST_LATENCY).contains(&latency)) {
+            return Err(Error::usage("the latency must be from 0 to 30 seconds; write it as in 200ms"));
+        }
         self.inputs.iter().try_for_each(|input| ClockMap::new(Time::ZERO, input.drift_ppm).map(drop))
     }
 
@@ -150,7 +168,38 @@ impl SessionBuilder {
         self.check().and_then(|()| aligning::survey(&self.inputs, method, &self.interrupt))
     }
 
-    /// Opens every input, each video on a thread of its own, and reads its first frame.
+    /// Starts the videos that may be live, and waits for them. Returns what is known of those that are.
+    fn open_live(
+        &self,
+        is_video: &[bool],
+        threads: usize,
+        stop: &Arc<AtomicBool>,
+    ) -> Result<(Arc<Hub>, Vec<Option<InputInfo>>)> {
+        let kind = |(input, &is_video): (&Input, _)| {
+            if is_video { live::liveness(&input.source(stop)) } else { Liveness::Never }
+        };
+        let kinds: Vec<_> = self.inputs.iter().zip(is_video).map(kind).collect();
+        let pipes_are = self.latency.is_some() || kinds.contains(&Liveness::Always);
+        let may_be = |kind| kind != Liveness::Never && (pipes_are || kind != Liveness::IfOthersAre);
+        let paths: Vec<_> =
+            self.inputs.iter().zip(kinds).map(|(input, kind)| may_be(kind).then(|| input.path.clone())).collect();
+        let hub = Hub::new(&paths, self.latency.unwrap_or(USUAL_LATENCY));
+        for (number, input) in self.inputs.iter().enumerate().filter(|(number, _)| paths[*number].is_some()) {
+            let hub = hub.clone();
+            live::spawn(number, input.source(stop), threads, move |news| hub.tell(number, news))?;
+        }
+        let infos = hub.open(paths.contains(&None), &self.interrupt)?;
+        for (number, input) in self.inputs.iter().enumerate().filter(|(number, _)| infos[*number].is_some()) {
+            if self.align != Align::Start || input.drift_ppm != 0.0 || input.timestamp_file(number).is_some() {
+                let cause = "is live, so its clock is tracked, and it takes no other alignment, drift or timestamps";
+                return Err(Error::usage(format!("input {number} {cause}; an offset can be given")));
+            }
+        }
+        Ok((hub, infos))
+    }
+
+    /// Opens every input, each video on a thread of its own, and reads its first frame. A live input that does not
+    /// answer is left to join later, unless no input runs.
     pub fn open(self) -> Result<Session> {
         self.check()?;
         let stop = StopOnDrop(Arc::default());
@@ -159,14 +208,24 @@ impl SessionBuilder {
         let videos = origins.iter().filter(|origin| origin.is_none()).count().max(1);
         // Frame threads cost CPU, so they are only used where cores would otherwise idle.
         let threads = std::thread::available_parallelism().map_or(1, usize::from).div_ceil(videos).min(16);
-        let mut workers = Vec::new();
-        for (number, input) in self.inputs.iter().enumerate().filter(|(number, _)| origins[*number].is_none()) {
+        let (hub, live) = self.open_live(&origins.iter().map(Option::is_none).collect::<Vec<_>>(), threads, &stop.0)?;
+        let (hub, mut workers) = (live.iter().any(Option::is_some).then_some(hub), Vec::new());
+        let is_file = |number: usize| origins[number].is_none() && live[number].is_none();
+        for (number, input) in self.inputs.iter().enumerate().filter(|(number, _)| is_file(*number)) {
             workers.push(Worker::spawn(number, input.source(&stop.0), threads, self.cache / videos)?);
         }
         let (mut workers, mut lanes) = (workers.into_iter(), Vec::new());
-        for (number, (input, origin)) in self.inputs.iter().zip(origins).enumerate() {
-            if let Some(origin) = origin {
-                lanes.push(Lane::table(input.path.clone(), origin, input.sampling, self.plots, &self.interrupt)?);
+        for (number, ((input, origin), live)) in self.inputs.iter().zip(origins).zip(live).enumerate() {
+            if let Some(info) = live {
+                lanes.push(Lane::live(info));
+            } else if let Some(origin) = origin {
+                lanes.push(Lane::table(
+                    input.path.clone(),
+                    origin,
+                    input.sampling,
+                    self.plots,
+                    Patience::endless(&self.interrupt),
+                )?);
             } else if let Some(worker) = workers.next() {
                 let (feed, info, placement) = worker.opened(&self.interrupt)?;
                 lanes.push(Lane::video(feed, info, placement, input.timestamp_file(number))?);
@@ -182,16 +241,19 @@ impl SessionBuilder {
         }
         let rules = self.rules(&lanes);
         let sync = Synchronizer::new(lanes.len(), rules);
-        let mut session = Session { _stop: stop, lanes, sync, interrupt: self.interrupt, failed: false, reached: None };
+        let mut session =
+            Session { _stop: stop, lanes, hub, sync, interrupt: self.interrupt, failed: false, reached: None };
         session.check_clocks()?;
-        session.seek(rules.start)?;
+        (0..self.inputs.len()).for_each(|input| session.set_clock(input, session.clock(input)));
+        session.restart(rules.start)?;
         Ok(session)
     }
 
     fn rules(&self, lanes: &[Lane]) -> Rules {
         let videos = lanes.iter().enumerate().rev().filter(|(_, lane)| lane.info.video.is_some());
         let has_tables = lanes.iter().any(|lane| lane.info.table.is_some());
-        let moving = videos.filter(|(_, lane)| !(lane.info.still && has_tables));
+        let is_live = lanes.iter().any(|lane| lane.info.live);
+        let moving = videos.filter(|(_, lane)| !(lane.info.still && has_tables) || is_live);
         let fastest = moving.max_by_key(|(_, lane)| (!lane.info.still, lane.info.rate)).map(|(input, _)| input);
         let lead = |input: usize| Cadence::Lead { input, rate: lanes[input].info.rate };
         let cadence = match (self.pace, fastest) {
@@ -199,6 +261,8 @@ impl SessionBuilder {
             (Some(Pace::Unique), _) => {
                 Cadence::Unique { rate: lanes.iter().map(|lane| lane.info.rate).min().unwrap_or_default() }
             }
+            // A camera that led would stop all sets when it died.
+            (Some(Pace::LeadFastest), Some(input)) if is_live => Cadence::Rate(lanes[input].info.rate),
             (Some(Pace::Lead(input)), _) | (Some(Pace::LeadFastest), Some(input)) => lead(input),
             (None, Some(input)) => Cadence::Rate(lanes[input].info.rate),
             (_, None) => lead(lanes.iter().position(|lane| lane.info.table.is_some()).unwrap_or(0)),
@@ -206,6 +270,7 @@ impl SessionBuilder {
         let rate = cadence.rate();
         let mut rules = Rules::new(cadence);
         (rules.matching, rules.complete, rules.span) = (self.matching, self.complete, self.span);
+        rules.latency = is_live.then(|| self.latency.unwrap_or(USUAL_LATENCY));
         rules.tolerance = self.tolerance.map(|tolerance| tolerance.at(rate));
         // A leading input's frames may be rounded to either side of their rate's times.
         let slack = if matches!(cadence, Cadence::Rate(_)) { Time::ZERO } else { rate.interval().half() };

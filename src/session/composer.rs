@@ -1,14 +1,18 @@
 //! From a set of frames to the scene that shows it.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use super::{FrameSet, MOST_INPUTS, Session, plot};
+use super::{FrameSet, Hub, MOST_INPUTS, Session, plot};
 use crate::layout::{Layout, Tile, View};
 use crate::render::{Labeller, Layer, Scene};
-use crate::{InputInfo, Rect, Size};
+use crate::{InputInfo, Rect, Size, Time};
 
 /// A plot's size where there is no video to match.
 const PLOT_SIZE: Size = Size::new(640, 360);
+
+/// A live input that is missing before this is likely to be just beginning.
+const SETTLING: Time = Time::from_millis(200);
 
 /// Lays out a session's sets. A tensor stream is a plot, if the session was opened with
 /// [`plots`](super::SessionBuilder::plots).
@@ -16,7 +20,8 @@ const PLOT_SIZE: Size = Size::new(640, 360);
 pub struct Composer {
     /// The layout and its settings.
     pub view: View,
-    /// Whether each tile shows its input's name, time, frame number and state.
+    /// Whether each tile shows its input's name, time, frame number and state. That of a live input which
+    /// is missing says why in any case.
     pub labels: bool,
     names: Vec<String>,
     /// Each input's first display size, which stands in while it is missing.
@@ -24,6 +29,7 @@ pub struct Composer {
     /// The names of each table's numeric columns.
     columns: Vec<Vec<String>>,
     labeller: Labeller,
+    hub: Option<Arc<Hub>>,
 }
 
 impl Composer {
@@ -41,10 +47,11 @@ impl Composer {
                 .map(|input| input.table.iter().flat_map(|table| table.columns.clone()).collect())
                 .collect(),
             labeller: Labeller::default(),
+            hub: session.hub.clone(),
         }
     }
 
-    /// Each input's file name, with as many folders as it takes to tell it from the others.
+    /// Each input's file name, with as many folders as it takes to tell it from the others; or its address.
     pub fn names(&self) -> &[String] {
         &self.names
     }
@@ -80,10 +87,19 @@ impl Composer {
                 self.labeller.mark(&mut scene, keys, marked, tile.picture, tile.cell);
             }
         }
-        for tile in tiles.iter().filter(|_| self.labels) {
+        for tile in &tiles {
             let Some(slot) = set.slots.get(tile.input) else { continue };
+            let link = self.hub.as_ref().filter(|_| slot.sample.is_none()).and_then(|hub| hub.link(tile.input));
+            let problem =
+                link.filter(|_| set.time >= SETTLING).map(|link| link.problem.unwrap_or("no frames are coming".into()));
+            if !self.labels && problem.is_none() {
+                continue;
+            }
             let frame = slot.sample.as_ref().map(|sample| (sample.value.elapsed(), sample.index));
-            let lines = [format!("{}: {}", tile.input, self.names[tile.input]), Labeller::describe(slot.state, frame)];
+            let lines = [
+                format!("{}: {}", tile.input, self.names[tile.input]),
+                problem.unwrap_or_else(|| Labeller::describe(slot.state, frame)),
+            ];
             self.labeller.label(&mut scene, tile.input, [&lines[0], &lines[1]], tile.cell, tile.label_right);
             let Some(tensor) = slot.value().and_then(|frame| frame.tensor()) else { continue };
             for (column, lane) in plot::lanes(tensor, tile.cell).enumerate() {
@@ -101,6 +117,10 @@ fn short_names(paths: &[&Path]) -> Vec<String> {
         path.components().skip(path.components().count().saturating_sub(parts)).collect()
     };
     let name = |&path: &&Path| {
+        // Cameras differ by their hosts more than by their paths.
+        if let Some((_, address)) = path.to_str().and_then(|path| path.split_once("://")) {
+            return address.rsplit_once('@').map_or(address, |(_, place)| place).to_owned();
+        }
         let unique =
             |&parts: &usize| paths.iter().all(|&other| other == path || tail(other, parts) != tail(path, parts));
         crate::error::shown(

@@ -1,13 +1,14 @@
 //! A video's thread, and the session's end of its channels.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select_biased, unbounded};
 
+use super::patience::Patience;
 use super::placement::Placement;
+use crate::Result;
 use crate::source::{DamageCount, Decoded, Index, InputInfo, Reader, Source};
-use crate::{Error, Result};
 
 /// The decoded frames that may wait for the synchronizer, for each input.
 const QUEUE: usize = 3;
@@ -64,13 +65,14 @@ impl Worker {
     }
 
     pub fn opened(self, interrupt: &AtomicBool) -> Result<(Feed, InputInfo, Placement)> {
-        let Opened { info, placement, index, damage } = self.wait(&self.opened, interrupt)??;
+        let Opened { info, placement, index, damage } = self.wait(&self.opened, Patience::endless(interrupt))??;
         Ok((Feed { worker: self, index, damage, epoch: 0 }, info, placement))
     }
 
-    fn wait<T>(&self, channel: &Receiver<T>, interrupt: &AtomicBool) -> Result<T> {
+    fn wait<T>(&self, channel: &Receiver<T>, patience: Patience<'_>) -> Result<T> {
         let mut waited = Duration::ZERO;
-        while !interrupt.load(Ordering::Relaxed) {
+        loop {
+            patience.check()?;
             match channel.recv_timeout(TICK) {
                 Ok(message) => return Ok(message),
                 Err(RecvTimeoutError::Disconnected) => {
@@ -78,6 +80,7 @@ impl Worker {
                 }
                 Err(RecvTimeoutError::Timeout) => waited += TICK,
             }
+            patience.check_time()?;
             if waited == STALL {
                 let (number, name) = (self.number, crate::error::shown(&self.source.path));
                 log::warn!(
@@ -86,7 +89,6 @@ impl Worker {
                 );
             }
         }
-        Err(Error::interrupted())
     }
 }
 
@@ -130,9 +132,9 @@ impl Feed {
         let _ = self.worker.seeks.send(Seek { epoch: self.epoch, stamp });
     }
 
-    pub fn receive(&self, interrupt: &AtomicBool) -> Result<Event> {
+    pub fn receive(&self, patience: Patience<'_>) -> Result<Event> {
         loop {
-            let (epoch, event) = self.worker.wait(&self.worker.events, interrupt)?;
+            let (epoch, event) = self.worker.wait(&self.worker.events, patience)?;
             if epoch == self.epoch {
                 return event;
             }

@@ -6,12 +6,12 @@ use std::sync::atomic::AtomicBool;
 
 use super::stream::Sampling;
 use crate::error::shown;
-use crate::source::Source;
+use crate::source::{Hwaccel, RtspTransport, Source};
 use crate::table::{self, Origin, Pushed, RowSender, TableFile, TimeUnit, has_extension};
 use crate::{Error, Length, Rate, Result, Time};
 
 /// A video or a tensor stream, and where it goes on the timeline.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Input {
     pub(super) path: PathBuf,
     pub(super) offset: Length,
@@ -19,6 +19,8 @@ pub struct Input {
     pub(super) track: Option<usize>,
     pub(super) rate: Option<Rate>,
     pub(super) sampling: Sampling,
+    hwaccel: Hwaccel,
+    transport: RtspTransport,
     timestamps: Option<PathBuf>,
     time_column: Option<String>,
     time_unit: Option<TimeUnit>,
@@ -27,7 +29,7 @@ pub struct Input {
 
 impl Input {
     /// A video file, a pattern of numbered images such as `frame%04d.png`, a named pipe, `-` for standard input, a
-    /// table (`.csv`, `.tsv`, `.txt`, `.jsonl`) or an array (`.npy`).
+    /// URL, an `.sdp` file, a V4L2 device, a table (`.csv`, `.tsv`, `.txt`, `.jsonl`) or an array (`.npy`).
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self {
             path: path.into(),
@@ -36,6 +38,8 @@ impl Input {
             track: None,
             rate: None,
             sampling: Sampling::Hold,
+            hwaccel: Hwaccel::None,
+            transport: RtspTransport::Auto,
             timestamps: None,
             time_column: None,
             time_unit: None,
@@ -70,6 +74,16 @@ impl Input {
         Self { rate: Some(rate), ..self }
     }
 
+    /// What decodes a video.
+    pub fn hwaccel(self, hwaccel: Hwaccel) -> Self {
+        Self { hwaccel, ..self }
+    }
+
+    /// How the packets of an RTSP camera travel.
+    pub fn rtsp_transport(self, transport: RtspTransport) -> Self {
+        Self { transport, ..self }
+    }
+
     /// Takes the times of a video's frames or an array's rows from a table or a one-dimensional array, one row each.
     pub fn timestamps(self, file: impl Into<PathBuf>) -> Self {
         Self { timestamps: Some(file.into()), ..self }
@@ -91,7 +105,14 @@ impl Input {
     }
 
     pub(super) fn source(&self, stop: &Arc<AtomicBool>) -> Source {
-        Source { path: self.path.clone(), track: self.track, rate: self.rate, stop: stop.clone() }
+        Source {
+            path: self.path.clone(),
+            track: self.track,
+            rate: self.rate,
+            hwaccel: self.hwaccel.clone(),
+            transport: self.transport,
+            stop: stop.clone(),
+        }
     }
 
     fn table_file(&self, path: &std::path::Path, input: usize) -> TableFile {
@@ -127,6 +148,12 @@ impl Input {
             return refuse("is a tensor stream, so it takes no track or input rate");
         }
         Ok(Some(origin))
+    }
+}
+
+impl std::fmt::Debug for Input {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Input").field("path", &shown(&self.path)).field("offset", &self.offset).finish_non_exhaustive()
     }
 }
 

@@ -1,9 +1,9 @@
 //! One open input of either kind: its frames, and where they go on the timeline.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use super::feed::{Event, Feed};
+use super::patience::Patience;
 use super::placement::{FrameIndex, Placement, Scan};
 use super::stream::{MEASURED, Sampling, Stream};
 use super::{Content, Frame};
@@ -16,6 +16,8 @@ pub(super) enum Kind {
     /// With each frame's time in nanoseconds, if those come from a side file.
     Video(Box<Feed>, Option<Arc<[i64]>>),
     Table(Box<Stream>),
+    /// Its frames are at the session's hub.
+    Live,
 }
 
 pub(super) struct Lane {
@@ -72,14 +74,24 @@ impl Lane {
         origin: Origin,
         sampling: Sampling,
         plots: bool,
-        interrupt: &AtomicBool,
+        patience: Patience<'_>,
     ) -> Result<Self> {
-        let (stream, table, times) = Stream::open(origin, sampling, plots, interrupt)?;
+        let (stream, table, times) = Stream::open(origin, sampling, plots, patience)?;
         let empty = || Error::new(ErrorKind::Input, format!("{}: holds no row of data", crate::error::shown(&path)));
         let (&first_pts, (rate, variable_rate)) = (times.first().ok_or_else(empty)?, rate_of(&times));
         let (video, table, still) = (None, Some(table), times.len() == 1);
-        let info =
-            InputInfo { path, video, table, sound: None, rate, variable_rate, still, first_pts, stated_duration: None };
+        let info = InputInfo {
+            path,
+            video,
+            table,
+            sound: None,
+            rate,
+            variable_rate,
+            still,
+            live: false,
+            first_pts,
+            stated_duration: None,
+        };
         Ok(Self {
             info,
             placement: Placement::new((TimeBase::NANOSECOND, first_pts.as_nanos())),
@@ -87,10 +99,15 @@ impl Lane {
         })
     }
 
+    pub fn live(info: InputInfo) -> Self {
+        Self { placement: Placement::new((TimeBase::NANOSECOND, info.first_pts.as_nanos())), info, kind: Kind::Live }
+    }
+
     pub fn index(&self) -> Option<FrameIndex> {
         let scan = match &self.kind {
             Kind::Video(feed, None) => Scan::Packets(feed.index.clone()?),
             Kind::Video(_, Some(times)) => Scan::Listed(times.clone()),
+            Kind::Live => return None,
             Kind::Table(stream) if matches!(stream.origin, Origin::Pushed(_)) => return None,
             Kind::Table(stream) => Scan::Rows(stream.origin.clone()),
         };
@@ -98,10 +115,11 @@ impl Lane {
     }
 
     /// Goes on from the last frame placed at or before `time`. If `tell`, returns that frame's place where it is known.
-    pub fn seek(&mut self, time: Time, tell: bool, interrupt: &AtomicBool) -> Result<Option<Time>> {
+    pub fn seek(&mut self, time: Time, tell: bool, patience: Patience<'_>) -> Result<Option<Time>> {
         let stamp = self.placement.stamp_at(time);
         let found = match &mut self.kind {
-            Kind::Table(stream) => Some(stream.seek(Time::from_nanos(stamp), interrupt)?.as_nanos()),
+            Kind::Table(stream) => Some(stream.seek(Time::from_nanos(stamp), patience)?.as_nanos()),
+            Kind::Live => None,
             Kind::Video(feed, None) => {
                 feed.seek(stamp);
                 feed.index.as_ref().filter(|_| tell).map(|index| index.at_or_before(stamp)).transpose()?.flatten()
@@ -116,16 +134,17 @@ impl Lane {
     }
 
     /// Gives the synchronizer this input's next frame, or its end.
-    pub fn deliver(&mut self, input: usize, sync: &mut Synchronizer<Frame>, interrupt: &AtomicBool) -> Result<()> {
+    pub fn deliver(&mut self, input: usize, sync: &mut Synchronizer<Frame>, patience: Patience<'_>) -> Result<()> {
         let (placement, interval) = (&self.placement, self.info.rate.interval().as_nanos());
         let next = match &mut self.kind {
-            Kind::Table(stream) => match stream.next(sync.held(input), interrupt)? {
+            Kind::Live => return Ok(()),
+            Kind::Table(stream) => match stream.next(sync.held(input), patience)? {
                 Some((number, time, tensor)) => Ok((number, time.as_nanos(), Content::Tensor(tensor))),
                 None => Err(stream.latest().as_nanos().saturating_add(interval)),
             },
             Kind::Video(feed, times) => {
                 let listed = |number: u64| times.as_ref().map(|times| times[(number as usize).min(times.len() - 1)]);
-                match feed.receive(interrupt)? {
+                match feed.receive(patience)? {
                     Event::Frame(frame) => {
                         Ok((frame.number, listed(frame.number).unwrap_or(frame.stamp), Content::Video(frame.frame)))
                     }

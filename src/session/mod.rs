@@ -4,8 +4,10 @@ mod aligning;
 mod builder;
 mod composer;
 mod feed;
+mod hub;
 mod input;
 mod lane;
+mod patience;
 mod placement;
 mod plot;
 mod stream;
@@ -16,8 +18,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use aligning::Align;
 pub use builder::{MOST_INPUTS, SessionBuilder};
 pub use composer::Composer;
+use hub::Hub;
+pub use hub::Link;
 pub use input::Input;
 use lane::{Kind, Lane};
+use patience::Patience;
 pub use placement::{Extent, FrameIndex};
 pub use stream::{Sampling, Tensor};
 
@@ -43,12 +48,12 @@ enum Content {
 }
 
 impl Frame {
-    /// The frame's own timestamp.
+    /// The frame's own timestamp; from a live input that tells when it was captured, that time since 1970.
     pub fn pts(&self) -> Time {
         self.pts
     }
 
-    /// The time since its input's first frame, by that input's clock.
+    /// The time since its input's first frame, by that input's clock; from a live input, its place on the timeline.
     pub fn elapsed(&self) -> Time {
         self.elapsed
     }
@@ -87,10 +92,15 @@ impl Drop for StopOnDrop {
 /// input has failed, iteration is over until the next [`seek`](Self::seek). Damage that can be skipped, and an input
 /// that stalls, are reported through the `log` crate as warnings.
 ///
+/// With [live](InputInfo::live) inputs, the timeline begins when the first set is asked for and runs by the clock. A set
+/// comes as soon as it is decided or its latency is over, and a consumer that falls behind [loses](Self::lost) the oldest.
+///
 /// Methods that take an input's number panic if there is no such input, as indexing does.
 pub struct Session {
     _stop: StopOnDrop,
     lanes: Vec<Lane>,
+    /// `None` if no input is live.
+    hub: Option<Arc<Hub>>,
     sync: Synchronizer<Frame>,
     interrupt: Arc<AtomicBool>,
     failed: bool,
@@ -124,13 +134,30 @@ impl Session {
         if let Kind::Video(feed, _) = &self.lanes[input].kind { feed.damage.get() } else { 0 }
     }
 
+    /// Whether any input is live.
+    pub fn is_live(&self) -> bool {
+        self.hub.is_some()
+    }
+
+    /// How an input is doing, if it is live.
+    pub fn link(&self, input: usize) -> Option<Link> {
+        self.hub.as_ref()?.link(input)
+    }
+
+    /// The sets of live inputs that were given up because they were not taken in time.
+    pub fn lost(&self) -> u64 {
+        self.hub.as_ref().map_or(0, |hub| hub.lost())
+    }
+
     /// An input's offset and drift.
     pub fn clock(&self, input: usize) -> ClockMap {
         self.lanes[input].placement.map
     }
 
-    /// Changes an input's offset and drift. [`seek`](Self::seek) before asking for more sets.
+    /// Changes an input's offset and drift. [`seek`](Self::seek) before asking for more sets. In a live session it
+    /// applies to the frames still to come, and a live input takes no drift.
     pub fn set_clock(&mut self, input: usize, clock: ClockMap) {
+        self.hub.iter().for_each(|hub| hub.set_offset(input, clock.offset()));
         if std::mem::replace(&mut self.lanes[input].placement.map, clock) != clock {
             self.reached = None;
         }
@@ -176,8 +203,17 @@ impl Session {
     }
 
     /// Goes on from the first set at or after `time`: the very set, states and frame numbers included, that playing
-    /// from the start gives there. A pipe or a pushed input can only go forwards.
+    /// from the start gives there. A pipe or a pushed input can only go forwards, and a live session not at all.
     pub fn seek(&mut self, time: Time) -> Result<()> {
+        if self.is_live() {
+            Err(Error::usage("live inputs cannot seek; record them first"))
+        } else {
+            self.restart(time)
+        }
+    }
+
+    fn restart(&mut self, time: Time) -> Result<()> {
+        let patience = Patience::endless(&self.interrupt);
         let (time, mut lead) = (time.max(Time::ZERO), None);
         // The synchronizer works out the set before, too.
         let resume = match self.rules().cadence {
@@ -190,12 +226,12 @@ impl Session {
             Cadence::Rate(rate) => rate.time_of((rate.first_from(time) - 1).max(0)),
             Cadence::Lead { input, .. } => {
                 lead = Some(input);
-                let before = self.lanes[input].seek(time - Time::NANOSECOND, time > Time::ZERO, &self.interrupt)?;
+                let before = self.lanes[input].seek(time - Time::NANOSECOND, time > Time::ZERO, patience)?;
                 before.or(self.reached).unwrap_or_default().clamp(Time::ZERO, time)
             }
         };
         for (_, lane) in self.lanes.iter_mut().enumerate().filter(|(input, _)| Some(*input) != lead) {
-            lane.seek(resume, false, &self.interrupt)?;
+            lane.seek(resume, false, patience)?;
         }
         self.sync.restart(time);
         (self.failed, self.reached) = (false, None);
@@ -203,16 +239,26 @@ impl Session {
     }
 
     fn next_set(&mut self) -> Result<Option<FrameSet>> {
+        let (mut patience, mut is_late) = (Patience::endless(&self.interrupt), false);
         let mut set = loop {
-            if self.interrupt.load(Ordering::Relaxed) {
-                return Err(Error::interrupted());
-            }
-            match self.sync.poll() {
+            patience.check()?;
+            let poll;
+            (poll, patience.until) = match &self.hub {
+                Some(hub) => hub.poll(&mut self.sync, is_late, &self.interrupt)?,
+                None => (self.sync.poll(), None),
+            };
+            match poll {
                 Poll::Set(set) => break set,
                 Poll::End => return Ok(None),
-                Poll::Waiting { input, .. } => self.lanes[input].deliver(input, &mut self.sync, &self.interrupt)?,
+                Poll::Waiting { input, .. } => match self.lanes[input].deliver(input, &mut self.sync, patience) {
+                    Err(error) if error.kind() == ErrorKind::Interrupted && patience.until.is_some() => is_late = true,
+                    delivered => delivered?,
+                },
             }
         };
+        for (slot, _) in set.slots.iter_mut().zip(&self.lanes).filter(|(_, lane)| lane.info.live) {
+            slot.sample.iter_mut().for_each(|sample| sample.value.elapsed = sample.time);
+        }
         self.reached = Some(set.time);
         for (lane, sample) in self.lanes.iter_mut().zip(set.slots.iter_mut().map(|slot| slot.sample.as_mut())) {
             if let (Kind::Table(stream), Some(sample)) = (&mut lane.kind, sample)

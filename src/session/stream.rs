@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use ndarray::ArrayViewD;
 
+use super::patience::Patience;
 use super::placement::Placement;
 use crate::table::{MOST_VALUES, Origin, Row, Rows, TableInfo};
 use crate::{Error, ErrorKind, Result, Time};
@@ -97,7 +98,7 @@ impl Stream {
         origin: Origin,
         sampling: Sampling,
         plots: bool,
-        interrupt: &AtomicBool,
+        patience: Patience<'_>,
     ) -> Result<(Self, TableInfo, Vec<Time>)> {
         let (rows, info) = origin.open()?;
         let shape = sampling.shape(&info.shape);
@@ -113,33 +114,31 @@ impl Stream {
         let measured = if matches!(origin, Origin::Pushed(_)) { 2 } else { measured };
         let (shape, recent) = (shape.into(), VecDeque::new());
         let mut this = Self { origin, sampling, rows, shape, plots, recent, first: 0, cursor: 0, ended: false, spare };
-        while this.recent.len() < measured && this.read(interrupt)? {}
+        while this.recent.len() < measured && this.read(patience)? {}
         let times = this.recent.iter().map(|row| row.time).collect();
         Ok((this, info, times))
     }
 
     /// Reads one more row, unless there is none.
-    fn read(&mut self, interrupt: &AtomicBool) -> Result<bool> {
+    fn read(&mut self, patience: Patience<'_>) -> Result<bool> {
         while !self.ended {
-            if interrupt.load(Ordering::Relaxed) {
-                return Err(Error::interrupted());
-            }
+            patience.check()?;
             match self.rows.next() {
                 Ok(None) => self.ended = true,
                 Ok(Some(row)) => {
                     self.recent.push_back(Arc::new(row));
                     return Ok(true);
                 }
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::Interrupted => patience.check_time()?,
                 Err(error) => return Err(error),
             }
         }
         Ok(false)
     }
 
-    fn row(&mut self, number: u64, interrupt: &AtomicBool) -> Result<Option<&Arc<Row>>> {
+    fn row(&mut self, number: u64, patience: Patience<'_>) -> Result<Option<&Arc<Row>>> {
         let place = (number - self.first) as usize;
-        while self.recent.len() <= place && self.read(interrupt)? {}
+        while self.recent.len() <= place && self.read(patience)? {}
         Ok(self.recent.get(place))
     }
 
@@ -153,9 +152,9 @@ impl Stream {
     }
 
     /// The next row's number and time, and its tensor before sampling.
-    pub fn next(&mut self, held: usize, interrupt: &AtomicBool) -> Result<Option<(u64, Time, Tensor)>> {
+    pub fn next(&mut self, held: usize, patience: Patience<'_>) -> Result<Option<(u64, Time, Tensor)>> {
         self.forget(held);
-        let Some(row) = self.row(self.cursor, interrupt)?.cloned() else { return Ok(None) };
+        let Some(row) = self.row(self.cursor, patience)?.cloned() else { return Ok(None) };
         self.cursor += 1;
         Ok(Some((self.cursor - 1, row.time, Tensor { row, sampled: None, shape: self.shape.clone(), trace: None })))
     }
@@ -166,7 +165,7 @@ impl Stream {
     }
 
     /// Makes the last row at or before `time` the next, or the first row if there is none, and returns its time.
-    pub fn seek(&mut self, time: Time, interrupt: &AtomicBool) -> Result<Time> {
+    pub fn seek(&mut self, time: Time, patience: Patience<'_>) -> Result<Time> {
         let before = self.recent.partition_point(|row| row.time <= time);
         let shown = |row: &Arc<Row>| self.plots && row.time > time - PLOTTED[0] && before < self.spare / 2;
         if self.first > 0 && (before <= self.sampling.rows() || self.recent.front().is_some_and(shown)) {
@@ -175,11 +174,11 @@ impl Stream {
             (self.first, self.ended) = (0, false);
         }
         self.cursor = self.first + self.recent.partition_point(|row| row.time <= time).saturating_sub(1) as u64;
-        while self.row(self.cursor + 1, interrupt)?.is_some_and(|next| next.time <= time) {
+        while self.row(self.cursor + 1, patience)?.is_some_and(|next| next.time <= time) {
             self.cursor += 1;
             self.forget(0);
         }
-        Ok(self.row(self.cursor, interrupt)?.map_or(time, |row| row.time))
+        Ok(self.row(self.cursor, patience)?.map_or(time, |row| row.time))
     }
 
     /// Fills in what a set at `time` takes, its matched row being row `number`.
@@ -208,7 +207,7 @@ impl Stream {
                 this.recent.len() < at + this.spare
                     && this.recent.back().is_some_and(|row| place(row) < time + PLOTTED[1])
             };
-            while can_read && wants_more(self) && self.read(&AtomicBool::new(false))? {}
+            while can_read && wants_more(self) && self.read(Patience::endless(&AtomicBool::new(false)))? {}
             let [from, to] =
                 [time - PLOTTED[0], time + PLOTTED[1]].map(|edge| self.recent.partition_point(|row| place(row) < edge));
             let rows = self.recent.range(from.saturating_sub(1)..self.recent.len().min(to + 1));

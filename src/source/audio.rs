@@ -126,7 +126,7 @@ pub struct SoundReader {
 impl SoundReader {
     fn open(&SoundTrack { ref source, track, origin, map }: &SoundTrack) -> Result<Self> {
         let packets = Packets::new(Container::open(source)?, track)?;
-        let codec = super::decoder::open_codec(&packets, 1)?;
+        let codec = super::decoder::open_codec(&packets, 1, None)?;
         // SAFETY: the context is valid.
         let channels = unsafe { (*codec.as_ptr()).ch_layout.nb_channels }.clamp(1, 2) as usize;
         let resampler = Resampler { context: ptr::null_mut(), from: (0, 0, 0) };
@@ -181,7 +181,7 @@ impl SoundReader {
             if !sought {
                 self.packets.reopen()?;
             }
-            self.codec = super::decoder::open_codec(&self.packets, 1)?;
+            self.codec = super::decoder::open_codec(&self.packets, 1, None)?;
         }
         self.queue.clear();
         self.resampler.from = (0, 0, 0);
@@ -258,6 +258,6 @@ impl SoundReader {
 
 impl std::fmt::Debug for SoundReader {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("SoundReader").field("path", &self.packets.container.source.path).finish_non_exhaustive()
+        f.debug_struct("SoundReader").field("source", &self.packets.container.source).finish_non_exhaustive()
     }
 }

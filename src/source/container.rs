@@ -1,43 +1,76 @@
-//! Opening a file and choosing its tracks.
+//! Opening a file, a URL or a camera, and choosing its tracks.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CString, c_int, c_void};
 use std::ptr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use ffmpeg_next::format::stream::Disposition;
 use ffmpeg_next::{Dictionary, Stream, codec, format, media};
 
 use super::locate::Location;
-use super::{Source, truncation};
+use super::{Source, network, truncation};
 use crate::av::{self, AvError, ffi};
 use crate::{Error, ErrorKind, Result};
 
+/// What makes FFmpeg give up an open or a read.
+struct Watch {
+    stop: Arc<AtomicBool>,
+    deadline: Mutex<Option<Instant>>,
+}
+
+impl Watch {
+    fn has_given_up(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+            || self.deadline.lock().is_ok_and(|it| it.is_some_and(|it| Instant::now() > it))
+    }
+}
+
+extern "C" fn has_given_up(watch: *mut c_void) -> c_int {
+    // SAFETY: this is the watch of the container that is being read.
+    unsafe { &*watch.cast::<Watch>() }.has_given_up().into()
+}
+
 pub(super) struct Container {
-    /// Declared first, so that it is closed before the stop flag that it points to is dropped.
+    /// Declared first, so that it is closed before the watch that it points to is dropped.
     pub input: format::context::Input,
+    watch: Arc<Watch>,
     pub source: Source,
     pub location: Location,
 }
 
-extern "C" fn is_stopped(stop: *mut c_void) -> c_int {
-    // SAFETY: this is the flag of the container that is being read.
-    unsafe { &*stop.cast::<AtomicBool>() }.load(Ordering::Relaxed).into()
+fn options(source: &Source, location: Location) -> Dictionary<'static> {
+    let mut options = Dictionary::new();
+    options.set("protocol_whitelist", "file,pipe,crypto,data");
+    match location {
+        Location::Sequence { first } => options.set("start_number", &first.to_string()),
+        Location::Url(scheme) => {
+            let own = if scheme == "sdp" { "file," } else { "" };
+            options.set("protocol_whitelist", &format!("{own}{}", network::PROTOCOLS));
+            network::set_options(&mut options, scheme, source.transport);
+        }
+        _ => options.set("pattern_type", "none"),
+    }
+    if let Some(rate) = source.rate {
+        options.set("framerate", &rate.to_string());
+    }
+    options
 }
 
 impl Container {
     pub fn open(source: &Source) -> Result<Self> {
+        Self::open_as(source, false)
+    }
+
+    /// Opens it with as little reading as will do.
+    pub fn open_live(source: &Source) -> Result<Self> {
+        Self::open_as(source, true)
+    }
+
+    fn open_as(source: &Source, live: bool) -> Result<Self> {
         av::init();
         let location = Location::of(source)?;
-        let mut options = Dictionary::new();
-        options.set("protocol_whitelist", "file,pipe,crypto,data");
-        match location {
-            Location::Sequence { first } => options.set("start_number", &first.to_string()),
-            _ => options.set("pattern_type", "none"),
-        }
-        if let Some(rate) = source.rate {
-            options.set("framerate", &rate.to_string());
-        }
         if let Location::File { bytes } = location
             && let Some(stated) = truncation::stated_length(&source.path).filter(|&stated| stated > bytes)
         {
@@ -46,21 +79,85 @@ impl Container {
                  copy it again (ffmpeg -i FILE -c copy may rescue a part)"
             )));
         }
-        let (input, unused) = open_input(source, location, options).map_err(|error| match error {
+        let lacking =
+            || Error::usage("cameras need FFmpeg's libavdevice; install it (on Debian, with the ffmpeg package)");
+        let demuxer = (location == Location::Camera).then(|| network::v4l2().ok_or_else(lacking)).transpose()?;
+        let is_remote = matches!(location, Location::Url(_) | Location::Camera);
+        let deadline = Mutex::new(is_remote.then(|| Instant::now() + network::PATIENCE));
+        let watch = Arc::new(Watch { stop: source.stop.clone(), deadline });
+        let failed = |error| match error {
+            _ if is_remote => source.error(network::explain(if watch.has_given_up() { AvError::Exit } else { error })),
             AvError::InvalidData | AvError::Eof | AvError::Other { errno: ffmpeg_next::error::EINVAL } => {
                 source.error("not a video file that FFmpeg can read, or one that is damaged or was never finished")
             }
             error => source.error(format!("cannot be opened: {error}")),
-        })?;
+        };
+        let (input, unused) = open_input(source, location, demuxer, &watch).map_err(failed)?;
+        let mut this = Self { input, watch: watch.clone(), source: source.clone(), location };
+        this.expect_news();
+        this.study(live).map_err(failed)?;
         if unused.get("framerate").is_some() {
             let name = super::shown(&source.path);
             return Err(Error::usage(format!("{name} has its own timestamps, so it takes no input rate; use a drift")));
         }
         // FFmpeg draws text files as ANSI art.
-        if matches!(input.format().name(), "tty" | "bin" | "xbin") {
+        if matches!(this.input.format().name(), "tty" | "bin" | "xbin") {
             return Err(source.error("not a video file: it holds text or raw data"));
         }
-        Ok(Self { input, source: source.clone(), location })
+        Ok(this)
+    }
+
+    /// Has FFmpeg find out what the headers do not say.
+    fn study(&mut self, live: bool) -> Result<(), AvError> {
+        let is_sliced = |it: Stream<'_>| matches!(it.parameters().id(), codec::Id::H264 | codec::Id::HEVC);
+        let unparsed = live && self.is_rtp() && self.input.streams().len() == 1 && self.input.streams().all(is_sliced);
+        // SAFETY: the context is open.
+        unsafe {
+            let context = self.input.as_mut_ptr();
+            if unparsed {
+                // FFmpeg's parser would give each frame the capture time of the next.
+                (*context).flags |= ffi::AVFMT_FLAG_NOPARSE | ffi::AVFMT_FLAG_NOFILLIN;
+            } else if !headers_suffice(&self.input) {
+                if live {
+                    ((*context).max_analyze_duration, (*context).fps_probe_size) = (300_000, 0);
+                }
+                av::check(ffi::avformat_find_stream_info(context, ptr::null_mut()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives a URL or a camera its time to answer the next read in.
+    pub fn expect_news(&self) {
+        // A playlist is silent from one segment to the next.
+        let patience = network::PATIENCE * if self.is_playlist() { 6 } else { 1 };
+        self.watch.deadline.lock().into_iter().for_each(|mut it| *it = it.map(|_| Instant::now() + patience));
+    }
+
+    pub fn has_given_up(&self) -> bool {
+        self.watch.has_given_up()
+    }
+
+    pub fn is_rtp(&self) -> bool {
+        matches!(self.input.format().name(), "rtsp" | "sdp")
+    }
+
+    pub fn is_playlist(&self) -> bool {
+        matches!(self.input.format().name(), "hls" | "dash")
+    }
+
+    /// Whether its packets are RTP's payloads, and not whole frames.
+    pub fn is_unparsed(&self) -> bool {
+        // SAFETY: the context is open.
+        unsafe { (*self.input.as_ptr()).flags & ffi::AVFMT_FLAG_NOPARSE != 0 }
+    }
+
+    /// Whether it is at a web address and has an end.
+    pub fn is_remote_file(&self) -> bool {
+        // SAFETY: the context is open, and FFmpeg checks its I/O context for null.
+        let bytes = || unsafe { ffi::avio_size((*self.input.as_ptr()).pb) };
+        let length = if self.is_playlist() { self.input.duration() } else { bytes() };
+        matches!(self.location, Location::Url("http" | "https")) && length > 0
     }
 
     pub fn flags(&self) -> c_int {
@@ -140,24 +237,31 @@ fn headers_suffice(input: &format::context::Input) -> bool {
 fn open_input(
     source: &Source,
     location: Location,
-    options: Dictionary<'_>,
+    demuxer: Option<*const ffi::AVInputFormat>,
+    watch: &Arc<Watch>,
 ) -> Result<(format::context::Input, Dictionary<'static>), AvError> {
-    let url = if location == Location::Stdin { c"pipe:0".to_owned() } else { av::file_url(&source.path)? };
+    let name = source.path.as_os_str().as_encoded_bytes();
+    let url = match location {
+        Location::Stdin => Ok(c"pipe:0".to_owned()),
+        Location::Camera => CString::new(name),
+        Location::Url(scheme) if scheme != "sdp" => CString::new([scheme.as_bytes(), &name[scheme.len()..]].concat()),
+        _ => Ok(av::file_url(&source.path)?),
+    };
+    if crate::redact(&source.path.to_string_lossy()) != source.path.to_string_lossy() {
+        av::silence();
+    }
+    let (url, options) = (url.or(Err(AvError::InvalidData))?, options(source, location));
     // SAFETY: FFmpeg frees the context if opening fails; otherwise `Input` owns it. The dictionary is handed over and
-    // taken back. The stop flag outlives the context, since the container keeps a clone of the source.
+    // taken back. The watch outlives the context, since the container keeps it.
     unsafe {
         let mut context = ffi::avformat_alloc_context();
-        let opaque = Arc::as_ptr(&source.stop).cast_mut().cast();
+        let opaque = Arc::as_ptr(watch).cast_mut().cast();
         context.as_mut().ok_or(AvError::Bug)?.interrupt_callback =
-            ffi::AVIOInterruptCB { callback: Some(is_stopped), opaque };
+            ffi::AVIOInterruptCB { callback: Some(has_given_up), opaque };
         let mut options = options.disown();
-        let opened = ffi::avformat_open_input(&mut context, url.as_ptr(), ptr::null(), &mut options);
+        let opened = ffi::avformat_open_input(&mut context, url.as_ptr(), demuxer.unwrap_or(ptr::null()), &mut options);
         let unused = Dictionary::own(options);
         av::check(opened)?;
-        let input = format::context::Input::wrap(context);
-        if !headers_suffice(&input) {
-            av::check(ffi::avformat_find_stream_info(context, ptr::null_mut()))?;
-        }
-        Ok((input, unused))
+        Ok((format::context::Input::wrap(context), unused))
     }
 }

@@ -6,9 +6,11 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use ffmpeg_next::{codec, decoder, frame, packet, picture};
+use ffmpeg_next::{Rational, Stream, codec, decoder, frame, packet, picture};
 
+use super::Source;
 use super::damage::Damage;
+use super::hardware::{self, Hardware};
 use super::index::{Index, Key};
 use super::packets::{Marked, Packets};
 use super::pixels::{self, Converter};
@@ -24,28 +26,49 @@ pub(crate) struct Decoded {
     pub stamp: i64,
 }
 
-pub(super) fn open_codec(packets: &Packets, threads: usize) -> Result<decoder::Opened> {
-    let (stream, source) = (packets.stream(), &packets.container.source);
-    let id = packets.codec;
-    // Only libvpx decodes the alpha that WebM carries beside each packet.
+/// What a decoder is opened with.
+pub(super) struct Parameters {
+    codec: codec::Parameters,
+    time_base: Rational,
+    /// Only libvpx decodes the alpha that WebM carries beside each packet.
+    has_alpha: bool,
+}
+
+impl Parameters {
+    pub fn of(stream: &Stream<'_>, has_alpha: bool) -> Self {
+        // A clone is a copy that does not depend on the container.
+        Self { codec: stream.parameters().clone(), time_base: stream.time_base(), has_alpha }
+    }
+
+    pub fn open(&self, source: &Source, threads: usize, hardware: Option<&Hardware>) -> Result<decoder::Opened> {
+        let id = self.codec.id();
+        let preferred = match id {
+            _ if hardware.is_some() => hardware.filter(|_| !self.has_alpha).and_then(|hardware| hardware.decoder(id)),
+            codec::Id::VP8 if self.has_alpha => decoder::find_by_name("libvpx"),
+            codec::Id::VP9 if self.has_alpha => decoder::find_by_name("libvpx-vp9"),
+            _ => None,
+        };
+        source.check_hardware(hardware, preferred.is_some())?;
+        let lacking =
+            || source.error(format!("this FFmpeg has no decoder for {}; install a build that has", id.name()));
+        let codec = preferred.or_else(|| decoder::find(id)).ok_or_else(lacking)?;
+        let failed = |error| source.error(format!("its {} track cannot be decoded: {error}", id.name()));
+        let mut context = codec::Context::new_with_codec(codec);
+        context.set_parameters(self.codec.clone()).map_err(failed)?;
+        // SAFETY: the context is valid and not open yet.
+        let settings = unsafe { &mut *context.as_mut_ptr() };
+        settings.thread_count = if hardware.is_some() { 1 } else { threads as i32 };
+        settings.hw_device_ctx = hardware.map_or(std::ptr::null_mut(), Hardware::share);
+        settings.pkt_timebase = self.time_base.into();
+        settings.max_pixels = i64::from(Size::LONGEST_SIDE + 64).pow(2);
+        context.decoder().open_as(codec).map_err(failed)
+    }
+}
+
+pub(super) fn open_codec(packets: &Packets, threads: usize, hardware: Option<&Hardware>) -> Result<decoder::Opened> {
     let additional = |data: packet::SideData<'_>| data.kind() == packet::side_data::Type::MatroskaBlockAdditional;
-    let has_alpha = || packets.ahead.front().is_some_and(|first| first.packet.side_data().any(additional));
-    let preferred = match id {
-        codec::Id::VP8 if has_alpha() => decoder::find_by_name("libvpx"),
-        codec::Id::VP9 if has_alpha() => decoder::find_by_name("libvpx-vp9"),
-        _ => None,
-    };
-    let lacking = || source.error(format!("this FFmpeg has no decoder for {}; install a build that has", id.name()));
-    let codec = preferred.or_else(|| decoder::find(id)).ok_or_else(lacking)?;
-    let failed = |error| source.error(format!("its {} track cannot be decoded: {error}", id.name()));
-    let mut context = codec::Context::new_with_codec(codec);
-    context.set_parameters(stream.parameters()).map_err(failed)?;
-    // SAFETY: the context is valid and not open yet.
-    let settings = unsafe { &mut *context.as_mut_ptr() };
-    settings.thread_count = threads as i32;
-    settings.pkt_timebase = stream.time_base().into();
-    settings.max_pixels = i64::from(Size::LONGEST_SIDE + 64).pow(2);
-    context.decoder().open_as(codec).map_err(failed)
+    let has_alpha = packets.ahead.front().is_some_and(|first| first.packet.side_data().any(additional));
+    Parameters::of(&packets.stream(), has_alpha).open(&packets.container.source, threads, hardware)
 }
 
 /// How a track's stamps are read.
@@ -63,6 +86,7 @@ pub(super) struct Scheme {
 pub(super) struct Opening {
     pub pixel_format: String,
     pub interlaced: bool,
+    pub on_device: bool,
     /// The packets before the first frame's stamp, and how many of those came before any keyframe.
     pub before: (usize, usize),
 }
@@ -91,11 +115,11 @@ pub(super) struct Decoder {
 }
 
 impl Decoder {
-    pub fn new(packets: Packets, scheme: Scheme, threads: usize) -> Result<Self> {
+    pub fn new(packets: Packets, scheme: Scheme, threads: usize, hardware: Option<&Hardware>) -> Result<Self> {
         Ok(Self {
             damage: Damage::new(super::shown(&packets.container.source.path)),
             opening: None,
-            codec: open_codec(&packets, threads)?,
+            codec: open_codec(&packets, threads, hardware)?,
             converter: Converter::new(&packets.stream()),
             packets,
             scheme,
@@ -238,13 +262,19 @@ impl Decoder {
         let before = self.settle(stamp);
         let keyless = before.iter().filter(|&&sent| self.first_key.is_some_and(|key| sent < key)).count();
         let (pixel_format, interlaced) = (pixels::format_name(frame), frame.is_interlaced());
-        self.opening = Some(Opening { pixel_format, interlaced, before: (before.len() + self.unshown, keyless) });
+        self.opening = Some(Opening {
+            pixel_format,
+            interlaced,
+            on_device: hardware::is_on_device(frame),
+            before: (before.len() + self.unshown, keyless),
+        });
         self.origin = Some(stamp);
         Ok(Some((0, stamp)))
     }
 
     fn finish(&mut self, frame: frame::Video, number: u64, stamp: i64) -> Result<Decoded> {
         self.last = Some((number, stamp));
+        let frame = pixels::on_host(frame, &self.packets.container.source)?;
         let frame = self.converter.convert(frame).map_err(|error| self.packets.container.source.error(error))?;
         if number == 0 {
             // A stream that carries its orientation in the bitstream may say it only now and then.

@@ -13,7 +13,7 @@ use crate::{Rate, TableInfo, Time};
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct InputInfo {
-    /// As it was given.
+    /// As it was given, but for [passwords](crate::redact).
     pub path: PathBuf,
     /// What is known of it if it is a video.
     pub video: Option<VideoInfo>,
@@ -25,8 +25,10 @@ pub struct InputInfo {
     pub rate: Rate,
     /// Whether those frames stray from that rate.
     pub variable_rate: bool,
-    /// Whether there is just one frame.
+    /// Whether there is just one frame, or none from a live input that has not answered.
     pub still: bool,
+    /// Whether its frames come as they are made. Of one that has not answered, the size and rate are guesses.
+    pub live: bool,
     /// The first frame's own timestamp.
     pub first_pts: Time,
     /// What the container claims, which may be far off. [`FrameIndex::extent`](crate::FrameIndex::extent) is exact.
@@ -49,6 +51,8 @@ pub struct VideoInfo {
     pub pixel_format: String,
     /// Whether the first frame holds two fields. Such frames are shown whole.
     pub interlaced: bool,
+    /// The hardware that decodes it, unless software does.
+    pub hardware: Option<String>,
     /// The first frame's timestamp in the file, even where another file gives the frames' times.
     pub(crate) first_pts: Time,
 }
@@ -61,6 +65,14 @@ pub struct Track {
     pub kind: &'static str,
     /// FFmpeg's name for the codec.
     pub codec: String,
+}
+
+/// What stands for a video of which nothing has been seen.
+pub(crate) fn unseen() -> VideoInfo {
+    let (container, track, pixel_format, interlaced, hardware, first_pts) = Default::default();
+    let format = VideoFormat::new(crate::Size::new(1280, 720), crate::frame::PixelFormat::I420);
+    let tracks = vec![Track { kind: "video", codec: "unknown".to_owned() }];
+    VideoInfo { container, tracks, track, format, pixel_format, interlaced, hardware, first_pts }
 }
 
 pub(super) fn tracks(container: &Container) -> Vec<Track> {

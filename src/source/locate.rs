@@ -18,12 +18,24 @@ pub(super) enum Location {
     Stdin,
     /// A named pipe or a device, which can be read only once.
     Stream,
+    /// With its scheme, or `sdp` for a file that describes an RTP stream.
+    Url(&'static str),
+    /// A V4L2 device.
+    Camera,
 }
 
 impl Location {
     pub fn of(source: &Source) -> Result<Self> {
         if source.path == Path::new("-") {
             return Ok(Self::Stdin);
+        }
+        if let Some(scheme) = super::network::scheme(&source.path) {
+            return Ok(Self::Url(scheme));
+        }
+        // A camera is named as one even while it is unplugged.
+        let target = source.path.canonicalize().unwrap_or_else(|_| source.path.clone());
+        if target.to_str().is_some_and(|path| path.starts_with("/dev/video") || path.starts_with("/dev/v4l/")) {
+            return Ok(Self::Camera);
         }
         let metadata = match std::fs::metadata(&source.path) {
             Ok(metadata) => metadata,
@@ -34,12 +46,14 @@ impl Location {
             _ if metadata.is_dir() => Err(source.error("is a folder; name a file, or its images as in frame%04d.png")),
             _ if !metadata.is_file() => Ok(Self::Stream),
             0 => Err(source.error("the file is empty; check that it was written or copied in full")),
+            _ if source.path.extension().is_some_and(|it| it.eq_ignore_ascii_case("sdp")) => Ok(Self::Url("sdp")),
             bytes => Ok(Self::File { bytes }),
         }
     }
 
+    /// A web address that is read this way has been found not to be live.
     pub fn can_reopen(self) -> bool {
-        matches!(self, Self::File { .. } | Self::Sequence { .. })
+        matches!(self, Self::File { .. } | Self::Sequence { .. } | Self::Url("http" | "https"))
     }
 }
 

@@ -121,6 +121,7 @@ impl Packets {
         let mut failures = 0;
         loop {
             let mut packet = Packet::empty();
+            self.container.expect_news();
             let outcome = packet.read(&mut self.container.input);
             match self.container.io_error().map_or(outcome, Err) {
                 Ok(()) if packet.stream() == self.track && packet.size() > 0 => {

@@ -7,6 +7,7 @@ use ffi::{
 };
 use ffmpeg_next::{Rational, frame};
 
+use super::{Source, hardware};
 use crate::av::{self, ffi};
 use crate::frame::{Color, Component, Matrix, Model, Orientation, PixelFormat, Plane, Planes, Primaries, Range};
 use crate::frame::{Siting, Transfer, VideoFormat, VideoFrame};
@@ -22,10 +23,24 @@ fn format_of(frame: &frame::Video) -> AVPixelFormat {
     unsafe { std::mem::transmute::<i32, AVPixelFormat>(raw(frame).format) }
 }
 
-/// FFmpeg's name for a frame's pixel format.
+/// FFmpeg's name for the pixel format that a frame has in host memory.
 pub(super) fn format_name(frame: &frame::Video) -> String {
-    // SAFETY: null or a static C string.
-    unsafe { av::text(ffi::av_get_pix_fmt_name(format_of(frame))) }
+    // SAFETY: a frame's context is null or holds a frames context, and a name is null or a static C string.
+    unsafe {
+        let on_device =
+            raw(frame).hw_frames_ctx.as_ref().map(|it| (*it.data.cast::<ffi::AVHWFramesContext>()).sw_format);
+        av::text(ffi::av_get_pix_fmt_name(on_device.unwrap_or(format_of(frame))))
+    }
+}
+
+/// The same frame, fetched from its device if it is on one.
+pub(super) fn on_host(frame: frame::Video, source: &Source) -> Result<frame::Video> {
+    match hardware::is_on_device(&frame) {
+        true => {
+            hardware::download(&frame).map_err(|error| source.error(format!("the hardware decoder failed: {error}")))
+        }
+        false => Ok(frame),
+    }
 }
 
 fn descriptor(format: AVPixelFormat) -> Option<&'static ffi::AVPixFmtDescriptor> {
@@ -228,6 +243,9 @@ impl Converter {
         Some(copy)
     }
 }
+
+// SAFETY: the scaler is owned, and tied to no thread.
+unsafe impl Send for Converter {}
 
 impl Drop for Converter {
     fn drop(&mut self) {

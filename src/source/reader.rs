@@ -6,9 +6,10 @@ use ffmpeg_next::{codec, frame, media};
 
 use super::container::Container;
 use super::decoder::{self, Decoded, Decoder, Scheme};
+use super::locate::Location;
 use super::packets::Packets;
 use super::timing::{self, Stamping};
-use super::{DamageCount, Index, InputInfo, Source, TimeBase, VideoInfo, info};
+use super::{DamageCount, Hardware, Hwaccel, Index, InputInfo, Source, TimeBase, VideoInfo, info};
 use crate::av::ffi;
 use crate::{Rate, Result, Time};
 
@@ -32,10 +33,29 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub fn open(source: &Source, threads: usize, budget: usize) -> Result<(Self, InputInfo)> {
-        Self::open_as(source, threads, budget, false)
+        let mut choices = source.hwaccel.choices()?;
+        if !Location::of(source)?.can_reopen() {
+            // There is one try, in which FFmpeg itself falls back to software.
+            choices.truncate(1);
+        }
+        let open = |hardware: Option<Hardware>| Self::open_as(source, threads, budget, false, hardware.as_ref());
+        let last = choices.pop().flatten();
+        let opened = choices.into_iter().find_map(|hardware| open(hardware).ok()).map_or_else(|| open(last), Ok)?;
+        if source.hwaccel == Hwaccel::Auto {
+            let used = opened.1.video.as_ref().and_then(|video| video.hardware.as_deref());
+            let how = used.map_or("in software, since no hardware here can decode it".into(), |it| format!("by {it}"));
+            log::info!("{} is decoded {how}", super::shown(&source.path));
+        }
+        Ok(opened)
     }
 
-    fn open_as(source: &Source, threads: usize, budget: usize, interlaced: bool) -> Result<(Self, InputInfo)> {
+    fn open_as(
+        source: &Source,
+        threads: usize,
+        budget: usize,
+        interlaced: bool,
+        hardware: Option<&Hardware>,
+    ) -> Result<(Self, InputInfo)> {
         let container = Container::open(source)?;
         let track = container.video_track()?;
         let mut packets = Packets::new(container, track)?;
@@ -45,13 +65,14 @@ impl Reader {
         let still = whole && packets.ahead.len() == 1;
         let (scheme, rate, variable_rate) = study(&packets, whole, interlaced, threads)?;
 
-        let mut decoder = Decoder::new(packets, scheme, threads)?;
+        let mut decoder = Decoder::new(packets, scheme, threads, hardware)?;
         let first = decoder.next()?.ok_or_else(empty)?;
         let opening = decoder.opening.take().ok_or_else(empty)?;
         let can_reopen = decoder.packets.container.location.can_reopen();
         if opening.interlaced && !scheme.counted && decoder.packets.codec == codec::Id::H264 && can_reopen {
-            return Self::open_as(source, threads, budget, true);
+            return Self::open_as(source, threads, budget, true, hardware);
         }
+        source.check_hardware(hardware.filter(|_| can_reopen || source.hwaccel != Hwaccel::Auto), opening.on_device)?;
         let (before, keyless) = opening.before;
         let lag = if scheme.stamping == Stamping::Presentation { 0 } else { before - keyless };
         if before > lag {
@@ -73,16 +94,18 @@ impl Reader {
             format: *first.frame.format(),
             pixel_format: opening.pixel_format,
             interlaced: opening.interlaced,
+            hardware: hardware.filter(|_| opening.on_device).map(|hardware| hardware.name.clone()),
             first_pts: base.time(first.stamp),
         };
         let info = InputInfo {
-            path: source.path.clone(),
+            path: source.path.to_str().map_or(source.path.clone(), |path| crate::redact(path).into()),
             video: Some(video),
             table: None,
             sound: container.default_track(media::Type::Audio).filter(|_| can_reopen),
             rate,
             variable_rate,
             still,
+            live: false,
             first_pts: base.time(first.stamp),
             stated_duration: stated.into_iter().find(|&duration| duration > Time::ZERO),
         };
@@ -204,7 +227,7 @@ fn study(packets: &Packets, whole: bool, interlaced: bool, threads: usize) -> Re
 
 /// The stated and the guessed stamps of the first frames, as they come out of a decoder that is then thrown away.
 fn try_decoding(packets: &Packets, threads: usize) -> Result<Vec<(Option<i64>, Option<i64>)>> {
-    let mut codec = decoder::open_codec(packets, threads)?;
+    let mut codec = decoder::open_codec(packets, threads, None)?;
     let (mut frame, mut stamps) = (frame::Video::empty(), Vec::new());
     for marked in packets.ahead.iter().take(32).map(Some).chain([None]) {
         // Damage is reported when the track is decoded for real.

@@ -31,6 +31,9 @@ impl Recording {
             return Err(source.error("can be read only once, so it cannot be aligned first; save it to a file"));
         }
         let container = Container::open(source)?;
+        if matches!(container.location, Location::Url(_)) && !container.is_remote_file() {
+            return Err(source.error("is live, so it cannot be aligned first; record it, or give it an --offset"));
+        }
         let (input, has_video) = (&container.input, container.default_track(media::Type::Video).is_some());
         let video = (has_video || source.track.is_some()).then(|| container.video_track()).transpose()?;
         let rate = video.and_then(|track| input.stream(track)).map(|stream| rate_of(&stream).unwrap_or(25.0));

@@ -50,8 +50,11 @@ fn boxes(file: &mut File) -> Option<u64> {
             break;
         }
         start = start.saturating_add(size);
-        if matches!(kind, b"mdat" | b"moov" | b"moof") {
-            end = Some(start);
+        match kind {
+            // Each fragment plays by itself, and a recording that was killed ends in the middle of one.
+            b"moof" => return None,
+            b"mdat" | b"moov" => end = Some(start),
+            _ => {}
         }
     }
     end

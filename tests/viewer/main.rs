@@ -8,6 +8,7 @@ mod sound;
 mod support;
 
 use desktop::Viewer;
+use support::rtsp::Camera;
 use support::{Folder, H264, eventually};
 
 /// Two clips of twenty seconds with a keyframe every second. The second one's frames are numbered from 1000.
@@ -85,6 +86,25 @@ fn one_key_aligns_by_sound_and_what_was_found_can_be_nudged() {
         let command = viewer.quit();
         assert!(command.contains("--offset 1=46f") && !command.contains("--align"), "{command}");
     }
+}
+
+#[test]
+fn cameras_play_in_step_can_be_paused_and_keep_their_passwords_to_themselves() {
+    let (folder, camera) = (Folder::new(), Camera::start(0, "--password hunter2"));
+    let url = camera.url().replace("//", "//admin:hunter2@");
+    let viewer = Viewer::open(&folder, &format!("{url} {url}"), "--no-labels", &[]);
+    let other_than = |before: Option<u32>| {
+        eventually("another pair", || match (viewer.numbers(2), viewer.numbers(2)) {
+            (one, again) if one == again && one[0] == one[1] && one[0].is_some() && one[0] != before => Ok(one[0]),
+            seen => Err(format!("{seen:?}")),
+        })
+    };
+    viewer.keys("Left space");
+    let paused = other_than(None);
+    viewer.keys("space sleep 1 key space");
+    other_than(paused);
+    let command = viewer.quit();
+    assert!(command.contains("admin:***@") && !(command + &folder.text("stderr")).contains("hunter2"));
 }
 
 #[test]

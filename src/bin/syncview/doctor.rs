@@ -27,6 +27,8 @@ pub fn run() -> Result<()> {
         }
     }
 
+    row("  hwaccel", format!("built for {}; --hwaccel NAME tries one", syncview::Hwaccel::names().join(" ")));
+
     let adapters = render::adapters();
     for adapter in &adapters {
         row(

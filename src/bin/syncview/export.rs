@@ -7,7 +7,7 @@ use std::time::Instant;
 use syncview::frame::{Picture, PixelFormat, VideoFormat};
 use syncview::layout::View;
 use syncview::render::Renderer;
-use syncview::{Composer, Destination, FileType, FrameSet, Result, Session, Time, Writer};
+use syncview::{Composer, Destination, FileType, FrameSet, Result, Session, Time, Writer, WriterOptions};
 
 use crate::args::{Audio, Show};
 use crate::console::{self, Progress};
@@ -63,7 +63,9 @@ impl Painter {
                     }
                     sound => sound.transpose()?,
                 };
-                Sink::File(Box::new(Writer::new(destination, size, session.rules().cadence, sound)?))
+                let mut options = WriterOptions::default();
+                (options.encoder, options.live) = (args.picture.encoder.clone(), session.is_live());
+                Sink::File(Box::new(Writer::with_options(destination, size, session.rules().cadence, sound, &options)?))
             }
         };
         let format = *match &sink {

@@ -1,13 +1,13 @@
 //! The command line's words for the library's choices.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use syncview::Align;
 use syncview::align::Method;
 use syncview::batch::{Channels, DataType, Fit, Order, Resize};
 use syncview::infer::Head;
 use syncview::layout::Layout;
 use syncview::render::Backend;
 use syncview::sync::{Match, Span};
+use syncview::{Align, RtspTransport};
 
 pub trait Named: Copy + PartialEq + Send + Sync + 'static {
     const NAMES: &[(&str, Self)];
@@ -37,6 +37,10 @@ impl Named for Align {
 impl Named for Method {
     const NAMES: &[(&str, Self)] =
         &[("audio", Self::Audio), ("motion", Self::Motion), ("timecode", Self::Timecode), ("created", Self::Created)];
+}
+
+impl Named for RtspTransport {
+    const NAMES: &[(&str, Self)] = &[("auto", Self::Auto), ("tcp", Self::Tcp), ("udp", Self::Udp)];
 }
 
 impl Named for Span {

@@ -19,6 +19,11 @@ impl Output {
         write(&mut self.writer).map_err(|error| self.destination.failed(&error))
     }
 
+    /// Flushes it, and gives it its name if it lacks that.
+    pub fn publish(&mut self) -> Result<()> {
+        self.write(|out| out.flush()).and_then(|()| self.destination.publish())
+    }
+
     /// Returns the destination, which has everything and lacks only its name.
     pub fn close(mut self) -> Result<Destination> {
         self.write(|out| out.flush()).map(|()| self.destination)

@@ -34,7 +34,7 @@ fn as_text(args: &Offsets, survey: &Survey, estimates: &[Estimate]) -> String {
         estimates.iter().zip(&args.inputs.paths).enumerate()
     {
         rows.push(vec![
-            format!("{input}: {}", path.display()),
+            format!("{input}: {}", syncview::redact(&path.to_string_lossy())),
             format!("{:+.4} s", clock.offset().as_secs_f64()),
             format!("{:+.1} ppm", clock.drift_ppm()),
             format!("{confidence:.2}"),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use syncview::frame::{Matrix, Model, Orientation, Primaries, Range, Transfer};
-use syncview::{Extent, InputInfo, Result, Session, SessionBuilder, TableInfo, Track, VideoInfo};
+use syncview::{Extent, InputInfo, Link, Result, Session, SessionBuilder, TableInfo, Track, VideoInfo};
 
 use crate::args::Probe;
 use crate::console;
@@ -41,19 +41,32 @@ fn turn(orientation: Orientation) -> (u32, bool) {
 
 pub fn run(args: &Probe) -> Result<()> {
     let session = args.inputs.list()?.into_iter().fold(Session::builder(), SessionBuilder::input).open()?;
+    let links: Vec<_> = (0..session.inputs().len()).map(|input| session.link(input)).collect();
     let extent = |input: usize| session.index(input).map(|index| index.extent()).transpose();
     let inputs: Vec<_> = session.inputs().enumerate().map(|(n, info)| Ok((info, extent(n)?))).collect::<Result<_>>()?;
     if args.json {
-        let inputs: Vec<_> = inputs.iter().map(|(info, extent)| as_json(info, *extent)).collect();
+        let inputs: Vec<_> =
+            inputs.iter().zip(&links).map(|((info, extent), link)| as_json(info, *extent, link.as_ref())).collect();
         return console::print(format!("{}\n", json!({ "inputs": inputs })));
     }
-    console::print(inputs.iter().enumerate().map(|(n, (info, extent))| as_text(n, info, *extent)).collect::<String>())
+    console::print(
+        inputs
+            .iter()
+            .enumerate()
+            .map(|(n, (info, extent))| as_text(n, info, *extent, links[n].as_ref()))
+            .collect::<String>(),
+    )
 }
 
-fn as_json(info: &InputInfo, extent: Option<Extent>) -> Value {
+fn as_json(info: &InputInfo, extent: Option<Extent>, link: Option<&Link>) -> Value {
+    if let Some(problem) = link.and_then(|link| link.problem.as_ref()) {
+        return json!({ "path": info.path.to_string_lossy(), "kind": "video", "live": true, "problem": problem });
+    }
     let mut fields = json!({
         "path": info.path.to_string_lossy(),
         "kind": if info.video.is_some() { "video" } else { "tensor" },
+        "live": info.live,
+        "clock": link.map(|link| link.clock.to_string()),
         "rate": info.rate.to_string(),
         "fps": info.rate.as_f64(),
         "variable_rate": info.variable_rate,
@@ -86,6 +99,7 @@ fn video_json(video: &VideoInfo, sound: Option<usize>) -> Value {
         "pixel_format": video.pixel_format,
         "bits": format.pixels.bits(),
         "alpha": format.pixels.has_alpha(),
+        "hwaccel": video.hardware,
         "interlaced": video.interlaced,
         "matrix": (format.pixels.model() == Model::Yuv).then(|| color.matrix.name()),
         "range": color.range.name(),
@@ -100,11 +114,15 @@ fn list(parts: &[Option<String>]) -> String {
     parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ")
 }
 
-fn as_text(number: usize, info: &InputInfo, extent: Option<Extent>) -> String {
+fn as_text(number: usize, info: &InputInfo, extent: Option<Extent>, link: Option<&Link>) -> String {
+    if let Some(problem) = link.and_then(|link| link.problem.as_ref()) {
+        return format!("{number}: {}\n  live     {problem}\n", info.path.display());
+    }
     let noun = if info.video.is_some() { "frame" } else { "row" };
     let timing = list(&[
         Some(format!("{} {noun}s a second", (info.rate.as_f64() * 1e3).round() / 1e3)),
         info.variable_rate.then(|| "variable".into()),
+        link.map(|link| format!("live, placed by {} time", link.clock)),
         extent.map(|extent| format!("{} in {}", crate::summary::count(extent.frames, noun), extent.end)),
         Some(format!("first at {:.6} s", info.first_pts.as_secs_f64())),
     ]);
@@ -128,6 +146,7 @@ fn video_text(video: &VideoInfo, sound: Option<usize>) -> String {
         video.interlaced.then(|| "interlaced (fields are shown together)".into()),
         (format.pixel_aspect != 1.0).then(|| format!("pixel aspect {:.3}", format.pixel_aspect)),
         (degrees > 0).then(|| format!("turned {degrees}° clockwise")),
+        video.hardware.as_ref().map(|hardware| format!("decoded by {hardware}")),
         mirrored.then(|| "mirrored".into()),
         (format.display_size() != format.size).then(|| format!("shown as {}", format.display_size())),
     ]);

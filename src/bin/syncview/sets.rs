@@ -20,16 +20,20 @@ pub fn run(args: &Sets) -> Result<()> {
     if args.format == Format::Csv {
         writeln!(out, "set,time_ns{}", columns.concat().concat()).map_err(failed)?;
     }
-    for set in &mut session {
+    let at_once = on_terminal || session.is_live();
+    let written = session.by_ref().try_for_each(|set| {
         let set = set?;
         let written = if args.format == Format::Csv { csv(&mut out, &set, &columns) } else { json(&mut out, &set) };
-        written.and_then(|()| if on_terminal { out.flush() } else { Ok(()) }).map_err(failed)?;
+        written.and_then(|()| if at_once { out.flush() } else { Ok(()) }).map_err(failed)?;
         progress.iter().for_each(|progress| progress.reach(set.time));
-    }
+        Ok(())
+    });
+    // No set at all is an answer too.
+    let whole = written.map_or_else(|error| summary::outcome(&session, Err(error)), |()| Ok(true))?;
     out.flush().map_err(failed)?;
     drop(progress);
     console::say(format_args!("{}\n{}", summary::count(summary::sets(&session), "set"), summary::table(&session)));
-    Ok(())
+    summary::ended(whole)
 }
 
 /// An input's CSV headings, each with its comma.

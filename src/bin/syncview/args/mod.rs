@@ -158,7 +158,10 @@ pub fn explain(error: &clap::Error) -> syncview::Error {
     if matches!(error.kind(), DisplayHelp | DisplayHelpOnMissingArgumentOrSubcommand | DisplayVersion) {
         error.exit();
     }
-    let text = error.to_string();
+    let words = std::env::args_os().filter_map(|word| word.into_string().ok()).filter(|word| word.contains("://"));
+    // Its text may quote a word whole, or what follows the equals sign in one.
+    let urls = words.flat_map(|word| [word.split_once('=').map(|it| it.1.to_owned()), Some(word)]).flatten();
+    let text = urls.fold(error.to_string(), |text, url| text.replace(&url, &syncview::redact(&url)));
     let paragraphs = text.split("\n\n").take_while(|part| !part.starts_with("Usage") && !part.starts_with("For more"));
     let paragraphs: Vec<_> = paragraphs.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     usage(format!("{}; see --help", paragraphs.join("; ").trim_start_matches("error: ")))

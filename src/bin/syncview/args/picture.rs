@@ -67,13 +67,16 @@ pub struct Picture {
     /// What draws the picture; auto is a hardware GPU if there is one, else the CPU
     #[arg(long, value_parser = Backend::parser(), default_value = "auto")]
     pub backend: Backend,
+    /// FFmpeg's encoder for the output's video, such as h264_nvenc, h264_vaapi or libx265
+    #[arg(long, value_name = "NAME")]
+    pub encoder: Option<String>,
 }
 
 impl Picture {
     /// With every other option at its default.
     pub fn plain(layout: Option<Layout>, size: Option<Size>) -> Self {
-        let (labels, no_labels, pair, audio, backend) = Default::default();
-        Self { layout, size, labels, no_labels, pair, wipe: 0.5, gain: 1.0, audio, backend }
+        let (labels, no_labels, pair, audio, backend, encoder) = Default::default();
+        Self { layout, size, labels, no_labels, pair, wipe: 0.5, gain: 1.0, audio, backend, encoder }
     }
 
     /// The view of this many inputs. Fails if any option names an input that is not there.

@@ -11,7 +11,8 @@ use crate::names::Named;
 
 /// A path as one word for a POSIX shell, which syncview takes for neither an option nor a command.
 fn word(path: &Path) -> Vec<u8> {
-    let bytes = path.as_os_str().as_encoded_bytes();
+    let redacted = path.to_str().map(syncview::redact);
+    let bytes = redacted.as_ref().map_or(path.as_os_str().as_encoded_bytes(), String::as_bytes);
     let ambiguous = (bytes.len() > 1 && bytes[0] == b'-')
         || path.to_str().is_some_and(|name| name == "help" || Command::has_subcommand(name));
     let bytes = [if ambiguous { b"./".as_slice() } else { b"" }, bytes].concat();
@@ -46,6 +47,10 @@ impl Show {
             };
             add("sample", Some(format!("{input}={how}")));
         }
+        add("hwaccel", (inputs.hwaccel != Default::default()).then(|| inputs.hwaccel.to_string()));
+        add("rtsp-transport", chosen(inputs.rtsp_transport));
+        add("latency", timeline.latency.as_ref().map(exact));
+        add("encoder", picture.encoder.as_deref().and_then(|name| shlex::try_quote(name).ok()).map(String::from));
         add("align", chosen(timeline.align));
         add("start", timeline.start.as_ref().map(exact));
         add("duration", timeline.duration.as_ref().map(exact));

@@ -6,7 +6,9 @@ use std::str::FromStr;
 
 use clap::Args;
 use syncview::sync::{Match, Span};
-use syncview::{Align, Input, Length, Rate, Result, Sampling, Session, SessionBuilder, Time, TimeUnit};
+use syncview::{
+    Align, Hwaccel, Input, Length, Rate, Result, RtspTransport, Sampling, Session, SessionBuilder, Time, TimeUnit,
+};
 
 use super::check_input;
 use crate::names::Named;
@@ -57,7 +59,7 @@ fn apply<T: Clone>(
 
 #[derive(Debug, Clone, Args)]
 pub struct Inputs {
-    /// Videos, numbered images (frame%04d.png), - for standard input, tables (.csv .tsv .txt .jsonl) or arrays (.npy)
+    /// Videos, numbered images (frame%04d.png), URLs, cameras (/dev/video0), - for standard input, tables (.csv .tsv .txt .jsonl) or arrays (.npy)
     #[arg(value_name = "INPUT", required = true)]
     pub paths: Vec<PathBuf>,
     /// Reads this track of input N, as `probe` numbers them
@@ -66,6 +68,12 @@ pub struct Inputs {
     /// The frame rate of numbered images or a raw stream [default: 25]
     #[arg(long, value_name = "N=R", value_parser = numbered::<Rate>)]
     pub input_rate: Vec<(usize, Rate)>,
+    /// What decodes video: none, auto, or hardware such as cuda, vaapi, videotoolbox or d3d11va
+    #[arg(long, value_name = "NAME", default_value = "none")]
+    pub hwaccel: Hwaccel,
+    /// How RTSP cameras send their packets; auto prefers TCP
+    #[arg(long, value_name = "HOW", value_parser = RtspTransport::parser(), default_value = "auto", help_heading = "Live")]
+    pub rtsp_transport: RtspTransport,
     /// Takes the times of input N's frames, or of an array's rows, from a table with one row each
     #[arg(long, value_name = "N=FILE", value_parser = numbered::<PathBuf>, help_heading = "Tables")]
     pub timestamps: Vec<(usize, PathBuf)>,
@@ -85,7 +93,11 @@ impl Inputs {
         if self.paths.iter().filter(|path| path.as_os_str() == "-").count() > 1 {
             return Err(usage("standard input can be read only once; name - once"));
         }
-        let mut inputs: Vec<_> = self.paths.iter().map(Input::new).collect();
+        let mut inputs: Vec<_> = self
+            .paths
+            .iter()
+            .map(|path| Input::new(path).hwaccel(self.hwaccel.clone()).rtsp_transport(self.rtsp_transport))
+            .collect();
         apply(&mut inputs, "--stream", &self.stream, Input::track)?;
         apply(&mut inputs, "--input-rate", &self.input_rate, Input::rate)?;
         apply(&mut inputs, "--timestamps", &self.timestamps, Input::timestamps)?;
@@ -141,6 +153,9 @@ pub struct Timeline {
     /// Leaves out sets in which an input is missing
     #[arg(long, help_heading = "Pairing")]
     pub complete: bool,
+    /// How long a set waits for a live input that is late; also makes pipes live [default: 300ms]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = "Live")]
+    pub latency: Option<Length>,
 }
 
 impl Timeline {
@@ -156,6 +171,11 @@ impl Timeline {
         builder = self.tolerance.into_iter().fold(builder, SessionBuilder::tolerance);
         builder = self.start.into_iter().fold(builder, SessionBuilder::start);
         builder = self.duration.into_iter().fold(builder, SessionBuilder::duration);
+        if let Some(Length::Frames(_)) = self.latency {
+            return Err(usage("--latency takes a time, as in 200ms, and not frames"));
+        }
+        builder =
+            self.latency.map(|latency| latency.at(Rate::default())).into_iter().fold(builder, SessionBuilder::latency);
         Ok(if self.unique { builder.unique() } else { builder })
     }
 

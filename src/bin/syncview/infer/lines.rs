@@ -91,6 +91,11 @@ impl Lines {
         })
     }
 
+    /// Makes the lines so far outlast the program.
+    pub fn publish(&mut self) -> Result<()> {
+        self.output.publish()
+    }
+
     pub fn finish(self) -> Result<()> {
         let destination = self.output.close()?;
         if let Some(arrays) = self.arrays {

@@ -53,6 +53,7 @@ pub fn run(args: &Infer) -> Result<Ending> {
     let (backend, provider) = (summary::backend(model.device()), model.provider());
 
     let (progress, began, mut failures, mut sets) = (Progress::new(&session), Instant::now(), Failures::default(), 0);
+    let is_live = session.is_live();
     let (mut inference, mut fault) = (model.run(session)?, None);
     let written = inference.by_ref().try_for_each(|outcome| {
         let (mut set, prediction) = outcome?;
@@ -63,6 +64,7 @@ pub fn run(args: &Infer) -> Result<Ending> {
         }
         failures.note(set.number, found.as_ref().err())?;
         lines.iter_mut().try_for_each(|lines| lines.write(&set, &found))?;
+        lines.iter_mut().filter(|_| is_live).try_for_each(Lines::publish)?;
         if let Ok(Found::Detections(detections)) = &found {
             detector::mark(&mut set, detections);
         }

@@ -88,7 +88,8 @@ fn serve(
     let mut order = requests.recv();
     while let Ok(Request { epoch, target, clocks }) = order {
         clocks.into_iter().enumerate().for_each(|(input, clock)| timeline.session.set_clock(input, clock));
-        let mut delivery = target.find(&mut timeline);
+        let mut delivery =
+            if timeline.session.is_live() { Sets::next(&mut timeline) } else { target.find(&mut timeline) };
         order = loop {
             if let (Ok(Some(set)), Some(detector)) = (&mut delivery, &mut timeline.detector)
                 && let Err(error) = detector.mark(set)

@@ -41,7 +41,7 @@ pub fn open(args: &mut Show) -> Result<Session> {
     let mut builder = args.timeline.builder()?.cache(CACHE).plots(true);
     if args.timeline.inputs.paths.len() == 1 && !args.timeline.has_cadence() {
         // With nothing to pair it with, every frame of a variable-rate file can be shown at its own time.
-        builder = builder.lead(0);
+        builder = builder.lead_fastest();
     }
     let session = builder.open()?;
     if matches!(args.timeline.align, Align::By(_)) {
@@ -57,6 +57,7 @@ struct Inputs {
     /// The times that `--start` and `--duration` allow.
     window: (Time, Time),
     interval: Time,
+    live: bool,
     /// Whose sound is wanted by default.
     sound: Option<usize>,
 }
@@ -69,6 +70,7 @@ impl Inputs {
             lanes: Lane::all(session, &args.timeline.offset, waker)?,
             window: (rules.start, rules.end),
             interval: rules.cadence.rate().interval(),
+            live: session.is_live(),
             sound: args.picture.sound(session)?,
         })
     }
@@ -105,8 +107,10 @@ impl Model {
     pub fn new(args: Show, session: Session, waker: Waker) -> Result<Self> {
         let (count, epoch) = (session.inputs().len(), Instant::now());
         let inputs = Inputs::of(&session, &args, &waker)?;
+        let mut player = Player::new(Feeder::new(session, &args, waker.clone())?, inputs.interval);
+        player.live = inputs.live;
         Ok(Self {
-            player: Player::new(Feeder::new(session, &args, waker.clone())?, inputs.interval),
+            player,
             look: Look::new(args.picture.view(count)?, !args.picture.no_labels, count),
             help: false,
             muted: false,
@@ -227,6 +231,17 @@ impl Model {
         let (start, end) = self.span();
         let within = |time: Time| time.min(end - Time::NANOSECOND).max(start);
         match action {
+            Action::Step(false)
+            | Action::Jump(_)
+            | Action::Seek(_)
+            | Action::Speed(_)
+            | Action::Loop
+            | Action::Mark
+            | Action::Export
+                if self.inputs.live =>
+            {
+                self.say("live inputs can only be paused; record them with -o".to_owned());
+            }
             Action::Toggle => self.player.toggle(),
             Action::Step(forward) => self.player.step(forward),
             Action::Jump(by) => {
@@ -295,6 +310,7 @@ impl Model {
         let session = open(&mut args)?;
         let inputs = Inputs::of(&session, &args, &self.waker)?;
         self.player.replace_feed(Feeder::new(session, &args, self.waker.clone())?, inputs.interval);
+        self.player.live = inputs.live;
         (self.args, self.inputs) = (args, inputs);
         Ok(())
     }

@@ -45,6 +45,8 @@ pub struct Player<T, F> {
     doublings: i32,
     interval: Time,
     pub looping: bool,
+    /// Whether sets come by a clock of their own, and so are shown as they come.
+    pub live: bool,
     /// The first and last set of the A-B loop.
     marks: (Option<Time>, Option<Time>),
     dropped: u64,
@@ -68,6 +70,7 @@ impl<T, F: Feed<T>> Player<T, F> {
             doublings: 0,
             interval,
             looping: false,
+            live: false,
             marks: (None, None),
             dropped: 0,
             revision: 0,
@@ -230,6 +233,25 @@ impl<T, F: Feed<T>> Player<T, F> {
                 return None;
             }
 
+            if self.live {
+                match self.next.as_mut()?.take() {
+                    None => self.pause(),
+                    set => {
+                        self.next = None;
+                        self.show(set);
+                        self.anchor = self
+                            .shown
+                            .as_ref()
+                            .map(|set| Anchor { wall: now, position: set.time })
+                            .filter(|new| {
+                                self.anchor.is_none_or(|old| (self.position(old, now) - new.position).abs() > HOPELESS)
+                            })
+                            .or(self.anchor);
+                        self.dropped += u64::from(std::mem::replace(&mut advanced, true));
+                    }
+                }
+                continue;
+            }
             let anchor = *self.anchor.get_or_insert(Anchor { wall: now, position: time });
             let position = self.position(anchor, now);
             let last = self.marks.1.unwrap_or(Time::MAX);

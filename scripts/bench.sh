@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures a release build beside its peers, on inputs that it makes. Prints Markdown tables.
-#   bench.sh BUILD_DIR [peers] [memory] [synchronizer] [viewer] [offsets] [soak]
+#   bench.sh BUILD_DIR [peers] [memory] [synchronizer] [viewer] [offsets] [shards] [soak]
 set -euo pipefail
 
 build=$(realpath "$1")
@@ -81,6 +81,18 @@ offsets() {
 
 soak() { python3 "$scripts/bench_soak.py" "${MINUTES:-20}"; }
 
+shards() {
+    local rounds=1
+    $ffmpeg -i a.mp4 -s 640x360 -c:v libx264 -preset veryfast -g 90 small.mp4
+    $ffmpeg -stream_loop 199 -i small.mp4 -c copy ten.mp4
+    heading "Ten minutes of 360p to tensors"
+    for cadence in "" --unique; do
+        local job="syncview tensors ten.mp4 ten.mp4 --offset 1=0.1 --size 224x224 --backend cpu --discard $cadence"
+        measure "One run $cadence" sh -c "$job"
+        measure "8 shards $cadence" sh -c "for n in 0 1 2 3 4 5 6 7; do $job --shard \$n/8 || exit; done"
+    done
+}
+
 memory() {
     local rounds=1
     heading "Length and offset"
@@ -127,5 +139,5 @@ viewer() {
     echo "| Seek to 2 s after a keyframe | $(press Up 1) |"
 }
 
-[ $# -gt 0 ] || set -- peers memory synchronizer viewer offsets
+[ $# -gt 0 ] || set -- peers memory synchronizer viewer offsets shards
 for part in "$@"; do "$part"; done

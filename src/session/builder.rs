@@ -42,6 +42,8 @@ pub struct SessionBuilder {
     span: Span,
     start: Option<Length>,
     duration: Option<Length>,
+    shard: Option<(usize, usize)>,
+    after: Option<(u64, Time)>,
     latency: Option<Time>,
     cache: usize,
     plots: bool,
@@ -77,7 +79,7 @@ impl SessionBuilder {
     }
 
     /// Makes a set whenever one unused frame of every input groups most tightly. See [`Cadence::Unique`]. Each set
-    /// depends on all before it, so seeking back reads the inputs again from their start.
+    /// depends on all before it, so seeking reads the inputs' timestamps from their start.
     pub fn unique(self) -> Self {
         Self { pace: Some(Pace::Unique), ..self }
     }
@@ -117,6 +119,17 @@ impl SessionBuilder {
         Self { duration: Some(duration.into()), ..self }
     }
 
+    /// Takes only part `index`, from 0, of `count` equally long parts. The parts' sets, one after another, are exactly
+    /// those of the whole. Little is decoded outside the part.
+    pub fn shard(self, index: usize, count: usize) -> Self {
+        Self { shard: Some((index, count)), ..self }
+    }
+
+    /// Begins just after the set that had this number and time in an earlier session with the same settings.
+    pub fn after(self, number: u64, time: Time) -> Self {
+        Self { after: Some((number, time)), ..self }
+    }
+
     /// How long a set waits for a live input that is late, up to 30 seconds; 300 ms by default. Setting it makes pipes
     /// live, as they are beside any other live input.
     pub fn latency(self, latency: Time) -> Self {
@@ -152,6 +165,9 @@ impl SessionBuilder {
             return Err(Error::usage(
                 "unique sets are made of real rows, so they cannot be interpolated; choose a rate or a lead",
             ));
+        }
+        if let Some((index, count)) = self.shard.filter(|(index, count)| index >= count) {
+            return Err(Error::usage(format!("there is no shard {index} of {count}; they are numbered from 0")));
         }
         if self.latency.is_some_and(|latency| !(Time::ZERO..=MOST_LATENCY).contains(&latency)) {
             return Err(Error::usage("the latency must be from 0 to 30 seconds; write it as in 200ms"));
@@ -245,7 +261,9 @@ impl SessionBuilder {
             Session { _stop: stop, lanes, hub, sync, interrupt: self.interrupt, failed: false, reached: None };
         session.check_clocks()?;
         (0..self.inputs.len()).for_each(|input| session.set_clock(input, session.clock(input)));
-        session.restart(rules.start)?;
+        self.shard.into_iter().try_for_each(|(index, count)| session.take_shard(index, count))?;
+        session.restart(self.after.map_or(Time::ZERO, |(_, time)| time).max(session.rules().start))?;
+        self.after.into_iter().for_each(|(number, _)| session.sync.skip_through(number));
         Ok(session)
     }
 

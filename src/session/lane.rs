@@ -24,6 +24,8 @@ pub(super) struct Lane {
     pub info: InputInfo,
     pub placement: Placement,
     pub kind: Kind,
+    /// Frames before this one are passed over.
+    pub first_wanted: u64,
 }
 
 /// The rate that times show. Unlike a video's, a sensor's rate is not a common one, and may be high.
@@ -42,7 +44,7 @@ impl Lane {
         timestamps: Option<TableFile>,
     ) -> Result<Self> {
         let Some(file) = timestamps else {
-            return Ok(Self { info, placement, kind: Kind::Video(Box::new(feed), None) });
+            return Ok(Self { first_wanted: 0, info, placement, kind: Kind::Video(Box::new(feed), None) });
         };
         let (mut rows, mut times) = (file.times()?.0, Vec::new());
         while let Some(row) = rows.next()? {
@@ -63,6 +65,7 @@ impl Lane {
         info.stated_duration = Some(times[times.len() - 1] - times[0] + info.rate.interval());
         placement = Placement::new((TimeBase::NANOSECOND, times[0].as_nanos()));
         Ok(Self {
+            first_wanted: 0,
             info,
             placement,
             kind: Kind::Video(Box::new(feed), Some(times.into_iter().map(Time::as_nanos).collect())),
@@ -93,6 +96,7 @@ impl Lane {
             stated_duration: None,
         };
         Ok(Self {
+            first_wanted: 0,
             info,
             placement: Placement::new((TimeBase::NANOSECOND, first_pts.as_nanos())),
             kind: Kind::Table(Box::new(stream)),
@@ -100,7 +104,12 @@ impl Lane {
     }
 
     pub fn live(info: InputInfo) -> Self {
-        Self { placement: Placement::new((TimeBase::NANOSECOND, info.first_pts.as_nanos())), info, kind: Kind::Live }
+        Self {
+            first_wanted: 0,
+            placement: Placement::new((TimeBase::NANOSECOND, info.first_pts.as_nanos())),
+            info,
+            kind: Kind::Live,
+        }
     }
 
     pub fn index(&self) -> Option<FrameIndex> {
@@ -153,6 +162,7 @@ impl Lane {
             }
         };
         match next {
+            Ok((number, ..)) if number < self.first_wanted => {}
             Ok((number, stamp, content)) => {
                 let frame =
                     Frame { pts: placement.pts(stamp), elapsed: placement.elapsed(stamp), content, marks: None };

@@ -10,6 +10,7 @@ mod lane;
 mod patience;
 mod placement;
 mod plot;
+mod seeking;
 mod stream;
 
 use std::sync::Arc;
@@ -29,7 +30,7 @@ pub use stream::{Sampling, Tensor};
 use crate::frame::VideoFrame;
 use crate::render::Mark;
 use crate::source::{InputInfo, SoundTrack, Source};
-use crate::sync::{Cadence, Poll, Rules, Set, Synchronizer, Tally};
+use crate::sync::{Poll, Rules, Set, Synchronizer, Tally};
 use crate::{ClockMap, Error, ErrorKind, Result, Time};
 
 /// What one input gives to a set. Clones share the pixels.
@@ -176,7 +177,7 @@ impl Session {
 
     /// An input's sound, if it has any that can be read.
     pub fn sound(&self, input: usize) -> Option<SoundTrack> {
-        let Lane { kind: Kind::Video(feed, _), info, placement } = &self.lanes[input] else { return None };
+        let Lane { kind: Kind::Video(feed, _), info, placement, .. } = &self.lanes[input] else { return None };
         let source = Source { stop: Arc::default(), ..feed.source().clone() };
         // The sound keeps its place against the first frame, wherever that frame's time comes from.
         let origin = info.video.as_ref()?.first_pts - (info.first_pts - placement.origin());
@@ -200,42 +201,6 @@ impl Session {
             ErrorKind::Input,
             format!("{name}: begins more than a year after another input, so they share no clock; {cure}"),
         ))
-    }
-
-    /// Goes on from the first set at or after `time`: the very set, states and frame numbers included, that playing
-    /// from the start gives there. A pipe or a pushed input can only go forwards, and a live session not at all.
-    pub fn seek(&mut self, time: Time) -> Result<()> {
-        if self.is_live() {
-            Err(Error::usage("live inputs cannot seek; record them first"))
-        } else {
-            self.restart(time)
-        }
-    }
-
-    fn restart(&mut self, time: Time) -> Result<()> {
-        let patience = Patience::endless(&self.interrupt);
-        let (time, mut lead) = (time.max(Time::ZERO), None);
-        // The synchronizer works out the set before, too.
-        let resume = match self.rules().cadence {
-            Cadence::Unique { .. } if !self.failed && self.reached.is_some_and(|reached| reached < time) => {
-                self.sync.set_rules(Rules { start: time, ..*self.rules() });
-                self.reached = self.reached.max(Some(time - Time::NANOSECOND));
-                return Ok(());
-            }
-            Cadence::Unique { .. } => -Time::NANOSECOND,
-            Cadence::Rate(rate) => rate.time_of((rate.first_from(time) - 1).max(0)),
-            Cadence::Lead { input, .. } => {
-                lead = Some(input);
-                let before = self.lanes[input].seek(time - Time::NANOSECOND, time > Time::ZERO, patience)?;
-                before.or(self.reached).unwrap_or_default().clamp(Time::ZERO, time)
-            }
-        };
-        for (_, lane) in self.lanes.iter_mut().enumerate().filter(|(input, _)| Some(*input) != lead) {
-            lane.seek(resume, false, patience)?;
-        }
-        self.sync.restart(time);
-        (self.failed, self.reached) = (false, None);
-        Ok(())
     }
 
     fn next_set(&mut self) -> Result<Option<FrameSet>> {

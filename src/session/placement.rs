@@ -81,6 +81,24 @@ pub struct Extent {
 }
 
 impl FrameIndex {
+    /// Whether [`places`](Self::places) gives those of the frames that decoding would.
+    pub(super) fn lists_frames(&self) -> bool {
+        if let Scan::Packets(index) = &self.scan { index.lists_frames() } else { true }
+    }
+
+    /// Every frame's place, without decoding.
+    pub(super) fn places(self) -> Result<impl Iterator<Item = Result<Time>>> {
+        let stamps: Box<dyn Iterator<Item = Result<i64>>> = match self.scan {
+            Scan::Packets(index) => Box::new(index.stamps()),
+            Scan::Listed(times) => Box::new((0..times.len()).map(move |n| Ok(times[n]))),
+            Scan::Rows(origin) => {
+                let mut rows = origin.open()?.0;
+                Box::new(std::iter::from_fn(move || rows.next().transpose()).map(|row| Ok(row?.time.as_nanos())))
+            }
+        };
+        Ok(stamps.map(move |stamp| Ok(self.placement.place(stamp?))))
+    }
+
     /// Reads to the end of the file, without decoding.
     pub fn extent(&self) -> Result<Extent> {
         let lasting = |frames: usize, last: i64| (frames as u64, last, last.saturating_add(self.interval.as_nanos()));

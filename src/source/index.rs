@@ -90,6 +90,19 @@ impl Index {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).stamps.get(number).copied().unwrap_or(i64::MAX)
     }
 
+    /// Whether its stamps are those of frames, one each.
+    pub fn lists_frames(&self) -> bool {
+        !self.0.lock().unwrap_or_else(PoisonError::into_inner).scheme.counted
+    }
+
+    /// Every frame's stamp, read as far as it is taken.
+    pub fn stamps(self) -> impl Iterator<Item = Result<i64>> {
+        let mut last = i64::MIN;
+        (0..).map_while(move |n| {
+            self.past(last).map(|scan| scan.stamps.get(n).copied().inspect(|&it| last = it)).transpose()
+        })
+    }
+
     /// The last keyframe at or before `stamp`, or one that many keyframes earlier, down to the start of the track.
     pub(super) fn key(&self, stamp: i64, earlier: usize) -> Result<Key> {
         let scan = self.past(stamp)?;

@@ -61,6 +61,8 @@ pub struct Synchronizer<T> {
     now: Option<Time>,
     /// For [`Cadence::Unique`]: the search for the next set, and that set's number.
     unique: (unique::Search, u64),
+    /// Sets before this one are not handed out.
+    first: u64,
 }
 
 impl<T: Clone> Synchronizer<T> {
@@ -75,6 +77,7 @@ impl<T: Clone> Synchronizer<T> {
             settled: None,
             now: None,
             unique: Default::default(),
+            first: 0,
         };
         this.restart(rules.start);
         this
@@ -98,9 +101,21 @@ impl<T: Clone> Synchronizer<T> {
     /// should resume at or before that set's time. With [`Cadence::Unique`] they must resume at their start.
     pub fn restart(&mut self, start: Time) {
         self.lanes.iter_mut().for_each(Lane::clear);
-        (self.now, self.unique) = Default::default();
+        (self.now, self.unique, self.first) = Default::default();
         self.set_rules(Rules { start, ..self.rules });
         self.schedule(start, 1);
+    }
+
+    /// After a restart with [`Cadence::Unique`]: each input resumes just after its sample in the set of this number.
+    #[cfg(feature = "ffmpeg")]
+    pub(crate) fn continue_after(&mut self, number: u64) {
+        self.unique.1 = number + 1;
+    }
+
+    /// Hands out no set up to this one until the next restart. Several may have one time.
+    #[cfg(feature = "ffmpeg")]
+    pub(crate) fn skip_through(&mut self, number: u64) {
+        self.first = number.saturating_add(1);
     }
 
     fn schedule(&mut self, start: Time, earlier: i64) {
@@ -234,7 +249,8 @@ impl<T: Clone> Synchronizer<T> {
                 _ => None,
             };
             let whole = |slots: &Vec<Slot<T>>| !self.rules.complete || slots.iter().all(|slot| slot.sample.is_some());
-            if let Some(slots) = slots.filter(|slots| time >= self.rules.start && whole(slots)) {
+            if let Some(slots) = slots.filter(|slots| time >= self.rules.start && number >= self.first && whole(slots))
+            {
                 self.lanes.iter_mut().zip(&slots).for_each(|(lane, slot)| lane.count(slot));
                 return Poll::Set(Set { number, time, slots });
             }
@@ -255,7 +271,7 @@ impl<T: Clone> Synchronizer<T> {
             };
             let slots: Vec<_> = self.lanes.iter_mut().map(take).collect();
             self.unique.1 += 1;
-            if time >= self.rules.start {
+            if time >= self.rules.start && self.unique.1 > self.first {
                 self.lanes.iter_mut().zip(&slots).for_each(|(lane, slot)| lane.count(slot));
                 return Poll::Set(Set { number: self.unique.1 - 1, time, slots });
             }

@@ -6,6 +6,7 @@ mod console;
 mod doctor;
 mod export;
 mod infer;
+mod job;
 mod names;
 mod npy;
 mod offsets;
@@ -19,7 +20,6 @@ mod viewer;
 use std::process::ExitCode;
 
 use args::{Cli, Command};
-use clap::Parser;
 use syncview::{Error, ErrorKind, Result};
 #[cfg(feature = "viewer")]
 use viewer::run as show_window;
@@ -34,10 +34,7 @@ enum Ending {
 fn main() -> ExitCode {
     set_environment();
     console::init();
-    let cli = match Cli::try_parse() {
-        Ok(cli) => Ok(cli),
-        Err(error) => Err(args::explain(&error)),
-    };
+    let cli = Cli::read().map_err(|error| args::explain(&error));
     let error = match cli.and_then(run) {
         Ok(ending) => return ExitCode::from(ending as u8),
         Err(error) => error,
@@ -71,6 +68,7 @@ fn set_environment() {
 fn run(cli: Cli) -> Result<Ending> {
     let done = match cli.command {
         Some(Command::Infer(args)) => return infer::run(&args),
+        Some(Command::Merge(args)) => return job::merge::run(&args),
         Some(Command::Sets(args)) => sets::run(&args),
         Some(Command::Probe(args)) => probe::run(&args),
         Some(Command::Offsets(args)) => offsets::run(&args),

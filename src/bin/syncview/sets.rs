@@ -1,39 +1,47 @@
 //! `syncview sets`: which frames belong together.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 
 use syncview::{FrameSet, Result, Session};
 
 use crate::args::{Format, Sets};
 use crate::console::{self, Progress};
+use crate::job::{self, Job, Stage, Stream};
 use crate::summary;
 
 pub fn run(args: &Sets) -> Result<()> {
-    let mut session = args.timeline.builder()?.interrupt(console::interrupt()).open()?;
-    let stdout = console::stdout()?;
-    let failed = |error| stdout.failed(&error);
-    let mut out = BufWriter::new(stdout.writer()?);
-    // On a terminal the lines themselves show the progress.
-    let on_terminal = io::stdout().is_terminal();
-    let progress = (!on_terminal).then(|| Progress::new(&session));
-    let columns: Vec<_> = (0..session.inputs().len()).map(|input| columns(&session, input)).collect();
-    if args.format == Format::Csv {
-        writeln!(out, "set,time_ns{}", columns.concat().concat()).map_err(failed)?;
+    let job = Job::new(&args.job, &args.timeline, &[], true)?;
+    let mut store = job.store(args.output.as_deref().unwrap_or("-".as_ref()), false, args.overwrite)?;
+    store.begin(vec![Stream::new("", None)], &job.inputs())?;
+    if store.record.stage == Stage::Complete {
+        return store.finish(Stage::Complete).map(drop);
     }
-    let at_once = on_terminal || session.is_live();
+    let mut session = job.builder(store.last())?.open()?;
+    if !job::is_repeatable(&session) {
+        store.read_once()?;
+    }
+    // On a terminal the lines themselves show the progress.
+    let on_terminal = store.is_pipe() && io::stdout().is_terminal();
+    let (progress, at_once) = ((!on_terminal).then(|| Progress::new(&session)), on_terminal || session.is_live());
+    let columns: Vec<_> = (0..session.inputs().len()).map(|input| columns(&session, input)).collect();
+    if args.format == Format::Csv && store.last().is_none() && job.shard.is_none_or(|shard| shard.index == 0) {
+        store.write(0, format!("set,time_ns{}\n", columns.concat().concat()).as_bytes())?;
+    }
+    let mut line = Vec::new();
     let written = session.by_ref().try_for_each(|set| {
         let set = set?;
-        let written = if args.format == Format::Csv { csv(&mut out, &set, &columns) } else { json(&mut out, &set) };
-        written.and_then(|()| if at_once { out.flush() } else { Ok(()) }).map_err(failed)?;
+        line.clear();
+        let made = if args.format == Format::Csv { csv(&mut line, &set, &columns) } else { json(&mut line, &set) };
+        made.expect("memory takes every write");
         progress.iter().for_each(|progress| progress.reach(set.time));
-        Ok(())
+        store.write(0, &line).and_then(|()| store.end_set(set.number, set.time, at_once))
     });
-    // No set at all is an answer too.
-    let whole = written.map_or_else(|error| summary::outcome(&session, Err(error)), |()| Ok(true))?;
-    out.flush().map_err(failed)?;
     drop(progress);
-    console::say(format_args!("{}\n{}", summary::count(summary::sets(&session), "set"), summary::table(&session)));
-    summary::ended(whole)
+    // No set at all is an answer too.
+    let stage = if written.is_ok() { Stage::Complete } else { job.stage(written, store.record.sets)? };
+    let sets = summary::count(store.finish(stage)?.sets, "set");
+    console::say(format_args!("{sets}\n{}", summary::table(&session)));
+    job::ended(stage)
 }
 
 /// An input's CSV headings, each with its comma.

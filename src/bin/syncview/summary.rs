@@ -3,7 +3,8 @@
 use syncview::cuda::Device;
 use syncview::{Composer, Error, ErrorKind, Link, Result, Session};
 
-use crate::console;
+use crate::job::Record;
+use crate::{Ending, console};
 
 pub fn sets(session: &Session) -> u64 {
     let tally = session.tally(0);
@@ -14,12 +15,28 @@ pub fn sets(session: &Session) -> u64 {
 pub fn outcome(session: &Session, written: Result<()>) -> Result<bool> {
     match (written, sets(session)) {
         (Err(error), 1..) if error.kind() == ErrorKind::Interrupted => Ok(false),
-        (Ok(()), 0) => {
-            let advice = "check --start, --duration, --offset, --span and --complete";
-            Err(Error::new(ErrorKind::Input, format!("the inputs have no frames in that stretch of time; {advice}")))
-        }
+        (Ok(()), 0) => Err(no_sets()),
         (written, _) => written.map(|()| true),
     }
+}
+
+pub fn no_sets() -> Error {
+    let advice = "check --start, --duration, --offset, --span and --complete";
+    Error::new(ErrorKind::Input, format!("the inputs have no frames in that stretch of time; {advice}"))
+}
+
+/// Lists the sets that failed, if any did.
+pub fn failures(record: &Record) -> Ending {
+    const LISTED: usize = 50;
+    if record.failed.is_empty() {
+        return Ending::Done;
+    }
+    let stretch =
+        |&(first, last): &(u64, u64)| if first == last { first.to_string() } else { format!("{first}-{last}") };
+    let listed = record.failed.iter().take(LISTED).map(stretch).collect::<Vec<_>>().join(", ");
+    let more = if record.failed.len() > LISTED { " and more" } else { "" };
+    console::say(format_args!("syncview: {} failed: {listed}{more}", count(record.failures(), "set")));
+    Ending::SomeSetsFailed
 }
 
 /// What a command returns once its output is complete.

@@ -1,16 +1,17 @@
 //! `syncview tensors`: aligned batches as `.npy` files.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use indicatif::HumanBytes;
 use syncview::batch::{Batch, BatchOptions, Batcher, DataType};
-use syncview::cuda::{Backend, DeviceBatcher};
-use syncview::sync::{Cadence, Span};
-use syncview::{Destination, Error, ErrorKind, FrameSet, Result, Session, Time};
+use syncview::cuda::DeviceBatcher;
+use syncview::sync::Cadence;
+use syncview::{Error, ErrorKind, FrameSet, Result, Session, Time};
 
 use crate::args::Tensors;
 use crate::console::{self, Progress};
-use crate::npy::{Array, Output};
+use crate::job::{self, Job, Stage, Store, Stream};
 use crate::{sets, summary};
 
 /// An array to write: its name, NumPy's type, and the shape of one set's part.
@@ -49,42 +50,33 @@ impl Plan {
         self.kind.1 * self.shape.iter().product::<usize>()
     }
 
-    fn write(&self, array: &mut Array, set: &FrameSet, batch: &Batch) -> Result<()> {
+    /// One set's part.
+    fn row<'a>(&self, set: &'a FrameSet, batch: &'a Batch) -> Cow<'a, [u8]> {
         match self.content {
-            Content::Video => array.push(batch.bytes()),
-            Content::Time => array.push(&set.time.as_nanos().to_ne_bytes()),
-            Content::Present => {
-                array.push(&set.slots.iter().map(|slot| u8::from(slot.sample.is_some())).collect::<Vec<_>>())
-            }
-            Content::Table(input) => {
-                match set.slots[input].value().and_then(|frame| frame.tensor()).map(|tensor| tensor.values()) {
-                    None => array.push(&vec![0; self.bytes()]),
-                    Some(values) if self.kind.1 == 8 => array.push(bytemuck::cast_slice(values)),
-                    Some(values) => {
-                        array.push(&values.iter().flat_map(|&value| (value as f32).to_ne_bytes()).collect::<Vec<_>>())
-                    }
-                }
-            }
+            Content::Video => batch.bytes().into(),
+            Content::Time => set.time.as_nanos().to_ne_bytes().to_vec().into(),
+            Content::Present => set.slots.iter().map(|slot| u8::from(slot.sample.is_some())).collect(),
+            Content::Table(input) => match set.slots[input].value().and_then(|frame| frame.tensor()) {
+                None => vec![0; self.bytes()].into(),
+                Some(tensor) if self.kind.1 == 8 => Cow::Borrowed(bytemuck::cast_slice(tensor.values())),
+                Some(tensor) => tensor.values().iter().flat_map(|&value| (value as f32).to_ne_bytes()).collect(),
+            },
         }
     }
 }
 
 /// About how many sets there will be, or a few more; unknown if an input is a pipe.
 fn expected_sets(session: &Session) -> Result<Option<u64>> {
-    let extents = (0..session.inputs().len()).map(|input| session.index(input).map(|index| index.extent()).transpose());
-    let Some(extents) = extents.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
-    let (rules, starts, ends) =
-        (session.rules(), extents.iter().map(|extent| extent.start), extents.iter().map(|extent| extent.end));
-    let (start, end) = if rules.span == Span::Overlap { (starts.max(), ends.min()) } else { (None, ends.max()) };
-    let (start, end) = (start.unwrap_or_default().max(rules.start), end.unwrap_or_default().min(rules.end));
-    let within = |extent: &syncview::Extent| {
+    let Some((start, end)) = session.span()? else { return Ok(None) };
+    let within = |input: usize| {
+        let Some(extent) = session.index(input).map(|index| index.extent()).transpose()? else { return Ok(0) };
         let shared = (extent.end.min(end) - extent.start.max(start)).max(Time::ZERO);
-        (extent.frames as f64 * shared.as_secs_f64() / (extent.end - extent.start).as_secs_f64()).round() as u64
+        Ok((extent.frames as f64 * shared.as_secs_f64() / (extent.end - extent.start).as_secs_f64()).round() as u64)
     };
-    Ok(match rules.cadence {
+    Ok(match session.rules().cadence {
         Cadence::Rate(rate) => Some(((end - start).as_secs_f64() * rate.as_f64() - 0.1).ceil() as u64),
-        Cadence::Lead { input, .. } => Some(within(&extents[input])),
-        _ => extents.iter().map(within).min(),
+        Cadence::Lead { input, .. } => Some(within(input)?),
+        _ => (0..session.inputs().len()).map(within).collect::<Result<Vec<_>>>()?.into_iter().min(),
     })
 }
 
@@ -110,47 +102,35 @@ fn check_room(folder: &Path, session: &Session, plans: &[Plan]) -> Result<()> {
     Ok(())
 }
 
-struct Files {
-    arrays: Vec<Array>,
-    lines: Output,
-}
-
-impl Files {
-    fn create(folder: &Path, args: &Tensors, plans: &[Plan]) -> Result<Self> {
-        let unusable =
-            |error| Error::new(ErrorKind::Output, format!("{}: cannot be made a folder: {error}", folder.display()));
-        std::fs::create_dir_all(folder).map_err(unusable)?;
-        let destination =
-            |name: &str| Destination::new(folder.join(name), args.overwrite, args.timeline.inputs.files());
-        let arrays = plans.iter().map(|plan| Array::new(destination(&plan.name)?, plan.kind, plan.shape.clone()));
-        Ok(Self { arrays: arrays.collect::<Result<_>>()?, lines: Output::new(destination("sets.jsonl")?)? })
-    }
-
-    /// No file gets its name before all are written.
-    fn finish(self) -> Result<()> {
-        let closed: Vec<_> =
-            self.arrays.into_iter().map(Array::close).chain([self.lines.close()]).collect::<Result<_>>()?;
-        closed.into_iter().try_for_each(Destination::finish)
-    }
-}
-
 pub fn run(args: &Tensors) -> Result<()> {
-    let mut session = args.timeline.builder()?.interrupt(console::interrupt()).open()?;
+    let job = Job::new(&args.job, &args.timeline, &[], true)?;
+    let mut store = args.output.as_deref().map(|folder| job.store(folder, true, args.overwrite)).transpose()?;
+    if let Some(mut store) = store.take_if(|store| store.record.stage == Stage::Complete) {
+        return store.begin(Vec::new(), &[]).and_then(|()| store.finish(Stage::Complete)).map(drop);
+    }
+    let mut session = job.builder(store.as_ref().and_then(Store::last))?.open()?;
     let cameras: Vec<_> =
         session.inputs().enumerate().filter(|(_, info)| info.video.is_some()).map(|(input, _)| input).collect();
     let options = args.batching.options(&session);
     options.bytes(cameras.len())?;
     let plans = Plan::all(&session, &options, cameras.len());
-    let backend = if cameras.is_empty() { Backend::Cpu } else { args.batching.backend };
-    let device = backend.open(args.batching.device.unwrap_or(0))?;
+    let device = if cameras.is_empty() { None } else { args.batching.backend.open(job.device(&args.batching))? };
     let on_device = |device| DeviceBatcher::new(device, options).and_then(|it| Ok((it.batch(cameras.len())?, it)));
     let mut on_device = device.as_ref().map(on_device).transpose()?;
-    let create = |folder| check_room(folder, &session, &plans).and_then(|()| Files::create(folder, args, &plans));
-    let mut files = args.output.as_deref().map(create).transpose()?;
+    let folder = args.output.as_deref().map(|folder| job.name(folder));
+    if let Some((store, folder)) = store.as_mut().zip(folder.as_deref()) {
+        check_room(folder, &session, &plans)?;
+        if !job::is_repeatable(&session) {
+            store.read_once()?;
+        }
+        let arrays =
+            plans.iter().map(|plan| Stream::new(&plan.name, Some((plan.kind.0, plan.kind.1, plan.shape.clone()))));
+        store.begin(arrays.chain([Stream::new("sets.jsonl", None)]).collect(), &job.inputs())?;
+    }
     let mut batcher = Batcher::new(options)?;
     let mut batch = batcher.batch(cameras.len())?;
 
-    let progress = Progress::new(&session);
+    let (progress, is_live) = (Progress::new(&session), session.is_live());
     let written = session.by_ref().try_for_each(|set| {
         let set = set?;
         let frames = cameras.iter().map(|&input| set.slots[input].value()?.video());
@@ -159,19 +139,17 @@ pub fn run(args: &Tensors) -> Result<()> {
             None => batcher.fill(&mut batch, frames)?,
         }
         progress.reach(set.time);
-        let Some(files) = &mut files else { return Ok(()) };
-        plans.iter().zip(&mut files.arrays).try_for_each(|(plan, array)| plan.write(array, &set, &batch))?;
-        files.lines.write(|out| sets::json(out, &set))
+        let (Some(store), mut line) = (&mut store, Vec::new()) else { return Ok(()) };
+        plans.iter().enumerate().try_for_each(|(stream, plan)| store.write(stream, &plan.row(&set, &batch)))?;
+        sets::json(&mut line, &set).expect("memory takes every write");
+        store.write(plans.len(), &line).and_then(|()| store.end_set(set.number, set.time, is_live))
     });
     drop(progress);
-    let whole = summary::outcome(&session, written)?;
-    files.map(Files::finish).transpose()?;
-    let place = args.output.as_ref().map_or("discarded".to_owned(), |folder| format!("wrote {}:", folder.display()));
-    console::say(format_args!(
-        "{place} {}, back end {}\n{}",
-        summary::count(summary::sets(&session), "set"),
-        summary::backend(device.as_ref()),
-        summary::table(&session)
-    ));
-    summary::ended(whole)
+    let sets = store.as_ref().map_or(summary::sets(&session), |store| store.record.sets);
+    let stage = job.stage(written, sets)?;
+    store.map(|store| store.finish(stage)).transpose()?;
+    let place = folder.map_or("discarded".to_owned(), |folder| format!("wrote {}:", folder.display()));
+    let (sets, backend) = (summary::count(sets, "set"), summary::backend(device.as_ref()));
+    console::say(format_args!("{place} {sets}, back end {backend}\n{}", summary::table(&session)));
+    job::ended(stage)
 }

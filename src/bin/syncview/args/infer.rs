@@ -1,15 +1,17 @@
 //! The options of `infer`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use syncview::infer::{DetectOptions, Head, ModelOptions};
 use syncview::layout::Layout;
-use syncview::{Result, Size};
+use syncview::{Length, Result, Size, Time};
 
 use super::picture::within;
 use super::timeline::numbered;
 use super::{Batching, Picture, Show, Timeline};
+use crate::job::Job;
 use crate::names::Named;
 use crate::usage;
 
@@ -27,10 +29,10 @@ pub struct Infer {
     #[command(flatten)]
     pub model: Modelling,
     /// Writes the composite with the detections drawn on it: .mp4 .mkv .mov .webm .y4m, or .png (the first set)
-    #[arg(long, value_name = "FILE", help_heading = "Drawing")]
+    #[arg(long, value_name = "FILE", conflicts_with = "resume", help_heading = "Drawing")]
     pub draw: Option<PathBuf>,
     /// Plays the composite with the detections drawn on it, instead of writing anything
-    #[arg(long, conflicts_with_all = ["output", "draw"], help_heading = "Drawing")]
+    #[arg(long, conflicts_with_all = ["output", "draw", "shard"], help_heading = "Drawing")]
     pub window: bool,
     /// [default: row for up to three inputs, else grid]
     #[arg(long, value_parser = Layout::parser(), help_heading = "Drawing")]
@@ -40,6 +42,11 @@ pub struct Infer {
     canvas: Option<Size>,
     #[command(flatten, next_help_heading = None)]
     pub timeline: Timeline,
+    #[command(flatten)]
+    pub job: super::Job,
+    /// How long the model may take over one set before its process is replaced; 0 is for ever
+    #[arg(long, value_name = "TIME", default_value = "120s", help_heading = "Long jobs")]
+    stall_timeout: Length,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -114,9 +121,18 @@ impl Infer {
         }
     }
 
-    /// Every file that is read, and so must not be written.
-    pub fn files(&self) -> impl Iterator<Item = &std::path::Path> + Clone {
-        self.timeline.inputs.files().chain([self.model.path.as_path()]).chain(self.model.labels.as_deref())
+    pub fn job(&self, tell: bool) -> Result<Job<'_>> {
+        let files = [("--model", Some(self.model.path.as_path())), ("--labels", self.model.labels.as_deref())];
+        Job::new(&self.job, &self.timeline, &files, tell)
+    }
+
+    pub fn stall_limit(&self) -> Result<Option<Duration>> {
+        match self.stall_timeout {
+            Length::Time(time) if time >= Time::ZERO => {
+                Ok((time > Time::ZERO).then(|| Duration::from_nanos(time.as_nanos() as u64)))
+            }
+            _ => Err(usage("--stall-timeout takes a time, as in 30s")),
+        }
     }
 
     /// The composite that `--draw` and `--window` show.

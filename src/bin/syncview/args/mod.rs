@@ -2,6 +2,7 @@
 
 mod batch;
 mod infer;
+mod job;
 mod picture;
 #[cfg(feature = "viewer")]
 mod quote;
@@ -11,8 +12,9 @@ use std::path::PathBuf;
 
 pub use batch::Batching;
 use clap::error::ErrorKind;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 pub use infer::{Infer, Modelling, Results};
+pub use job::{Job, Merge, for_shard};
 pub use picture::{Audio, Picture};
 use syncview::align::Method;
 pub use timeline::{Inputs, Timeline, exact};
@@ -54,6 +56,8 @@ pub enum Command {
     Tensors(Tensors),
     /// Runs an ONNX model on every set
     Infer(Box<Infer>),
+    /// Joins the outputs of a job's shards
+    Merge(Merge),
     /// Shows the GPUs, codecs, CUDA and ONNX Runtime found, and how to get what is missing
     Doctor,
 }
@@ -86,11 +90,19 @@ pub enum Format {
 
 #[derive(Debug, Args)]
 pub struct Sets {
+    /// Writes the lines to a file instead
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Replaces the output if it exists
+    #[arg(short = 'y', long)]
+    pub overwrite: bool,
     /// One JSON object a line, or CSV with a header
     #[arg(long, value_enum, default_value = "json")]
     pub format: Format,
     #[command(flatten)]
     pub timeline: Timeline,
+    #[command(flatten)]
+    pub job: Job,
 }
 
 #[derive(Debug, Args)]
@@ -150,6 +162,24 @@ pub struct Tensors {
     pub timeline: Timeline,
     #[command(flatten)]
     pub batching: Batching,
+    #[command(flatten)]
+    pub job: Job,
+}
+
+impl Cli {
+    pub fn read() -> Result<Self, clap::Error> {
+        let mut command = Self::command();
+        let matches = command.try_get_matches_from_mut(std::env::args_os())?;
+        let mut this = Self::from_arg_matches(&matches)?;
+        let job = match &mut this.command {
+            Some(Command::Sets(Sets { job, .. }) | Command::Tensors(Tensors { job, .. })) => job,
+            Some(Command::Infer(args)) => &mut args.job,
+            _ => return Ok(this),
+        };
+        let own = matches.subcommand().and_then(|(name, matches)| Some((command.find_subcommand(name)?, matches)));
+        own.into_iter().for_each(|(command, matches)| job.note_settings(command, matches));
+        Ok(this)
+    }
 }
 
 /// A refused command line as one line. Help and the version are printed instead, and end the program.

@@ -1,0 +1,130 @@
+//! Where an output's files are while it is being made, and afterwards.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use syncview::{Error, ErrorKind, Result};
+
+use super::record::{sync_folder, with_suffix};
+
+/// How long a run waits for another of the same job, which may be just dying.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Debug, Clone)]
+pub struct Places {
+    /// As it was given.
+    pub output: PathBuf,
+    /// With links followed.
+    target: PathBuf,
+    pub is_folder: bool,
+}
+
+/// The files in a folder that are named as a model's large outputs are.
+pub fn arrays_in(folder: &Path) -> Vec<PathBuf> {
+    let is_ours = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.ends_with(".npy") && name.splitn(3, '-').filter(|part| part.parse::<u64>().is_ok()).count() == 2
+    };
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_ours).collect()
+}
+
+impl Places {
+    pub fn new(output: &Path, is_folder: bool) -> Self {
+        let target = output.canonicalize().unwrap_or_else(|_| output.to_owned());
+        Self { output: output.to_owned(), target, is_folder }
+    }
+
+    /// Whether the output is something that is written as it comes, and cannot be renamed.
+    pub fn is_pipe(&self) -> bool {
+        !self.is_folder
+            && (self.output == Path::new("-") || self.output.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir()))
+    }
+
+    pub fn record(&self) -> PathBuf {
+        if self.is_folder { self.target.join(".job.json") } else { with_suffix(&self.target, ".job.json") }
+    }
+
+    /// It is inside a folder, since that may be a file system of its own.
+    pub fn work(&self) -> PathBuf {
+        if self.is_folder { self.target.join(".partial") } else { with_suffix(&self.target, ".partial") }
+    }
+
+    pub fn arrays(&self) -> PathBuf {
+        self.output.with_extension("arrays")
+    }
+
+    pub fn working(&self, stream: &str) -> PathBuf {
+        self.work().join(if self.is_folder { stream } else { "lines" })
+    }
+
+    pub fn finished(&self, stream: &str) -> PathBuf {
+        if self.is_folder { self.target.join(stream) } else { self.target.clone() }
+    }
+
+    pub fn error(&self, cause: impl std::fmt::Display) -> Error {
+        let name = if self.output == Path::new("-") { "standard output".into() } else { self.output.to_string_lossy() };
+        Error::new(ErrorKind::Output, format!("{name}: {cause}"))
+    }
+
+    pub fn failed(&self, error: io::Error) -> Error {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => {
+                Error::new(ErrorKind::BrokenPipe, self.error("the reader has gone").to_string())
+            }
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                self.error("no space left on the disk; free some")
+            }
+            io::ErrorKind::NotFound if !self.work().exists() => {
+                self.error("its folder does not exist; create it first")
+            }
+            _ => self.error(format!("cannot be written: {error}")),
+        }
+    }
+
+    /// Makes the working folder, and keeps other runs out of it for as long as the file returned is open.
+    pub fn claim(&self) -> Result<File> {
+        let (began, lock) = (Instant::now(), self.work().join("lock"));
+        loop {
+            let made =
+                if self.is_folder { std::fs::create_dir_all(self.work()) } else { std::fs::create_dir(self.work()) };
+            let file = made
+                .or_else(|it| if self.work().is_dir() { Ok(()) } else { Err(it) })
+                .and_then(|()| File::create(&lock));
+            let file = file.map_err(|error| self.failed(error))?;
+            match file.try_lock() {
+                Err(std::fs::TryLockError::WouldBlock) if began.elapsed() > PATIENCE => {
+                    return Err(self.error("another run is writing it; wait for that, or put {shard} in the name"));
+                }
+                Err(std::fs::TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
+                // Some network file systems have no locks.
+                _ => return Ok(file),
+            }
+        }
+    }
+
+    /// Gives the files that are still in the working folder their names.
+    pub fn publish<'a>(&self, streams: impl Iterator<Item = &'a str>) -> io::Result<()> {
+        for array in arrays_in(&self.work()) {
+            std::fs::create_dir_all(self.arrays())?;
+            std::fs::rename(&array, self.arrays().join(array.file_name().unwrap_or_default()))?;
+        }
+        sync_folder(&self.arrays());
+        for (from, to) in streams.map(|it| (self.working(it), self.finished(it))).filter(|(from, _)| from.exists()) {
+            // Some file systems have no permissions to keep.
+            let _ = to.metadata().and_then(|old| std::fs::set_permissions(&from, old.permissions()));
+            std::fs::rename(from, to)?;
+        }
+        self.record().parent().into_iter().for_each(sync_folder);
+        Ok(())
+    }
+
+    /// Removes what a run has put in the working folder, and then that folder if this empties it.
+    pub fn clear<'a>(&self, streams: impl Iterator<Item = &'a str>) {
+        let own = ["record", "lock"].map(|name| self.work().join(name));
+        let files = streams.map(|stream| self.working(stream)).chain(arrays_in(&self.work())).chain(own);
+        files.for_each(|file| drop(std::fs::remove_file(file)));
+        let _ = std::fs::remove_dir(self.work());
+    }
+}

@@ -82,7 +82,7 @@ impl Graph {
         let lost = if places[inputs[0]].is_some() { second } else { first };
         match verdict {
             Verdict::Ambiguous([one, other]) => format!(
-                "{second} matches {first} about as well at {one:.3} s as at {other:.3} s, so they repeat or were edited"
+                "{second} matches {first} both at {one:.3} s and at {other:.3} s, so they repeat or were edited"
             ),
             Verdict::TooShort => format!("{first} and {second} are too short to compare"),
             _ if places.iter().flatten().count() > 1 => {
@@ -122,7 +122,15 @@ mod tests {
     fn graph(matches: &[([usize; 2], f64, f64, f64)]) -> Graph {
         let pair = |&(inputs, offset, stretch, confidence)| {
             let line = Line { offset, stretch };
-            let found = Match { line, middle: 5.0, slack: 0.03, likeness: 1.0, evidence: 1.0, strength: 2.0 };
+            let found = Match {
+                line,
+                middle: 5.0,
+                slack: 0.03,
+                likeness: 1.0,
+                evidence: 1.0,
+                strength: 2.0,
+                takes_over: false,
+            };
             Pair { inputs, verdict: Verdict::Found(found, confidence), curve: Curve::default() }
         };
         Graph { names: ["a", "b", "c"].map(String::from).into(), pairs: matches.iter().map(pair).collect() }

@@ -136,7 +136,7 @@ fn survey_by(method: Method, recordings: &[Recording]) -> Result<Survey> {
         Method::Audio => {
             require(recordings, "has no sound", |input| recordings[input].sound.is_none())?;
             let tracks = in_parallel(recordings, audio::Track::read)?;
-            require(recordings, "is silent", |input| tracks[input].is_silent())?;
+            require(recordings, "is silent, or its channels cancel", |input| tracks[input].is_silent())?;
             Graph::explore(recordings, |first, second| audio::compare(&tracks[first], &tracks[second]))?
         }
         Method::Motion => {

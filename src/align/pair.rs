@@ -40,6 +40,8 @@ pub(super) struct Match {
     pub evidence: f64,
     /// How far it stands above chance: 1 is just enough.
     pub strength: f64,
+    /// Whether it holds for a while where the best match does not, as on the other side of a cut.
+    pub takes_over: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -60,7 +62,10 @@ impl Verdict {
             return Self::Unrelated;
         };
         // From 1 on, it is as good.
-        let threat = |other: &Match| (other.likeness / best.likeness / 0.75).min(other.evidence / best.evidence / 0.5);
+        let threat = |other: &Match| match other.takes_over {
+            true => f64::INFINITY,
+            false => (other.likeness / best.likeness / 0.75).min(other.evidence / best.evidence / 0.5),
+        };
         match others.iter().map(|other| (threat(other), other)).max_by(|a, b| a.0.total_cmp(&b.0)) {
             Some((1.0.., rival)) => Self::Ambiguous([best.line.offset, rival.line.offset]),
             rival => {

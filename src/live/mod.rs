@@ -88,6 +88,12 @@ impl<T: Clone> Live<T> {
         }
     }
 
+    /// How long before `now` the deadline for an input's newest frame passed, if it has.
+    pub fn overdue(&self, input: usize, now: Time) -> Option<Time> {
+        let queue = self.queues[input].as_ref()?;
+        Some(now - queue.waiting.back()?.time - queue.shift - self.latency).filter(|&by| by > Time::ZERO)
+    }
+
     /// Gives the synchronizer what it needs of what has arrived. Returns whether that was any frame.
     fn feed(&mut self, sync: &mut Synchronizer<T>, now: Time) -> bool {
         let mut fed = false;

@@ -106,6 +106,19 @@ fn a_camera_that_stamps_25_and_delivers_21_or_changes_its_pace_stays_aligned() {
 }
 
 #[test]
+fn a_camera_that_is_several_times_slower_than_it_stamps_for_a_while_is_followed() {
+    for pace in [1.67, 2.5, 5.0] {
+        let slow = changed(camera(2, 0.0, 0.02), move |frame| frame.0 += frame.0.min(30.0 / pace) * (pace - 1.0));
+        let run = simulate(vec![camera(1, 0.0, 0.02), slow], 70.0, |set, now| {
+            let is_settled = (10.0..29.0).contains(&now) || now > 55.0;
+            assert!(!is_settled || age(set, 1).abs() < pace * FRAME, "{pace}: {set:?}");
+            0.0
+        });
+        assert!((run.live.clocks.pace(1) - 1.0).abs() < 0.01, "{pace}");
+    }
+}
+
+#[test]
 fn a_clock_that_jumps_either_way_is_followed_at_once() {
     let jumping =
         changed(camera(2, 50.0, 0.01), |frame| frame.1 += [0.0, -500.0, 90_000.0, 90_000.5][frame.0 as usize / 10 % 4]);

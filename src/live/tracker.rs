@@ -13,6 +13,8 @@ const ENOUGH: f64 = 1.0;
 /// Frames this many seconds off the line mean that it no longer holds: at once if they are early, and if they are late
 /// then once they have stayed so for a second.
 const ASTRAY: f64 = 0.12;
+/// Anything steeper or flatter is a hold-up or a rush, and no camera's pace.
+const PACES: std::ops::RangeInclusive<f64> = 0.4..=8.0;
 
 /// Times are in seconds.
 #[derive(Debug, Clone)]
@@ -25,8 +27,8 @@ pub(super) struct Tracker {
     /// A point on the line, and the seconds here for each of the source's.
     through: (f64, f64),
     pace: f64,
-    /// Since when frames have been late, and by how much the first was.
-    late: Option<(f64, f64)>,
+    /// The point since which frames have been late, and by how much that one was.
+    late: Option<((f64, f64), f64)>,
 }
 
 impl Default for Tracker {
@@ -48,15 +50,22 @@ impl Tracker {
     fn has_broken(&mut self, point: (f64, f64)) -> bool {
         let lateness = self.lateness(point);
         // After a hold-up the frames come in a rush, each less late than the one before.
-        self.late = self.late.filter(|&(_, first)| lateness > first - ASTRAY).or(Some((point.1, lateness)));
+        self.late = self.late.filter(|&(_, first)| lateness > first - ASTRAY).or(Some((point, lateness)));
         self.late = self.late.filter(|_| lateness > ASTRAY);
-        point.0 < self.last || lateness < -ASTRAY || self.late.is_some_and(|(since, _)| point.1 - since > 1.0)
+        point.0 < self.last || lateness < -ASTRAY || self.late.is_some_and(|(since, _)| point.1 - since.1 > 1.0)
     }
 
     /// When a frame would have arrived with no delay beyond the least. That is never after it did.
     pub fn place(&mut self, stamp: f64, arrival: f64) -> f64 {
         let point = (stamp, arrival);
         if self.has_broken(point) {
+            // A pace far from the one in use breaks every line before it can be measured.
+            let lately = self.late.map(|(first, _)| (arrival - first.1) / (stamp - first.0));
+            self.pace = match lately {
+                Some(pace) if pace > 1.2 * self.pace && PACES.contains(&pace) => pace,
+                None if self.points.len() < 2 => 1.0,
+                _ => self.pace,
+            };
             self.points.clear();
             (self.through, self.late) = (point, None);
         }
@@ -94,9 +103,8 @@ impl Tracker {
             }
             hull.push(point);
         }
-        // A much steeper or flatter edge is a hold-up or a rush, and no camera's pace.
         let edge = hull.windows(2).find(|edge| edge[1].0 >= first.0.midpoint(last.0));
-        if let Some(edge) = edge.filter(|edge| (0.4..=8.0).contains(&slope(edge[0], edge[1]))) {
+        if let Some(edge) = edge.filter(|edge| PACES.contains(&slope(edge[0], edge[1]))) {
             (self.through, self.pace) = (edge[1], slope(edge[0], edge[1]));
         }
     }

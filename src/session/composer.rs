@@ -91,7 +91,7 @@ impl Composer {
             let Some(slot) = set.slots.get(tile.input) else { continue };
             let link = self.hub.as_ref().filter(|_| slot.sample.is_none()).and_then(|hub| hub.link(tile.input));
             let problem =
-                link.filter(|_| set.time >= SETTLING).map(|link| link.problem.unwrap_or("no frames are coming".into()));
+                link.and_then(|link| link.problem.or((set.time >= SETTLING).then(|| "no frames are coming".into())));
             if !self.labels && problem.is_none() {
                 continue;
             }

@@ -17,6 +17,8 @@ use crate::{Error, ErrorKind, Rate, Result, Time};
 const TICK: Duration = Duration::from_millis(10);
 /// The frames that a rate is measured on.
 const MEASURED: usize = 10;
+/// The frames that may miss their deadline before that is warned of.
+const OVERDUE: u64 = 5;
 /// How long opening waits: for the others once one input runs, for sender reports, and for any input at all.
 const GRACE: Duration = Duration::from_millis(1500);
 const FOR_REPORTS: Duration = Duration::from_secs(4);
@@ -44,6 +46,8 @@ struct Port {
     first: Option<(Box<VideoInfo>, Option<Rate>, bool)>,
     stamps: Vec<Time>,
     has_capture: bool,
+    /// The frames that missed their deadline, and the most by which one did.
+    overdue: (u64, Time),
     /// Whether a try has failed, and if so whether the next may pass.
     tried: Option<bool>,
     is_file: bool,
@@ -100,7 +104,7 @@ impl Hub {
     /// Takes an input's news. Returns whether it is to be read as a file instead.
     pub fn tell(&self, input: usize, news: News) -> bool {
         let mut guard = self.lock();
-        let State { live, ports, failure, opened, .. } = &mut *guard;
+        let State { live, ports, failure, opened, running } = &mut *guard;
         let (port, mut said) = (&mut ports[input], None);
         let Some(queue) = &mut live.queues[input] else { return true };
         match news {
@@ -121,6 +125,12 @@ impl Hub {
                     timing,
                     Frame { pts: capture.unwrap_or(stamp), elapsed: Time::ZERO, content, marks: None },
                 );
+                if let Some(by) = live.overdue(input, self.time(Instant::now())).filter(|_| *running) {
+                    port.overdue = (port.overdue.0 + 1, port.overdue.1.max(by));
+                    let (count, most) = (port.overdue.0, port.overdue.1.as_secs_f64());
+                    let text = || format!("frames come up to {most:.2} s too late for their sets; raise --latency");
+                    said = (count == OVERDUE).then(|| (log::Level::Warn, text()));
+                }
             }
             News::Lost(cause, may_pass) => {
                 let is_new = port.link.problem.as_ref() != Some(&cause);
@@ -165,8 +175,11 @@ impl Hub {
                 None if waited > FOR_ANY
                     || ports.clone().all(|(port, queue)| port.tried == Some(false) || has_ended(queue)) =>
                 {
-                    let causes: Vec<_> =
-                        ports.map(|(port, _)| format!("{}: {}", shown(&port.path), port.problem())).collect();
+                    // Silence would have failed a try by now.
+                    let is_sending = |port: &Port| waited > FOR_ANY && port.tried.is_none();
+                    let cure = |port| if is_sending(port) { "; have it send keyframes more often" } else { "" };
+                    let cause = |port: &Port, cure| format!("{}: {}{cure}", shown(&port.path), port.problem());
+                    let causes: Vec<_> = ports.map(|(port, _)| cause(port, cure(port))).collect();
                     return Err(Error::new(ErrorKind::Input, causes.join("; ")));
                 }
                 _ => {}

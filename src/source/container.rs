@@ -79,6 +79,12 @@ impl Container {
                  copy it again (ffmpeg -i FILE -c copy may rescue a part)"
             )));
         }
+        if matches!(location, Location::Url(_)) && network::has_unclear_host(&source.path.to_string_lossy()) {
+            let cure = "in a password write / as %2F, ? as %3F and # as %23, and after the host write @ as %40";
+            return Err(Error::usage(
+                source.error(format!("it is unclear where the password ends; {cure}")).to_string(),
+            ));
+        }
         let lacking =
             || Error::usage("cameras need FFmpeg's libavdevice; install it (on Debian, with the ffmpeg package)");
         let demuxer = (location == Location::Camera).then(|| network::v4l2().ok_or_else(lacking)).transpose()?;

@@ -33,6 +33,15 @@ pub(super) fn scheme(path: &Path) -> Option<&'static str> {
     SCHEMES.into_iter().find(|known| known.eq_ignore_ascii_case(scheme))
 }
 
+/// Whether a URL's password may go on past a character that ends the host's name, so that a part of it would be
+/// looked up as the host.
+pub(super) fn has_unclear_host(url: &str) -> bool {
+    let rest = url.split_once("://").map_or("", |(_, rest)| rest);
+    let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    let is_port = |text: &str| text.parse::<u16>().is_ok();
+    path.contains('@') && !authority.starts_with('[') && authority.split_once(':').is_some_and(|(_, it)| !is_port(it))
+}
+
 pub(super) fn set_options(options: &mut Dictionary<'_>, scheme: &str, transport: RtspTransport) {
     let own: &[_] = match (scheme, transport) {
         ("rtsp" | "rtsps", RtspTransport::Tcp) => &[("rtsp_transport", "tcp")],

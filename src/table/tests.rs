@@ -107,6 +107,7 @@ fn doubts_and_faults_are_named_with_the_line_or_the_option() {
         (with_times("time", ["1.40372E+18"; 3]), "lost their digits"),
         (with_times("time", ["0.1", "0.3", "0.2"]), "t.csv:4: time runs backwards"),
         (with_times("time", ["0.1", "", "0.3"]), "t.csv:3: \"\" in time is not a time"),
+        (with_times("time_ms", ["1", "--5", "9"]), "t.csv:3: \"--5\" in time_ms is not a time"),
         (CLEAN.replace("1.5", "1.5x"), "t.csv:2: \"1.5x\" in x is not a number"),
         (CLEAN.replace(",7\n", "\n"), "t.csv:4: this row has 2 cells"),
         ("time_ms\tx\n1\t1,234\n2\t2,345\n".to_owned(), "may mark decimals or thousands"),

@@ -51,6 +51,14 @@ fn two_encodes_are_compared_frame_for_frame_however_poor_one_is() {
 }
 
 #[test]
+fn a_copy_with_a_part_cut_out_is_refused() {
+    let folder = Folder::new();
+    tools::python("stage.py", &[folder.path("a.mp4").to_str().unwrap(), "0", "0", "24", "25"]);
+    cut(&folder, "a.mp4", 0..600, "select='not(between(t,4,7))',setpts=N/25/TB", "b.mp4");
+    assert_refused(&folder, "a.mp4 b.mp4", "were edited");
+}
+
+#[test]
 fn an_offset_between_frames_is_found_to_a_fraction_of_one() {
     let folder = Folder::new();
     for (name, start, fps) in [("a.mp4", "0", "25"), ("b.mp4", "1.015", "25"), ("c.mp4", "2.31", "60")] {

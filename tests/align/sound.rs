@@ -80,6 +80,18 @@ fn silence_and_signals_that_repeat_are_refused_with_the_reason() {
 }
 
 #[test]
+fn a_cut_is_refused_but_a_passage_that_comes_twice_is_not() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{} a.wav", noise(0.0, 60.0)));
+    folder.ffmpeg("-i a.wav -af aselect='not(between(t,6,9))',asetpts=N/SR/TB cut.wav");
+    assert_refused(&folder, "a.wav cut.wav", "were edited");
+    assert_refused(&folder, "cut.wav a.wav", "were edited");
+    folder.ffmpeg("-i a.wav -ss 20 -t 10 -i a.wav -lavfi concat=v=0:a=1 song.wav");
+    folder.ffmpeg("-ss 2 -i song.wav later.wav");
+    assert_offsets(&folder, "song.wav later.wav", &[0.0, 2.0], 1e-4);
+}
+
+#[test]
 fn aligning_pairs_the_same_frames_whatever_the_gap_between_a_files_sound_and_picture() {
     let folder = Folder::new();
     // The scene's frame n is at n / 25. One file's sound begins 0.5 s after its picture, and the other's 0.3 s before.

@@ -100,16 +100,19 @@ fn a_line_is_that_of_sets_with_results_and_large_outputs_are_files() {
     folder.syncview("tensors a.mkv b.mkv --offset 1=1f --size 40x40 --backend cpu -o out");
     folder.write(
         "check.py",
-        "import numpy as np\nassert (np.load('run.arrays/3-0-y.npy') == np.load('out/video.npy')[3]).all()",
+        "import numpy as np\nassert (np.load('run.jsonl.arrays/3-0-y.npy') == np.load('out/video.npy')[3]).all()",
     );
     folder.run("/usr/bin/python3", "check.py");
 
     // Replacing a run removes its arrays, and nothing else.
-    folder.write("run.arrays/notes.npy", "mine");
+    folder.write("run.jsonl.arrays/notes.npy", "mine");
     tools::model(&folder.path("m.onnx"), MEANS);
     folder.syncview("infer a.mkv --model m.onnx -y -o run.jsonl");
     assert_eq!(
-        (std::fs::read_dir(folder.path("run.arrays")).unwrap().count(), folder.text("run.arrays/notes.npy")),
+        (
+            std::fs::read_dir(folder.path("run.jsonl.arrays")).unwrap().count(),
+            folder.text("run.jsonl.arrays/notes.npy")
+        ),
         (1, "mine".into())
     );
     assert_eq!(folder.means("run.jsonl"), [Some(10), Some(11), Some(12)]);

@@ -3,6 +3,7 @@
 #![cfg(all(target_os = "linux", feature = "cli"))]
 
 mod faults;
+mod neighbours;
 mod ray;
 mod resuming;
 mod shards;
@@ -21,7 +22,7 @@ const COPIES: &str = "(uint8[n,3,32,48] x) => (uint8[n] brightest, uint8[n,3,32,
 /// Every file of an output, but for its record, by its name within that.
 fn contents(folder: &Folder, output: &str) -> BTreeMap<String, Vec<u8>> {
     let (path, mut files) = (folder.path(output), BTreeMap::new());
-    let entries = [path.clone(), path.with_extension("arrays")].into_iter().flat_map(std::fs::read_dir).flatten();
+    let entries = [path.clone(), path.with_added_extension("arrays")].into_iter().flat_map(std::fs::read_dir).flatten();
     for entry in entries.map(Result::unwrap).filter(|entry| entry.file_name() != ".job.json") {
         files.insert(entry.file_name().into_string().unwrap(), std::fs::read(entry.path()).unwrap());
     }

@@ -125,9 +125,26 @@ fn a_record_of_format_1_is_resumed() {
     let kept: String = whole.split_inclusive('\n').take(2).collect();
     folder.write("out.partial/lines", format!("{kept}half a li"));
     let record = r#"{"format": 1, "identity": {"--format": "csv", "input 0": "21 bytes with checksum 107f6430", "the command": "sets"},
-        "shard": null, "stage": "running", "streams": [{"name": "", "array": null, "bytes": BYTES}], "replaced": false,
-        "sets": 1, "arrays": 0, "last": [0, 0], "failed": []}"#;
+        "shard": null, "stage": "running", "streams": [{"name": "", "array": null, "bytes": BYTES}],
+        "replaces": false, "replaced": false, "sets": 1, "arrays": 0, "last": [0, 0], "failed": []}"#;
     folder.write("out.job.json", record.replace("BYTES", &kept.len().to_string()));
     assert!(folder.report("sets t.csv --format csv --resume -o out").contains("resuming after 1 set"));
     assert_eq!(folder.text("out"), whole);
+}
+
+#[test]
+fn resuming_trusts_only_what_is_still_there_and_replaces_nothing_else() {
+    let folder = inputs(4000);
+    let infer = "infer a.mp4 --duration 1 --model m.onnx --resume -o run";
+    folder.syncview(infer);
+    std::fs::remove_file(folder.path("run.arrays/7-1-copy.npy")).unwrap();
+    assert_fails(&folder, infer, 1, "only 29 of its 30 arrays");
+    folder.write("run", folder.text("run") + "more\n");
+    assert_fails(&folder, infer, 1, "not as long as it was written");
+
+    let sets = "sets a.mp4 t.csv --fps 2000 --resume -o out";
+    drop(advance(&folder, sets, "out.job.json"));
+    folder.write("out", "mine");
+    assert_fails(&folder, sets, 1, "already exists");
+    assert_eq!(folder.text("out"), "mine");
 }

@@ -49,6 +49,15 @@ fn a_camera_that_is_late_or_dies_stalls_nothing_and_rejoins_at_another_size() {
 }
 
 #[test]
+fn a_camera_of_under_a_frame_a_second_loses_none_and_asks_for_more_latency() {
+    let (folder, camera) = (Folder::new(), Camera::start(0, "--interval 1200"));
+    let watch = Watch::start(&folder, &format!("sets {}", camera.url()));
+    watch.says("too late for their sets; raise --latency");
+    let report = watch.stop();
+    assert!(!report.contains("cannot keep up") && folder.text("stdout").contains("\"frame\":3,"), "{report}");
+}
+
+#[test]
 fn a_server_that_says_nothing_is_given_up_and_its_tile_says_so() {
     let (folder, camera, mute) = (Folder::new(), Camera::start(0, ""), TcpListener::bind("127.0.0.1:0").unwrap());
     let mute_url = url(mute.local_addr().unwrap().port());
@@ -58,7 +67,7 @@ fn a_server_that_says_nothing_is_given_up_and_its_tile_says_so() {
     watch.sees(&[1]);
     watch.stop();
 
-    folder.syncview(&format!("{} {mute_url} --size 640x180 --start 0.5 -o wall.png", camera.url()));
+    folder.syncview(&format!("{} {mute_url} --size 640x180 -o wall.png", camera.url()));
     let tile = folder.ffmpeg("-i wall.png -vf crop=320:180:320:0 -pix_fmt gray -f rawvideo -");
     let lit = |rows: &[u8]| rows.iter().filter(|&&level| level > 128).count();
     assert!(lit(&tile[..320 * 40]) > 100 && lit(&tile[320 * 40..]) == 0, "the tile does not have just a label");
@@ -79,6 +88,8 @@ fn a_password_is_used_and_never_shown() {
     tools::model(&folder.path("m.onnx"), MEANS);
     for (words, status, expected) in [
         (format!("sets {wrong}"), 1, "admin:***@127.0.0.1"),
+        (format!("sets {}", right.replace("hunter2", "x@127.0.0.1:1/hunter2")), 2, "write / as %2F"),
+        (format!("sets {} --duration 1f", right.replace("hunter2", "hunter%32")), 0, "\"set\":0"),
         (format!("probe {wrong}"), 1, "the user name or password was refused"),
         (format!("probe {right} {wrong} --json"), 0, "\"problem\":\"the user name or password was refused\""),
         (format!("{right} {wrong} --labels --duration 0.5 -o out.mkv"), 0, "going on without it"),

@@ -61,6 +61,18 @@ fn udp_rtp_srt_http_hls_and_a_pipe_all_run_together() {
 }
 
 #[test]
+fn jpeg_pictures_from_the_web_are_stamped_as_they_come() {
+    let (folder, port) = (clip(), free_port());
+    let to = format!("-v quiet -re -i a.ts -vf fps=2 -f mpjpeg -listen 1 http://127.0.0.1:{port}");
+    let _sender = Running::start(&mut folder.command("ffmpeg", &to));
+    let sets = folder.json(&format!("sets http://127.0.0.1:{port} --lead 0 --latency 2 --duration 3"));
+    let stamp = |set: &serde_json::Value| set["inputs"][0]["pts_ns"].as_f64().unwrap() / 1e9;
+    // FFmpeg's own stamps would be 0.04 s apart.
+    let gap = (stamp(&sets[sets.len() - 1]) - stamp(&sets[0])) / (sets.len() - 1) as f64;
+    assert!(gap > 0.2, "{sets:?}");
+}
+
+#[test]
 fn a_file_or_a_finished_playlist_on_the_web_is_read_frame_for_frame() {
     let folder = clip();
     folder.ffmpeg("-i a.ts -t 4 -c copy a.mkv -t 4 -c copy -hls_time 1 -hls_playlist_type vod done.m3u8");

@@ -16,10 +16,8 @@ import numpy as np
 gi.require_versions({"Gst": "1.0", "GstRtspServer": "1.0"})
 from gi.repository import GLib, Gst, GstRtspServer  # noqa: E402
 
-INTERVAL = 40_000_000
 
-
-def feed(pipeline: Gst.Element, width: int, height: int) -> None:
+def feed(pipeline: Gst.Element, width: int, height: int, interval: int) -> None:
     """Twelve cells, four across, spell the number plus one in binary."""
     source = pipeline.get_by_name("source")
     cells = np.arange(height)[:, None] * 3 // height * 4 + np.arange(width) * 4 // width
@@ -27,11 +25,11 @@ def feed(pipeline: Gst.Element, width: int, height: int) -> None:
         time.sleep(0.005)
     origin = time.time_ns() - source.get_current_running_time()
     while True:
-        number = time.time_ns() // INTERVAL + 1
-        time.sleep(max(0, number * INTERVAL - time.time_ns()) / 1e9)
+        number = time.time_ns() // interval + 1
+        time.sleep(max(0, number * interval - time.time_ns()) / 1e9)
         luma = (16 + 219 * ((number % 4000 + 1) >> np.arange(12) & 1)).astype(np.uint8)[cells]
         frame = Gst.Buffer.new_wrapped(luma.tobytes() + b"\x80" * (width * height // 2))
-        frame.pts, frame.duration = number * INTERVAL - origin, INTERVAL
+        frame.pts, frame.duration = number * interval - origin, interval
         if source.emit("push-buffer", frame) != Gst.FlowReturn.OK:
             return
 
@@ -73,12 +71,13 @@ def main() -> None:
     parser.add_argument("port")
     parser.add_argument("--size", type=int, nargs=2, default=[128, 72])
     parser.add_argument("--delay", type=float, default=0)
+    parser.add_argument("--interval", type=int, default=40, help="in milliseconds")
     parser.add_argument("--password")
     args = parser.parse_args()
 
     Gst.init(None)
     server, factory = GstRtspServer.RTSPServer(address="127.0.0.1", service=args.port), GstRtspServer.RTSPMediaFactory()
-    caps = "video/x-raw,format=I420,width={},height={},framerate=25/1".format(*args.size)
+    caps = "video/x-raw,format=I420,width={},height={},framerate=1000/{}".format(*args.size, args.interval)
     encoder = "x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10 threads=1"
     factory.set_launch(f"( appsrc name=source is-live=1 format=time caps={caps} ! {encoder} ! rtph264pay name=pay0 )")
 
@@ -89,7 +88,9 @@ def main() -> None:
                 element.set_property("rtcp-sync-send-time", False)
 
         media.get_element().get_parent().connect("element-added", set_up)
-        threading.Thread(target=feed, args=(media.get_element(), *args.size), daemon=True).start()
+        threading.Thread(
+            target=feed, args=(media.get_element(), *args.size, args.interval * 1_000_000), daemon=True
+        ).start()
 
     factory.connect("media-configure", configure)
     if args.password:

@@ -77,9 +77,13 @@ pub(super) fn compare(first: &Track, second: &Track) -> (Verdict, Curve) {
         }
     }
     if let Some(best) = matches.iter().copied().max_by(|a, b| a.evidence.total_cmp(&b.evidence)) {
-        let is_echo =
-            |it: &&mut Match| it.line != best.line && (it.line.at(it.middle) - best.line.at(it.middle)).abs() < ECHO;
-        matches.iter_mut().filter(is_echo).for_each(|echo| echo.likeness *= 0.8);
+        for other in matches.iter_mut().filter(|it| it.line != best.line) {
+            if (other.line.at(other.middle) - best.line.at(other.middle)).abs() < ECHO {
+                other.likeness *= 0.8;
+            } else if other.strength >= 1.0 {
+                other.takes_over = matcher.takes_over(other.line, best.line);
+            }
+        }
     }
     (Verdict::of(matches), curve)
 }

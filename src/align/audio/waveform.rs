@@ -38,6 +38,11 @@ impl Look {
         (line.at(self.time) - self.time - self.delay) * STEPS + REACH as f64
     }
 
+    /// Its standard deviations above chance on a line.
+    fn height(&self, line: Line) -> f64 {
+        self.on(line)[0] / f64::from(rms(&self.values).max(1e-9))
+    }
+
     /// Its value on a line, with the first and second derivatives by steps.
     fn on(&self, line: Line) -> [f64; 3] {
         let place = self.place(line).clamp(1.0, self.values.len() as f64 - 2.0);
@@ -102,8 +107,7 @@ fn polish(looks: &[Look], mut line: Line, may_drift: bool) -> (Line, f64) {
 /// The mean correlation on a line, and its standard deviations above chance. A line can be put through any two clicks,
 /// so the windows that agree best are not counted as more than the next.
 fn judge(looks: &[Look], line: Line) -> (f64, f64) {
-    let mut heights: Vec<_> =
-        looks.iter().map(|look| look.on(line)[0] / f64::from(rms(&look.values).max(1e-9))).collect();
+    let mut heights: Vec<_> = looks.iter().map(|look| look.height(line)).collect();
     heights.sort_by(|a, b| b.total_cmp(a));
     let cap = heights[3.min(heights.len() - 1)];
     let sum: f64 = heights.iter().map(|height| height.min(cap)).sum();
@@ -195,6 +199,21 @@ impl<'a> Matcher<'a> {
         log::debug!("sound: {line:?} has likeness {likeness:.3} and certainty {certainty:.1} over {:.0} s", 2.0 * half);
         let (evidence, strength) = (likeness * (2.0 * half + SECONDS).sqrt(), certainty / CERTAIN);
         // Sound takes 60 ms to cross twenty metres, so sources and microphones in different places need not agree better.
-        Some(Match { line, middle, slack: 0.06, likeness, evidence, strength })
+        Some(Match { line, middle, slack: 0.06, likeness, evidence, strength, takes_over: false })
+    }
+
+    /// Whether `other` clearly holds for some seconds in which `best` could hold too, and does not.
+    pub fn takes_over(&mut self, other: Line, best: Line) -> bool {
+        let (within, mut seconds) = (self.overlap(best), 0.0);
+        let anchor = best_time(&self.first.bands, &self.second.bands, other, self.overlap(other), 8.0);
+        for look in self.looks(other, anchor, 8.0).unwrap_or_default().iter().filter(|it| it.height(other) > 6.0) {
+            // That moment of either recording will do.
+            let times = [look.time, best.inverse().at(other.at(look.time))];
+            let Some(time) = times.into_iter().find(|time| within.contains(time)) else { continue };
+            // A source that has moved a little still counts for the best.
+            let top = self.look(best, time).values.into_iter().fold(0.0, f32::max);
+            seconds += if f64::from(top) < 0.5 * look.on(other)[0] { HOP } else { 0.0 };
+        }
+        seconds >= SHORTEST
     }
 }

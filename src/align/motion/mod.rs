@@ -12,7 +12,7 @@ pub(super) use clip::Clip;
 use clip::{NOISE, sample};
 use view::{Moments, View};
 
-use super::correlate::{correlate, peaks, rms, smoothed, vertex};
+use super::correlate::{correlate, dot, peaks, rms, smoothed, vertex};
 use super::pair::{Curve, Line, Match, Verdict};
 
 /// The fewest frames that must overlap.
@@ -53,7 +53,7 @@ impl Both<'_> {
         let between = vertex([shift.saturating_sub(1), shift, (shift + 1).min(values.len() - 1)].map(|at| values[at]));
         let line = Line::shift(self.offset(shift as f64 + if between.abs() < snap { 0.0 } else { between }));
         let middle = self.shared(shift).start.midpoint(self.shared(shift).end) as f64 / self.rate;
-        Match { line, middle, slack: 1.5 / self.rate, likeness, evidence, strength }
+        Match { line, middle, slack: 1.5 / self.rate, likeness, evidence, strength, takes_over: false }
     }
 
     /// Pictures spread over the frames that are shared at shift `over`, paired as at `shift`.
@@ -109,6 +109,22 @@ impl Both<'_> {
         cells
     }
 
+    /// Whether the cells' changes agree closely at shift `other` for some seconds in which they do not at `best`.
+    fn takes_over(&self, [first, second]: &[Vec<Vec<f32>>; 2], other: usize, best: usize) -> bool {
+        let length = (self.rate as usize).max(FEWEST);
+        let likeness = |from: usize, shift: usize| {
+            let (there, mut sums) = ((from + shift + 2).checked_sub(self.frames[1])?, [0.0; 3]);
+            for (first, second) in first.iter().zip(second) {
+                let (one, other) = (first.get(there..there + length)?, second.get(from..from + length)?);
+                sums = [sums[0] + dot(one, other), sums[1] + dot(one, one), sums[2] + dot(other, other)];
+            }
+            Some(sums[0] / (sums[1] * sums[2]).sqrt().max(1e-6))
+        };
+        let holds =
+            |&from: &usize| likeness(from, other) > Some(0.7) && likeness(from, best).is_some_and(|it| it < 0.2);
+        self.shared(other).step_by(length).filter(holds).count() >= 3
+    }
+
     /// The matches of the cells' changes under a view, and their correlation at each shift.
     fn under(&self, view: View, blur: usize) -> (Vec<Match>, Vec<f32>) {
         let cells = [0, 1].map(|which| self.changes(which, view, blur));
@@ -131,15 +147,17 @@ impl Both<'_> {
             |n| if self.shared(n).len() < FEWEST { 0.0 } else { sureness(n) * (busy(n) - 2.0).max(0.0).sqrt() };
         let evidence: Vec<_> = (0..likeness.len()).map(evidence).collect();
         let snap = if self.clips[0].rate == self.clips[1].rate { 0.2 } else { 0.0 };
-        let found = |near: usize| {
+        let peaks = self.peaks(&evidence, 8);
+        let found = |&near: &usize| {
             let nearby = near.saturating_sub(2)..likeness.len().min(near + 3);
             let shift = nearby.max_by(|&a, &b| likeness[a].total_cmp(&likeness[b])).unwrap_or(near);
             // A close likeness needs few frames, and a loose one, as of a poor encode, many.
             let enough = |[close, much]: [f32; 2]| (sureness(shift) / close).min(evidence[shift] / much);
             let strength = enough([0.6, 2.1]).max(enough([0.2, 3.5]));
-            self.found(&likeness, shift, snap, [sureness(shift), evidence[shift], strength].map(f64::from))
+            let found = self.found(&likeness, shift, snap, [sureness(shift), evidence[shift], strength].map(f64::from));
+            Match { takes_over: near != peaks[0] && self.takes_over(&cells, shift, peaks[0]), ..found }
         };
-        let matches: Vec<_> = self.peaks(&evidence, 8).into_iter().map(found).collect();
+        let matches: Vec<_> = peaks.iter().map(found).collect();
         log::debug!("motion: under {view:?}: {:?}", &matches[..matches.len().min(2)]);
         (matches, evidence)
     }

@@ -3,6 +3,8 @@
 //! Each does the whole vectors at the start of a row and returns how many outputs that was, or 0 on another CPU. Its
 //! twin in `kernels` does the rest, and says what the arguments mean.
 
+use super::kernels::First;
+
 macro_rules! where_supported {
     ($($name:ident $([$($generics:tt)*])? ($($argument:ident: $kind:ty),*);)*) => {$(
         #[allow(unused_variables)]
@@ -20,6 +22,7 @@ macro_rules! where_supported {
 where_supported! {
     mix_bytes[const N: usize](rows: [(&[u8], u16); N], add: bool, out: &mut [u16]);
     store_quads(rows: [&[u16]; 4], out: &mut [u8]);
+    weigh_quads(first: First<'_>, rest: [&[u16]; 2], rows: [[i16; 4]; 4], out: &mut [u8]);
     halve(line: &[u16], weights: [u16; 4], out: &mut [u16]);
     double(lines: [&[u16]; 2], fractions: [i16; 2], out: &mut [[u16; 2]]);
     add_taps(line: &[u16], starts: &[u32], weights: &[[i16; 4]], sums: &mut [u32]);
@@ -30,6 +33,8 @@ mod vectors {
     use std::arch::x86_64::*;
 
     use bytemuck::{Pod, cast};
+
+    use super::First;
 
     /// The `count` vectors at the start of a row.
     fn vectors<T: Pod, const N: usize>(row: &[T], count: usize) -> &[[T; N]] {
@@ -54,6 +59,40 @@ mod vectors {
             };
             let pair = |n: usize| _mm256_or_si256(byte(n), _mm256_slli_epi16::<8>(byte(n + 1)));
             *out = cast(interleave(pair(0), pair(2)));
+        }
+        16 * out.len()
+    }
+
+    #[target_feature(enable = "avx2")]
+    pub fn weigh_quads(first: First<'_>, rest: [&[u16]; 2], rows: [[i16; 4]; 4], out: &mut [u8]) -> usize {
+        let out = out.as_chunks_mut::<64>().0;
+        let rest = rest.map(|row| vectors::<_, 16>(row, out.len()));
+        // The constant takes in the half step that rounds.
+        let rows = rows.map(|[a, b, c, constant]| [a, b, c, constant + 4].map(|it| _mm256_set1_epi16(it)));
+        let pixels = |first: __m256i, x: usize| {
+            let byte = |n: usize| {
+                let [a, b, c, constant] = rows[n];
+                let near = _mm256_add_epi16(_mm256_mulhi_epi16(first, a), _mm256_mulhi_epi16(cast(rest[0][x]), b));
+                let far = _mm256_add_epi16(_mm256_mulhi_epi16(cast(rest[1][x]), c), constant);
+                _mm256_srai_epi16::<3>(_mm256_add_epi16(near, far))
+            };
+            let (even, odd) = (_mm256_packus_epi16(byte(0), byte(2)), _mm256_packus_epi16(byte(1), byte(3)));
+            cast(interleave(_mm256_unpacklo_epi8(even, odd), _mm256_unpackhi_epi8(even, odd)))
+        };
+        match first {
+            First::Samples(row) => {
+                for (x, (samples, out)) in vectors::<_, 16>(row, out.len()).iter().zip(out.iter_mut()).enumerate() {
+                    fetch_ahead(out);
+                    *out = pixels(cast(*samples), x);
+                }
+            }
+            First::Bytes(row) => {
+                for (x, (bytes, out)) in vectors::<_, 16>(row, out.len()).iter().zip(out.iter_mut()).enumerate() {
+                    fetch_ahead(out);
+                    fetch_ahead(bytes);
+                    *out = pixels(_mm256_slli_epi16::<7>(_mm256_cvtepu8_epi16(cast(*bytes))), x);
+                }
+            }
         }
         16 * out.len()
     }

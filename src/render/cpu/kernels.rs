@@ -43,6 +43,20 @@ impl Pick {
     }
 }
 
+/// A row of a picture's first component, which is often there as bytes and need not be loaded first.
+#[derive(Clone, Copy)]
+pub(super) enum First<'a> {
+    Bytes(&'a [u8]),
+    Samples(&'a [u16]),
+}
+
+/// One row of a matrix. The weights are 4096 for 1, and the constant and the result 8 for an 8-bit step.
+#[inline(always)]
+fn weighed([a, b, c]: [u16; 3], row: [i16; 4]) -> u16 {
+    let sum = high_signed(a as i16, row[0]).wrapping_add(high_signed(b as i16, row[1]));
+    sum.wrapping_add(high_signed(c as i16, row[2])).wrapping_add(row[3]).clamp(0, 255 * 8) as u16
+}
+
 kernel! {
     /// Loads one row.
     pub(super) fn widen<const STEP: usize>(row: &[u8], pick: Pick, out: &mut [u16]) {
@@ -118,12 +132,21 @@ kernel! {
         }
     }
 
-    /// One row of a matrix. The weights are 4096 for 1, and the constant 8 for an 8-bit step.
+    /// Applies one row of a matrix.
     pub(super) fn weigh([a, b, c]: [&[u16]; 3], row: [i16; 4], out: &mut [u16]) {
         for (((out, &a), &b), &c) in out.iter_mut().zip(a).zip(b).zip(c) {
-            let sum = high_signed(a as i16, row[0]).wrapping_add(high_signed(b as i16, row[1]));
-            let sum = sum.wrapping_add(high_signed(c as i16, row[2])).wrapping_add(row[3]);
-            *out = (sum.clamp(0, 255 * 8) as u16) << 4;
+            *out = weighed([a, b, c], row) << 4;
+        }
+    }
+
+    /// `weigh` and `store` in one pass, with a row of the matrix for each byte of a pixel.
+    pub(super) fn weigh_quads(first: First<'_>, rest: [&[u16]; 2], rows: [[i16; 4]; 4], out: &mut [u8]) {
+        let done = avx2::weigh_quads(first, rest, rows, out);
+        let pixels = out.as_chunks_mut::<4>().0[done..].iter_mut().zip(rest[0][done..].iter().zip(&rest[1][done..]));
+        let pixel = |samples: [u16; 3]| rows.map(|row| ((weighed(samples, row) + 4) >> 3) as u8);
+        match first {
+            First::Bytes(row) => pixels.zip(&row[done..]).for_each(|((out, (&b, &c)), &a)| *out = pixel([u16::from(a) << 7, b, c])),
+            First::Samples(row) => pixels.zip(&row[done..]).for_each(|((out, (&b, &c)), &a)| *out = pixel([a, b, c])),
         }
     }
 

@@ -9,7 +9,7 @@ mod light;
 mod resample;
 mod target;
 
-use kernels::FULL;
+use kernels::{FULL, First};
 pub(crate) use resample::Filter;
 use resample::{Resampler, Rows, Workspace};
 use target::{Channels, Target};
@@ -66,6 +66,15 @@ impl<'a> Source<'a> {
                 component.row(y, row);
             }
         }
+    }
+
+    /// Converts row `y` straight to pixels of four bytes.
+    fn weigh_into(&mut self, y: usize, quads: [[i16; 4]; 4], out: &mut [u8]) {
+        let bytes = self.components[0].as_ref().and_then(|first| first.verbatim(y));
+        let unread = self.components[..ALPHA].iter_mut().zip(self.rows.iter_mut()).skip(bytes.is_some().into());
+        unread.for_each(|(component, row)| component.iter_mut().for_each(|component| component.row(y, row)));
+        let [first, second, third] = Self::colors(self.rows);
+        kernels::weigh_quads(bytes.map_or(First::Samples(first), First::Bytes), [second, third], quads, out);
     }
 
     fn colors(rows: &Channels) -> [&[u16]; 3] {
@@ -146,6 +155,9 @@ impl CpuRenderer {
         let mut minus = (layer.minus.as_ref())
             .map(|(other, gain)| (Source::new(other, wanted, (target.grid, target.samples), filter, second), *gain));
         let weights = direct.map(|map| map.0.map(fixed_point));
+        if let Some(quads) = weights.filter(|_| opaque && !unchanged).and_then(|weights| target.quad_rows(weights)) {
+            return (0..target.samples.height as usize).for_each(|y| source.weigh_into(y, quads, target.quads(y)));
+        }
         let alpha_gain = (f64::from(layer.opacity) * 255.0 / affine::full_scale(format) * 32768.0).round() as u32;
         make_room(rows, target.samples.width as usize);
         make_room(under, target.samples.width as usize);

@@ -60,6 +60,17 @@ impl<'a, 'b> Target<'a, 'b> {
         alone.inspect(|&component| self.bytes(component, y).copy_from_slice(row)).is_some()
     }
 
+    /// On a canvas of four bytes a pixel: the rows of a matrix in the order of those bytes, with one for full alpha.
+    pub fn quad_rows(&self, [a, b, c]: [[i16; 4]; 3]) -> Option<[[i16; 4]; 4]> {
+        let (_, order) = self.planes[0].filter(|(component, _)| component.step == 4)?;
+        Some(order.map(|channel| [a, b, c, [0, 0, 0, 255 * 8]][channel]))
+    }
+
+    /// Row `y` of such a canvas.
+    pub fn quads(&mut self, y: usize) -> &mut [u8] {
+        self.bytes(Component { plane: 0, offset: 0, step: 4 }, y)
+    }
+
     /// Writes row `y` of every plane but those of the channels `done`.
     pub fn store(&mut self, y: usize, rows: &Channels, done: [bool; 3]) {
         for (component, order) in self.planes.into_iter().flatten() {

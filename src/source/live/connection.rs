@@ -1,6 +1,6 @@
 //! One connection's packets, a frame's worth at a time, with their arrival and capture times.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ffmpeg_next::packet::side_data::Type;
 use ffmpeg_next::{Packet, codec};
@@ -16,10 +16,14 @@ use crate::{Rate, Result, Time};
 
 /// The most bytes in one frame, and the most bad packets in a row.
 const MOST: (usize, u32) = (64 << 20, 1000);
+/// Packets that are read faster than this were there already, up to so many.
+const RUSH: (Duration, u32) = (Duration::from_millis(2), 100);
 
 pub(super) struct Unit {
     pub packet: Packet,
     pub arrival: Instant,
+    /// When it was known to be whole, which may be only when the next frame began.
+    pub ready: Instant,
     pub capture: Option<Time>,
 }
 
@@ -36,6 +40,9 @@ pub(super) struct Connection {
     track: usize,
     codec: codec::Id,
     partial: Option<Partial>,
+    /// Whether it is bare JPEG pictures, whose timestamps FFmpeg makes up, and how many more may be left out at the start.
+    unstamped: bool,
+    rushing: u32,
 }
 
 /// The time that RTCP's sender reports give for a packet, since 1970.
@@ -60,7 +67,10 @@ impl Connection {
         let track = container.video_track()?;
         container.keep_only(track);
         let codec = container.input.stream(track).map_or(codec::Id::None, |stream| stream.parameters().id());
-        Ok(Self { container, track, codec, partial: None })
+        let unstamped = ["mpjpeg", "mjpeg", "jpeg_pipe"].contains(&container.input.format().name())
+            && matches!(container.location, Location::Url(_))
+            && !container.is_remote_file();
+        Ok(Self { container, track, codec, partial: None, unstamped, rushing: if unstamped { RUSH.1 } else { 0 } })
     }
 
     pub fn is_file(&self) -> bool {
@@ -77,7 +87,8 @@ impl Connection {
             parameters: Parameters::of(&stream, false),
             converter: Converter::new(&stream),
             base: TimeBase::new(stream.time_base()),
-            rate: declared.into_iter().flatten().find(|rate| rate.as_f64() <= 240.0),
+            rate: declared.into_iter().flatten().find(|rate| rate.as_f64() <= 240.0 && !self.unstamped),
+            stamped_from: self.unstamped.then(Instant::now),
             has_reports: self.container.is_unparsed() || (unparsed && self.container.is_rtp()),
             comes_in_bursts: self.container.is_playlist() || self.is_file(),
             info: crate::VideoInfo { container, track, tracks: info::tracks(&self.container), ..info::unseen() },
@@ -97,7 +108,7 @@ impl Connection {
                 }
                 Ok(()) => {}
                 Err(AvError::InvalidData) if failures < MOST.1 => failures += 1,
-                Err(av::AGAIN) => std::thread::sleep(std::time::Duration::from_millis(2)),
+                Err(av::AGAIN) => std::thread::sleep(Duration::from_millis(2)),
                 Err(error) => return Err(network::explain(error)),
             }
         }
@@ -106,10 +117,14 @@ impl Connection {
     /// The next frame's packet, or why there are no more.
     pub fn next(&mut self) -> Result<Unit, String> {
         loop {
-            let packet = self.read()?;
+            let (asked, packet) = (Instant::now(), self.read()?);
             let (arrival, capture, pts) = (Instant::now(), capture_of(&packet), packet.pts());
-            if !self.container.is_unparsed() {
-                return Ok(Unit { packet, arrival, capture });
+            // What was read while opening comes in a rush, which would pass for the rate.
+            self.rushing = if arrival - asked < RUSH.0 { self.rushing.saturating_sub(1) } else { 0 };
+            if self.rushing > 0 {
+                continue;
+            } else if !self.container.is_unparsed() {
+                return Ok(Unit { packet, arrival, ready: arrival, capture });
             }
             // A frame is whole when the next begins.
             let whole = self.partial.take_if(|it| (pts.is_some() && pts != it.pts) || it.bytes.len() > MOST.0);
@@ -122,7 +137,7 @@ impl Connection {
                 if is_key(&bytes, self.codec) {
                     packet.set_flags(ffmpeg_next::packet::Flags::KEY);
                 }
-                return Ok(Unit { packet, arrival, capture });
+                return Ok(Unit { packet, arrival, ready: Instant::now(), capture });
             }
         }
     }

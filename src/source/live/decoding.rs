@@ -26,6 +26,8 @@ pub(super) struct Setup {
     pub converter: Converter,
     pub base: TimeBase,
     pub rate: Option<Rate>,
+    /// Where it has no timestamps, the moment that arrivals count from instead.
+    pub stamped_from: Option<Instant>,
     pub has_reports: bool,
     /// Whether seconds of it arrive at once, and so have to be played out by their stamps.
     pub comes_in_bursts: bool,
@@ -48,17 +50,18 @@ struct Decoding<'a> {
 
 impl<'a> Decoding<'a> {
     fn new(source: &'a Source, setup: Box<Setup>, choices: &[Option<Hardware>], threads: usize) -> Result<Self> {
-        // Each frame thread holds a frame back.
+        // Each frame thread holds a frame back, which is long at a low rate.
+        let threads = threads.min(if setup.rate.is_some_and(|rate| rate.as_f64() > 16.0) { 2 } else { 1 });
         let open = |hardware: &Option<Hardware>| {
-            Ok((setup.parameters.open(source, threads.min(2), hardware.as_ref())?, hardware.clone()))
+            Ok((setup.parameters.open(source, threads, hardware.as_ref())?, hardware.clone()))
         };
         let (codec, hardware) = choices.iter().map(open).reduce(Result::or).unwrap_or_else(|| open(&None))?;
         Ok(Self { source, setup, codec, hardware, sent: VecDeque::new(), last: None, dropped: 0, anchor: None })
     }
 
     /// Returns whether it has begun to drop packets.
-    fn send(&mut self, Unit { packet, arrival, capture }: Unit) -> bool {
-        let is_stale = !self.setup.comes_in_bursts && arrival.elapsed() > STALE;
+    fn send(&mut self, Unit { packet, arrival, ready, capture }: Unit) -> bool {
+        let is_stale = !self.setup.comes_in_bursts && ready.elapsed() > STALE;
         if is_stale || ((1..MOST_DROPPED).contains(&self.dropped) && !packet.is_key()) {
             self.dropped += 1;
             return self.dropped == 1;
@@ -92,7 +95,10 @@ impl<'a> Decoding<'a> {
             let own = self.sent.iter().position(|sent| sent.0 == decoded.pts()).and_then(|at| self.sent.remove(at));
             let (_, mut arrival, capture) = own.unwrap_or((None, Instant::now(), None));
             let after_last = self.last.map_or(Time::ZERO, |last| last + self.setup.rate.unwrap_or_default().interval());
-            let stamp = decoded.pts().map_or(after_last, |pts| self.setup.base.time(pts));
+            let stamp = match self.setup.stamped_from {
+                Some(start) => Time::from_nanos((arrival - start).as_nanos() as i64),
+                None => decoded.pts().map_or(after_last, |pts| self.setup.base.time(pts)),
+            };
             let on_device =
                 self.hardware.as_ref().filter(|_| hardware::is_on_device(&decoded)).map(|it| it.name.clone());
             let (interlaced, decoded) = (decoded.is_interlaced(), pixels::on_host(decoded, self.source)?);

@@ -112,6 +112,9 @@ fn receive(source: &Source, messages: &Sender<Message>, tell: &dyn Fn(News) -> b
             }
             Err(error) => source.cause_of(&error),
         };
+        if source.stop.load(Ordering::Relaxed) {
+            return None;
+        }
         let may_pass = cause != LOGIN_REFUSED;
         messages.send(Message::News(News::Lost(cause, may_pass))).ok()?;
         // An attempt that took its time has done the waiting already.

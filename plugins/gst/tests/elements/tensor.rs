@@ -72,3 +72,21 @@ fn it_seeks_and_says_what_is_wrong_with_its_settings() {
     assert_eq!(bytes, [[0, 255, 50, 0, 255, 48], [0, 255, 51, 0, 255, 49]]);
     assert!(pipeline("size=big").play().unwrap_err().contains("is not a size"));
 }
+
+#[test]
+fn a_streams_orientation_does_not_pass_to_the_next_stream() {
+    let pictures = |turn: &str| {
+        let source = "videotestsrc num-buffers=1 ! video/x-raw,format=RGBA,width=24,height=24,framerate=25/1";
+        let rig = Rig::launch(&format!(
+            "concat name=c ! synctensor size=24x24 dtype=u8 ! appsink name=out_0 sync=false {source} ! {turn} ! c. {source} ! c."
+        ));
+        rig.play().unwrap();
+        rig.samples(0)
+            .iter()
+            .map(|sample| sample.buffer().unwrap().map_readable().unwrap().to_vec())
+            .collect::<Vec<_>>()
+    };
+    let mut expected = pictures("identity");
+    expected[0].chunks_mut(24 * 24).for_each(<[u8]>::reverse);
+    assert!(expected[0] != expected[1] && expected == pictures("taginject tags=image-orientation=rotate-180"));
+}

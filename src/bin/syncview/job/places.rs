@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use syncview::{Error, ErrorKind, Result};
 
-use super::record::{sync_folder, with_suffix};
+use super::record::{Stream, sync_folder, with_suffix};
 
 /// How long a run waits for another of the same job, which may be just dying.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -21,18 +21,34 @@ pub struct Places {
     pub is_folder: bool,
 }
 
-/// The files in a folder that are named as a model's large outputs are.
+fn whole_number(text: &str) -> Option<u64> {
+    text.parse::<u64>().ok().filter(|number| number.to_string() == text)
+}
+
+fn stem(array: &Path) -> Option<&str> {
+    array.file_name()?.to_str()?.strip_suffix(".npy")
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The set of a file that is named as a model's large outputs are.
+pub fn set_of(array: &Path) -> Option<u64> {
+    let [set, output, _] = stem(array)?.split('-').collect::<Vec<_>>()[..] else { return None };
+    whole_number(output).and(whole_number(set))
+}
+
 pub fn arrays_in(folder: &Path) -> Vec<PathBuf> {
-    let is_ours = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.ends_with(".npy") && name.splitn(3, '-').filter(|part| part.parse::<u64>().is_ok()).count() == 2
-    };
-    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_ours).collect()
+    entries(folder).filter(|path| set_of(path).is_some()).collect()
 }
 
 impl Places {
     pub fn new(output: &Path, is_folder: bool) -> Self {
-        let target = output.canonicalize().unwrap_or_else(|_| output.to_owned());
+        // A link may lead to a file that is not there yet.
+        let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+        let end = std::iter::successors(Some(output.to_owned()), follow).take(40).last();
+        let target = output.canonicalize().ok().or(end).unwrap_or_default();
         Self { output: output.to_owned(), target, is_folder }
     }
 
@@ -52,7 +68,24 @@ impl Places {
     }
 
     pub fn arrays(&self) -> PathBuf {
-        self.output.with_extension("arrays")
+        with_suffix(&self.output, ".arrays")
+    }
+
+    /// The arrays of an earlier output of this name that a new one with these streams would not write over.
+    pub fn leftovers(&self, streams: &[Stream]) -> Vec<PathBuf> {
+        let is_tensor = |name: &str| name == "video" || name.strip_prefix("input").and_then(whole_number).is_some();
+        let is_left =
+            |path: &PathBuf| stem(path).is_some_and(is_tensor) && !streams.iter().any(|it| path.ends_with(&it.name));
+        match self.is_folder {
+            true if self.finished("time_ns.npy").exists() => entries(&self.output).filter(is_left).collect(),
+            true => Vec::new(),
+            false => arrays_in(&self.arrays()),
+        }
+    }
+
+    /// The folders that claiming it will make, innermost first.
+    pub fn absent_folders(&self) -> Vec<PathBuf> {
+        self.target.ancestors().take_while(|it| self.is_folder && !it.exists()).map(Path::to_owned).collect()
     }
 
     pub fn working(&self, stream: &str) -> PathBuf {

@@ -44,7 +44,8 @@ pub struct Record {
     pub shard: Option<Shard>,
     pub stage: Stage,
     pub streams: Vec<Stream>,
-    /// Whether the arrays of the output that this one replaces have been removed.
+    /// Whether it was begun with the right to replace an earlier output, and whether that one's arrays have been removed.
+    pub replaces: bool,
     pub replaced: bool,
     pub sets: u64,
     /// The files of large outputs.
@@ -86,8 +87,20 @@ pub fn sync_folder(folder: &Path) {
 
 impl Record {
     pub fn new(identity: Identity, shard: Option<Shard>) -> Self {
-        let (streams, replaced, sets, arrays, last, failed) = Default::default();
-        Self { format: FORMAT, identity, shard, stage: Stage::Running, streams, replaced, sets, arrays, last, failed }
+        let (streams, replaces, replaced, sets, arrays, last, failed) = Default::default();
+        Self {
+            format: FORMAT,
+            identity,
+            shard,
+            stage: Stage::Running,
+            streams,
+            replaces,
+            replaced,
+            sets,
+            arrays,
+            last,
+            failed,
+        }
     }
 
     /// `None` if there is no such file.

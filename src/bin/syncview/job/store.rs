@@ -5,12 +5,12 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use syncview::{Destination, Result, Time};
 
-use super::places::{Places, arrays_in};
+use super::places::{Places, arrays_in, set_of};
 use super::record::{Record, Stage, Stream, sync_folder};
 use crate::npy;
 
@@ -41,6 +41,7 @@ pub struct Store {
     saved: bool,
     repeatable: bool,
     published: bool,
+    made_folders: Vec<PathBuf>,
     _lock: Option<File>,
 }
 
@@ -60,6 +61,7 @@ impl Stream {
 impl Store {
     /// Claims an output for the job of a new record. With the right to resume, the record becomes the stored one.
     pub fn open(places: Places, fresh: Record, rights: Rights) -> Result<Self> {
+        let made_folders = places.absent_folders();
         let lock = (!places.is_pipe()).then(|| places.claim()).transpose()?;
         let (sinks, unsynced, published, due) = (Vec::new(), Vec::new(), lock.is_none(), Instant::now() + INTERVAL[0]);
         let saved = lock.is_some() && places.record().exists();
@@ -73,6 +75,7 @@ impl Store {
             saved,
             repeatable: !published,
             published,
+            made_folders,
             _lock: lock,
         };
         let stored =
@@ -114,42 +117,59 @@ impl Store {
 
     /// Opens the files. None of `inputs` is ever replaced.
     pub fn begin(&mut self, streams: Vec<Stream>, inputs: &[PathBuf]) -> Result<()> {
+        self.record.replaces |= self.rights.replace;
         let destination =
-            |path: PathBuf| Destination::new(path, self.rights.replace, inputs.iter().map(PathBuf::as_path));
+            |path: PathBuf| Destination::new(path, self.record.replaces, inputs.iter().map(PathBuf::as_path));
         if self.is_pipe() {
             self.sinks.push(Sink::Pipe(Box::new(BufWriter::new(destination(self.places.output.clone())?.writer()?))));
             self.record.streams = streams;
             return Ok(());
         }
-        if self.record.streams.is_empty() {
-            let given =
-                |name: &str| if name.is_empty() { self.places.output.clone() } else { self.places.output.join(name) };
-            streams
-                .iter()
-                .map(|stream| given(&stream.name))
-                .filter(|path| path.exists())
-                .try_for_each(|it| destination(it).map(drop))?;
-            if !self.rights.replace && !self.places.is_folder && !arrays_in(&self.places.arrays()).is_empty() {
-                return Err(self
-                    .places
-                    .error("an earlier run's arrays are beside it; choose another name, or replace them with -y"));
-            }
+        let is_new = self.record.streams.is_empty();
+        let streams = if is_new { streams } else { self.record.streams.clone() };
+        let to_name = streams.iter().filter(|it| is_new || self.places.working(&it.name).exists());
+        let given = |it: &Stream| {
+            if it.name.is_empty() { self.places.output.clone() } else { self.places.output.join(&it.name) }
+        };
+        let leftovers = if self.record.replaced { Vec::new() } else { self.places.leftovers(&streams) };
+        to_name
+            .map(given)
+            .filter(|path| path.exists())
+            .chain(leftovers)
+            .try_for_each(|it| destination(it).map(drop))?;
+        if is_new {
             self.record.streams = streams;
             return self.create().map_err(|error| self.places.failed(error));
         }
-        for Stream { name, bytes, .. } in &self.record.streams {
-            let (working, finished) = (self.places.working(name), self.places.finished(name));
-            let file = if working.exists() || self.record.stage == Stage::Running { working } else { finished };
-            if !file.metadata().is_ok_and(|it| it.len() >= *bytes) {
-                let cure = "begin again with -y and without --resume";
-                return Err(self.places.error(format!("{} is gone, or shorter than it was; {cure}", file.display())));
-            }
+        if let Some(loss) = self.loss() {
+            return Err(self.places.error(format!("{loss}; begin again with -y and without --resume")));
         }
         if self.record.stage == Stage::Complete {
             Ok(())
         } else {
             self.reopen().map_err(|error| self.places.failed(error))
         }
+    }
+
+    /// Whether a large output is of a set that the record has.
+    fn is_recorded(&self, array: &Path) -> bool {
+        set_of(array) <= self.record.last.map(|(number, _)| number)
+    }
+
+    /// What the record has and the disk has not.
+    fn loss(&self) -> Option<String> {
+        for Stream { name, bytes, .. } in &self.record.streams {
+            let (working, finished) = (self.places.working(name), self.places.finished(name));
+            let may_be_longer = working.exists() || self.record.stage == Stage::Running;
+            let file = if may_be_longer { working } else { finished };
+            if !file.metadata().is_ok_and(|it| it.len() == *bytes || (may_be_longer && it.len() > *bytes)) {
+                return Some(format!("{} is gone, or not as long as it was written", file.display()));
+            }
+        }
+        let folders = [Some(self.places.work()), self.record.replaced.then(|| self.places.arrays())];
+        let found = folders.iter().flatten().flat_map(|it| arrays_in(it)).filter(|it| self.is_recorded(it)).count();
+        (self.record.arrays > found as u64)
+            .then(|| format!("only {found} of its {} arrays are there", self.record.arrays))
     }
 
     fn create(&mut self) -> io::Result<()> {
@@ -165,6 +185,7 @@ impl Store {
     }
 
     fn reopen(&mut self) -> io::Result<()> {
+        arrays_in(&self.places.work()).iter().filter(|it| !self.is_recorded(it)).try_for_each(std::fs::remove_file)?;
         for Stream { name, bytes, .. } in &self.record.streams {
             let path = self.places.working(name);
             if !path.exists() {
@@ -251,8 +272,10 @@ impl Store {
     }
 
     fn remove_old_arrays(&mut self) -> io::Result<()> {
-        let is_first = !std::mem::replace(&mut self.record.replaced, true) && !self.places.is_folder;
-        if is_first { arrays_in(&self.places.arrays()).iter().try_for_each(std::fs::remove_file) } else { Ok(()) }
+        if std::mem::replace(&mut self.record.replaced, true) || !self.record.replaces {
+            return Ok(());
+        }
+        self.places.leftovers(&self.record.streams).iter().try_for_each(std::fs::remove_file)
     }
 
     fn publish(&mut self) -> io::Result<()> {
@@ -301,7 +324,7 @@ impl Drop for Store {
                 ),
                 false => self.places.clear(self.names()),
             }
-            let _ = self.places.is_folder.then(|| std::fs::remove_dir(&self.places.output));
+            let _ = self.made_folders.iter().try_for_each(std::fs::remove_dir);
         }
     }
 }

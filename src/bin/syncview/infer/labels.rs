@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
-use syncview::{Error, ErrorKind, Result};
+use syncview::Result;
 
 /// Far more than any classifier has.
 const MOST_CLASSES: usize = 1 << 22;
@@ -38,7 +38,7 @@ fn parse(bytes: &[u8]) -> Result<Vec<String>, &'static str> {
 
 pub fn read(path: &Path) -> Result<Vec<String>> {
     use std::io::Read;
-    let refuse = |cause: String| Error::new(ErrorKind::Input, format!("{}: {cause}", path.display()));
+    let refuse = |cause: String| crate::bad_file(path, cause);
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
     let names = match read.map_err(|error| refuse(format!("cannot be read: {error}")))? as u64 {

@@ -31,7 +31,7 @@ pub struct Supervisor<'a> {
     debt: u64,
     can_restart: bool,
     at_once: bool,
-    pub first_error: Option<String>,
+    first_error: Option<String>,
     pub restarts: u64,
 }
 

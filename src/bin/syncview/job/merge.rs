@@ -11,7 +11,7 @@ use crate::args::Merge;
 use crate::{Ending, console, summary, usage};
 
 fn refuse(places: &Places, cause: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Input, format!("{}: {cause}", places.output.display()))
+    crate::bad_file(&places.output, cause)
 }
 
 /// A complete shard's number, record and files.

@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use syncview::{Error, ErrorKind, Result};
+use syncview::Result;
 
 use super::Shard;
 
@@ -105,7 +105,7 @@ impl Record {
 
     /// `None` if there is no such file.
     pub fn load(path: &Path) -> Result<Option<Self>> {
-        let refuse = |cause: String| Error::new(ErrorKind::Input, format!("{}: {cause}", path.display()));
+        let refuse = |cause: String| crate::bad_file(path, cause);
         let damaged =
             |error| refuse(format!("not the record of a job ({error}); begin again with -y and without --resume"));
         let json: serde_json::Value = match std::fs::read(path) {

@@ -9,7 +9,7 @@ use crate::{COPIES, assert_same, outcome};
 const SABOTEUR: &str = r#"#!/bin/sh
 echo "$*" >>calls
 if [ "$1 $2" = "infer --shard=1/2" ] && mkdir killed 2>/dev/null; then
-    (until [ -e "$5.job.json" ]; do sleep 0.01; done; kill -9 $PPID; cp "$5.job.json" killed/record) &
+    (until [ -e "$5.job.json" ]; do sleep 0.01; done; cp "$5.job.json" killed/record; kill -9 $PPID) &
 fi
 exec "$PROGRAM" "$@"
 "#;

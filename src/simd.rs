@@ -3,7 +3,7 @@
 /// Defines functions that pick the widest instructions of the CPU they run on.
 macro_rules! kernel {
     ($($function:item)*) => {$(
-        #[multiversion::multiversion(targets("x86_64+avx2+fma"))]
+        #[multiversion::multiversion(targets("x86_64+avx512vbmi+avx512vl+avx512dq", "x86_64+avx2+fma"))]
         $function
     )*};
 }

@@ -4,13 +4,15 @@
 
 use std::array::from_fn;
 
-use super::avx2;
+use super::x86;
 use crate::simd::kernel;
 
 /// One 8-bit step.
 pub(super) const UNIT: f32 = 128.0;
 /// An 8-bit 255.
 pub(super) const FULL: u16 = 255 << 7;
+/// The row of a matrix that gives 255 whatever it is applied to.
+pub(super) const OPAQUE: [i16; 4] = [0, 0, 0, 255 * 8];
 
 #[inline(always)]
 fn high(a: u16, b: u16) -> u16 {
@@ -72,7 +74,7 @@ kernel! {
         add: bool,
         out: &mut [u16],
     ) {
-        let done = if STEP == 1 { avx2::mix_bytes(rows, add, out) } else { 0 };
+        let done = if STEP == 1 { x86::mix_bytes(rows, add, out) } else { 0 };
         let out = &mut out[done..];
         let pixels = rows.map(|(row, _)| &row.as_chunks::<STEP>().0[done..][..out.len()]);
         let keep = if add { u16::MAX } else { 0 };
@@ -94,7 +96,7 @@ kernel! {
 
     /// Shrinks by exactly two, with weights that are 65536 for 1.
     pub(super) fn halve(line: &[u16], weights: [u16; 4], out: &mut [u16]) {
-        let done = avx2::halve(line, weights, out);
+        let done = x86::halve(line, weights, out);
         let pairs = &line.as_chunks::<2>().0[done..];
         for ((out, a), b) in out[done..].iter_mut().zip(pairs).zip(&pairs[1..]) {
             let first = high(a[0], weights[0]).wrapping_add(high(a[1], weights[1]));
@@ -109,19 +111,17 @@ kernel! {
         let (even, even_next) = (&lines[0][..count], &lines[0][1..=count]);
         let (odd, odd_next) = (&lines[1][..count], &lines[1][1..=count]);
         let between = |a: u16, b: u16, part| a.wrapping_add((high_signed(b.wrapping_sub(a) as i16, part) << 1) as u16);
-        for n in avx2::double(lines, fractions, out)..count {
+        for n in x86::double(lines, fractions, out)..count {
             out[n] = [between(even[n], even_next[n], fractions[0]), between(odd[n], odd_next[n], fractions[1])];
         }
     }
 
-    /// Adds four taps of any filter to each sum, with weights that are 16384 for 1.
-    pub(super) fn add_taps(line: &[u16], starts: &[u32], weights: &[[i16; 4]], sums: &mut [u32]) {
-        let done = avx2::add_taps(line, starts, weights, sums);
-        for ((sum, &start), weights) in sums[done..].iter_mut().zip(&starts[done..]).zip(&weights[done..]) {
-            let taps = &line[start as usize..][..4];
-            let product = |n: usize| i32::from(taps[n] as i16) * i32::from(weights[n]);
-            let (first, second) = (product(0).wrapping_add(product(1)), product(2).wrapping_add(product(3)));
-            *sum = sum.wrapping_add(first.wrapping_add(second) as u32);
+    /// Applies any filter, whose weights are 16384 for 1, in groups of four taps. `line` has slack at its end.
+    pub(super) fn filter(line: &[u16], starts: &[u32], groups: &[[i16; 4]], out: &mut [u16]) {
+        for x in x86::filter(line, starts, groups, out)..out.len() {
+            let taps = line[starts[x] as usize..].as_chunks::<4>().0.iter().zip(groups[x..].iter().step_by(starts.len()));
+            let products = taps.flat_map(|(taps, weights)| from_fn::<_, 4, _>(|n| i32::from(taps[n] as i16) * i32::from(weights[n])));
+            out[x] = (products.fold(0, i32::wrapping_add) >> 14) as u16;
         }
     }
 
@@ -139,9 +139,10 @@ kernel! {
         }
     }
 
-    /// `weigh` and `store` in one pass, with a row of the matrix for each byte of a pixel.
-    pub(super) fn weigh_quads(first: First<'_>, rest: [&[u16]; 2], rows: [[i16; 4]; 4], out: &mut [u8]) {
-        let done = avx2::weigh_quads(first, rest, rows, out);
+    /// `weigh` and `store` in one pass, with a row of the matrix for each byte of a pixel. A `large` picture
+    /// would not stay in the cache.
+    pub(super) fn weigh_quads(first: First<'_>, rest: [&[u16]; 2], rows: [[i16; 4]; 4], large: bool, out: &mut [u8]) {
+        let done = x86::weigh_quads(first, rest, rows, large, out);
         let pixels = out.as_chunks_mut::<4>().0[done..].iter_mut().zip(rest[0][done..].iter().zip(&rest[1][done..]));
         let pixel = |samples: [u16; 3]| rows.map(|row| ((weighed(samples, row) + 4) >> 3) as u8);
         match first {
@@ -152,7 +153,11 @@ kernel! {
 
     /// Rounds rows to bytes and interleaves them.
     pub(super) fn store<const N: usize>(rows: [&[u16]; N], out: &mut [u8]) {
-        let done = rows[..].try_into().map_or(0, |rows| avx2::store_quads(rows, out));
+        let done = match rows[..] {
+            [row] => x86::store_bytes(row, out),
+            [a, b, c, d] => x86::store_quads([a, b, c, d], out),
+            _ => 0,
+        };
         let pixels = &mut out.as_chunks_mut::<N>().0[done..];
         let rows = rows.map(|row| &row[done..][..pixels.len()]);
         for (x, pixel) in pixels.iter_mut().enumerate() {

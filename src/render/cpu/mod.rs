@@ -3,122 +3,42 @@
 //! A layer is drawn a row at a time, so its intermediate results stay in the cache. It passes through RGB only if
 //! its light has to be converted, or for a difference; a picture already in the canvas's format and size is copied.
 
-mod avx2;
+mod exact;
+mod held;
 mod kernels;
 mod light;
+mod plan;
 mod resample;
+mod source;
 mod target;
+#[cfg(test)]
+mod tests;
+mod x86;
 
-use kernels::{FULL, First};
-pub(crate) use resample::Filter;
-use resample::{Resampler, Rows, Workspace};
+use held::Held;
+use kernels::FULL;
+pub(crate) use plan::Filter;
+pub(crate) use source::RgbReader;
+use source::{Source, SourceMemory, make_room};
 use target::{Channels, Target};
 
-use super::sampling::{self, Grid};
-use super::scene::Placed;
+use super::sampling::Grid;
 use super::{Layer, Scene};
 use crate::Rect;
-use crate::frame::affine::{self, Affine, Light};
-use crate::frame::{ALPHA, Canvas, VideoFrame};
+use crate::frame::{ALPHA, Canvas, affine};
 
-/// The memory that reading one picture works in.
-#[derive(Default)]
-struct SourceMemory {
-    components: [(Workspace, Vec<u8>); 4],
-    rows: Channels,
-    rgb: light::Rgb,
-}
-
-/// A picture, resampled to a rectangle of one grid.
-struct Source<'a> {
-    components: [Option<Resampler<'a>>; 4],
-    rows: &'a mut Channels,
-    rgb: &'a mut light::Rgb,
-    decode: Affine,
-    light: Option<Light>,
-}
-
-impl<'a> Source<'a> {
-    fn new(
-        placed: &'a Placed,
-        wanted: [bool; 4],
-        (grid, samples): (&Grid, Rect),
-        filter: Filter,
-        memory: &'a mut SourceMemory,
-    ) -> Self {
-        let width = samples.width as usize;
-        make_room(&mut memory.rows, width);
-        make_room(&mut memory.rgb, width);
-        let mut index = 0..;
-        let components = memory.components.each_mut().map(|(work, transposed)| {
-            let index = index.next().filter(|&index| wanted[index])?;
-            let axes = sampling::axes(placed, index, grid, samples);
-            Some(Resampler::new(Rows::of(&placed.frame, index, transposed)?, axes, width, filter, work))
-        });
-        let format = placed.frame.format();
-        let (decode, light) = (affine::decode(format), Light::of(format));
-        Self { components, rows: &mut memory.rows, rgb: &mut memory.rgb, decode, light }
-    }
-
-    fn read(&mut self, y: usize) {
-        for (component, row) in self.components[..ALPHA].iter_mut().zip(self.rows.iter_mut()) {
-            if let Some(component) = component {
-                component.row(y, row);
-            }
-        }
-    }
-
-    /// Converts row `y` straight to pixels of four bytes.
-    fn weigh_into(&mut self, y: usize, quads: [[i16; 4]; 4], out: &mut [u8]) {
-        let bytes = self.components[0].as_ref().and_then(|first| first.verbatim(y));
-        let unread = self.components[..ALPHA].iter_mut().zip(self.rows.iter_mut()).skip(bytes.is_some().into());
-        unread.for_each(|(component, row)| component.iter_mut().for_each(|component| component.row(y, row)));
-        let [first, second, third] = Self::colors(self.rows);
-        kernels::weigh_quads(bytes.map_or(First::Samples(first), First::Bytes), [second, third], quads, out);
-    }
-
-    fn colors(rows: &Channels) -> [&[u16]; 3] {
-        [&rows[0], &rows[1], &rows[2]]
-    }
-
-    fn read_rgb(&mut self, y: usize) {
-        self.read(y);
-        light::decode(Self::colors(self.rows), self.decode, self.rgb);
-        if let Some(light) = self.light {
-            light::to_sdr(self.rgb, light);
-        }
-    }
-}
-
-/// Reads frames as rows of SDR R'G'B' from 0 to 1, upright and resized.
-#[derive(Default)]
-pub(crate) struct RgbReader(SourceMemory);
-
-impl RgbReader {
-    /// Stretches a frame over `rect`, and gives each row of it within `area`, which is not empty, with its y.
-    pub fn read(
-        &mut self,
-        frame: &VideoFrame,
-        rect: Rect,
-        area: Rect,
-        filter: Filter,
-        mut take: impl FnMut(usize, [&[f32]; 3]),
-    ) {
-        let placed = Placed { frame: frame.clone(), rect };
-        let mut source = Source::new(&placed, [true, true, true, false], (&Grid::PIXELS, area), filter, &mut self.0);
-        for y in 0..area.height as usize {
-            source.read_rgb(y);
-            take(area.y as usize + y, source.rgb.each_ref().map(|row| &row[..area.width as usize]));
-        }
-    }
-}
-
-fn make_room<T: Default + Clone>(rows: &mut [Vec<T>], width: usize) {
-    rows.iter_mut().for_each(|row| row.resize(width.next_multiple_of(2), T::default()));
-}
+/// A canvas of more bytes than this is out of the cache by the time that it is read.
+const CACHED: u64 = 6 << 20;
 
 #[derive(Default)]
 pub(super) struct CpuRenderer {
+    brush: Brush,
+    held: Held,
+}
+
+/// The memory that drawing a layer works in.
+#[derive(Default)]
+struct Brush {
     sources: [SourceMemory; 2],
     rows: Channels,
     under: Channels,
@@ -129,19 +49,23 @@ impl CpuRenderer {
         let format = canvas.format;
         let background = affine::background(scene.background, &format);
         let bare = Rect::from(format.size).uncovered(scene.covers(&format).into_iter().map(|(_, cover)| cover));
+        let filter = if scene.sharp { Filter::Sharp } else { Filter::Smooth };
+        self.held.begin(format, scene.sharp);
         for grid in &Grid::all(&format).collect::<Vec<_>>() {
             for &area in &bare {
                 Target::new(canvas, grid, area).iter_mut().for_each(|target| target.fill(background));
             }
             for (layer, area) in scene.visible(&format) {
-                if let Some(target) = Target::new(canvas, grid, area) {
-                    self.draw_layer(layer, if scene.sharp { Filter::Sharp } else { Filter::Smooth }, target);
+                if let Some(mut target) = Target::new(canvas, grid, area) {
+                    self.held.draw(layer, &mut target, |target| self.brush.draw(layer, filter, target));
                 }
             }
         }
     }
+}
 
-    fn draw_layer(&mut self, layer: &Layer, filter: Filter, mut target: Target<'_, '_>) {
+impl Brush {
+    fn draw(&mut self, layer: &Layer, filter: Filter, target: &mut Target<'_, '_>) {
         let Self { sources: [first, second], rows, under } = self;
         let (format, canvas) = (layer.source.frame.format(), target.canvas.format);
         let channels = target.grid.channels.clone();
@@ -156,7 +80,9 @@ impl CpuRenderer {
             .map(|(other, gain)| (Source::new(other, wanted, (target.grid, target.samples), filter, second), *gain));
         let weights = direct.map(|map| map.0.map(fixed_point));
         if let Some(quads) = weights.filter(|_| opaque && !unchanged).and_then(|weights| target.quad_rows(weights)) {
-            return (0..target.samples.height as usize).for_each(|y| source.weigh_into(y, quads, target.quads(y)));
+            let large = 4 * canvas.size.area() > CACHED;
+            return (0..target.samples.height as usize)
+                .for_each(|y| source.weigh_into(y, quads, large, target.quads(y)));
         }
         let alpha_gain = (f64::from(layer.opacity) * 255.0 / affine::full_scale(format) * 32768.0).round() as u32;
         make_room(rows, target.samples.width as usize);

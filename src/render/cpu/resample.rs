@@ -1,6 +1,9 @@
 //! One component of a picture, resampled a row at a time: first down, then across.
 
+use super::exact::{self, Ratio};
 use super::kernels::{self, Pick};
+use super::plan::{Across, Filter, Plan};
+use crate::Size;
 use crate::frame::VideoFrame;
 use crate::render::sampling::Axis;
 
@@ -45,6 +48,16 @@ impl<'a> Rows<'a> {
         Some(Self { data: scratch, stride: height * stored.step, ..stored })
     }
 
+    /// The bytes from one sample to the next, if a sample is a byte.
+    pub fn byte_step(&self) -> Option<usize> {
+        (self.pick.up == 8).then_some(self.step)
+    }
+
+    /// From the first of such samples in a row to the picture's end.
+    pub fn bytes(&self, y: usize) -> &'a [u8] {
+        &self.row(y, 0)[self.pick.down as usize / 8..]
+    }
+
     fn row(&self, y: usize, first: usize) -> &'a [u8] {
         &self.data[y * self.stride + first * self.step..]
     }
@@ -62,174 +75,83 @@ fn transpose<const STEP: usize>(from: Rows<'_>, width: usize, height: usize, to:
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Filter {
-    /// A triangle that widens when shrinking.
-    Smooth,
-    /// The same, but the nearest sample when enlarging.
-    Sharp,
-    /// A triangle that never widens.
-    Bilinear,
-}
+/// What a kernel may read past the samples of a line.
+const SLACK: usize = 64;
 
-impl Filter {
-    pub fn radius(self, axis: Axis) -> f64 {
-        if self == Self::Bilinear { 1.0 } else { axis.scale.abs().max(1.0) }
-    }
-}
-
-/// Finds the taps of output sample `n`: returns the first, and leaves their weights, which add up to `one`.
-fn taps(axis: Axis, n: usize, filter: Filter, one: f64, weights: &mut Vec<u16>) -> i64 {
-    let centre = axis.scale * n as f64 + axis.offset;
-    weights.clear();
-    if filter == Filter::Sharp && axis.scale.abs() < 1.0 {
-        weights.push(one as u16);
-        return (centre + 0.5).floor() as i64;
-    }
-    let radius = filter.radius(axis);
-    let taps = (centre - radius + 1e-6).ceil() as i64..=(centre + radius - 1e-6).floor() as i64;
-    let weight = |tap: i64| radius - (tap as f64 - centre).abs();
-    let total: f64 = taps.clone().map(weight).sum();
-    let (mut exact, mut given) = (0.0, 0);
-    for tap in taps.clone() {
-        exact += weight(tap) * one / total;
-        let rounded = (exact + 0.5) as u32;
-        weights.push((rounded - given) as u16);
-        given = rounded;
-    }
-    *taps.start()
-}
-
-#[derive(Default)]
-enum Across {
-    #[default]
-    Copy,
-    Halve([u16; 4]),
-    /// How much later the odd outputs' taps start, and both fractions.
-    Double(usize, [i16; 2]),
-    Any,
-}
-
-/// A resampler's tables and rows, kept between uses for the sake of their memory.
+/// A resampler's plan and rows, kept between uses.
 #[derive(Default)]
 pub(super) struct Workspace {
-    across: Across,
-    /// The source sample at the start of `line`; negative where the filter reaches past the edge.
-    first: i64,
+    plan: Plan,
     /// A source row after the pass down.
     line: Vec<u16>,
-    starts: Vec<u32>,
-    /// For each group of four taps, every output's weights.
-    groups: Vec<[i16; 4]>,
-    weights: Vec<u16>,
     sums: Vec<u32>,
-}
-
-impl Workspace {
-    fn plan(&mut self, axis: Axis, width: usize, filter: Filter) {
-        let mut taps = |n, one| (taps(axis, n, filter, one, &mut self.weights), self.weights.clone());
-        let (first, weights) = taps(0, 16384.0);
-        let weight = |weights: &[u16], n: usize| weights.get(n).copied().unwrap_or(0);
-        let (across, first, length) = if axis.scale == 1.0 && weights.len() == 1 {
-            (Across::Copy, first, width)
-        } else if axis.scale == 2.0 {
-            (Across::Halve([0, 1, 2, 3].map(|n| weight(&weights, n).saturating_mul(4))), first, 2 * width + 2)
-        } else if axis.scale == 0.5 {
-            let (second, odd) = taps(1, 16384.0);
-            let fractions = [&weights, &odd].map(|weights| weight(weights, 1).min(16383) as i16 * 2);
-            (Across::Double((second - first) as usize, fractions), first, width / 2 + 3)
-        } else {
-            let first = first.min(taps(width - 1, 1.0).0);
-            (Across::Any, first, self.tabulate(axis, width, filter, first))
-        };
-        (self.across, self.first) = (across, first);
-        self.line.resize(length, 0);
-        self.sums.clear();
-        self.sums.resize(length.max(width), 0);
-    }
-
-    /// Fills the tables of the general filter, and returns the length of line that they read.
-    fn tabulate(&mut self, axis: Axis, width: usize, filter: Filter, first: i64) -> usize {
-        let groups = ((2.0 * filter.radius(axis)).ceil() as usize).div_ceil(4);
-        self.starts.clear();
-        self.groups.clear();
-        self.groups.resize(groups * width, [0; 4]);
-        for n in 0..width {
-            self.starts.push((taps(axis, n, filter, 16384.0, &mut self.weights) - first) as u32);
-            for (tap, &weight) in self.weights.iter().enumerate() {
-                self.groups[tap / 4 * width + n][tap % 4] = weight as i16;
-            }
-        }
-        self.starts[0].max(self.starts[width - 1]) as usize + 4 * groups
-    }
 }
 
 pub(super) struct Resampler<'a> {
     rows: Rows<'a>,
-    axes: [Axis; 2],
+    /// The source's samples across and down.
+    lengths: [i64; 2],
     width: usize,
-    filter: Filter,
-    /// The source row of output row 0, if rows go one to one.
-    aligned_top: Option<i64>,
     work: &'a mut Workspace,
 }
 
 impl<'a> Resampler<'a> {
-    /// Makes rows of `width` samples, which is at least 1.
-    pub fn new(rows: Rows<'a>, axes: [Axis; 2], width: usize, filter: Filter, work: &'a mut Workspace) -> Self {
-        work.plan(axes[0], width, filter);
-        let top = taps(axes[1], 0, filter, 32768.0, &mut work.weights);
-        let aligned_top = (axes[1].scale == 1.0 && work.weights.len() == 1).then_some(top);
-        Self { rows, axes, width, filter, aligned_top, work }
+    /// Makes a picture of this size, which is not empty.
+    pub fn new(rows: Rows<'a>, axes: [Axis; 2], size: Size, filter: Filter, work: &'a mut Workspace) -> Self {
+        work.plan.prepare(axes, size, filter);
+        work.line.resize(work.plan.length + SLACK, 0);
+        work.sums.resize(work.plan.length, 0);
+        Self { rows, lengths: axes.map(|axis| axis.length.into()), width: size.width as usize, work }
     }
 
     /// Output row `y` as it lies in the source, if it is there byte for byte.
     pub fn verbatim(&self, y: usize) -> Option<&'a [u8]> {
-        let y = (self.aligned_top? + y as i64).clamp(0, i64::from(self.axes[1].length) - 1) as usize;
-        (self.rows.step == 1 && self.copies()).then(|| &self.rows.row(y, self.work.first as usize)[..self.width])
+        let (top, weights) = self.work.plan.down(y);
+        let row = || self.rows.row(top.clamp(0, self.lengths[1] - 1) as usize, self.work.plan.first as usize);
+        (self.rows.step == 1 && weights.len() == 1 && self.copies()).then(|| &row()[..self.width])
     }
 
     fn copies(&self) -> bool {
-        let last_start = i64::from(self.axes[0].length) - self.width as i64;
-        matches!(self.work.across, Across::Copy) && (0..=last_start).contains(&self.work.first)
+        let Plan { across, first, .. } = self.work.plan;
+        matches!(across, Across::Copy) && (0..=self.lengths[0] - self.width as i64).contains(&first)
     }
 
     /// Writes output row `y`. `out` has room for an even number of samples.
     pub fn row(&mut self, y: usize, out: &mut [u16]) {
-        let copies = self.copies();
-        let Self { rows, axes, width, filter, aligned_top, ref mut work } = *self;
-        let top =
-            aligned_top.map_or_else(|| taps(axes[1], y, filter, 32768.0, &mut work.weights), |top| top + y as i64);
-        let last_row = i64::from(axes[1].length) - 1;
+        let (copies, rows, [length, height], width) = (self.copies(), self.rows, self.lengths, self.width);
+        let Workspace { plan, line: padded, sums } = &mut *self.work;
+        let ((top, weights), first) = (plan.down(y), plan.first);
+        let row = &|n: usize| (top + n as i64).clamp(0, height - 1) as usize;
+        if let Across::Exact(ratio) = plan.across
+            && (exact::Job { rows, length, first, row, down: weights }).run(ratio, &mut out[..width])
+        {
+            return;
+        }
         let mut down = |first: i64, out: &mut [u16]| {
-            let row = |n: usize| rows.row((top + n as i64).clamp(0, last_row) as usize, first as usize);
-            by_step!(rows.step, pass_down, &row, &work.weights, rows.pick, &mut work.sums, out);
+            by_step!(rows.step, pass_down, &|n| rows.row(row(n), first as usize), weights, rows.pick, sums, out);
         };
         if copies {
-            return down(work.first, &mut out[..width]);
+            return down(first, &mut out[..width]);
         }
-        let line = work.line.as_mut_slice();
-        let last_column = i64::from(axes[0].length) - 1;
-        let (from, to) = (work.first.clamp(0, last_column), (work.first + line.len() as i64 - 1).clamp(0, last_column));
-        let start = ((from - work.first).max(0) as usize).min(line.len() - 1);
+        let line = &mut padded[..plan.length];
+        let (from, to) = (first.clamp(0, length - 1), (first + line.len() as i64 - 1).clamp(0, length - 1));
+        let start = ((from - first).max(0) as usize).min(line.len() - 1);
         let end = start + (to - from) as usize + 1;
         down(from, &mut line[start..end]);
         let (left, right) = (line[start], line[end - 1]);
         line[..start].fill(left);
         line[end..].fill(right);
 
-        match work.across {
+        match plan.across {
             Across::Copy => out[..width].copy_from_slice(line),
-            Across::Halve(weights) => kernels::halve(line, weights, &mut out[..width]),
-            Across::Double(later, fractions) => {
+            Across::Exact(Ratio::Half(weights)) => {
+                kernels::halve(line, weights.map(|weight| weight.saturating_mul(4)), &mut out[..width]);
+            }
+            Across::Exact(Ratio::Double(later, [_, even, _, odd])) => {
+                let fractions = [even, odd].map(|weight| weight.min(16383) as i16 * 2);
                 kernels::double([line, &line[later..]], fractions, &mut out.as_chunks_mut().0[..width.div_ceil(2)]);
             }
-            Across::Any => {
-                for (group, weights) in work.groups.chunks_exact(width).enumerate() {
-                    kernels::add_taps(&line[4 * group..], &work.starts, weights, &mut work.sums);
-                }
-                kernels::take_sums(&mut work.sums, 14, &mut out[..width]);
-            }
+            Across::Any => kernels::filter(padded, &plan.starts, &plan.groups, &mut out[..width]),
         }
     }
 }
@@ -245,6 +167,7 @@ fn pass_down<'a, const STEP: usize>(
     match weights.len() {
         1 => kernels::widen::<STEP>(row(0), pick, out),
         2 => kernels::mix_rows::<STEP, 2>([0, 1].map(tap), pick, false, out),
+        5 | 6 if STEP == 1 => kernels::mix_rows::<1, 6>(std::array::from_fn(tap), pick, false, out),
         ..=16 => {
             for first in (0..weights.len()).step_by(4) {
                 kernels::mix_rows::<STEP, 4>([0, 1, 2, 3].map(|n| tap(first + n)), pick, first > 0, out);

@@ -1,6 +1,6 @@
 //! Reading and writing rows of the canvas.
 
-use super::kernels::{self, FULL, Pick};
+use super::kernels::{self, FULL, OPAQUE, Pick};
 use crate::Rect;
 use crate::frame::{ALPHA, Canvas, Component};
 use crate::render::Blend;
@@ -54,6 +54,13 @@ impl<'a, 'b> Target<'a, 'b> {
         }
     }
 
+    /// Visits the bytes of each row of each plane.
+    pub fn each_row(&mut self, mut visit: impl FnMut(&mut [u8])) {
+        for (component, _) in self.planes.into_iter().flatten() {
+            (0..self.samples.height as usize).for_each(|y| visit(self.bytes(component, y)));
+        }
+    }
+
     /// Copies row `y` of a channel, if the channel has a plane to itself.
     pub fn copy(&mut self, channel: usize, y: usize, row: &[u8]) -> bool {
         let alone = self.component(channel).filter(|component| component.step == 1);
@@ -63,7 +70,7 @@ impl<'a, 'b> Target<'a, 'b> {
     /// On a canvas of four bytes a pixel: the rows of a matrix in the order of those bytes, with one for full alpha.
     pub fn quad_rows(&self, [a, b, c]: [[i16; 4]; 3]) -> Option<[[i16; 4]; 4]> {
         let (_, order) = self.planes[0].filter(|(component, _)| component.step == 4)?;
-        Some(order.map(|channel| [a, b, c, [0, 0, 0, 255 * 8]][channel]))
+        Some(order.map(|channel| [a, b, c, OPAQUE][channel]))
     }
 
     /// Row `y` of such a canvas.

@@ -34,6 +34,10 @@ class Recording:
     shards: int
     arguments: list[str]
 
+    def is_merged(self) -> bool:
+        # A folder may have been made beforehand. Its lines get their name last.
+        return (self.output / "sets.jsonl" if self.arguments[0] == "tensors" else self.output).exists()
+
     def shard(self, index: int) -> str:
         return str(self.output.with_name(f"{self.output.name}.shards") / f"{index}-of-{self.shards}")
 
@@ -126,7 +130,7 @@ def finish(recordings: list[Recording], options: argparse.Namespace) -> int:
 
     waiting = {}
     for recording in recordings:
-        if recording.output.exists() and not options.overwrite:
+        if recording.is_merged() and not options.overwrite:
             print(f"{recording.output}: exists already, and is left alone", file=sys.stderr)
         else:
             waiting[submit(recording, options)] = recording
@@ -146,7 +150,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("manifest", type=Path)
     parser.add_argument(
-        "--address", default=os.environ.get("RAY_ADDRESS"), help="the cluster; else a local Ray is started"
+        "--address", default=os.environ.get("RAY_ADDRESS"), help="the cluster (RAY_ADDRESS); else a local Ray"
     )
     parser.add_argument("--shards", type=int, default=8, help="for lines that name no number (8)")
     parser.add_argument("--cpus", type=float, default=2, help="the cores to reserve for each shard (2)")

@@ -58,7 +58,7 @@ pub(crate) unsafe fn text(text: *const c_char) -> String {
     if text.is_null() { "unknown".to_owned() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned() }
 }
 
-/// The versions of the FFmpeg libraries in use.
+/// The version of FFmpeg in use.
 pub fn ffmpeg_version() -> String {
     // SAFETY: a static C string.
     unsafe { text(ffi::av_version_info()) }

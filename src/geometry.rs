@@ -97,7 +97,7 @@ impl Rect {
 
     /// The largest centred rectangle inside this one with the shape of `picture`. A picture that all but fills it
     /// keeps its own size, since scaling by one pixel only blurs.
-    pub fn fit(self, picture: Size) -> Self {
+    pub(crate) fn fit(self, picture: Size) -> Self {
         let (width, height) = (f64::from(picture.width.max(1)), f64::from(picture.height.max(1)));
         let scale = (f64::from(self.width) / width).min(f64::from(self.height) / height);
         let slack = self.width.checked_sub(picture.width).zip(self.height.checked_sub(picture.height));

@@ -19,6 +19,9 @@
 //!
 //! [`sync`], [`frame`], [`layout`], [`render`] and [`batch`] need no FFmpeg, and are all that is left without default
 //! features. Nor do `cuda` and `infer`, which have features of those names.
+//!
+//! Opening media replaces FFmpeg's log callback for the whole process. What matters of its messages comes back as errors,
+//! and as warnings through the `log` crate.
 
 #[cfg(feature = "ffmpeg")]
 pub mod align;
@@ -63,10 +66,9 @@ pub use {
     encode::{Destination, FileType, Writer, WriterOptions},
     live::LiveClock,
     session::{
-        Align, Composer, Extent, Frame, FrameIndex, FrameSet, Input, Link, MOST_INPUTS, Sampling, Session,
-        SessionBuilder, Tensor,
+        Align, Composer, Extent, Frame, FrameIndex, FrameSet, Input, Link, Sampling, Session, SessionBuilder, Tensor,
     },
-    source::{Hwaccel, InputInfo, RtspTransport, SoundReader, SoundTrack, Track, VideoInfo},
+    source::{Hwaccel, InputInfo, RtspTransport, SoundReader, SoundTrack, Track, TrackKind, VideoInfo},
     table::{RowSender, TableInfo, TimeUnit},
 };
 

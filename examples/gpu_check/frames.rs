@@ -2,32 +2,32 @@
 
 use syncview::Size;
 use syncview::frame::{
-    Component, Matrix, Model, Orientation, PixelFormat, Plane, Planes, Primaries, Range, Siting, Transfer, VideoFormat,
-    VideoFrame,
+    ColorModel, Component, Matrix, Orientation, PixelFormat, Plane, Planes, Primaries, Range, Siting, Transfer,
+    VideoFormat, VideoFrame,
 };
 
 /// A name, a model, each component's plane, offset and step, the chroma's shifts, the bits, and the bits unused below.
-type Layout = (&'static str, Model, &'static [[u8; 3]], (u8, u8), u8, u8);
+type Layout = (&'static str, ColorModel, &'static [[u8; 3]], (u8, u8), u8, u8);
 
 const PLANAR: &[[u8; 3]] = &[[0, 0, 1], [1, 0, 1], [2, 0, 1]];
 const PLANAR_WORDS: &[[u8; 3]] = &[[0, 0, 2], [1, 0, 2], [2, 0, 2]];
 
 pub const LAYOUTS: [Layout; 15] = [
-    ("nv12", Model::Yuv, &[[0, 0, 1], [1, 0, 2], [1, 1, 2]], (1, 1), 8, 0),
-    ("p010", Model::Yuv, &[[0, 0, 2], [1, 0, 4], [1, 2, 4]], (1, 1), 10, 6),
-    ("yuv420p", Model::Yuv, PLANAR, (1, 1), 8, 0),
-    ("yuv411p", Model::Yuv, PLANAR, (2, 0), 8, 0),
-    ("yuv444p", Model::Yuv, PLANAR, (0, 0), 8, 0),
-    ("uyvy422", Model::Yuv, &[[0, 1, 2], [0, 0, 4], [0, 2, 4]], (1, 0), 8, 0),
-    ("yuv420p10", Model::Yuv, PLANAR_WORDS, (1, 1), 10, 0),
-    ("yuv422p12", Model::Yuv, PLANAR_WORDS, (1, 0), 12, 0),
-    ("yuva420p", Model::Yuv, &[[0, 0, 1], [1, 0, 1], [2, 0, 1], [3, 0, 1]], (1, 1), 8, 0),
-    ("rgb24", Model::Rgb, &[[0, 0, 3], [0, 1, 3], [0, 2, 3]], (0, 0), 8, 0),
-    ("bgra", Model::Rgb, &[[0, 2, 4], [0, 1, 4], [0, 0, 4], [0, 3, 4]], (0, 0), 8, 0),
-    ("gbrp10", Model::Rgb, &[[2, 0, 2], [0, 0, 2], [1, 0, 2]], (0, 0), 10, 0),
-    ("rgb48", Model::Rgb, &[[0, 0, 6], [0, 2, 6], [0, 4, 6]], (0, 0), 16, 0),
-    ("gray", Model::Gray, &[[0, 0, 1]], (0, 0), 8, 0),
-    ("gray16", Model::Gray, &[[0, 0, 2]], (0, 0), 16, 0),
+    ("nv12", ColorModel::Yuv, &[[0, 0, 1], [1, 0, 2], [1, 1, 2]], (1, 1), 8, 0),
+    ("p010", ColorModel::Yuv, &[[0, 0, 2], [1, 0, 4], [1, 2, 4]], (1, 1), 10, 6),
+    ("yuv420p", ColorModel::Yuv, PLANAR, (1, 1), 8, 0),
+    ("yuv411p", ColorModel::Yuv, PLANAR, (2, 0), 8, 0),
+    ("yuv444p", ColorModel::Yuv, PLANAR, (0, 0), 8, 0),
+    ("uyvy422", ColorModel::Yuv, &[[0, 1, 2], [0, 0, 4], [0, 2, 4]], (1, 0), 8, 0),
+    ("yuv420p10", ColorModel::Yuv, PLANAR_WORDS, (1, 1), 10, 0),
+    ("yuv422p12", ColorModel::Yuv, PLANAR_WORDS, (1, 0), 12, 0),
+    ("yuva420p", ColorModel::Yuv, &[[0, 0, 1], [1, 0, 1], [2, 0, 1], [3, 0, 1]], (1, 1), 8, 0),
+    ("rgb24", ColorModel::Rgb, &[[0, 0, 3], [0, 1, 3], [0, 2, 3]], (0, 0), 8, 0),
+    ("bgra", ColorModel::Rgb, &[[0, 2, 4], [0, 1, 4], [0, 0, 4], [0, 3, 4]], (0, 0), 8, 0),
+    ("gbrp10", ColorModel::Rgb, &[[2, 0, 2], [0, 0, 2], [1, 0, 2]], (0, 0), 10, 0),
+    ("rgb48", ColorModel::Rgb, &[[0, 0, 6], [0, 2, 6], [0, 4, 6]], (0, 0), 16, 0),
+    ("gray", ColorModel::Gray, &[[0, 0, 1]], (0, 0), 8, 0),
+    ("gray16", ColorModel::Gray, &[[0, 0, 2]], (0, 0), 16, 0),
 ];
 
 const ORIENTATIONS: [Orientation; 8] = [
@@ -78,7 +78,7 @@ pub fn frame(&(_, model, components, chroma, bits, shift): &Layout, size: Size, 
     for (index, component) in components.iter().enumerate() {
         let (data, stride) = &mut planes[usize::from(component.plane)];
         let (across, down) = if matches!(index, 1 | 2) { chroma } else { (0, 0) };
-        let reach = if model == Model::Yuv && index > 0 { 0.12 } else { 0.3 };
+        let reach = if model == ColorModel::Yuv && index > 0 { 0.12 } else { 0.3 };
         for (y, row) in data.chunks_mut(*stride).take(size.height.div_ceil(1 << down) as usize).enumerate() {
             for x in 0..size.width.div_ceil(1 << across) as usize {
                 noise = noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);

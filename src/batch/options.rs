@@ -153,8 +153,7 @@ impl BatchOptions {
 
     pub(crate) fn mapping(&self, frame: &VideoFrame) -> Mapping {
         let format = frame.format();
-        let [width, height] = format.orientation.turn([format.size.width, format.size.height]);
-        Mapping { rect: self.place(format.display_size()), source: Size::new(width, height) }
+        Mapping { rect: self.place(format.display_size()), source: format.upright_size() }
     }
 
     /// Where the whole of a picture with this display size goes.

@@ -85,12 +85,6 @@ impl Destination {
         Ok(Box::new(file.map_err(|error| self.failed(&error))?))
     }
 
-    /// Writes over the first bytes of a regular file, as for a header whose numbers are known last.
-    pub fn rewrite_start(&self, bytes: &[u8]) -> Result<()> {
-        let opened = File::options().write(true).open(self.path());
-        opened.and_then(|mut file| io::Write::write_all(&mut file, bytes)).map_err(|error| self.failed(&error))
-    }
-
     pub(super) fn error(&self, cause: impl Display) -> Error {
         let name = if self.is_stdout() { "standard output".to_owned() } else { shown(&self.name) };
         Error::new(ErrorKind::Output, format!("{name}: {cause}"))
@@ -111,7 +105,7 @@ impl Destination {
 
     /// Gives the file its name now, while it is still being written, so that what there is outlasts the program. For
     /// what cannot be made again, as from live inputs.
-    pub fn publish(&mut self) -> Result<()> {
+    pub(super) fn publish(&mut self) -> Result<()> {
         let Some((staged, target)) = self.staged.take() else { return Ok(()) };
         staged.as_file().sync_all().map_err(|error| self.failed(&error))?;
         let named = if self.replace { staged.persist(target) } else { staged.persist_noclobber(target) };

@@ -3,7 +3,7 @@
 use ffmpeg_next::{Dictionary, Rational, codec, color, encoder, format, frame};
 
 use crate::av::{self, AvError, ffi};
-use crate::frame::{Canvas, Matrix, Model, PixelFormat, PlaneMut, VideoFormat};
+use crate::frame::{Canvas, ColorModel, Matrix, PixelFormat, PlaneMut, VideoFormat};
 use crate::source::Hardware;
 use crate::{Error, Rate};
 
@@ -75,7 +75,7 @@ impl VideoEncoder {
         time_base: Rational,
         global_header: bool,
     ) -> Result<Self, AvError> {
-        let rgb = format.pixels.model() == Model::Rgb;
+        let rgb = format.pixels.model() == ColorModel::Rgb;
         let pixels = [format::Pixel::RGBA, format::Pixel::NV12, format::Pixel::YUV420P][format.pixels.planes() - 1];
         let mut settings = codec::Context::new_with_codec(codec).encoder().video()?;
         settings.set_width(format.size.width);

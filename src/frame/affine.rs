@@ -2,7 +2,7 @@
 //!
 //! Sample values are in 8-bit units here: a 10-bit 940 is 235. R'G'B' runs from 0 to 1.
 
-use super::{Matrix, Model, Primaries, Range, Transfer, VideoFormat};
+use super::{ColorModel, Matrix, Primaries, Range, Transfer, VideoFormat};
 
 /// Three outputs, each a weighted sum of three inputs plus a constant.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -71,8 +71,8 @@ fn levels(format: &VideoFormat) -> ([f64; 3], [f64; 3]) {
         Range::Full => (full_scale(format), full_scale(format), 0.0),
     };
     match format.pixels.model() {
-        Model::Yuv => ([luma, chroma, chroma], [black, 128.0, 128.0]),
-        Model::Rgb | Model::Gray => ([luma; 3], [black; 3]),
+        ColorModel::Yuv => ([luma, chroma, chroma], [black, 128.0, 128.0]),
+        ColorModel::Rgb | ColorModel::Gray => ([luma; 3], [black; 3]),
     }
 }
 
@@ -83,9 +83,9 @@ pub(crate) fn decode(format: &VideoFormat) -> Affine {
     let (from_v, from_u) = (2.0 * (1.0 - red), 2.0 * (1.0 - blue));
     let normalise = Affine::scale(extent.map(f64::recip), [0, 1, 2].map(|n| -black[n] / extent[n]));
     normalise.then(match format.pixels.model() {
-        Model::Rgb => Affine::gain(1.0),
-        Model::Gray => Affine::linear([[1.0, 0.0, 0.0]; 3]),
-        Model::Yuv => Affine::linear([
+        ColorModel::Rgb => Affine::gain(1.0),
+        ColorModel::Gray => Affine::linear([[1.0, 0.0, 0.0]; 3]),
+        ColorModel::Yuv => Affine::linear([
             [1.0, 0.0, from_v],
             [1.0, -blue * from_u / green, -red * from_v / green],
             [1.0, from_u, 0.0],
@@ -99,8 +99,8 @@ pub(crate) fn encode(format: &VideoFormat) -> Affine {
     let luma = luma_weights(format.color.matrix);
     let difference = |of: usize| [0, 1, 2].map(|n| (f64::from(u8::from(n == of)) - luma[n]) / (2.0 * (1.0 - luma[of])));
     let mix = match format.pixels.model() {
-        Model::Rgb => Affine::gain(1.0),
-        Model::Yuv | Model::Gray => Affine::linear([luma, difference(2), difference(0)]),
+        ColorModel::Rgb => Affine::gain(1.0),
+        ColorModel::Yuv | ColorModel::Gray => Affine::linear([luma, difference(2), difference(0)]),
     };
     mix.then(Affine::scale(extent, black))
 }

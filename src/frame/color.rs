@@ -1,6 +1,6 @@
 //! What sample values mean.
 
-use super::Model;
+use super::ColorModel;
 use crate::Size;
 
 /// The weights that turn RGB into luma and colour differences.
@@ -81,10 +81,10 @@ pub struct Color {
 impl Color {
     /// What a picture without tags is taken to be. YUV is limited-range BT.709 if it is at least 1280 wide or more
     /// than 576 high, else BT.601. RGB and grey are full-range.
-    pub fn untagged(model: Model, size: Size) -> Self {
+    pub fn untagged(model: ColorModel, size: Size) -> Self {
         Self {
             matrix: if size.width >= 1280 || size.height > 576 { Matrix::Bt709 } else { Matrix::Bt601 },
-            range: if model == Model::Yuv { Range::Limited } else { Range::Full },
+            range: if model == ColorModel::Yuv { Range::Limited } else { Range::Full },
             transfer: Transfer::Sdr,
             primaries: Primaries::Bt709,
             siting: Siting::Left,

@@ -14,7 +14,7 @@ pub use color::{Color, Matrix, Primaries, Range, Siting, Transfer};
 pub use inspect::Pixel;
 pub use picture::{Canvas, Picture, PlaneMut};
 pub(crate) use pixel::ALPHA;
-pub use pixel::{Component, Model, PixelFormat};
+pub use pixel::{ColorModel, Component, PixelFormat};
 
 use crate::{Error, Result, Size};
 
@@ -90,6 +90,12 @@ impl VideoFormat {
     pub fn new(size: Size, pixels: PixelFormat) -> Self {
         let color = Color::untagged(pixels.model(), size);
         Self { size, pixels, color, orientation: Orientation::Upright, pixel_aspect: 1.0 }
+    }
+
+    /// The pixels across and down once it stands upright. Detections and marks are in these.
+    pub fn upright_size(&self) -> Size {
+        let [width, height] = self.orientation.turn([self.size.width, self.size.height]);
+        Size::new(width, height)
     }
 
     /// The size in square pixels, upright. Pixel aspect changes the stored width.

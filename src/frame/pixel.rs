@@ -5,7 +5,7 @@ use crate::{Error, Result, Size};
 /// What a picture's components mean.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Model {
+pub enum ColorModel {
     /// Luma and two colour differences.
     Yuv,
     /// Red, green and blue.
@@ -35,7 +35,7 @@ pub(crate) const ALPHA: usize = 3;
 /// A pixel format: any planar, semi-planar or packed arrangement of one-byte or little-endian two-byte samples.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct PixelFormat {
-    model: Model,
+    model: ColorModel,
     /// Y, U, V or R, G, B, then alpha.
     pub(crate) components: [Option<Component>; 4],
     chroma_shift: (u8, u8),
@@ -45,21 +45,21 @@ pub struct PixelFormat {
 
 impl PixelFormat {
     /// Planar 8-bit 4:2:0.
-    pub const I420: Self = Self::bytes(Model::Yuv, [at(0, 0, 1), at(1, 0, 1), at(2, 0, 1), None], (1, 1));
+    pub const I420: Self = Self::bytes(ColorModel::Yuv, [at(0, 0, 1), at(1, 0, 1), at(2, 0, 1), None], (1, 1));
     /// Planar 8-bit 4:4:4.
     pub const I444: Self = Self { chroma_shift: (0, 0), ..Self::I420 };
     /// 8-bit 4:2:0 with U and V interleaved.
-    pub const NV12: Self = Self::bytes(Model::Yuv, [at(0, 0, 1), at(1, 0, 2), at(1, 1, 2), None], (1, 1));
+    pub const NV12: Self = Self::bytes(ColorModel::Yuv, [at(0, 0, 1), at(1, 0, 2), at(1, 1, 2), None], (1, 1));
     /// Packed 8-bit red, green, blue and straight alpha.
-    pub const RGBA: Self = Self::bytes(Model::Rgb, [at(0, 0, 4), at(0, 1, 4), at(0, 2, 4), at(0, 3, 4)], (0, 0));
+    pub const RGBA: Self = Self::bytes(ColorModel::Rgb, [at(0, 0, 4), at(0, 1, 4), at(0, 2, 4), at(0, 3, 4)], (0, 0));
     /// Packed 8-bit blue, green, red and straight alpha.
-    pub const BGRA: Self = Self::bytes(Model::Rgb, [at(0, 2, 4), at(0, 1, 4), at(0, 0, 4), at(0, 3, 4)], (0, 0));
+    pub const BGRA: Self = Self::bytes(ColorModel::Rgb, [at(0, 2, 4), at(0, 1, 4), at(0, 0, 4), at(0, 3, 4)], (0, 0));
     /// 8-bit luma.
-    pub const GRAY: Self = Self::bytes(Model::Gray, [at(0, 0, 1), None, None, None], (0, 0));
-    pub(crate) const RGBX: Self = Self::bytes(Model::Rgb, [at(0, 0, 4), at(0, 1, 4), at(0, 2, 4), None], (0, 0));
-    pub(crate) const GRAY_ALPHA: Self = Self::bytes(Model::Gray, [at(0, 0, 1), None, None, at(1, 0, 1)], (0, 0));
+    pub const GRAY: Self = Self::bytes(ColorModel::Gray, [at(0, 0, 1), None, None, None], (0, 0));
+    pub(crate) const RGBX: Self = Self::bytes(ColorModel::Rgb, [at(0, 0, 4), at(0, 1, 4), at(0, 2, 4), None], (0, 0));
+    pub(crate) const GRAY_ALPHA: Self = Self::bytes(ColorModel::Gray, [at(0, 0, 1), None, None, at(1, 0, 1)], (0, 0));
 
-    const fn bytes(model: Model, components: [Option<Component>; 4], chroma_shift: (u8, u8)) -> Self {
+    const fn bytes(model: ColorModel, components: [Option<Component>; 4], chroma_shift: (u8, u8)) -> Self {
         Self { model, components, chroma_shift, bits: 8, shift: 0 }
     }
 
@@ -67,11 +67,17 @@ impl PixelFormat {
     ///
     /// `components` are the model's own in order, then straight alpha if there is any. U and V have `1 << chroma_shift`
     /// times fewer samples across and down. A sample has 8 to 16 `bits`, with `shift` unused bits below them.
-    pub fn new(model: Model, components: &[Component], chroma_shift: (u8, u8), bits: u8, shift: u8) -> Result<Self> {
+    pub fn new(
+        model: ColorModel,
+        components: &[Component],
+        chroma_shift: (u8, u8),
+        bits: u8,
+        shift: u8,
+    ) -> Result<Self> {
         let slots = match (model, components) {
-            (Model::Gray, &[y]) => Some([Some(y), None, None, None]),
-            (Model::Gray, &[y, a]) => Some([Some(y), None, None, Some(a)]),
-            (Model::Yuv | Model::Rgb, [_, _, _] | [_, _, _, _]) => {
+            (ColorModel::Gray, &[y]) => Some([Some(y), None, None, None]),
+            (ColorModel::Gray, &[y, a]) => Some([Some(y), None, None, Some(a)]),
+            (ColorModel::Yuv | ColorModel::Rgb, [_, _, _] | [_, _, _, _]) => {
                 Some([0, 1, 2, 3].map(|n| components.get(n).copied()))
             }
             _ => None,
@@ -84,7 +90,7 @@ impl PixelFormat {
                 && c.offset.is_multiple_of(width)
                 && c.step.is_multiple_of(width)
         };
-        let most_subsampled = if model == Model::Yuv { 2 } else { 0 };
+        let most_subsampled = if model == ColorModel::Yuv { 2 } else { 0 };
         let sound = bits >= 8
             && bits.saturating_add(shift) <= 8 * width
             && chroma_shift.0.max(chroma_shift.1) <= most_subsampled
@@ -96,7 +102,7 @@ impl PixelFormat {
     }
 
     /// What the components mean.
-    pub fn model(self) -> Model {
+    pub fn model(self) -> ColorModel {
         self.model
     }
 

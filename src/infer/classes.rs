@@ -18,6 +18,35 @@ pub struct Class {
     pub score: f32,
 }
 
+/// What a classifier's numbers are.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scores {
+    /// Logits, unless all of a row are from 0 to 1. That can misjudge a model with one or two classes.
+    #[default]
+    Auto,
+    /// They go through a softmax, or a lone one through a sigmoid.
+    Logits,
+    /// They are given as they are.
+    AsIs,
+}
+
+/// How a classifier's outputs are read.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct ClassOptions {
+    /// How many classes to give for each camera; 5 by default.
+    pub top: usize,
+    /// What the model's numbers are.
+    pub scores: Scores,
+}
+
+impl Default for ClassOptions {
+    fn default() -> Self {
+        Self { top: 5, scores: Scores::Auto }
+    }
+}
+
 pub(super) fn softmax(scores: &mut [f32]) {
     let highest = scores.iter().copied().fold(f32::MIN, f32::max);
     scores.iter_mut().for_each(|score| *score = (*score - highest).exp());
@@ -30,12 +59,11 @@ pub(super) fn sigmoid(logit: f32) -> f32 {
 }
 
 impl Prediction {
-    /// The `top` likeliest classes of each camera that is not missing, best first, from the first output that is a row
-    /// of floats for each. Scores that are not all from 0 to 1 are logits, and go through a softmax; a lone logit goes
-    /// through a sigmoid.
-    pub fn classes(&self, top: usize) -> Result<Vec<Class>> {
+    /// The likeliest classes of each camera that is not missing, best first, from the first output that is a row of
+    /// floats for each.
+    pub fn classes(&self, options: &ClassOptions) -> Result<Vec<Class>> {
         let is_scores = |output: &&Output| {
-            matches!(output.number, Number::Float(_))
+            matches!(output.number, Number::F16 | Number::F32 | Number::F64)
                 && output.shape[1..].iter().filter(|&&side| side != 1).count() <= 1
         };
         let output = self.batched().find(is_scores).ok_or_else(|| {
@@ -53,15 +81,16 @@ impl Prediction {
             if scores.iter().any(|score| score.is_nan()) {
                 return Err(unfit(format!("the model's output {} has values that are not numbers", output.name)));
             }
-            match scores.as_mut_slice() {
-                scores if scores.iter().all(|score| (0.0..=1.0).contains(score)) => {}
-                [lone] => *lone = sigmoid(*lone),
-                logits => softmax(logits),
+            match (options.scores, scores.as_mut_slice()) {
+                (Scores::AsIs, _) => {}
+                (Scores::Auto, scores) if scores.iter().all(|score| (0.0..=1.0).contains(score)) => {}
+                (_, [lone]) => *lone = sigmoid(*lone),
+                (_, logits) => softmax(logits),
             }
             let mut ranked: Vec<_> = scores.into_iter().enumerate().collect();
             ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
             let described = |(class, score)| Class { input, class, label: self.label(class), score };
-            classes.extend(ranked.into_iter().take(top).map(described));
+            classes.extend(ranked.into_iter().take(options.top).map(described));
         }
         Ok(classes)
     }

@@ -12,7 +12,7 @@
 //! let model = Model::open(&ModelOptions::new("resnet18.onnx"), &session)?;
 //! for outcome in model.run(session)? {
 //!     let (set, prediction) = outcome?;
-//!     println!("{}: {:?}", set.time, prediction?.classes(1)?);
+//!     println!("{}: {:?}", set.time, prediction?.classes(&Default::default())?);
 //! }
 //! # }
 //! # Ok::<(), syncview::Error>(())
@@ -35,7 +35,7 @@ mod prepare;
 mod runner;
 mod runtime;
 
-pub use classes::Class;
+pub use classes::{Class, ClassOptions, Scores};
 pub use detect::{DetectOptions, Detection, Head};
 pub use model::Model;
 pub use options::{Feed, ModelOptions, Value};

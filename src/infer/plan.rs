@@ -104,11 +104,16 @@ fn bind_by_name(options: &ModelOptions, feeds: &[Feed], ports: &[Port]) -> Resul
             None => return Err(Error::usage(format!("there is no input {feed} to bind to {name:?}"))),
         }
     }
+    // A table that happens to have the name of the only input for pictures does not take it.
+    let for_pictures: Vec<_> = (0..ports.len()).filter(|&port| ports[port].order(Order::Nchw).is_some()).collect();
+    let is_reserved = |port: usize| for_pictures == [port] && feeds.iter().any(is_video);
     for (number, feed) in feeds.iter().enumerate() {
         let named = |&port: &usize| {
             let Port { name, shape, .. } = &ports[port];
             let by_number = *name == format!("input{number}") && !is_video(feed) && shape.len() < 4;
-            (name.eq_ignore_ascii_case(&feed.name) || by_number) && !bound.contains(&Some(port))
+            (name.eq_ignore_ascii_case(&feed.name) || by_number)
+                && !bound.contains(&Some(port))
+                && (is_video(feed) || !is_reserved(port))
         };
         bound[number] = bound[number].or((0..ports.len()).find(named));
     }
@@ -217,7 +222,7 @@ impl Plan {
             plan.cameras.resize(start + each, None);
             let shape = [&[plan.rows, views][..leading.len()], &options.shape(0)[1..]].concat();
             let cure = "leave the size, type and order to the model, and give a multi-view model one video a view";
-            ports[port].check(number_of(options.data_type), &shape, "the cameras give", cure)?;
+            ports[port].check(Number::from(options.data_type), &shape, "the cameras give", cure)?;
             plan.bindings.push(Binding { port: ports[port].clone(), shape, supply: Supply::Cameras(start) });
         }
         Ok(plan)
@@ -240,10 +245,6 @@ impl Plan {
     }
 }
 
-fn number_of(data_type: DataType) -> Number {
-    if data_type == DataType::U8 { Number::Unsigned(1) } else { Number::Float(data_type.bytes()) }
-}
-
 /// What the user asks for, with the rest read from the port that takes pictures.
 fn batch_options(wanted: &ModelOptions, feeds: &[Feed], port: Option<&Port>) -> Result<BatchOptions> {
     let own = feeds.iter().find_map(|feed| if let Content::Video(size) = feed.content { Some(size) } else { None });
@@ -252,7 +253,7 @@ fn batch_options(wanted: &ModelOptions, feeds: &[Feed], port: Option<&Port>) -> 
     (options.mean, options.std) = (wanted.mean, wanted.std);
     let Some(port) = port else { return Ok(options) };
     let types = [DataType::F32, DataType::F16, DataType::U8];
-    let taken = types.into_iter().find(|&data_type| number_of(data_type) == port.number);
+    let taken = types.into_iter().find(|&data_type| Number::from(data_type) == port.number);
     let refusal = || unfit(format!("it takes {port}, but pictures can only be float32, float16 or uint8"));
     options.data_type = wanted.data_type.or(taken).ok_or_else(refusal)?;
     options.order = wanted.order.or(port.order(Order::Nchw)).unwrap_or_default();

@@ -55,7 +55,7 @@ impl Layout {
 /// How a tile is combined with the tile before it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
-pub enum Mix {
+pub(crate) enum Mix {
     /// Drawn over it.
     Cover,
     /// Averaged with it.
@@ -75,7 +75,7 @@ pub struct Tile {
     /// Where the whole picture goes; larger than the cell when zoomed in.
     pub picture: Rect,
     /// How it is combined with the tile before it.
-    pub mix: Mix,
+    pub(crate) mix: Mix,
     /// Whether its label belongs on the right, clear of another tile's.
     pub label_right: bool,
 }

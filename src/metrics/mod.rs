@@ -5,7 +5,7 @@ mod samples;
 
 use samples::Samples;
 
-use crate::frame::{Component, Model, PixelFormat, VideoFormat, VideoFrame};
+use crate::frame::{ColorModel, Component, PixelFormat, VideoFormat, VideoFrame};
 use crate::{Error, Result};
 
 /// How close a frame is to its reference, or the average of that over many.
@@ -61,17 +61,13 @@ impl std::ops::AddAssign for Score {
 /// What [`score`] does to a frame of this format before measuring it, in words; empty if nothing.
 pub fn conversions(reference: &VideoFormat, other: &VideoFormat) -> Vec<String> {
     let (ours, theirs) = (reference.pixels, other.pixels);
-    let upright = |format: &VideoFormat| format.orientation.turn([format.size.width, format.size.height]);
-    let ([to_width, to_height], [width, height]) = (upright(reference), upright(other));
+    let (to, from) = (reference.upright_size(), other.upright_size());
     let same_model = ours.model() == theirs.model();
     let light = |format: &VideoFormat| (format.color.transfer, format.color.primaries);
-    let other_matrix = same_model && ours.model() == Model::Yuv && reference.color.matrix != other.color.matrix;
+    let other_matrix = same_model && ours.model() == ColorModel::Yuv && reference.color.matrix != other.color.matrix;
     let steps = [
         (reference.orientation != other.orientation, "turned upright".to_owned()),
-        (
-            upright(reference) != upright(other),
-            format!("scaled from {width}x{height} to {to_width}x{to_height} (bicubic)"),
-        ),
+        (from != to, format!("scaled from {from} to {to} (bicubic)")),
         (!same_model, format!("converted from {:?} to {:?}", theirs.model(), ours.model()).to_lowercase()),
         (same_model && ours.subsampling(1) != theirs.subsampling(1), "chroma resampled (bicubic)".to_owned()),
         (ours.bits() != theirs.bits(), format!("converted from {} to {} bits", theirs.bits(), ours.bits())),
@@ -91,12 +87,12 @@ pub fn score(reference: &VideoFrame, other: &VideoFrame) -> Result<Score> {
         let (ours, theirs) = (ours.convert(target, channel, size)?, theirs.convert(target, channel, size)?);
         Ok::<_, Error>((size.area() as f64, measure::plane(&ours, &theirs, size, format.pixels.bits())))
     };
-    let channels = if format.pixels.model() == Model::Gray { 1 } else { 3 };
+    let channels = if format.pixels.model() == ColorModel::Gray { 1 } else { 3 };
     let planes: Vec<_> = (0..channels).map(|channel| measure(format, channel)).collect::<Result<_>>()?;
     let (_, luma) = match format.pixels.model() {
-        Model::Rgb => {
+        ColorModel::Rgb => {
             let gray = PixelFormat::new(
-                Model::Gray,
+                ColorModel::Gray,
                 &[Component { plane: 0, offset: 0, step: 2 }],
                 (0, 0),
                 format.pixels.bits(),

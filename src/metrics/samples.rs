@@ -7,7 +7,7 @@ use ffmpeg_next::frame;
 use ffmpeg_next::software::scaling::{Context, Flags};
 
 use crate::frame::affine::{self, Affine};
-use crate::frame::{Model, VideoFormat, VideoFrame};
+use crate::frame::{ColorModel, VideoFormat, VideoFrame};
 use crate::simd::whole;
 use crate::{Error, ErrorKind, Result, Size};
 
@@ -51,7 +51,7 @@ impl Samples {
     /// differs is more often a missing tag than a real conversion.
     pub fn convert(&self, target: &VideoFormat, channel: usize, size: Size) -> Result<Cow<'_, [u16]>> {
         let mut format = self.format;
-        if target.pixels.model() == Model::Yuv {
+        if target.pixels.model() == ColorModel::Yuv {
             format.color.matrix = target.color.matrix;
         }
         let unit = |format: &VideoFormat| f64::from(1 << (format.pixels.bits() - 8));

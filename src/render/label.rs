@@ -51,6 +51,7 @@ impl Labeller {
     }
 
     /// Adds one line above `around`, or as near to that as it can be inside `cell`.
+    #[cfg(feature = "ffmpeg")]
     pub(crate) fn tag(&mut self, scene: &mut Scene, key: usize, line: &str, around: Rect, cell: Rect) {
         let Some((frame, _)) = self.plate(key, &[line], cell) else { return };
         let size = frame.format().size;

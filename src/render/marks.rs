@@ -44,7 +44,7 @@ fn solid([red, green, blue]: [u8; 3]) -> Option<VideoFrame> {
 impl Labeller {
     /// Draws the first 300 marks of a frame that is stretched over `picture`, inside `cell`. Their texts take the keys from
     /// `keys`, as in [`label`](Self::label).
-    pub fn mark(
+    pub(crate) fn mark(
         &mut self,
         scene: &mut Scene,
         keys: impl Iterator<Item = usize>,
@@ -52,8 +52,8 @@ impl Labeller {
         picture: Rect,
         cell: Rect,
     ) {
-        let format = frame.format();
-        let [across, down] = format.orientation.turn([format.size.width, format.size.height]).map(f64::from);
+        let upright = frame.format().upright_size();
+        let [across, down] = [upright.width, upright.height].map(f64::from);
         // Even edges keep thin lines in their colour on a canvas with subsampled chroma.
         let place =
             |start: i32, share: f64, length: u32| (f64::from(start) + share * f64::from(length) + 1.0) as i32 & !1;

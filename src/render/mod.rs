@@ -6,6 +6,7 @@
 mod cpu;
 mod gpu;
 mod label;
+#[cfg(feature = "ffmpeg")]
 mod marks;
 mod sampling;
 mod scene;
@@ -15,11 +16,13 @@ use std::collections::VecDeque;
 pub(crate) use cpu::{Filter, RgbReader};
 pub use gpu::{Adapter, GpuRenderer, adapters, instance};
 pub use label::Labeller;
+#[cfg(feature = "ffmpeg")]
 pub use marks::Mark;
 #[cfg(feature = "cuda")]
 pub(crate) use sampling::pixel_axes;
 pub use scene::{Blend, Layer, Scene};
-/// The version of wgpu that [`GpuRenderer`] is handed devices of.
+/// The version of wgpu that [`GpuRenderer`] takes adapters and textures of. Use it through this name: it follows wgpu's
+/// releases, whose own changes are outside this crate's promise of compatibility.
 pub use wgpu;
 
 use crate::frame::{Canvas, VideoFormat};

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::scene::Placed;
-use crate::frame::{Model, PixelFormat, Siting, Transfer, VideoFormat};
+use crate::frame::{ColorModel, PixelFormat, Siting, Transfer, VideoFormat};
 use crate::{Error, Rect, Result};
 
 /// Some of the canvas's components, all stored at the same resolution.
@@ -93,8 +93,9 @@ pub(super) fn check_canvas(canvas: &VideoFormat) -> Result<()> {
         && (a.plane, a.step) == (0, 4)
         && pixels.subsampling(1) == [1, 1];
     let chroma_step = if b.plane == c.plane { 2 } else { 1 };
-    let planar =
-        pixels.model() == Model::Yuv && alpha.is_none() && [a.step, b.step, c.step] == [1, chroma_step, chroma_step];
+    let planar = pixels.model() == ColorModel::Yuv
+        && alpha.is_none()
+        && [a.step, b.step, c.step] == [1, chroma_step, chroma_step];
     if pixels.bits() == 8 && canvas.color.transfer == Transfer::Sdr && (packed || planar) {
         return Ok(());
     }

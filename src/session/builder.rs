@@ -9,13 +9,13 @@ use super::lane::Lane;
 use super::patience::Patience;
 use super::{Align, Input, Sampling, Session, StopOnDrop, aligning};
 use crate::align::{Method, Survey};
-use crate::source::InputInfo;
 use crate::source::live::{self, Liveness};
+use crate::source::{InputInfo, decoder_threads};
 use crate::sync::{Cadence, Match, Rules, Span, Synchronizer};
 use crate::{ClockMap, Error, Length, Rate, Result, Time};
 
 /// The most inputs that a session takes.
-pub const MOST_INPUTS: usize = 64;
+pub(super) const MOST_INPUTS: usize = 64;
 
 /// Enough for a frame's transfer and decoding, and for the usual differences between cameras' ways.
 const USUAL_LATENCY: Time = Time::from_millis(300);
@@ -51,7 +51,7 @@ pub struct SessionBuilder {
 }
 
 impl SessionBuilder {
-    /// Adds a path or an [`Input`]. Inputs are numbered from 0 in the order they are added.
+    /// Adds a path or an [`Input`]. Inputs are numbered from 0 in the order they are added, and there may be 64.
     pub fn input(mut self, input: impl Into<Input>) -> Self {
         self.inputs.push(input.into());
         self
@@ -222,8 +222,7 @@ impl SessionBuilder {
         let origins: Vec<_> =
             self.inputs.iter().enumerate().map(|(number, input)| input.origin(number)).collect::<Result<_>>()?;
         let videos = origins.iter().filter(|origin| origin.is_none()).count().max(1);
-        // Frame threads cost CPU, so they are only used where cores would otherwise idle.
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).div_ceil(videos).min(16);
+        let threads = decoder_threads(videos);
         let (hub, live) = self.open_live(&origins.iter().map(Option::is_none).collect::<Vec<_>>(), threads, &stop.0)?;
         let (hub, mut workers) = (live.iter().any(Option::is_some).then_some(hub), Vec::new());
         let is_file = |number: usize| origins[number].is_none() && live[number].is_none();

@@ -7,8 +7,8 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select_bias
 
 use super::patience::Patience;
 use super::placement::Placement;
-use crate::Result;
 use crate::source::{DamageCount, Decoded, Index, InputInfo, Reader, Source};
+use crate::{Rate, Result};
 
 /// The decoded frames that may wait for the synchronizer, for each input.
 const QUEUE: usize = 3;
@@ -18,15 +18,31 @@ const TICK: Duration = Duration::from_millis(10);
 const STALL: Duration = Duration::from_secs(5);
 
 pub(super) enum Event {
-    Frame(Decoded),
+    /// With the number of frames before it that were passed over because no set can take them.
+    Frame(Decoded, u64),
     /// The stamp at which the last frame stops showing.
     End(i64),
+}
+
+/// The times of the sets, where they are known ahead.
+#[derive(Clone, Copy)]
+pub(super) struct Schedule {
+    pub rate: Rate,
+    pub placement: Placement,
+}
+
+impl Schedule {
+    /// Where the first set at or after a frame is. Of the frames from that one to there, only the last can be taken.
+    fn next_set(&self, stamp: i64) -> i64 {
+        self.placement.stamp_at(self.rate.time_of(self.rate.first_from(self.placement.place(stamp))))
+    }
 }
 
 /// Each seek opens a new epoch, which tells what was decoded for it from what was queued before.
 struct Seek {
     epoch: u64,
     stamp: i64,
+    schedule: Option<Schedule>,
 }
 
 struct Opened {
@@ -96,12 +112,25 @@ impl Worker {
 fn serve(mut reader: Reader, seeks: &Receiver<Seek>, events: &Sender<(u64, Result<Event>)>) {
     let mut next = seeks.recv().ok();
     while let Some(seek) = next.take() {
-        let Seek { epoch, stamp } = seeks.try_iter().last().unwrap_or(seek);
-        let mut sought = reader.seek(stamp, || !seeks.is_empty());
+        let Seek { epoch, stamp, schedule } = seeks.try_iter().last().unwrap_or(seek);
+        let (superseded, mut before) = (|| !seeks.is_empty(), None);
         while next.is_none() {
-            let decoded = std::mem::replace(&mut sought, Ok(())).and_then(|()| reader.next());
-            let last = !matches!(decoded, Ok(Some(_)));
-            let event = decoded.map(|decoded| decoded.map_or_else(|| Event::End(reader.end()), Event::Frame));
+            let moved = match (before, schedule) {
+                (None, _) => reader.seek(stamp, superseded).map(|()| false),
+                (Some((_, stamp)), Some(schedule)) => reader.skip_to(schedule.next_set(stamp), superseded),
+                (Some(_), None) => Ok(false),
+            };
+            if superseded() {
+                next = seeks.recv().ok();
+                break;
+            }
+            let event = moved.and_then(|skipped| {
+                let Some(decoded) = reader.next()? else { return Ok(Event::End(reader.end())) };
+                let before = before.replace((decoded.number, decoded.stamp)).filter(|_| skipped);
+                let passed = before.map_or(0, |(number, _)| decoded.number.saturating_sub(number + 1));
+                Ok(Event::Frame(decoded, passed))
+            });
+            let last = !matches!(event, Ok(Event::Frame(..)));
             // Listening for seeks while the queue is full is what keeps a seek from deadlocking.
             let order = select_biased! {
                 recv(seeks) -> seek => seek,
@@ -126,10 +155,10 @@ impl Feed {
         &self.worker.source
     }
 
-    pub fn seek(&mut self, stamp: i64) {
+    pub fn seek(&mut self, stamp: i64, schedule: Option<Schedule>) {
         self.epoch += 1;
         // A thread that has gone is reported by the next `receive`.
-        let _ = self.worker.seeks.send(Seek { epoch: self.epoch, stamp });
+        let _ = self.worker.seeks.send(Seek { epoch: self.epoch, stamp, schedule });
     }
 
     pub fn receive(&self, patience: Patience<'_>) -> Result<Event> {

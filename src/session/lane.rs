@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::feed::{Event, Feed};
+use super::feed::{Event, Feed, Schedule};
 use super::patience::Patience;
 use super::placement::{FrameIndex, Placement, Scan};
 use super::stream::{MEASURED, Sampling, Stream};
@@ -124,18 +124,20 @@ impl Lane {
     }
 
     /// Goes on from the last frame placed at or before `time`. If `tell`, returns that frame's place where it is known.
-    pub fn seek(&mut self, time: Time, tell: bool, patience: Patience<'_>) -> Result<Option<Time>> {
+    /// If sets come at a `rate`, the frames that none of them can take may be passed over.
+    pub fn seek(&mut self, time: Time, rate: Option<Rate>, tell: bool, patience: Patience<'_>) -> Result<Option<Time>> {
         let stamp = self.placement.stamp_at(time);
         let found = match &mut self.kind {
             Kind::Table(stream) => Some(stream.seek(Time::from_nanos(stamp), patience)?.as_nanos()),
             Kind::Live => None,
             Kind::Video(feed, None) => {
-                feed.seek(stamp);
+                let sparse = rate.filter(|rate| rate.as_f64() * 2.0 < self.info.rate.as_f64());
+                feed.seek(stamp, sparse.map(|rate| Schedule { rate, placement: self.placement }));
                 feed.index.as_ref().filter(|_| tell).map(|index| index.at_or_before(stamp)).transpose()?.flatten()
             }
             Kind::Video(feed, Some(times)) => {
                 let number = times.partition_point(|&time| time <= stamp).saturating_sub(1);
-                feed.seek(feed.index.as_ref().map_or(i64::MIN, |index| index.stamp_of(number)));
+                feed.seek(feed.index.as_ref().map_or(i64::MIN, |index| index.stamp_of(number)), None);
                 Some(times[number])
             }
         };
@@ -145,30 +147,32 @@ impl Lane {
     /// Gives the synchronizer this input's next frame, or its end.
     pub fn deliver(&mut self, input: usize, sync: &mut Synchronizer<Frame>, patience: Patience<'_>) -> Result<()> {
         let (placement, interval) = (&self.placement, self.info.rate.interval().as_nanos());
-        let next = match &mut self.kind {
+        let finish = |sync: &mut Synchronizer<Frame>, end: i64| {
+            sync.finish(input, placement.place(end));
+            Ok(())
+        };
+        let (number, stamp, content) = match &mut self.kind {
             Kind::Live => return Ok(()),
             Kind::Table(stream) => match stream.next(sync.held(input), patience)? {
-                Some((number, time, tensor)) => Ok((number, time.as_nanos(), Content::Tensor(tensor))),
-                None => Err(stream.latest().as_nanos().saturating_add(interval)),
+                Some((number, time, tensor)) => (number, time.as_nanos(), Content::Tensor(tensor)),
+                None => return finish(sync, stream.latest().as_nanos().saturating_add(interval)),
             },
             Kind::Video(feed, times) => {
                 let listed = |number: u64| times.as_ref().map(|times| times[(number as usize).min(times.len() - 1)]);
                 match feed.receive(patience)? {
-                    Event::Frame(frame) => {
-                        Ok((frame.number, listed(frame.number).unwrap_or(frame.stamp), Content::Video(frame.frame)))
+                    Event::Frame(frame, passed) => {
+                        sync.pass_over(input, passed);
+                        (frame.number, listed(frame.number).unwrap_or(frame.stamp), Content::Video(frame.frame))
                     }
-                    Event::End(stamp) => Err(listed(u64::MAX).map_or(stamp, |last| last.saturating_add(interval))),
+                    Event::End(end) => {
+                        return finish(sync, listed(u64::MAX).map_or(end, |last| last.saturating_add(interval)));
+                    }
                 }
             }
         };
-        match next {
-            Ok((number, ..)) if number < self.first_wanted => {}
-            Ok((number, stamp, content)) => {
-                let frame =
-                    Frame { pts: placement.pts(stamp), elapsed: placement.elapsed(stamp), content, marks: None };
-                sync.push(input, Sample::new(number, placement.place(stamp), frame));
-            }
-            Err(end) => sync.finish(input, placement.place(end)),
+        if number >= self.first_wanted {
+            let frame = Frame { pts: placement.pts(stamp), elapsed: placement.elapsed(stamp), content, marks: None };
+            sync.push(input, Sample::new(number, placement.place(stamp), frame));
         }
         Ok(())
     }

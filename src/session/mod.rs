@@ -17,7 +17,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use aligning::Align;
-pub use builder::{MOST_INPUTS, SessionBuilder};
+use builder::MOST_INPUTS;
+pub use builder::SessionBuilder;
 pub use composer::Composer;
 use hub::Hub;
 pub use hub::Link;
@@ -65,7 +66,7 @@ impl Frame {
     }
 
     /// Sets the boxes that a [`Composer`] draws on the picture.
-    pub fn mark(&mut self, marks: impl IntoIterator<Item = Mark>) {
+    pub fn set_marks(&mut self, marks: impl IntoIterator<Item = Mark>) {
         self.marks = Some(marks.into_iter().collect());
     }
 
@@ -170,7 +171,7 @@ impl Session {
         placement.map.place(info.first_pts - placement.origin())
     }
 
-    /// Where an input's frames are on the timeline; `None` for a pipe or a pushed input.
+    /// Where an input's frames are on the timeline; `None` for a pipe, a pushed input or a live one.
     pub fn index(&self, input: usize) -> Option<FrameIndex> {
         self.lanes[input].index()
     }

@@ -8,6 +8,7 @@ use crate::{Error, Result, Time};
 impl Session {
     /// Goes on from the first set at or after `time`: the very set, states and frame numbers included, that playing
     /// from the start gives there. A pipe or a pushed input can only go forwards, and a live session not at all.
+    /// After a seek that failed or was interrupted, there are no sets until one succeeds.
     pub fn seek(&mut self, time: Time) -> Result<()> {
         match self.is_live() {
             true => Err(Error::usage("live inputs cannot seek; record them first")),
@@ -55,13 +56,21 @@ impl Session {
             Cadence::Unique { .. } => (-Time::NANOSECOND, None, self.unique_set_before(time, patience)?),
             Cadence::Rate(rate) => (rate.time_of((rate.first_from(time) - 1).max(0)), None, None),
             Cadence::Lead { input, .. } => {
-                let before = self.lanes[input].seek(time - Time::NANOSECOND, time > Time::ZERO, patience)?;
+                self.failed = true;
+                let before = self.lanes[input].seek(time - Time::NANOSECOND, None, time > Time::ZERO, patience)?;
                 (before.or(self.reached).unwrap_or_default().clamp(Time::ZERO, time), Some(input), None)
             }
         };
+        // Until all inputs have moved, they do not belong together.
+        self.failed = true;
+        let rate = match self.rules().cadence {
+            // In a live session, a file's clock can change without a seek.
+            Cadence::Rate(rate) if !self.is_live() => Some(rate),
+            _ => None,
+        };
         for (input, lane) in self.lanes.iter_mut().enumerate().filter(|(input, _)| Some(*input) != lead) {
             let used = before.as_ref().and_then(|set| set.slots[input].sample.as_ref());
-            lane.seek(used.map_or(resume, |used| used.time - Time::NANOSECOND), false, patience)?;
+            lane.seek(used.map_or(resume, |used| used.time - Time::NANOSECOND), rate, false, patience)?;
             lane.first_wanted = used.map_or(0, |used| used.index + 1);
         }
         self.sync.restart(time);

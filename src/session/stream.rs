@@ -66,7 +66,7 @@ impl Tensor {
         &self.values()[self.values().len() - self.row.values.len()..]
     }
 
-    /// The numbers with their shape, not copied.
+    /// The numbers with their shape, not copied, as a view of [`batch::ndarray`](crate::batch::ndarray).
     pub fn view(&self) -> ArrayViewD<'_, f64> {
         ArrayViewD::from_shape(&*self.shape, self.values()).expect("rows are checked against their shape")
     }

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use ffmpeg_next::{Rational, Stream, codec, decoder, frame, packet, picture};
+use ffmpeg_next::{Discard, Rational, Stream, codec, decoder, frame, packet, picture};
 
 use super::Source;
 use super::damage::Damage;
@@ -95,6 +95,8 @@ pub(super) struct Decoder {
     pub packets: Packets,
     pub damage: Damage,
     pub opening: Option<Opening>,
+    /// Frames before this stamp are left undecoded, where no other depends on them.
+    pub wanted_from: i64,
     codec: decoder::Opened,
     converter: Converter,
     scheme: Scheme,
@@ -119,6 +121,7 @@ impl Decoder {
         Ok(Self {
             damage: Damage::new(super::shown(&packets.container.source.path)),
             opening: None,
+            wanted_from: i64::MIN,
             codec: open_codec(&packets, threads, hardware)?,
             converter: Converter::new(&packets.stream()),
             packets,
@@ -202,7 +205,18 @@ impl Decoder {
             packet.set_flags(packet.flags() & (packet::Flags::KEY | packet::Flags::CORRUPT));
             self.unshown += usize::from(!shown);
         }
+        if self.can_leave_out() {
+            // The track's first frame is always decoded, since the others count from it.
+            let unwanted =
+                (self.last.is_some() || self.resumed.is_some()) && stamp.is_some_and(|it| it < self.wanted_from);
+            self.codec.skip_frame(if unwanted { Discard::NonReference } else { Discard::Default });
+        }
         self.codec.send_packet(&packet).or_else(|error| self.failed(error))
+    }
+
+    /// Only H.264 marks the frames that nothing depends on. HEVC's mark leaves higher temporal layers out of account.
+    fn can_leave_out(&self) -> bool {
+        self.packets.codec == codec::Id::H264 && self.scheme.stamping == Stamping::Presentation && !self.scheme.counted
     }
 
     fn failed(&mut self, error: AvError) -> Result<()> {
@@ -239,11 +253,12 @@ impl Decoder {
         let stamp = if own { frame.pts() } else { Some(pixels::raw(frame).pkt_dts).filter(|&dts| dts != i64::MIN) };
         if let Some((number, last)) = self.last {
             let stamp = stamp.map_or(last.saturating_add(self.scheme.step), |stamp| stamp.max(last));
-            let lost = self.settle(stamp).iter().filter(|&&sent| sent > last && !self.scheme.counted).count() as u64;
-            if lost > 0 || frame.is_corrupt() || frame.has_decode_errors() {
+            let mut lost = self.settle(stamp);
+            lost.retain(|&sent| sent > last && !self.scheme.counted);
+            if lost.iter().any(|&sent| sent >= self.wanted_from) || frame.is_corrupt() || frame.has_decode_errors() {
                 self.note_damage();
             }
-            return Ok(Some((number + 1 + lost, stamp)));
+            return Ok(Some((number + 1 + lost.len() as u64, stamp)));
         }
         if let Some((index, key)) = &self.resumed {
             let sound = |&stamp: &i64| stamp >= *key && Some(stamp) >= self.origin;

@@ -61,28 +61,56 @@ pub struct VideoInfo {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Track {
-    /// `video`, `audio`, `subtitle`, `cover art` or `data`.
-    pub kind: &'static str,
+    /// What it holds.
+    pub kind: TrackKind,
     /// FFmpeg's name for the codec.
     pub codec: String,
+}
+
+/// What a [`Track`] holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TrackKind {
+    /// Pictures.
+    Video,
+    /// Sound.
+    Audio,
+    /// Subtitles.
+    Subtitle,
+    /// One picture that stands for the file.
+    CoverArt,
+    /// Anything else.
+    Data,
+}
+
+impl std::fmt::Display for TrackKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Video => "video",
+            Self::Audio => "audio",
+            Self::Subtitle => "subtitle",
+            Self::CoverArt => "cover art",
+            Self::Data => "data",
+        })
+    }
 }
 
 /// What stands for a video of which nothing has been seen.
 pub(crate) fn unseen() -> VideoInfo {
     let (container, track, pixel_format, interlaced, hardware, first_pts) = Default::default();
     let format = VideoFormat::new(crate::Size::new(1280, 720), crate::frame::PixelFormat::I420);
-    let tracks = vec![Track { kind: "video", codec: "unknown".to_owned() }];
+    let tracks = vec![Track { kind: TrackKind::Video, codec: "unknown".to_owned() }];
     VideoInfo { container, tracks, track, format, pixel_format, interlaced, hardware, first_pts }
 }
 
 pub(super) fn tracks(container: &Container) -> Vec<Track> {
     let track = |stream: ffmpeg_next::Stream<'_>| {
         let kind = match stream.parameters().medium() {
-            media::Type::Video if stream.disposition().contains(Disposition::ATTACHED_PIC) => "cover art",
-            media::Type::Video => "video",
-            media::Type::Audio => "audio",
-            media::Type::Subtitle => "subtitle",
-            _ => "data",
+            media::Type::Video if stream.disposition().contains(Disposition::ATTACHED_PIC) => TrackKind::CoverArt,
+            media::Type::Video => TrackKind::Video,
+            media::Type::Audio => TrackKind::Audio,
+            media::Type::Subtitle => TrackKind::Subtitle,
+            _ => TrackKind::Data,
         };
         Track { kind, codec: stream.parameters().id().name().to_owned() }
     };

@@ -31,7 +31,7 @@ pub(crate) use hardware::Hardware;
 pub use hardware::Hwaccel;
 pub(crate) use index::Index;
 pub(crate) use info::unseen;
-pub use info::{InputInfo, Track, VideoInfo};
+pub use info::{InputInfo, Track, TrackKind, VideoInfo};
 pub(crate) use locate::{folder_of, reads};
 pub use network::RtspTransport;
 pub(crate) use reader::Reader;
@@ -40,6 +40,11 @@ pub(crate) use timing::{TimeBase, sorted_gaps, usual_rate};
 
 use crate::error::shown;
 use crate::{Error, ErrorKind, Rate};
+
+/// The threads for each of several decoders. Frame threads cost CPU, so they are only used where cores would idle.
+pub(crate) fn decoder_threads(among: usize) -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).div_ceil(among).min(16)
+}
 
 /// What to read.
 #[derive(Clone)]

@@ -81,6 +81,8 @@ pub(super) struct Packets {
     pub ahead: VecDeque<Marked>,
     clock: Clock,
     ordinal: u64,
+    /// Whether the demuxer has once failed to find a packet.
+    seeks_astray: bool,
 }
 
 impl Packets {
@@ -88,7 +90,16 @@ impl Packets {
         container.keep_only(track);
         let stream = container.input.stream(track).ok_or_else(|| container.source.error("changed while being read"))?;
         let (base, codec) = (TimeBase::new(stream.time_base()), stream.parameters().id());
-        Ok(Self { container, track, base, ahead: VecDeque::new(), clock: Clock::default(), ordinal: 0, codec })
+        Ok(Self {
+            container,
+            track,
+            base,
+            ahead: VecDeque::new(),
+            clock: Clock::default(),
+            ordinal: 0,
+            codec,
+            seeks_astray: false,
+        })
     }
 
     pub fn stream(&self) -> Stream<'_> {
@@ -151,9 +162,17 @@ impl Packets {
         self.container.flags() & ffi::AVFMT_TS_DISCONT != 0
     }
 
+    /// Whether the marked packet is still to be handed out.
+    pub fn is_before(&self, mark: Mark) -> bool {
+        self.ordinal - self.ahead.len() as u64 <= mark.ordinal
+    }
+
     /// Makes the marked packet the next. The demuxer's seeking is only trusted when it finds that very packet;
     /// otherwise the file is read again from its start, which is slow but needs no decoding.
     pub fn go_to(&mut self, mark: Mark) -> Result<()> {
+        if self.is_before(mark) && (self.seeks_astray || mark.ordinal <= self.ordinal) {
+            return self.read_on_to(mark);
+        }
         self.ahead.clear();
         let by_position = self.may_restart() && mark.position >= 0;
         let target = if by_position { Some(mark.position) } else { mark.dts.or(mark.pts) };
@@ -171,6 +190,12 @@ impl Packets {
             }
         }
         self.reopen()?;
+        self.seeks_astray = true;
+        self.read_on_to(mark)
+    }
+
+    fn read_on_to(&mut self, mark: Mark) -> Result<()> {
+        self.ahead.retain(|marked| marked.mark.ordinal >= mark.ordinal);
         while self.ordinal < mark.ordinal && self.read()?.is_some() {}
         Ok(())
     }

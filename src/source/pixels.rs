@@ -9,7 +9,7 @@ use ffmpeg_next::{Rational, frame};
 
 use super::{Source, hardware};
 use crate::av::{self, ffi};
-use crate::frame::{Color, Component, Matrix, Model, Orientation, PixelFormat, Plane, Planes, Primaries, Range};
+use crate::frame::{Color, ColorModel, Component, Matrix, Orientation, PixelFormat, Plane, Planes, Primaries, Range};
 use crate::frame::{Siting, Transfer, VideoFormat, VideoFrame};
 use crate::{Error, Result, Size};
 
@@ -68,9 +68,9 @@ fn describe(format: AVPixelFormat) -> Option<PixelFormat> {
         return None;
     }
     let model = match parts.len() {
-        ..=2 => Model::Gray,
-        _ if has(descriptor, ffi::AV_PIX_FMT_FLAG_RGB) => Model::Rgb,
-        _ => Model::Yuv,
+        ..=2 => ColorModel::Gray,
+        _ if has(descriptor, ffi::AV_PIX_FMT_FLAG_RGB) => ColorModel::Rgb,
+        _ => ColorModel::Yuv,
     };
     let component = |part: &ffi::AVComponentDescriptor| Component {
         plane: part.plane as u8,
@@ -102,7 +102,7 @@ fn substitute(format: AVPixelFormat) -> Option<AVPixelFormat> {
     })
 }
 
-fn color(frame: &frame::Video, model: Model, size: Size) -> Color {
+fn color(frame: &frame::Video, model: ColorModel, size: Size) -> Color {
     let (tags, mut color) = (raw(frame), Color::untagged(model, size));
     color.primaries = match tags.color_primaries {
         AVColorPrimaries::AVCOL_PRI_BT2020 => Primaries::Bt2020,
@@ -128,7 +128,7 @@ fn color(frame: &frame::Video, model: Model, size: Size) -> Color {
         _ => color.matrix,
     };
     color.range = match tags.color_range {
-        _ if model == Model::Rgb => Range::Full,
+        _ if model == ColorModel::Rgb => Range::Full,
         AVColorRange::AVCOL_RANGE_JPEG => Range::Full,
         AVColorRange::AVCOL_RANGE_MPEG => Range::Limited,
         _ if format_name(frame).starts_with("yuvj") => Range::Full,

@@ -16,7 +16,7 @@ use crate::{Rate, Result, Time};
 /// The packets, and at most the bytes, read at the start to learn a track's ways.
 const LOOK_AHEAD: (usize, usize) = (120, 8 << 20);
 /// A target up to this many frames ahead is decoded to, without asking the index for a better way.
-const NEAR: i64 = 8;
+const NEAR: i64 = 4;
 
 pub(crate) struct Reader {
     decoder: Decoder,
@@ -29,6 +29,8 @@ pub(crate) struct Reader {
     cursor: usize,
     /// The bytes that `history` may take beyond the two frames that seeking needs.
     budget: usize,
+    /// Whether a frame has once failed to come of the keyframe before it.
+    keys_mislead: bool,
 }
 
 impl Reader {
@@ -110,7 +112,10 @@ impl Reader {
             stated_duration: stated.into_iter().find(|&duration| duration > Time::ZERO),
         };
         let index = can_reopen.then(|| Index::new(&decoder.packets, scheme, start, first.stamp, lag));
-        Ok((Self { decoder, index, step: scheme.step, history: [first].into(), cursor: 0, budget }, info))
+        Ok((
+            Self { decoder, index, step: scheme.step, history: [first].into(), cursor: 0, budget, keys_mislead: false },
+            info,
+        ))
     }
 
     /// The time base and the first frame's stamp. Call it before reading.
@@ -151,15 +156,54 @@ impl Reader {
         self.history.front().is_some_and(|first| first.stamp <= stamp || first.number == 0)
     }
 
+    fn is_far(&self, stamp: i64) -> bool {
+        let latest = self.history.back().map_or(i64::MIN, |last| last.stamp);
+        stamp.saturating_sub(latest) > self.step.saturating_mul(NEAR)
+    }
+
+    /// Passes over the frames before the last one at or before `stamp`, if that may save decoding. Returns whether
+    /// there were any.
+    pub fn skip_to(&mut self, stamp: i64, superseded: impl Fn() -> bool) -> Result<bool> {
+        // The index reads the input a second time, which is cheap only on a disk.
+        let is_local =
+            matches!(self.decoder.packets.container.location, Location::File { .. } | Location::Sequence { .. });
+        let handed_out = self.history.range(..self.cursor).next_back().map(|last| last.number);
+        if !is_local || !self.is_far(stamp) {
+            return Ok(false);
+        }
+        self.go_to(stamp, !self.keys_mislead, superseded)?;
+        let is_new = self.history.get(self.cursor).is_none_or(|found| Some(found.number) > handed_out);
+        self.cursor += usize::from(!is_new);
+        Ok(is_new)
+    }
+
     /// Makes the last frame at or before `stamp` the next, or the first frame if there is none. Gives up, leaving the
     /// position undefined, as soon as `superseded` is true.
     pub fn seek(&mut self, stamp: i64, superseded: impl Fn() -> bool) -> Result<()> {
-        let latest = self.history.back().map_or(i64::MIN, |last| last.stamp);
-        let far = stamp.saturating_sub(latest) > self.step.saturating_mul(NEAR);
+        self.go_to(stamp, true, superseded)
+    }
+
+    fn go_to(&mut self, stamp: i64, leap: bool, superseded: impl Fn() -> bool) -> Result<()> {
         let mut jump = !self.reaches_back_to(stamp);
-        if let Some(index) = self.index.as_ref().filter(|_| far) {
-            jump |= index.key(stamp, 0)?.stamp > latest;
+        if let Some(index) = self.index.as_ref().filter(|_| jump || self.is_far(stamp)) {
+            jump |= leap && self.decoder.packets.is_before(index.key(stamp, 0)?.mark);
+            // With a budget, the frames on the way are kept for steps back.
+            self.decoder.wanted_from = index.at_or_before(stamp)?.filter(|_| self.budget == 0).unwrap_or(i64::MIN);
         }
+        let reached = self.decode_to(stamp, jump, superseded);
+        let wanted_from = std::mem::replace(&mut self.decoder.wanted_from, i64::MIN);
+        // The frames before that may have gaps between them.
+        if self.history.iter().any(|decoded| decoded.stamp == wanted_from) {
+            self.history.retain(|decoded| decoded.stamp >= wanted_from);
+        } else if wanted_from > i64::MIN && !matches!(reached, Ok(true)) {
+            self.history.clear();
+        }
+        self.cursor = self.history.partition_point(|decoded| decoded.stamp <= stamp).saturating_sub(1);
+        reached.map(drop)
+    }
+
+    /// Decodes up to the first frame after `stamp`. Returns false if it was superseded.
+    fn decode_to(&mut self, stamp: i64, mut jump: bool, superseded: impl Fn() -> bool) -> Result<bool> {
         // A keyframe is not always what it claims, so each is judged by whether the target comes of it.
         for earlier in std::iter::successors(Some(0), |&earlier: &usize| Some(earlier.saturating_mul(2).max(1))) {
             let mut from_start = false;
@@ -175,16 +219,15 @@ impl Reader {
             }
             while self.history.back().is_none_or(|last| last.stamp <= stamp) && self.decode()? {
                 if superseded() {
-                    return Ok(());
+                    return Ok(false);
                 }
             }
             if self.reaches_back_to(stamp) || from_start {
                 break;
             }
-            jump = true;
+            (jump, self.keys_mislead) = (true, true);
         }
-        self.cursor = self.history.partition_point(|decoded| decoded.stamp <= stamp).saturating_sub(1);
-        Ok(())
+        Ok(true)
     }
 }
 
@@ -219,8 +262,7 @@ fn study(packets: &Packets, whole: bool, interlaced: bool, threads: usize) -> Re
         stamps = tried.iter().filter_map(|stamps| stamps.1).collect();
     }
     let times: Vec<_> = stamps.into_iter().map(|stamp| packets.base.time(stamp)).collect();
-    let declared =
-        [stream.rate(), stream.avg_frame_rate()].map(|rate| Rate::new(rate.0.max(0) as u32, rate.1.max(0) as u32));
+    let declared = [stream.rate(), stream.avg_frame_rate()].map(timing::declared);
     let (rate, variable) = timing::usual_rate(&times, &declared.into_iter().flatten().collect::<Vec<_>>());
     Ok((Scheme { stamping, step: packets.base.ticks(rate.interval()).max(1), counted }, rate, variable))
 }

@@ -43,6 +43,11 @@ impl Stamping {
     }
 }
 
+/// The rate that a track declares, if it is one.
+pub(super) fn declared(ratio: Rational) -> Option<Rate> {
+    Rate::new(ratio.0.max(0) as u32, ratio.1.max(0) as u32).ok()
+}
+
 /// The highest rate given to a track whose timestamps fit no declared rate.
 const HIGHEST_GUESS: f64 = 120.0;
 const COMMON_RATES: [(u32, u32); 11] = [

@@ -12,7 +12,7 @@ pub(super) struct Lane<T> {
     /// In time order. Only the first can be at or before the pending set, once [`Lane::prune`] has run.
     queue: VecDeque<Sample<T>>,
     /// The queue's position among all samples pushed, which tells samples apart whatever their indexes are.
-    retired: u64,
+    pub retired: u64,
     /// The position of the sample that a set last chose.
     chosen: Option<u64>,
     /// The position of the sample that was last handed out.
@@ -74,6 +74,7 @@ impl<T> Lane<T> {
         self.queue.get(at).map(|sample| sample.time)
     }
 
+    #[cfg(any(test, feature = "ffmpeg"))]
     pub fn held(&self) -> usize {
         self.queue.len()
     }

@@ -35,6 +35,7 @@ pub enum Poll<T> {
     /// The next set.
     Set(Set<T>),
     /// The next set needs news from the inputs for which [`Synchronizer::needs`] is true.
+    #[non_exhaustive]
     Waiting {
         /// The first of those inputs.
         input: usize,
@@ -118,6 +119,12 @@ impl<T: Clone> Synchronizer<T> {
         self.first = number.saturating_add(1);
     }
 
+    /// Counts samples that were left out before the next to be pushed, which is at or before the pending set.
+    #[cfg(feature = "ffmpeg")]
+    pub(crate) fn pass_over(&mut self, input: usize, count: u64) {
+        self.lanes[input].retired += count;
+    }
+
     fn schedule(&mut self, start: Time, earlier: i64) {
         self.settled = None;
         self.pending = match self.rules.cadence {
@@ -184,7 +191,8 @@ impl<T: Clone> Synchronizer<T> {
         self.pending.map(|(_, time)| time)
     }
 
-    /// Whether the next set waits for this input. Feeding only such inputs keeps at most two samples of each in memory.
+    /// Whether the next set waits for this input. Feeding only such inputs keeps memory bounded: two
+    /// samples of each, unless the cadence is [`Cadence::Unique`].
     pub fn needs(&self, input: usize) -> bool {
         let lane = &self.lanes[input];
         match self.pending {
@@ -195,7 +203,8 @@ impl<T: Clone> Synchronizer<T> {
     }
 
     /// How many of an input's latest samples are being kept.
-    pub fn held(&self, input: usize) -> usize {
+    #[cfg(any(test, feature = "ffmpeg"))]
+    pub(crate) fn held(&self, input: usize) -> usize {
         self.lanes[input].held()
     }
 

@@ -134,3 +134,15 @@ fn options_settle_the_column_and_the_unit() {
     let (rows, _) = read(with_times("frame (x)", ["0", "10", "20"]), file).unwrap();
     assert_eq!(rows[2].time, Time::from_millis(20));
 }
+
+#[test]
+fn a_column_that_is_empty_at_first_is_what_its_first_cell_shows() {
+    let row =
+        |n: usize| format!("{n},{},{},\n", if n == 900 { "start" } else { "" }, if n == 950 { "2.5" } else { "" });
+    let (rows, info) =
+        read("time_ms,event,x,never\n".to_owned() + &(0..1000).map(row).collect::<String>(), TableFile::default())
+            .unwrap();
+    assert_eq!((info.labels, info.columns), (vec!["event".to_owned()], vec!["x".to_owned(), "never".to_owned()]));
+    assert_eq!((&*rows[0].labels[0], &*rows[900].labels[0], rows[950].values[0]), ("", "start", 2.5));
+    assert!(rows[0].values[0].is_nan());
+}

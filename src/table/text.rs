@@ -87,6 +87,25 @@ fn record(lines: &mut Lines) -> Result<Option<Line>> {
     Ok(None)
 }
 
+/// Fills columns of `row` with their first cells after line `last`, since only a cell shows whether a column is text.
+fn borrow_later_cells(
+    file: &TableFile,
+    syntax: &Syntax,
+    last: u64,
+    mut blank: Vec<usize>,
+    row: &mut [String],
+) -> Result<()> {
+    let mut lines = Lines::open(file)?;
+    // What is wrong with a line is reported when its turn comes.
+    while let Some((number, line)) = record(&mut lines).ok().flatten().filter(|_| !blank.is_empty()) {
+        let Some(cells) = syntax.cells(&line).ok().flatten().filter(|_| number > last) else { continue };
+        for column in blank.extract_if(.., |column| !cells::is_empty(&cells[*column])) {
+            row[column] = cells[column].to_string();
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn open(file: &TableFile) -> Result<(Box<dyn Rows>, TableInfo)> {
     let (mut lines, mut sample, mut bytes) = (Lines::open(file)?, Vec::new(), 0);
     while sample.len() < 3 || (sample.len() < SAMPLE.0 && bytes < SAMPLE.1) {
@@ -124,7 +143,12 @@ pub(super) fn open(file: &TableFile) -> Result<(Box<dyn Rows>, TableInfo)> {
         let cells = syntax.cells(line).map_err(|cause| file.error(Some(*number), cause)).transpose()?;
         Some(cells.map(|cells| cells.into_iter().map(Cow::into_owned).collect()))
     };
-    let rows: Vec<_> = sample.iter().filter_map(row).collect::<Result<_>>()?;
+    let mut rows: Vec<Vec<_>> = sample.iter().filter_map(row).collect::<Result<_>>()?;
+    let is_blank = |&column: &usize| !names[column].is_empty() && rows.iter().all(|row| cells::is_empty(&row[column]));
+    let blank: Vec<_> = (0..names.len()).filter(is_blank).collect();
+    if let Some(row) = rows.first_mut().filter(|_| !blank.is_empty()) {
+        borrow_later_cells(file, &syntax, sample[sample.len() - 1].0, blank, row)?;
+    }
     let delimiter = if let Syntax::Delimited(grid) = &syntax { grid.delimiter } else { ',' };
     let (columns, info) = Columns::of(file, &names, &rows, delimiter)?;
     Ok((Box::new(TextRows { file: file.clone(), lines, ahead: sample.into(), syntax, columns, last: None }), info))

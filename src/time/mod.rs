@@ -161,7 +161,7 @@ impl Rate {
     }
 
     /// The first event at or after `time`.
-    pub fn first_from(self, time: Time) -> i64 {
+    pub(crate) fn first_from(self, time: Time) -> i64 {
         let nearest = divide(i128::from(time.0) * i128::from(self.numerator), SECOND * i128::from(self.denominator));
         nearest + i64::from(self.time_of(nearest) < time)
     }
@@ -266,7 +266,8 @@ impl ClockMap {
     }
 
     /// The latest moment of the input, from its origin, that is placed at or before `place`.
-    pub fn elapsed(self, place: Time) -> Time {
+    #[cfg(any(test, feature = "ffmpeg"))]
+    pub(crate) fn elapsed(self, place: Time) -> Time {
         let stretched = place - self.offset;
         let correction = stretched.0 as f64 * self.drift_ppm / (1e6 + self.drift_ppm);
         let guess = stretched - Time(correction.round() as i64);

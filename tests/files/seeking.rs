@@ -1,8 +1,10 @@
 //! Seeking to a time gives the set that playing to it gives.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use syncview::frame::VideoFrame;
-use syncview::sync::State;
-use syncview::{FrameSet, Input, Session, SessionBuilder, Time};
+use syncview::sync::{Match, State};
+use syncview::{FrameSet, Input, Rate, Session, SessionBuilder, Time};
 
 use crate::support::{Folder, H264, read_number};
 use crate::zoo;
@@ -55,6 +57,58 @@ fn in_every_kind_of_file() {
 }
 
 #[test]
+fn sparse_sets_take_the_same_frames_in_every_kind_of_file() {
+    let folder = Folder::new();
+    for name in zoo::files(&folder) {
+        for (every, offset, rule) in
+            [(6, 0, Match::Display), (15, 10, Match::Previous), (29, 10, Match::Nearest), (40, -20, Match::Display)]
+        {
+            let input = Input::new(folder.path(name)).offset(Time::from_millis(offset));
+            let builder = Session::builder().input(input).fps(Rate::new(30, every).unwrap()).matching(rule);
+            let played = check_seeks(name, builder.clone(), 3);
+            // At 30 frames a second, 10 ms late is still the nearest, and 20 ms early makes the next one so.
+            let shift = i32::from(offset < 0) - i32::from(rule == Match::Previous);
+            let frames = (0..zoo::FRAMES).step_by(every as usize).map(|n| n.checked_add_signed(shift));
+            let expected: Vec<_> = frames.map(|n| n.map(|n| (u64::from(n), Some(n)))).collect();
+            let numbers: Vec<_> = played.iter().map(|set| set.2[0].1.map(|(index, _, shown)| (index, shown))).collect();
+            assert_eq!(numbers, expected, "{name}, every {every}");
+
+            let mut session = builder.open().unwrap();
+            let used = session.by_ref().filter(|set| set.as_ref().unwrap().slots[0].sample.is_some()).count() as u64;
+            assert_eq!(
+                (session.tally(0).skipped, session.damaged_stretches(0)),
+                ((used - 1) * u64::from(every - 1), 0),
+                "{name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn sparse_sets_leave_frames_undecoded_that_nothing_needs() {
+    let folder = Folder::new();
+    folder.clip(0..150, "30", &format!("{H264} -g 30 -sc_threshold 0 -bf 1 -x264-params b-adapt=0 good.mp4"));
+    let packets = folder.ffprobe("good.mp4", "packet=pts_time,size,pos");
+    let mut bytes = folder.read("good.mp4");
+    for packet in packets.lines() {
+        let [time, size, place] = [0, 1, 2].map(|n| packet.split(',').nth(n).unwrap().parse::<f64>().unwrap());
+        // A frame of a group that no set is in, and one that no other frame refers to.
+        if [44.0, 71.0].contains(&(time * 30.0).round()) {
+            bytes[place as usize..][5..size as usize].fill(255);
+        }
+    }
+    folder.write("bad.mp4", bytes);
+    let damage = |builder: SessionBuilder| {
+        let mut session = builder.input(folder.path("bad.mp4")).open().unwrap();
+        let last = session.by_ref().map(|set| seen(set.unwrap()).2[0].1.unwrap().2).last().unwrap();
+        (session.damaged_stretches(0), last)
+    };
+    assert_eq!(damage(Session::builder().duration(Time::from_millis(1800))), (1, Some(53)));
+    assert_eq!(damage(Session::builder().start(Time::from_millis(2100))), (1, Some(149)));
+    assert_eq!(damage(Session::builder().fps(Rate::new(30, 80).unwrap())), (0, Some(80)));
+}
+
+#[test]
 fn with_offsets_drift_and_variable_rates_at_every_cadence() {
     let folder = Folder::new();
     folder.clip(0..120, "60000/1001", &format!("{H264} -g 20 fast.mkv"));
@@ -66,11 +120,7 @@ fn with_offsets_drift_and_variable_rates_at_every_cadence() {
         .input(folder.path("cut.mp4"));
     check_seeks("default", builder.clone(), 60);
     check_seeks("sparse", builder.clone().fps("7/3".parse().unwrap()), 20);
-    check_seeks(
-        "nearest",
-        builder.clone().matching(syncview::sync::Match::Nearest).tolerance(Time::from_millis(90)),
-        60,
-    );
+    check_seeks("nearest", builder.clone().matching(Match::Nearest).tolerance(Time::from_millis(90)), 60);
     (0..3).for_each(|lead| drop(check_seeks("led", builder.clone().lead(lead), 60)));
 }
 
@@ -98,6 +148,23 @@ fn after_a_damaged_stretch_which_is_counted_and_keeps_later_numbers_true() {
         report.contains("bad.mov: damaged near 00:00.633 (stretch 1)") && report.trim_end().ends_with(" 2"),
         "{report}"
     );
+}
+
+#[test]
+fn an_interrupted_seek_gives_no_sets_until_it_is_repeated() {
+    let folder = Folder::new();
+    folder.clip(0..90, "30", &format!("{H264} a.mp4"));
+    folder.write("t.csv", (0..3000).fold("time_ms,x\n".to_owned(), |text, n| format!("{text}{n},{n}\n")));
+    let flag = std::sync::Arc::new(AtomicBool::new(false));
+    let builder = Session::builder().input(folder.path("a.mp4")).input(folder.path("t.csv"));
+    let mut session = builder.interrupt(flag.clone()).open().unwrap();
+    flag.store(true, Ordering::Relaxed);
+    assert!(session.seek(Time::from_millis(2000)).is_err());
+    flag.store(false, Ordering::Relaxed);
+    assert!(session.next().is_none());
+    session.seek(Time::from_millis(2000)).unwrap();
+    let slots = session.next().unwrap().unwrap().slots;
+    assert_eq!(slots.into_iter().map(|slot| slot.sample.unwrap().index).collect::<Vec<_>>(), [60, 2000]);
 }
 
 #[test]

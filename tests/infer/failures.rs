@@ -30,7 +30,7 @@ fn what_does_not_fit_says_what_was_asked_for_and_what_was_there() {
         (usual.clone(), "--draw out.png", 1, "detections need [cameras, 4 + classes, anchors]"),
         (usual.clone(), "--top 3", 1, "classes need an output of [1, classes], but the model gives y [4]"),
         (usual.clone(), "--top 3 --threshold 0.2", 2, "one kind of results"),
-        (usual.clone(), "--labels none.txt", 1, "none.txt: cannot be read"),
+        (usual.clone(), "--class-names none.txt", 1, "none.txt: cannot be read"),
         (usual.clone(), "--model a.mkv", 1, "a.mkv: not an ONNX model"),
         (usual.clone(), "--model none.onnx", 1, "none.onnx: no such file"),
         (usual, "-y -o m.onnx", 1, "is also an input"),

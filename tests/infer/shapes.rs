@@ -80,6 +80,9 @@ fn tables_bind_by_name_in_the_models_type_and_shape() {
     for words in ["speed.csv imu.csv --bind 0=q --bind 1=p", "imu.csv speed.csv --bind 1=q"] {
         assert_eq!(results(&folder, graph, words)[0]["y"]["values"], json!([20.0, 40.0, 60.0]));
     }
+    folder.write("x.csv", folder.read("speed.csv"));
+    let namesake = "(float[n,3,4,4] x, float[1] v) => (float[1] y) { y = Identity(v) }";
+    assert_eq!(results(&folder, namesake, "a.mkv x.csv")[0]["y"]["values"], json!([20.0]));
     let masked = "(float[n,3,4,6] x, int64[n,h,w] pixel_mask) => (int64 y) { y = ReduceSum<keepdims=0>(pixel_mask) }";
     assert_eq!(results(&folder, masked, "a.mkv b.mkv")[0]["y"]["values"], 2 * 4 * 6);
 }
@@ -130,11 +133,16 @@ fn classes_are_ranked_probabilities_with_their_names() {
     assert_eq!(results(&folder, unbatched, "a.mkv b.mkv c.mkv --top 1")[0]["classes"], json!([0, 1, 2].map(best)));
     let logits = format!("{}, {}, {}", 2.0_f32.ln() - 3.0, 12.0_f32.ln() - 3.0, 6.0_f32.ln() - 3.0);
     for row in [logits.as_str(), "0.1, 0.6, 0.3"] {
-        let sets = results(&folder, &graph(row), "a.mkv b.mkv --offset 0=1f --top 2 --labels names.txt");
+        let sets = results(&folder, &graph(row), "a.mkv b.mkv --offset 0=1f --top 2 --class-names names.txt");
         let classes = sets[0]["classes"].as_array().unwrap();
         let seen: Vec<_> = classes.iter().map(|it| json!([it["input"], it["class"], it["label"]])).collect();
         assert_eq!(seen, [json!([1, 1, "\"high\""]), json!([1, 2, "middle"])]);
         assert!(classes.iter().zip([0.6, 0.3]).all(|(it, score)| (it["score"].as_f64().unwrap() - score).abs() < 1e-5));
         assert_eq!(sets[1]["classes"].as_array().unwrap().len(), 4);
+    }
+    // Logits that look like probabilities, and scores that look like logits.
+    for (row, scores, best) in [(format!("0, 0, {}", 2.0_f32.ln()), "logits", 0.5), ("1, 2, 3".into(), "as-is", 3.0)] {
+        let sets = results(&folder, &graph(&row), &format!("a.mkv --scores {scores}"));
+        assert!((sets[0]["classes"][0]["score"].as_f64().unwrap() - best).abs() < 1e-5, "{scores}");
     }
 }

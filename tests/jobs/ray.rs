@@ -27,6 +27,7 @@ fn a_manifest_is_sharded_resumed_after_a_worker_dies_and_merged() {
         format!("{}\n", serde_json::json!({ "output": format!("out/{}", arguments[0]), "arguments": arguments }))
     };
     folder.write("manifest.jsonl", jobs.map(line).concat());
+    std::fs::create_dir_all(folder.path("out/tensors")).unwrap();
     let launch = |manifest: &str| {
         let launcher = tools::source("python/syncview_ray.py");
         let words = format!(

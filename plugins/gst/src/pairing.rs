@@ -1,4 +1,4 @@
-//! The properties that both elements have.
+//! The properties that all elements have.
 
 use gst::glib;
 use gst::prelude::*;

@@ -8,7 +8,7 @@ use gst_video::{
 };
 use syncview::Size;
 use syncview::frame::{
-    Component, Matrix, Model, Orientation, PixelFormat, Plane, Planes, Primaries, Range, Siting, Transfer,
+    ColorModel, Component, Matrix, Orientation, PixelFormat, Plane, Planes, Primaries, Range, Siting, Transfer,
 };
 use syncview::frame::{VideoFormat, VideoFrame};
 
@@ -25,15 +25,16 @@ fn pixels(format: gst_video::VideoFormat) -> Option<PixelFormat> {
     if format == gst_video::VideoFormat::Vyuy || (info.is_yuv() && info.n_planes() == 1 && !depth.is_multiple_of(8)) {
         return None;
     }
-    let model = [(info.is_yuv(), Model::Yuv), (info.is_rgb(), Model::Rgb), (info.is_gray(), Model::Gray)]
-        .into_iter()
-        .find(|kind| kind.0)?
-        .1;
+    let model =
+        [(info.is_yuv(), ColorModel::Yuv), (info.is_rgb(), ColorModel::Rgb), (info.is_gray(), ColorModel::Gray)]
+            .into_iter()
+            .find(|kind| kind.0)?
+            .1;
     // For P010 and its kin GStreamer counts V's offset in samples, and not in bytes.
     let offset = |n: usize| (info.poffset()[n] as u8).next_multiple_of(depth.div_ceil(8) as u8);
     let component =
         |n: usize| Component { plane: info.plane()[n] as u8, offset: offset(n), step: info.pixel_stride()[n] as u8 };
-    let chroma_shift = if model == Model::Yuv { (info.w_sub()[1] as u8, info.h_sub()[1] as u8) } else { (0, 0) };
+    let chroma_shift = if model == ColorModel::Yuv { (info.w_sub()[1] as u8, info.h_sub()[1] as u8) } else { (0, 0) };
     PixelFormat::new(model, &(0..count).map(component).collect::<Vec<_>>(), chroma_shift, depth as u8, shift as u8).ok()
 }
 

@@ -27,8 +27,7 @@ pub(in crate::align) struct Clip {
 impl Clip {
     /// `among` is the number of clips that share the cores.
     pub fn read(source: &Source, among: usize) -> Result<Self> {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).div_ceil(among).min(16);
-        let (mut reader, info) = Reader::open(source, threads, 0)?;
+        let (mut reader, info) = Reader::open(source, crate::source::decoder_threads(among), 0)?;
         let ((base, first), mut shrinker) = (reader.clock(), RgbReader::default());
         let mut this = Self { times: Vec::new(), thumbnails: Vec::new(), rate: info.rate, aspect: 1.0 };
         while let Some(decoded) = reader.next()? {

@@ -140,7 +140,7 @@ fn as_json((report, path): (&Report, &PathBuf)) -> Value {
         "ssim_y": total.ssim_y(),
         "ssim": total.ssim(),
         "identical": total.psnr().is_infinite(),
-        "path": path.to_string_lossy(),
+        "path": syncview::redact(&path.to_string_lossy()),
         "left_out": report.left_out,
         "conversions": report.conversions,
         "worst": report.worst.iter().map(worst).collect::<Vec<_>>(),

@@ -6,8 +6,9 @@ use std::time::Instant;
 
 use syncview::frame::{Picture, PixelFormat, VideoFormat};
 use syncview::layout::View;
-use syncview::render::Renderer;
-use syncview::{Composer, Destination, FileType, FrameSet, Result, Session, Time, Writer, WriterOptions};
+use syncview::render::{Backend, Renderer, Scene};
+use syncview::sync::Cadence;
+use syncview::{Composer, Destination, FileType, FrameSet, Result, Session, Size, Time, Writer, WriterOptions};
 
 use crate::args::{Audio, Show};
 use crate::console::{self, Progress};
@@ -100,6 +101,13 @@ impl Painter {
         (0..self.times.len()).try_for_each(|_| self.receive())?;
         if let Sink::File(writer) = self.sink { writer.finish() } else { Ok(()) }
     }
+}
+
+/// Writes one scene as a file of its own.
+pub fn still(scene: Scene, size: Size, backend: Backend, destination: Destination) -> Result<()> {
+    let mut writer = Writer::new(destination, size, Cadence::Rate(Default::default()), None)?;
+    writer.write(Time::ZERO, |canvas| Renderer::new(backend)?.render(scene, canvas))?;
+    writer.finish()
 }
 
 /// An export with everything opened, so that what can fail early has.

@@ -5,6 +5,7 @@ mod compare;
 mod console;
 mod doctor;
 mod export;
+mod help_files;
 mod infer;
 mod job;
 mod names;
@@ -75,6 +76,7 @@ fn run(cli: Cli) -> Result<Ending> {
         Some(Command::Compare(args)) => compare::run(&args),
         Some(Command::Tensors(args)) => tensors::run(&args),
         Some(Command::Doctor) => doctor::run(),
+        Some(Command::HelpFiles { folder }) => help_files::run(&folder),
         None if cli.show.output.is_some() || cli.show.discard => export::run(&cli.show),
         None => show_window(cli.show),
     };

@@ -39,6 +39,10 @@ impl Named for Method {
         &[("audio", Self::Audio), ("motion", Self::Motion), ("timecode", Self::Timecode), ("created", Self::Created)];
 }
 
+impl Named for syncview::infer::Scores {
+    const NAMES: &[(&str, Self)] = &[("auto", Self::Auto), ("logits", Self::Logits), ("as-is", Self::AsIs)];
+}
+
 impl Named for RtspTransport {
     const NAMES: &[(&str, Self)] = &[("auto", Self::Auto), ("tcp", Self::Tcp), ("udp", Self::Udp)];
 }

@@ -1,5 +1,12 @@
 //! NumPy's `.npy` format.
 
+use syncview::infer::Number;
+
+/// NumPy's letter for a type, which its name begins with, and the bytes of one number.
+pub fn kind(number: Number) -> (char, usize) {
+    (number.to_string().remove(0), number.bytes())
+}
+
 /// The start of a file with NumPy's letter for the type and the bytes of one number. The first axis is padded, so that
 /// the header's length does not depend on it.
 pub fn header((letter, bytes): (char, usize), shape: &[usize]) -> Vec<u8> {

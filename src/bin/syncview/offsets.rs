@@ -2,18 +2,15 @@
 
 use serde_json::json;
 use syncview::align::{Estimate, Method, Survey};
-use syncview::render::{Backend, Renderer};
-use syncview::sync::Cadence;
-use syncview::{Destination, FileType, Result, Session, SessionBuilder, Time, Writer};
+use syncview::render::Backend;
+use syncview::{Destination, FileType, Result, Session, SessionBuilder, Time};
 
 use crate::args::{self, Offsets};
 use crate::{console, usage};
 
 fn plot(survey: &Survey, destination: Destination) -> Result<()> {
     let (scene, size) = survey.plot()?;
-    let mut writer = Writer::new(destination, size, Cadence::Rate(Default::default()), None)?;
-    writer.write(Time::ZERO, |canvas| Renderer::new(Backend::Cpu)?.render(scene, canvas))?;
-    writer.finish()
+    crate::export::still(scene, size, Backend::Cpu, destination)
 }
 
 /// The options that give the same timeline as `--align`.

@@ -1,7 +1,7 @@
 //! `syncview probe`: each input as it will be read.
 
 use serde_json::{Value, json};
-use syncview::frame::{Matrix, Model, Orientation, Primaries, Range, Transfer};
+use syncview::frame::{ColorModel, Matrix, Orientation, Primaries, Range, Transfer};
 use syncview::{Extent, InputInfo, Link, Result, Session, SessionBuilder, TableInfo, Track, VideoInfo};
 
 use crate::args::Probe;
@@ -64,7 +64,7 @@ fn as_json(info: &InputInfo, extent: Option<Extent>, link: Option<&Link>) -> Val
     }
     let mut fields = json!({
         "path": info.path.to_string_lossy(),
-        "kind": if info.video.is_some() { "video" } else { "tensor" },
+        "kind": if info.video.is_some() { "video" } else { "table" },
         "live": info.live,
         "clock": link.map(|link| link.clock.to_string()),
         "rate": info.rate.to_string(),
@@ -74,7 +74,7 @@ fn as_json(info: &InputInfo, extent: Option<Extent>, link: Option<&Link>) -> Val
         "first_pts_ns": info.first_pts.as_nanos(),
         "duration_ns": extent.map(|extent| extent.end.as_nanos()),
     });
-    let table = |table: &TableInfo| json!({ "shape": table.shape, "columns": table.columns, "labels": table.labels, "time": table.clock });
+    let table = |table: &TableInfo| json!({ "shape": table.shape, "columns": table.columns, "labels": table.labels, "time_column": table.clock });
     let own = info.video.as_ref().map(|video| video_json(video, info.sound)).or(info.table.as_ref().map(table));
     if let (Value::Object(fields), Some(Value::Object(own))) = (&mut fields, own) {
         fields.extend(own);
@@ -84,7 +84,7 @@ fn as_json(info: &InputInfo, extent: Option<Extent>, link: Option<&Link>) -> Val
 
 fn video_json(video: &VideoInfo, sound: Option<usize>) -> Value {
     let (format, display, color) = (&video.format, video.format.display_size(), video.format.color);
-    let track = |(index, track): (usize, &Track)| json!({ "index": index, "kind": track.kind, "codec": track.codec });
+    let track = |(index, track): (usize, &Track)| json!({ "index": index, "kind": track.kind.to_string(), "codec": track.codec });
     json!({
         "container": video.container,
         "stream": video.track,
@@ -101,7 +101,7 @@ fn video_json(video: &VideoInfo, sound: Option<usize>) -> Value {
         "alpha": format.pixels.has_alpha(),
         "hwaccel": video.hardware,
         "interlaced": video.interlaced,
-        "matrix": (format.pixels.model() == Model::Yuv).then(|| color.matrix.name()),
+        "matrix": (format.pixels.model() == ColorModel::Yuv).then(|| color.matrix.name()),
         "range": color.range.name(),
         "transfer": color.transfer.name(),
         "primaries": color.primaries.name(),
@@ -151,7 +151,7 @@ fn video_text(video: &VideoInfo, sound: Option<usize>) -> String {
         (format.display_size() != format.size).then(|| format!("shown as {}", format.display_size())),
     ]);
     let colour = list(&[
-        (format.pixels.model() == Model::Yuv).then(|| format!("{} matrix", color.matrix.name())),
+        (format.pixels.model() == ColorModel::Yuv).then(|| format!("{} matrix", color.matrix.name())),
         Some(format!("{} range, {} primaries", color.range.name(), color.primaries.name())),
         (color.transfer != Transfer::Sdr).then(|| format!("{} (tone-mapped)", color.transfer.name())),
     ]);

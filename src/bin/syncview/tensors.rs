@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use indicatif::HumanBytes;
-use syncview::batch::{Batch, BatchOptions, Batcher, DataType};
+use syncview::batch::{Batch, BatchOptions, Batcher};
 use syncview::cuda::DeviceBatcher;
 use syncview::sync::Cadence;
 use syncview::{Error, ErrorKind, FrameSet, Result, Session, Time};
@@ -33,7 +33,7 @@ enum Content {
 impl Plan {
     fn all(session: &Session, options: &BatchOptions, cameras: usize) -> Vec<Self> {
         let plan = |name: &str, kind, shape, content| Self { name: format!("{name}.npy"), kind, shape, content };
-        let kind = (if options.data_type == DataType::U8 { 'u' } else { 'f' }, options.data_type.bytes());
+        let kind = crate::npy::kind(options.data_type.into());
         let video = (cameras > 0).then(|| plan("video", kind, options.shape(cameras).to_vec(), Content::Video));
         let tables = session.inputs().enumerate().filter_map(|(input, info)| {
             let kind = ('f', if info.table.as_ref()?.single_precision { 4 } else { 8 });

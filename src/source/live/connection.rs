@@ -11,8 +11,8 @@ use crate::source::container::Container;
 use crate::source::decoder::Parameters;
 use crate::source::locate::Location;
 use crate::source::pixels::Converter;
-use crate::source::{Source, TimeBase, info, network};
-use crate::{Rate, Result, Time};
+use crate::source::{Source, TimeBase, info, network, timing};
+use crate::{Result, Time};
 
 /// The most bytes in one frame, and the most bad packets in a row.
 const MOST: (usize, u32) = (64 << 20, 1000);
@@ -79,8 +79,7 @@ impl Connection {
 
     pub fn setup(&self) -> Setup {
         let stream = self.container.input.stream(self.track).expect("demuxers never remove a track");
-        let declared =
-            [stream.avg_frame_rate(), stream.rate()].map(|it| Rate::new(it.0.max(0) as u32, it.1.max(0) as u32));
+        let declared = [stream.avg_frame_rate(), stream.rate()].map(timing::declared);
         let (container, track) = (self.container.input.format().name().to_owned(), self.track);
         let unparsed = [codec::Id::MJPEG, codec::Id::VP8, codec::Id::VP9].contains(&self.codec);
         Setup {

@@ -1,6 +1,6 @@
 //! NNStreamer's description of static tensors.
 
-use syncview::batch::{BatchOptions, DataType};
+use syncview::batch::BatchOptions;
 use syncview::infer::Number;
 
 /// A buffer has one memory a tensor, and no more memories than this.
@@ -21,8 +21,7 @@ fn sides(dimensions: &str) -> Option<Vec<usize>> {
 
 impl Tensor {
     fn new(dimensions: &str, kind: &str) -> Option<Self> {
-        let numbers = [1, 2, 4, 8].into_iter().flat_map(|bytes| [Number::Signed(bytes), Number::Unsigned(bytes)]);
-        let number = numbers.chain([2, 4, 8].map(Number::Float)).find(|number| number.to_string() == kind)?;
+        let number = Number::named(kind).filter(|&number| number != Number::Bool)?;
         let bytes = sides(dimensions)?.into_iter().try_fold(number.bytes(), usize::checked_mul)?;
         (bytes as u64 <= BatchOptions::MOST_BYTES).then(|| Self { dimensions: dimensions.to_owned(), number, bytes })
     }
@@ -30,7 +29,7 @@ impl Tensor {
     /// From a shape that is outermost first. The format has neither scalars nor truth values.
     pub fn of(shape: &[usize], number: Number) -> Self {
         let dimensions = shape.iter().rev().map(usize::to_string).reduce(|inner, outer| format!("{inner}:{outer}"));
-        let number = if number == Number::Bool { Number::Unsigned(1) } else { number };
+        let number = if number == Number::Bool { Number::U8 } else { number };
         Self {
             dimensions: dimensions.unwrap_or("1".into()),
             number,
@@ -39,8 +38,7 @@ impl Tensor {
     }
 
     pub fn of_batch(options: &BatchOptions, cameras: usize) -> Self {
-        let kind = if options.data_type == DataType::U8 { Number::Unsigned } else { Number::Float };
-        Self::of(&options.shape(cameras), kind(options.data_type.bytes()))
+        Self::of(&options.shape(cameras), options.data_type.into())
     }
 
     /// Outermost first.

@@ -64,7 +64,7 @@ impl Modelling {
             Part::Camera(_, Some(frame)) => Value::Video(frame),
             _ => numbers.as_deref().map_or(Value::Missing, Value::Tensor),
         });
-        let outputs = self.model.predict_from(&values.collect::<Vec<_>>())?.outputs.into_iter();
+        let outputs = self.model.predict_from(&values.collect::<Vec<_>>())?.into_outputs().into_iter();
         Ok(outputs.map(|it| (Tensor::of(&it.shape, it.number), gst::Memory::from_mut_slice(it.bytes))).collect())
     }
 }

@@ -1,4 +1,4 @@
-//! Both elements in real pipelines, with GLib's warnings fatal.
+//! The elements in real pipelines, with GLib's warnings fatal.
 
 mod citizenship;
 mod drop_in;

@@ -11,7 +11,7 @@ use crate::names::Named;
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Batches")]
 pub struct Batching {
-    /// Each camera's size in the batch [default: the model's, else the first camera's own]
+    /// Each camera's size in the batch [default: the first camera's own, unless a model says otherwise]
     #[arg(long, value_name = "WxH")]
     size: Option<Size>,
     /// How a picture of another shape goes in
@@ -20,10 +20,10 @@ pub struct Batching {
     /// antialias is as Pillow and torchvision; bilinear is as OpenCV
     #[arg(long, value_parser = Resize::parser(), default_value = "antialias")]
     resize: Resize,
-    /// Floats run from 0 to 1 before normalising; bytes from 0 to 255 [default: the model's, else f32]
+    /// Floats run from 0 to 1 before normalising; bytes from 0 to 255 [default: f32, unless a model says otherwise]
     #[arg(long, value_parser = DataType::parser())]
     dtype: Option<DataType>,
-    /// Channels before rows and columns, or after [default: the model's, else nchw]
+    /// Channels before rows and columns, or after [default: nchw, unless a model says otherwise]
     #[arg(long, value_parser = Order::parser())]
     order: Option<Order>,
     /// Red first, or blue

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
-use syncview::infer::{DetectOptions, Head, ModelOptions};
+use clap::{ArgGroup, Args, ValueEnum};
+use syncview::infer::{ClassOptions, DetectOptions, Head, ModelOptions, Scores};
 use syncview::layout::Layout;
 use syncview::{Length, Result, Size, Time};
 
@@ -16,6 +16,7 @@ use crate::names::Named;
 use crate::usage;
 
 #[derive(Debug, Args)]
+#[command(group = ArgGroup::new("composite").args(["draw", "window"]))]
 pub struct Infer {
     /// The file of JSON lines to write, or - for stdout
     #[arg(short, long, value_name = "FILE", required_unless_present_any = ["discard", "draw", "window"])]
@@ -35,11 +36,14 @@ pub struct Infer {
     #[arg(long, conflicts_with_all = ["output", "draw", "shard"], help_heading = "Drawing")]
     pub window: bool,
     /// [default: row for up to three inputs, else grid]
-    #[arg(long, value_parser = Layout::parser(), help_heading = "Drawing")]
+    #[arg(long, value_parser = Layout::parser(), requires = "composite", help_heading = "Drawing")]
     layout: Option<Layout>,
     /// The composite's size [default: the largest input keeps its size]
-    #[arg(long, value_name = "WxH", help_heading = "Drawing")]
+    #[arg(long, value_name = "WxH", requires = "composite", help_heading = "Drawing")]
     canvas: Option<Size>,
+    /// Shows each input's name, time, frame number and state [default: in the window only]
+    #[arg(long, requires = "composite", help_heading = "Drawing")]
+    labels: bool,
     #[command(flatten, next_help_heading = None)]
     pub timeline: Timeline,
     #[command(flatten)]
@@ -70,10 +74,13 @@ pub struct Modelling {
     results: Option<Results>,
     /// The names of the classes: one a line, or JSON (a list, or a config.json with id2label)
     #[arg(long, value_name = "FILE")]
-    pub labels: Option<PathBuf>,
+    pub class_names: Option<PathBuf>,
     /// How many classes to give for each camera [default: 5]
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
-    pub top: Option<u32>,
+    top: Option<u32>,
+    /// What a classifier's numbers are [default: auto, which is logits unless all are from 0 to 1]
+    #[arg(long, value_parser = Scores::parser())]
+    scores: Option<Scores>,
     /// How the detector lays out its outputs [default: auto]
     #[arg(long, value_parser = Head::parser())]
     head: Option<Head>,
@@ -95,6 +102,13 @@ impl Modelling {
         options
     }
 
+    pub fn classifying(&self) -> ClassOptions {
+        let mut options = ClassOptions::default();
+        options.top = self.top.map_or(options.top, |top| top as usize);
+        options.scores = self.scores.unwrap_or_default();
+        options
+    }
+
     pub fn detecting(&self) -> DetectOptions {
         let mut options = DetectOptions::default();
         options.head = self.head.unwrap_or_default();
@@ -107,22 +121,27 @@ impl Modelling {
 impl Infer {
     /// The kind of results that the options ask for. Fails if they ask for two.
     pub fn results(&self) -> Result<Results> {
-        let Modelling { results, top, head, threshold, overlap, labels, .. } = &self.model;
+        let Modelling { results, top, scores, head, threshold, overlap, class_names, .. } = &self.model;
         let boxes = head.is_some() || threshold.or(*overlap).is_some() || self.draw.is_some() || self.window;
-        let asked = [*results, top.map(|_| Results::Classes), boxes.then_some(Results::Detections)];
+        let asked = [
+            *results,
+            (top.is_some() || scores.is_some()).then_some(Results::Classes),
+            boxes.then_some(Results::Detections),
+        ];
         let mut asked = asked.into_iter().flatten();
         match asked.next() {
-            None if labels.is_some() => Ok(Results::Classes),
+            None if class_names.is_some() => Ok(Results::Classes),
             Some(first) if asked.any(|other| other != first) => Err(usage(
-                "--top is for classes, and --head, --threshold, --overlap, --draw and --window are for detections; \
-                 ask for one kind of results",
+                "--top and --scores are for classes, and --head, --threshold, --overlap, --draw and --window for \
+                 detections; ask for one kind of results",
             )),
             first => Ok(first.unwrap_or(Results::Raw)),
         }
     }
 
     pub fn job(&self, tell: bool) -> Result<Job<'_>> {
-        let files = [("--model", Some(self.model.path.as_path())), ("--labels", self.model.labels.as_deref())];
+        let files =
+            [("--model", Some(self.model.path.as_path())), ("--class-names", self.model.class_names.as_deref())];
         Job::new(&self.job, &self.timeline, &files, tell)
     }
 
@@ -137,12 +156,17 @@ impl Infer {
 
     /// The composite that `--draw` and `--window` show.
     pub fn show(&self) -> Show {
+        let mut picture = Picture::plain(self.layout, self.canvas);
+        picture.labels = self.labels;
+        if self.model.batching.backend == syncview::cuda::Backend::Cpu {
+            picture.backend = syncview::render::Backend::Cpu;
+        }
         Show {
             output: self.draw.clone(),
             overwrite: self.overwrite,
             discard: false,
             timeline: self.timeline.clone(),
-            picture: Picture::plain(self.layout, self.canvas),
+            picture,
             detector: Some(self.model.clone()),
         }
     }

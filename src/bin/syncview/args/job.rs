@@ -19,15 +19,16 @@ const INCIDENTAL: [&str; 12] = [
     "rtsp_transport",
     "paths",
     "path",
-    "labels",
+    "class_names",
     "timestamps",
 ];
 
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Long jobs")]
 pub struct Job {
-    /// Does part I of N, from 0; auto asks Slurm, PBS, torchrun or Open MPI. {shard} in the output's name stands for I
-    #[arg(long, value_name = "I/N|auto")]
+    /// Does part I of N, from 0; auto asks Slurm, PBS, torchrun or Open MPI. {shard} in the output's name stands for I,
+    /// padded with zeros to the width of N - 1
+    #[arg(long, value_name = "I/N|auto[/N]")]
     pub shard: Option<Request>,
     /// Goes on from where an earlier run of the same job stopped, or begins it
     #[arg(long, requires = "output")]

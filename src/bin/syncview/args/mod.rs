@@ -60,6 +60,12 @@ pub enum Command {
     Merge(Merge),
     /// Shows the GPUs, codecs, CUDA and ONNX Runtime found, and how to get what is missing
     Doctor,
+    /// Writes the man pages, and completions for bash, zsh and fish
+    HelpFiles {
+        /// Where man and the shells look, such as ~/.local/share
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
 }
 
 #[derive(Debug, Clone, Args)]

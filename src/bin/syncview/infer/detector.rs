@@ -13,7 +13,7 @@ pub fn mark(set: &mut FrameSet, detections: &[Detection]) {
     };
     for (input, slot) in set.slots.iter_mut().enumerate() {
         if let Some(sample) = &mut slot.sample {
-            sample.value.mark(detections.iter().filter(|found| found.input == input).map(describe));
+            sample.value.set_marks(detections.iter().filter(|found| found.input == input).map(describe));
         }
     }
 }

@@ -1,8 +1,8 @@
 //! `syncview infer`: a model on every set, in a process that can be replaced.
 
 mod child;
+mod class_names;
 mod detector;
-mod labels;
 mod protocol;
 mod results;
 mod supervisor;
@@ -21,7 +21,7 @@ use crate::{Ending, console, summary, usage};
 
 /// Opens the model, and says what feeds it and where it runs.
 fn open_model(args: &Modelling, session: &Session) -> Result<Model> {
-    let names = args.labels.as_deref().map(labels::read).transpose()?;
+    let names = args.class_names.as_deref().map(class_names::read).transpose()?;
     let mut model = Model::open(&args.options(), session)?;
     names.into_iter().for_each(|names| model.name_classes(names));
     log::info!("{} on {}: {model}", args.path.display(), model.provider());

@@ -28,10 +28,10 @@ fn number(out: &mut dyn Write, output: &Output, at: usize) -> io::Result<()> {
     let bytes = &output.bytes[at * output.number.bytes()..][..output.number.bytes()];
     let value = output.number.read(bytes).sum::<f64>();
     match output.number {
-        Number::Float(8) => Ok(serde_json::to_writer(out, &value)?),
-        Number::Float(_) => Ok(serde_json::to_writer(out, &(value as f32))?),
-        Number::Signed(8) => write!(out, "{}", bytemuck::pod_read_unaligned::<i64>(bytes)),
-        Number::Unsigned(8) => write!(out, "{}", bytemuck::pod_read_unaligned::<u64>(bytes)),
+        Number::F64 => Ok(serde_json::to_writer(out, &value)?),
+        Number::F16 | Number::F32 => Ok(serde_json::to_writer(out, &(value as f32))?),
+        Number::I64 => write!(out, "{}", bytemuck::pod_read_unaligned::<i64>(bytes)),
+        Number::U64 => write!(out, "{}", bytemuck::pod_read_unaligned::<u64>(bytes)),
         Number::Bool => write!(out, "{}", value != 0.0),
         _ => write!(out, "{value}"),
     }

@@ -29,7 +29,8 @@ pub struct Supervisor<'a> {
     held: Vec<Message>,
     /// In sets that have to succeed to pay it off.
     debt: u64,
-    can_restart: bool,
+    /// Whether the inputs could be read again.
+    repeatable: bool,
     at_once: bool,
     first_error: Option<String>,
     pub restarts: u64,
@@ -44,8 +45,8 @@ impl<'a> Supervisor<'a> {
             (store.as_ref().and_then(|it| it.record.last), store.as_ref().is_some_and(|it| !it.is_pipe()));
         let orders = Orders { supervisor: std::process::id(), after, in_files, ..Orders::default() };
         let (tally, at_once) = (Record::new(Default::default(), None), !in_files);
-        let (held, debt, can_restart, first_error, restarts) = Default::default();
-        Self { args, store, tally, orders, held, debt, can_restart, at_once, first_error, restarts }
+        let (held, debt, repeatable, first_error, restarts) = Default::default();
+        Self { args, store, tally, orders, held, debt, repeatable, at_once, first_error, restarts }
     }
 
     pub fn record(&self) -> &Record {
@@ -77,7 +78,9 @@ impl<'a> Supervisor<'a> {
                 store.end_set(number, Time::from_nanos(time), self.at_once)?;
             }
         }
-        self.hopeless().filter(|_| self.record().sets == HOPELESS).map_or(Ok(()), Err)
+        // A later shard may begin in a bad stretch, which a single run would go through.
+        let is_first = self.record().shard.is_none_or(|shard| shard.index == 0);
+        self.hopeless().filter(|_| is_first && self.record().sets == HOPELESS).map_or(Ok(()), Err)
     }
 
     fn release(&mut self) -> Result<()> {
@@ -93,15 +96,15 @@ impl<'a> Supervisor<'a> {
             let message = child.next(limit);
             match &message.0 {
                 &Report::Opened { repeatable, live } => {
-                    (self.can_restart, self.at_once) = (repeatable && self.args.draw.is_none(), self.at_once || live);
+                    (self.repeatable, self.at_once) = (repeatable, self.at_once || live);
                     self.store.iter_mut().filter(|_| !repeatable).try_for_each(Store::read_once)?;
                     // A model may take much longer to load than to run.
                     limit = stall.map(|stall| stall.max(Duration::from_secs(300)));
                 }
                 Report::Loaded => limit = None,
                 Report::Alone(set) => (alone, limit) = (Some(*set), stall),
-                // It may be an input that is slow, which only a worker that can be replaced is killed to find out.
-                Report::Overlapping => (overlapping, limit) = (true, stall.filter(|_| self.can_restart)),
+                // A pipe or a live input may keep a worker waiting for any time.
+                Report::Overlapping => (overlapping, limit) = (true, stall.filter(|_| self.repeatable)),
                 &Report::Set { number, time, .. } => {
                     (self.orders.after, alone, limit) = (Some((number, time)), None, limit.filter(|_| overlapping));
                     if self.orders.failed.remove(&number).is_some() {
@@ -131,7 +134,7 @@ impl<'a> Supervisor<'a> {
                 Err(loss) => loss,
             };
             self.debt += MOST_LOST.1;
-            if !self.can_restart {
+            if !self.repeatable || self.args.draw.is_some() {
                 return Err(Error::new(ErrorKind::DeviceFault, reason));
             } else if self.debt > MOST_LOST.0 * MOST_LOST.1 {
                 let cure = "check the device and its driver";

@@ -2,7 +2,7 @@
 
 use std::io::{BufWriter, Write};
 
-use syncview::infer::{Number, Output, Prediction};
+use syncview::infer::{Output, Prediction};
 use syncview::{Error, ErrorKind, FrameSet, Result, Time};
 
 use super::protocol::{self, Failure, Orders, Report};
@@ -41,13 +41,7 @@ fn attach(_: u32) -> std::io::Result<Box<dyn Write>> {
 }
 
 fn array(output: &Output) -> Vec<u8> {
-    let letter = match output.number {
-        Number::Float(_) => 'f',
-        Number::Signed(_) => 'i',
-        Number::Bool => 'b',
-        _ => 'u',
-    };
-    [npy::header((letter, output.number.bytes()), &output.shape).as_slice(), &output.bytes].concat()
+    [npy::header(npy::kind(output.number), &output.shape).as_slice(), &output.bytes].concat()
 }
 
 struct Worker<'a> {
@@ -68,8 +62,8 @@ impl Worker<'_> {
     fn finish_set(&mut self, mut set: FrameSet, prediction: Result<Prediction>) -> Result<bool> {
         let (model, in_files, kind) = (&self.args.model, self.orders.in_files, self.args.results()?);
         let found = prediction.and_then(|prediction| match kind {
-            Results::Raw => Ok(Found::Raw(prediction.outputs)),
-            Results::Classes => prediction.classes(model.top.unwrap_or(5) as usize).map(Found::Classes),
+            Results::Raw => Ok(Found::Raw(prediction.into_outputs())),
+            Results::Classes => prediction.classes(&model.classifying()).map(Found::Classes),
             Results::Detections => prediction.detections(&model.detecting()).map(Found::Detections),
         });
         let (mut arrays, mut payloads) = (Vec::new(), vec![Vec::new()]);

@@ -6,9 +6,8 @@ use std::thread::JoinHandle;
 use crossbeam_channel::{Sender, unbounded};
 use syncview::frame::VideoFrame;
 use syncview::layout::View;
-use syncview::render::{Backend, Renderer, Scene};
-use syncview::sync::Cadence;
-use syncview::{Destination, Result, Size, Time, Writer, metrics};
+use syncview::render::{Backend, Scene};
+use syncview::{Destination, Result, Size, Time, metrics};
 
 use super::{Event, Waker};
 use crate::args::Show;
@@ -74,12 +73,7 @@ impl Jobs {
     }
 
     pub fn snapshot(&mut self, scene: Scene, size: Size, backend: Backend) -> Result<()> {
-        self.write("png", move |path, _| {
-            let mut writer =
-                Writer::new(Destination::new(path, false, [])?, size, Cadence::Rate(Default::default()), None)?;
-            writer.write(Time::ZERO, |canvas| Renderer::new(backend)?.render(scene, canvas))?;
-            writer.finish()
-        })
+        self.write("png", move |path, _| crate::export::still(scene, size, backend, Destination::new(path, false, [])?))
     }
 
     /// `span` is only for telling how far it has got.

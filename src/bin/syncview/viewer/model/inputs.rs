@@ -1,6 +1,6 @@
 //! Opening the inputs, and opening them again when they or their offsets change.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use syncview::align::Survey;
 use syncview::layout::Layout;
@@ -24,11 +24,15 @@ fn set_clocks(args: &mut Show, clocks: impl Iterator<Item = (ClockMap, Rate)>) {
     }
 }
 
+/// With nothing to pair it with, every frame of a variable-rate file can be shown at its own time.
+pub fn leads_itself(args: &Show) -> bool {
+    args.timeline.inputs.paths.len() == 1 && !args.timeline.has_cadence()
+}
+
 /// Offsets that are estimated go into `args`, so that they can be nudged and need not be found again.
 pub fn open(args: &mut Show) -> Result<Session> {
     let mut builder = args.timeline.builder()?.cache(CACHE).plots(true);
-    if args.timeline.inputs.paths.len() == 1 && !args.timeline.has_cadence() {
-        // With nothing to pair it with, every frame of a variable-rate file can be shown at its own time.
+    if leads_itself(args) {
         builder = builder.lead_fastest();
     }
     let session = builder.open()?;
@@ -36,6 +40,11 @@ pub fn open(args: &mut Show) -> Result<Session> {
         set_clocks(args, session.inputs().enumerate().map(|(input, info)| (session.clock(input), info.rate)));
     }
     Ok(session)
+}
+
+/// Whether a second reader would take bytes from the first.
+fn is_read_once(path: &Path) -> bool {
+    path.as_os_str() == "-" || path.metadata().is_ok_and(|found| !found.is_file())
 }
 
 /// What depends on which inputs are open.
@@ -46,6 +55,7 @@ pub(super) struct Inputs {
     pub window: (Time, Time),
     pub interval: Time,
     pub live: bool,
+    read_once: bool,
     /// Whose sound is wanted by default.
     pub sound: Option<usize>,
 }
@@ -59,6 +69,7 @@ impl Inputs {
             window: (rules.start, rules.end),
             interval: rules.cadence.rate().interval(),
             live: session.is_live(),
+            read_once: session.inputs().any(|info| is_read_once(&info.path)),
             sound: args.picture.sound(session)?,
         })
     }
@@ -75,8 +86,17 @@ impl Model {
         args
     }
 
+    pub(super) fn check_reopening(&self) -> Result<()> {
+        if self.inputs.read_once {
+            Err(crate::usage("a pipe or a device cannot be opened again; save it to a file"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Goes on at the same time under other options. If that fails, nothing changes.
     fn reopen(&mut self, mut args: Show) -> Result<()> {
+        self.check_reopening()?;
         let session = open(&mut args)?;
         let inputs = Inputs::of(&session, &args, &self.waker)?;
         self.player.replace_feed(Feeder::new(session, &args, self.waker.clone())?, inputs.interval);

@@ -210,7 +210,7 @@ impl Model {
             }
             Action::Align if self.surveying => {}
             Action::Align => {
-                let started = self.jobs.survey(&self.args);
+                let started = self.check_reopening().and_then(|()| self.jobs.survey(&self.args));
                 (self.surveying, self.note) = (started.is_ok(), None);
                 self.report(started);
             }
@@ -235,7 +235,10 @@ impl Model {
                     span = (first, last + Time::NANOSECOND);
                     (args.timeline.start, args.timeline.duration) = (Some(first.into()), Some((span.1 - first).into()));
                 }
-                let started = self.jobs.export(args, self.look.unzoomed(), span);
+                if inputs::leads_itself(&args) {
+                    args.timeline.lead = Some(0);
+                }
+                let started = self.check_reopening().and_then(|()| self.jobs.export(args, self.look.unzoomed(), span));
                 self.report(started);
             }
             Action::Help => self.help = !self.help,

@@ -1,7 +1,7 @@
 //! The composite, and the mouse over it.
 
 use egui::{Align2, Color32, CursorIcon, FontId, Pos2, Rect, Response, Sense, StrokeKind, Ui, pos2, vec2};
-use syncview::frame::Model as Components;
+use syncview::frame::ColorModel;
 use syncview::layout::{Layout, Tile};
 use syncview::{Result, Size};
 
@@ -136,7 +136,7 @@ fn values(model: &Model, tiles: &[Tile], pointed: usize, (x, y): (f64, f64)) -> 
         let frame = model.player.shown()?.slots.get(input)?.value()?.video()?;
         let pixel = frame.pixel_at([x, y]);
         let ([column, row], [red, green, blue]) = (pixel.position, pixel.rgb);
-        let names = if frame.format().pixels.model() == Components::Rgb { "RGBA" } else { "YUVA" };
+        let names = if frame.format().pixels.model() == ColorModel::Rgb { "RGBA" } else { "YUVA" };
         let stored = names.chars().zip(pixel.values).filter_map(|(name, value)| Some(format!(" {name}{}", value?)));
         Some((input, format!("{input}: {column},{row}{} #{red:02x}{green:02x}{blue:02x}", stored.collect::<String>())))
     };

@@ -263,7 +263,7 @@ int cuDevicePrimaryCtxRetain(Context** context, int device) {
 int cuDevicePrimaryCtxRelease_v2(int device) { OF_DEVICE(device); return SUCCESS; }
 int cuCtxGetCurrent(Context** context) { *context = current; return SUCCESS; }
 int cuCtxSetCurrent(Context* context) { current = context; return SUCCESS; }
-int cuCtxSynchronize() { IN_CONTEXT; return SUCCESS; }
+int cuCtxSynchronize() { IN_CONTEXT; note("cost: stall"); return SUCCESS; }
 
 int cuStreamCreate(Stream** stream, unsigned) {
     IN_CONTEXT;
@@ -271,7 +271,7 @@ int cuStreamCreate(Stream** stream, unsigned) {
     return SUCCESS;
 }
 
-int cuStreamSynchronize(Stream* stream) { IN_CONTEXT; return run_to(stream->queue, end_of(stream)); }
+int cuStreamSynchronize(Stream* stream) { IN_CONTEXT; note("cost: stall"); return run_to(stream->queue, end_of(stream)); }
 int cuStreamDestroy_v2(Stream* stream) { IN_CONTEXT; run_to(stream->queue, end_of(stream)); delete stream; return sticky; }
 
 int cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
@@ -280,7 +280,7 @@ int cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
 }
 
 int cuEventCreate(Event** event, unsigned) { IN_CONTEXT; *event = new Event{current, nullptr, 0}; return SUCCESS; }
-int cuEventSynchronize(Event* event) { IN_CONTEXT; return run_to(event->queue, event->place); }
+int cuEventSynchronize(Event* event) { IN_CONTEXT; note("cost: wait"); return run_to(event->queue, event->place); }
 int cuEventDestroy_v2(Event* event) { IN_CONTEXT; delete event; return SUCCESS; }
 
 int cuEventRecord(Event* event, Stream* stream) {
@@ -290,9 +290,9 @@ int cuEventRecord(Event* event, Stream* stream) {
     return SUCCESS;
 }
 
-int cuMemAlloc_v2(char** start, size_t bytes) { IN_CONTEXT; return allocate(start, bytes, current); }
+int cuMemAlloc_v2(char** start, size_t bytes) { IN_CONTEXT; note("cost: allocation"); return allocate(start, bytes, current); }
 int cuMemFree_v2(char* start) { IN_CONTEXT; return release(start, current); }
-int cuMemHostAlloc(char** start, size_t bytes, unsigned) { IN_CONTEXT; return allocate(start, bytes, nullptr); }
+int cuMemHostAlloc(char** start, size_t bytes, unsigned) { IN_CONTEXT; note("cost: allocation"); return allocate(start, bytes, nullptr); }
 int cuMemFreeHost(char* start) { IN_CONTEXT; return release(start, nullptr); }
 int cuMemGetInfo_v2(size_t* room, size_t* all) { IN_CONTEXT; *room = (*all = capacity()) - current->used; return SUCCESS; }
 
@@ -309,6 +309,7 @@ int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, Stream* strea
 
 int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
     IN_CONTEXT;
+    note("cost: read " + std::to_string(bytes));
     return owns(current, from, bytes) ? copy(to, from, bytes, to, stream) : INVALID_VALUE;
 }
 

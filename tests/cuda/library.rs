@@ -22,13 +22,13 @@ fn with_driver(variables: &[(&str, &str)], body: impl FnOnce()) {
     assert!(!folder.text("log").contains("no context"), "{}", folder.text("log"));
 }
 
-/// What the driver has been asked since the last call.
+/// What the driver has been asked to do since the last call.
 fn calls() -> Vec<String> {
     let log = std::env::var_os("STAND_IN_LOG").unwrap();
     let lines = std::fs::read_to_string(&log).unwrap().lines().map(String::from).collect::<Vec<_>>();
     std::fs::write(log, "").unwrap();
     assert!(!lines.contains(&"no context".to_owned()));
-    lines
+    lines.into_iter().filter(|line| !line.starts_with("cost")).collect()
 }
 
 fn flat(level: u8) -> VideoFrame {

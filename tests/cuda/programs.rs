@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Folder, MEANS, SYNCVIEW, tools};
+use crate::support::{Folder, HEIGHT, MEANS, SYNCVIEW, WIDTH, tools};
 
 /// The exit status, stdout and stderr, and the driver's log.
 fn run(folder: &Folder, command: &mut Command, variables: &[(&str, &str)]) -> (i32, String, Vec<String>) {
@@ -54,6 +54,27 @@ fn tensors_from_cuda_are_those_from_the_cpu() {
         folder.read("out/video.npy")
     });
     assert!(cuda.len() == cpu.len() && cuda.iter().zip(&cpu).all(|(cuda, cpu)| cuda.abs_diff(*cpu) <= 1));
+}
+
+#[test]
+fn a_steady_set_allocates_nothing_and_reads_back_only_its_batch() {
+    let folder = Folder::new();
+    // Uncompressed frames have no padding between their rows.
+    folder.clip(0..40, "25", "-pix_fmt yuv420p a.y4m");
+    let [short, long] = [20, 40].map(|sets| {
+        let words = format!("tensors a.y4m a.y4m --duration {sets}f --size 8x6 --backend cuda --discard");
+        let mut counts = std::collections::BTreeMap::<String, usize>::new();
+        syncview(&folder, &words, &[]).2.into_iter().for_each(|line| *counts.entry(line).or_default() += 1);
+        counts
+    });
+    let per_set = long.iter().map(|(line, count)| (line.as_str(), (count - short[line]) as f64 / 20.0));
+    let per_set: Vec<_> = per_set.filter(|(_, count)| *count != 0.0).collect();
+    assert!(short["cost: allocation"] > 0);
+    // The host waits for staging memory to be free and for the batch. It sends two frames, and where they go.
+    let (batch, frame) = (format!("cost: read {}", 2 * 3 * 8 * 6 * 4), format!("upload {}", WIDTH * HEIGHT * 3 / 2));
+    let waits = [("cost: stall", 1.0), ("cost: wait", 1.0)];
+    let work = [("launch batch", 1.0), (&frame, 2.0), ("upload 528", 1.0)];
+    assert_eq!(per_set, [&[(&*batch, 1.0)][..], &waits, &work].concat());
 }
 
 #[test]

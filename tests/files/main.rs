@@ -5,7 +5,6 @@
 mod bad_input;
 mod compare;
 mod export;
-mod manual;
 mod pairing;
 mod reports;
 mod seeking;

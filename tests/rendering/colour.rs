@@ -2,7 +2,7 @@
 
 use syncview::Size;
 use syncview::frame::{
-    Component, Matrix, Model, Picture, PixelFormat, Primaries, Range, Transfer, VideoFormat, VideoFrame,
+    ColorModel, Component, Matrix, Picture, PixelFormat, Primaries, Range, Transfer, VideoFormat, VideoFrame,
 };
 
 use crate::harness::{Rgb, check_frame, first_frame};
@@ -24,7 +24,7 @@ const COLOURS: [Rgb; 9] = [
 /// A flat 10-bit P010 picture of BT.2020 R'G'B' from 0 to 1.
 fn bt2020(transfer: Transfer, [red, green, blue]: Rgb) -> VideoFrame {
     let components = [(0, 0, 2), (1, 0, 4), (1, 2, 4)].map(|(plane, offset, step)| Component { plane, offset, step });
-    let mut format = VideoFormat::new(SIZE, PixelFormat::new(Model::Yuv, &components, (1, 1), 10, 6).unwrap());
+    let mut format = VideoFormat::new(SIZE, PixelFormat::new(ColorModel::Yuv, &components, (1, 1), 10, 6).unwrap());
     let color = &mut format.color;
     (color.matrix, color.range, color.primaries, color.transfer) =
         (Matrix::Bt2020, Range::Limited, Primaries::Bt2020, transfer);

@@ -9,3 +9,4 @@ mod harness;
 mod layers;
 #[path = "../support/mod.rs"]
 mod support;
+mod traffic;

@@ -121,6 +121,14 @@ impl Folder {
         output
     }
 
+    /// A private X server, and its name for `DISPLAY`.
+    pub fn screen(&self) -> (Running, String) {
+        let mut server = self.command("Xvfb", "-displayfd 1 -nolisten tcp -noreset -screen 0 2200x1200x24");
+        let server = Running::start(server.stdout(self.create("display")).stderr(self.create("xvfb.log")));
+        let name = || self.text("display").strip_suffix('\n').map(|n| format!(":{n}")).ok_or(self.text("xvfb.log"));
+        (server, eventually("Xvfb", name))
+    }
+
     pub fn ffmpeg(&self, words: &str) -> Vec<u8> {
         self.run("ffmpeg", &format!("-v error -y {words}")).stdout
     }

@@ -45,11 +45,7 @@ impl<'a> Viewer<'a> {
     pub fn open(folder: &'a Folder, inputs: &str, options: &str, environment: &[(&str, &str)]) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut server = folder.command("Xvfb", "-displayfd 1 -nolisten tcp -noreset -screen 0 2200x1200x24");
-        let server = Running::start(server.stdout(folder.create("display")).stderr(folder.create("xvfb.log")));
-        let display = eventually("Xvfb", || {
-            folder.text("display").strip_suffix('\n').map(|n| format!(":{n}")).ok_or(folder.text("xvfb.log"))
-        });
+        let (server, display) = folder.screen();
         let (x, _) = x11rb::connect(Some(&display)).unwrap();
 
         let mut command = folder.command(SYNCVIEW, &format!("{inputs} {options}"));

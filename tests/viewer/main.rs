@@ -9,7 +9,7 @@ mod support;
 
 use desktop::Viewer;
 use support::rtsp::Camera;
-use support::{Folder, H264, eventually};
+use support::{Folder, H264, eventually, tools};
 
 /// Two clips of twenty seconds with a keyframe every second. The second one's frames are numbered from 1000.
 fn clips() -> Folder {
@@ -47,6 +47,21 @@ fn steps_and_seeks_are_frame_exact_on_both_back_ends() {
         }
         viewer.quit();
         assert!(folder.text("stderr").contains(&format!("back end {backend}")));
+    }
+}
+
+#[test]
+fn the_window_is_clean_under_vulkans_validation() {
+    let folder = clips();
+    for backend in ["cpu", "gpu"] {
+        let options = format!("--no-labels --backend {backend}");
+        let viewer = Viewer::open(&folder, "a.mp4 b.mkv", &options, &tools::VALIDATION);
+        viewer.rewind(2);
+        viewer.keys("t d d t period");
+        viewer.xdotool("windowsize WINDOW 900 500");
+        viewer.shows(&[1, 1001]);
+        viewer.quit();
+        tools::assert_valid(&(folder.text("stdout") + &folder.text("stderr")));
     }
 }
 
@@ -182,6 +197,21 @@ fn snapshots_and_exports_take_the_offsets_and_the_loop() {
     assert_eq!(folder.ffprobe("syncview-0001.png", "stream=width,height"), "256,72");
     assert_eq!(folder.numbers("syncview-0001.png", 2), [[Some(30), Some(1029)]]);
     assert_eq!(folder.numbers("syncview-0002.mp4", 2), (30..35).map(|n| [Some(n), Some(n + 999)]).collect::<Vec<_>>());
+}
+
+#[test]
+fn the_loop_of_a_single_input_is_exported_whole_however_its_times_are_rounded() {
+    let folder = Folder::new();
+    folder.clip(0..600, "30", &format!("{H264} a.mkv"));
+    let viewer = Viewer::open(&folder, "a.mkv", "--no-labels", &[]);
+    viewer.rewind(1);
+    viewer.keys("period period");
+    viewer.shows(&[2]);
+    viewer.keys("l period period");
+    viewer.shows(&[4]);
+    viewer.keys("l e");
+    viewer.quit();
+    assert_eq!(folder.numbers("syncview-0001.mp4", 1), [[Some(2)], [Some(3)], [Some(4)]]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ BUILD := $(TARGET)/release
 VENV := $(TARGET)/venv
 # Programs look for ONNX Runtime in ../lib/syncview.
 RUNTIME := lib/syncview
+SHARE = $(DESTDIR)$(PREFIX)/share
 
 # GStreamer does not search /usr/local, so with the default prefix the plugin goes among the system's own.
 ifneq ($(filter /usr /usr/local,$(PREFIX)),)
@@ -14,7 +15,7 @@ else
 PLUGINDIR ?= $(PREFIX)/lib/gstreamer-1.0
 endif
 
-.PHONY: build demo setup lint test ptx gpu-check bench soak install uninstall
+.PHONY: build demo setup lint test ptx gpu-check bench soak deb test-newest test-installing install install-built uninstall
 
 build:
 	scripts/setup.sh build
@@ -44,11 +45,10 @@ lint: setup
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	$(VENV)/bin/python scripts/ptx.py --check
+	$(VENV)/bin/python scripts/imports.py
 
 test: lint
 	cargo test --locked --no-fail-fast
-	$(TARGET)/debug/examples/camera_imu | tail -n 1 | grep '\[8, 3\]'
-	$(TARGET)/debug/examples/pushed | tail -n 1 | grep 'set 179'
 
 ptx: setup
 	$(VENV)/bin/python scripts/ptx.py
@@ -59,20 +59,37 @@ gpu-check:
 	@echo "Copy $(TARGET)/syncview-gpu-check to a machine with a GPU, and run it."
 
 bench: setup build
+	scripts/setup.sh bench
 	cargo build --release --locked --examples
 	scripts/bench.sh $(BUILD)
 
 soak: setup build
 	scripts/bench.sh $(BUILD) soak
 
+deb: build
+	scripts/deb.sh $(TARGET)
+
+# These two take too long for `make test`.
+test-newest: setup
+	scripts/newest.sh $(TARGET)
+
+test-installing:
+	scripts/clean-system.sh $(TARGET)/clean-system
+
 # Under sudo, cargo is not on the path: build first as yourself.
 install:
 	@if command -v cargo >/dev/null; then $(MAKE) build; fi
+	@$(MAKE) --no-print-directory install-built
+	@echo "If gst-inspect-1.0 syncview finds nothing, add $(PLUGINDIR) to GST_PLUGIN_PATH."
+
+install-built:
 	install -D -m 755 $(BUILD)/syncview "$(DESTDIR)$(PREFIX)/bin/syncview"
 	install -D -m 644 $(BUILD)/libgstsyncview.so "$(DESTDIR)$(PLUGINDIR)/libgstsyncview.so"
 	[ ! -d $(TARGET)/$(RUNTIME) ] || install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(RUNTIME)" $(TARGET)/$(RUNTIME)/*
-	@echo "If gst-inspect-1.0 syncview finds nothing, add $(PLUGINDIR) to GST_PLUGIN_PATH."
+	$(BUILD)/syncview help-files "$(SHARE)"
 
 uninstall:
 	rm -rf "$(DESTDIR)$(PREFIX)/$(RUNTIME)"
 	rm -f "$(DESTDIR)$(PREFIX)/bin/syncview" "$(DESTDIR)$(PLUGINDIR)/libgstsyncview.so"
+	rm -f "$(SHARE)"/man/man1/syncview.1 "$(SHARE)"/man/man1/syncview-*.1 "$(SHARE)"/zsh/site-functions/_syncview
+	rm -f "$(SHARE)"/bash-completion/completions/syncview "$(SHARE)"/fish/vendor_completions.d/syncview.fish

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures a release build beside its peers, on inputs that it makes. Prints Markdown tables.
-#   bench.sh BUILD_DIR [peers] [memory] [synchronizer] [viewer] [offsets] [shards] [soak]
+#   [ROUNDS=5] [INPUTS='2 4 16 64'] bench.sh BUILD_DIR [peers] [sparse] [memory] [synchronizer] [viewer] [offsets] [shards] [soak]
 set -euo pipefail
 
 build=$(realpath "$1")
@@ -32,43 +32,34 @@ ffmpeg="ffmpeg -nostdin -v error"
 $ffmpeg -f lavfi -i testsrc2=s=1920x1080:r=30:d=3 -c:v libx264 -preset veryfast -b:v 6M -g 90 -pix_fmt yuv420p a.mp4
 $ffmpeg -stream_loop 9 -i a.mp4 -c copy long.mp4
 
-# branches COUNT: that many decoders, into the sink pads of an element named e.
-branches() {
-    for n in $(seq 0 $(($1 - 1))); do echo "filesrc location=a.mp4 ! qtdemux ! h264parse ! avdec_h264 ! queue ! e.sink_$n"; done
+# screen: starts an X server, and sets DISPLAY.
+screen() {
+    [ ! -s display ] || return 0
+    Xvfb -displayfd 1 -nolisten tcp -noreset -screen 0 1920x1080x24 >display 2>/dev/null &
+    started+=($!)
+    until [ -s display ]; do sleep 0.1; done
+    DISPLAY=":$(cat display)"
+    export DISPLAY
 }
 
-# The commands below are split into words on purpose.
-# shellcheck disable=SC2046,SC2086
 peers() {
-    heading "Two side by side"
-    measure "Decoding alone (FFmpeg)" $ffmpeg -i a.mp4 -i a.mp4 -map 0 -map 1 -f null -
-    measure "syncview" syncview a.mp4 a.mp4 --discard
-    measure "FFmpeg hstack" $ffmpeg -i a.mp4 -i a.mp4 -lavfi hstack -f null -
-    measure "syncalign" gst-launch-1.0 syncalign name=e $(branches 2) e.src_0 ! fakesink e.src_1 ! fakesink
-    for format in I420 BGRA; do
-        for element in synccompositor compositor; do
-            measure "$element to $format" gst-launch-1.0 $element name=e background=black sink_1::xpos=1920 \
-                ! video/x-raw,format=$format ! fakesink $(branches 2)
-        done
-    done
+    python3 -m venv opencv
+    opencv/bin/pip install --quiet opencv-python-headless
+    opencv/bin/python -c 'import cv2; print("OpenCV", cv2.__version__)'
+    # glvideomixer needs a display for its context.
+    screen
+    # shellcheck disable=SC2086
+    python3 -B "$scripts/bench_peers.py" "$work/opencv/bin/python" "$build/../performance.svg" ${INPUTS:-}
+    echo "The chart is in $(realpath "$build/../performance.svg")."
+}
 
-    heading "Four in a 1920x1080 grid"
-    local four="-i a.mp4 -i a.mp4 -i a.mp4 -i a.mp4" scales="" pads=""
-    for n in 0 1 2 3; do
-        scales+="[$n]scale=960:540:flags=bilinear[v$n];"
-        pads+=" sink_$n::xpos=$((n % 2 * 960)) sink_$n::ypos=$((n / 2 * 540)) sink_$n::width=960 sink_$n::height=540"
+sparse() {
+    heading "30 s with a keyframe every 3 s, to 224x224 tensors"
+    for rate in 30 1 1/10; do
+        measure "syncview at $rate a second" syncview tensors long.mp4 --fps $rate --size 224x224 --backend cpu --discard
+        measure "FFmpeg at $rate a second" $ffmpeg -i long.mp4 \
+            -vf fps=$rate,scale=224:126:flags=bilinear,pad=224:224:0:49,format=gbrpf32le -f null -
     done
-    measure "Decoding alone (FFmpeg)" $ffmpeg $four -map 0 -map 1 -map 2 -map 3 -f null -
-    measure "syncview" syncview a.mp4 a.mp4 a.mp4 a.mp4 --size 1920x1080 --discard
-    measure "FFmpeg xstack" $ffmpeg $four -lavfi "$scales[v0][v1][v2][v3]xstack=grid=2x2" -f null -
-    for element in synccompositor compositor; do
-        measure "$element" gst-launch-1.0 $element name=e background=black $pads ! video/x-raw,format=I420 ! fakesink $(branches 4)
-    done
-
-    heading "Two to 640x640 float tensors"
-    local letterbox=scale=640:360:flags=bilinear,pad=640:640:0:140,format=gbrpf32le
-    measure "syncview" syncview tensors a.mp4 a.mp4 --size 640x640 --discard
-    measure "FFmpeg" $ffmpeg -i a.mp4 -i a.mp4 -lavfi "[0]${letterbox}[a];[1]${letterbox}[b]" -map '[a]' -map '[b]' -f null -
 }
 
 synchronizer() { "$build/examples/sync_speed"; }
@@ -120,11 +111,7 @@ press() {
 }
 
 viewer() {
-    Xvfb -displayfd 1 -nolisten tcp -screen 0 1920x1080x24 >display 2>/dev/null &
-    started+=($!)
-    until [ -s display ]; do sleep 0.1; done
-    DISPLAY=":$(cat display)"
-    export DISPLAY
+    screen
     SYNCVIEW_TRACE=1 syncview long.mp4 long.mp4 >/dev/null 2>trace &
     started+=($!)
     until grep -q '^drew' trace; do sleep 0.1; done
@@ -139,5 +126,5 @@ viewer() {
     echo "| Seek to 2 s after a keyframe | $(press Up 1) |"
 }
 
-[ $# -gt 0 ] || set -- peers memory synchronizer viewer offsets shards
+[ $# -gt 0 ] || set -- peers sparse memory synchronizer offsets shards viewer
 for part in "$@"; do "$part"; done

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that are missing for one purpose: `build` or `test`.
+# Installs the Debian or Ubuntu packages that are missing for one purpose: `build`, `test` or `bench`.
 set -euo pipefail
 
 packages=(
@@ -15,10 +15,13 @@ if [ "${1:-build}" = test ]; then
         gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
         xvfb xdotool pulseaudio pulseaudio-utils libasound2-plugins time python3-numpy valgrind espeak-ng
         gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-ugly python3-gi
+        libvulkan-dev vulkan-validationlayers parallel
     )
     if ! { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1; then
         rustup component add clippy rustfmt
     fi
+elif [ "${1:-build}" = bench ]; then
+    packages+=(gstreamer1.0-gl libgl1-mesa-dri libegl1 libegl-mesa0)
 fi
 
 if ! command -v apt-get >/dev/null; then

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Builds and tests against conda-forge's FFmpeg and GStreamer instead of the system's. Needs micromamba.
+#   [FFMPEG=9] [GSTREAMER=1.28] newest.sh TARGET_DIR [arguments of cargo test]
+set -euo pipefail
+
+target=$(realpath "$1")
+shift
+command -v micromamba >/dev/null || { echo "This needs micromamba, the conda installer." >&2; exit 1; }
+work=$target/newest
+ffmpeg=$work/ffmpeg-${FFMPEG:=9}
+gstreamer=$work/gstreamer-${GSTREAMER:=1.28}
+
+fetch() { [ -d "$1/bin" ] || micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@"; }
+# They are kept apart because gst-libav is tied to an older FFmpeg.
+fetch "$ffmpeg" "ffmpeg=$FFMPEG=gpl*"
+fetch "$gstreamer" {gstreamer,gst-libav,gst-plugins-{base,good,bad}}"=$GSTREAMER" zlib expat
+mkdir -p "$work/bin"
+ln -sf "$ffmpeg"/bin/ff{mpeg,probe} "$gstreamer"/bin/gst-{launch,inspect}-1.0 "$work/bin"
+ln -sf "$target/venv" "$target/lib" "$work"
+
+# The libraries are found by a run path, so that the system's programs, which the tests use too, keep their own.
+export RUSTFLAGS="-C link-arg=-Wl,-rpath,$gstreamer/lib:$ffmpeg/lib"
+export CARGO_TARGET_DIR="$work" PATH="$work/bin:$PATH"
+export FFMPEG_DIR="$ffmpeg" PKG_CONFIG_PATH="$gstreamer/lib/pkgconfig"
+ffmpeg -version | sed -n 1p
+gst-launch-1.0 --version | sed -n 1p
+cargo test --locked --no-fail-fast "$@"

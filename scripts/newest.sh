@@ -14,6 +14,8 @@ fetch() { [ -d "$1/bin" ] || micromamba create --yes --quiet --override-channels
 # They are kept apart because gst-libav is tied to an older FFmpeg.
 fetch "$ffmpeg" "ffmpeg=$FFMPEG=gpl*"
 fetch "$gstreamer" {gstreamer,gst-libav,gst-plugins-{base,good,bad}}"=$GSTREAMER" zlib expat
+# The system's ALSA is the one that has the plugin for PulseAudio.
+rm -f {"$ffmpeg","$gstreamer"}/lib/{libasound.so*,pkgconfig/alsa.pc}
 mkdir -p "$work/bin"
 ln -sf "$ffmpeg"/bin/ff{mpeg,probe} "$gstreamer"/bin/gst-{launch,inspect}-1.0 "$work/bin"
 ln -sf "$target/venv" "$target/lib" "$work"
@@ -22,6 +24,9 @@ ln -sf "$target/venv" "$target/lib" "$work"
 export RUSTFLAGS="-C link-arg=-Wl,-rpath,$gstreamer/lib:$ffmpeg/lib"
 export CARGO_TARGET_DIR="$work" PATH="$work/bin:$PATH"
 export FFMPEG_DIR="$ffmpeg" PKG_CONFIG_PATH="$gstreamer/lib/pkgconfig"
+# This FFmpeg is built without SRT.
+cargo test --locked --no-fail-fast "$@" -- --skip over_srt
+libraries=$(ldd "$work/debug/syncview")
+grep "$ffmpeg/lib/libavcodec" <<<"$libraries" >/dev/null || { echo "Another FFmpeg was linked: $libraries" >&2; exit 1; }
 ffmpeg -version | sed -n 1p
 gst-launch-1.0 --version | sed -n 1p
-cargo test --locked --no-fail-fast "$@"

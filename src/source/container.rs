@@ -10,9 +10,9 @@ use ffmpeg_next::format::stream::Disposition;
 use ffmpeg_next::{Dictionary, Stream, codec, format, media};
 
 use super::locate::Location;
-use super::{Source, network, truncation};
+use super::{Source, TimeBase, network, truncation};
 use crate::av::{self, AvError, ffi};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, Time};
 
 /// What makes FFmpeg give up an open or a read.
 struct Watch {
@@ -164,6 +164,13 @@ impl Container {
         let bytes = || unsafe { ffi::avio_size((*self.input.as_ptr()).pb) };
         let length = if self.is_playlist() { self.input.duration() } else { bytes() };
         matches!(self.location, Location::Url("http" | "https")) && length > 0
+    }
+
+    /// The length that it states, or else its longest track's. Newer versions of FFmpeg give only the latter from headers.
+    pub fn duration(&self) -> Option<Time> {
+        let own = |stream: Stream<'_>| TimeBase::new(stream.time_base()).time(stream.duration());
+        let stated = [Some(Time::from_ticks(self.input.duration(), 1, 1_000_000)), self.input.streams().map(own).max()];
+        stated.into_iter().flatten().find(|&duration| duration > Time::ZERO)
     }
 
     pub fn flags(&self) -> c_int {

@@ -85,10 +85,7 @@ impl Reader {
             );
         }
         let Packets { container, base, .. } = &decoder.packets;
-        let stated = [
-            base.time(decoder.packets.stream().duration()),
-            Time::from_ticks(container.input.duration(), 1, 1_000_000),
-        ];
+        let stated = Some(base.time(decoder.packets.stream().duration())).filter(|&duration| duration > Time::ZERO);
         let video = VideoInfo {
             container: container.input.format().name().to_owned(),
             tracks: info::tracks(container),
@@ -109,7 +106,7 @@ impl Reader {
             still,
             live: false,
             first_pts: base.time(first.stamp),
-            stated_duration: stated.into_iter().find(|&duration| duration > Time::ZERO),
+            stated_duration: stated.or(container.duration()),
         };
         let index = can_reopen.then(|| Index::new(&decoder.packets, scheme, start, first.stamp, lag));
         Ok((

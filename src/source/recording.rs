@@ -44,7 +44,7 @@ impl Recording {
 
         let mut tags = container.tags(None);
         input.streams().for_each(|stream| tags.extend(container.tags(Some(stream.index()))));
-        let duration = Some(Time::from_ticks(input.duration(), 1, 1_000_000)).filter(|&duration| duration > Time::ZERO);
+        let duration = container.duration();
         let mut this = Self { source: source.clone(), rate, sound, timecode: None, duration, tags };
         // A timecode track may count at half the video's rate.
         let is_timecode =

@@ -63,7 +63,9 @@ fn ten_shared_seconds_link_long_recordings_and_a_third_hangs_from_the_second() {
 #[test]
 fn silence_and_signals_that_repeat_are_refused_with_the_reason() {
     let folder = Folder::new();
-    folder.ffmpeg(&format!("{} a.wav -af aloop=5:40000,atrim=0:15 loop.wav -t 1 short.wav", noise(0.0, 15.0)));
+    folder.ffmpeg(&format!("{} a.wav", noise(0.0, 15.0)));
+    folder.ffmpeg("-i a.wav -af aloop=5:40000,atrim=0:15 loop.wav");
+    folder.ffmpeg("-i a.wav -t 1 short.wav");
     folder.ffmpeg("-ss 1 -i loop.wav later.mp3 -af volume=0 silent.wav");
     folder.ffmpeg("-f lavfi -i sine=440:d=12 tone.wav -ss 0.7 tone.m4a");
     folder.clip(0..30, "30", &format!("{H264} mute.mp4"));

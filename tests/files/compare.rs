@@ -83,9 +83,10 @@ fn another_size_or_format_is_converted_and_the_report_says_so() {
     assert_eq!(small["conversions"][0], "scaled from 160x90 to 322x182 (bicubic)");
 
     folder.ffmpeg("-i a.y4m -vf transpose=cclock -c:v libx264 -qp 0 sideways.mp4");
+    folder.orient("sideways.mp4", crate::support::CLOCKWISE, "oriented.mp4");
     for (options, name, conversion, least) in [
         ("-i a.y4m -pix_fmt yuv420p10le -c:v ffv1", "deep.mkv", "converted from 10 to 8 bits", f64::INFINITY),
-        ("-i sideways.mp4 -c copy -metadata:s:v rotate=270", "turned.mp4", "turned upright", f64::INFINITY),
+        ("-i oriented.mp4 -c copy", "turned.mp4", "turned upright", f64::INFINITY),
         ("-i a.y4m -pix_fmt yuvj420p", "full.y4m", "converted to the reference's range", 50.0),
         ("-i a.y4m -pix_fmt yuv444p", "fine.y4m", "chroma resampled (bicubic)", 45.0),
         (

@@ -43,9 +43,9 @@ fn the_summary_names_the_back_end_and_counts_each_inputs_frames() {
 #[test]
 fn probe_tells_how_a_file_will_be_read() {
     let folder = Folder::new();
-    let tags = "-colorspace bt2020nc -color_trc arib-std-b67 -color_primaries bt2020 -pix_fmt yuv420p10le";
-    folder.clip(0..45, "30000/1001", &format!("-f lavfi -i sine=d=1 -vf setsar=2 {H264} {tags} a.mp4"));
-    folder.ffmpeg("-i a.mp4 -c copy -metadata:s:v rotate=270 phone.mp4");
+    let tags = "format=yuv420p10le,setparams=colorspace=bt2020nc:color_trc=arib-std-b67:color_primaries=bt2020";
+    folder.clip(0..45, "30000/1001", &format!("-f lavfi -i sine=d=1 -vf setsar=2,{tags} -c:v libx264 a.mp4"));
+    folder.orient("a.mp4", crate::support::CLOCKWISE, "phone.mp4");
     let input = &folder.json("probe phone.mp4 --json")[0]["inputs"][0];
     let expected = json!({
         "codec": "h264", "width": 128, "height": 72, "display_width": 72, "display_height": 256, "rotation": 90, "bits": 10,

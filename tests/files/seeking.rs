@@ -87,25 +87,26 @@ fn sparse_sets_take_the_same_frames_in_every_kind_of_file() {
 #[test]
 fn sparse_sets_leave_frames_undecoded_that_nothing_needs() {
     let folder = Folder::new();
-    folder.clip(0..150, "30", &format!("{H264} -g 30 -sc_threshold 0 -bf 1 -x264-params b-adapt=0 good.mp4"));
+    let groups = "-g 30 -sc_threshold 0 -bf 1 -x264-params b-adapt=0";
+    folder.ffmpeg(&format!("-f lavfi -i testsrc2=s=128x72:r=30:d=5 {H264} {groups} good.mp4"));
     let packets = folder.ffprobe("good.mp4", "packet=pts_time,size,pos");
     let mut bytes = folder.read("good.mp4");
     for packet in packets.lines() {
         let [time, size, place] = [0, 1, 2].map(|n| packet.split(',').nth(n).unwrap().parse::<f64>().unwrap());
-        // A frame of a group that no set is in, and one that no other frame refers to.
+        // A frame of a group that no set is in, and one that no other frame refers to. Their headers stay whole.
         if [44.0, 71.0].contains(&(time * 30.0).round()) {
-            bytes[place as usize..][5..size as usize].fill(255);
+            bytes[place as usize..][16..size as usize].fill(255);
         }
     }
     folder.write("bad.mp4", bytes);
     let damage = |builder: SessionBuilder| {
         let mut session = builder.input(folder.path("bad.mp4")).open().unwrap();
-        let last = session.by_ref().map(|set| seen(set.unwrap()).2[0].1.unwrap().2).last().unwrap();
+        let last = session.by_ref().map(|set| seen(set.unwrap()).2[0].1.unwrap().0).last().unwrap();
         (session.damaged_stretches(0), last)
     };
-    assert_eq!(damage(Session::builder().duration(Time::from_millis(1800))), (1, Some(53)));
-    assert_eq!(damage(Session::builder().start(Time::from_millis(2100))), (1, Some(149)));
-    assert_eq!(damage(Session::builder().fps(Rate::new(30, 80).unwrap())), (0, Some(80)));
+    assert_eq!(damage(Session::builder().duration(Time::from_millis(1800))), (1, 53));
+    assert_eq!(damage(Session::builder().start(Time::from_millis(2100))), (1, 149));
+    assert_eq!(damage(Session::builder().fps(Rate::new(30, 80).unwrap())), (0, 80));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The same 90 numbered frames at 30 a second, saved in every awkward way.
 
-use crate::support::{Folder, H264};
+use crate::support::{CLOCKWISE, Folder, H264};
 
 pub const FRAMES: u32 = 90;
 
@@ -41,13 +41,9 @@ pub fn files(folder: &Folder) -> Vec<&'static str> {
     copy("delayed.mp4", "-itsoffset 2 -i plain.mp4 -c copy");
     copy("from-raw.mp4", "-r 30 -i raw.h264 -c copy");
     folder.clip(0..FRAMES, "30", &format!("-vf transpose=cclock {h264} sideways.mp4"));
-    copy("turned.mp4", "-i sideways.mp4 -c copy -metadata:s:v rotate=270");
+    folder.orient("sideways.mp4", CLOCKWISE, "turned.mp4");
     folder.clip(0..FRAMES, "30", &format!("-vf hflip {h264} mirror.mp4"));
-    // The display matrix of the track header, with its first entry negated.
-    let mut mirrored = folder.read("mirror.mp4");
-    let matrix = mirrored.windows(4).rposition(|word| word == b"tkhd").unwrap() + 44;
-    mirrored[matrix..][..2].fill(0xff);
-    folder.write("mirrored.mp4", mirrored);
+    folder.orient("mirror.mp4", [-1, 0, 0, 1], "mirrored.mp4");
     folder.ffmpeg("-f lavfi -i color=red:s=64x64 -frames:v 1 cover.png");
     copy("cover.mp4", "-i cover.png -i plain.mp4 -map 0 -map 1 -c copy -disposition:0 attached_pic");
     folder.ffmpeg(&format!("-f lavfi -i color=red:s=64x64:d=1 {H264} red.mp4"));
@@ -57,6 +53,6 @@ pub fn files(folder: &Folder) -> Vec<&'static str> {
     folder.clip(0..40, "30", &format!("{h264} first.ts"));
     folder.clip(40..FRAMES, "30", &format!("-s 256x144 {h264} -pix_fmt yuv422p second.ts"));
     folder.write("joined.ts", [folder.read("first.ts"), folder.read("second.ts")].concat());
-    names.extend(["mirrored.mp4", "joined.ts"]);
+    names.extend(["turned.mp4", "mirrored.mp4", "joined.ts"]);
     names
 }

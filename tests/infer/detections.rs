@@ -90,7 +90,7 @@ fn every_head_is_recognised_and_its_boxes_come_back_in_source_pixels() {
 
     // Stored 256 wide and 512 high, and turned upright.
     folder.ffmpeg("-f lavfi -i color=black:s=256x512:d=0.04 tall.mp4");
-    folder.ffmpeg("-i tall.mp4 -c copy -metadata:s:v rotate=90 turned.mp4");
+    folder.orient("tall.mp4", crate::support::CLOCKWISE, "turned.mp4");
     tools::python("model.py", &[folder.path("named.onnx").to_str().unwrap(), &yolo, "{0: 'cat', 1: 'dog'}"]);
     let found = &folder.json("infer turned.mp4 --model named.onnx --head yolo -o -")[0]["results"]["detections"][0];
     assert_eq!((&found["box"], &found["label"]), (&expected[0][3], &json!("dog")));

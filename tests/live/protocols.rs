@@ -31,15 +31,14 @@ fn serve(folder: &Folder) -> (Running, String) {
 }
 
 #[test]
-fn udp_rtp_srt_http_hls_and_a_pipe_all_run_together() {
-    let (folder, [udp, rtp, sdp, srt, http]) = (clip(), [(); 5].map(|()| free_port()));
+fn udp_rtp_http_hls_and_a_pipe_all_run_together() {
+    let (folder, [udp, rtp, sdp, http]) = (clip(), [(); 4].map(|()| free_port()));
     let (_server, web) = serve(&folder);
     let mut senders = [
         "-f nut -".to_owned(),
         format!("-f mpegts udp://127.0.0.1:{udp}"),
         format!("-f rtp_mpegts rtp://127.0.0.1:{rtp}"),
         format!("-f rtp -sdp_file a.sdp rtp://127.0.0.1:{sdp}"),
-        format!("-f mpegts srt://127.0.0.1:{srt}?mode=listener&passphrase=hunter2hunter2"),
         format!("-f mpegts -listen 1 http://127.0.0.1:{http}"),
         "-f hls -hls_time 1 live.m3u8".to_owned(),
     ]
@@ -49,7 +48,7 @@ fn udp_rtp_srt_http_hls_and_a_pipe_all_run_together() {
     });
     let inputs = format!(
         "- udp://127.0.0.1:{udp}?localaddr=127.0.0.1 rtp://127.0.0.1:{rtp}?localaddr=127.0.0.1 a.sdp \
-         srt://127.0.0.1:{srt}?passphrase=hunter2hunter2 http://127.0.0.1:{http} {web}/live.m3u8"
+         http://127.0.0.1:{http} {web}/live.m3u8"
     );
     let mut watch =
         Watch::with_input(&folder, &format!("sets {inputs} --latency 1"), senders[0].0.stdout.take().unwrap().into());
@@ -57,7 +56,18 @@ fn udp_rtp_srt_http_hls_and_a_pipe_all_run_together() {
     senders[1].signal("KILL");
     watch.sees(&[1]);
     let report = watch.stop();
-    assert!(report.matches(" arrival").count() >= 6 && !report.contains("hunter"), "{report}");
+    assert!(report.matches(" arrival").count() >= 5, "{report}");
+}
+
+#[test]
+fn a_stream_over_srt_runs_and_its_passphrase_is_hidden() {
+    let (folder, port) = (clip(), free_port());
+    let address = format!("srt://127.0.0.1:{port}?passphrase=hunter2hunter2");
+    let _sender = send(&folder, &format!("-f mpegts {address}&mode=listener"));
+    let mut watch = Watch::start(&folder, &format!("sets {address} --latency 1"));
+    (0..5).for_each(|_| drop(watch.sees(&[])));
+    let report = watch.stop();
+    assert!(report.contains(" arrival") && !report.contains("hunter"), "{report}");
 }
 
 #[test]

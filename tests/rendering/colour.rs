@@ -79,7 +79,7 @@ fn flat_colours_in_every_matrix_range_and_depth() {
                     [sample(codes[0]).repeat(256), sample(codes[1]).repeat(64), sample(codes[2]).repeat(64)].concat(),
                 );
                 let format = if bits == 8 { "yuv420p" } else { "yuv420p10le" };
-                folder.ffmpeg(&format!("-f rawvideo -pix_fmt {format} -s 16x16 -i raw -colorspace {tag} -color_range {range} -c:v ffv1 a.mkv"));
+                folder.ffmpeg(&format!("-f rawvideo -pix_fmt {format} -s 16x16 -i raw -vf setparams=colorspace={tag}:range={range} -c:v ffv1 a.mkv"));
                 check_frame(
                     &format!("{tag} {range} {bits} {colour:?}"),
                     &first_frame(&folder, "a.mkv"),

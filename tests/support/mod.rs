@@ -16,6 +16,9 @@ pub const WIDTH: usize = 128;
 pub const HEIGHT: usize = 72;
 pub const H264: &str = "-c:v libx264 -preset veryfast -pix_fmt yuv420p";
 
+/// For [`Folder::orient`].
+pub const CLOCKWISE: [i16; 4] = [0, 1, -1, 0];
+
 /// A model that gives each camera's mean level, rounded.
 pub const MEANS: &str = "(float[n,3,6,8] x) => (int64[n] level) { mean = ReduceMean<axes=[1,2,3], keepdims=0>(x)
     white = Constant<value=float {255.0}>() scaled = Mul(mean, white) near = Round(scaled) level = Cast<to=7>(near) }";
@@ -168,6 +171,17 @@ impl Folder {
         let mut ffmpeg = Running::start(self.command("ffmpeg", &words).stdin(Stdio::piped()));
         ffmpeg.0.stdin.take().unwrap().write_all(&levels.flat_map(|level| [level; 192]).collect::<Vec<_>>()).unwrap();
         assert_eq!(ffmpeg.status(), Some(0), "ffmpeg {words}");
+    }
+
+    /// Copies an MP4 file with the four numbers of its first track's display matrix that turn and mirror it. FFmpeg's
+    /// options for this differ between versions.
+    pub fn orient(&self, from: &str, matrix: [i16; 4], to: &str) {
+        let mut bytes = self.read(from);
+        let start = bytes.windows(4).position(|word| word == b"tkhd").unwrap() + 44;
+        for (place, number) in [0, 4, 12, 16].into_iter().zip(matrix) {
+            bytes[start + place..][..2].copy_from_slice(&number.to_be_bytes());
+        }
+        self.write(to, bytes);
     }
 
     /// Each line of JSON in a file.

@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use gst_video::prelude::*;
 use gst_video::{
-    VideoChromaSite, VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoInfo, VideoTransferFunction,
+    VideoChromaSite, VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoInfo, VideoPackFlags,
+    VideoTransferFunction,
 };
 use syncview::Size;
 use syncview::frame::{
@@ -21,10 +22,6 @@ fn pixels(format: gst_video::VideoFormat) -> Option<PixelFormat> {
     if !uniform || info.is_complex() || info.is_tiled() || info.has_palette() || (depth > 8 && !info.is_le()) {
         return None;
     }
-    // GStreamer's descriptions of VYUY, and of Y412 and its kin, do not match their layout.
-    if format == gst_video::VideoFormat::Vyuy || (info.is_yuv() && info.n_planes() == 1 && !depth.is_multiple_of(8)) {
-        return None;
-    }
     let model =
         [(info.is_yuv(), ColorModel::Yuv), (info.is_rgb(), ColorModel::Rgb), (info.is_gray(), ColorModel::Gray)]
             .into_iter()
@@ -35,7 +32,32 @@ fn pixels(format: gst_video::VideoFormat) -> Option<PixelFormat> {
     let component =
         |n: usize| Component { plane: info.plane()[n] as u8, offset: offset(n), step: info.pixel_stride()[n] as u8 };
     let chroma_shift = if model == ColorModel::Yuv { (info.w_sub()[1] as u8, info.h_sub()[1] as u8) } else { (0, 0) };
-    PixelFormat::new(model, &(0..count).map(component).collect::<Vec<_>>(), chroma_shift, depth as u8, shift as u8).ok()
+    let components: Vec<_> = (0..count).map(component).collect();
+    let pixels = PixelFormat::new(model, &components, chroma_shift, depth as u8, shift as u8).ok()?;
+    is_laid_out_so(&info, pixels).then_some(pixels)
+}
+
+/// Whether a colour that GStreamer packs reads back the same. Some of its descriptions do not match their layout, as
+/// those of VYUY and Y416, and each release brings new ones.
+fn is_laid_out_so(info: &gst_video::VideoFormatInfo, pixels: PixelFormat) -> bool {
+    const STRIDE: usize = 256;
+    let (alpha, colour) = (0x20, [0x50, 0x90, 0xd0]);
+    let sample_bytes = gst_video::VideoFormatInfo::from_format(info.unpack_format()).pixel_stride()[0] as usize / 4;
+    let pixel = [alpha, colour[0], colour[1], colour[2]].map(|value: u8| vec![value; sample_bytes]).concat();
+    let mut planes = vec![[0; STRIDE]; info.n_planes() as usize];
+    let strides = vec![STRIDE as i32; planes.len()];
+    let mut rows: Vec<_> = planes.iter_mut().map(|plane| &mut plane[..]).collect();
+    info.pack(VideoPackFlags::empty(), &pixel.repeat(16), 0, &mut rows, &strides, VideoChromaSite::empty(), 0, 16);
+
+    struct Rows(Vec<[u8; STRIDE]>);
+    impl Planes for Rows {
+        fn plane(&self, index: usize) -> Plane<'_> {
+            Plane { data: &self.0[index], stride: STRIDE }
+        }
+    }
+    let Ok(frame) = VideoFrame::new(VideoFormat::new(Size::new(16, 1), pixels), Rows(planes)) else { return false };
+    let mut values = frame.pixel_at([0.5, 0.5]).values.into_iter().zip([colour[0], colour[1], colour[2], alpha]);
+    values.all(|(read, given)| read.is_none_or(|read| read >> (pixels.bits() - 8) == u16::from(given)))
 }
 
 pub fn input_formats() -> impl Iterator<Item = gst_video::VideoFormat> {

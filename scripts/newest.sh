@@ -14,8 +14,10 @@ fetch() { [ -d "$1/bin" ] || micromamba create --yes --quiet --override-channels
 # They are kept apart because gst-libav is tied to an older FFmpeg.
 fetch "$ffmpeg" "ffmpeg=$FFMPEG=gpl*"
 fetch "$gstreamer" {gstreamer,gst-libav,gst-plugins-{base,good,bad}}"=$GSTREAMER" zlib expat
-# The system's ALSA is the one that has the plugin for PulseAudio.
+# The system's ALSA is the one that has the plugin for PulseAudio. No folder is named for it, since the linker would
+# find another FFmpeg there.
 rm -f {"$ffmpeg","$gstreamer"}/lib/{libasound.so*,pkgconfig/alsa.pc}
+printf 'Name: alsa\nDescription: ALSA\nVersion: 1.2\nLibs: -lasound\n' >"$gstreamer/lib/pkgconfig/alsa.pc"
 mkdir -p "$work/bin"
 ln -sf "$ffmpeg"/bin/ff{mpeg,probe} "$gstreamer"/bin/gst-{launch,inspect}-1.0 "$work/bin"
 ln -sf "$target/venv" "$target/lib" "$work"

@@ -67,7 +67,7 @@ fn silence_and_signals_that_repeat_are_refused_with_the_reason() {
     folder.ffmpeg("-i a.wav -af aloop=5:40000,atrim=0:15 loop.wav");
     folder.ffmpeg("-i a.wav -t 1 short.wav");
     folder.ffmpeg("-ss 1 -i loop.wav later.mp3 -af volume=0 silent.wav");
-    // The rounding errors of the `sine` source need not repeat, and then they tell the offset.
+    // Its loudness in bands repeats every tenth of a second, more often than peaks are told apart.
     folder.ffmpeg("-f lavfi -i aevalsrc=sin(2*PI*440*t)/8:d=12 tone.wav -ss 0.7 tone.m4a");
     folder.clip(0..30, "30", &format!("{H264} mute.mp4"));
     assert_refused(&folder, "a.wav silent.wav", "silent.wav is silent");

@@ -121,7 +121,12 @@ pub(super) fn suggest(first: &Bands, second: &Bands) -> (Vec<Hint>, Curve) {
             *score = if enough { *score / (2 * CHUNK) as f32 / ((frames * own.len()) as f32).sqrt() } else { 0.0 };
             highest.get_mut(place).into_iter().for_each(|highest| *highest = highest.max(*score));
         }
-        for n in peaks(&scores, (NEAR * rate) as usize, 24) {
+        let mut places = peaks(&scores, (NEAR * rate) as usize, 24);
+        // Sound that repeats more often than that has one ridge and no second peak, so a place along it is tried too.
+        let aside = (0..scores.len()).filter(|n| places.first().is_some_and(|top| top.abs_diff(*n) > FRAMES));
+        let aside = aside.max_by(|&a, &b| scores[a].total_cmp(&scores[b]));
+        places.extend(aside.filter(|n| scores[*n] > 0.0 && !places.contains(n)));
+        for n in places {
             let (frames, start) = (shared(n), (chunk * CHUNK) as f64);
             let (offset, reach) = ((n as f64 - CHUNK as f64 - start) / rate, frames.len() as f64 / 2.0 / rate);
             hints.push((scores[n], Hint { offset, time: (start + frames.start as f64) / rate + reach, reach }));

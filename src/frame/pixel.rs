@@ -56,6 +56,7 @@ impl PixelFormat {
     pub const BGRA: Self = Self::bytes(ColorModel::Rgb, [at(0, 2, 4), at(0, 1, 4), at(0, 0, 4), at(0, 3, 4)], (0, 0));
     /// 8-bit luma.
     pub const GRAY: Self = Self::bytes(ColorModel::Gray, [at(0, 0, 1), None, None, None], (0, 0));
+    #[cfg(feature = "ffmpeg")]
     pub(crate) const RGBX: Self = Self::bytes(ColorModel::Rgb, [at(0, 0, 4), at(0, 1, 4), at(0, 2, 4), None], (0, 0));
     pub(crate) const GRAY_ALPHA: Self = Self::bytes(ColorModel::Gray, [at(0, 0, 1), None, None, at(1, 0, 1)], (0, 0));
 

@@ -31,10 +31,14 @@ fn creation_times_say_how_coarse_they_are_and_are_not_taken_unasked() {
     made("2024-03-10T01:00:01+01:00", "b.mov");
     made("2024-03-09T23:59:56.250Z", "c.mkv");
     made("2025-03-09T10:00:00Z", "other.mp4");
+    made("2024-03-10T03:00:00Z", "later.mp4");
     assert_offsets(&folder, "a.mp4 b.mov c.mkv --by created", &[0.0, 3.0, -1.75], 0.0);
     let text = folder.syncview("offsets a.mp4 b.mov --by created");
     assert!(text.contains("in steps of 1 s") && text.ends_with("\n--offset 1=3\n"), "{text}");
     assert_eq!(folder.json("sets b.mov a.mp4 --align created --span overlap")[0]["time_ns"], 3_000_000_000_u64);
     assert_refused(&folder, "a.mp4 b.mov", "try their creation times");
     assert_refused(&folder, "a.mp4 other.mp4 --by created", "other.mp4 was made 364 days after");
+    // The gap is counted from the end of the first, so its length has to be known.
+    let report = folder.report("offsets a.mp4 later.mp4 --by created");
+    assert!(report.contains("later.mp4 begins 2:59:57.000"), "{report}");
 }

@@ -41,6 +41,34 @@ fn neighbouring_faults_are_told_apart_and_merge_lists_them() {
 }
 
 #[test]
+fn a_stall_ends_a_run_that_draws_since_its_video_cannot_be_continued() {
+    let folder = inputs();
+    let detector = "(float[1,3,6,8] x) => (float[1,1,6] y) { y = Constant<value=float[1,1,6] {1, 1, 4, 4, 0.9, 0}>() }";
+    tools::model(&folder.path("m.onnx"), detector);
+    let (status, report) = infer(&folder, "41=stall", "--stall-timeout 4 --draw out.y4m");
+    assert!(status == 1 && report.contains("stalled") && !report.contains("another worker"), "{report}");
+}
+
+#[test]
+fn only_the_start_of_the_whole_run_is_given_up_on_for_failing() {
+    let folder = Folder::new();
+    folder.levels(0..240, "a.mkv");
+    // It looks its level up in a table, which ends before the second shard begins.
+    let graph = "(uint8[n,3,2,2] x) => (float[n] y) { m = ReduceMax<axes=[1,2,3], keepdims=0>(x) i = Cast<to=7>(m)
+        length = Constant<value=int64[1] {120}>() table = ConstantOfShape(length) y = Gather(table, i) }";
+    tools::model(&folder.path("m.onnx"), graph);
+    let job = "infer a.mkv --model m.onnx";
+    folder.syncview(&format!("{job} --shard 0/2 -o part0"));
+    for words in
+        [format!("{job} -o whole"), format!("{job} --shard 1/2 -o part1"), "merge part0 part1 -o merged".into()]
+    {
+        crate::assert_fails(&folder, &words, 3, "120 sets failed: 120-239");
+    }
+    assert_same(&folder, "merged", "whole", job);
+    crate::assert_fails(&folder, &format!("{job} --start 120f -o late"), 1, "every set fails (100 tried)");
+}
+
+#[test]
 fn faults_that_keep_coming_end_the_run_and_blame_no_set() {
     let folder = inputs();
     let faults = (30..100).map(|level| format!("{level}=700")).collect::<Vec<_>>().join(",");

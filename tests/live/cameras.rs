@@ -94,6 +94,7 @@ fn a_password_is_used_and_never_shown() {
         (format!("probe {right} {wrong} --json"), 0, "\"problem\":\"the user name or password was refused\""),
         (format!("{right} {wrong} --labels --duration 0.5 -o out.mkv"), 0, "going on without it"),
         (format!("infer {right} --model m.onnx --duration 0.5 -o out.jsonl"), 0, "wrote out.jsonl"),
+        (format!("compare {right} {right} --duration 0.5 --json"), 0, "admin:***@"),
         (format!("offsets {right} {right}"), 1, "cannot be aligned"),
         (format!("sets {right} --drift 0=5"), 2, "is live"),
         (format!("sets a.mp4 --fps={right}"), 2, "admin:***@"),

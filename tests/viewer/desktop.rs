@@ -103,7 +103,8 @@ impl<'a> Viewer<'a> {
         (0..tiles).map(|tile| read(self.picture(&shot, tile, tiles))).collect()
     }
 
-    /// Waits until a row of tiles shows these frames; a negative number is background.
+    /// Waits until a row of tiles shows these frames; a negative number is background. Before a key that depends on the
+    /// position, they must be frames that are not also passed on the way.
     #[track_caller]
     pub fn shows(&self, expected: &[i32]) {
         let expected: Numbers = expected.iter().map(|&number| u32::try_from(number).ok()).collect();

@@ -9,7 +9,7 @@ mod support;
 
 use desktop::Viewer;
 use support::rtsp::Camera;
-use support::{Folder, H264, eventually, tools};
+use support::{Folder, H264, Running, eventually, tools};
 
 /// Two clips of twenty seconds with a keyframe every second. The second one's frames are numbered from 1000.
 fn clips() -> Folder {
@@ -36,8 +36,8 @@ fn steps_and_seeks_are_frame_exact_on_both_back_ends() {
             ("comma", 2),
             ("Home Up", 300),
             ("comma", 299),
-            ("comma comma period", 298),
-            ("Left", 268),
+            ("comma comma period period period", 300),
+            ("Left", 270),
             ("End", 599),
             ("period comma", 598),
             ("Home comma period", 1),
@@ -205,13 +205,13 @@ fn the_loop_of_a_single_input_is_exported_whole_however_its_times_are_rounded() 
     folder.clip(0..600, "30", &format!("{H264} a.mkv"));
     let viewer = Viewer::open(&folder, "a.mkv", "--no-labels", &[]);
     viewer.rewind(1);
-    viewer.keys("period period");
-    viewer.shows(&[2]);
+    viewer.keys("Up period period");
+    viewer.shows(&[302]);
     viewer.keys("l period period");
-    viewer.shows(&[4]);
+    viewer.shows(&[304]);
     viewer.keys("l e");
     viewer.quit();
-    assert_eq!(folder.numbers("syncview-0001.mp4", 1), [[Some(2)], [Some(3)], [Some(4)]]);
+    assert_eq!(folder.numbers("syncview-0001.mp4", 1), [[Some(302)], [Some(303)], [Some(304)]]);
 }
 
 #[test]
@@ -226,6 +226,22 @@ fn a_dropped_file_joins_at_the_same_time_and_a_bad_one_is_refused() {
     viewer.drop_file("a.mp4");
     viewer.inputs = 3;
     viewer.shows(&[30, 1030, 30]);
+}
+
+#[test]
+fn a_pipe_is_never_opened_a_second_time() {
+    let folder = clips();
+    folder.run("mkfifo", "pipe");
+    let _sender = Running::start(&mut folder.command("ffmpeg", "-v quiet -y -i b.mkv -c copy -f nut pipe"));
+    let viewer = Viewer::open(&folder, "a.mp4 pipe", "--no-labels", &[]);
+    viewer.keys("e g");
+    viewer.drop_file("a.mp4");
+    eventually("three refusals", || match folder.text("stderr") {
+        log if log.matches("cannot be opened again; save it to a file").count() == 3 => Ok(()),
+        log => Err(log),
+    });
+    viewer.quit();
+    assert!(!folder.path("syncview-0001.mp4").exists());
 }
 
 #[test]

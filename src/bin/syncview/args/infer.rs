@@ -171,3 +171,20 @@ impl Infer {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+    use syncview::render::Backend;
+
+    use crate::args::{Cli, Command};
+
+    #[test]
+    fn asking_for_the_cpu_keeps_drawing_off_the_gpu_too() {
+        for (asked, drawing) in [("cpu", Backend::Cpu), ("cuda", Backend::Auto), ("auto", Backend::Auto)] {
+            let line = format!("syncview infer a.mp4 --model m.onnx --draw out.mp4 --backend {asked}");
+            let Some(Command::Infer(args)) = Cli::parse_from(line.split(' ')).command else { panic!("{line}") };
+            assert_eq!(args.show().picture.backend, drawing, "{line}");
+        }
+    }
+}

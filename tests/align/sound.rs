@@ -25,19 +25,16 @@ fn hard_recordings_are_within_a_millisecond_and_10_ppm_and_unrelated_ones_are_re
         assert!(errors[0].abs() < 0.002 && errors[1].abs() < 30.0, "{} is answered wrongly: {got:?}", cases[case]);
         errors[0].abs() < 0.001 && errors[1].abs() < 10.0
     };
-    let right = (0..cases.len()).filter(is_right).count();
-    assert!(100 * right >= 95 * cases.len(), "{right} of {}", cases.len());
-
     // Every third case has the same kind of scene.
-    for (case, later) in
-        [3, 6, 1].into_iter().flat_map(|later| (0..cases.len()).map(move |case| (case, later))).take(100)
-    {
-        assert_refused(
-            &folder,
-            &format!("--by audio {} {}", file(case, 0), file(case + later, 1)),
-            "too little in common",
-        );
-    }
+    let unrelated = [3, 6, 1].into_iter().flat_map(|later| (0..cases.len()).map(move |case| (case, case + later)));
+    let refuse = |(one, other)| {
+        assert_refused(&folder, &format!("--by audio {} {}", file(one, 0), file(other, 1)), "too little in common");
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| unrelated.take(100).for_each(refuse));
+        let right = (0..cases.len()).filter(is_right).count();
+        assert!(100 * right >= 95 * cases.len(), "{right} of {}", cases.len());
+    });
 }
 
 #[test]

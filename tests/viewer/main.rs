@@ -129,6 +129,13 @@ fn scrubbing_ends_on_the_set_under_the_pointer() {
     let path: Vec<_> = [0.1, 0.9, 0.2, 0.7, 0.3, 0.501].map(|fraction| viewer.on_timeline(fraction)).into();
     viewer.xdotool(&format!("{} mousedown 1 sleep 0.1 {} mouseup 1", path[0], path[1..].join(" sleep 0.03 ")));
     viewer.shows(&[300, 1300]);
+
+    // A whole drag arrives between two frames, and the pointer then leaves the timeline.
+    let (from, to) = (viewer.on_timeline(0.9), viewer.on_timeline(0.251));
+    viewer.program.signal("STOP");
+    viewer.xdotool(&format!("{from} mousedown 1 {to} mouseup 1 mousemove --window WINDOW 5 5"));
+    viewer.program.signal("CONT");
+    viewer.shows(&[150, 1150]);
 }
 
 #[test]

@@ -122,8 +122,7 @@ impl Screen {
         };
         let context = self.input.egui_ctx().clone();
         let mut drawn = Ok(());
-        let mut output =
-            context.run_ui(self.input.take_egui_input(&self.window), |ui| drawn = content(ui, &mut self.stage));
+        let mut output = context.run_ui(self.take_input(), |ui| drawn = content(ui, &mut self.stage));
         self.input.handle_platform_output(&self.window, output.platform_output);
         let egui = &mut self.stage.egui;
         let freed: Vec<_> = output.textures_delta.free.drain().collect();
@@ -153,6 +152,19 @@ impl Screen {
             .map(|viewport| viewport.repaint_delay)
             .min()
             .unwrap_or(std::time::Duration::MAX))
+    }
+
+    /// egui looks at the pointer once a frame, and would lose a drag that fits in a slow one. So a frame gets either
+    /// movements or buttons, and what follows waits for the next.
+    fn take_input(&mut self) -> egui::RawInput {
+        let mut input = self.input.take_egui_input(&self.window);
+        let moved = input.events.iter().position(|event| matches!(event, egui::Event::PointerMoved(_)));
+        let button = input.events.iter().position(|event| matches!(event, egui::Event::PointerButton { .. }));
+        if let (Some(moved), Some(button)) = (moved, button) {
+            self.input.egui_input_mut().events = input.events.split_off(moved.max(button));
+            self.window.request_redraw();
+        }
+        input
     }
 
     /// `None` if nothing can be drawn just now.

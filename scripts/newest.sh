@@ -24,6 +24,7 @@ ln -sf "$target/venv" "$target/lib" "$work"
 
 # The libraries are found by a run path, so that the system's programs, which the tests use too, keep their own.
 export RUSTFLAGS="-C link-arg=-Wl,-rpath,$gstreamer/lib:$ffmpeg/lib"
+export RUSTDOCFLAGS="$RUSTFLAGS"
 export CARGO_TARGET_DIR="$work" PATH="$work/bin:$PATH"
 export FFMPEG_DIR="$ffmpeg" PKG_CONFIG_PATH="$gstreamer/lib/pkgconfig"
 # This FFmpeg is built without SRT.

@@ -15,7 +15,7 @@ else
 PLUGINDIR ?= $(PREFIX)/lib/gstreamer-1.0
 endif
 
-.PHONY: build demo setup lint test ptx gpu-check bench soak deb test-newest test-installing install install-built uninstall
+.PHONY: build demo packages setup lint lint-rust lint-python test ptx gpu-check bench soak deb test-newest test-installing install install-built uninstall
 
 build:
 	scripts/setup.sh build
@@ -30,17 +30,25 @@ demo: build
 		$(BUILD)/syncview media/left.mp4 media/right.mp4 --labels -y -o $(TARGET)/demo.mp4; \
 	fi
 
-setup:
+packages:
 	scripts/setup.sh test
+
+setup: packages
 	scripts/onnxruntime.sh $(TARGET)/$(RUNTIME)
 	cmp -s scripts/requirements.txt $(VENV)/requirements.txt || { python3 -m venv $(VENV) && \
 		$(VENV)/bin/pip install --quiet -r scripts/requirements.txt && cp scripts/requirements.txt $(VENV); }
 
-lint: setup
+# Python's tools are installed while Rust is checked.
+lint: packages
+	$(MAKE) lint-python & $(MAKE) lint-rust; status=$$?; wait $$! && exit $$status
+
+lint-rust:
 	cargo fmt --all --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked -p syncview --no-default-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
+
+lint-python: setup
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
@@ -48,7 +56,7 @@ lint: setup
 	$(VENV)/bin/python scripts/imports.py
 
 test: lint
-	cargo test --locked --no-fail-fast
+	scripts/test.sh
 
 ptx: setup
 	$(VENV)/bin/python scripts/ptx.py

@@ -1,9 +1,10 @@
 //! What reading and writing share at the border with FFmpeg.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::Path;
-use std::sync::Once;
+use std::sync::{Mutex, Once, PoisonError};
 
 pub(crate) use ffmpeg_next::{Error as AvError, ffi};
 
@@ -13,10 +14,26 @@ thread_local! {
     static COMPLAINTS: Cell<u64> = const { Cell::new(0) };
 }
 
+/// The tickets of the latest packets in which a decoder has hidden damage.
+static CONCEALED: Mutex<VecDeque<usize>> = Mutex::new(VecDeque::new());
+/// More than the frames that 64 decoders have under way.
+const MOST_CONCEALED: usize = 4096;
+
 /// `Arguments` is the platform's `va_list`, which has no portable name.
-extern "C" fn count_complaints<Arguments>(_: *mut c_void, level: c_int, _: *const c_char, _: Arguments) {
+unsafe extern "C" fn listen<Arguments>(speaker: *mut c_void, level: c_int, format: *const c_char, _: Arguments) {
     if level <= ffi::AV_LOG_ERROR {
         COMPLAINTS.set(COMPLAINTS.get() + 1);
+    }
+    // SAFETY: FFmpeg passes a C string, and null or a structure that begins with its class.
+    let ticket = unsafe {
+        let is_codec = !speaker.is_null() && *speaker.cast::<*const ffi::AVClass>() == ffi::avcodec_get_class();
+        let conceals = is_codec && CStr::from_ptr(format).to_bytes().starts_with(b"concealing ");
+        conceals.then(|| (*speaker.cast::<ffi::AVCodecContext>()).opaque.addr())
+    };
+    if let Some(ticket) = ticket {
+        let mut concealed = CONCEALED.lock().unwrap_or_else(PoisonError::into_inner);
+        concealed.truncate(MOST_CONCEALED - 1);
+        concealed.push_front(ticket);
     }
 }
 
@@ -33,13 +50,28 @@ pub(crate) fn init() {
 
 /// Silences FFmpeg in any case, as is needed once it has a password: it prints URLs whole.
 pub(crate) fn silence() {
-    // SAFETY: the callback reads none of its pointers and may run on any thread.
-    unsafe { ffi::av_log_set_callback(Some(count_complaints)) };
+    // SAFETY: the callback may run on any thread.
+    unsafe { ffi::av_log_set_callback(Some(listen)) };
 }
 
 /// The errors that FFmpeg has logged on this thread. Some demuxers skip damage with no other sign.
 pub(crate) fn complaints() -> u64 {
     COMPLAINTS.get()
+}
+
+/// Gives the packet that is sent next a number, which goes with it to the thread that decodes it.
+pub(crate) fn set_ticket(codec: &mut ffmpeg_next::codec::Context, ticket: usize) {
+    // SAFETY: the context is valid, and FFmpeg only copies this field.
+    unsafe { (*codec.as_mut_ptr()).opaque = std::ptr::without_provenance_mut(ticket) };
+}
+
+/// Whether a decoder has logged that it hid damage in the packet with this ticket; true only once. FFmpeg 5.1
+/// may lose a frame's own mark of that when the frame passes from one thread to another.
+pub(crate) fn take_concealed(ticket: usize) -> bool {
+    let mut concealed = CONCEALED.lock().unwrap_or_else(PoisonError::into_inner);
+    let before = concealed.len();
+    concealed.retain(|&other| other != ticket);
+    concealed.len() < before
 }
 
 pub(crate) fn check(code: c_int) -> Result<(), AvError> {

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hash::{BuildHasher, RandomState};
 
 use ffmpeg_next::{Discard, Rational, Stream, codec, decoder, frame, packet, picture};
 
@@ -98,6 +99,8 @@ pub(super) struct Decoder {
     /// Frames before this stamp are left undecoded, where no other depends on them.
     pub wanted_from: i64,
     codec: decoder::Opened,
+    /// Makes of a timestamp a number that no other decoder's packets have.
+    tickets: RandomState,
     converter: Converter,
     scheme: Scheme,
     /// The first frame's stamp.
@@ -123,6 +126,7 @@ impl Decoder {
             opening: None,
             wanted_from: i64::MIN,
             codec: open_codec(&packets, threads, hardware)?,
+            tickets: RandomState::new(),
             converter: Converter::new(&packets.stream()),
             packets,
             scheme,
@@ -211,6 +215,7 @@ impl Decoder {
                 (self.last.is_some() || self.resumed.is_some()) && stamp.is_some_and(|it| it < self.wanted_from);
             self.codec.skip_frame(if unwanted { Discard::NonReference } else { Discard::Default });
         }
+        av::set_ticket(&mut self.codec, self.tickets.hash_one(packet.pts()) as usize);
         self.codec.send_packet(&packet).or_else(|error| self.failed(error))
     }
 
@@ -251,11 +256,13 @@ impl Decoder {
     fn number(&mut self, frame: &frame::Video) -> Result<Option<(u64, i64)>> {
         let own = self.scheme.stamping == Stamping::Presentation;
         let stamp = if own { frame.pts() } else { Some(pixels::raw(frame).pkt_dts).filter(|&dts| dts != i64::MIN) };
+        let concealed = av::take_concealed(self.tickets.hash_one(frame.pts()) as usize);
         if let Some((number, last)) = self.last {
             let stamp = stamp.map_or(last.saturating_add(self.scheme.step), |stamp| stamp.max(last));
             let mut lost = self.settle(stamp);
             lost.retain(|&sent| sent > last && !self.scheme.counted);
-            if lost.iter().any(|&sent| sent >= self.wanted_from) || frame.is_corrupt() || frame.has_decode_errors() {
+            let marked = frame.is_corrupt() || frame.has_decode_errors();
+            if concealed || marked || lost.iter().any(|&sent| sent >= self.wanted_from) {
                 self.note_damage();
             }
             return Ok(Some((number + 1 + lost.len() as u64, stamp)));

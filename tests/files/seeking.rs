@@ -84,21 +84,39 @@ fn sparse_sets_take_the_same_frames_in_every_kind_of_file() {
     }
 }
 
-#[test]
-fn sparse_sets_leave_frames_undecoded_that_nothing_needs() {
-    let folder = Folder::new();
+/// Makes `bad.mp4`, in which even frames are referred to and odd ones are not. The headers of the frames with these
+/// numbers stay whole.
+fn spoil(folder: &Folder, seconds: u32, numbers: &[u32]) {
     let groups = "-g 30 -sc_threshold 0 -bf 1 -x264-params b-adapt=0";
-    folder.ffmpeg(&format!("-f lavfi -i testsrc2=s=128x72:r=30:d=5 {H264} {groups} good.mp4"));
+    folder.ffmpeg(&format!("-f lavfi -i testsrc2=s=128x72:r=30:d={seconds} {H264} {groups} good.mp4"));
     let packets = folder.ffprobe("good.mp4", "packet=pts_time,size,pos");
     let mut bytes = folder.read("good.mp4");
     for packet in packets.lines() {
         let [time, size, place] = [0, 1, 2].map(|n| packet.split(',').nth(n).unwrap().parse::<f64>().unwrap());
-        // A frame of a group that no set is in, and one that no other frame refers to. Their headers stay whole.
-        if [44.0, 71.0].contains(&(time * 30.0).round()) {
+        if numbers.contains(&((time * 30.0).round() as u32)) {
             bytes[place as usize..][16..size as usize].fill(255);
         }
     }
     folder.write("bad.mp4", bytes);
+}
+
+#[test]
+fn damage_that_the_decoder_hides_is_counted_on_any_number_of_threads() {
+    let folder = Folder::new();
+    spoil(&folder, 40, &Vec::from_iter((14..1200).step_by(60)));
+    let said = folder.run("ffmpeg", "-v repeat+warning -threads 1 -i bad.mp4 -f null -").stderr;
+    let expected = String::from_utf8(said).unwrap().matches("corrupt decoded frame").count() as u64;
+    assert!(expected > 10, "{expected}");
+    let mut session = Session::builder().input(folder.path("bad.mp4")).open().unwrap();
+    assert_eq!(session.by_ref().map(Result::unwrap).count(), 1200);
+    assert_eq!(session.damaged_stretches(0), expected);
+}
+
+#[test]
+fn sparse_sets_leave_frames_undecoded_that_nothing_needs() {
+    let folder = Folder::new();
+    // A frame of a group that no set is in, and one that no other frame refers to.
+    spoil(&folder, 5, &[44, 71]);
     let damage = |builder: SessionBuilder| {
         let mut session = builder.input(folder.path("bad.mp4")).open().unwrap();
         let last = session.by_ref().map(|set| seen(set.unwrap()).2[0].1.unwrap().0).last().unwrap();

@@ -3,7 +3,7 @@
 use gst::prelude::*;
 use gst::{ClockTime, SeekFlags, SeekType};
 
-use crate::rig::{KINDS, Kind, Rig, caps, expect, source};
+use crate::rig::{KINDS, Kind, PATIENCE, Rig, caps, expect, source};
 
 fn seek(rig: &Rig, rate: f64, start: u64, stop: u64) {
     let [start, stop] = [start, stop].map(ClockTime::from_mseconds);
@@ -131,15 +131,21 @@ fn a_segment_loops_without_a_flush_and_without_a_gap_in_running_time() {
         rig.set_state(gst::State::Paused);
         let [start, stop] = [1000, 1400].map(ClockTime::from_mseconds);
         let seek = |flags| rig.pipeline.seek(1.0, flags, SeekType::Set, start, SeekType::Set, stop).unwrap();
+        // The pipeline's message comes early if one source fits the segment in its queue before the other is sought.
+        let (tell, done) = std::sync::mpsc::channel();
+        for (input, tell) in [(0, tell.clone()), (1, tell)] {
+            let pad = rig.element(&format!("numbered_{input}")).static_pad("src").unwrap();
+            pad.add_probe(gst::PadProbeType::EVENT_DOWNSTREAM, move |_, info| {
+                if info.event().unwrap().type_() == gst::EventType::SegmentDone {
+                    tell.send(()).unwrap();
+                }
+                gst::PadProbeReturn::Ok
+            });
+        }
         seek(SeekFlags::FLUSH | SeekFlags::SEGMENT);
         rig.set_state(gst::State::Playing);
-        assert!(
-            rig.pipeline
-                .bus()
-                .unwrap()
-                .timed_pop_filtered(crate::rig::PATIENCE, &[gst::MessageType::SegmentDone])
-                .is_some()
-        );
+        (0..2).for_each(|_| done.recv_timeout(PATIENCE.into()).unwrap());
+        assert!(rig.pipeline.bus().unwrap().timed_pop_filtered(PATIENCE, &[gst::MessageType::SegmentDone]).is_some());
         seek(SeekFlags::empty());
         assert_eq!(rig.shown(), expect((25..35).chain(25..35), |n| [Some(n); 2]), "{kind:?}");
     }

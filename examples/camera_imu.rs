@@ -7,11 +7,27 @@ fn main() -> syncview::Result<()> {
     let imu = Input::new("media/imu.csv").sample(Sampling::Window(8));
     let mut batcher = Batcher::new(BatchOptions::new(Size::new(224, 224)))?;
     let mut batch = batcher.batch(1)?;
-    for set in Session::builder().input("media/left.mp4").input(imu).complete(true).open()? {
+    for set in Session::builder()
+        .input("media/left.mp4")
+        .input(imu)
+        .complete(true)
+        .open()?
+    {
         let set = set?;
-        batcher.fill(&mut batch, [set.slots[0].value().and_then(|frame| frame.video())])?;
-        if let Some((pixels, readings)) = batch.as_f32().zip(set.slots[1].value().and_then(|frame| frame.tensor())) {
-            println!("{}: pixels {:?}, readings {:?}", set.time, pixels.shape(), readings.view().shape());
+        batcher.fill(
+            &mut batch,
+            [set.slots[0].value().and_then(|frame| frame.video())],
+        )?;
+        if let Some((pixels, readings)) = batch
+            .as_f32()
+            .zip(set.slots[1].value().and_then(|frame| frame.tensor()))
+        {
+            println!(
+                "{}: pixels {:?}, readings {:?}",
+                set.time,
+                pixels.shape(),
+                readings.view().shape()
+            );
         }
     }
     Ok(())

@@ -8,12 +8,19 @@ fn main() -> syncview::Result<()> {
     let thread = std::thread::spawn(move || {
         (0..60).try_for_each(|n| sender.push(Time::from_millis(100 * n), &[20.0 + n as f64]))
     });
-    for set in Session::builder().input("media/left.mp4").input(sensor.sample(Sampling::Linear)).open()? {
+    for set in Session::builder()
+        .input("media/left.mp4")
+        .input(sensor.sample(Sampling::Linear))
+        .open()?
+    {
         let set = set?;
         println!(
             "set {}: {:?}",
             set.number,
-            set.slots[1].value().and_then(|frame| frame.tensor()).map(|tensor| tensor.values())
+            set.slots[1]
+                .value()
+                .and_then(|frame| frame.tensor())
+                .map(|tensor| tensor.values())
         );
     }
     thread.join().expect("the sensor's thread does not panic")

@@ -8,7 +8,9 @@ use std::sync::{Mutex, Once, PoisonError};
 
 pub(crate) use ffmpeg_next::{Error as AvError, ffi};
 
-pub(crate) const AGAIN: AvError = AvError::Other { errno: ffmpeg_next::error::EAGAIN };
+pub(crate) const AGAIN: AvError = AvError::Other {
+    errno: ffmpeg_next::error::EAGAIN,
+};
 
 thread_local! {
     static COMPLAINTS: Cell<u64> = const { Cell::new(0) };
@@ -20,14 +22,23 @@ static CONCEALED: Mutex<VecDeque<usize>> = Mutex::new(VecDeque::new());
 const MOST_CONCEALED: usize = 4096;
 
 /// `Arguments` is the platform's `va_list`, which has no portable name.
-unsafe extern "C" fn listen<Arguments>(speaker: *mut c_void, level: c_int, format: *const c_char, _: Arguments) {
+unsafe extern "C" fn listen<Arguments>(
+    speaker: *mut c_void,
+    level: c_int,
+    format: *const c_char,
+    _: Arguments,
+) {
     if level <= ffi::AV_LOG_ERROR {
         COMPLAINTS.set(COMPLAINTS.get() + 1);
     }
     // SAFETY: FFmpeg passes a C string, and null or a structure that begins with its class.
     let ticket = unsafe {
-        let is_codec = !speaker.is_null() && *speaker.cast::<*const ffi::AVClass>() == ffi::avcodec_get_class();
-        let conceals = is_codec && CStr::from_ptr(format).to_bytes().starts_with(b"concealing ");
+        let is_codec = !speaker.is_null()
+            && *speaker.cast::<*const ffi::AVClass>() == ffi::avcodec_get_class();
+        let conceals = is_codec
+            && CStr::from_ptr(format)
+                .to_bytes()
+                .starts_with(b"concealing ");
         conceals.then(|| (*speaker.cast::<ffi::AVCodecContext>()).opaque.addr())
     };
     if let Some(ticket) = ticket {
@@ -75,19 +86,30 @@ pub(crate) fn take_concealed(ticket: usize) -> bool {
 }
 
 pub(crate) fn check(code: c_int) -> Result<(), AvError> {
-    if code < 0 { Err(AvError::from(code)) } else { Ok(()) }
+    if code < 0 {
+        Err(AvError::from(code))
+    } else {
+        Ok(())
+    }
 }
 
 /// A path as a URL that FFmpeg takes for a file, whatever colons or bytes it has.
 pub(crate) fn file_url(path: &Path) -> Result<CString, AvError> {
-    CString::new([b"file:", path.as_os_str().as_encoded_bytes()].concat()).map_err(|_| AvError::InvalidData)
+    CString::new([b"file:", path.as_os_str().as_encoded_bytes()].concat())
+        .map_err(|_| AvError::InvalidData)
 }
 
 /// # Safety
 /// `text` is null or a C string.
 pub(crate) unsafe fn text(text: *const c_char) -> String {
     // SAFETY: the caller's promise.
-    if text.is_null() { "unknown".to_owned() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned() }
+    if text.is_null() {
+        "unknown".to_owned()
+    } else {
+        unsafe { CStr::from_ptr(text) }
+            .to_string_lossy()
+            .into_owned()
+    }
 }
 
 /// The version of FFmpeg in use.
@@ -98,7 +120,9 @@ pub fn ffmpeg_version() -> String {
 
 /// Whether FFmpeg has a decoder of this name, or for the codec of this name.
 pub fn has_decoder(name: &str) -> bool {
-    let Ok(name) = CString::new(name) else { return false };
+    let Ok(name) = CString::new(name) else {
+        return false;
+    };
     // SAFETY: lookups in static tables; the descriptor is checked for null.
     unsafe {
         let codec = ffi::avcodec_descriptor_get_by_name(name.as_ptr());

@@ -6,8 +6,12 @@ use crate::{Rect, Result, Size};
 const PAPER: [u8; 4] = [22, 24, 29, 255];
 pub(crate) const RULE: [u8; 4] = [46, 51, 62, 255];
 pub(crate) const CURSOR: [u8; 4] = [255, 255, 255, 255];
-pub(crate) const INKS: [[u8; 4]; 4] =
-    [[96, 165, 250, 255], [74, 201, 160, 255], [255, 190, 92, 255], [244, 132, 160, 255]];
+pub(crate) const INKS: [[u8; 4]; 4] = [
+    [96, 165, 250, 255],
+    [74, 201, 160, 255],
+    [255, 190, 92, 255],
+    [244, 132, 160, 255],
+];
 
 pub(crate) struct Chart(Picture);
 
@@ -20,9 +24,13 @@ impl Chart {
 
     pub fn fill(&mut self, area: Rect, ink: [u8; 4]) {
         let size = self.0.format().size;
-        let (area, pixels) = (area.intersect(size.into()), self.0.data_mut().as_chunks_mut().0);
+        let (area, pixels) = (
+            area.intersect(size.into()),
+            self.0.data_mut().as_chunks_mut().0,
+        );
         for y in (area.y..area.bottom()).filter(|_| !area.is_empty()) {
-            pixels[y as usize * size.width as usize + area.x as usize..][..area.width as usize].fill(ink);
+            pixels[y as usize * size.width as usize + area.x as usize..][..area.width as usize]
+                .fill(ink);
         }
     }
 }

@@ -66,9 +66,12 @@ pub use {
     encode::{Destination, FileType, Writer, WriterOptions},
     live::LiveClock,
     session::{
-        Align, Composer, Extent, Frame, FrameIndex, FrameSet, Input, Link, Sampling, Session, SessionBuilder, Tensor,
+        Align, Composer, Extent, Frame, FrameIndex, FrameSet, Input, Link, Sampling, Session,
+        SessionBuilder, Tensor,
     },
-    source::{Hwaccel, InputInfo, RtspTransport, SoundReader, SoundTrack, Track, TrackKind, VideoInfo},
+    source::{
+        Hwaccel, InputInfo, RtspTransport, SoundReader, SoundTrack, Track, TrackKind, VideoInfo,
+    },
     table::{RowSender, TableInfo, TimeUnit},
 };
 

@@ -84,30 +84,61 @@ pub struct Survey {
 impl Survey {
     /// The estimates' clocks with the earliest input at 0, so that none loses its head.
     pub fn clocks(&self) -> Result<Vec<ClockMap>> {
-        let clocks = self.estimates.as_ref().map_err(Clone::clone)?.iter().map(|estimate| estimate.clock);
-        let earliest = clocks.clone().map(ClockMap::offset).min().unwrap_or_default();
+        let clocks = self
+            .estimates
+            .as_ref()
+            .map_err(Clone::clone)?
+            .iter()
+            .map(|estimate| estimate.clock);
+        let earliest = clocks
+            .clone()
+            .map(ClockMap::offset)
+            .min()
+            .unwrap_or_default();
         Ok(clocks.map(|clock| clock.delayed(-earliest)).collect())
     }
 
     /// The lowest of the estimates' confidences; 0 if there is no answer.
     pub fn confidence(&self) -> f64 {
-        self.estimates.iter().flatten().map(|estimate| estimate.confidence).reduce(f64::min).unwrap_or(0.0)
+        self.estimates
+            .iter()
+            .flatten()
+            .map(|estimate| estimate.confidence)
+            .reduce(f64::min)
+            .unwrap_or(0.0)
     }
 }
 
 /// Does some work on each item, with a thread for each core.
-fn in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> Result<U> + Sync) -> Result<Vec<U>> {
-    let (next, cores) = (AtomicUsize::new(0), std::thread::available_parallelism().map_or(1, usize::from));
+fn in_parallel<T: Sync, U: Send>(
+    items: &[T],
+    work: impl Fn(&T) -> Result<U> + Sync,
+) -> Result<Vec<U>> {
+    let (next, cores) = (
+        AtomicUsize::new(0),
+        std::thread::available_parallelism().map_or(1, usize::from),
+    );
     let serve = || {
         let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        turns.map_while(|turn| Some((turn, work(items.get(turn)?)))).collect::<Vec<_>>()
+        turns
+            .map_while(|turn| Some((turn, work(items.get(turn)?))))
+            .collect::<Vec<_>>()
     };
     let mut done = std::thread::scope(|scope| {
-        let helper = |_| std::thread::Builder::new().name("align".into()).spawn_scoped(scope, serve).ok();
+        let helper = |_| {
+            std::thread::Builder::new()
+                .name("align".into())
+                .spawn_scoped(scope, serve)
+                .ok()
+        };
         let helpers: Vec<_> = (1..cores.min(items.len())).filter_map(helper).collect();
         let mut done = serve();
         for helper in helpers {
-            done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            done.extend(
+                helper
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            );
         }
         done
     });
@@ -126,7 +157,12 @@ fn too_long(source: &Source) -> Error {
 /// A refusal if `lacks` is true of any recording.
 fn require(recordings: &[Recording], what: &str, lacks: impl Fn(usize) -> bool) -> Result<()> {
     let lacking = (0..recordings.len()).find(|&input| lacks(input));
-    lacking.map_or(Ok(()), |input| Err(refusal(format!("{} {what}", shown(&recordings[input].source.path)))))
+    lacking.map_or(Ok(()), |input| {
+        Err(refusal(format!(
+            "{} {what}",
+            shown(&recordings[input].source.path)
+        )))
+    })
 }
 
 /// A refusal here means that the inputs do not allow the method.
@@ -134,19 +170,38 @@ fn survey_by(method: Method, recordings: &[Recording]) -> Result<Survey> {
     let graph = match method {
         Method::Timecode | Method::Created => return stamps::survey(method, recordings),
         Method::Audio => {
-            require(recordings, "has no sound", |input| recordings[input].sound.is_none())?;
+            require(recordings, "has no sound", |input| {
+                recordings[input].sound.is_none()
+            })?;
             let tracks = in_parallel(recordings, audio::Track::read)?;
-            require(recordings, "is silent, or its channels cancel", |input| tracks[input].is_silent())?;
-            Graph::explore(recordings, |first, second| audio::compare(&tracks[first], &tracks[second]))?
+            require(recordings, "is silent, or its channels cancel", |input| {
+                tracks[input].is_silent()
+            })?;
+            Graph::explore(recordings, |first, second| {
+                audio::compare(&tracks[first], &tracks[second])
+            })?
         }
         Method::Motion => {
-            require(recordings, "has no video", |input| recordings[input].rate.is_none())?;
-            let clips = in_parallel(recordings, |recording| motion::Clip::read(&recording.source, recordings.len()))?;
-            require(recordings, "shows no motion", |input| clips[input].is_still())?;
-            Graph::explore(recordings, |first, second| motion::compare(&clips[first], &clips[second]))?
+            require(recordings, "has no video", |input| {
+                recordings[input].rate.is_none()
+            })?;
+            let clips = in_parallel(recordings, |recording| {
+                motion::Clip::read(&recording.source, recordings.len())
+            })?;
+            require(recordings, "shows no motion", |input| {
+                clips[input].is_still()
+            })?;
+            Graph::explore(recordings, |first, second| {
+                motion::compare(&clips[first], &clips[second])
+            })?
         }
     };
-    Ok(Survey { method, estimates: graph.solve(), resolution: None, pairs: graph.pairs })
+    Ok(Survey {
+        method,
+        estimates: graph.solve(),
+        resolution: None,
+        pairs: graph.pairs,
+    })
 }
 
 /// With no method it takes sound, then timecode if there is no sound to go by, then motion. Creation times are never
@@ -154,26 +209,49 @@ fn survey_by(method: Method, recordings: &[Recording]) -> Result<Survey> {
 pub(crate) fn survey(sources: &[Source], method: Option<Method>) -> Result<Survey> {
     let recordings = in_parallel(sources, Recording::open)?;
     let (mut refused, mut reasons) = (None, Vec::new());
-    for tried in method.map_or(vec![Method::Audio, Method::Timecode, Method::Motion], |method| vec![method]) {
-        if method.is_none() && tried == Method::Timecode && (refused.is_some() || !stamps::look_synced(&recordings)) {
+    for tried in method.map_or(
+        vec![Method::Audio, Method::Timecode, Method::Motion],
+        |method| vec![method],
+    ) {
+        if method.is_none()
+            && tried == Method::Timecode
+            && (refused.is_some() || !stamps::look_synced(&recordings))
+        {
             continue;
         }
         match survey_by(tried, &recordings) {
             Ok(survey) if survey.estimates.is_ok() => return Ok(survey),
             Ok(survey) => {
-                reasons.extend(survey.estimates.as_ref().err().map(|error| format!("by {tried}: {error}")));
+                reasons.extend(
+                    survey
+                        .estimates
+                        .as_ref()
+                        .err()
+                        .map(|error| format!("by {tried}: {error}")),
+                );
                 refused = refused.or(Some(survey));
             }
-            Err(error) if error.kind() == ErrorKind::Unaligned => reasons.push(format!("by {tried}: {error}")),
+            Err(error) if error.kind() == ErrorKind::Unaligned => {
+                reasons.push(format!("by {tried}: {error}"))
+            }
             Err(error) => return Err(error),
         }
     }
-    let dated = method != Some(Method::Created) && recordings.iter().all(|it| stamps::created(it).is_some());
+    let dated = method != Some(Method::Created)
+        && recordings.iter().all(|it| stamps::created(it).is_some());
     let other = match (dated, method) {
         (true, _) => "try their creation times (created), or ",
         (false, Some(_)) => "try another method, or ",
         (false, None) => "",
     };
-    let error = refusal(format!("cannot align {}; {other}set --offset by eye", reasons.join("; nor ")));
-    refused.map_or(Err(error.clone()), |survey| Ok(Survey { estimates: Err(error), ..survey }))
+    let error = refusal(format!(
+        "cannot align {}; {other}set --offset by eye",
+        reasons.join("; nor ")
+    ));
+    refused.map_or(Err(error.clone()), |survey| {
+        Ok(Survey {
+            estimates: Err(error),
+            ..survey
+        })
+    })
 }

@@ -9,7 +9,10 @@ pub(super) struct Line {
 
 impl Line {
     pub fn shift(offset: f64) -> Self {
-        Self { offset, stretch: 1.0 }
+        Self {
+            offset,
+            stretch: 1.0,
+        }
     }
 
     pub fn at(self, time: f64) -> f64 {
@@ -18,12 +21,18 @@ impl Line {
 
     /// The same with the recordings swapped.
     pub fn inverse(self) -> Self {
-        Self { offset: -self.offset / self.stretch, stretch: self.stretch.recip() }
+        Self {
+            offset: -self.offset / self.stretch,
+            stretch: self.stretch.recip(),
+        }
     }
 
     /// This line followed by `next`.
     pub fn then(self, next: Self) -> Self {
-        Self { offset: next.at(self.offset), stretch: self.stretch * next.stretch }
+        Self {
+            offset: next.at(self.offset),
+            stretch: self.stretch * next.stretch,
+        }
     }
 }
 
@@ -58,15 +67,24 @@ impl Verdict {
     /// even if the signal repeats exactly, so it is likeness that makes a rival, provided that it is not a mere scrap.
     pub fn of(mut matches: Vec<Match>) -> Self {
         matches.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
-        let Some((&best, others)) = matches.split_first().filter(|(best, _)| best.strength >= 1.0) else {
+        let Some((&best, others)) = matches
+            .split_first()
+            .filter(|(best, _)| best.strength >= 1.0)
+        else {
             return Self::Unrelated;
         };
         // From 1 on, it is as good.
         let threat = |other: &Match| match other.takes_over {
             true => f64::INFINITY,
-            false => (other.likeness / best.likeness / 0.75).min(other.evidence / best.evidence / 0.5),
+            false => {
+                (other.likeness / best.likeness / 0.75).min(other.evidence / best.evidence / 0.5)
+            }
         };
-        match others.iter().map(|other| (threat(other), other)).max_by(|a, b| a.0.total_cmp(&b.0)) {
+        match others
+            .iter()
+            .map(|other| (threat(other), other))
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+        {
             Some((1.0.., rival)) => Self::Ambiguous([best.line.offset, rival.line.offset]),
             rival => {
                 let clear = rival.map_or(1.0, |(threat, _)| 1.0 - 0.5 * threat.max(0.0).powi(4));
@@ -89,8 +107,16 @@ impl Curve {
     /// The highest of each run of values, so that few are left.
     pub fn thinned(self) -> Self {
         let run = self.values.len().div_ceil(4096).max(1);
-        let values = self.values.chunks(run).map(|run| run.iter().copied().fold(f32::MIN, f32::max)).collect();
-        Self { start: self.start + self.step * (run - 1) as f64 / 2.0, step: self.step * run as f64, values }
+        let values = self
+            .values
+            .chunks(run)
+            .map(|run| run.iter().copied().fold(f32::MIN, f32::max))
+            .collect();
+        Self {
+            start: self.start + self.step * (run - 1) as f64 / 2.0,
+            step: self.step * run as f64,
+            values,
+        }
     }
 }
 

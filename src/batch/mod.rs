@@ -57,12 +57,14 @@ impl Batch {
 
     /// The numbers in C order, in this machine's byte order.
     pub fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.memory)[..self.shape().iter().product::<usize>() * self.options.data_type.bytes()]
+        &bytemuck::cast_slice(&self.memory)
+            [..self.shape().iter().product::<usize>() * self.options.data_type.bytes()]
     }
 
     fn view<T: bytemuck::Pod>(&self, data_type: DataType) -> Option<ArrayView4<'_, T>> {
-        (self.options.data_type == data_type)
-            .then(|| ArrayView4::from_shape(self.shape(), bytemuck::cast_slice(self.bytes())).ok())?
+        (self.options.data_type == data_type).then(|| {
+            ArrayView4::from_shape(self.shape(), bytemuck::cast_slice(self.bytes())).ok()
+        })?
     }
 
     /// The numbers, not copied, if they are 32-bit floats.
@@ -92,9 +94,19 @@ impl Batch {
 
     /// The bytes, for a device's batch of these options and cameras to be copied over.
     #[cfg(feature = "cuda")]
-    pub(crate) fn overwrite(&mut self, options: &BatchOptions, cameras: &[Option<Mapping>]) -> Result<&mut [u8]> {
+    pub(crate) fn overwrite(
+        &mut self,
+        options: &BatchOptions,
+        cameras: &[Option<Mapping>],
+    ) -> Result<&mut [u8]> {
         options.check_batch(cameras.len(), &self.options, self.cameras.len())?;
-        (self.cameras, self.foreign) = (cameras.iter().map(|&mapping| Some((None, mapping?))).collect(), true);
+        (self.cameras, self.foreign) = (
+            cameras
+                .iter()
+                .map(|&mapping| Some((None, mapping?)))
+                .collect(),
+            true,
+        );
         let length = self.bytes().len();
         Ok(&mut bytemuck::cast_slice_mut(&mut self.memory)[..length])
     }
@@ -111,13 +123,22 @@ pub struct Batcher {
 impl Batcher {
     /// Fails if the options make no sense.
     pub fn new(options: BatchOptions) -> Result<Self> {
-        options.bytes(1).map(|_| Self { options, reader: RgbReader::default(), line: Vec::new() })
+        options.bytes(1).map(|_| Self {
+            options,
+            reader: RgbReader::default(),
+            line: Vec::new(),
+        })
     }
 
     /// A batch in which every camera is missing. Fails if it would be past [`BatchOptions::MOST_BYTES`].
     pub fn batch(&mut self, cameras: usize) -> Result<Batch> {
         let memory = vec![0.0; self.options.bytes(cameras)?.div_ceil(4) as usize];
-        let mut batch = Batch { options: self.options, memory, cameras: vec![None; cameras], foreign: false };
+        let mut batch = Batch {
+            options: self.options,
+            memory,
+            cameras: vec![None; cameras],
+            foreign: false,
+        };
         if self.options.mean != [0.0; 3] {
             (0..cameras).for_each(|camera| self.pad(&mut batch, camera, self.options.size.into()));
         }
@@ -131,7 +152,8 @@ impl Batcher {
         frames: impl IntoIterator<Item = Option<&'a VideoFrame>>,
     ) -> Result<()> {
         let frames: Vec<_> = frames.into_iter().collect();
-        self.options.check_batch(frames.len(), &batch.options, batch.cameras.len())?;
+        self.options
+            .check_batch(frames.len(), &batch.options, batch.cameras.len())?;
         let (options, whole) = (self.options, Rect::from(self.options.size));
         if std::mem::take(&mut batch.foreign) {
             (0..frames.len()).for_each(|camera| self.pad(batch, camera, whole));
@@ -142,13 +164,20 @@ impl Batcher {
             if before == now {
                 continue;
             }
-            let [stale, area] = [before, now]
-                .map(|picture| picture.map_or(Rect::default(), |(_, mapping)| mapping.rect.intersect(whole)));
-            stale.uncovered([area]).into_iter().for_each(|part| self.pad(batch, camera, part));
+            let [stale, area] = [before, now].map(|picture| {
+                picture.map_or(Rect::default(), |(_, mapping)| {
+                    mapping.rect.intersect(whole)
+                })
+            });
+            stale
+                .uncovered([area])
+                .into_iter()
+                .for_each(|part| self.pad(batch, camera, part));
             if let Some((frame, (_, mapping))) = frame.zip(now) {
-                self.reader.read(frame, mapping.rect, area, options.filter(), |y, rgb| {
-                    write(batch, camera, [area.x as usize, y], rgb, &mut self.line)
-                });
+                self.reader
+                    .read(frame, mapping.rect, area, options.filter(), |y, rgb| {
+                        write(batch, camera, [area.x as usize, y], rgb, &mut self.line)
+                    });
             }
         }
         Ok(())
@@ -156,16 +185,40 @@ impl Batcher {
 
     fn pad(&mut self, batch: &mut Batch, camera: usize, area: Rect) {
         let black = vec![0.0; area.width as usize];
-        (area.y..area.bottom())
-            .for_each(|y| write(batch, camera, [area.x as usize, y as usize], [&black; 3], &mut self.line));
+        (area.y..area.bottom()).for_each(|y| {
+            write(
+                batch,
+                camera,
+                [area.x as usize, y as usize],
+                [&black; 3],
+                &mut self.line,
+            )
+        });
     }
 }
 
 /// Normalises a run of pixels into its place.
-fn write(batch: &mut Batch, camera: usize, [x, y]: [usize; 2], rgb: [&[f32]; 3], line: &mut Vec<f32>) {
-    let BatchOptions { size, data_type, order, channels, .. } = batch.options;
+fn write(
+    batch: &mut Batch,
+    camera: usize,
+    [x, y]: [usize; 2],
+    rgb: [&[f32]; 3],
+    line: &mut Vec<f32>,
+) {
+    let BatchOptions {
+        size,
+        data_type,
+        order,
+        channels,
+        ..
+    } = batch.options;
     let (width, height, count) = (size.width as usize, size.height as usize, rgb[0].len());
-    let colours = if channels == Channels::Rgb { [0, 1, 2] } else { [2, 1, 0] }.map(|n| {
+    let colours = if channels == Channels::Rgb {
+        [0, 1, 2]
+    } else {
+        [2, 1, 0]
+    }
+    .map(|n| {
         let (gain, offset) = batch.options.normalising(n);
         (rgb[n], gain, offset)
     });
@@ -176,17 +229,24 @@ fn write(batch: &mut Batch, camera: usize, [x, y]: [usize; 2], rgb: [&[f32]; 3],
         line.resize(length, 0.0);
         make(line);
         match data_type {
-            DataType::F16 => {
-                bytemuck::cast_slice_mut::<_, f16>(&mut batch.memory)[start..][..length].convert_from_f32_slice(line)
-            }
-            _ => to_bytes(line, &mut bytemuck::cast_slice_mut(&mut batch.memory)[start..]),
+            DataType::F16 => bytemuck::cast_slice_mut::<_, f16>(&mut batch.memory)[start..]
+                [..length]
+                .convert_from_f32_slice(line),
+            _ => to_bytes(
+                line,
+                &mut bytemuck::cast_slice_mut(&mut batch.memory)[start..],
+            ),
         }
     };
     match order {
-        Order::Nhwc => put(((camera * height + y) * width + x) * 3, 3 * count, &|out| normalise(colours, out)),
+        Order::Nhwc => put(((camera * height + y) * width + x) * 3, 3 * count, &|out| {
+            normalise(colours, out)
+        }),
         Order::Nchw => {
             (0..3).for_each(|n| {
-                put(((camera * 3 + n) * height + y) * width + x, count, &|out| normalise([colours[n]], out))
+                put(((camera * 3 + n) * height + y) * width + x, count, &|out| {
+                    normalise([colours[n]], out)
+                })
             });
         }
     }
@@ -209,7 +269,10 @@ kernel! {
 
 impl std::fmt::Debug for Batch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Batch").field("options", &self.options).field("cameras", &self.cameras).finish()
+        f.debug_struct("Batch")
+            .field("options", &self.options)
+            .field("cameras", &self.cameras)
+            .finish()
     }
 }
 

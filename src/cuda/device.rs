@@ -41,7 +41,10 @@ impl Backend {
     pub fn open(self, device: usize) -> Result<Option<Device>> {
         // A card or a driver that is too old shows only when the kernel is loaded.
         let usable = |device: Device| super::batcher::load_kernel(&device).map(|_| device);
-        match (self != Self::Cpu).then(|| Device::open(device).and_then(usable)).transpose() {
+        match (self != Self::Cpu)
+            .then(|| Device::open(device).and_then(usable))
+            .transpose()
+        {
             Err(error) if self == Self::Auto && error.kind() != ErrorKind::Usage => {
                 log::info!("using the CPU: {error}");
                 Ok(None)
@@ -52,7 +55,9 @@ impl Backend {
 }
 
 fn in_words(error: DriverError) -> String {
-    let text = error.error_string().map_or("unknown error".into(), |text| text.to_string_lossy());
+    let text = error
+        .error_string()
+        .map_or("unknown error".into(), |text| text.to_string_lossy());
     format!("{text} (CUDA error {})", error.0 as u32)
 }
 
@@ -61,8 +66,9 @@ pub(super) fn mib(bytes: usize) -> String {
 }
 
 fn visibility() -> String {
-    std::env::var_os("CUDA_VISIBLE_DEVICES")
-        .map_or(String::new(), |devices| format!(" under CUDA_VISIBLE_DEVICES={devices:?}"))
+    std::env::var_os("CUDA_VISIBLE_DEVICES").map_or(String::new(), |devices| {
+        format!(" under CUDA_VISIBLE_DEVICES={devices:?}")
+    })
 }
 
 /// Loads the driver. The count is at least 1.
@@ -71,11 +77,19 @@ fn count() -> Result<usize> {
     static PRESENT: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
     let cause = match PRESENT.then(CudaContext::device_count) {
         Some(Ok(count @ 1..)) => return Ok(count as usize),
-        None => "NVIDIA's driver (libcuda) was not found; CUDA needs version 525 or later".to_owned(),
-        Some(Ok(_) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE))) => {
-            format!("NVIDIA's driver shows no device{}; check nvidia-smi", visibility())
+        None => {
+            "NVIDIA's driver (libcuda) was not found; CUDA needs version 525 or later".to_owned()
         }
-        Some(Err(error)) => format!("NVIDIA's driver cannot start: {}; check nvidia-smi", in_words(error)),
+        Some(Ok(_) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE))) => {
+            format!(
+                "NVIDIA's driver shows no device{}; check nvidia-smi",
+                visibility()
+            )
+        }
+        Some(Err(error)) => format!(
+            "NVIDIA's driver cannot start: {}; check nvidia-smi",
+            in_words(error)
+        ),
     };
     Err(Error::new(ErrorKind::Gpu, cause))
 }
@@ -83,22 +97,37 @@ fn count() -> Result<usize> {
 /// The names of the devices, in the order of their numbers. None is opened. Fails if there is no driver or no device.
 pub fn devices() -> Result<Vec<String>> {
     let name = |number| result::device::get(number as i32).and_then(result::device::get_name);
-    (0..count()?).map(|number| name(number).map_err(|error| failure(number, "asking for its name", error))).collect()
+    (0..count()?)
+        .map(|number| name(number).map_err(|error| failure(number, "asking for its name", error)))
+        .collect()
 }
 
 fn failure(number: usize, doing: &str, error: DriverError) -> Error {
     let (kind, advice) = match error.0 {
-        code if STICKY.contains(&code) => {
-            (ErrorKind::DeviceFault, "; this process cannot use it again, and only a new process recovers")
+        code if STICKY.contains(&code) => (
+            ErrorKind::DeviceFault,
+            "; this process cannot use it again, and only a new process recovers",
+        ),
+        CUresult::CUDA_ERROR_OUT_OF_MEMORY => (
+            ErrorKind::OutOfMemory,
+            "; end other work on it, or choose another",
+        ),
+        CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => {
+            (ErrorKind::Gpu, "; update the driver to 525 or later")
         }
-        CUresult::CUDA_ERROR_OUT_OF_MEMORY => (ErrorKind::OutOfMemory, "; end other work on it, or choose another"),
-        CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => (ErrorKind::Gpu, "; update the driver to 525 or later"),
-        CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU | CUresult::CUDA_ERROR_INVALID_PTX => {
-            (ErrorKind::Gpu, "; the kernel needs compute capability 6.0 or later")
-        }
+        CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU | CUresult::CUDA_ERROR_INVALID_PTX => (
+            ErrorKind::Gpu,
+            "; the kernel needs compute capability 6.0 or later",
+        ),
         _ => (ErrorKind::Gpu, ""),
     };
-    Error::new(kind, format!("CUDA device {number} failed while {doing}: {}{advice}", in_words(error)))
+    Error::new(
+        kind,
+        format!(
+            "CUDA device {number} failed while {doing}: {}{advice}",
+            in_words(error)
+        ),
+    )
 }
 
 /// A device's primary context, which the CUDA runtime and other libraries share, and a stream on it. Clones share both.
@@ -120,7 +149,10 @@ impl Device {
         }
         let open = || {
             let context = CudaContext::new(number)?;
-            Ok(Self { name: context.name()?.into(), stream: context.new_stream()? })
+            Ok(Self {
+                name: context.name()?.into(),
+                stream: context.new_stream()?,
+            })
         };
         open().map_err(|error| failure(number, "being opened", error))
     }
@@ -138,7 +170,9 @@ impl Device {
     /// Its free memory, in words.
     pub(crate) fn room(&self) -> String {
         let known = |(free, total)| format!("{} of {} free", mib(free), mib(total));
-        self.context().mem_get_info().map_or("an unknown amount free".to_owned(), known)
+        self.context()
+            .mem_get_info()
+            .map_or("an unknown amount free".to_owned(), known)
     }
 
     pub(crate) fn raw_stream(&self) -> *mut c_void {
@@ -150,8 +184,15 @@ impl Device {
     }
 
     /// Makes calls to the driver with the context current on this thread, which cudarc does not always see to.
-    pub(super) fn call<T>(&self, doing: &str, calls: impl FnOnce() -> Result<T, DriverError>) -> Result<T> {
-        self.context().bind_to_thread().and_then(|()| calls()).map_err(|error| failure(self.number(), doing, error))
+    pub(super) fn call<T>(
+        &self,
+        doing: &str,
+        calls: impl FnOnce() -> Result<T, DriverError>,
+    ) -> Result<T> {
+        self.context()
+            .bind_to_thread()
+            .and_then(|()| calls())
+            .map_err(|error| failure(self.number(), doing, error))
     }
 }
 
@@ -164,6 +205,9 @@ impl std::fmt::Display for Device {
 
 impl std::fmt::Debug for Device {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Device").field(&self.number()).field(&self.name).finish()
+        f.debug_tuple("Device")
+            .field(&self.number())
+            .field(&self.name)
+            .finish()
     }
 }

@@ -13,13 +13,18 @@ const ALIGNMENT: usize = 256;
 /// Each plane's bytes, with the place where they begin in the frame's buffer.
 pub(super) fn planes(frame: &VideoFrame) -> impl Iterator<Item = (usize, &[u8])> {
     frame.plane_bytes().scan(0, |next: &mut usize, plane| {
-        Some((std::mem::replace(next, *next + plane.len().next_multiple_of(ALIGNMENT)), plane))
+        Some((
+            std::mem::replace(next, *next + plane.len().next_multiple_of(ALIGNMENT)),
+            plane,
+        ))
     })
 }
 
 /// The length of a frame's buffer.
 pub(super) fn bytes(frame: &VideoFrame) -> usize {
-    planes(frame).last().map_or(0, |(start, plane)| start + plane.len())
+    planes(frame)
+        .last()
+        .map_or(0, |(start, plane)| start + plane.len())
 }
 
 #[repr(C)]
@@ -47,14 +52,25 @@ pub(super) struct Camera {
 
 impl Camera {
     /// For a frame whose buffer is at `address`.
-    pub fn new(frame: &VideoFrame, address: u64, Mapping { rect, .. }: Mapping, options: &BatchOptions) -> Self {
+    pub fn new(
+        frame: &VideoFrame,
+        address: u64,
+        Mapping { rect, .. }: Mapping,
+        options: &BatchOptions,
+    ) -> Self {
         let (format, area) = (frame.format(), rect.intersect(options.size.into()));
         let component = |index: usize| {
             let component = format.pixels.components[index]?;
-            let (plane, axes) = (usize::from(component.plane), pixel_axes(frame, index, rect, area));
+            let (plane, axes) = (
+                usize::from(component.plane),
+                pixel_axes(frame, index, rect, area),
+            );
             Some(Component {
-                start: address + (planes(frame).nth(plane)?.0 + usize::from(component.offset)) as u64,
-                step: format.orientation.turn([component.step.into(), frame.plane(plane).stride as u32]),
+                start: address
+                    + (planes(frame).nth(plane)?.0 + usize::from(component.offset)) as u64,
+                step: format
+                    .orientation
+                    .turn([component.step.into(), frame.plane(plane).stride as u32]),
                 scale: axes.map(|axis| axis.scale as f32),
                 offset: axes.map(|axis| axis.offset as f32),
                 radius: axes.map(|axis| options.filter().radius(axis) as f32),
@@ -64,8 +80,12 @@ impl Camera {
         let (light, values) = (Light::of(format), 1_u32 << format.pixels.top_bit());
         Self {
             components: [0, 1, 2].map(|index| component(index).unwrap_or(Component::zeroed())),
-            decode: Affine::gain(256.0 / f64::from(values)).then(affine::decode(format)).single(),
-            gamut: light.map_or(Affine::gain(1.0), |light| light.gamut).single(),
+            decode: Affine::gain(256.0 / f64::from(values))
+                .then(affine::decode(format))
+                .single(),
+            gamut: light
+                .map_or(Affine::gain(1.0), |light| light.gamut)
+                .single(),
             edges: [area.x, area.y, area.right(), area.bottom()],
             mask: values - 1,
             transfer: Light::code(light),
@@ -87,11 +107,18 @@ pub(super) struct Target {
 
 impl Target {
     pub fn new(numbers: u64, options: &BatchOptions) -> Self {
-        let (size, maps) = (options.size, [0, 1, 2].map(|colour| options.normalising(colour)));
+        let (size, maps) = (
+            options.size,
+            [0, 1, 2].map(|colour| options.normalising(colour)),
+        );
         Self {
             numbers,
             size: [size.width, size.height],
-            steps: if options.order == Order::Nchw { [1, size.width * size.height] } else { [3, 1] },
+            steps: if options.order == Order::Nchw {
+                [1, size.width * size.height]
+            } else {
+                [3, 1]
+            },
             number_bytes: options.data_type.bytes() as u32,
             blue_first: (options.channels == Channels::Bgr).into(),
             gain: maps.map(|(gain, _)| gain),

@@ -20,23 +20,35 @@ impl Memory {
     /// `purpose` is for the error, as in `a batch of [2, 3, 640, 640]`.
     pub fn new(device: &Device, bytes: usize, purpose: &str) -> Result<Self> {
         // SAFETY: the context is current.
-        let address = device.call("allocating memory", || unsafe { result::malloc_sync(bytes.max(1)) });
+        let address = device.call("allocating memory", || unsafe {
+            result::malloc_sync(bytes.max(1))
+        });
         let explain = |error: Error| match error.kind() {
             kind @ ErrorKind::OutOfMemory => {
-                let cause = format!("{purpose} needs {}, but it has {}", mib(bytes), device.room());
+                let cause = format!(
+                    "{purpose} needs {}, but it has {}",
+                    mib(bytes),
+                    device.room()
+                );
                 let cure = "choose a smaller size or type, or another device";
                 Error::new(kind, format!("{device} is out of memory: {cause}; {cure}"))
             }
             _ => error,
         };
-        Ok(Self { address: address.map_err(explain)?, bytes, device: device.clone() })
+        Ok(Self {
+            address: address.map_err(explain)?,
+            bytes,
+            device: device.clone(),
+        })
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
         // SAFETY: this is the allocation's one owner. After a fault nothing can be freed, and nothing need be.
-        let _ = self.device.call("freeing memory", || unsafe { result::free_sync(self.address) });
+        let _ = self.device.call("freeing memory", || unsafe {
+            result::free_sync(self.address)
+        });
     }
 }
 
@@ -52,9 +64,15 @@ impl Pinned {
         let doing = format!("locking {} of the host's memory for uploads", mib(bytes));
         // SAFETY: the context is current, and the memory returned has this length.
         let start = device.call(&doing, || unsafe {
-            result::malloc_host(bytes, 0).map(|start| start.cast::<u8>()).inspect(|start| start.write_bytes(0, bytes))
+            result::malloc_host(bytes, 0)
+                .map(|start| start.cast::<u8>())
+                .inspect(|start| start.write_bytes(0, bytes))
         })?;
-        Ok(Self { start, bytes, device: device.clone() })
+        Ok(Self {
+            start,
+            bytes,
+            device: device.clone(),
+        })
     }
 
     /// # Safety
@@ -69,7 +87,9 @@ impl Pinned {
 impl Drop for Pinned {
     fn drop(&mut self) {
         // SAFETY: this is the allocation's one owner.
-        let _ = self.device.call("freeing memory", || unsafe { result::free_host(self.start.cast()) });
+        let _ = self.device.call("freeing memory", || unsafe {
+            result::free_host(self.start.cast())
+        });
     }
 }
 
@@ -90,7 +110,11 @@ impl Kernel {
         // SAFETY: the context is current, PTX is loaded from a C string, and the module outlives its function.
         device.call("loading the kernel", || unsafe {
             let module = result::module::load_data(ptx.as_ptr().cast())?;
-            let mut this = Self { function: std::ptr::null_mut(), module, device: device.clone() };
+            let mut this = Self {
+                function: std::ptr::null_mut(),
+                module,
+                device: device.clone(),
+            };
             this.function = result::module::get_function(module, name.to_owned())?;
             Ok(this)
         })
@@ -100,7 +124,9 @@ impl Kernel {
 impl Drop for Kernel {
     fn drop(&mut self) {
         // SAFETY: this is the module's one owner.
-        let _ = self.device.call("unloading the kernel", || unsafe { result::module::unload(self.module) });
+        let _ = self.device.call("unloading the kernel", || unsafe {
+            result::module::unload(self.module)
+        });
     }
 }
 

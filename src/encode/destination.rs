@@ -28,28 +28,38 @@ impl Destination {
         replace: bool,
         inputs: impl IntoIterator<Item = &'a Path>,
     ) -> Result<Self> {
-        let mut this = Self { name: path.into(), staged: None, replace };
+        let mut this = Self {
+            name: path.into(),
+            staged: None,
+            replace,
+        };
         if this.is_stdout() {
             return Ok(this);
         }
         let existing = std::fs::metadata(&this.name).ok();
         match &existing {
-            Some(metadata) if metadata.is_dir() => return Err(this.error("is a folder; name a file")),
+            Some(metadata) if metadata.is_dir() => {
+                return Err(this.error("is a folder; name a file"));
+            }
             Some(metadata) if !metadata.is_file() => return Ok(this),
             Some(_) if inputs.into_iter().any(|input| reads(input, &this.name)) => {
                 return Err(this.error("is also an input; choose another name"));
             }
-            Some(_) if !replace => return Err(this.error("already exists; choose another name, or replace it with -y")),
+            Some(_) if !replace => {
+                return Err(this.error("already exists; choose another name, or replace it with -y"));
+            }
             _ => {}
         }
         let target = std::fs::canonicalize(&this.name).unwrap_or_else(|_| this.name.clone());
         let mut builder = tempfile::Builder::new();
         builder.prefix(".syncview-").suffix(".part");
         let create = |path: &Path| File::options().write(true).create_new(true).open(path);
-        let staged = builder.make_in(folder_of(&target), create).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => this.error("its folder does not exist; create it first"),
-            kind => this.failed(&kind.into()),
-        })?;
+        let staged = builder
+            .make_in(folder_of(&target), create)
+            .map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound => this.error("its folder does not exist; create it first"),
+                kind => this.failed(&kind.into()),
+            })?;
         if let Some(metadata) = existing {
             // Some file systems have no permissions to keep.
             let _ = staged.as_file().set_permissions(metadata.permissions());
@@ -72,7 +82,9 @@ impl Destination {
 
     /// The path to write to.
     pub(super) fn path(&self) -> &Path {
-        self.staged.as_ref().map_or(&self.name, |(staged, _)| staged.path())
+        self.staged
+            .as_ref()
+            .map_or(&self.name, |(staged, _)| staged.path())
     }
 
     /// Opens it for writing. Flush and drop the writer before finishing.
@@ -86,16 +98,21 @@ impl Destination {
     }
 
     pub(super) fn error(&self, cause: impl Display) -> Error {
-        let name = if self.is_stdout() { "standard output".to_owned() } else { shown(&self.name) };
+        let name = if self.is_stdout() {
+            "standard output".to_owned()
+        } else {
+            shown(&self.name)
+        };
         Error::new(ErrorKind::Output, format!("{name}: {cause}"))
     }
 
     /// The error for a write that failed.
     pub fn failed(&self, error: &io::Error) -> Error {
         match error.kind() {
-            io::ErrorKind::BrokenPipe => {
-                Error::new(ErrorKind::BrokenPipe, self.error("the reader has gone").to_string())
-            }
+            io::ErrorKind::BrokenPipe => Error::new(
+                ErrorKind::BrokenPipe,
+                self.error("the reader has gone").to_string(),
+            ),
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                 self.error("no space left on the disk; free some, or write elsewhere")
             }
@@ -106,10 +123,21 @@ impl Destination {
     /// Gives the file its name now, while it is still being written, so that what there is outlasts the program. For
     /// what cannot be made again, as from live inputs.
     pub(super) fn publish(&mut self) -> Result<()> {
-        let Some((staged, target)) = self.staged.take() else { return Ok(()) };
-        staged.as_file().sync_all().map_err(|error| self.failed(&error))?;
-        let named = if self.replace { staged.persist(target) } else { staged.persist_noclobber(target) };
-        named.map(drop).map_err(|refusal| self.failed(&refusal.error))
+        let Some((staged, target)) = self.staged.take() else {
+            return Ok(());
+        };
+        staged
+            .as_file()
+            .sync_all()
+            .map_err(|error| self.failed(&error))?;
+        let named = if self.replace {
+            staged.persist(target)
+        } else {
+            staged.persist_noclobber(target)
+        };
+        named
+            .map(drop)
+            .map_err(|refusal| self.failed(&refusal.error))
     }
 
     /// Gives the file its name, unless it has that.

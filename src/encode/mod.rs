@@ -49,11 +49,23 @@ impl FileType {
 
     /// The type that a name asks for; `-` is Y4M.
     pub fn of(path: &Path) -> Result<Self> {
-        let extension = if path == Path::new("-") { "y4m".as_ref() } else { path.extension().unwrap_or_default() };
-        let known = Self::ALL.iter().find(|(_, name)| extension.eq_ignore_ascii_case(name));
-        let unknown =
-            || format!("{}: the name must end in .mp4, .mkv, .mov, .webm, .y4m or .png, or be -", shown(path));
-        known.map(|&(kind, _)| kind).ok_or_else(|| Error::usage(unknown()))
+        let extension = if path == Path::new("-") {
+            "y4m".as_ref()
+        } else {
+            path.extension().unwrap_or_default()
+        };
+        let known = Self::ALL
+            .iter()
+            .find(|(_, name)| extension.eq_ignore_ascii_case(name));
+        let unknown = || {
+            format!(
+                "{}: the name must end in .mp4, .mkv, .mov, .webm, .y4m or .png, or be -",
+                shown(path)
+            )
+        };
+        known
+            .map(|&(kind, _)| kind)
+            .ok_or_else(|| Error::usage(unknown()))
     }
 
     /// Whether it can hold sound.
@@ -65,7 +77,10 @@ impl FileType {
     pub fn missing_encoder(self) -> Option<&'static str> {
         let recipe = self.recipe()?;
         let lacking = |choices: &&[video::Choice]| video::find(choices).is_none();
-        [recipe.video, recipe.audio].into_iter().filter(lacking).find_map(|choices| Some(choices.first()?.0))
+        [recipe.video, recipe.audio]
+            .into_iter()
+            .filter(lacking)
+            .find_map(|choices| Some(choices.first()?.0))
     }
 
     fn recipe(self) -> Option<Recipe> {
@@ -77,7 +92,11 @@ impl FileType {
             Self::Png => (c"image2pipe", video::PNG, &[][..]),
             Self::Y4m => return None,
         };
-        Some(Recipe { muxer, video, audio })
+        Some(Recipe {
+            muxer,
+            video,
+            audio,
+        })
     }
 }
 
@@ -111,7 +130,12 @@ pub struct Writer {
 
 impl Writer {
     /// Begins a file of the type that the destination's name asks for. Sound is ignored where the type holds none.
-    pub fn new(destination: Destination, size: Size, cadence: Cadence, sound: Option<SoundReader>) -> Result<Self> {
+    pub fn new(
+        destination: Destination,
+        size: Size,
+        cadence: Cadence,
+        sound: Option<SoundReader>,
+    ) -> Result<Self> {
         Self::with_options(destination, size, cadence, sound, &WriterOptions::default())
     }
 
@@ -125,7 +149,9 @@ impl Writer {
     ) -> Result<Self> {
         let kind = FileType::of(destination.name())?;
         if options.encoder.is_some() && !kind.has_sound() {
-            return Err(Error::usage("an encoder can be chosen only for .mp4, .mkv, .mov and .webm"));
+            return Err(Error::usage(
+                "an encoder can be chosen only for .mp4, .mkv, .mov and .webm",
+            ));
         }
         let pixels = match &options.encoder {
             Some(name) => video::named(name)?.1,
@@ -133,24 +159,45 @@ impl Writer {
             None => PixelFormat::I420,
         };
         let format = VideoFormat::new(size.checked()?, pixels);
-        let even = Size::new(size.width.next_multiple_of(2), size.height.next_multiple_of(2));
+        let even = Size::new(
+            size.width.next_multiple_of(2),
+            size.height.next_multiple_of(2),
+        );
         if size != even && matches!(kind, FileType::Mp4 | FileType::Mov | FileType::Mkv) {
-            return Err(Error::usage(format!("H.264 cannot be {size}, since both sides must be even; try {even}")));
+            return Err(Error::usage(format!(
+                "H.264 cannot be {size}, since both sides must be even; try {even}"
+            )));
         }
         let sink = match kind.recipe() {
-            Some(recipe) => {
-                Sink::Encoded(Box::new(Muxer::open(&destination, recipe, format, cadence, sound, options)?))
-            }
+            Some(recipe) => Sink::Encoded(Box::new(Muxer::open(
+                &destination,
+                recipe,
+                format,
+                cadence,
+                sound,
+                options,
+            )?)),
             None => {
                 let (Size { width, height }, rate) = (size, cadence.rate());
-                let (over, under, mut writer) = (rate.numerator(), rate.denominator(), destination.writer()?);
-                let header =
-                    format!("YUV4MPEG2 W{width} H{height} F{over}:{under} Ip A1:1 C420mpeg2 XCOLORRANGE=LIMITED\n");
-                writer.write_all(header.as_bytes()).map_err(|error| destination.failed(&error))?;
+                let (over, under, mut writer) =
+                    (rate.numerator(), rate.denominator(), destination.writer()?);
+                let header = format!(
+                    "YUV4MPEG2 W{width} H{height} F{over}:{under} Ip A1:1 C420mpeg2 XCOLORRANGE=LIMITED\n"
+                );
+                writer
+                    .write_all(header.as_bytes())
+                    .map_err(|error| destination.failed(&error))?;
                 Sink::Y4m(writer, Picture::new(format)?)
             }
         };
-        Ok(Self { sink, destination, format, kind, written: 0, live: options.live && kind != FileType::Png })
+        Ok(Self {
+            sink,
+            destination,
+            format,
+            kind,
+            written: 0,
+            live: options.live && kind != FileType::Png,
+        })
     }
 
     /// The format of the canvases to draw on.
@@ -159,7 +206,11 @@ impl Writer {
     }
 
     /// Adds the picture of the set at `time`, which `draw` must cover wholly. The file begins at the first one's time.
-    pub fn write(&mut self, time: Time, draw: impl FnOnce(&mut Canvas<'_>) -> Result<()>) -> Result<()> {
+    pub fn write(
+        &mut self,
+        time: Time,
+        draw: impl FnOnce(&mut Canvas<'_>) -> Result<()>,
+    ) -> Result<()> {
         if self.kind == FileType::Png && self.written > 0 {
             return Err(Error::usage("a PNG file holds one picture"));
         }
@@ -171,7 +222,9 @@ impl Writer {
             Sink::Encoded(muxer) => muxer.write(&self.destination, time, Box::new(draw)),
             Sink::Y4m(writer, picture) => {
                 draw(&mut picture.canvas())?;
-                let written = writer.write_all(b"FRAME\n").and_then(|()| writer.write_all(picture.data()));
+                let written = writer
+                    .write_all(b"FRAME\n")
+                    .and_then(|()| writer.write_all(picture.data()));
                 written.map_err(|error| self.destination.failed(&error))
             }
         }
@@ -180,11 +233,15 @@ impl Writer {
     /// Completes the file and gives it its name. Dropping a writer instead leaves no file, unless it is live.
     pub fn finish(self) -> Result<()> {
         if self.written == 0 {
-            return Err(self.destination.error("not written, since there is no set to put in it"));
+            return Err(self
+                .destination
+                .error("not written, since there is no set to put in it"));
         }
         match self.sink {
             Sink::Encoded(muxer) => muxer.finish(&self.destination)?,
-            Sink::Y4m(mut writer, _) => writer.flush().map_err(|error| self.destination.failed(&error))?,
+            Sink::Y4m(mut writer, _) => writer
+                .flush()
+                .map_err(|error| self.destination.failed(&error))?,
         }
         self.destination.finish()
     }
@@ -192,6 +249,8 @@ impl Writer {
 
 impl std::fmt::Debug for Writer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Writer").field("destination", &self.destination).finish_non_exhaustive()
+        f.debug_struct("Writer")
+            .field("destination", &self.destination)
+            .finish_non_exhaustive()
     }
 }

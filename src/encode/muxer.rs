@@ -52,53 +52,94 @@ impl Muxer {
     ) -> Result<Self> {
         av::init();
         let find = |choices: &[Choice]| {
-            let lacking = format!("this FFmpeg lacks the {} encoder; choose another type of file", choices[0].0);
+            let lacking = format!(
+                "this FFmpeg lacks the {} encoder; choose another type of file",
+                choices[0].0
+            );
             video::find(choices).ok_or_else(|| to.error(lacking))
         };
         let io = |error| failed(to, error);
         let mut output = create(to, recipe.muxer).map_err(io)?;
-        let global_header = output.format().flags().contains(format::Flags::GLOBAL_HEADER);
+        let global_header = output
+            .format()
+            .flags()
+            .contains(format::Flags::GLOBAL_HEADER);
         let rate = cadence.rate();
         let frame_rate = Rational(rate.numerator() as i32, rate.denominator() as i32);
-        let time_base = if matches!(cadence, Cadence::Rate(_)) { frame_rate.invert() } else { Rational(1, FINE_CLOCK) };
+        let time_base = if matches!(cadence, Cadence::Rate(_)) {
+            frame_rate.invert()
+        } else {
+            Rational(1, FINE_CLOCK)
+        };
 
-        let named = encoder.as_deref().map(|name| Ok((video::named(name)?.0, video::options_of(name, format, rate))));
+        let named = encoder
+            .as_deref()
+            .map(|name| Ok((video::named(name)?.0, video::options_of(name, format, rate))));
         let (codec, mut settings) = named.unwrap_or_else(|| find(recipe.video))?;
         if *live {
             // A player can then begin, and a damaged file go on, within two seconds.
             settings.set("g", &rate.first_from(Time::from_millis(2000)).to_string());
         }
-        let video = VideoEncoder::open((codec, settings), format, rate, time_base, global_header).map_err(|error| {
+        let video = VideoEncoder::open((codec, settings), format, rate, time_base, global_header)
+            .map_err(|error| {
             let (name, size) = (codec.name(), format.size);
             let cure = if encoder.is_some() {
                 "check that its hardware and driver are there, or choose another"
             } else {
                 "choose a smaller size or rate"
             };
-            to.error(format!("the encoder {name} refuses {size} at {rate} frames a second ({error}); {cure}"))
+            to.error(format!(
+                "the encoder {name} refuses {size} at {rate} frames a second ({error}); {cure}"
+            ))
         })?;
-        add_stream(&mut output, &video.encoder, time_base).map_err(io)?.set_avg_frame_rate(frame_rate);
+        add_stream(&mut output, &video.encoder, time_base)
+            .map_err(io)?
+            .set_avg_frame_rate(frame_rate);
         let mut audio = None;
         if let Some(sound) = sound.filter(|_| !recipe.audio.is_empty()) {
-            let opened = AudioEncoder::open(find(recipe.audio)?, sound, global_header).map_err(io)?;
+            let opened =
+                AudioEncoder::open(find(recipe.audio)?, sound, global_header).map_err(io)?;
             add_stream(&mut output, &opened.encoder, opened.encoder.time_base()).map_err(io)?;
             audio = Some(opened);
         }
         let mut options = Dictionary::new();
-        options.set("movflags", if to.is_regular_file() && !live { "+faststart" } else { "+frag_keyframe+delay_moov" });
-        for (name, value) in [("flush_packets", "1"), ("frag_duration", "1000000"), ("cluster_time_limit", "1000")]
-            .iter()
-            .filter(|_| *live)
+        options.set(
+            "movflags",
+            if to.is_regular_file() && !live {
+                "+faststart"
+            } else {
+                "+frag_keyframe+delay_moov"
+            },
+        );
+        for (name, value) in [
+            ("flush_packets", "1"),
+            ("frag_duration", "1000000"),
+            ("cluster_time_limit", "1000"),
+        ]
+        .iter()
+        .filter(|_| *live)
         {
             options.set(name, value);
         }
-        output.write_header_with(options).map_err(|error| match error {
-            AvError::Other { errno: ffmpeg_next::error::EINVAL } if encoder.is_some() => {
-                to.error(format!("this type of file cannot hold what {} makes; .mkv holds anything", codec.name()))
-            }
-            error => io(error),
-        })?;
-        Ok(Self { output, video, audio, cadence, time_base, times: None })
+        output
+            .write_header_with(options)
+            .map_err(|error| match error {
+                AvError::Other {
+                    errno: ffmpeg_next::error::EINVAL,
+                } if encoder.is_some() => to.error(format!(
+                    "this type of file cannot hold what {} makes; .mkv holds anything",
+                    codec.name()
+                )),
+                error => io(error),
+            })?;
+        Ok(Self {
+            output,
+            video,
+            audio,
+            cadence,
+            time_base,
+            times: None,
+        })
     }
 
     fn ticks(&self, time: Time) -> i64 {
@@ -125,7 +166,9 @@ impl Muxer {
     }
 
     fn write_sound(&mut self, to: &Destination, until: Time, last: bool) -> Result<()> {
-        let Some(audio) = &mut self.audio else { return Ok(()) };
+        let Some(audio) = &mut self.audio else {
+            return Ok(());
+        };
         loop {
             let frame = audio.next_frame(until, last)?;
             let sent = match &frame {
@@ -144,7 +187,11 @@ impl Muxer {
     pub fn finish(mut self, to: &Destination) -> Result<()> {
         let (first, last, _) = self.times.unwrap_or_default();
         self.write_sound(to, last - first + self.cadence.rate().interval(), true)?;
-        let flushed = self.video.encoder.send_eof().and_then(|()| self.drain_video());
+        let flushed = self
+            .video
+            .encoder
+            .send_eof()
+            .and_then(|()| self.drain_video());
         // SAFETY: the header has been written, so the context has its file.
         let closed = flushed.and_then(|()| unsafe {
             let context = self.output.as_mut_ptr();
@@ -162,9 +209,18 @@ fn create(to: &Destination, muxer: &CStr) -> Result<format::context::Output, AvE
     // SAFETY: `Output` owns the context from the moment it exists, and closes its file.
     unsafe {
         let mut context = ptr::null_mut();
-        av::check(ffi::avformat_alloc_output_context2(&mut context, ptr::null(), muxer.as_ptr(), url.as_ptr()))?;
+        av::check(ffi::avformat_alloc_output_context2(
+            &mut context,
+            ptr::null(),
+            muxer.as_ptr(),
+            url.as_ptr(),
+        ))?;
         let output = format::context::Output::wrap(context);
-        av::check(ffi::avio_open(&mut (*context).pb, url.as_ptr(), ffi::AVIO_FLAG_WRITE))?;
+        av::check(ffi::avio_open(
+            &mut (*context).pb,
+            url.as_ptr(),
+            ffi::AVIO_FLAG_WRITE,
+        ))?;
         Ok(output)
     }
 }
@@ -186,7 +242,10 @@ fn drain(
     stream: usize,
     duration: Option<i64>,
 ) -> Result<(), AvError> {
-    let time_base = output.stream(stream).ok_or(AvError::StreamNotFound)?.time_base();
+    let time_base = output
+        .stream(stream)
+        .ok_or(AvError::StreamNotFound)?
+        .time_base();
     loop {
         let mut packet = Packet::empty();
         match encoder.receive_packet(&mut packet) {

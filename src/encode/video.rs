@@ -11,25 +11,45 @@ use crate::{Error, Rate};
 pub(super) type Choice = (&'static str, &'static [(&'static str, &'static str)]);
 
 // Each list is tried in order. The settings aim at pictures that are hard to tell from the source, made quickly.
-pub(super) const H264: &[Choice] =
-    &[("libx264", &[("preset", "veryfast"), ("crf", "18")]), ("libopenh264", &[("b", "20M")])];
-pub(super) const VP9: &[Choice] =
-    &[("libvpx-vp9", &[("deadline", "realtime"), ("cpu-used", "6"), ("row-mt", "1"), ("crf", "24"), ("b", "0")])];
+pub(super) const H264: &[Choice] = &[
+    ("libx264", &[("preset", "veryfast"), ("crf", "18")]),
+    ("libopenh264", &[("b", "20M")]),
+];
+pub(super) const VP9: &[Choice] = &[(
+    "libvpx-vp9",
+    &[
+        ("deadline", "realtime"),
+        ("cpu-used", "6"),
+        ("row-mt", "1"),
+        ("crf", "24"),
+        ("b", "0"),
+    ],
+)];
 pub(super) const PNG: &[Choice] = &[("png", &[])];
 
 /// The first of these encoders that FFmpeg has.
 pub(super) fn find(choices: &[Choice]) -> Option<(ffmpeg_next::Codec, Dictionary<'static>)> {
-    choices.iter().find_map(|(name, options)| Some((encoder::find_by_name(name)?, options.iter().collect())))
+    choices
+        .iter()
+        .find_map(|(name, options)| Some((encoder::find_by_name(name)?, options.iter().collect())))
 }
 
 fn takes(codec: ffmpeg_next::Codec, pixels: format::Pixel) -> bool {
-    codec.video().ok().and_then(|video| video.formats()).is_some_and(|mut formats| formats.any(|it| it == pixels))
+    codec
+        .video()
+        .ok()
+        .and_then(|video| video.formats())
+        .is_some_and(|mut formats| formats.any(|it| it == pixels))
 }
 
 /// The video encoder of a name, and the format to draw for it.
 pub(super) fn named(name: &str) -> crate::Result<(ffmpeg_next::Codec, PixelFormat)> {
-    let refuse = |cause: &str| Error::usage(format!("{name:?} {cause}; `ffmpeg -encoders` lists them"));
-    let codec = (!name.contains('\0')).then(|| encoder::find_by_name(name)).flatten().filter(|codec| codec.is_video());
+    let refuse =
+        |cause: &str| Error::usage(format!("{name:?} {cause}; `ffmpeg -encoders` lists them"));
+    let codec = (!name.contains('\0'))
+        .then(|| encoder::find_by_name(name))
+        .flatten()
+        .filter(|codec| codec.is_video());
     match codec.ok_or_else(|| refuse("is no video encoder of this FFmpeg"))? {
         codec if takes(codec, format::Pixel::YUV420P) => Ok((codec, PixelFormat::I420)),
         codec if takes(codec, format::Pixel::NV12) || takes(codec, format::Pixel::VAAPI) => {
@@ -41,22 +61,37 @@ pub(super) fn named(name: &str) -> crate::Result<(ffmpeg_next::Codec, PixelForma
 
 /// Encoders without settings here get a generous bit rate, since their own defaults are far too low.
 pub(super) fn options_of(name: &str, format: VideoFormat, rate: Rate) -> Dictionary<'static> {
-    let known = H264.iter().chain(VP9).find(|choice| choice.0 == name).map(|choice| choice.1.iter().collect());
+    let known = H264
+        .iter()
+        .chain(VP9)
+        .find(|choice| choice.0 == name)
+        .map(|choice| choice.1.iter().collect());
     let bits = (0.2 * format.size.area() as f64 * rate.as_f64()).clamp(5e5, 2e8) as u64;
     known.unwrap_or_else(|| [("b", bits.to_string().as_str())].iter().collect())
 }
 
 /// A pool of NV12 surfaces on the VA-API device, which is all that its encoders take.
 fn surfaces(format: VideoFormat) -> Result<*mut ffi::AVBufferRef, AvError> {
-    let mut device = Hardware::open("vaapi").or(Err(AvError::Other { errno: ffmpeg_next::error::ENODEV }))?.share();
+    let mut device = Hardware::open("vaapi")
+        .or(Err(AvError::Other {
+            errno: ffmpeg_next::error::ENODEV,
+        }))?
+        .share();
     // SAFETY: the pool takes its own reference to the device, and is freed unless it is returned.
     unsafe {
         let mut pool = ffi::av_hwframe_ctx_alloc(device);
         ffi::av_buffer_unref(&mut device);
-        let frames = &mut *pool.as_ref().ok_or(AvError::Bug)?.data.cast::<ffi::AVHWFramesContext>();
-        (frames.format, frames.sw_format) = (format::Pixel::VAAPI.into(), format::Pixel::NV12.into());
+        let frames = &mut *pool
+            .as_ref()
+            .ok_or(AvError::Bug)?
+            .data
+            .cast::<ffi::AVHWFramesContext>();
+        (frames.format, frames.sw_format) =
+            (format::Pixel::VAAPI.into(), format::Pixel::NV12.into());
         (frames.width, frames.height) = (format.size.width as i32, format.size.height as i32);
-        av::check(ffi::av_hwframe_ctx_init(pool)).map(|()| pool).inspect_err(|_| ffi::av_buffer_unref(&mut pool))
+        av::check(ffi::av_hwframe_ctx_init(pool))
+            .map(|()| pool)
+            .inspect_err(|_| ffi::av_buffer_unref(&mut pool))
     }
 }
 
@@ -76,7 +111,11 @@ impl VideoEncoder {
         global_header: bool,
     ) -> Result<Self, AvError> {
         let rgb = format.pixels.model() == ColorModel::Rgb;
-        let pixels = [format::Pixel::RGBA, format::Pixel::NV12, format::Pixel::YUV420P][format.pixels.planes() - 1];
+        let pixels = [
+            format::Pixel::RGBA,
+            format::Pixel::NV12,
+            format::Pixel::YUV420P,
+        ][format.pixels.planes() - 1];
         let mut settings = codec::Context::new_with_codec(codec).encoder().video()?;
         settings.set_width(format.size.width);
         settings.set_height(format.size.height);
@@ -107,7 +146,11 @@ impl VideoEncoder {
             unsafe { (*settings.as_mut_ptr()).hw_frames_ctx = surfaces(format)? };
         }
         let frame = frame::Video::new(pixels, format.size.width, format.size.height);
-        Ok(Self { encoder: settings.open_with(options)?, frame, format })
+        Ok(Self {
+            encoder: settings.open_with(options)?,
+            frame,
+            format,
+        })
     }
 
     /// The next picture, to draw on.
@@ -118,8 +161,14 @@ impl VideoEncoder {
             av::check(ffi::av_frame_make_writable(self.frame.as_mut_ptr()))?;
             let (frame, format) = (&*self.frame.as_ptr(), self.format);
             (0..format.pixels.planes()).map(move |plane| {
-                let (stride, rows) = (frame.linesize[plane] as usize, format.pixels.plane_shape(plane, format.size).1);
-                PlaneMut { data: std::slice::from_raw_parts_mut(frame.data[plane], stride * rows), stride }
+                let (stride, rows) = (
+                    frame.linesize[plane] as usize,
+                    format.pixels.plane_shape(plane, format.size).1,
+                );
+                PlaneMut {
+                    data: std::slice::from_raw_parts_mut(frame.data[plane], stride * rows),
+                    stride,
+                }
             })
         };
         Canvas::new(self.format, planes).map_err(|_| AvError::Bug)
@@ -133,7 +182,11 @@ impl VideoEncoder {
                 pool if pool.is_null() => &mut self.frame,
                 pool => {
                     av::check(ffi::av_hwframe_get_buffer(pool, surface.as_mut_ptr(), 0))?;
-                    av::check(ffi::av_hwframe_transfer_data(surface.as_mut_ptr(), self.frame.as_ptr(), 0))?;
+                    av::check(ffi::av_hwframe_transfer_data(
+                        surface.as_mut_ptr(),
+                        self.frame.as_ptr(),
+                        0,
+                    ))?;
                     &mut surface
                 }
             }

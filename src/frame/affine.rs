@@ -10,7 +10,11 @@ pub(crate) struct Affine(pub [[f64; 4]; 3]);
 
 impl Affine {
     pub fn scale(gain: [f64; 3], offset: [f64; 3]) -> Self {
-        Self([[gain[0], 0.0, 0.0, offset[0]], [0.0, gain[1], 0.0, offset[1]], [0.0, 0.0, gain[2], offset[2]]])
+        Self([
+            [gain[0], 0.0, 0.0, offset[0]],
+            [0.0, gain[1], 0.0, offset[1]],
+            [0.0, 0.0, gain[2], offset[2]],
+        ])
     }
 
     pub fn gain(gain: f64) -> Self {
@@ -24,13 +28,18 @@ impl Affine {
     /// This map followed by `next`.
     pub fn then(self, next: Self) -> Self {
         let entry = |row: [f64; 4], column: usize| {
-            (0..3).map(|k| row[k] * self.0[k][column]).sum::<f64>() + if column == 3 { row[3] } else { 0.0 }
+            (0..3).map(|k| row[k] * self.0[k][column]).sum::<f64>()
+                + if column == 3 { row[3] } else { 0.0 }
         };
-        Self(next.0.map(|row| [0, 1, 2, 3].map(|column| entry(row, column))))
+        Self(
+            next.0
+                .map(|row| [0, 1, 2, 3].map(|column| entry(row, column))),
+        )
     }
 
     pub fn apply(self, [a, b, c]: [f64; 3]) -> [f64; 3] {
-        self.0.map(|row| row[0] * a + row[1] * b + row[2] * c + row[3])
+        self.0
+            .map(|row| row[0] * a + row[1] * b + row[2] * c + row[3])
     }
 
     pub fn single(self) -> [[f32; 4]; 3] {
@@ -44,7 +53,9 @@ impl Affine {
 
     /// Whether an output is just the input of the same number.
     pub fn keeps(self, output: usize) -> bool {
-        (0..4).all(|column| (self.0[output][column] - f64::from(u8::from(column == output))).abs() < 1e-6)
+        (0..4).all(|column| {
+            (self.0[output][column] - f64::from(u8::from(column == output))).abs() < 1e-6
+        })
     }
 }
 
@@ -81,7 +92,10 @@ pub(crate) fn decode(format: &VideoFormat) -> Affine {
     let (extent, black) = levels(format);
     let [red, green, blue] = luma_weights(format.color.matrix);
     let (from_v, from_u) = (2.0 * (1.0 - red), 2.0 * (1.0 - blue));
-    let normalise = Affine::scale(extent.map(f64::recip), [0, 1, 2].map(|n| -black[n] / extent[n]));
+    let normalise = Affine::scale(
+        extent.map(f64::recip),
+        [0, 1, 2].map(|n| -black[n] / extent[n]),
+    );
     normalise.then(match format.pixels.model() {
         ColorModel::Rgb => Affine::gain(1.0),
         ColorModel::Gray => Affine::linear([[1.0, 0.0, 0.0]; 3]),
@@ -97,7 +111,9 @@ pub(crate) fn decode(format: &VideoFormat) -> Affine {
 pub(crate) fn encode(format: &VideoFormat) -> Affine {
     let (extent, black) = levels(format);
     let luma = luma_weights(format.color.matrix);
-    let difference = |of: usize| [0, 1, 2].map(|n| (f64::from(u8::from(n == of)) - luma[n]) / (2.0 * (1.0 - luma[of])));
+    let difference = |of: usize| {
+        [0, 1, 2].map(|n| (f64::from(u8::from(n == of)) - luma[n]) / (2.0 * (1.0 - luma[of])))
+    };
     let mix = match format.pixels.model() {
         ColorModel::Rgb => Affine::gain(1.0),
         ColorModel::Yuv | ColorModel::Gray => Affine::linear([luma, difference(2), difference(0)]),
@@ -119,14 +135,21 @@ impl Light {
         let gamut = match format.color.primaries {
             Primaries::Bt709 if format.color.transfer == Transfer::Sdr => return None,
             Primaries::Bt709 => Affine::gain(1.0),
-            Primaries::Bt2020 => {
-                Affine::linear([[1.6605, -0.5876, -0.0729], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1188]])
-            }
-            Primaries::P3 => {
-                Affine::linear([[1.2249, -0.2249, 0.0], [-0.0421, 1.0421, 0.0], [-0.0196, -0.0786, 1.0982]])
-            }
+            Primaries::Bt2020 => Affine::linear([
+                [1.6605, -0.5876, -0.0729],
+                [-0.1246, 1.1329, -0.0083],
+                [-0.0182, -0.1006, 1.1188],
+            ]),
+            Primaries::P3 => Affine::linear([
+                [1.2249, -0.2249, 0.0],
+                [-0.0421, 1.0421, 0.0],
+                [-0.0196, -0.0786, 1.0982],
+            ]),
         };
-        Some(Self { transfer: format.color.transfer, gamut })
+        Some(Self {
+            transfer: format.color.transfer,
+            gamut,
+        })
     }
 
     /// The number by which the shaders and kernels know the transfer.
@@ -143,5 +166,14 @@ impl Light {
 pub(crate) fn background([red, green, blue, alpha]: [u8; 4], canvas: &VideoFormat) -> [u8; 4] {
     let rgb = [red, green, blue].map(|value| f64::from(value) / 255.0);
     let [a, b, c] = encode(canvas).apply(rgb).map(|value| value.round() as u8);
-    [a, b, c, if canvas.pixels.has_alpha() { alpha } else { 255 }]
+    [
+        a,
+        b,
+        c,
+        if canvas.pixels.has_alpha() {
+            alpha
+        } else {
+            255
+        },
+    ]
 }

@@ -83,8 +83,16 @@ impl Color {
     /// than 576 high, else BT.601. RGB and grey are full-range.
     pub fn untagged(model: ColorModel, size: Size) -> Self {
         Self {
-            matrix: if size.width >= 1280 || size.height > 576 { Matrix::Bt709 } else { Matrix::Bt601 },
-            range: if model == ColorModel::Yuv { Range::Limited } else { Range::Full },
+            matrix: if size.width >= 1280 || size.height > 576 {
+                Matrix::Bt709
+            } else {
+                Matrix::Bt601
+            },
+            range: if model == ColorModel::Yuv {
+                Range::Limited
+            } else {
+                Range::Full
+            },
             transfer: Transfer::Sdr,
             primaries: Primaries::Bt709,
             siting: Siting::Left,

@@ -19,16 +19,30 @@ impl VideoFrame {
     pub fn pixel_at(&self, point: [f64; 2]) -> Pixel {
         let (format, orientation) = (self.format(), self.format().orientation);
         let sides = orientation.turn([format.size.width, format.size.height]);
-        let position = [0, 1].map(|axis| ((point[axis] * f64::from(sides[axis])) as u32).min(sides[axis] - 1));
+        let position =
+            [0, 1].map(|axis| ((point[axis] * f64::from(sides[axis])) as u32).min(sides[axis] - 1));
         let [x, y] = orientation.stored(position, sides);
         let values = [0, 1, 2, 3].map(|index| {
-            let (component, [across, down]) = (format.pixels.components[index]?, format.pixels.subsampling(index));
+            let (component, [across, down]) = (
+                format.pixels.components[index]?,
+                format.pixels.subsampling(index),
+            );
             let plane = self.plane(component.plane.into());
-            let start = (y / down) as usize * plane.stride + (x / across) as usize * usize::from(component.step);
-            Some(format.pixels.read(&plane.data[start + usize::from(component.offset)..]))
+            let start = (y / down) as usize * plane.stride
+                + (x / across) as usize * usize::from(component.step);
+            Some(
+                format
+                    .pixels
+                    .read(&plane.data[start + usize::from(component.offset)..]),
+            )
         });
         let unit = f64::from(1 << (format.pixels.bits() - 8));
-        let rgb = affine::decode(format).apply([0, 1, 2].map(|n| f64::from(values[n].unwrap_or(0)) / unit));
-        Pixel { position, values, rgb: rgb.map(|value| (value * 255.0).round() as u8) }
+        let rgb = affine::decode(format)
+            .apply([0, 1, 2].map(|n| f64::from(values[n].unwrap_or(0)) / unit));
+        Pixel {
+            position,
+            values,
+            rgb: rgb.map(|value| (value * 255.0).round() as u8),
+        }
     }
 }

@@ -43,7 +43,10 @@ pub enum Orientation {
 impl Orientation {
     /// Whether the upright picture's rows are stored columns.
     pub(crate) fn transposes(self) -> bool {
-        matches!(self, Self::Rotate90 | Self::Rotate270 | Self::Transpose | Self::Transverse)
+        matches!(
+            self,
+            Self::Rotate90 | Self::Rotate270 | Self::Transpose | Self::Transverse
+        )
     }
 
     /// A pair of things about the stored axes, in the order of the upright ones, or the other way round.
@@ -53,9 +56,13 @@ impl Orientation {
 
     /// Where a sample of the upright picture, which has these sides, is stored.
     pub(crate) fn stored(self, upright: [u32; 2], sides: [u32; 2]) -> [u32; 2] {
-        self.turn(
-            [0, 1].map(|axis| if self.reverses()[axis] { sides[axis] - 1 - upright[axis] } else { upright[axis] }),
-        )
+        self.turn([0, 1].map(|axis| {
+            if self.reverses()[axis] {
+                sides[axis] - 1 - upright[axis]
+            } else {
+                upright[axis]
+            }
+        }))
     }
 
     /// Whether the upright picture's x and y run against the stored axes that they follow.
@@ -89,7 +96,13 @@ impl VideoFormat {
     /// An upright, untagged format with square pixels.
     pub fn new(size: Size, pixels: PixelFormat) -> Self {
         let color = Color::untagged(pixels.model(), size);
-        Self { size, pixels, color, orientation: Orientation::Upright, pixel_aspect: 1.0 }
+        Self {
+            size,
+            pixels,
+            color,
+            orientation: Orientation::Upright,
+            pixel_aspect: 1.0,
+        }
     }
 
     /// The pixels across and down once it stands upright. Detections and marks are in these.
@@ -108,7 +121,9 @@ impl VideoFormat {
     /// Fails unless `length` bytes with rows `stride` apart can hold a plane.
     fn check_plane(&self, plane: usize, length: usize, stride: usize) -> Result<()> {
         let (bytes, rows) = self.pixels.plane_shape(plane, self.size.checked()?);
-        let needed = stride.saturating_mul(rows.saturating_sub(1)).saturating_add(bytes);
+        let needed = stride
+            .saturating_mul(rows.saturating_sub(1))
+            .saturating_add(bytes);
         if stride < bytes || length < needed || !stride.is_multiple_of(self.pixels.sample_bytes()) {
             return Err(Error::usage(format!(
                 "plane {plane} of a {} picture has {rows} rows of {bytes} bytes, \
@@ -155,7 +170,11 @@ impl VideoFrame {
 
     fn unchecked(format: VideoFormat, planes: Arc<dyn Planes>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), format, planes }
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            format,
+            planes,
+        }
     }
 
     /// Everything about the picture but its samples.
@@ -188,6 +207,8 @@ impl VideoFrame {
 
 impl fmt::Debug for VideoFrame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("VideoFrame").field("format", &self.format).finish_non_exhaustive()
+        f.debug_struct("VideoFrame")
+            .field("format", &self.format)
+            .finish_non_exhaustive()
     }
 }

@@ -23,10 +23,15 @@ pub struct Canvas<'a> {
 
 impl<'a> Canvas<'a> {
     /// Fails if a plane is absent or too small for the format.
-    pub fn new(format: VideoFormat, planes: impl IntoIterator<Item = PlaneMut<'a>>) -> Result<Self> {
+    pub fn new(
+        format: VideoFormat,
+        planes: impl IntoIterator<Item = PlaneMut<'a>>,
+    ) -> Result<Self> {
         let planes: Vec<_> = planes.into_iter().take(format.pixels.planes()).collect();
         for index in 0..format.pixels.planes() {
-            let plane = planes.get(index).ok_or_else(|| Error::usage(format!("the canvas lacks plane {index}")))?;
+            let plane = planes
+                .get(index)
+                .ok_or_else(|| Error::usage(format!("the canvas lacks plane {index}")))?;
             format.check_plane(index, plane.data.len(), plane.stride)?;
         }
         Ok(Self { format, planes })
@@ -45,7 +50,10 @@ impl Picture {
     pub fn new(format: VideoFormat) -> Result<Self> {
         format.size.checked()?;
         let bytes = shapes(format).map(|(bytes, rows)| bytes * rows).sum();
-        Ok(Self { format, data: vec![0; bytes] })
+        Ok(Self {
+            format,
+            data: vec![0; bytes],
+        })
     }
 
     /// Everything about the picture but its samples.
@@ -71,7 +79,10 @@ impl Picture {
             rest = after;
             PlaneMut { data, stride }
         });
-        Canvas { format: self.format, planes: planes.collect() }
+        Canvas {
+            format: self.format,
+            planes: planes.collect(),
+        }
     }
 }
 
@@ -81,9 +92,15 @@ fn shapes(format: VideoFormat) -> impl Iterator<Item = (usize, usize)> {
 
 impl Planes for Picture {
     fn plane(&self, index: usize) -> Plane<'_> {
-        let start: usize = shapes(self.format).take(index).map(|(bytes, rows)| bytes * rows).sum();
+        let start: usize = shapes(self.format)
+            .take(index)
+            .map(|(bytes, rows)| bytes * rows)
+            .sum();
         let (stride, rows) = self.format.pixels.plane_shape(index, self.format.size);
-        Plane { data: &self.data[start..][..stride * rows], stride }
+        Plane {
+            data: &self.data[start..][..stride * rows],
+            stride,
+        }
     }
 }
 
@@ -95,6 +112,8 @@ impl From<Picture> for VideoFrame {
 
 impl std::fmt::Debug for Picture {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Picture").field("format", &self.format).finish_non_exhaustive()
+        f.debug_struct("Picture")
+            .field("format", &self.format)
+            .finish_non_exhaustive()
     }
 }

@@ -26,7 +26,11 @@ pub struct Component {
 }
 
 const fn at(plane: u8, offset: u8, step: u8) -> Option<Component> {
-    Some(Component { plane, offset, step })
+    Some(Component {
+        plane,
+        offset,
+        step,
+    })
 }
 
 /// The index of alpha among a format's components.
@@ -45,23 +49,60 @@ pub struct PixelFormat {
 
 impl PixelFormat {
     /// Planar 8-bit 4:2:0.
-    pub const I420: Self = Self::bytes(ColorModel::Yuv, [at(0, 0, 1), at(1, 0, 1), at(2, 0, 1), None], (1, 1));
+    pub const I420: Self = Self::bytes(
+        ColorModel::Yuv,
+        [at(0, 0, 1), at(1, 0, 1), at(2, 0, 1), None],
+        (1, 1),
+    );
     /// Planar 8-bit 4:4:4.
-    pub const I444: Self = Self { chroma_shift: (0, 0), ..Self::I420 };
+    pub const I444: Self = Self {
+        chroma_shift: (0, 0),
+        ..Self::I420
+    };
     /// 8-bit 4:2:0 with U and V interleaved.
-    pub const NV12: Self = Self::bytes(ColorModel::Yuv, [at(0, 0, 1), at(1, 0, 2), at(1, 1, 2), None], (1, 1));
+    pub const NV12: Self = Self::bytes(
+        ColorModel::Yuv,
+        [at(0, 0, 1), at(1, 0, 2), at(1, 1, 2), None],
+        (1, 1),
+    );
     /// Packed 8-bit red, green, blue and straight alpha.
-    pub const RGBA: Self = Self::bytes(ColorModel::Rgb, [at(0, 0, 4), at(0, 1, 4), at(0, 2, 4), at(0, 3, 4)], (0, 0));
+    pub const RGBA: Self = Self::bytes(
+        ColorModel::Rgb,
+        [at(0, 0, 4), at(0, 1, 4), at(0, 2, 4), at(0, 3, 4)],
+        (0, 0),
+    );
     /// Packed 8-bit blue, green, red and straight alpha.
-    pub const BGRA: Self = Self::bytes(ColorModel::Rgb, [at(0, 2, 4), at(0, 1, 4), at(0, 0, 4), at(0, 3, 4)], (0, 0));
+    pub const BGRA: Self = Self::bytes(
+        ColorModel::Rgb,
+        [at(0, 2, 4), at(0, 1, 4), at(0, 0, 4), at(0, 3, 4)],
+        (0, 0),
+    );
     /// 8-bit luma.
     pub const GRAY: Self = Self::bytes(ColorModel::Gray, [at(0, 0, 1), None, None, None], (0, 0));
     #[cfg(feature = "ffmpeg")]
-    pub(crate) const RGBX: Self = Self::bytes(ColorModel::Rgb, [at(0, 0, 4), at(0, 1, 4), at(0, 2, 4), None], (0, 0));
-    pub(crate) const GRAY_ALPHA: Self = Self::bytes(ColorModel::Gray, [at(0, 0, 1), None, None, at(1, 0, 1)], (0, 0));
+    pub(crate) const RGBX: Self = Self::bytes(
+        ColorModel::Rgb,
+        [at(0, 0, 4), at(0, 1, 4), at(0, 2, 4), None],
+        (0, 0),
+    );
+    pub(crate) const GRAY_ALPHA: Self = Self::bytes(
+        ColorModel::Gray,
+        [at(0, 0, 1), None, None, at(1, 0, 1)],
+        (0, 0),
+    );
 
-    const fn bytes(model: ColorModel, components: [Option<Component>; 4], chroma_shift: (u8, u8)) -> Self {
-        Self { model, components, chroma_shift, bits: 8, shift: 0 }
+    const fn bytes(
+        model: ColorModel,
+        components: [Option<Component>; 4],
+        chroma_shift: (u8, u8),
+    ) -> Self {
+        Self {
+            model,
+            components,
+            chroma_shift,
+            bits: 8,
+            shift: 0,
+        }
     }
 
     /// Describes any other format.
@@ -97,8 +138,16 @@ impl PixelFormat {
             && chroma_shift.0.max(chroma_shift.1) <= most_subsampled
             && components.iter().all(placed);
         match slots {
-            Some(components) if sound => Ok(Self { model, components, chroma_shift, bits, shift }),
-            _ => Err(Error::usage("this pixel format is not made of whole one-byte or two-byte samples")),
+            Some(components) if sound => Ok(Self {
+                model,
+                components,
+                chroma_shift,
+                bits,
+                shift,
+            }),
+            _ => Err(Error::usage(
+                "this pixel format is not made of whole one-byte or two-byte samples",
+            )),
         }
     }
 
@@ -119,7 +168,12 @@ impl PixelFormat {
 
     /// The number of planes.
     pub fn planes(self) -> usize {
-        self.components.iter().flatten().map(|component| usize::from(component.plane) + 1).max().unwrap_or(0)
+        self.components
+            .iter()
+            .flatten()
+            .map(|component| usize::from(component.plane) + 1)
+            .max()
+            .unwrap_or(0)
     }
 
     /// The bytes of one sample.
@@ -136,7 +190,10 @@ impl PixelFormat {
     pub(crate) fn read(self, bytes: &[u8]) -> u16 {
         match self.bits {
             8 => bytes[0].into(),
-            _ => u16::from_le_bytes([bytes[0], bytes[1]]) << (16 - self.top_bit()) >> (16 - self.bits),
+            _ => {
+                u16::from_le_bytes([bytes[0], bytes[1]]) << (16 - self.top_bit())
+                    >> (16 - self.bits)
+            }
         }
     }
 
@@ -158,16 +215,23 @@ impl PixelFormat {
     /// that holds none counts as alpha.
     pub(crate) fn byte_order(self, plane: usize) -> Option<(usize, [usize; 4])> {
         let find = |wanted: &dyn Fn(Component) -> bool| {
-            self.components.iter().position(|slot| slot.is_some_and(|c| usize::from(c.plane) == plane && wanted(c)))
+            self.components
+                .iter()
+                .position(|slot| slot.is_some_and(|c| usize::from(c.plane) == plane && wanted(c)))
         };
-        Some((find(&|_| true)?, [0, 1, 2, 3].map(|byte| find(&|c| c.offset == byte).unwrap_or(ALPHA))))
+        Some((
+            find(&|_| true)?,
+            [0, 1, 2, 3].map(|byte| find(&|c| c.offset == byte).unwrap_or(ALPHA)),
+        ))
     }
 
     /// The bytes in a row, without padding, and the rows that a plane has in a picture of `size`.
     pub fn plane_shape(self, plane: usize, size: Size) -> (usize, usize) {
         let mut shape = (0, 0);
         for (index, component) in self.components.iter().enumerate() {
-            if let Some(component) = component.filter(|component| usize::from(component.plane) == plane) {
+            if let Some(component) =
+                component.filter(|component| usize::from(component.plane) == plane)
+            {
                 let size = self.component_size(index, size);
                 let bytes = size.width as usize * usize::from(component.step);
                 shape = (shape.0.max(bytes), shape.1.max(size.height as usize));

@@ -43,13 +43,18 @@ pub struct ClassOptions {
 
 impl Default for ClassOptions {
     fn default() -> Self {
-        Self { top: 5, scores: Scores::Auto }
+        Self {
+            top: 5,
+            scores: Scores::Auto,
+        }
     }
 }
 
 pub(super) fn softmax(scores: &mut [f32]) {
     let highest = scores.iter().copied().fold(f32::MIN, f32::max);
-    scores.iter_mut().for_each(|score| *score = (*score - highest).exp());
+    scores
+        .iter_mut()
+        .for_each(|score| *score = (*score - highest).exp());
     let sum: f32 = scores.iter().sum();
     scores.iter_mut().for_each(|score| *score /= sum);
 }
@@ -68,7 +73,9 @@ impl Prediction {
         };
         let output = self.batched().find(is_scores).ok_or_else(|| {
             let (rows, found) = (self.subjects.len(), self.shapes());
-            unfit(format!("classes need an output of [{rows}, classes], but the model gives {found}"))
+            unfit(format!(
+                "classes need an output of [{rows}, classes], but the model gives {found}"
+            ))
         })?;
         let mut classes = Vec::new();
         for (row, subject) in self.subjects.iter().enumerate() {
@@ -79,17 +86,26 @@ impl Prediction {
             };
             let mut scores = output.row(row);
             if scores.iter().any(|score| score.is_nan()) {
-                return Err(unfit(format!("the model's output {} has values that are not numbers", output.name)));
+                return Err(unfit(format!(
+                    "the model's output {} has values that are not numbers",
+                    output.name
+                )));
             }
             match (options.scores, scores.as_mut_slice()) {
                 (Scores::AsIs, _) => {}
-                (Scores::Auto, scores) if scores.iter().all(|score| (0.0..=1.0).contains(score)) => {}
+                (Scores::Auto, scores)
+                    if scores.iter().all(|score| (0.0..=1.0).contains(score)) => {}
                 (_, [lone]) => *lone = sigmoid(*lone),
                 (_, logits) => softmax(logits),
             }
             let mut ranked: Vec<_> = scores.into_iter().enumerate().collect();
             ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-            let described = |(class, score)| Class { input, class, label: self.label(class), score };
+            let described = |(class, score)| Class {
+                input,
+                class,
+                label: self.label(class),
+                score,
+            };
             classes.extend(ranked.into_iter().take(options.top).map(described));
         }
         Ok(classes)

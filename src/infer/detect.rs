@@ -45,7 +45,11 @@ pub struct DetectOptions {
 
 impl Default for DetectOptions {
     fn default() -> Self {
-        Self { head: Head::Auto, threshold: 0.5, overlap: 0.45 }
+        Self {
+            head: Head::Auto,
+            threshold: 0.5,
+            overlap: 0.45,
+        }
     }
 }
 
@@ -76,20 +80,44 @@ impl Candidate {
     /// With its best class. `place` is the centre and the size, in units of `scale` pixels.
     fn new(place: &[f32], [across, down]: [f32; 2], scores: impl Iterator<Item = f32>) -> Self {
         let (class, score) = best(scores);
-        let (x, y, width, height) = (place[0] * across, place[1] * down, place[2] * across, place[3] * down);
-        Self { class, score, edges: [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0] }
+        let (x, y, width, height) = (
+            place[0] * across,
+            place[1] * down,
+            place[2] * across,
+            place[3] * down,
+        );
+        Self {
+            class,
+            score,
+            edges: [
+                x - width / 2.0,
+                y - height / 2.0,
+                x + width / 2.0,
+                y + height / 2.0,
+            ],
+        }
     }
 
     fn overlap(&self, other: &Self) -> f32 {
-        let area = |[left, top, right, bottom]: [f32; 4]| (right - left).max(0.0) * (bottom - top).max(0.0);
+        let area = |[left, top, right, bottom]: [f32; 4]| {
+            (right - left).max(0.0) * (bottom - top).max(0.0)
+        };
         let (a, b) = (self.edges, other.edges);
-        let shared = area([a[0].max(b[0]), a[1].max(b[1]), a[2].min(b[2]), a[3].min(b[3])]);
+        let shared = area([
+            a[0].max(b[0]),
+            a[1].max(b[1]),
+            a[2].min(b[2]),
+            a[3].min(b[3]),
+        ]);
         shared / (area(a) + area(b) - shared)
     }
 }
 
 fn best(scores: impl Iterator<Item = f32>) -> (usize, f32) {
-    scores.enumerate().fold((0, f32::MIN), |best, next| if next.1 > best.1 { next } else { best })
+    scores.enumerate().fold(
+        (0, f32::MIN),
+        |best, next| if next.1 > best.1 { next } else { best },
+    )
 }
 
 /// The outputs that a head reads.
@@ -103,8 +131,15 @@ impl<'a> Layout<'a> {
     fn find(head: Head, outputs: impl Iterator<Item = &'a Output> + Clone) -> Option<Self> {
         let outputs = outputs.filter(|output| output.shape.len() == 3);
         // With four classes, only the name tells boxes from logits.
-        let boxes = outputs.clone().filter(|it| it.shape[2] == 4).max_by_key(|it| it.name.contains("box"));
-        let beside = |boxes: &Output| outputs.clone().find(|it| it.name != boxes.name && it.shape[1] == boxes.shape[1]);
+        let boxes = outputs
+            .clone()
+            .filter(|it| it.shape[2] == 4)
+            .max_by_key(|it| it.name.contains("box"));
+        let beside = |boxes: &Output| {
+            outputs
+                .clone()
+                .find(|it| it.name != boxes.name && it.shape[1] == boxes.shape[1])
+        };
         if let (Head::Auto | Head::Detr | Head::DetrSigmoid, Some(boxes)) = (head, boxes)
             && let Some(logits) = beside(boxes).filter(|logits| logits.shape[2] > 0)
         {
@@ -136,10 +171,11 @@ impl<'a> Layout<'a> {
         let (mut numbers, columns) = (output.row(camera), output.shape[2]);
         if let Self::Two(.., boxes) = self {
             // Most queries find nothing: the first DETR says so with its last class, the others with negative logits.
-            let is_negative = |row: &&[f32]| matches!(best(row.iter().copied()), (n, ..0.0) if n + 1 < columns);
+            let is_negative =
+                |row: &&[f32]| matches!(best(row.iter().copied()), (n, ..0.0) if n + 1 < columns);
             let negative = numbers.chunks(columns).filter(is_negative).count();
-            let independent =
-                head == Head::DetrSigmoid || (head == Head::Auto && (columns == 1 || 2 * negative > output.shape[1]));
+            let independent = head == Head::DetrSigmoid
+                || (head == Head::Auto && (columns == 1 || 2 * negative > output.shape[1]));
             let query = |(logits, place): (&mut [f32], &[f32])| {
                 if independent {
                     return Candidate::new(place, whole, logits.iter().copied().map(sigmoid));
@@ -147,19 +183,33 @@ impl<'a> Layout<'a> {
                 softmax(logits);
                 Candidate::new(place, whole, logits[..columns - 1].iter().copied())
             };
-            return numbers.chunks_mut(columns).zip(boxes.row(camera).chunks(4)).map(query).collect();
+            return numbers
+                .chunks_mut(columns)
+                .zip(boxes.row(camera).chunks(4))
+                .map(query)
+                .collect();
         }
         if head == Head::Yolo {
             let anchor = |n: usize| {
                 let scores = numbers[4 * columns + n..].iter().step_by(columns).copied();
-                Candidate::new(&[0, 1, 2, 3].map(|row| numbers[row * columns + n]), [1.0; 2], scores)
+                Candidate::new(
+                    &[0, 1, 2, 3].map(|row| numbers[row * columns + n]),
+                    [1.0; 2],
+                    scores,
+                )
             };
             return (0..columns).map(anchor).collect();
         }
         let row = |row: &[f32]| match head {
-            Head::YoloV5 => Candidate::new(row, [1.0; 2], row[5..].iter().map(|score| score * row[4])),
+            Head::YoloV5 => {
+                Candidate::new(row, [1.0; 2], row[5..].iter().map(|score| score * row[4]))
+            }
             Head::DetrSigmoid => Candidate::new(row, whole, row[4..].iter().copied()),
-            _ => Candidate { class: row[5] as usize, score: row[4], edges: [row[0], row[1], row[2], row[3]] },
+            _ => Candidate {
+                class: row[5] as usize,
+                score: row[4],
+                edges: [row[0], row[1], row[2], row[3]],
+            },
         };
         numbers.chunks(columns).map(row).collect()
     }
@@ -178,14 +228,25 @@ impl Prediction {
             let (input, mapping) = match *subject {
                 Subject::Camera(input, Some(mapping)) => (input, mapping),
                 Subject::Camera(_, None) => continue,
-                Subject::Set => return Err(unfit("detections need a model that answers for each camera on its own")),
+                Subject::Set => {
+                    return Err(unfit(
+                        "detections need a model that answers for each camera on its own",
+                    ));
+                }
             };
             let mut candidates = layout.candidates(camera, self.size);
-            candidates.retain(|it| it.score >= options.threshold && it.edges.iter().all(|edge| edge.is_finite()));
+            candidates.retain(|it| {
+                it.score >= options.threshold && it.edges.iter().all(|edge| edge.is_finite())
+            });
             candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
-            let (mut kept, has_anchors) = (Vec::new(), matches!(layout, Layout::One(Head::Yolo | Head::YoloV5, _)));
+            let (mut kept, has_anchors) = (
+                Vec::new(),
+                matches!(layout, Layout::One(Head::Yolo | Head::YoloV5, _)),
+            );
             for candidate in candidates.into_iter().take(MOST_CANDIDATES) {
-                let hides = |it: &Candidate| it.class == candidate.class && it.overlap(&candidate) > options.overlap;
+                let hides = |it: &Candidate| {
+                    it.class == candidate.class && it.overlap(&candidate) > options.overlap
+                };
                 if !(has_anchors && kept.iter().any(hides)) {
                     kept.push(candidate);
                 }
@@ -194,11 +255,23 @@ impl Prediction {
                 let ([x, y], Size { width, height }) = (mapping.to_source(corner), mapping.source);
                 [x.clamp(0.0, width as f32), y.clamp(0.0, height as f32)]
             };
-            for Candidate { class, score, edges } in kept {
-                let ([left, top], [right, bottom]) = (inside([edges[0], edges[1]]), inside([edges[2], edges[3]]));
+            for Candidate {
+                class,
+                score,
+                edges,
+            } in kept
+            {
+                let ([left, top], [right, bottom]) =
+                    (inside([edges[0], edges[1]]), inside([edges[2], edges[3]]));
                 if left < right && top < bottom {
                     let (label, edges) = (self.label(class), [left, top, right, bottom]);
-                    detections.push(Detection { input, class, label, score, edges });
+                    detections.push(Detection {
+                        input,
+                        class,
+                        label,
+                        score,
+                        edges,
+                    });
                 }
             }
         }

@@ -6,7 +6,11 @@ pub(super) fn from_metadata(text: &str) -> Vec<String> {
     while let Some(quote) = characters.find(|character| matches!(character, '\'' | '"')) {
         let mut name = String::new();
         while let Some(character) = characters.next().filter(|&character| character != quote) {
-            name.extend(if character == '\\' { characters.next() } else { Some(character) });
+            name.extend(if character == '\\' {
+                characters.next()
+            } else {
+                Some(character)
+            });
         }
         // A quoted key, as in JSON.
         if !characters.as_str().trim_start().starts_with(':') {

@@ -41,9 +41,23 @@ pub struct ModelOptions {
 impl ModelOptions {
     /// Letterboxed RGB from 0 to 1, on CUDA device 0 if there is one.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        let (backend, device, size, data_type, order, fit, channels, resize, mean, bindings) = Default::default();
+        let (backend, device, size, data_type, order, fit, channels, resize, mean, bindings) =
+            Default::default();
         let (path, std) = (path.into(), [1.0; 3]);
-        Self { path, backend, device, size, data_type, order, fit, channels, resize, mean, std, bindings }
+        Self {
+            path,
+            backend,
+            device,
+            size,
+            data_type,
+            order,
+            fit,
+            channels,
+            resize,
+            mean,
+            std,
+            bindings,
+        }
     }
 }
 
@@ -63,12 +77,18 @@ pub(super) enum Content {
 impl Feed {
     /// A camera with this display size. If the model has several inputs for pictures, it feeds the one of this name.
     pub fn video(name: impl Into<String>, size: Size) -> Self {
-        Self { name: name.into(), content: Content::Video(size) }
+        Self {
+            name: name.into(),
+            content: Content::Video(size),
+        }
     }
 
     /// Numbers in this shape, for the model's input of this name.
     pub fn tensor(name: impl Into<String>, shape: &[usize]) -> Self {
-        Self { name: name.into(), content: Content::Tensor(shape.to_vec()) }
+        Self {
+            name: name.into(),
+            content: Content::Tensor(shape.to_vec()),
+        }
     }
 }
 

@@ -14,8 +14,12 @@ type Batched = Result<(FrameSet, Prepared, Result<()>)>;
 
 fn values(set: &FrameSet) -> Vec<Value<'_>> {
     let frames = set.slots.iter().map(|slot| slot.value());
-    let given =
-        frames.map(|frame| frame?.video().map(Value::Video).or(frame?.tensor().map(|it| Value::Tensor(it.values()))));
+    let given = frames.map(|frame| {
+        frame?
+            .video()
+            .map(Value::Video)
+            .or(frame?.tensor().map(|it| Value::Tensor(it.values())))
+    });
     given.map(|value| value.unwrap_or(Value::Missing)).collect()
 }
 
@@ -30,7 +34,10 @@ impl Model {
                 None => Feed::tensor(name, &session.tensor_shape(input).unwrap_or_default()),
             }
         };
-        Self::open_for(options, &session.inputs().enumerate().map(feed).collect::<Vec<_>>())
+        Self::open_for(
+            options,
+            &session.inputs().enumerate().map(feed).collect::<Vec<_>>(),
+        )
     }
 
     /// Runs it on one set of the session that it was opened for.
@@ -40,9 +47,18 @@ impl Model {
 
     /// Runs it on every set, making each batch while the model works on the one before.
     pub fn run(self, session: Session) -> Result<Inference> {
-        let Self { plan, mut runner, mut preparer, prepared, .. } = self;
-        let ((give_back, free), (batched, to_run), (finished, outcomes)) = (bounded(2), bounded(1), bounded(1));
-        [prepared, preparer.allocate()?].into_iter().for_each(|prepared| drop(give_back.send(prepared)));
+        let Self {
+            plan,
+            mut runner,
+            mut preparer,
+            prepared,
+            ..
+        } = self;
+        let ((give_back, free), (batched, to_run), (finished, outcomes)) =
+            (bounded(2), bounded(1), bounded(1));
+        [prepared, preparer.allocate()?]
+            .into_iter()
+            .for_each(|prepared| drop(give_back.send(prepared)));
         let batching = spawn("batch", move || batch(session, preparer, &free, &batched))?;
         let running = spawn("model", move || {
             for batched in to_run {
@@ -58,17 +74,40 @@ impl Model {
                 }
             }
         })?;
-        Ok(Inference { outcomes, batching, running })
+        Ok(Inference {
+            outcomes,
+            batching,
+            running,
+        })
     }
 }
 
-fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> Result<JoinHandle<T>> {
-    let thread = std::thread::Builder::new().name(name.to_owned()).spawn(work);
-    thread.map_err(|error| Error::new(ErrorKind::Model, format!("the {name} thread cannot be started: {error}")))
+fn spawn<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<JoinHandle<T>> {
+    let thread = std::thread::Builder::new()
+        .name(name.to_owned())
+        .spawn(work);
+    thread.map_err(|error| {
+        Error::new(
+            ErrorKind::Model,
+            format!("the {name} thread cannot be started: {error}"),
+        )
+    })
 }
 
-fn batch(mut session: Session, mut preparer: Preparer, free: &Receiver<Prepared>, out: &Sender<Batched>) -> Session {
-    while let Some((mut prepared, set)) = free.recv().ok().and_then(|prepared| Some((prepared, session.next()?))) {
+fn batch(
+    mut session: Session,
+    mut preparer: Preparer,
+    free: &Receiver<Prepared>,
+    out: &Sender<Batched>,
+) -> Session {
+    while let Some((mut prepared, set)) = free
+        .recv()
+        .ok()
+        .and_then(|prepared| Some((prepared, session.next()?)))
+    {
         let last = set.is_err();
         let batched = set.map(|set| {
             let filled = preparer.fill(&mut prepared, &values(&set));

@@ -64,12 +64,16 @@ impl Number {
 
     /// The type that NumPy, and [`Display`](std::fmt::Display), give this name.
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|number| number.to_string() == name)
+        Self::ALL
+            .into_iter()
+            .find(|number| number.to_string() == name)
     }
 
     pub(super) fn of(element: TensorElementType) -> Option<Self> {
         use ort::value::IntoTensorElementType;
-        Self::ALL.into_iter().find(|&number| with_type!(number, T => T::into_tensor_element_type()) == element)
+        Self::ALL
+            .into_iter()
+            .find(|&number| with_type!(number, T => T::into_tensor_element_type()) == element)
     }
 
     /// The bytes of one number.
@@ -80,19 +84,21 @@ impl Number {
     /// Reads numbers of this type in this machine's byte order. Integers past 2^53 are rounded.
     pub fn read(self, bytes: &[u8]) -> impl ExactSizeIterator<Item = f64> {
         use bytemuck::pod_read_unaligned as read;
-        bytes.chunks_exact(self.bytes()).map(move |bytes| match self {
-            Self::F16 => read::<f16>(bytes).into(),
-            Self::F32 => read::<f32>(bytes).into(),
-            Self::F64 => read::<f64>(bytes),
-            Self::I8 => read::<i8>(bytes).into(),
-            Self::I16 => read::<i16>(bytes).into(),
-            Self::I32 => read::<i32>(bytes).into(),
-            Self::I64 => read::<i64>(bytes) as f64,
-            Self::U8 | Self::Bool => bytes[0].into(),
-            Self::U16 => read::<u16>(bytes).into(),
-            Self::U32 => read::<u32>(bytes).into(),
-            Self::U64 => read::<u64>(bytes) as f64,
-        })
+        bytes
+            .chunks_exact(self.bytes())
+            .map(move |bytes| match self {
+                Self::F16 => read::<f16>(bytes).into(),
+                Self::F32 => read::<f32>(bytes).into(),
+                Self::F64 => read::<f64>(bytes),
+                Self::I8 => read::<i8>(bytes).into(),
+                Self::I16 => read::<i16>(bytes).into(),
+                Self::I32 => read::<i32>(bytes).into(),
+                Self::I64 => read::<i64>(bytes) as f64,
+                Self::U8 | Self::Bool => bytes[0].into(),
+                Self::U16 => read::<u16>(bytes).into(),
+                Self::U32 => read::<u32>(bytes).into(),
+                Self::U64 => read::<u64>(bytes) as f64,
+            })
     }
 
     /// Writes a number as this type, rounded and brought into its range.
@@ -161,7 +167,10 @@ impl Output {
     /// The numbers of one step along the first axis.
     pub(super) fn row(&self, row: usize) -> Vec<f32> {
         let length = self.bytes.len() / self.shape[0];
-        self.number.read(&self.bytes[row * length..][..length]).map(|value| value as f32).collect()
+        self.number
+            .read(&self.bytes[row * length..][..length])
+            .map(|value| value as f32)
+            .collect()
     }
 }
 
@@ -199,7 +208,10 @@ impl Prediction {
     }
 
     pub(super) fn label(&self, class: usize) -> Option<String> {
-        self.names.get(class).filter(|name| !name.is_empty()).cloned()
+        self.names
+            .get(class)
+            .filter(|name| !name.is_empty())
+            .cloned()
     }
 
     pub(super) fn batched(&self) -> impl Iterator<Item = &Output> + Clone {
@@ -208,6 +220,10 @@ impl Prediction {
 
     /// The outputs' names and shapes, for errors.
     pub(super) fn shapes(&self) -> String {
-        self.outputs.iter().map(|output| format!("{} {:?}", output.name, output.shape)).collect::<Vec<_>>().join(", ")
+        self.outputs
+            .iter()
+            .map(|output| format!("{} {:?}", output.name, output.shape))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }

@@ -34,42 +34,71 @@ pub fn runtime() -> Result<&'static Runtime> {
 }
 
 fn load() -> Result<Runtime> {
-    let named = std::env::var_os("ORT_DYLIB_PATH").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let named = std::env::var_os("ORT_DYLIB_PATH")
+        .filter(|path| !path.is_empty())
+        .map(PathBuf::from);
     let candidates = match &named {
         Some(path) if path.is_dir() && locate::library_in(path).is_none() => {
-            return Err(unfit(format!("ORT_DYLIB_PATH names {}, which holds no ONNX Runtime; {CURE}", path.display())));
+            return Err(unfit(format!(
+                "ORT_DYLIB_PATH names {}, which holds no ONNX Runtime; {CURE}",
+                path.display()
+            )));
         }
-        Some(path) => vec![locate::library_in(path).or(path.canonicalize().ok()).unwrap_or(path.clone())],
+        Some(path) => vec![
+            locate::library_in(path)
+                .or(path.canonicalize().ok())
+                .unwrap_or(path.clone()),
+        ],
         None => locate::candidates(),
     };
     let mut refusal = None;
     for path in candidates {
         match ort::init_from(&path) {
             Ok(builder) => return start(builder, path),
-            Err(error) if named.is_some() || path.is_absolute() => refusal = refusal.or(Some(why(&error))),
+            Err(error) if named.is_some() || path.is_absolute() => {
+                refusal = refusal.or(Some(why(&error)))
+            }
             Err(_) => {}
         }
     }
-    let cause = refusal.map_or("was not found".to_owned(), |refusal| format!("cannot be used: {refusal}"));
-    Err(unfit(format!("ONNX Runtime{} {cause}; {CURE}", if named.is_some() { " in ORT_DYLIB_PATH" } else { "" })))
+    let cause = refusal.map_or("was not found".to_owned(), |refusal| {
+        format!("cannot be used: {refusal}")
+    });
+    Err(unfit(format!(
+        "ONNX Runtime{} {cause}; {CURE}",
+        if named.is_some() {
+            " in ORT_DYLIB_PATH"
+        } else {
+            ""
+        }
+    )))
 }
 
 fn why(error: &ort::LoadDynamicError) -> String {
     match error {
-        ort::LoadDynamicError::Dlopen { error, path } => {
-            std::error::Error::source(error).map_or_else(|| path.display().to_string(), ToString::to_string)
-        }
+        ort::LoadDynamicError::Dlopen { error, path } => std::error::Error::source(error)
+            .map_or_else(|| path.display().to_string(), ToString::to_string),
         error => error.to_string(),
     }
 }
 
 fn start(builder: ort::environment::EnvironmentBuilder, path: PathBuf) -> Result<Runtime> {
     // Its errors are returned as well as logged, so its log is only for those who look for it.
-    let logger = Arc::new(|_: LogLevel, _: &str, _: &str, _: &str, message: &str| log::debug!("{message}"));
-    let environment = builder.with_name("syncview").with_telemetry(false).with_logger(logger).build();
-    let environment = environment.map_err(|error| unfit(format!("ONNX Runtime cannot start: {error}")))?;
+    let logger =
+        Arc::new(|_: LogLevel, _: &str, _: &str, _: &str, message: &str| log::debug!("{message}"));
+    let environment = builder
+        .with_name("syncview")
+        .with_telemetry(false)
+        .with_logger(logger)
+        .build();
+    let environment =
+        environment.map_err(|error| unfit(format!("ONNX Runtime cannot start: {error}")))?;
     environment.set_log_level(LogLevel::Warning);
-    Ok(Runtime { path, has_cuda: CUDA::is_available().unwrap_or(false), environment })
+    Ok(Runtime {
+        path,
+        has_cuda: CUDA::is_available().unwrap_or(false),
+        environment,
+    })
 }
 
 impl Runtime {
@@ -77,11 +106,33 @@ impl Runtime {
     pub(super) fn load_cuda_wheels(&self) {
         static ONCE: Once = Once::new();
         // Each comes after those that it needs.
-        const NEEDED: [&str; 8] = ["cudart", "nvJitLink", "nvrtc", "cublasLt", "cublas", "curand", "cufft", "cudnn"];
+        const NEEDED: [&str; 8] = [
+            "cudart",
+            "nvJitLink",
+            "nvrtc",
+            "cublasLt",
+            "cublas",
+            "curand",
+            "cufft",
+            "cudnn",
+        ];
         ONCE.call_once(|| {
-            let wheels = locate::entries(&self.path.ancestors().nth(3).unwrap_or(Path::new("/")).join("nvidia"));
-            let files: Vec<_> = wheels.iter().flat_map(|wheel| locate::entries(&wheel.join("lib"))).collect();
-            for file in NEEDED.iter().flat_map(|name| files.iter().filter(|file| locate::is_library(file, name))) {
+            let wheels = locate::entries(
+                &self
+                    .path
+                    .ancestors()
+                    .nth(3)
+                    .unwrap_or(Path::new("/"))
+                    .join("nvidia"),
+            );
+            let files: Vec<_> = wheels
+                .iter()
+                .flat_map(|wheel| locate::entries(&wheel.join("lib")))
+                .collect();
+            for file in NEEDED
+                .iter()
+                .flat_map(|name| files.iter().filter(|file| locate::is_library(file, name)))
+            {
                 // The provider names any library that it then lacks.
                 let _ = ort::util::preload_dylib(file);
             }
@@ -91,6 +142,9 @@ impl Runtime {
 
 impl std::fmt::Debug for Runtime {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Runtime").field("path", &self.path).field("has_cuda", &self.has_cuda).finish()
+        f.debug_struct("Runtime")
+            .field("path", &self.path)
+            .field("has_cuda", &self.has_cuda)
+            .finish()
     }
 }

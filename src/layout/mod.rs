@@ -103,56 +103,109 @@ pub struct View {
 impl View {
     /// A layout with its default settings.
     pub fn new(layout: Layout) -> Self {
-        Self { layout, pair: (0, 1), wipe: 0.5, gain: 1.0, solo: None, zoom: 1.0, focus: (0.5, 0.5) }
+        Self {
+            layout,
+            pair: (0, 1),
+            wipe: 0.5,
+            gain: 1.0,
+            solo: None,
+            zoom: 1.0,
+            focus: (0.5, 0.5),
+        }
     }
 
     /// The canvas on which the largest of the pictures shown keeps its size, if that is within 7680x4320. Its sides
     /// are even.
     pub fn natural_size(&self, pictures: &[Size]) -> Size {
         let tiles = self.tiles(LARGEST_DEFAULT, pictures);
-        let largest = tiles.iter().rev().map(|tile| pictures[tile.input]).max_by_key(|size| size.area());
+        let largest = tiles
+            .iter()
+            .rev()
+            .map(|tile| pictures[tile.input])
+            .max_by_key(|size| size.area());
         let tile = largest.unwrap_or(Size::new(2, 2));
-        let (columns, rows) = if self.solo.is_some() { (1, 1) } else { self.layout.cells(pictures.len()) };
+        let (columns, rows) = if self.solo.is_some() {
+            (1, 1)
+        } else {
+            self.layout.cells(pictures.len())
+        };
         let room = |side: u32, count: u32| f64::from((side / count) & !1);
         let (width, height) = (f64::from(tile.width), f64::from(tile.height));
-        let scale = (room(LARGEST_DEFAULT.width, columns) / width).min(room(LARGEST_DEFAULT.height, rows) / height);
-        let side = |side: f64| ((side * scale.min(1.0)).round() as u32).max(1).next_multiple_of(2);
+        let scale = (room(LARGEST_DEFAULT.width, columns) / width)
+            .min(room(LARGEST_DEFAULT.height, rows) / height);
+        let side = |side: f64| {
+            ((side * scale.min(1.0)).round() as u32)
+                .max(1)
+                .next_multiple_of(2)
+        };
         Size::new(side(width) * columns, side(height) * rows)
     }
 
     /// The tiles for pictures of these display sizes, in drawing order.
     pub fn tiles(&self, canvas: Size, pictures: &[Size]) -> Vec<Tile> {
-        let Some(last) = pictures.len().checked_sub(1) else { return Vec::new() };
+        let Some(last) = pictures.len().checked_sub(1) else {
+            return Vec::new();
+        };
         let whole = Rect::from(canvas);
         let tile = |input: usize, cell: Rect| {
             let picture = self.zoomed(cell.fit(pictures[input]), cell);
-            Tile { input, cell, picture, mix: Mix::Cover, label_right: false }
+            Tile {
+                input,
+                cell,
+                picture,
+                mix: Mix::Cover,
+                label_right: false,
+            }
         };
         let (first, second) = (self.pair.0.min(last), self.pair.1.min(last));
         if let Some(solo) = self.solo.or((last == 0).then_some(0)) {
             return vec![tile(solo.min(last), whole)];
         }
-        let pair = |mix| (tile(first, whole), Tile { mix, label_right: true, ..tile(second, whole) });
+        let pair = |mix| {
+            (
+                tile(first, whole),
+                Tile {
+                    mix,
+                    label_right: true,
+                    ..tile(second, whole)
+                },
+            )
+        };
         match self.layout {
             Layout::Row | Layout::Column | Layout::Grid => {
                 let (columns, rows) = self.layout.cells(pictures.len());
                 let (width, height) = (canvas.width / columns, canvas.height / rows);
-                let cell =
-                    |n: u32| Rect::new((n % columns * width) as i32, (n / columns * height) as i32, width, height);
-                (0..=last).map(|input| tile(input, cell(input as u32))).collect()
+                let cell = |n: u32| {
+                    Rect::new(
+                        (n % columns * width) as i32,
+                        (n / columns * height) as i32,
+                        width,
+                        height,
+                    )
+                };
+                (0..=last)
+                    .map(|input| tile(input, cell(input as u32)))
+                    .collect()
             }
             Layout::Pip => {
                 let others = (0..=last).filter(|&input| input != first).rev();
-                let insets =
-                    others.zip(insets(canvas, last)).map(|(input, cell)| tile(input, cell.fit(pictures[input])));
+                let insets = others
+                    .zip(insets(canvas, last))
+                    .map(|(input, cell)| tile(input, cell.fit(pictures[input])));
                 std::iter::once(tile(first, whole)).chain(insets).collect()
             }
             Layout::Wipe => {
                 let line = (self.wipe.clamp(0.0, 1.0) * f64::from(canvas.width)).round() as i32;
                 let (left, right) = pair(Mix::Cover);
                 vec![
-                    Tile { cell: Rect::between(0, 0, line, whole.bottom()), ..left },
-                    Tile { cell: Rect::between(line, 0, whole.right(), whole.bottom()), ..right },
+                    Tile {
+                        cell: Rect::between(0, 0, line, whole.bottom()),
+                        ..left
+                    },
+                    Tile {
+                        cell: Rect::between(line, 0, whole.right(), whole.bottom()),
+                        ..right
+                    },
                 ]
             }
             Layout::Blend => <[Tile; 2]>::from(pair(Mix::Average)).to_vec(),
@@ -166,22 +219,43 @@ impl View {
         }
         let axis = |start: i32, room: u32, length: u32, focus: f64| {
             let length = (f64::from(length) * self.zoom).round().max(1.0);
-            ((f64::from(start) + f64::from(room) / 2.0 - focus * length).round() as i32, length as u32)
+            (
+                (f64::from(start) + f64::from(room) / 2.0 - focus * length).round() as i32,
+                length as u32,
+            )
         };
         let (x, width) = axis(cell.x, cell.width, fitted.width, self.focus.0);
         let (y, height) = axis(cell.y, cell.height, fitted.height, self.focus.1);
-        Rect { x, y, width, height }
+        Rect {
+            x,
+            y,
+            width,
+            height,
+        }
     }
 }
 
 /// Cells for `count` small pictures, from the bottom right corner leftwards and then upwards. They are about a quarter
 /// of the canvas wide, or less where that would cover more than its lower half.
 fn insets(canvas: Size, count: usize) -> impl Iterator<Item = Rect> {
-    let across = (4..).find(|across| across * (across / 2) >= count as u32).unwrap_or(4);
+    let across = (4..)
+        .find(|across| across * (across / 2) >= count as u32)
+        .unwrap_or(4);
     let margin = (canvas.width.min(canvas.height) / (12 * across)) & !1;
-    let (step_x, step_y) = (((canvas.width - margin) / across) & !1, ((canvas.height - margin) / across) & !1);
+    let (step_x, step_y) = (
+        ((canvas.width - margin) / across) & !1,
+        ((canvas.height - margin) / across) & !1,
+    );
     (0..count as u32).map(move |n| {
-        let (x, y) = (canvas.width - (n % across + 1) * step_x, canvas.height - (n / across + 1) * step_y);
-        Rect::new(x as i32, y as i32, step_x.saturating_sub(margin), step_y.saturating_sub(margin))
+        let (x, y) = (
+            canvas.width - (n % across + 1) * step_x,
+            canvas.height - (n / across + 1) * step_y,
+        );
+        Rect::new(
+            x as i32,
+            y as i32,
+            step_x.saturating_sub(margin),
+            step_y.saturating_sub(margin),
+        )
     })
 }

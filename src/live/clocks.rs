@@ -41,9 +41,20 @@ pub(crate) struct Clocks {
 
 impl Clocks {
     pub fn new(inputs: usize, latency: Time) -> Self {
-        let groups = vec![Group { shift: Time::ZERO, next: None }; inputs];
+        let groups = vec![
+            Group {
+                shift: Time::ZERO,
+                next: None
+            };
+            inputs
+        ];
         let (reach, step) = (latency + Time::from_millis(1000), Time::from_millis(40));
-        Self { members: vec![Member::default(); inputs], groups, reach, step }
+        Self {
+            members: vec![Member::default(); inputs],
+            groups,
+            reach,
+            step,
+        }
     }
 
     fn others_in(&self, group: usize, input: usize) -> impl Iterator<Item = &Member> {
@@ -56,9 +67,16 @@ impl Clocks {
 
     /// A capture clock that disagrees with the other inputs' is no better than none.
     pub fn clock(&self, input: usize) -> LiveClock {
-        let others_have_one = self.members.iter().filter(|member| member.group.is_some()).count() > 1;
+        let others_have_one = self
+            .members
+            .iter()
+            .filter(|member| member.group.is_some())
+            .count()
+            > 1;
         match self.members[input].group {
-            Some(group) if !others_have_one || self.others_in(group, input).next().is_some() => LiveClock::Capture,
+            Some(group) if !others_have_one || self.others_in(group, input).next().is_some() => {
+                LiveClock::Capture
+            }
             _ => LiveClock::Arrival,
         }
     }
@@ -68,12 +86,25 @@ impl Clocks {
         self.members[input].tracker.pace()
     }
 
-    pub fn place(&mut self, input: usize, Timing { stamp, arrival, capture }: Timing) -> Time {
+    pub fn place(
+        &mut self,
+        input: usize,
+        Timing {
+            stamp,
+            arrival,
+            capture,
+        }: Timing,
+    ) -> Time {
         let member = &mut self.members[input];
-        member.seen = Time::from_secs_f64(member.tracker.place(stamp.as_secs_f64(), arrival.as_secs_f64()));
+        member.seen = Time::from_secs_f64(
+            member
+                .tracker
+                .place(stamp.as_secs_f64(), arrival.as_secs_f64()),
+        );
         // Between two sender reports, capture times are the stamps, so they are only as good as those.
         let allowed = if member.group.is_some() { 0.05 } else { 0.02 };
-        let Some(capture) = capture.filter(|_| (member.tracker.pace() - 1.0).abs() < allowed) else {
+        let Some(capture) = capture.filter(|_| (member.tracker.pace() - 1.0).abs() < allowed)
+        else {
             member.group = None;
             return member.seen;
         };
@@ -81,24 +112,44 @@ impl Clocks {
         let (seen, lag, own) = (member.seen, member.lag, member.group);
         let agrees = |&group: &usize| (self.groups[group].shift - lag).abs() < self.reach;
         let has_others = |&group: &usize| self.others_in(group, input).next().is_some();
-        let joined = (0..self.groups.len()).filter(agrees).find(has_others).or(own.filter(agrees));
-        let number = joined.or((0..self.groups.len()).find(|group| !has_others(group))).unwrap_or(input);
+        let joined = (0..self.groups.len())
+            .filter(agrees)
+            .find(has_others)
+            .or(own.filter(agrees));
+        let number = joined
+            .or((0..self.groups.len()).find(|group| !has_others(group)))
+            .unwrap_or(input);
         self.members[input].group = Some(number);
 
-        let running = self.others_in(number, input).filter(|other| seen - other.seen < self.reach);
+        let running = self
+            .others_in(number, input)
+            .filter(|other| seen - other.seen < self.reach);
         let least = running.map(|other| other.lag).fold(lag, Time::min);
         let group = &mut self.groups[number];
         if joined.is_none() {
-            *group = Group { shift: lag, next: None };
+            *group = Group {
+                shift: lag,
+                next: None,
+            };
         }
         if let Some((_, shift)) = group.next.take_if(|(from, _)| capture > *from + self.reach) {
             group.shift = shift;
         }
         let steps = (least - group.shift).as_nanos() / self.step.as_nanos();
         if steps != 0 && group.next.is_none() {
-            group.next = Some((seen - least + self.step, group.shift + Time::from_nanos(steps * self.step.as_nanos())));
+            group.next = Some((
+                seen - least + self.step,
+                group.shift + Time::from_nanos(steps * self.step.as_nanos()),
+            ));
         }
-        let shift = group.next.filter(|(from, _)| capture >= *from).map_or(group.shift, |(_, shift)| shift);
-        if self.clock(input) == LiveClock::Capture { capture + shift } else { seen }
+        let shift = group
+            .next
+            .filter(|(from, _)| capture >= *from)
+            .map_or(group.shift, |(_, shift)| shift);
+        if self.clock(input) == LiveClock::Capture {
+            capture + shift
+        } else {
+            seen
+        }
     }
 }

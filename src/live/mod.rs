@@ -33,7 +33,11 @@ pub enum LiveClock {
 /// Its name in lower case.
 impl std::fmt::Display for LiveClock {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(if *self == Self::Capture { "capture" } else { "arrival" })
+        f.pad(if *self == Self::Capture {
+            "capture"
+        } else {
+            "arrival"
+        })
     }
 }
 
@@ -70,20 +74,41 @@ impl<T: Clone> Live<T> {
     pub fn new(is_live: &[bool], latency: Time) -> Self {
         let queue = || {
             let (waiting, count, given, shift, connected, ended) = Default::default();
-            Queue { waiting, count, interval: Time::from_millis(40), given, shift, connected, ended }
+            Queue {
+                waiting,
+                count,
+                interval: Time::from_millis(40),
+                given,
+                shift,
+                connected,
+                ended,
+            }
         };
         let queues = is_live.iter().map(|is_live| is_live.then(queue)).collect();
-        Self { clocks: Clocks::new(is_live.len(), latency), queues, latency, zero: Time::ZERO, lost: 0, expected: None }
+        Self {
+            clocks: Clocks::new(is_live.len(), latency),
+            queues,
+            latency,
+            zero: Time::ZERO,
+            lost: 0,
+            expected: None,
+        }
     }
 
     /// Takes a frame in, and lets go of those that no set can want any more.
     pub fn arrive(&mut self, input: usize, timing: Timing, value: T) {
         let time = self.clocks.place(input, timing);
-        let Some(queue) = &mut self.queues[input] else { return };
-        queue.waiting.push_back(Sample::new(queue.count, time, value));
+        let Some(queue) = &mut self.queues[input] else {
+            return;
+        };
+        queue
+            .waiting
+            .push_back(Sample::new(queue.count, time, value));
         (queue.count, queue.connected) = (queue.count + 1, true);
         let oldest = timing.arrival - self.latency - BACKLOG - queue.shift.max(Time::ZERO);
-        while queue.waiting.get(1).is_some_and(|next| next.time < oldest) || queue.waiting.len() > MOST_WAITING {
+        while queue.waiting.get(1).is_some_and(|next| next.time < oldest)
+            || queue.waiting.len() > MOST_WAITING
+        {
             queue.waiting.pop_front();
         }
     }
@@ -91,7 +116,8 @@ impl<T: Clone> Live<T> {
     /// How long before `now` the deadline for an input's newest frame passed, if it has.
     pub fn overdue(&self, input: usize, now: Time) -> Option<Time> {
         let queue = self.queues[input].as_ref()?;
-        Some(now - queue.waiting.back()?.time - queue.shift - self.latency).filter(|&by| by > Time::ZERO)
+        Some(now - queue.waiting.back()?.time - queue.shift - self.latency)
+            .filter(|&by| by > Time::ZERO)
     }
 
     /// Gives the synchronizer what it needs of what has arrived. Returns whether that was any frame.
@@ -100,12 +126,19 @@ impl<T: Clone> Live<T> {
         for (input, queue) in self.queues.iter_mut().enumerate() {
             let Some(queue) = queue else { continue };
             // A frame that was not waited for is still newer than the one that is held.
-            let is_due =
-                |sync: &Synchronizer<T>, it: &Sample<T>| sync.pending() >= Some(it.time - self.zero + queue.shift);
-            while let Some(mut sample) = queue.waiting.pop_front_if(|it| sync.needs(input) || is_due(sync, it)) {
+            let is_due = |sync: &Synchronizer<T>, it: &Sample<T>| {
+                sync.pending() >= Some(it.time - self.zero + queue.shift)
+            };
+            while let Some(mut sample) = queue
+                .waiting
+                .pop_front_if(|it| sync.needs(input) || is_due(sync, it))
+            {
                 sample.time = sample.time - self.zero + queue.shift;
                 // The next frame is not expected much before its time, so a set need not wait to see it.
-                sync.advance(input, sample.time + queue.interval - queue.interval.half().half());
+                sync.advance(
+                    input,
+                    sample.time + queue.interval - queue.interval.half().half(),
+                );
                 (queue.given, fed) = (Some(sample.time), true);
                 sync.push(input, sample);
             }
@@ -117,7 +150,11 @@ impl<T: Clone> Live<T> {
                 .max(sync.rules().tolerance.unwrap_or_default());
             if queue.ended {
                 sync.finish(input, queue.given.unwrap_or_default() + queue.interval);
-            } else if queue.given.take_if(|given| sync.pending().is_some_and(|time| time - *given > hold)).is_some() {
+            } else if queue
+                .given
+                .take_if(|given| sync.pending().is_some_and(|time| time - *given > hold))
+                .is_some()
+            {
                 sync.clear_input(input);
             }
             if !queue.ended
@@ -135,21 +172,31 @@ impl<T: Clone> Live<T> {
     pub fn poll(&mut self, sync: &mut Synchronizer<T>, now: Time, others_late: bool) -> Poll<T> {
         let (now, rules) = (now - self.zero, *sync.rules());
         let oldest = (now - self.latency - BACKLOG).min(rules.end);
-        if let (Cadence::Rate(rate), Some(next)) = (rules.cadence, sync.pending().filter(|&next| next < oldest))
+        if let (Cadence::Rate(rate), Some(next)) =
+            (rules.cadence, sync.pending().filter(|&next| next < oldest))
             && self.queues.iter().flatten().any(|queue| !queue.ended)
         {
-            self.lost += (rate.first_from(oldest) - rate.first_from(next.max(rules.start))).max(0) as u64;
-            sync.set_rules(Rules { start: oldest.max(rules.start), ..rules });
+            self.lost +=
+                (rate.first_from(oldest) - rate.first_from(next.max(rules.start))).max(0) as u64;
+            sync.set_rules(Rules {
+                start: oldest.max(rules.start),
+                ..rules
+            });
         }
         loop {
             self.feed(sync, now);
             match sync.poll() {
                 Poll::Waiting { .. } if self.feed(sync, now) => {}
                 Poll::Waiting { input, deadline } => {
-                    let other = (0..self.queues.len()).find(|&input| self.queues[input].is_none() && sync.needs(input));
-                    match deadline.filter(|&deadline| deadline <= now && (other.is_none() || others_late)) {
+                    let other = (0..self.queues.len())
+                        .find(|&input| self.queues[input].is_none() && sync.needs(input));
+                    match deadline
+                        .filter(|&deadline| deadline <= now && (other.is_none() || others_late))
+                    {
                         Some(deadline) => sync.timeout(deadline),
-                        None if deadline.is_none() && now - self.latency > rules.end => return Poll::End,
+                        None if deadline.is_none() && now - self.latency > rules.end => {
+                            return Poll::End;
+                        }
                         None => {
                             return Poll::Waiting {
                                 input: other.unwrap_or(input),
@@ -160,8 +207,10 @@ impl<T: Clone> Live<T> {
                 }
                 Poll::Set(set) => {
                     if matches!(rules.cadence, Cadence::Lead { .. }) && !rules.complete {
-                        self.lost +=
-                            self.expected.replace(set.number + 1).map_or(0, |it| set.number.saturating_sub(it));
+                        self.lost += self
+                            .expected
+                            .replace(set.number + 1)
+                            .map_or(0, |it| set.number.saturating_sub(it));
                     }
                     return Poll::Set(set);
                 }

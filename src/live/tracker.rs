@@ -33,7 +33,14 @@ pub(super) struct Tracker {
 
 impl Default for Tracker {
     fn default() -> Self {
-        Self { points: VecDeque::new(), opened: 0.0, last: f64::INFINITY, through: (0.0, 0.0), pace: 1.0, late: None }
+        Self {
+            points: VecDeque::new(),
+            opened: 0.0,
+            last: f64::INFINITY,
+            through: (0.0, 0.0),
+            pace: 1.0,
+            late: None,
+        }
     }
 }
 
@@ -50,9 +57,14 @@ impl Tracker {
     fn has_broken(&mut self, point: (f64, f64)) -> bool {
         let lateness = self.lateness(point);
         // After a hold-up the frames come in a rush, each less late than the one before.
-        self.late = self.late.filter(|&(_, first)| lateness > first - ASTRAY).or(Some((point, lateness)));
+        self.late = self
+            .late
+            .filter(|&(_, first)| lateness > first - ASTRAY)
+            .or(Some((point, lateness)));
         self.late = self.late.filter(|_| lateness > ASTRAY);
-        point.0 < self.last || lateness < -ASTRAY || self.late.is_some_and(|(since, _)| point.1 - since.1 > 1.0)
+        point.0 < self.last
+            || lateness < -ASTRAY
+            || self.late.is_some_and(|(since, _)| point.1 - since.1 > 1.0)
     }
 
     /// When a frame would have arrived with no delay beyond the least. That is never after it did.
@@ -60,7 +72,9 @@ impl Tracker {
         let point = (stamp, arrival);
         if self.has_broken(point) {
             // A pace far from the one in use breaks every line before it can be measured.
-            let lately = self.late.map(|(first, _)| (arrival - first.1) / (stamp - first.0));
+            let lately = self
+                .late
+                .map(|(first, _)| (arrival - first.1) / (stamp - first.0));
             self.pace = match lately {
                 Some(pace) if pace > 1.2 * self.pace && PACES.contains(&pace) => pace,
                 None if self.points.len() < 2 => 1.0,
@@ -78,7 +92,8 @@ impl Tracker {
             }
             _ => {
                 self.fit();
-                self.points.drain(..self.points.len().saturating_sub(BUCKETS));
+                self.points
+                    .drain(..self.points.len().saturating_sub(BUCKETS));
                 self.points.push_back(point);
                 self.opened = stamp;
             }
@@ -91,19 +106,28 @@ impl Tracker {
 
     /// Takes the edge of the points' lower hull that spans their middle, which is the supporting line nearest to them.
     fn fit(&mut self) {
-        let Some((first, last)) = self.points.front().zip(self.points.back()).filter(|(a, b)| b.0 - a.0 >= ENOUGH)
+        let Some((first, last)) = self
+            .points
+            .front()
+            .zip(self.points.back())
+            .filter(|(a, b)| b.0 - a.0 >= ENOUGH)
         else {
             return;
         };
         let slope = |from: (f64, f64), to: (f64, f64)| (to.1 - from.1) / (to.0 - from.0);
         let mut hull: Vec<(f64, f64)> = Vec::with_capacity(self.points.len());
         for &point in &self.points {
-            while hull.last_chunk().is_some_and(|&[before, last]| slope(before, last) >= slope(last, point)) {
+            while hull
+                .last_chunk()
+                .is_some_and(|&[before, last]| slope(before, last) >= slope(last, point))
+            {
                 hull.pop();
             }
             hull.push(point);
         }
-        let edge = hull.windows(2).find(|edge| edge[1].0 >= first.0.midpoint(last.0));
+        let edge = hull
+            .windows(2)
+            .find(|edge| edge[1].0 >= first.0.midpoint(last.0));
         if let Some(edge) = edge.filter(|edge| PACES.contains(&slope(edge[0], edge[1]))) {
             (self.through, self.pace) = (edge[1], slope(edge[0], edge[1]));
         }

@@ -64,17 +64,40 @@ pub fn conversions(reference: &VideoFormat, other: &VideoFormat) -> Vec<String> 
     let (to, from) = (reference.upright_size(), other.upright_size());
     let same_model = ours.model() == theirs.model();
     let light = |format: &VideoFormat| (format.color.transfer, format.color.primaries);
-    let other_matrix = same_model && ours.model() == ColorModel::Yuv && reference.color.matrix != other.color.matrix;
+    let other_matrix = same_model
+        && ours.model() == ColorModel::Yuv
+        && reference.color.matrix != other.color.matrix;
     let steps = [
-        (reference.orientation != other.orientation, "turned upright".to_owned()),
+        (
+            reference.orientation != other.orientation,
+            "turned upright".to_owned(),
+        ),
         (from != to, format!("scaled from {from} to {to} (bicubic)")),
-        (!same_model, format!("converted from {:?} to {:?}", theirs.model(), ours.model()).to_lowercase()),
-        (same_model && ours.subsampling(1) != theirs.subsampling(1), "chroma resampled (bicubic)".to_owned()),
-        (ours.bits() != theirs.bits(), format!("converted from {} to {} bits", theirs.bits(), ours.bits())),
-        (same_model && reference.color.range != other.color.range, "converted to the reference's range".to_owned()),
-        (other_matrix || light(reference) != light(other), "colour space differs, and is not converted".to_owned()),
+        (
+            !same_model,
+            format!("converted from {:?} to {:?}", theirs.model(), ours.model()).to_lowercase(),
+        ),
+        (
+            same_model && ours.subsampling(1) != theirs.subsampling(1),
+            "chroma resampled (bicubic)".to_owned(),
+        ),
+        (
+            ours.bits() != theirs.bits(),
+            format!("converted from {} to {} bits", theirs.bits(), ours.bits()),
+        ),
+        (
+            same_model && reference.color.range != other.color.range,
+            "converted to the reference's range".to_owned(),
+        ),
+        (
+            other_matrix || light(reference) != light(other),
+            "colour space differs, and is not converted".to_owned(),
+        ),
     ];
-    steps.into_iter().filter_map(|(done, step)| done.then_some(step)).collect()
+    steps
+        .into_iter()
+        .filter_map(|(done, step)| done.then_some(step))
+        .collect()
 }
 
 /// Measures a frame against its reference, in the reference's size and pixel format. See [`conversions`].
@@ -84,25 +107,57 @@ pub fn score(reference: &VideoFrame, other: &VideoFrame) -> Result<Score> {
     let (ours, theirs) = (Samples::of(reference, turn), Samples::of(other, turn));
     let measure = |target: &VideoFormat, channel: usize| {
         let size = ours.size(channel);
-        let (ours, theirs) = (ours.convert(target, channel, size)?, theirs.convert(target, channel, size)?);
-        Ok::<_, Error>((size.area() as f64, measure::plane(&ours, &theirs, size, format.pixels.bits())))
+        let (ours, theirs) = (
+            ours.convert(target, channel, size)?,
+            theirs.convert(target, channel, size)?,
+        );
+        Ok::<_, Error>((
+            size.area() as f64,
+            measure::plane(&ours, &theirs, size, format.pixels.bits()),
+        ))
     };
-    let channels = if format.pixels.model() == ColorModel::Gray { 1 } else { 3 };
-    let planes: Vec<_> = (0..channels).map(|channel| measure(format, channel)).collect::<Result<_>>()?;
+    let channels = if format.pixels.model() == ColorModel::Gray {
+        1
+    } else {
+        3
+    };
+    let planes: Vec<_> = (0..channels)
+        .map(|channel| measure(format, channel))
+        .collect::<Result<_>>()?;
     let (_, luma) = match format.pixels.model() {
         ColorModel::Rgb => {
             let gray = PixelFormat::new(
                 ColorModel::Gray,
-                &[Component { plane: 0, offset: 0, step: 2 }],
+                &[Component {
+                    plane: 0,
+                    offset: 0,
+                    step: 2,
+                }],
                 (0, 0),
                 format.pixels.bits(),
                 0,
             )?;
-            measure(&VideoFormat { pixels: gray, ..*format }, 0)?
+            measure(
+                &VideoFormat {
+                    pixels: gray,
+                    ..*format
+                },
+                0,
+            )?
         }
         _ => planes[0],
     };
     let samples: f64 = planes.iter().map(|(area, _)| area).sum();
-    let all = |figure: usize| planes.iter().map(|(area, figures)| area * figures[figure]).sum::<f64>() / samples;
-    Ok(Score { frames: 1, squared_error: [luma[0], all(0)], similarity: [luma[1], all(1)] })
+    let all = |figure: usize| {
+        planes
+            .iter()
+            .map(|(area, figures)| area * figures[figure])
+            .sum::<f64>()
+            / samples
+    };
+    Ok(Score {
+        frames: 1,
+        squared_error: [luma[0], all(0)],
+        similarity: [luma[1], all(1)],
+    })
 }

@@ -63,14 +63,19 @@ impl Renderer {
             Backend::Cpu => None,
             Backend::Gpu => Some(gpu::Offscreen::open(gpu::any_adapter()?)?),
             Backend::Auto => gpu::hardware_adapter().and_then(|adapter| {
-                gpu::Offscreen::open(adapter).inspect_err(|error| log::warn!("{error}; drawing on the CPU")).ok()
+                gpu::Offscreen::open(adapter)
+                    .inspect_err(|error| log::warn!("{error}; drawing on the CPU"))
+                    .ok()
             }),
         };
         let engine = match gpu {
             Some(gpu) => Engine::Gpu(Box::new(gpu)),
             None => Engine::Cpu(Box::default(), VecDeque::new()),
         };
-        Ok(Self { engine, pending: VecDeque::new() })
+        Ok(Self {
+            engine,
+            pending: VecDeque::new(),
+        })
     }
 
     /// The back end in use, for people: `cpu`, or `gpu` and the adapter's name.
@@ -84,7 +89,9 @@ impl Renderer {
     /// Draws a scene. Scenes that were submitted must have been received first.
     pub fn render(&mut self, scene: Scene, canvas: &mut Canvas<'_>) -> Result<()> {
         if !self.pending.is_empty() {
-            return Err(Error::usage("receive the submitted scenes before rendering another"));
+            return Err(Error::usage(
+                "receive the submitted scenes before rendering another",
+            ));
         }
         self.submit(scene, &canvas.format)?;
         self.receive(canvas)
@@ -108,13 +115,20 @@ impl Renderer {
 
     /// Whether submitting more before receiving would gain nothing.
     pub fn is_full(&self) -> bool {
-        self.pending.len() >= if matches!(self.engine, Engine::Gpu(_)) { 3 } else { 1 }
+        self.pending.len()
+            >= if matches!(self.engine, Engine::Gpu(_)) {
+                3
+            } else {
+                1
+            }
     }
 
     /// Finishes the oldest submitted scene, onto a canvas of the format that it was submitted for.
     pub fn receive(&mut self, canvas: &mut Canvas<'_>) -> Result<()> {
         if self.pending.front() != Some(&canvas.format) {
-            return Err(Error::usage("the next scene to receive was not submitted for a canvas of this format"));
+            return Err(Error::usage(
+                "the next scene to receive was not submitted for a canvas of this format",
+            ));
         }
         self.pending.pop_front();
         match &mut self.engine {

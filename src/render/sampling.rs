@@ -21,27 +21,51 @@ pub(super) struct Grid {
 
 impl Grid {
     /// Every channel of every pixel.
-    pub const PIXELS: Self = Self { channels: 0..3, pitch: [1, 1], siting: Siting::Left };
+    pub const PIXELS: Self = Self {
+        channels: 0..3,
+        pitch: [1, 1],
+        siting: Siting::Left,
+    };
 
     /// One grid for a canvas without subsampling; else one for luma and one for chroma.
     pub fn all(canvas: &VideoFormat) -> impl Iterator<Item = Self> + use<> {
         let (pitch, siting) = (canvas.pixels.subsampling(1), canvas.color.siting);
         let split = if pitch == [1, 1] { 3 } else { 1 };
-        let grids = [Self { channels: 0..split, pitch: [1, 1], siting }, Self { channels: split..3, pitch, siting }];
+        let grids = [
+            Self {
+                channels: 0..split,
+                pitch: [1, 1],
+                siting,
+            },
+            Self {
+                channels: split..3,
+                pitch,
+                siting,
+            },
+        ];
         grids.into_iter().filter(|grid| !grid.channels.is_empty())
     }
 
     /// The samples whose first pixel lies in `area`, which is on the canvas.
     pub fn samples(&self, area: Rect) -> Rect {
         let edge = |pixel: i32, axis: usize| (pixel as u32).div_ceil(self.pitch[axis]) as i32;
-        Rect::between(edge(area.x, 0), edge(area.y, 1), edge(area.right(), 0), edge(area.bottom(), 1))
+        Rect::between(
+            edge(area.x, 0),
+            edge(area.y, 1),
+            edge(area.right(), 0),
+            edge(area.bottom(), 1),
+        )
     }
 }
 
 /// How far a sample's centre is from the start of the `pitch` pixels that share it.
 fn centre(pitch: u32, siting: Siting, axis: usize) -> f64 {
     let on_the_first = siting == Siting::TopLeft || (siting == Siting::Left && axis == 0);
-    if on_the_first { 0.5 } else { f64::from(pitch) / 2.0 }
+    if on_the_first {
+        0.5
+    } else {
+        f64::from(pitch) / 2.0
+    }
 }
 
 /// Along one axis, output sample `n` is centred on source sample `scale * n + offset`.
@@ -61,10 +85,14 @@ pub(super) fn axes(placed: &Placed, component: usize, grid: &Grid, samples: Rect
         let stored = axis ^ usize::from(format.orientation.transposes());
         let pixels = [format.size.width, format.size.height][stored];
         let pitch = format.pixels.subsampling(component)[stored];
-        let (start, extent) = [(placed.rect.x, placed.rect.width), (placed.rect.y, placed.rect.height)][axis];
+        let (start, extent) = [
+            (placed.rect.x, placed.rect.width),
+            (placed.rect.y, placed.rect.height),
+        ][axis];
 
         let step = f64::from(grid.pitch[axis]);
-        let first = f64::from([samples.x, samples.y][axis]) * step + centre(grid.pitch[axis], grid.siting, axis);
+        let first = f64::from([samples.x, samples.y][axis]) * step
+            + centre(grid.pitch[axis], grid.siting, axis);
         let mut shrink = f64::from(pixels) / f64::from(extent);
         let mut position = (first - f64::from(start)) * shrink;
         if format.orientation.reverses()[axis] {
@@ -80,16 +108,33 @@ pub(super) fn axes(placed: &Placed, component: usize, grid: &Grid, samples: Rect
 
 /// The maps for the pixels of `area`, with a frame stretched over `rect`.
 #[cfg(feature = "cuda")]
-pub(crate) fn pixel_axes(frame: &crate::frame::VideoFrame, component: usize, rect: Rect, area: Rect) -> [Axis; 2] {
-    axes(&Placed { frame: frame.clone(), rect }, component, &Grid::PIXELS, area)
+pub(crate) fn pixel_axes(
+    frame: &crate::frame::VideoFrame,
+    component: usize,
+    rect: Rect,
+    area: Rect,
+) -> [Axis; 2] {
+    axes(
+        &Placed {
+            frame: frame.clone(),
+            rect,
+        },
+        component,
+        &Grid::PIXELS,
+        area,
+    )
 }
 
 /// Fails unless the renderers can draw on this format.
 pub(super) fn check_canvas(canvas: &VideoFormat) -> Result<()> {
     canvas.size.checked()?;
     let pixels: PixelFormat = canvas.pixels;
-    let [Some(a), Some(b), Some(c), alpha] = pixels.components else { return Err(unsupported()) };
-    let packed = [b, c, alpha.unwrap_or(a)].iter().all(|other| (other.plane, other.step) == (0, 4))
+    let [Some(a), Some(b), Some(c), alpha] = pixels.components else {
+        return Err(unsupported());
+    };
+    let packed = [b, c, alpha.unwrap_or(a)]
+        .iter()
+        .all(|other| (other.plane, other.step) == (0, 4))
         && (a.plane, a.step) == (0, 4)
         && pixels.subsampling(1) == [1, 1];
     let chroma_step = if b.plane == c.plane { 2 } else { 1 };
@@ -103,5 +148,7 @@ pub(super) fn check_canvas(canvas: &VideoFormat) -> Result<()> {
 }
 
 fn unsupported() -> Error {
-    Error::usage("a canvas must be 8-bit SDR: planar or semi-planar YUV without alpha, or four bytes a pixel")
+    Error::usage(
+        "a canvas must be 8-bit SDR: planar or semi-planar YUV without alpha, or four bytes a pixel",
+    )
 }

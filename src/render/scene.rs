@@ -43,17 +43,29 @@ pub struct Layer {
 impl Layer {
     /// Stands `frame` upright and stretches it over `rect`.
     pub fn new(frame: VideoFrame, rect: Rect) -> Self {
-        Self { source: Placed { frame, rect }, minus: None, clip: rect, opacity: 1.0, blend: Blend::Over }
+        Self {
+            source: Placed { frame, rect },
+            minus: None,
+            clip: rect,
+            opacity: 1.0,
+            blend: Blend::Over,
+        }
     }
 
     /// Draws nothing outside `clip`.
     pub fn clip(self, clip: Rect) -> Self {
-        Self { clip: self.clip.intersect(clip), ..self }
+        Self {
+            clip: self.clip.intersect(clip),
+            ..self
+        }
     }
 
     /// From 0, invisible, to 1.
     pub fn opacity(self, opacity: f32) -> Self {
-        Self { opacity: if opacity > 0.0 { opacity.min(1.0) } else { 0.0 }, ..self }
+        Self {
+            opacity: if opacity > 0.0 { opacity.min(1.0) } else { 0.0 },
+            ..self
+        }
     }
 
     /// How the layer meets what is under it.
@@ -86,8 +98,19 @@ impl Layer {
     /// Which components of the layer's pictures have a bearing on a grid.
     pub(super) fn components_needed(&self, canvas: &VideoFormat, grid: &Grid) -> [bool; 4] {
         let direct = self.direct_map(canvas);
-        let needs = |input| direct.is_none_or(|map| grid.channels.clone().any(|channel| map.uses(channel, input)));
-        [needs(0), needs(1), needs(2), self.uses_frame_alpha() && !self.is_opaque(canvas)]
+        let needs = |input| {
+            direct.is_none_or(|map| {
+                grid.channels
+                    .clone()
+                    .any(|channel| map.uses(channel, input))
+            })
+        };
+        [
+            needs(0),
+            needs(1),
+            needs(2),
+            self.uses_frame_alpha() && !self.is_opaque(canvas),
+        ]
     }
 
     /// Whether nothing of what is under the layer shows.
@@ -110,7 +133,11 @@ pub struct Scene {
 
 impl Default for Scene {
     fn default() -> Self {
-        Self { background: [0, 0, 0, 255], layers: Vec::new(), sharp: false }
+        Self {
+            background: [0, 0, 0, 255],
+            layers: Vec::new(),
+            sharp: false,
+        }
     }
 }
 
@@ -122,34 +149,56 @@ impl Scene {
             let this = layer(tile.input, tile.picture).map(|layer| layer.clip(tile.cell));
             let mixed = match tile.mix {
                 Mix::Cover => this,
-                Mix::Average => this.map(|layer| Layer { opacity: layer.opacity / 2.0, ..layer }),
-                Mix::Difference(gain) => (layers.pop().zip(this))
-                    .map(|(under, this)| Layer { minus: Some((this.source, gain)), ..under.clip(this.clip) }),
+                Mix::Average => this.map(|layer| Layer {
+                    opacity: layer.opacity / 2.0,
+                    ..layer
+                }),
+                Mix::Difference(gain) => (layers.pop().zip(this)).map(|(under, this)| Layer {
+                    minus: Some((this.source, gain)),
+                    ..under.clip(this.clip)
+                }),
             };
             layers.extend(mixed);
         }
-        Self { layers, ..Self::default() }
+        Self {
+            layers,
+            ..Self::default()
+        }
     }
 
     /// The layers of which something shows, each with its part of the canvas.
     pub(super) fn visible(&self, canvas: &VideoFormat) -> impl Iterator<Item = (&Layer, Rect)> {
         let (canvas, covers) = (*canvas, self.covers(canvas));
-        self.layers.iter().enumerate().filter_map(move |(index, layer)| {
-            let area = layer.clip.intersect(canvas.size.into());
-            let above = covers.iter().filter(|(other, _)| *other > index).map(|(_, cover)| *cover);
-            let shows =
-                !area.is_empty() && (layer.opacity > 0.0 || layer.hides(&canvas)) && !area.uncovered(above).is_empty();
-            shows.then_some((layer, area))
-        })
+        self.layers
+            .iter()
+            .enumerate()
+            .filter_map(move |(index, layer)| {
+                let area = layer.clip.intersect(canvas.size.into());
+                let above = covers
+                    .iter()
+                    .filter(|(other, _)| *other > index)
+                    .map(|(_, cover)| *cover);
+                let shows = !area.is_empty()
+                    && (layer.opacity > 0.0 || layer.hides(&canvas))
+                    && !area.uncovered(above).is_empty();
+                shows.then_some((layer, area))
+            })
     }
 
     /// The layers that hide what is under them, with their areas. Knowing those only saves drawing, and takes time that
     /// grows with their cube, so just the largest are given.
     pub(super) fn covers(&self, canvas: &VideoFormat) -> Vec<(usize, Rect)> {
-        let hiding = self.layers.iter().enumerate().filter(|(_, layer)| layer.hides(canvas));
-        let mut covers: Vec<_> =
-            hiding.map(|(index, layer)| (index, layer.clip.intersect(canvas.size.into()))).collect();
-        covers.sort_by_key(|(_, area)| std::cmp::Reverse(u64::from(area.width) * u64::from(area.height)));
+        let hiding = self
+            .layers
+            .iter()
+            .enumerate()
+            .filter(|(_, layer)| layer.hides(canvas));
+        let mut covers: Vec<_> = hiding
+            .map(|(index, layer)| (index, layer.clip.intersect(canvas.size.into())))
+            .collect();
+        covers.sort_by_key(|(_, area)| {
+            std::cmp::Reverse(u64::from(area.width) * u64::from(area.height))
+        });
         covers.truncate(MOST_COVERS);
         covers
     }

@@ -35,16 +35,39 @@ pub struct Composer {
 impl Composer {
     /// The default layout for a session's inputs, without labels.
     pub fn new(session: &Session) -> Self {
-        let size = |input: &InputInfo| input.video.as_ref().map(|video| video.format.display_size());
-        let plot_size = session.inputs().filter_map(size).max_by_key(|size| size.area()).unwrap_or(PLOT_SIZE);
+        let size = |input: &InputInfo| {
+            input
+                .video
+                .as_ref()
+                .map(|video| video.format.display_size())
+        };
+        let plot_size = session
+            .inputs()
+            .filter_map(size)
+            .max_by_key(|size| size.area())
+            .unwrap_or(PLOT_SIZE);
         Self {
             view: View::new(Layout::default_for(session.inputs().len())),
             labels: false,
-            names: short_names(&session.inputs().map(|input| input.path.as_path()).collect::<Vec<_>>()),
-            sizes: session.inputs().map(|input| size(input).unwrap_or(plot_size)).collect(),
+            names: short_names(
+                &session
+                    .inputs()
+                    .map(|input| input.path.as_path())
+                    .collect::<Vec<_>>(),
+            ),
+            sizes: session
+                .inputs()
+                .map(|input| size(input).unwrap_or(plot_size))
+                .collect(),
             columns: session
                 .inputs()
-                .map(|input| input.table.iter().flat_map(|table| table.columns.clone()).collect())
+                .map(|input| {
+                    input
+                        .table
+                        .iter()
+                        .flat_map(|table| table.columns.clone())
+                        .collect()
+                })
                 .collect(),
             labeller: Labeller::default(),
             hub: session.hub.clone(),
@@ -63,9 +86,22 @@ impl Composer {
 
     /// Where a set's pictures go on a canvas.
     pub fn tiles(&self, set: &FrameSet, canvas: Size) -> Vec<Tile> {
-        let shown = |input: usize| Some(set.slots.get(input)?.value()?.video()?.format().display_size());
-        let sizes: Vec<_> =
-            self.sizes.iter().enumerate().map(|(input, &first)| shown(input).unwrap_or(first)).collect();
+        let shown = |input: usize| {
+            Some(
+                set.slots
+                    .get(input)?
+                    .value()?
+                    .video()?
+                    .format()
+                    .display_size(),
+            )
+        };
+        let sizes: Vec<_> = self
+            .sizes
+            .iter()
+            .enumerate()
+            .map(|(input, &first)| shown(input).unwrap_or(first))
+            .collect();
         self.view.tiles(canvas, &sizes)
     }
 
@@ -74,38 +110,74 @@ impl Composer {
         let tiles = self.tiles(set, canvas);
         let layer = |input: usize, rect: Rect| {
             let frame = set.slots.get(input)?.value()?;
-            let Some(tensor) = frame.tensor() else { return Some(Layer::new(frame.video()?.clone(), rect)) };
+            let Some(tensor) = frame.tensor() else {
+                return Some(Layer::new(frame.video()?.clone(), rect));
+            };
             // A plot fills its cell, and is not zoomed.
             let cell = tiles.iter().find(|tile| tile.input == input)?.cell;
-            Some(Layer::new(plot::draw(tensor, Size::new(cell.width, cell.height))?, cell))
+            Some(Layer::new(
+                plot::draw(tensor, Size::new(cell.width, cell.height))?,
+                cell,
+            ))
         };
         let mut scene = Scene::from_tiles(&tiles, layer);
         for tile in &tiles {
-            let Some(frame) = set.slots.get(tile.input).and_then(|slot| slot.value()) else { continue };
+            let Some(frame) = set.slots.get(tile.input).and_then(|slot| slot.value()) else {
+                continue;
+            };
             let keys = (1..).map(|mark| tile.input + MOST_INPUTS * mark);
             if let Some(marked) = frame.video().zip(frame.marks.as_deref()) {
-                self.labeller.mark(&mut scene, keys, marked, tile.picture, tile.cell);
+                self.labeller
+                    .mark(&mut scene, keys, marked, tile.picture, tile.cell);
             }
         }
         for tile in &tiles {
-            let Some(slot) = set.slots.get(tile.input) else { continue };
-            let link = self.hub.as_ref().filter(|_| slot.sample.is_none()).and_then(|hub| hub.link(tile.input));
-            let problem =
-                link.and_then(|link| link.problem.or((set.time >= SETTLING).then(|| "no frames are coming".into())));
+            let Some(slot) = set.slots.get(tile.input) else {
+                continue;
+            };
+            let link = self
+                .hub
+                .as_ref()
+                .filter(|_| slot.sample.is_none())
+                .and_then(|hub| hub.link(tile.input));
+            let problem = link.and_then(|link| {
+                link.problem
+                    .or((set.time >= SETTLING).then(|| "no frames are coming".into()))
+            });
             if !self.labels && problem.is_none() {
                 continue;
             }
-            let frame = slot.sample.as_ref().map(|sample| (sample.value.elapsed(), sample.index));
+            let frame = slot
+                .sample
+                .as_ref()
+                .map(|sample| (sample.value.elapsed(), sample.index));
             let lines = [
                 format!("{}: {}", tile.input, self.names[tile.input]),
                 problem.unwrap_or_else(|| Labeller::describe(slot.state, frame)),
             ];
-            self.labeller.label(&mut scene, tile.input, [&lines[0], &lines[1]], tile.cell, tile.label_right);
-            let Some(tensor) = slot.value().and_then(|frame| frame.tensor()) else { continue };
+            self.labeller.label(
+                &mut scene,
+                tile.input,
+                [&lines[0], &lines[1]],
+                tile.cell,
+                tile.label_right,
+            );
+            let Some(tensor) = slot.value().and_then(|frame| frame.tensor()) else {
+                continue;
+            };
             for (column, lane) in plot::lanes(tensor, tile.cell).enumerate() {
-                let name = self.columns[tile.input].get(column).cloned().unwrap_or_else(|| format!("[{column}]"));
+                let name = self.columns[tile.input]
+                    .get(column)
+                    .cloned()
+                    .unwrap_or_else(|| format!("[{column}]"));
                 let value = format!("{:.4}", tensor.current()[column]);
-                self.labeller.label(&mut scene, tile.input + MOST_INPUTS * (column + 1), [&name, &value], lane, true);
+                self.labeller.label(
+                    &mut scene,
+                    tile.input + MOST_INPUTS * (column + 1),
+                    [&name, &value],
+                    lane,
+                    true,
+                );
             }
         }
         scene
@@ -114,17 +186,27 @@ impl Composer {
 
 fn short_names(paths: &[&Path]) -> Vec<String> {
     let tail = |path: &Path, parts: usize| -> std::path::PathBuf {
-        path.components().skip(path.components().count().saturating_sub(parts)).collect()
+        path.components()
+            .skip(path.components().count().saturating_sub(parts))
+            .collect()
     };
     let name = |&path: &&Path| {
         // Cameras differ by their hosts more than by their paths.
         if let Some((_, address)) = path.to_str().and_then(|path| path.split_once("://")) {
-            return address.rsplit_once('@').map_or(address, |(_, place)| place).to_owned();
+            return address
+                .rsplit_once('@')
+                .map_or(address, |(_, place)| place)
+                .to_owned();
         }
-        let unique =
-            |&parts: &usize| paths.iter().all(|&other| other == path || tail(other, parts) != tail(path, parts));
+        let unique = |&parts: &usize| {
+            paths
+                .iter()
+                .all(|&other| other == path || tail(other, parts) != tail(path, parts))
+        };
         crate::error::shown(
-            &(1..path.components().count()).find(unique).map_or(path.to_owned(), |parts| tail(path, parts)),
+            &(1..path.components().count())
+                .find(unique)
+                .map_or(path.to_owned(), |parts| tail(path, parts)),
         )
     };
     paths.iter().map(name).collect()
@@ -136,7 +218,16 @@ mod tests {
 
     #[test]
     fn names_keep_only_the_folders_that_tell_them_apart() {
-        let paths = ["/v/x264/out.mp4", "/v/av1/out.mp4", "/v/source.mov", "/v/source.mov"].map(Path::new);
-        assert_eq!(short_names(&paths), ["x264/out.mp4", "av1/out.mp4", "source.mov", "source.mov"]);
+        let paths = [
+            "/v/x264/out.mp4",
+            "/v/av1/out.mp4",
+            "/v/source.mov",
+            "/v/source.mov",
+        ]
+        .map(Path::new);
+        assert_eq!(
+            short_names(&paths),
+            ["x264/out.mp4", "av1/out.mp4", "source.mov", "source.mov"]
+        );
     }
 }

@@ -34,7 +34,10 @@ pub(super) struct Schedule {
 impl Schedule {
     /// Where the first set at or after a frame is. Of the frames from that one to there, only the last can be taken.
     fn next_set(&self, stamp: i64) -> i64 {
-        self.placement.stamp_at(self.rate.time_of(self.rate.first_from(self.placement.place(stamp))))
+        self.placement.stamp_at(
+            self.rate
+                .time_of(self.rate.first_from(self.placement.place(stamp))),
+        )
     }
 }
 
@@ -63,26 +66,60 @@ pub(super) struct Worker {
 
 impl Worker {
     pub fn spawn(number: usize, source: Source, threads: usize, cache: usize) -> Result<Self> {
-        let ((report, opened), (seeks, orders), (output, events)) = (bounded(1), unbounded(), bounded(QUEUE));
+        let ((report, opened), (seeks, orders), (output, events)) =
+            (bounded(1), unbounded(), bounded(QUEUE));
         let input = source.clone();
         let work = move || match Reader::open(&input, threads, cache) {
             Ok((reader, info)) => {
-                let (placement, index, damage) =
-                    (Placement::new(reader.clock()), reader.index.clone(), reader.damage());
-                if report.send(Ok(Opened { info, placement, index, damage })).is_ok() {
+                let (placement, index, damage) = (
+                    Placement::new(reader.clock()),
+                    reader.index.clone(),
+                    reader.damage(),
+                );
+                if report
+                    .send(Ok(Opened {
+                        info,
+                        placement,
+                        index,
+                        damage,
+                    }))
+                    .is_ok()
+                {
                     serve(reader, &orders, &output);
                 }
             }
             Err(error) => drop(report.send(Err(error))),
         };
         let thread = std::thread::Builder::new().name(format!("decode {number}"));
-        thread.spawn(work).map_err(|error| source.error(format!("no thread could be started for it: {error}")))?;
-        Ok(Self { number, source, opened, seeks, events })
+        thread
+            .spawn(work)
+            .map_err(|error| source.error(format!("no thread could be started for it: {error}")))?;
+        Ok(Self {
+            number,
+            source,
+            opened,
+            seeks,
+            events,
+        })
     }
 
     pub fn opened(self, interrupt: &AtomicBool) -> Result<(Feed, InputInfo, Placement)> {
-        let Opened { info, placement, index, damage } = self.wait(&self.opened, Patience::endless(interrupt))??;
-        Ok((Feed { worker: self, index, damage, epoch: 0 }, info, placement))
+        let Opened {
+            info,
+            placement,
+            index,
+            damage,
+        } = self.wait(&self.opened, Patience::endless(interrupt))??;
+        Ok((
+            Feed {
+                worker: self,
+                index,
+                damage,
+                epoch: 0,
+            },
+            info,
+            placement,
+        ))
     }
 
     fn wait<T>(&self, channel: &Receiver<T>, patience: Patience<'_>) -> Result<T> {
@@ -112,12 +149,18 @@ impl Worker {
 fn serve(mut reader: Reader, seeks: &Receiver<Seek>, events: &Sender<(u64, Result<Event>)>) {
     let mut next = seeks.recv().ok();
     while let Some(seek) = next.take() {
-        let Seek { epoch, stamp, schedule } = seeks.try_iter().last().unwrap_or(seek);
+        let Seek {
+            epoch,
+            stamp,
+            schedule,
+        } = seeks.try_iter().last().unwrap_or(seek);
         let (superseded, mut before) = (|| !seeks.is_empty(), None);
         while next.is_none() {
             let moved = match (before, schedule) {
                 (None, _) => reader.seek(stamp, superseded).map(|()| false),
-                (Some((_, stamp)), Some(schedule)) => reader.skip_to(schedule.next_set(stamp), superseded),
+                (Some((_, stamp)), Some(schedule)) => {
+                    reader.skip_to(schedule.next_set(stamp), superseded)
+                }
                 (Some(_), None) => Ok(false),
             };
             if superseded() {
@@ -125,9 +168,14 @@ fn serve(mut reader: Reader, seeks: &Receiver<Seek>, events: &Sender<(u64, Resul
                 break;
             }
             let event = moved.and_then(|skipped| {
-                let Some(decoded) = reader.next()? else { return Ok(Event::End(reader.end())) };
-                let before = before.replace((decoded.number, decoded.stamp)).filter(|_| skipped);
-                let passed = before.map_or(0, |(number, _)| decoded.number.saturating_sub(number + 1));
+                let Some(decoded) = reader.next()? else {
+                    return Ok(Event::End(reader.end()));
+                };
+                let before = before
+                    .replace((decoded.number, decoded.stamp))
+                    .filter(|_| skipped);
+                let passed =
+                    before.map_or(0, |(number, _)| decoded.number.saturating_sub(number + 1));
                 Ok(Event::Frame(decoded, passed))
             });
             let last = !matches!(event, Ok(Event::Frame(..)));
@@ -158,7 +206,11 @@ impl Feed {
     pub fn seek(&mut self, stamp: i64, schedule: Option<Schedule>) {
         self.epoch += 1;
         // A thread that has gone is reported by the next `receive`.
-        let _ = self.worker.seeks.send(Seek { epoch: self.epoch, stamp, schedule });
+        let _ = self.worker.seeks.send(Seek {
+            epoch: self.epoch,
+            stamp,
+            schedule,
+        });
     }
 
     pub fn receive(&self, patience: Patience<'_>) -> Result<Event> {

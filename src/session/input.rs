@@ -51,12 +51,21 @@ impl Input {
     /// two rows, and each set waits for the row after it.
     pub fn pushed(name: &str, shape: &[usize]) -> (Self, RowSender) {
         let (pushed, sender) = table::channel(shape);
-        (Self { pushed: Some(pushed), ..Self::new(name) }, sender)
+        (
+            Self {
+                pushed: Some(pushed),
+                ..Self::new(name)
+            },
+            sender,
+        )
     }
 
     /// Delays the input. A negative offset cuts off its head. Frames are the input's own.
     pub fn offset(self, offset: impl Into<Length>) -> Self {
-        Self { offset: offset.into(), ..self }
+        Self {
+            offset: offset.into(),
+            ..self
+        }
     }
 
     /// Stretches the input's clock by this many parts per million.
@@ -66,12 +75,18 @@ impl Input {
 
     /// Reads this track, counting all kinds of track from 0, instead of the default video track.
     pub fn track(self, track: usize) -> Self {
-        Self { track: Some(track), ..self }
+        Self {
+            track: Some(track),
+            ..self
+        }
     }
 
     /// The frame rate of numbered images or of a raw stream, which is otherwise 25.
     pub fn rate(self, rate: Rate) -> Self {
-        Self { rate: Some(rate), ..self }
+        Self {
+            rate: Some(rate),
+            ..self
+        }
     }
 
     /// What decodes a video.
@@ -86,17 +101,26 @@ impl Input {
 
     /// Takes the times of a video's frames or an array's rows from a table or a one-dimensional array, one row each.
     pub fn timestamps(self, file: impl Into<PathBuf>) -> Self {
-        Self { timestamps: Some(file.into()), ..self }
+        Self {
+            timestamps: Some(file.into()),
+            ..self
+        }
     }
 
     /// The name, or the number from 0, of the time column of a table or of the timestamps.
     pub fn time_column(self, name: impl Into<String>) -> Self {
-        Self { time_column: Some(name.into()), ..self }
+        Self {
+            time_column: Some(name.into()),
+            ..self
+        }
     }
 
     /// The unit of that column.
     pub fn time_unit(self, unit: TimeUnit) -> Self {
-        Self { time_unit: Some(unit), ..self }
+        Self {
+            time_unit: Some(unit),
+            ..self
+        }
     }
 
     /// What a set takes of a tensor stream.
@@ -116,32 +140,54 @@ impl Input {
     }
 
     fn table_file(&self, path: &std::path::Path, input: usize) -> TableFile {
-        TableFile { path: path.to_owned(), time_column: self.time_column.clone(), time_unit: self.time_unit, input }
+        TableFile {
+            path: path.to_owned(),
+            time_column: self.time_column.clone(),
+            time_unit: self.time_unit,
+            input,
+        }
     }
 
     pub(super) fn timestamp_file(&self, number: usize) -> Option<TableFile> {
-        self.timestamps.as_ref().map(|path| self.table_file(path, number))
+        self.timestamps
+            .as_ref()
+            .map(|path| self.table_file(path, number))
     }
 
     /// Where its rows come from; `None` for a video. Fails if it has an option that its kind does not take.
     pub(super) fn origin(&self, number: usize) -> Result<Option<Origin>> {
-        let refuse = |cause: &str| Err(Error::usage(format!("input {number} ({}) {cause}", shown(&self.path))));
-        let (own, names_time) =
-            (self.table_file(&self.path, number), self.time_column.is_some() || self.time_unit.is_some());
+        let refuse = |cause: &str| {
+            Err(Error::usage(format!(
+                "input {number} ({}) {cause}",
+                shown(&self.path)
+            )))
+        };
+        let (own, names_time) = (
+            self.table_file(&self.path, number),
+            self.time_column.is_some() || self.time_unit.is_some(),
+        );
         let is_text = has_extension(&self.path, table::TEXT_EXTENSIONS)
             || (self.time_column.is_some() && self.timestamps.is_none());
         let origin = match (&self.pushed, self.timestamp_file(number)) {
             (Some(pushed), _) => Origin::Pushed(pushed.clone()),
             (None, Some(times)) if has_extension(&self.path, &["npy"]) => Origin::Array(own, times),
             (None, None) if has_extension(&self.path, &["npy"]) => {
-                return refuse(&format!("is an array, which has no times; give them with --timestamps {number}=FILE"));
+                return refuse(&format!(
+                    "is an array, which has no times; give them with --timestamps {number}=FILE"
+                ));
             }
-            (None, Some(_)) if is_text => return refuse("is a table, which has its own times and takes no others"),
+            (None, Some(_)) if is_text => {
+                return refuse("is a table, which has its own times and takes no others");
+            }
             (None, None) if is_text => Origin::Table(own),
             (None, None) if names_time => {
-                return refuse("is not a table and has no timestamps file, so it takes no time unit");
+                return refuse(
+                    "is not a table and has no timestamps file, so it takes no time unit",
+                );
             }
-            _ if self.sampling != Sampling::Hold => return refuse("is a video, and only tensor streams are sampled"),
+            _ if self.sampling != Sampling::Hold => {
+                return refuse("is a video, and only tensor streams are sampled");
+            }
             _ => return Ok(None),
         };
         if self.track.is_some() || self.rate.is_some() {
@@ -153,7 +199,10 @@ impl Input {
 
 impl std::fmt::Debug for Input {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Input").field("path", &shown(&self.path)).field("offset", &self.offset).finish_non_exhaustive()
+        f.debug_struct("Input")
+            .field("path", &shown(&self.path))
+            .field("offset", &self.offset)
+            .finish_non_exhaustive()
     }
 }
 

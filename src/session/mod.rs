@@ -62,7 +62,11 @@ impl Frame {
 
     /// The picture, if the input is a video.
     pub fn video(&self) -> Option<&VideoFrame> {
-        if let Content::Video(video) = &self.content { Some(video) } else { None }
+        if let Content::Video(video) = &self.content {
+            Some(video)
+        } else {
+            None
+        }
     }
 
     /// Sets the boxes that a [`Composer`] draws on the picture.
@@ -72,7 +76,11 @@ impl Frame {
 
     /// The numbers, if the input is a tensor stream.
     pub fn tensor(&self) -> Option<&Tensor> {
-        if let Content::Tensor(tensor) = &self.content { Some(tensor) } else { None }
+        if let Content::Tensor(tensor) = &self.content {
+            Some(tensor)
+        } else {
+            None
+        }
     }
 }
 
@@ -133,7 +141,11 @@ impl Session {
 
     /// The damaged stretches met in an input so far.
     pub fn damaged_stretches(&self, input: usize) -> u64 {
-        if let Kind::Video(feed, _) = &self.lanes[input].kind { feed.damage.get() } else { 0 }
+        if let Kind::Video(feed, _) = &self.lanes[input].kind {
+            feed.damage.get()
+        } else {
+            0
+        }
     }
 
     /// Whether any input is live.
@@ -159,7 +171,9 @@ impl Session {
     /// Changes an input's offset and drift. [`seek`](Self::seek) before asking for more sets. In a live session it
     /// applies to the frames still to come, and a live input takes no drift.
     pub fn set_clock(&mut self, input: usize, clock: ClockMap) {
-        self.hub.iter().for_each(|hub| hub.set_offset(input, clock.offset()));
+        self.hub
+            .iter()
+            .for_each(|hub| hub.set_offset(input, clock.offset()));
         if std::mem::replace(&mut self.lanes[input].placement.map, clock) != clock {
             self.reached = None;
         }
@@ -167,7 +181,9 @@ impl Session {
 
     /// Where an input's first frame is on the timeline.
     pub fn start_of(&self, input: usize) -> Time {
-        let Lane { placement, info, .. } = &self.lanes[input];
+        let Lane {
+            placement, info, ..
+        } = &self.lanes[input];
         placement.map.place(info.first_pts - placement.origin())
     }
 
@@ -178,29 +194,58 @@ impl Session {
 
     /// An input's sound, if it has any that can be read.
     pub fn sound(&self, input: usize) -> Option<SoundTrack> {
-        let Lane { kind: Kind::Video(feed, _), info, placement, .. } = &self.lanes[input] else { return None };
-        let source = Source { stop: Arc::default(), ..feed.source().clone() };
+        let Lane {
+            kind: Kind::Video(feed, _),
+            info,
+            placement,
+            ..
+        } = &self.lanes[input]
+        else {
+            return None;
+        };
+        let source = Source {
+            stop: Arc::default(),
+            ..feed.source().clone()
+        };
         // The sound keeps its place against the first frame, wherever that frame's time comes from.
         let origin = info.video.as_ref()?.first_pts - (info.first_pts - placement.origin());
-        Some(SoundTrack { source, track: info.sound?, origin, map: placement.map })
+        Some(SoundTrack {
+            source,
+            track: info.sound?,
+            origin,
+            map: placement.map,
+        })
     }
 
     /// What a set takes of an input: the shape of its tensors, if it is a tensor stream.
     pub fn tensor_shape(&self, input: usize) -> Option<Vec<usize>> {
-        let Lane { kind: Kind::Table(stream), info, .. } = &self.lanes[input] else { return None };
+        let Lane {
+            kind: Kind::Table(stream),
+            info,
+            ..
+        } = &self.lanes[input]
+        else {
+            return None;
+        };
         Some(stream.sampling.shape(&info.table.as_ref()?.shape))
     }
 
     /// Refuses a shared clock on which inputs are years apart, as a file's own clock is from the epoch.
     fn check_clocks(&self) -> Result<()> {
         const YEAR: Time = Time::from_millis(365 * 86_400_000);
-        let apart = |&input: &usize| self.lanes[input].placement.shared_origin.is_some() && self.start_of(input) > YEAR;
-        let Some(input) = (0..self.lanes.len()).find(apart) else { return Ok(()) };
+        let apart = |&input: &usize| {
+            self.lanes[input].placement.shared_origin.is_some() && self.start_of(input) > YEAR
+        };
+        let Some(input) = (0..self.lanes.len()).find(apart) else {
+            return Ok(());
+        };
         let name = crate::error::shown(&self.lanes[input].info.path);
         let cure = "align by their starts, or give the other inputs' true times with --timestamps";
         Err(Error::new(
             ErrorKind::Input,
-            format!("{name}: begins more than a year after another input, so they share no clock; {cure}"),
+            format!(
+                "{name}: begins more than a year after another input, so they share no clock; {cure}"
+            ),
         ))
     }
 
@@ -216,17 +261,35 @@ impl Session {
             match poll {
                 Poll::Set(set) => break set,
                 Poll::End => return Ok(None),
-                Poll::Waiting { input, .. } => match self.lanes[input].deliver(input, &mut self.sync, patience) {
-                    Err(error) if error.kind() == ErrorKind::Interrupted && patience.until.is_some() => is_late = true,
-                    delivered => delivered?,
-                },
+                Poll::Waiting { input, .. } => {
+                    match self.lanes[input].deliver(input, &mut self.sync, patience) {
+                        Err(error)
+                            if error.kind() == ErrorKind::Interrupted
+                                && patience.until.is_some() =>
+                        {
+                            is_late = true
+                        }
+                        delivered => delivered?,
+                    }
+                }
             }
         };
-        for (slot, _) in set.slots.iter_mut().zip(&self.lanes).filter(|(_, lane)| lane.info.live) {
-            slot.sample.iter_mut().for_each(|sample| sample.value.elapsed = sample.time);
+        for (slot, _) in set
+            .slots
+            .iter_mut()
+            .zip(&self.lanes)
+            .filter(|(_, lane)| lane.info.live)
+        {
+            slot.sample
+                .iter_mut()
+                .for_each(|sample| sample.value.elapsed = sample.time);
         }
         self.reached = Some(set.time);
-        for (lane, sample) in self.lanes.iter_mut().zip(set.slots.iter_mut().map(|slot| slot.sample.as_mut())) {
+        for (lane, sample) in self
+            .lanes
+            .iter_mut()
+            .zip(set.slots.iter_mut().map(|slot| slot.sample.as_mut()))
+        {
             if let (Kind::Table(stream), Some(sample)) = (&mut lane.kind, sample)
                 && let Content::Tensor(tensor) = &mut sample.value.content
             {
@@ -244,13 +307,18 @@ impl Iterator for Session {
         if self.failed {
             return None;
         }
-        self.next_set().inspect_err(|error| self.failed = error.kind() != ErrorKind::Interrupted).transpose()
+        self.next_set()
+            .inspect_err(|error| self.failed = error.kind() != ErrorKind::Interrupted)
+            .transpose()
     }
 }
 
 impl std::fmt::Debug for Session {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let paths: Vec<_> = self.inputs().map(|input| &input.path).collect();
-        f.debug_struct("Session").field("inputs", &paths).field("rules", self.rules()).finish()
+        f.debug_struct("Session")
+            .field("inputs", &paths)
+            .field("rules", self.rules())
+            .finish()
     }
 }

@@ -14,16 +14,27 @@ pub(super) struct Patience<'a> {
 
 impl<'a> Patience<'a> {
     pub fn endless(interrupt: &'a AtomicBool) -> Self {
-        Self { interrupt, until: None }
+        Self {
+            interrupt,
+            until: None,
+        }
     }
 
     /// To be asked before each try.
     pub fn check(self) -> Result<()> {
-        if self.interrupt.load(Ordering::Relaxed) { Err(Error::interrupted()) } else { Ok(()) }
+        if self.interrupt.load(Ordering::Relaxed) {
+            Err(Error::interrupted())
+        } else {
+            Ok(())
+        }
     }
 
     /// To be asked after a try that gave nothing.
     pub fn check_time(self) -> Result<()> {
-        if self.until.is_some_and(|until| Instant::now() >= until) { Err(Error::interrupted()) } else { Ok(()) }
+        if self.until.is_some_and(|until| Instant::now() >= until) {
+            Err(Error::interrupted())
+        } else {
+            Ok(())
+        }
     }
 }

@@ -16,7 +16,12 @@ pub(super) struct Placement {
 
 impl Placement {
     pub fn new((base, first): (TimeBase, i64)) -> Self {
-        Self { base, first, shared_origin: None, map: ClockMap::default() }
+        Self {
+            base,
+            first,
+            shared_origin: None,
+            map: ClockMap::default(),
+        }
     }
 
     pub fn pts(&self, stamp: i64) -> Time {
@@ -34,7 +39,10 @@ impl Placement {
     }
 
     pub fn place(&self, stamp: i64) -> Time {
-        self.map.place(self.shared_origin.map_or(self.elapsed(stamp), |origin| self.pts(stamp) - origin))
+        self.map.place(
+            self.shared_origin
+                .map_or(self.elapsed(stamp), |origin| self.pts(stamp) - origin),
+        )
     }
 
     /// The highest stamp placed at or before `time`, or one just below the first frame's.
@@ -42,7 +50,11 @@ impl Placement {
         let (mut low, mut high) = (self.first.saturating_sub(1), i64::MAX);
         while low + 1 < high {
             let middle = low.midpoint(high);
-            *(if self.place(middle) <= time { &mut low } else { &mut high }) = middle;
+            *(if self.place(middle) <= time {
+                &mut low
+            } else {
+                &mut high
+            }) = middle;
         }
         low
     }
@@ -83,7 +95,11 @@ pub struct Extent {
 impl FrameIndex {
     /// Whether [`places`](Self::places) gives those of the frames that decoding would.
     pub(super) fn lists_frames(&self) -> bool {
-        if let Scan::Packets(index) = &self.scan { index.lists_frames() } else { true }
+        if let Scan::Packets(index) = &self.scan {
+            index.lists_frames()
+        } else {
+            true
+        }
     }
 
     /// Every frame's place, without decoding.
@@ -93,7 +109,10 @@ impl FrameIndex {
             Scan::Listed(times) => Box::new((0..times.len()).map(move |n| Ok(times[n]))),
             Scan::Rows(origin) => {
                 let mut rows = origin.open()?.0;
-                Box::new(std::iter::from_fn(move || rows.next().transpose()).map(|row| Ok(row?.time.as_nanos())))
+                Box::new(
+                    std::iter::from_fn(move || rows.next().transpose())
+                        .map(|row| Ok(row?.time.as_nanos())),
+                )
             }
         };
         Ok(stamps.map(move |stamp| Ok(self.placement.place(stamp?))))
@@ -101,7 +120,13 @@ impl FrameIndex {
 
     /// Reads to the end of the file, without decoding.
     pub fn extent(&self) -> Result<Extent> {
-        let lasting = |frames: usize, last: i64| (frames as u64, last, last.saturating_add(self.interval.as_nanos()));
+        let lasting = |frames: usize, last: i64| {
+            (
+                frames as u64,
+                last,
+                last.saturating_add(self.interval.as_nanos()),
+            )
+        };
         let (frames, last, end) = match &self.scan {
             Scan::Packets(index) => index.extent()?,
             Scan::Listed(times) => lasting(times.len(), times[times.len() - 1]),
@@ -113,8 +138,14 @@ impl FrameIndex {
                 lasting(seen.0, seen.1)
             }
         };
-        let [start, last, end] = [self.placement.first, last, end].map(|stamp| self.placement.place(stamp));
-        Ok(Extent { frames, start, last, end })
+        let [start, last, end] =
+            [self.placement.first, last, end].map(|stamp| self.placement.place(stamp));
+        Ok(Extent {
+            frames,
+            start,
+            last,
+            end,
+        })
     }
 }
 

@@ -34,11 +34,19 @@ pub enum Sampling {
 impl Sampling {
     /// The shape that a set gets of rows of this shape.
     pub(super) fn shape(self, row: &[usize]) -> Vec<usize> {
-        if let Self::Window(rows) = self { [&[rows], row].concat() } else { row.to_vec() }
+        if let Self::Window(rows) = self {
+            [&[rows], row].concat()
+        } else {
+            row.to_vec()
+        }
     }
 
     fn rows(self) -> usize {
-        if let Self::Window(rows) = self { rows } else { 1 }
+        if let Self::Window(rows) = self {
+            rows
+        } else {
+            1
+        }
     }
 }
 
@@ -68,7 +76,8 @@ impl Tensor {
 
     /// The numbers with their shape, not copied, as a view of [`batch::ndarray`](crate::batch::ndarray).
     pub fn view(&self) -> ArrayViewD<'_, f64> {
-        ArrayViewD::from_shape(&*self.shape, self.values()).expect("rows are checked against their shape")
+        ArrayViewD::from_shape(&*self.shape, self.values())
+            .expect("rows are checked against their shape")
     }
 
     /// The text cells of the matched row.
@@ -102,18 +111,37 @@ impl Stream {
     ) -> Result<(Self, TableInfo, Vec<Time>)> {
         let (rows, info) = origin.open()?;
         let shape = sampling.shape(&info.shape);
-        let values = shape.iter().try_fold(1_usize, |values, &side| values.checked_mul(side.max(1)));
+        let values = shape
+            .iter()
+            .try_fold(1_usize, |values, &side| values.checked_mul(side.max(1)));
         if sampling.rows() == 0 || values.is_none_or(|values| values > MOST_VALUES) {
             return Err(Error::usage(format!(
                 "a sample cannot have the shape {shape:?}; it must have 1 to {MOST_VALUES} numbers"
             )));
         }
         let width = info.shape.iter().product::<usize>();
-        let (spare, measured) =
-            (if plots { MOST_KEPT / width.max(16) } else { 0 }, MEASURED.min(MOST_KEPT / width.max(1)).max(2));
-        let measured = if matches!(origin, Origin::Pushed(_)) { 2 } else { measured };
+        let (spare, measured) = (
+            if plots { MOST_KEPT / width.max(16) } else { 0 },
+            MEASURED.min(MOST_KEPT / width.max(1)).max(2),
+        );
+        let measured = if matches!(origin, Origin::Pushed(_)) {
+            2
+        } else {
+            measured
+        };
         let (shape, recent) = (shape.into(), VecDeque::new());
-        let mut this = Self { origin, sampling, rows, shape, plots, recent, first: 0, cursor: 0, ended: false, spare };
+        let mut this = Self {
+            origin,
+            sampling,
+            rows,
+            shape,
+            plots,
+            recent,
+            first: 0,
+            cursor: 0,
+            ended: false,
+            spare,
+        };
         while this.recent.len() < measured && this.read(patience)? {}
         let times = this.recent.iter().map(|row| row.time).collect();
         Ok((this, info, times))
@@ -152,11 +180,26 @@ impl Stream {
     }
 
     /// The next row's number and time, and its tensor before sampling.
-    pub fn next(&mut self, held: usize, patience: Patience<'_>) -> Result<Option<(u64, Time, Tensor)>> {
+    pub fn next(
+        &mut self,
+        held: usize,
+        patience: Patience<'_>,
+    ) -> Result<Option<(u64, Time, Tensor)>> {
         self.forget(held);
-        let Some(row) = self.row(self.cursor, patience)?.cloned() else { return Ok(None) };
+        let Some(row) = self.row(self.cursor, patience)?.cloned() else {
+            return Ok(None);
+        };
         self.cursor += 1;
-        Ok(Some((self.cursor - 1, row.time, Tensor { row, sampled: None, shape: self.shape.clone(), trace: None })))
+        Ok(Some((
+            self.cursor - 1,
+            row.time,
+            Tensor {
+                row,
+                sampled: None,
+                shape: self.shape.clone(),
+                trace: None,
+            },
+        )))
     }
 
     /// The time of the last row read.
@@ -167,37 +210,72 @@ impl Stream {
     /// Makes the last row at or before `time` the next, or the first row if there is none, and returns its time.
     pub fn seek(&mut self, time: Time, patience: Patience<'_>) -> Result<Time> {
         let before = self.recent.partition_point(|row| row.time <= time);
-        let shown = |row: &Arc<Row>| self.plots && row.time > time - PLOTTED[0] && before < self.spare / 2;
-        if self.first > 0 && (before <= self.sampling.rows() || self.recent.front().is_some_and(shown)) {
+        let shown =
+            |row: &Arc<Row>| self.plots && row.time > time - PLOTTED[0] && before < self.spare / 2;
+        if self.first > 0
+            && (before <= self.sampling.rows() || self.recent.front().is_some_and(shown))
+        {
             self.rows = self.origin.open()?.0;
             self.recent.clear();
             (self.first, self.ended) = (0, false);
         }
-        self.cursor = self.first + self.recent.partition_point(|row| row.time <= time).saturating_sub(1) as u64;
-        while self.row(self.cursor + 1, patience)?.is_some_and(|next| next.time <= time) {
+        self.cursor = self.first
+            + self
+                .recent
+                .partition_point(|row| row.time <= time)
+                .saturating_sub(1) as u64;
+        while self
+            .row(self.cursor + 1, patience)?
+            .is_some_and(|next| next.time <= time)
+        {
             self.cursor += 1;
             self.forget(0);
         }
-        Ok(self.row(self.cursor, patience)?.map_or(time, |row| row.time))
+        Ok(self
+            .row(self.cursor, patience)?
+            .map_or(time, |row| row.time))
     }
 
     /// Fills in what a set at `time` takes, its matched row being row `number`.
-    pub fn sample(&mut self, tensor: &mut Tensor, number: u64, time: Time, placement: &Placement) -> Result<()> {
-        let (at, place) = ((number - self.first) as usize, |row: &Row| placement.place(row.time.as_nanos()));
+    pub fn sample(
+        &mut self,
+        tensor: &mut Tensor,
+        number: u64,
+        time: Time,
+        placement: &Placement,
+    ) -> Result<()> {
+        let (at, place) = ((number - self.first) as usize, |row: &Row| {
+            placement.place(row.time.as_nanos())
+        });
         tensor.sampled = match self.sampling {
             Sampling::Hold => None,
             Sampling::Window(rows) => {
-                let rows = (0..rows).rev().map(|back| &self.recent[at.saturating_sub(back)]);
+                let rows = (0..rows)
+                    .rev()
+                    .map(|back| &self.recent[at.saturating_sub(back)]);
                 Some(rows.flat_map(|row| &row.values).copied().collect())
             }
             Sampling::Linear => {
                 // A row exactly at the time is taken as it is.
-                let after = self.recent.partition_point(|row| place(row) <= time).min(at + 1);
-                let pair = after.checked_sub(1).and_then(|before| self.recent.get(before)).zip(self.recent.get(after));
-                pair.filter(|(before, after)| place(before) < time && time < place(after)).map(|(before, after)| {
-                    let share = (time - place(before)).as_secs_f64() / (place(after) - place(before)).as_secs_f64();
-                    before.values.iter().zip(&after.values).map(|(a, b)| a + (b - a) * share).collect()
-                })
+                let after = self
+                    .recent
+                    .partition_point(|row| place(row) <= time)
+                    .min(at + 1);
+                let pair = after
+                    .checked_sub(1)
+                    .and_then(|before| self.recent.get(before))
+                    .zip(self.recent.get(after));
+                pair.filter(|(before, after)| place(before) < time && time < place(after))
+                    .map(|(before, after)| {
+                        let share = (time - place(before)).as_secs_f64()
+                            / (place(after) - place(before)).as_secs_f64();
+                        before
+                            .values
+                            .iter()
+                            .zip(&after.values)
+                            .map(|(a, b)| a + (b - a) * share)
+                            .collect()
+                    })
             }
         };
         if self.plots {
@@ -205,13 +283,24 @@ impl Stream {
             let can_read = !matches!(self.origin, Origin::Pushed(_));
             let wants_more = |this: &Self| {
                 this.recent.len() < at + this.spare
-                    && this.recent.back().is_some_and(|row| place(row) < time + PLOTTED[1])
+                    && this
+                        .recent
+                        .back()
+                        .is_some_and(|row| place(row) < time + PLOTTED[1])
             };
-            while can_read && wants_more(self) && self.read(Patience::endless(&AtomicBool::new(false)))? {}
-            let [from, to] =
-                [time - PLOTTED[0], time + PLOTTED[1]].map(|edge| self.recent.partition_point(|row| place(row) < edge));
-            let rows = self.recent.range(from.saturating_sub(1)..self.recent.len().min(to + 1));
-            tensor.trace = Some(rows.map(|row| ((place(row) - time).as_secs_f64() as f32, row.clone())).collect());
+            while can_read
+                && wants_more(self)
+                && self.read(Patience::endless(&AtomicBool::new(false)))?
+            {}
+            let [from, to] = [time - PLOTTED[0], time + PLOTTED[1]]
+                .map(|edge| self.recent.partition_point(|row| place(row) < edge));
+            let rows = self
+                .recent
+                .range(from.saturating_sub(1)..self.recent.len().min(to + 1));
+            tensor.trace = Some(
+                rows.map(|row| ((place(row) - time).as_secs_f64() as f32, row.clone()))
+                    .collect(),
+            );
         }
         Ok(())
     }

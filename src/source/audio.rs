@@ -25,7 +25,13 @@ struct Resampler {
 
 impl Resampler {
     /// `stretch` makes the sound that many times longer.
-    fn run(&mut self, frame: &frame::Audio, rate: u32, channels: usize, stretch: f64) -> Result<Vec<f32>, AvError> {
+    fn run(
+        &mut self,
+        frame: &frame::Audio,
+        rate: u32,
+        channels: usize,
+        stretch: f64,
+    ) -> Result<Vec<f32>, AvError> {
         // SAFETY: the frame is a decoded one, the context is set up for its format, and the output has the room that
         // the context asks for.
         unsafe {
@@ -40,8 +46,10 @@ impl Resampler {
                 }
                 // Only the ratio of the rates matters, so both are multiplied to give a drift enough digits.
                 let digits = if stretch == 1.0 { 1.0 } else { 200.0 };
-                let (to_rate, from_rate) =
-                    ((f64::from(rate) * digits) as i32, (f64::from(from.1) * digits / stretch).round() as i32);
+                let (to_rate, from_rate) = (
+                    (f64::from(rate) * digits) as i32,
+                    (f64::from(from.1) * digits / stretch).round() as i32,
+                );
                 let format = std::mem::transmute::<i32, ffi::AVSampleFormat>(from.0);
                 let float = ffi::AVSampleFormat::AV_SAMPLE_FMT_FLT;
                 av::check(ffi::swr_alloc_set_opts2(
@@ -56,14 +64,25 @@ impl Resampler {
                     ptr::null_mut(),
                 ))?;
                 // Many channels mixed into few must not clip.
-                av::check(ffi::av_opt_set_double(self.context.cast(), c"rematrix_maxval".as_ptr(), 1.0, 0))?;
+                av::check(ffi::av_opt_set_double(
+                    self.context.cast(),
+                    c"rematrix_maxval".as_ptr(),
+                    1.0,
+                    0,
+                ))?;
                 av::check(ffi::swr_init(self.context))?;
                 self.from = from;
             }
             let room = ffi::swr_get_out_samples(self.context, frame.nb_samples).max(0);
             let mut samples = vec![0.0_f32; room as usize * channels];
             let mut out = samples.as_mut_ptr().cast::<u8>();
-            let made = ffi::swr_convert(self.context, &raw mut out, room, frame.extended_data.cast(), frame.nb_samples);
+            let made = ffi::swr_convert(
+                self.context,
+                &raw mut out,
+                room,
+                frame.extended_data.cast(),
+                frame.nb_samples,
+            );
             av::check(made)?;
             samples.truncate(made as usize * channels);
             Ok(samples)
@@ -124,12 +143,22 @@ pub struct SoundReader {
 }
 
 impl SoundReader {
-    fn open(&SoundTrack { ref source, track, origin, map }: &SoundTrack) -> Result<Self> {
+    fn open(
+        &SoundTrack {
+            ref source,
+            track,
+            origin,
+            map,
+        }: &SoundTrack,
+    ) -> Result<Self> {
         let packets = Packets::new(Container::open(source)?, track)?;
         let codec = super::decoder::open_codec(&packets, 1, None)?;
         // SAFETY: the context is valid.
         let channels = unsafe { (*codec.as_ptr()).ch_layout.nb_channels }.clamp(1, 2) as usize;
-        let resampler = Resampler { context: ptr::null_mut(), from: (0, 0, 0) };
+        let resampler = Resampler {
+            context: ptr::null_mut(),
+            from: (0, 0, 0),
+        };
         let (queue, rate) = (VecDeque::new(), 48_000);
         Ok(Self {
             packets,
@@ -160,7 +189,9 @@ impl SoundReader {
     /// Changes the rate and the number of channels, and goes back to the start of the timeline.
     pub fn convert_to(&mut self, rate: u32, channels: usize) -> Result<()> {
         if !(1000..=768_000).contains(&rate) || !(1..=64).contains(&channels) {
-            return Err(Error::usage(format!("sound cannot have {channels} channels at {rate} Hz")));
+            return Err(Error::usage(format!(
+                "sound cannot have {channels} channels at {rate} Hz"
+            )));
         }
         (self.rate, self.channels) = (rate, channels);
         self.seek(Time::ZERO)
@@ -176,7 +207,9 @@ impl SoundReader {
         // Where the clock may restart, a timestamp names no one place in the file.
         let sought = elapsed > Time::ZERO
             && !self.packets.may_restart()
-            && self.packets.seek(self.packets.base.ticks(self.origin + elapsed), false);
+            && self
+                .packets
+                .seek(self.packets.base.ticks(self.origin + elapsed), false);
         if sought || self.touched {
             if !sought {
                 self.packets.reopen()?;
@@ -185,7 +218,8 @@ impl SoundReader {
         }
         self.queue.clear();
         self.resampler.from = (0, 0, 0);
-        (self.position, self.queue_end, self.touched, self.drained) = (self.samples_in(time), None, sought, false);
+        (self.position, self.queue_end, self.touched, self.drained) =
+            (self.samples_in(time), None, sought, false);
         Ok(())
     }
 
@@ -197,7 +231,9 @@ impl SoundReader {
             }
             let start = self.queue_end.unwrap_or(0) - (self.queue.len() / self.channels) as i64;
             if start <= self.position {
-                self.queue.drain(..((self.position - start) as usize * self.channels).min(self.queue.len()));
+                self.queue.drain(
+                    ..((self.position - start) as usize * self.channels).min(self.queue.len()),
+                );
                 sample.fill_with(|| self.queue.pop_front().unwrap_or(0.0));
             } else {
                 sample.fill(0.0);
@@ -210,11 +246,20 @@ impl SoundReader {
     /// The next samples as they were decoded, with the place of the first; `None` at the end. Not to be mixed with `read`.
     pub(crate) fn next_block(&mut self) -> Result<Option<(i64, Vec<f32>)>> {
         self.decode()?;
-        if self.packets.container.source.stop.load(std::sync::atomic::Ordering::Relaxed) {
+        if self
+            .packets
+            .container
+            .source
+            .stop
+            .load(std::sync::atomic::Ordering::Relaxed)
+        {
             return Err(Error::interrupted());
         }
         let samples = Vec::from(std::mem::take(&mut self.queue));
-        Ok(self.queue_end.filter(|_| !self.drained).map(|end| (end - (samples.len() / self.channels) as i64, samples)))
+        Ok(self
+            .queue_end
+            .filter(|_| !self.drained)
+            .map(|end| (end - (samples.len() / self.channels) as i64, samples)))
     }
 
     /// Replaces the queue, which has been used up, with the next frame. Damaged packets become silence.
@@ -234,9 +279,13 @@ impl SoundReader {
             }
         }
         let stretch = 1.0 + self.map.drift_ppm() / 1e6;
-        let samples = self.resampler.run(&frame, self.rate, self.channels, stretch);
+        let samples = self
+            .resampler
+            .run(&frame, self.rate, self.channels, stretch);
         let source = &self.packets.container.source;
-        self.queue = samples.map_err(|error| source.error(format!("its sound cannot be converted: {error}")))?.into();
+        self.queue = samples
+            .map_err(|error| source.error(format!("its sound cannot be converted: {error}")))?
+            .into();
         let stated = frame.timestamp().map(|stamp| self.place(stamp));
         let start = match (stated, self.queue_end) {
             (Some(stated), Some(end)) if (stated - end).abs() <= self.samples_in(SLACK) => end,
@@ -251,13 +300,18 @@ impl SoundReader {
     }
 
     fn is_long_past(&self, packet: &ffmpeg_next::Packet) -> bool {
-        let end = packet.pts().map(|pts| self.place(pts.saturating_add(packet.duration())));
-        self.queue_end.is_none() && end.is_some_and(|end| end < self.position - 2 * self.samples_in(RUN_UP))
+        let end = packet
+            .pts()
+            .map(|pts| self.place(pts.saturating_add(packet.duration())));
+        self.queue_end.is_none()
+            && end.is_some_and(|end| end < self.position - 2 * self.samples_in(RUN_UP))
     }
 }
 
 impl std::fmt::Debug for SoundReader {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("SoundReader").field("source", &self.packets.container.source).finish_non_exhaustive()
+        f.debug_struct("SoundReader")
+            .field("source", &self.packets.container.source)
+            .finish_non_exhaustive()
     }
 }

@@ -29,7 +29,11 @@ pub(super) struct Damage {
 
 impl Damage {
     pub fn new(name: String) -> Self {
-        Self { name, count: DamageCount::default(), latest: None }
+        Self {
+            name,
+            count: DamageCount::default(),
+            latest: None,
+        }
     }
 
     /// `time` counts from the input's first frame.
@@ -37,7 +41,10 @@ impl Damage {
         if self.latest.is_none_or(|latest| time - latest > STRETCH) {
             let count = self.count.0.fetch_add(1, Ordering::Relaxed) + 1;
             if count <= MOST_WARNINGS {
-                log::warn!("{}: damaged near {time} (stretch {count}); what cannot be decoded is skipped", self.name);
+                log::warn!(
+                    "{}: damaged near {time} (stretch {count}); what cannot be decoded is skipped",
+                    self.name
+                );
             }
         }
         self.latest = self.latest.max(Some(time));

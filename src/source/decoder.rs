@@ -38,27 +38,53 @@ pub(super) struct Parameters {
 impl Parameters {
     pub fn of(stream: &Stream<'_>, has_alpha: bool) -> Self {
         // A clone is a copy that does not depend on the container.
-        Self { codec: stream.parameters().clone(), time_base: stream.time_base(), has_alpha }
+        Self {
+            codec: stream.parameters().clone(),
+            time_base: stream.time_base(),
+            has_alpha,
+        }
     }
 
-    pub fn open(&self, source: &Source, threads: usize, hardware: Option<&Hardware>) -> Result<decoder::Opened> {
+    pub fn open(
+        &self,
+        source: &Source,
+        threads: usize,
+        hardware: Option<&Hardware>,
+    ) -> Result<decoder::Opened> {
         let id = self.codec.id();
         let preferred = match id {
-            _ if hardware.is_some() => hardware.filter(|_| !self.has_alpha).and_then(|hardware| hardware.decoder(id)),
+            _ if hardware.is_some() => hardware
+                .filter(|_| !self.has_alpha)
+                .and_then(|hardware| hardware.decoder(id)),
             codec::Id::VP8 if self.has_alpha => decoder::find_by_name("libvpx"),
             codec::Id::VP9 if self.has_alpha => decoder::find_by_name("libvpx-vp9"),
             _ => None,
         };
         source.check_hardware(hardware, preferred.is_some())?;
-        let lacking =
-            || source.error(format!("this FFmpeg has no decoder for {}; install a build that has", id.name()));
-        let codec = preferred.or_else(|| decoder::find(id)).ok_or_else(lacking)?;
-        let failed = |error| source.error(format!("its {} track cannot be decoded: {error}", id.name()));
+        let lacking = || {
+            source.error(format!(
+                "this FFmpeg has no decoder for {}; install a build that has",
+                id.name()
+            ))
+        };
+        let codec = preferred
+            .or_else(|| decoder::find(id))
+            .ok_or_else(lacking)?;
+        let failed = |error| {
+            source.error(format!(
+                "its {} track cannot be decoded: {error}",
+                id.name()
+            ))
+        };
         let mut context = codec::Context::new_with_codec(codec);
         context.set_parameters(self.codec.clone()).map_err(failed)?;
         // SAFETY: the context is valid and not open yet.
         let settings = unsafe { &mut *context.as_mut_ptr() };
-        settings.thread_count = if hardware.is_some() { 1 } else { threads as i32 };
+        settings.thread_count = if hardware.is_some() {
+            1
+        } else {
+            threads as i32
+        };
         settings.hw_device_ctx = hardware.map_or(std::ptr::null_mut(), Hardware::share);
         settings.pkt_timebase = self.time_base.into();
         settings.max_pixels = i64::from(Size::LONGEST_SIDE + 64).pow(2);
@@ -66,9 +92,18 @@ impl Parameters {
     }
 }
 
-pub(super) fn open_codec(packets: &Packets, threads: usize, hardware: Option<&Hardware>) -> Result<decoder::Opened> {
-    let additional = |data: packet::SideData<'_>| data.kind() == packet::side_data::Type::MatroskaBlockAdditional;
-    let has_alpha = packets.ahead.front().is_some_and(|first| first.packet.side_data().any(additional));
+pub(super) fn open_codec(
+    packets: &Packets,
+    threads: usize,
+    hardware: Option<&Hardware>,
+) -> Result<decoder::Opened> {
+    let additional = |data: packet::SideData<'_>| {
+        data.kind() == packet::side_data::Type::MatroskaBlockAdditional
+    };
+    let has_alpha = packets
+        .ahead
+        .front()
+        .is_some_and(|first| first.packet.side_data().any(additional));
     Parameters::of(&packets.stream(), has_alpha).open(&packets.container.source, threads, hardware)
 }
 
@@ -120,7 +155,12 @@ pub(super) struct Decoder {
 }
 
 impl Decoder {
-    pub fn new(packets: Packets, scheme: Scheme, threads: usize, hardware: Option<&Hardware>) -> Result<Self> {
+    pub fn new(
+        packets: Packets,
+        scheme: Scheme,
+        threads: usize,
+        hardware: Option<&Hardware>,
+    ) -> Result<Self> {
         Ok(Self {
             damage: Damage::new(super::shown(&packets.container.source.path)),
             opening: None,
@@ -153,7 +193,11 @@ impl Decoder {
 
     /// The stamp at which a last frame stops showing.
     pub fn end_after(&self, stamp: i64) -> i64 {
-        stamp.saturating_add(self.scheme.step.max(if self.highest.0 == stamp { self.highest.1 } else { 0 }))
+        stamp.saturating_add(self.scheme.step.max(if self.highest.0 == stamp {
+            self.highest.1
+        } else {
+            0
+        }))
     }
 
     pub fn next(&mut self) -> Result<Option<Decoded>> {
@@ -185,13 +229,26 @@ impl Decoder {
                 }
             }
         }
-        if self.sent.drain().any(|stamp| self.last.is_some_and(|(_, last)| stamp.0 > last)) && !self.scheme.counted {
+        if self
+            .sent
+            .drain()
+            .any(|stamp| self.last.is_some_and(|(_, last)| stamp.0 > last))
+            && !self.scheme.counted
+        {
             self.note_damage();
         }
         Ok(None)
     }
 
-    fn send(&mut self, Marked { mut packet, damaged, shown, .. }: Marked) -> Result<()> {
+    fn send(
+        &mut self,
+        Marked {
+            mut packet,
+            damaged,
+            shown,
+            ..
+        }: Marked,
+    ) -> Result<()> {
         let stamp = self.scheme.stamping.stamp(&packet);
         if let Some(stamp) = stamp.filter(|_| shown) {
             self.sent.push(Reverse(stamp));
@@ -211,22 +268,41 @@ impl Decoder {
         }
         if self.can_leave_out() {
             // The track's first frame is always decoded, since the others count from it.
-            let unwanted =
-                (self.last.is_some() || self.resumed.is_some()) && stamp.is_some_and(|it| it < self.wanted_from);
-            self.codec.skip_frame(if unwanted { Discard::NonReference } else { Discard::Default });
+            let unwanted = (self.last.is_some() || self.resumed.is_some())
+                && stamp.is_some_and(|it| it < self.wanted_from);
+            self.codec.skip_frame(if unwanted {
+                Discard::NonReference
+            } else {
+                Discard::Default
+            });
         }
-        av::set_ticket(&mut self.codec, self.tickets.hash_one(packet.pts()) as usize);
-        self.codec.send_packet(&packet).or_else(|error| self.failed(error))
+        av::set_ticket(
+            &mut self.codec,
+            self.tickets.hash_one(packet.pts()) as usize,
+        );
+        self.codec
+            .send_packet(&packet)
+            .or_else(|error| self.failed(error))
     }
 
     /// Only H.264 marks the frames that nothing depends on. HEVC's mark leaves higher temporal layers out of account.
     fn can_leave_out(&self) -> bool {
-        self.packets.codec == codec::Id::H264 && self.scheme.stamping == Stamping::Presentation && !self.scheme.counted
+        self.packets.codec == codec::Id::H264
+            && self.scheme.stamping == Stamping::Presentation
+            && !self.scheme.counted
     }
 
     fn failed(&mut self, error: AvError) -> Result<()> {
-        if error == (AvError::Other { errno: ffmpeg_next::error::ENOMEM }) {
-            return Err(self.packets.container.source.error("out of memory while decoding"));
+        if error
+            == (AvError::Other {
+                errno: ffmpeg_next::error::ENOMEM,
+            })
+        {
+            return Err(self
+                .packets
+                .container
+                .source
+                .error("out of memory while decoding"));
         }
         self.note_damage();
         Ok(())
@@ -235,7 +311,8 @@ impl Decoder {
     /// Failures before the first frame are not damage: those packets lack what came before them.
     fn note_damage(&mut self) {
         if let Some(((_, stamp), origin)) = self.last.zip(self.origin) {
-            self.damage.note(self.packets.base.time(stamp.saturating_sub(origin)));
+            self.damage
+                .note(self.packets.base.time(stamp.saturating_sub(origin)));
         }
     }
 
@@ -255,10 +332,16 @@ impl Decoder {
     /// A frame's number and stamp; `None` for one that only comes of having resumed in mid-stream.
     fn number(&mut self, frame: &frame::Video) -> Result<Option<(u64, i64)>> {
         let own = self.scheme.stamping == Stamping::Presentation;
-        let stamp = if own { frame.pts() } else { Some(pixels::raw(frame).pkt_dts).filter(|&dts| dts != i64::MIN) };
+        let stamp = if own {
+            frame.pts()
+        } else {
+            Some(pixels::raw(frame).pkt_dts).filter(|&dts| dts != i64::MIN)
+        };
         let concealed = av::take_concealed(self.tickets.hash_one(frame.pts()) as usize);
         if let Some((number, last)) = self.last {
-            let stamp = stamp.map_or(last.saturating_add(self.scheme.step), |stamp| stamp.max(last));
+            let stamp = stamp.map_or(last.saturating_add(self.scheme.step), |stamp| {
+                stamp.max(last)
+            });
             let mut lost = self.settle(stamp);
             lost.retain(|&sent| sent > last && !self.scheme.counted);
             let marked = frame.is_corrupt() || frame.has_decode_errors();
@@ -269,20 +352,28 @@ impl Decoder {
         }
         if let Some((index, key)) = &self.resumed {
             let sound = |&stamp: &i64| stamp >= *key && Some(stamp) >= self.origin;
-            let Some(stamp) = stamp.filter(sound).filter(|_| own || frame.kind() == picture::Type::I) else {
+            let Some(stamp) = stamp
+                .filter(sound)
+                .filter(|_| own || frame.kind() == picture::Type::I)
+            else {
                 return Ok(None);
             };
             let number = index.rank(stamp)?;
             self.settle(stamp);
             return Ok(Some((number, stamp)));
         }
-        if self.unshown > 0 && stamp.is_some_and(|stamp| self.sent.peek().is_none_or(|first| stamp < first.0)) {
+        if self.unshown > 0
+            && stamp.is_some_and(|stamp| self.sent.peek().is_none_or(|first| stamp < first.0))
+        {
             self.unshown -= 1;
             return Ok(None);
         }
         let stamp = stamp.or(self.sent.peek().map(|sent| sent.0)).unwrap_or(0);
         let before = self.settle(stamp);
-        let keyless = before.iter().filter(|&&sent| self.first_key.is_some_and(|key| sent < key)).count();
+        let keyless = before
+            .iter()
+            .filter(|&&sent| self.first_key.is_some_and(|key| sent < key))
+            .count();
         let (pixel_format, interlaced) = (pixels::format_name(frame), frame.is_interlaced());
         self.opening = Some(Opening {
             pixel_format,
@@ -297,11 +388,18 @@ impl Decoder {
     fn finish(&mut self, frame: frame::Video, number: u64, stamp: i64) -> Result<Decoded> {
         self.last = Some((number, stamp));
         let frame = pixels::on_host(frame, &self.packets.container.source)?;
-        let frame = self.converter.convert(frame).map_err(|error| self.packets.container.source.error(error))?;
+        let frame = self
+            .converter
+            .convert(frame)
+            .map_err(|error| self.packets.container.source.error(error))?;
         if number == 0 {
             // A stream that carries its orientation in the bitstream may say it only now and then.
             self.converter.orientation = frame.format().orientation;
         }
-        Ok(Decoded { frame, number, stamp })
+        Ok(Decoded {
+            frame,
+            number,
+            stamp,
+        })
     }
 }

@@ -53,7 +53,9 @@ impl Hwaccel {
     pub fn names() -> Vec<String> {
         const NONE: ffi::AVHWDeviceType = ffi::AVHWDeviceType::AV_HWDEVICE_TYPE_NONE;
         // SAFETY: lookups in static tables.
-        let kinds = std::iter::successors(Some(NONE), |&kind| Some(unsafe { ffi::av_hwdevice_iterate_types(kind) }));
+        let kinds = std::iter::successors(Some(NONE), |&kind| {
+            Some(unsafe { ffi::av_hwdevice_iterate_types(kind) })
+        });
         // SAFETY: as above.
         kinds
             .skip(1)
@@ -66,9 +68,12 @@ impl Hwaccel {
     pub(crate) fn choices(&self) -> Result<Vec<Option<Hardware>>> {
         match self {
             Self::None => Ok(vec![None]),
-            Self::Auto => {
-                Ok(AUTOMATIC.iter().filter_map(|name| Hardware::open(name).ok()).map(Some).chain([None]).collect())
-            }
+            Self::Auto => Ok(AUTOMATIC
+                .iter()
+                .filter_map(|name| Hardware::open(name).ok())
+                .map(Some)
+                .chain([None])
+                .collect()),
             Self::Named(name) => Ok(vec![Some(Hardware::open(name)?)]),
         }
     }
@@ -101,29 +106,49 @@ unsafe impl Send for Hardware {}
 impl Hardware {
     pub fn open(name: &str) -> Result<Self> {
         static OPENED: Mutex<Vec<(String, Result<Hardware>)>> = Mutex::new(Vec::new());
-        let (kind, mut opened) = (kind_of(name)?, OPENED.lock().unwrap_or_else(PoisonError::into_inner));
+        let (kind, mut opened) = (
+            kind_of(name)?,
+            OPENED.lock().unwrap_or_else(PoisonError::into_inner),
+        );
         if let Some((_, known)) = opened.iter().find(|(own, _)| own == name) {
             return known.clone();
         }
         av::init();
-        let (which, mut device) =
-            (name.split_once(':').and_then(|(_, which)| CString::new(which).ok()), ptr::null_mut());
+        let (which, mut device) = (
+            name.split_once(':')
+                .and_then(|(_, which)| CString::new(which).ok()),
+            ptr::null_mut(),
+        );
         let which = which.as_deref().map_or(ptr::null(), |which| which.as_ptr());
         // SAFETY: the device's name is null or a C string.
-        let created = av::check(unsafe { ffi::av_hwdevice_ctx_create(&mut device, kind, which, ptr::null_mut(), 0) });
-        let cause = format!("no {name} device can be opened; check its driver, or choose auto or none");
-        let hardware =
-            created.map(|()| Self { name: name.to_owned(), kind, device }).or(Err(Error::new(ErrorKind::Gpu, cause)));
+        let created = av::check(unsafe {
+            ffi::av_hwdevice_ctx_create(&mut device, kind, which, ptr::null_mut(), 0)
+        });
+        let cause =
+            format!("no {name} device can be opened; check its driver, or choose auto or none");
+        let hardware = created
+            .map(|()| Self {
+                name: name.to_owned(),
+                kind,
+                device,
+            })
+            .or(Err(Error::new(ErrorKind::Gpu, cause)));
         opened.push_mut((name.to_owned(), hardware)).1.clone()
     }
 
     /// A decoder of a codec that can use it. FFmpeg's first choice may be one that cannot, as for AV1.
     pub fn decoder(&self, id: codec::Id) -> Option<Codec> {
         // SAFETY: a lookup in a static table.
-        let configs =
-            |codec: Codec| (0..).map_while(move |n| unsafe { ffi::avcodec_get_hw_config(codec.as_ptr(), n).as_ref() });
+        let configs = |codec: Codec| {
+            (0..).map_while(move |n| unsafe {
+                ffi::avcodec_get_hw_config(codec.as_ptr(), n).as_ref()
+            })
+        };
         let can_use = |codec: &Codec| configs(*codec).any(|config| config.device_type == self.kind);
-        [decoder::find(id), decoder::find_by_name(id.name())].into_iter().flatten().find(can_use)
+        [decoder::find(id), decoder::find_by_name(id.name())]
+            .into_iter()
+            .flatten()
+            .find(can_use)
     }
 
     /// A new reference to the device, for a context to own.
@@ -138,7 +163,11 @@ pub(super) fn download(frame: &frame::Video) -> Result<frame::Video, AvError> {
     let mut copy = frame::Video::empty();
     // SAFETY: both frames are valid, and FFmpeg allocates the empty one's planes.
     unsafe {
-        av::check(ffi::av_hwframe_transfer_data(copy.as_mut_ptr(), frame.as_ptr(), 0))?;
+        av::check(ffi::av_hwframe_transfer_data(
+            copy.as_mut_ptr(),
+            frame.as_ptr(),
+            0,
+        ))?;
         av::check(ffi::av_frame_copy_props(copy.as_mut_ptr(), frame.as_ptr()))?;
     }
     Ok(copy)

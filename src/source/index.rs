@@ -42,7 +42,13 @@ struct Scan {
 pub(crate) struct Index(Arc<Mutex<Scan>>);
 
 impl Index {
-    pub(super) fn new(packets: &Packets, scheme: Scheme, start: Mark, origin: i64, lag: usize) -> Self {
+    pub(super) fn new(
+        packets: &Packets,
+        scheme: Scheme,
+        start: Mark,
+        origin: i64,
+        lag: usize,
+    ) -> Self {
         Self(Arc::new(Mutex::new(Scan {
             source: packets.container.source.clone(),
             track: packets.track,
@@ -52,7 +58,11 @@ impl Index {
             lag,
             packets: None,
             stamps: Vec::new(),
-            keys: vec![Key { stamp: i64::MIN, mark: start, open: false }],
+            keys: vec![Key {
+                stamp: i64::MIN,
+                mark: start,
+                open: false,
+            }],
             settled: i64::MIN,
             last_duration: 0,
             complete: false,
@@ -77,71 +87,116 @@ impl Index {
 
     /// The number of the frame with this stamp.
     pub(super) fn rank(&self, stamp: i64) -> Result<u64> {
-        Ok(self.past(stamp)?.stamps.partition_point(|&other| other < stamp) as u64)
+        Ok(self
+            .past(stamp)?
+            .stamps
+            .partition_point(|&other| other < stamp) as u64)
     }
 
     pub fn at_or_before(&self, stamp: i64) -> Result<Option<i64>> {
         let scan = self.past(stamp)?;
-        Ok(scan.stamps[..scan.stamps.partition_point(|&other| other <= stamp)].last().copied())
+        Ok(
+            scan.stamps[..scan.stamps.partition_point(|&other| other <= stamp)]
+                .last()
+                .copied(),
+        )
     }
 
     /// The stamp of a frame that the index has been read past.
     pub fn stamp_of(&self, number: usize) -> i64 {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).stamps.get(number).copied().unwrap_or(i64::MAX)
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .stamps
+            .get(number)
+            .copied()
+            .unwrap_or(i64::MAX)
     }
 
     /// Whether its stamps are those of frames, one each.
     pub fn lists_frames(&self) -> bool {
-        !self.0.lock().unwrap_or_else(PoisonError::into_inner).scheme.counted
+        !self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .scheme
+            .counted
     }
 
     /// Every frame's stamp, read as far as it is taken.
     pub fn stamps(self) -> impl Iterator<Item = Result<i64>> {
         let mut last = i64::MIN;
         (0..).map_while(move |n| {
-            self.past(last).map(|scan| scan.stamps.get(n).copied().inspect(|&it| last = it)).transpose()
+            self.past(last)
+                .map(|scan| scan.stamps.get(n).copied().inspect(|&it| last = it))
+                .transpose()
         })
     }
 
     /// The last keyframe at or before `stamp`, or one that many keyframes earlier, down to the start of the track.
     pub(super) fn key(&self, stamp: i64, earlier: usize) -> Result<Key> {
         let scan = self.past(stamp)?;
-        let last = scan.keys.iter().rposition(|key| key.stamp <= stamp).unwrap_or(0);
+        let last = scan
+            .keys
+            .iter()
+            .rposition(|key| key.stamp <= stamp)
+            .unwrap_or(0);
         let chosen = last.saturating_sub(earlier);
         // FFmpeg can lose a frame soon after beginning H.264 at an open keyframe, so it gets a run-up from the one before.
         let run_up = usize::from(scan.is_h264 && scan.keys[chosen].open);
-        Ok(Key { mark: scan.keys[chosen.saturating_sub(run_up)].mark, ..scan.keys[chosen] })
+        Ok(Key {
+            mark: scan.keys[chosen.saturating_sub(run_up)].mark,
+            ..scan.keys[chosen]
+        })
     }
 
     /// The number of frames, the last one's stamp, and the stamp at which that one stops showing.
     pub fn extent(&self) -> Result<(u64, i64, i64)> {
         let scan = self.past(i64::MAX)?;
         let last = scan.stamps.last().copied().unwrap_or(scan.origin);
-        Ok((scan.stamps.len() as u64, last, last.saturating_add(scan.last_duration.max(scan.scheme.step))))
+        Ok((
+            scan.stamps.len() as u64,
+            last,
+            last.saturating_add(scan.last_duration.max(scan.scheme.step)),
+        ))
     }
 }
 
 impl Scan {
     fn after(&self, stamp: i64) -> Option<i64> {
-        self.stamps.get(self.stamps.partition_point(|&other| other <= stamp)).copied()
+        self.stamps
+            .get(self.stamps.partition_point(|&other| other <= stamp))
+            .copied()
     }
 
     fn step(&mut self) -> Result<()> {
         let packets = match &mut self.packets {
             Some(packets) => packets,
-            None => self.packets.insert(Packets::new(Container::open(&self.source)?, self.track)?),
+            None => self
+                .packets
+                .insert(Packets::new(Container::open(&self.source)?, self.track)?),
         };
         let Some(marked) = packets.next()? else {
             for _ in 0..self.lag {
-                self.stamps.push(self.stamps.last().map_or(self.origin, |last| last.saturating_add(self.scheme.step)));
+                self.stamps.push(
+                    self.stamps
+                        .last()
+                        .map_or(self.origin, |last| last.saturating_add(self.scheme.step)),
+                );
                 self.last_duration = 0;
             }
             (self.packets, self.complete) = (None, true);
             return Ok(());
         };
-        let Some(stamp) = self.scheme.stamping.stamp(&marked.packet) else { return Ok(()) };
+        let Some(stamp) = self.scheme.stamping.stamp(&marked.packet) else {
+            return Ok(());
+        };
         if marked.packet.is_key() && marked.mark.ordinal > 0 && !self.scheme.counted {
-            self.keys.push(Key { stamp, mark: marked.mark, open: self.scheme.stamping != Stamping::Presentation });
+            self.keys.push(Key {
+                stamp,
+                mark: marked.mark,
+                open: self.scheme.stamping != Stamping::Presentation,
+            });
         } else if let Some(key) = self.keys.last_mut() {
             key.open |= stamp < key.stamp;
         }
@@ -152,7 +207,11 @@ impl Scan {
             }
             self.stamps.insert(place, stamp);
             let own = self.scheme.stamping == Stamping::Presentation;
-            self.settled = if own { marked.packet.dts().unwrap_or(self.settled) } else { stamp };
+            self.settled = if own {
+                marked.packet.dts().unwrap_or(self.settled)
+            } else {
+                stamp
+            };
         }
         Ok(())
     }

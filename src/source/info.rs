@@ -99,20 +99,37 @@ impl std::fmt::Display for TrackKind {
 pub(crate) fn unseen() -> VideoInfo {
     let (container, track, pixel_format, interlaced, hardware, first_pts) = Default::default();
     let format = VideoFormat::new(crate::Size::new(1280, 720), crate::frame::PixelFormat::I420);
-    let tracks = vec![Track { kind: TrackKind::Video, codec: "unknown".to_owned() }];
-    VideoInfo { container, tracks, track, format, pixel_format, interlaced, hardware, first_pts }
+    let tracks = vec![Track {
+        kind: TrackKind::Video,
+        codec: "unknown".to_owned(),
+    }];
+    VideoInfo {
+        container,
+        tracks,
+        track,
+        format,
+        pixel_format,
+        interlaced,
+        hardware,
+        first_pts,
+    }
 }
 
 pub(super) fn tracks(container: &Container) -> Vec<Track> {
     let track = |stream: ffmpeg_next::Stream<'_>| {
         let kind = match stream.parameters().medium() {
-            media::Type::Video if stream.disposition().contains(Disposition::ATTACHED_PIC) => TrackKind::CoverArt,
+            media::Type::Video if stream.disposition().contains(Disposition::ATTACHED_PIC) => {
+                TrackKind::CoverArt
+            }
             media::Type::Video => TrackKind::Video,
             media::Type::Audio => TrackKind::Audio,
             media::Type::Subtitle => TrackKind::Subtitle,
             _ => TrackKind::Data,
         };
-        Track { kind, codec: stream.parameters().id().name().to_owned() }
+        Track {
+            kind,
+            codec: stream.parameters().id().name().to_owned(),
+        }
     };
     container.input.streams().map(track).collect()
 }

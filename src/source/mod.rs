@@ -43,7 +43,10 @@ use crate::{Error, ErrorKind, Rate};
 
 /// The threads for each of several decoders. Frame threads cost CPU, so they are only used where cores would idle.
 pub(crate) fn decoder_threads(among: usize) -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from).div_ceil(among).min(16)
+    std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .div_ceil(among)
+        .min(16)
 }
 
 /// What to read.
@@ -70,15 +73,21 @@ impl Source {
     /// An error of this source without its name.
     fn cause_of(&self, error: &Error) -> String {
         let text = error.to_string();
-        text.strip_prefix(&format!("{}: ", shown(&self.path))).unwrap_or(&text).to_owned()
+        text.strip_prefix(&format!("{}: ", shown(&self.path)))
+            .unwrap_or(&text)
+            .to_owned()
     }
 
     /// Fails if hardware was tried and the first frame did not come from it, as FFmpeg lets happen in silence.
     fn check_hardware(&self, tried: Option<&Hardware>, is_from_it: bool) -> crate::Result<()> {
-        let cure = if self.hwaccel == Hwaccel::Auto { "" } else { "; choose auto or none" };
-        tried
-            .filter(|_| !is_from_it)
-            .map_or(Ok(()), |it| Err(self.error(format!("{} cannot decode it{cure}", it.name))))
+        let cure = if self.hwaccel == Hwaccel::Auto {
+            ""
+        } else {
+            "; choose auto or none"
+        };
+        tried.filter(|_| !is_from_it).map_or(Ok(()), |it| {
+            Err(self.error(format!("{} cannot decode it{cure}", it.name)))
+        })
     }
 }
 

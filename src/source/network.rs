@@ -8,9 +8,12 @@ use ffmpeg_next::Dictionary;
 
 use crate::av::{AvError, ffi};
 
-const SCHEMES: [&str; 10] = ["rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp", "rtp", "tcp", "http", "https"];
+const SCHEMES: [&str; 10] = [
+    "rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp", "rtp", "tcp", "http", "https",
+];
 /// What a stream may go on to open. Local files are not among them.
-pub(super) const PROTOCOLS: &str = "rtmp,rtmps,srt,udp,rtp,srtp,tcp,tls,http,https,httpproxy,crypto,data";
+pub(super) const PROTOCOLS: &str =
+    "rtmp,rtmps,srt,udp,rtp,srtp,tcp,tls,http,https,httpproxy,crypto,data";
 /// A source that says nothing for this long is given up, and called again.
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -30,7 +33,9 @@ pub enum RtspTransport {
 /// The scheme of a name that is a URL, in lower case.
 pub(super) fn scheme(path: &Path) -> Option<&'static str> {
     let (scheme, _) = path.to_str()?.split_once("://")?;
-    SCHEMES.into_iter().find(|known| known.eq_ignore_ascii_case(scheme))
+    SCHEMES
+        .into_iter()
+        .find(|known| known.eq_ignore_ascii_case(scheme))
 }
 
 /// Whether a URL's password may go on past a character that ends the host's name, so that a part of it would be
@@ -39,7 +44,11 @@ pub(super) fn has_unclear_host(url: &str) -> bool {
     let rest = url.split_once("://").map_or("", |(_, rest)| rest);
     let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     let is_port = |text: &str| text.parse::<u16>().is_ok();
-    path.contains('@') && !authority.starts_with('[') && authority.split_once(':').is_some_and(|(_, it)| !is_port(it))
+    path.contains('@')
+        && !authority.starts_with('[')
+        && authority
+            .split_once(':')
+            .is_some_and(|(_, it)| !is_port(it))
 }
 
 pub(super) fn set_options(options: &mut Dictionary<'_>, scheme: &str, transport: RtspTransport) {
@@ -51,7 +60,8 @@ pub(super) fn set_options(options: &mut Dictionary<'_>, scheme: &str, transport:
         ("https", _) => &[("tls_verify", "1")],
         _ => &[],
     };
-    own.iter().for_each(|(name, value)| options.set(name, value));
+    own.iter()
+        .for_each(|(name, value)| options.set(name, value));
     if matches!(scheme, "rtsp" | "rtsps" | "udp" | "rtp" | "sdp") {
         // A keyframe comes as one burst, which the usual socket buffer cannot hold.
         options.set("buffer_size", "4194304");
@@ -67,13 +77,22 @@ pub(super) fn v4l2() -> Option<*const ffi::AVInputFormat> {
     static LIBRARY: LazyLock<Option<libloading::Library>> = LazyLock::new(|| {
         // SAFETY: FFmpeg's device library has the version of its format library, and this function takes nothing.
         unsafe {
-            let library = libloading::Library::new(format!("libavdevice.so.{}", ffi::avformat_version() >> 16)).ok()?;
-            library.get::<unsafe extern "C" fn()>(b"avdevice_register_all").ok()?();
+            let library = libloading::Library::new(format!(
+                "libavdevice.so.{}",
+                ffi::avformat_version() >> 16
+            ))
+            .ok()?;
+            library
+                .get::<unsafe extern "C" fn()>(b"avdevice_register_all")
+                .ok()?();
             Some(library)
         }
     });
     // SAFETY: a lookup in a static table.
-    LIBRARY.as_ref().map(|_| unsafe { ffi::av_find_input_format(c"v4l2".as_ptr()) }).filter(|format| !format.is_null())
+    LIBRARY
+        .as_ref()
+        .map(|_| unsafe { ffi::av_find_input_format(c"v4l2".as_ptr()) })
+        .filter(|format| !format.is_null())
 }
 
 pub(super) const LOGIN_REFUSED: &str = "the user name or password was refused";
@@ -87,14 +106,20 @@ pub(super) fn explain(error: AvError) -> String {
             AvError::Exit => format!("nothing came for {} seconds", PATIENCE.as_secs()),
             AvError::Eof => "the stream ended".to_owned(),
             AvError::InvalidData => "what it sent is not video that FFmpeg can read".to_owned(),
-            AvError::ProtocolNotFound => "this FFmpeg lacks the protocol; install a build that has it".to_owned(),
+            AvError::ProtocolNotFound => {
+                "this FFmpeg lacks the protocol; install a build that has it".to_owned()
+            }
             error => error.to_string(),
         };
     };
     match std::io::Error::from_raw_os_error(errno).kind() {
-        std::io::ErrorKind::ConnectionRefused => "the connection was refused; check the address and port".to_owned(),
+        std::io::ErrorKind::ConnectionRefused => {
+            "the connection was refused; check the address and port".to_owned()
+        }
         std::io::ErrorKind::NotFound => "no such device; check that it is plugged in".to_owned(),
-        std::io::ErrorKind::PermissionDenied => "permission denied; a camera may need the video group".to_owned(),
+        std::io::ErrorKind::PermissionDenied => {
+            "permission denied; a camera may need the video group".to_owned()
+        }
         _ => format!("the connection failed ({error}); check the address"),
     }
 }

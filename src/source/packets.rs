@@ -29,12 +29,16 @@ impl Clock {
         if let (Some([back, ahead]), Some(last), Some(dts)) = (steps, self.last_dts, packet.dts()) {
             let leap = dts.saturating_add(self.shift).saturating_sub(last);
             if !(back..=ahead).contains(&leap) {
-                let shown = self.highest_pts.filter(|&highest| highest >= last).zip(packet.pts());
+                let shown = self
+                    .highest_pts
+                    .filter(|&highest| highest >= last)
+                    .zip(packet.pts());
                 let (before, now) = shown.unwrap_or((last, dts));
                 self.shift = before.saturating_add(step).saturating_sub(now);
             }
         }
-        let [pts, mut dts] = [packet.pts(), packet.dts()].map(|stamp| Some(stamp?.saturating_add(self.shift)));
+        let [pts, mut dts] =
+            [packet.pts(), packet.dts()].map(|stamp| Some(stamp?.saturating_add(self.shift)));
         if pts.is_none() && dts.is_none() {
             dts = Some(self.last_dts.map_or(0, |last| last.saturating_add(step)));
         }
@@ -88,7 +92,10 @@ pub(super) struct Packets {
 impl Packets {
     pub fn new(mut container: Container, track: usize) -> Result<Self> {
         container.keep_only(track);
-        let stream = container.input.stream(track).ok_or_else(|| container.source.error("changed while being read"))?;
+        let stream = container
+            .input
+            .stream(track)
+            .ok_or_else(|| container.source.error("changed while being read"))?;
         let (base, codec) = (TimeBase::new(stream.time_base()), stream.parameters().id());
         Ok(Self {
             container,
@@ -103,18 +110,26 @@ impl Packets {
     }
 
     pub fn stream(&self) -> Stream<'_> {
-        self.container.input.stream(self.track).expect("demuxers never remove a track")
+        self.container
+            .input
+            .stream(self.track)
+            .expect("demuxers never remove a track")
     }
 
     pub fn next(&mut self) -> Result<Option<Marked>> {
-        self.ahead.pop_front().map_or_else(|| self.read(), |marked| Ok(Some(marked)))
+        self.ahead
+            .pop_front()
+            .map_or_else(|| self.read(), |marked| Ok(Some(marked)))
     }
 
     /// Reads ahead up to this many packets or bytes. Returns whether that is the whole track.
     pub fn look_ahead(&mut self, packets: usize, bytes: usize) -> Result<bool> {
-        let held = |ahead: &VecDeque<Marked>| ahead.iter().map(|marked| marked.mark.size).sum::<usize>();
+        let held =
+            |ahead: &VecDeque<Marked>| ahead.iter().map(|marked| marked.mark.size).sum::<usize>();
         while self.ahead.len() < 2 || (self.ahead.len() < packets && held(&self.ahead) < bytes) {
-            let Some(marked) = self.read()? else { return Ok(true) };
+            let Some(marked) = self.read()? else {
+                return Ok(true);
+            };
             self.ahead.push_back(marked);
         }
         Ok(false)
@@ -122,9 +137,14 @@ impl Packets {
 
     fn read(&mut self) -> Result<Option<Marked>> {
         let complaints = av::complaints();
-        let Some((packet, failed)) = self.demux()? else { return Ok(None) };
+        let Some((packet, failed)) = self.demux()? else {
+            return Ok(None);
+        };
         let damaged = failed || packet.is_corrupt() || av::complaints() > complaints;
-        Ok(Some(Marked { damaged, ..self.mark(packet) }))
+        Ok(Some(Marked {
+            damaged,
+            ..self.mark(packet)
+        }))
     }
 
     /// The track's next packet, and whether reading failed on the way to it.
@@ -141,21 +161,48 @@ impl Packets {
                 Ok(()) => {}
                 Err(AvError::Eof) => return Ok(None),
                 Err(AvError::InvalidData | av::AGAIN) if failures < MOST_FAILURES => failures += 1,
-                Err(error) => return Err(self.container.source.error(format!("reading failed: {error}"))),
+                Err(error) => {
+                    return Err(self
+                        .container
+                        .source
+                        .error(format!("reading failed: {error}")));
+                }
             }
         }
     }
 
     fn mark(&mut self, mut packet: Packet) -> Marked {
-        let (position, size, pts, dts) = (packet.position() as i64, packet.size(), packet.pts(), packet.dts());
-        let mark = Mark { ordinal: self.ordinal, position, size, pts, dts, clock: self.clock };
+        let (position, size, pts, dts) = (
+            packet.position() as i64,
+            packet.size(),
+            packet.pts(),
+            packet.dts(),
+        );
+        let mark = Mark {
+            ordinal: self.ordinal,
+            position,
+            size,
+            pts,
+            dts,
+            clock: self.clock,
+        };
         self.ordinal += 1;
-        let steps = self.may_restart().then(|| STEPS.map(|step| self.base.ticks(step)));
+        let steps = self
+            .may_restart()
+            .then(|| STEPS.map(|step| self.base.ticks(step)));
         self.clock.mend(&mut packet, steps);
         // SAFETY: the packet is valid. The wrapper's flags leave this one out.
-        let discarded = unsafe { (*ffmpeg_next::packet::Ref::as_ptr(&packet)).flags } & ffi::AV_PKT_FLAG_DISCARD != 0;
-        let hidden = self.codec == codec::Id::VP8 && packet.data().is_some_and(|data| data[0] & 0x10 == 0);
-        Marked { packet, mark, damaged: false, shown: !discarded && !hidden }
+        let discarded = unsafe { (*ffmpeg_next::packet::Ref::as_ptr(&packet)).flags }
+            & ffi::AV_PKT_FLAG_DISCARD
+            != 0;
+        let hidden =
+            self.codec == codec::Id::VP8 && packet.data().is_some_and(|data| data[0] & 0x10 == 0);
+        Marked {
+            packet,
+            mark,
+            damaged: false,
+            shown: !discarded && !hidden,
+        }
     }
 
     pub fn may_restart(&self) -> bool {
@@ -175,11 +222,18 @@ impl Packets {
         }
         self.ahead.clear();
         let by_position = self.may_restart() && mark.position >= 0;
-        let target = if by_position { Some(mark.position) } else { mark.dts.or(mark.pts) };
+        let target = if by_position {
+            Some(mark.position)
+        } else {
+            mark.dts.or(mark.pts)
+        };
         if target.is_some_and(|target| self.seek(target, by_position)) {
-            while let Some((packet, _)) = self.demux()?.filter(|(packet, _)| packet.position() as i64 <= mark.position)
+            while let Some((packet, _)) = self
+                .demux()?
+                .filter(|(packet, _)| packet.position() as i64 <= mark.position)
             {
-                if (packet.position() as i64, packet.size(), packet.pts()) == (mark.position, mark.size, mark.pts)
+                if (packet.position() as i64, packet.size(), packet.pts())
+                    == (mark.position, mark.size, mark.pts)
                     && (mark.pts.is_some() || packet.dts() == mark.dts)
                 {
                     (self.clock, self.ordinal) = (mark.clock, mark.ordinal);
@@ -195,7 +249,8 @@ impl Packets {
     }
 
     fn read_on_to(&mut self, mark: Mark) -> Result<()> {
-        self.ahead.retain(|marked| marked.mark.ordinal >= mark.ordinal);
+        self.ahead
+            .retain(|marked| marked.mark.ordinal >= mark.ordinal);
         while self.ordinal < mark.ordinal && self.read()?.is_some() {}
         Ok(())
     }
@@ -209,8 +264,19 @@ impl Packets {
     pub fn seek(&mut self, target: i64, by_position: bool) -> bool {
         self.ahead.clear();
         self.clock = Clock::default();
-        let flags = if by_position { ffi::AVSEEK_FLAG_BYTE } else { ffi::AVSEEK_FLAG_BACKWARD };
+        let flags = if by_position {
+            ffi::AVSEEK_FLAG_BYTE
+        } else {
+            ffi::AVSEEK_FLAG_BACKWARD
+        };
         // SAFETY: the context is open and has this track.
-        unsafe { ffi::av_seek_frame(self.container.input.as_mut_ptr(), self.track as i32, target, flags) >= 0 }
+        unsafe {
+            ffi::av_seek_frame(
+                self.container.input.as_mut_ptr(),
+                self.track as i32,
+                target,
+                flags,
+            ) >= 0
+        }
     }
 }

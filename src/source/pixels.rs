@@ -3,13 +3,16 @@
 use std::ptr;
 
 use ffi::{
-    AVChromaLocation, AVColorPrimaries, AVColorRange, AVColorSpace, AVColorTransferCharacteristic, AVPixelFormat,
+    AVChromaLocation, AVColorPrimaries, AVColorRange, AVColorSpace, AVColorTransferCharacteristic,
+    AVPixelFormat,
 };
 use ffmpeg_next::{Rational, frame};
 
 use super::{Source, hardware};
 use crate::av::{self, ffi};
-use crate::frame::{Color, ColorModel, Component, Matrix, Orientation, PixelFormat, Plane, Planes, Primaries, Range};
+use crate::frame::{
+    Color, ColorModel, Component, Matrix, Orientation, PixelFormat, Plane, Planes, Primaries, Range,
+};
 use crate::frame::{Siting, Transfer, VideoFormat, VideoFrame};
 use crate::{Error, Result, Size};
 
@@ -27,18 +30,21 @@ fn format_of(frame: &frame::Video) -> AVPixelFormat {
 pub(super) fn format_name(frame: &frame::Video) -> String {
     // SAFETY: a frame's context is null or holds a frames context, and a name is null or a static C string.
     unsafe {
-        let on_device =
-            raw(frame).hw_frames_ctx.as_ref().map(|it| (*it.data.cast::<ffi::AVHWFramesContext>()).sw_format);
-        av::text(ffi::av_get_pix_fmt_name(on_device.unwrap_or(format_of(frame))))
+        let on_device = raw(frame)
+            .hw_frames_ctx
+            .as_ref()
+            .map(|it| (*it.data.cast::<ffi::AVHWFramesContext>()).sw_format);
+        av::text(ffi::av_get_pix_fmt_name(
+            on_device.unwrap_or(format_of(frame)),
+        ))
     }
 }
 
 /// The same frame, fetched from its device if it is on one.
 pub(super) fn on_host(frame: frame::Video, source: &Source) -> Result<frame::Video> {
     match hardware::is_on_device(&frame) {
-        true => {
-            hardware::download(&frame).map_err(|error| source.error(format!("the hardware decoder failed: {error}")))
-        }
+        true => hardware::download(&frame)
+            .map_err(|error| source.error(format!("the hardware decoder failed: {error}"))),
         false => Ok(frame),
     }
 }
@@ -63,7 +69,9 @@ fn describe(format: AVPixelFormat) -> Option<PixelFormat> {
         | ffi::AV_PIX_FMT_FLAG_FLOAT;
     let parts = descriptor.comp.get(..descriptor.nb_components.into())?;
     let first = parts.first()?;
-    let mixed = parts.iter().any(|part| (part.depth, part.shift) != (first.depth, first.shift));
+    let mixed = parts
+        .iter()
+        .any(|part| (part.depth, part.shift) != (first.depth, first.shift));
     if mixed || has(descriptor, unreadable) || format == AVPixelFormat::AV_PIX_FMT_XYZ12LE {
         return None;
     }
@@ -79,7 +87,14 @@ fn describe(format: AVPixelFormat) -> Option<PixelFormat> {
     };
     let components: Vec<_> = parts.iter().map(component).collect();
     let chroma_shift = (descriptor.log2_chroma_w, descriptor.log2_chroma_h);
-    PixelFormat::new(model, &components, chroma_shift, first.depth as u8, first.shift as u8).ok()
+    PixelFormat::new(
+        model,
+        &components,
+        chroma_shift,
+        first.depth as u8,
+        first.shift as u8,
+    )
+    .ok()
 }
 
 /// A readable format that loses nothing of this one.
@@ -90,16 +105,25 @@ fn substitute(format: AVPixelFormat) -> Option<AVPixelFormat> {
         return Some(swapped);
     }
     let descriptor = descriptor(format)?;
-    let xyz = matches!(format, AVPixelFormat::AV_PIX_FMT_XYZ12LE | AVPixelFormat::AV_PIX_FMT_XYZ12BE);
+    let xyz = matches!(
+        format,
+        AVPixelFormat::AV_PIX_FMT_XYZ12LE | AVPixelFormat::AV_PIX_FMT_XYZ12BE
+    );
     let yuv = descriptor.nb_components >= 3 && !has(descriptor, ffi::AV_PIX_FMT_FLAG_RGB) && !xyz;
-    Some(match (yuv, has(descriptor, ffi::AV_PIX_FMT_FLAG_ALPHA), descriptor.comp[0].depth > 8) {
-        (true, true, _) => AVPixelFormat::AV_PIX_FMT_YUVA444P16LE,
-        (true, false, _) => AVPixelFormat::AV_PIX_FMT_YUV444P16LE,
-        (false, true, true) => AVPixelFormat::AV_PIX_FMT_RGBA64LE,
-        (false, false, true) => AVPixelFormat::AV_PIX_FMT_RGB48LE,
-        (false, true, false) => AVPixelFormat::AV_PIX_FMT_RGBA,
-        (false, false, false) => AVPixelFormat::AV_PIX_FMT_RGB24,
-    })
+    Some(
+        match (
+            yuv,
+            has(descriptor, ffi::AV_PIX_FMT_FLAG_ALPHA),
+            descriptor.comp[0].depth > 8,
+        ) {
+            (true, true, _) => AVPixelFormat::AV_PIX_FMT_YUVA444P16LE,
+            (true, false, _) => AVPixelFormat::AV_PIX_FMT_YUV444P16LE,
+            (false, true, true) => AVPixelFormat::AV_PIX_FMT_RGBA64LE,
+            (false, false, true) => AVPixelFormat::AV_PIX_FMT_RGB48LE,
+            (false, true, false) => AVPixelFormat::AV_PIX_FMT_RGBA,
+            (false, false, false) => AVPixelFormat::AV_PIX_FMT_RGB24,
+        },
+    )
 }
 
 fn color(frame: &frame::Video, model: ColorModel, size: Size) -> Color {
@@ -114,14 +138,16 @@ fn color(frame: &frame::Video, model: ColorModel, size: Size) -> Color {
         AVColorTransferCharacteristic::AVCOL_TRC_ARIB_STD_B67 => Transfer::Hlg,
         _ => Transfer::Sdr,
     };
-    if color.transfer != Transfer::Sdr && tags.color_primaries == AVColorPrimaries::AVCOL_PRI_UNSPECIFIED {
+    if color.transfer != Transfer::Sdr
+        && tags.color_primaries == AVColorPrimaries::AVCOL_PRI_UNSPECIFIED
+    {
         color.primaries = Primaries::Bt2020;
     }
     color.matrix = match tags.colorspace {
         AVColorSpace::AVCOL_SPC_BT709 => Matrix::Bt709,
-        AVColorSpace::AVCOL_SPC_BT470BG | AVColorSpace::AVCOL_SPC_SMPTE170M | AVColorSpace::AVCOL_SPC_FCC => {
-            Matrix::Bt601
-        }
+        AVColorSpace::AVCOL_SPC_BT470BG
+        | AVColorSpace::AVCOL_SPC_SMPTE170M
+        | AVColorSpace::AVCOL_SPC_FCC => Matrix::Bt601,
         AVColorSpace::AVCOL_SPC_BT2020_NCL | AVColorSpace::AVCOL_SPC_BT2020_CL => Matrix::Bt2020,
         AVColorSpace::AVCOL_SPC_SMPTE240M => Matrix::Smpte240,
         _ if color.primaries == Primaries::Bt2020 => Matrix::Bt2020,
@@ -144,19 +170,34 @@ fn color(frame: &frame::Video, model: ColorModel, size: Size) -> Color {
 
 /// Reads a display matrix, to the nearest quarter turn.
 pub(super) fn orientation(matrix: &[u8]) -> Option<Orientation> {
-    let entry = |n: usize| matrix.as_chunks().0.get(n).map(|&bytes| i64::from(i32::from_ne_bytes(bytes)));
+    let entry = |n: usize| {
+        matrix
+            .as_chunks()
+            .0
+            .get(n)
+            .map(|&bytes| i64::from(i32::from_ne_bytes(bytes)))
+    };
     let (a, b, c, d) = (entry(0)?, entry(1)?, entry(3)?, entry(4)?);
     let transposes = b.abs() + c.abs() > a.abs() + d.abs();
-    Some(match (transposes, if transposes { [c < 0, b < 0] } else { [a < 0, d < 0] }) {
-        (false, [false, false]) => Orientation::Upright,
-        (false, [true, false]) => Orientation::FlipHorizontal,
-        (false, [false, true]) => Orientation::FlipVertical,
-        (false, [true, true]) => Orientation::Rotate180,
-        (true, [false, false]) => Orientation::Transpose,
-        (true, [true, false]) => Orientation::Rotate90,
-        (true, [false, true]) => Orientation::Rotate270,
-        (true, [true, true]) => Orientation::Transverse,
-    })
+    Some(
+        match (
+            transposes,
+            if transposes {
+                [c < 0, b < 0]
+            } else {
+                [a < 0, d < 0]
+            },
+        ) {
+            (false, [false, false]) => Orientation::Upright,
+            (false, [true, false]) => Orientation::FlipHorizontal,
+            (false, [false, true]) => Orientation::FlipVertical,
+            (false, [true, true]) => Orientation::Rotate180,
+            (true, [false, false]) => Orientation::Transpose,
+            (true, [true, false]) => Orientation::Rotate90,
+            (true, [false, true]) => Orientation::Rotate270,
+            (true, [true, true]) => Orientation::Transverse,
+        },
+    )
 }
 
 struct DecodedPlanes(frame::Video, VideoFormat);
@@ -167,7 +208,9 @@ impl Planes for DecodedPlanes {
         let (bytes, rows) = self.1.pixels.plane_shape(index, self.1.size);
         // SAFETY: the frame holds this many rows of its format, its strides are positive, and nothing writes to a frame
         // that has been handed out. A stride shorter than a row is passed on, for `VideoFrame::new` to refuse.
-        let data = unsafe { std::slice::from_raw_parts(frame.data[index], stride * (rows - 1) + bytes.min(stride)) };
+        let data = unsafe {
+            std::slice::from_raw_parts(frame.data[index], stride * (rows - 1) + bytes.min(stride))
+        };
         Plane { data, stride }
     }
 }
@@ -182,18 +225,34 @@ pub(super) struct Converter {
 
 impl Converter {
     pub fn new(stream: &ffmpeg_next::Stream<'_>) -> Self {
-        let matrix = stream.side_data().find(|data| data.kind() == ffmpeg_next::packet::side_data::Type::DisplayMatrix);
-        let orientation = matrix.and_then(|matrix| orientation(matrix.data())).unwrap_or_default();
+        let matrix = stream
+            .side_data()
+            .find(|data| data.kind() == ffmpeg_next::packet::side_data::Type::DisplayMatrix);
+        let orientation = matrix
+            .and_then(|matrix| orientation(matrix.data()))
+            .unwrap_or_default();
         // SAFETY: the stream is valid.
         let pixel_aspect = unsafe { (*stream.as_ptr()).sample_aspect_ratio }.into();
-        Self { scaler: ptr::null_mut(), orientation, pixel_aspect }
+        Self {
+            scaler: ptr::null_mut(),
+            orientation,
+            pixel_aspect,
+        }
     }
 
     pub fn convert(&mut self, frame: frame::Video) -> Result<VideoFrame> {
         let size = Size::new(frame.width(), frame.height()).checked()?;
-        let unreadable = || Error::usage(format!("its pixel format {} cannot be read", format_name(&frame)));
+        let unreadable = || {
+            Error::usage(format!(
+                "its pixel format {} cannot be read",
+                format_name(&frame)
+            ))
+        };
         let stored = format_of(&frame);
-        let readable = describe(stored).map(|_| stored).or_else(|| substitute(stored)).ok_or_else(unreadable)?;
+        let readable = describe(stored)
+            .map(|_| stored)
+            .or_else(|| substitute(stored))
+            .ok_or_else(unreadable)?;
         let pixels = describe(readable).ok_or_else(unreadable)?;
 
         let aspects = [self.pixel_aspect, frame.aspect_ratio()].map(f64::from);
@@ -202,14 +261,23 @@ impl Converter {
             size,
             pixels,
             color: color(&frame, pixels.model(), size),
-            orientation: matrix.and_then(|matrix| orientation(matrix.data())).unwrap_or(self.orientation),
-            pixel_aspect: aspects.into_iter().find(|aspect| (0.05..=20.0).contains(aspect)).unwrap_or(1.0),
+            orientation: matrix
+                .and_then(|matrix| orientation(matrix.data()))
+                .unwrap_or(self.orientation),
+            pixel_aspect: aspects
+                .into_iter()
+                .find(|aspect| (0.05..=20.0).contains(aspect))
+                .unwrap_or(1.0),
         };
-        let aligned = |&stride: &i32| stride > 0 && (stride as usize).is_multiple_of(pixels.sample_bytes());
+        let aligned =
+            |&stride: &i32| stride > 0 && (stride as usize).is_multiple_of(pixels.sample_bytes());
         if readable == stored && raw(&frame).linesize[..pixels.planes()].iter().all(aligned) {
             return VideoFrame::new(format, DecodedPlanes(frame, format));
         }
-        VideoFrame::new(format, DecodedPlanes(self.copy(&frame, readable).ok_or_else(unreadable)?, format))
+        VideoFrame::new(
+            format,
+            DecodedPlanes(self.copy(&frame, readable).ok_or_else(unreadable)?, format),
+        )
     }
 
     fn copy(&mut self, frame: &frame::Video, format: AVPixelFormat) -> Option<frame::Video> {
@@ -237,8 +305,16 @@ impl Converter {
             );
             self.scaler.as_ref()?;
             let (planes, strides) = (from.data.as_ptr().cast(), from.linesize.as_ptr());
-            av::check(ffi::sws_scale(self.scaler, planes, strides, 0, height, to.data.as_ptr(), to.linesize.as_ptr()))
-                .ok()?;
+            av::check(ffi::sws_scale(
+                self.scaler,
+                planes,
+                strides,
+                0,
+                height,
+                to.data.as_ptr(),
+                to.linesize.as_ptr(),
+            ))
+            .ok()?;
         }
         Some(copy)
     }

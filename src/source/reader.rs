@@ -40,12 +40,24 @@ impl Reader {
             // There is one try, in which FFmpeg itself falls back to software.
             choices.truncate(1);
         }
-        let open = |hardware: Option<Hardware>| Self::open_as(source, threads, budget, false, hardware.as_ref());
+        let open = |hardware: Option<Hardware>| {
+            Self::open_as(source, threads, budget, false, hardware.as_ref())
+        };
         let last = choices.pop().flatten();
-        let opened = choices.into_iter().find_map(|hardware| open(hardware).ok()).map_or_else(|| open(last), Ok)?;
+        let opened = choices
+            .into_iter()
+            .find_map(|hardware| open(hardware).ok())
+            .map_or_else(|| open(last), Ok)?;
         if source.hwaccel == Hwaccel::Auto {
-            let used = opened.1.video.as_ref().and_then(|video| video.hardware.as_deref());
-            let how = used.map_or("in software, since no hardware here can decode it".into(), |it| format!("by {it}"));
+            let used = opened
+                .1
+                .video
+                .as_ref()
+                .and_then(|video| video.hardware.as_deref());
+            let how = used.map_or(
+                "in software, since no hardware here can decode it".into(),
+                |it| format!("by {it}"),
+            );
             log::info!("{} is decoded {how}", super::shown(&source.path));
         }
         Ok(opened)
@@ -62,7 +74,8 @@ impl Reader {
         let track = container.video_track()?;
         let mut packets = Packets::new(container, track)?;
         let whole = packets.look_ahead(LOOK_AHEAD.0, LOOK_AHEAD.1)?;
-        let empty = || source.error("holds no frame that can be decoded; it may be damaged or cut short");
+        let empty =
+            || source.error("holds no frame that can be decoded; it may be damaged or cut short");
         let start = packets.ahead.front().ok_or_else(empty)?.mark;
         let still = whole && packets.ahead.len() == 1;
         let (scheme, rate, variable_rate) = study(&packets, whole, interlaced, threads)?;
@@ -71,12 +84,23 @@ impl Reader {
         let first = decoder.next()?.ok_or_else(empty)?;
         let opening = decoder.opening.take().ok_or_else(empty)?;
         let can_reopen = decoder.packets.container.location.can_reopen();
-        if opening.interlaced && !scheme.counted && decoder.packets.codec == codec::Id::H264 && can_reopen {
+        if opening.interlaced
+            && !scheme.counted
+            && decoder.packets.codec == codec::Id::H264
+            && can_reopen
+        {
             return Self::open_as(source, threads, budget, true, hardware);
         }
-        source.check_hardware(hardware.filter(|_| can_reopen || source.hwaccel != Hwaccel::Auto), opening.on_device)?;
+        source.check_hardware(
+            hardware.filter(|_| can_reopen || source.hwaccel != Hwaccel::Auto),
+            opening.on_device,
+        )?;
         let (before, keyless) = opening.before;
-        let lag = if scheme.stamping == Stamping::Presentation { 0 } else { before - keyless };
+        let lag = if scheme.stamping == Stamping::Presentation {
+            0
+        } else {
+            before - keyless
+        };
         if before > lag {
             log::warn!(
                 "{}: the first {} frames cannot be decoded and are skipped",
@@ -84,8 +108,11 @@ impl Reader {
                 before - lag
             );
         }
-        let Packets { container, base, .. } = &decoder.packets;
-        let stated = Some(base.time(decoder.packets.stream().duration())).filter(|&duration| duration > Time::ZERO);
+        let Packets {
+            container, base, ..
+        } = &decoder.packets;
+        let stated = Some(base.time(decoder.packets.stream().duration()))
+            .filter(|&duration| duration > Time::ZERO);
         let video = VideoInfo {
             container: container.input.format().name().to_owned(),
             tracks: info::tracks(container),
@@ -93,14 +120,21 @@ impl Reader {
             format: *first.frame.format(),
             pixel_format: opening.pixel_format,
             interlaced: opening.interlaced,
-            hardware: hardware.filter(|_| opening.on_device).map(|hardware| hardware.name.clone()),
+            hardware: hardware
+                .filter(|_| opening.on_device)
+                .map(|hardware| hardware.name.clone()),
             first_pts: base.time(first.stamp),
         };
         let info = InputInfo {
-            path: source.path.to_str().map_or(source.path.clone(), |path| crate::redact(path).into()),
+            path: source
+                .path
+                .to_str()
+                .map_or(source.path.clone(), |path| crate::redact(path).into()),
             video: Some(video),
             table: None,
-            sound: container.default_track(media::Type::Audio).filter(|_| can_reopen),
+            sound: container
+                .default_track(media::Type::Audio)
+                .filter(|_| can_reopen),
             rate,
             variable_rate,
             still,
@@ -108,16 +142,28 @@ impl Reader {
             first_pts: base.time(first.stamp),
             stated_duration: stated.or(container.duration()),
         };
-        let index = can_reopen.then(|| Index::new(&decoder.packets, scheme, start, first.stamp, lag));
+        let index =
+            can_reopen.then(|| Index::new(&decoder.packets, scheme, start, first.stamp, lag));
         Ok((
-            Self { decoder, index, step: scheme.step, history: [first].into(), cursor: 0, budget, keys_mislead: false },
+            Self {
+                decoder,
+                index,
+                step: scheme.step,
+                history: [first].into(),
+                cursor: 0,
+                budget,
+                keys_mislead: false,
+            },
             info,
         ))
     }
 
     /// The time base and the first frame's stamp. Call it before reading.
     pub fn clock(&self) -> (TimeBase, i64) {
-        (self.decoder.packets.base, self.history.front().map_or(0, |first| first.stamp))
+        (
+            self.decoder.packets.base,
+            self.history.front().map_or(0, |first| first.stamp),
+        )
     }
 
     pub fn damage(&self) -> DamageCount {
@@ -134,23 +180,35 @@ impl Reader {
 
     /// The stamp at which the last frame stops showing, once it has been read.
     pub fn end(&self) -> i64 {
-        self.history.back().map_or(i64::MIN, |last| self.decoder.end_after(last.stamp))
+        self.history
+            .back()
+            .map_or(i64::MIN, |last| self.decoder.end_after(last.stamp))
     }
 
     /// Adds a frame to the history, and points the cursor at it.
     fn decode(&mut self) -> Result<bool> {
-        let Some(decoded) = self.decoder.next()? else { return Ok(false) };
+        let Some(decoded) = self.decoder.next()? else {
+            return Ok(false);
+        };
         let format = decoded.frame.format();
-        let planes = (0..format.pixels.planes()).map(|plane| format.pixels.plane_shape(plane, format.size));
-        let room = 2 + self.budget / planes.map(|(bytes, rows)| bytes * rows).sum::<usize>().max(1 << 16);
+        let planes =
+            (0..format.pixels.planes()).map(|plane| format.pixels.plane_shape(plane, format.size));
+        let room = 2 + self.budget
+            / planes
+                .map(|(bytes, rows)| bytes * rows)
+                .sum::<usize>()
+                .max(1 << 16);
         self.history.push_back(decoded);
-        self.history.drain(..self.history.len().saturating_sub(room));
+        self.history
+            .drain(..self.history.len().saturating_sub(room));
         self.cursor = self.history.len() - 1;
         Ok(true)
     }
 
     fn reaches_back_to(&self, stamp: i64) -> bool {
-        self.history.front().is_some_and(|first| first.stamp <= stamp || first.number == 0)
+        self.history
+            .front()
+            .is_some_and(|first| first.stamp <= stamp || first.number == 0)
     }
 
     fn is_far(&self, stamp: i64) -> bool {
@@ -162,14 +220,23 @@ impl Reader {
     /// there were any.
     pub fn skip_to(&mut self, stamp: i64, superseded: impl Fn() -> bool) -> Result<bool> {
         // The index reads the input a second time, which is cheap only on a disk.
-        let is_local =
-            matches!(self.decoder.packets.container.location, Location::File { .. } | Location::Sequence { .. });
-        let handed_out = self.history.range(..self.cursor).next_back().map(|last| last.number);
+        let is_local = matches!(
+            self.decoder.packets.container.location,
+            Location::File { .. } | Location::Sequence { .. }
+        );
+        let handed_out = self
+            .history
+            .range(..self.cursor)
+            .next_back()
+            .map(|last| last.number);
         if !is_local || !self.is_far(stamp) {
             return Ok(false);
         }
         self.go_to(stamp, !self.keys_mislead, superseded)?;
-        let is_new = self.history.get(self.cursor).is_none_or(|found| Some(found.number) > handed_out);
+        let is_new = self
+            .history
+            .get(self.cursor)
+            .is_none_or(|found| Some(found.number) > handed_out);
         self.cursor += usize::from(!is_new);
         Ok(is_new)
     }
@@ -185,28 +252,50 @@ impl Reader {
         if let Some(index) = self.index.as_ref().filter(|_| jump || self.is_far(stamp)) {
             jump |= leap && self.decoder.packets.is_before(index.key(stamp, 0)?.mark);
             // With a budget, the frames on the way are kept for steps back.
-            self.decoder.wanted_from = index.at_or_before(stamp)?.filter(|_| self.budget == 0).unwrap_or(i64::MIN);
+            self.decoder.wanted_from = index
+                .at_or_before(stamp)?
+                .filter(|_| self.budget == 0)
+                .unwrap_or(i64::MIN);
         }
         let reached = self.decode_to(stamp, jump, superseded);
         let wanted_from = std::mem::replace(&mut self.decoder.wanted_from, i64::MIN);
         // The frames before that may have gaps between them.
-        if self.history.iter().any(|decoded| decoded.stamp == wanted_from) {
+        if self
+            .history
+            .iter()
+            .any(|decoded| decoded.stamp == wanted_from)
+        {
             self.history.retain(|decoded| decoded.stamp >= wanted_from);
         } else if wanted_from > i64::MIN && !matches!(reached, Ok(true)) {
             self.history.clear();
         }
-        self.cursor = self.history.partition_point(|decoded| decoded.stamp <= stamp).saturating_sub(1);
+        self.cursor = self
+            .history
+            .partition_point(|decoded| decoded.stamp <= stamp)
+            .saturating_sub(1);
         reached.map(drop)
     }
 
     /// Decodes up to the first frame after `stamp`. Returns false if it was superseded.
-    fn decode_to(&mut self, stamp: i64, mut jump: bool, superseded: impl Fn() -> bool) -> Result<bool> {
+    fn decode_to(
+        &mut self,
+        stamp: i64,
+        mut jump: bool,
+        superseded: impl Fn() -> bool,
+    ) -> Result<bool> {
         // A keyframe is not always what it claims, so each is judged by whether the target comes of it.
-        for earlier in std::iter::successors(Some(0), |&earlier: &usize| Some(earlier.saturating_mul(2).max(1))) {
+        for earlier in std::iter::successors(Some(0), |&earlier: &usize| {
+            Some(earlier.saturating_mul(2).max(1))
+        }) {
             let mut from_start = false;
             if jump {
-                let once =
-                    || self.decoder.packets.container.source.error("cannot go back in a pipe; save it to a file");
+                let once = || {
+                    self.decoder
+                        .packets
+                        .container
+                        .source
+                        .error("cannot go back in a pipe; save it to a file")
+                };
                 let index = self.index.as_ref().ok_or_else(once)?;
                 let key = index.key(stamp, earlier)?;
                 from_start = key.mark.ordinal == 0;
@@ -229,39 +318,76 @@ impl Reader {
 }
 
 /// Works out from a track's first packets how to read its stamps, its usual rate, and whether that varies.
-fn study(packets: &Packets, whole: bool, interlaced: bool, threads: usize) -> Result<(Scheme, Rate, bool)> {
+fn study(
+    packets: &Packets,
+    whole: bool,
+    interlaced: bool,
+    threads: usize,
+) -> Result<(Scheme, Rate, bool)> {
     let stream = packets.stream();
     // SAFETY: the stream and its parameters are valid.
     let parameters = unsafe { &*(*stream.as_ptr()).codecpar };
     // Interlaced H.264 may take a packet for each field.
-    let progressive = [ffi::AVFieldOrder::AV_FIELD_PROGRESSIVE, ffi::AVFieldOrder::AV_FIELD_UNKNOWN];
-    let counted = packets.codec == codec::Id::H264 && (interlaced || !progressive.contains(&parameters.field_order));
+    let progressive = [
+        ffi::AVFieldOrder::AV_FIELD_PROGRESSIVE,
+        ffi::AVFieldOrder::AV_FIELD_UNKNOWN,
+    ];
+    let counted = packets.codec == codec::Id::H264
+        && (interlaced || !progressive.contains(&parameters.field_order));
 
-    let presented: Option<Vec<_>> = packets.ahead.iter().map(|marked| marked.packet.pts()).collect();
-    let suspect = parameters.video_delay > 0 && presented.as_ref().is_some_and(|stamps| stamps.is_sorted());
-    let tried = if suspect || counted { try_decoding(packets, threads)? } else { Vec::new() };
+    let presented: Option<Vec<_>> = packets
+        .ahead
+        .iter()
+        .map(|marked| marked.packet.pts())
+        .collect();
+    let suspect =
+        parameters.video_delay > 0 && presented.as_ref().is_some_and(|stamps| stamps.is_sorted());
+    let tried = if suspect || counted {
+        try_decoding(packets, threads)?
+    } else {
+        Vec::new()
+    };
     let stamping = match presented {
         None => Stamping::Decoding,
-        Some(_) if suspect && !tried.iter().map(|stamps| stamps.0).is_sorted() => Stamping::Misordered,
+        Some(_) if suspect && !tried.iter().map(|stamps| stamps.0).is_sorted() => {
+            Stamping::Misordered
+        }
         Some(_) => Stamping::Presentation,
     };
 
     let shown = packets.ahead.iter().filter(|marked| marked.shown);
-    let mut stamps: Vec<_> = shown.filter_map(|marked| stamping.stamp(&marked.packet)).collect();
+    let mut stamps: Vec<_> = shown
+        .filter_map(|marked| stamping.stamp(&marked.packet))
+        .collect();
     stamps.sort_unstable();
     // Frames between the last few may be still to come.
-    if let Some(settled) =
-        packets.ahead.back().and_then(|last| last.packet.dts()).filter(|_| !whole && stamps.len() > 8)
+    if let Some(settled) = packets
+        .ahead
+        .back()
+        .and_then(|last| last.packet.dts())
+        .filter(|_| !whole && stamps.len() > 8)
     {
         stamps.retain(|&stamp| stamp <= settled);
     }
     if counted && stamping != Stamping::Misordered && tried.len() > 2 {
         stamps = tried.iter().filter_map(|stamps| stamps.1).collect();
     }
-    let times: Vec<_> = stamps.into_iter().map(|stamp| packets.base.time(stamp)).collect();
+    let times: Vec<_> = stamps
+        .into_iter()
+        .map(|stamp| packets.base.time(stamp))
+        .collect();
     let declared = [stream.rate(), stream.avg_frame_rate()].map(timing::declared);
-    let (rate, variable) = timing::usual_rate(&times, &declared.into_iter().flatten().collect::<Vec<_>>());
-    Ok((Scheme { stamping, step: packets.base.ticks(rate.interval()).max(1), counted }, rate, variable))
+    let (rate, variable) =
+        timing::usual_rate(&times, &declared.into_iter().flatten().collect::<Vec<_>>());
+    Ok((
+        Scheme {
+            stamping,
+            step: packets.base.ticks(rate.interval()).max(1),
+            counted,
+        },
+        rate,
+        variable,
+    ))
 }
 
 /// The stated and the guessed stamps of the first frames, as they come out of a decoder that is then thrown away.

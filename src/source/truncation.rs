@@ -13,7 +13,9 @@ pub(super) fn stated_length(path: &Path) -> Option<u64> {
     match *head.first_chunk::<12>()? {
         [0x1a, 0x45, 0xdf, 0xa3, ..] => matroska(&head),
         [b'R', b'I', b'F', b'F', a, b, c, d, b'A', b'V', b'I', b' '] => {
-            Some(u32::from_le_bytes([a, b, c, d])).filter(|&size| size != u32::MAX).map(u64::from)
+            Some(u32::from_le_bytes([a, b, c, d]))
+                .filter(|&size| size != u32::MAX)
+                .map(u64::from)
         }
         [_, _, _, _, b'f', b't', b'y', b'p', ..] => boxes(&mut file),
         _ => None,
@@ -24,14 +26,21 @@ pub(super) fn stated_length(path: &Path) -> Option<u64> {
 fn ebml_size(bytes: &[u8]) -> Option<(u64, usize)> {
     let width = Some(bytes.first()?.leading_zeros() as usize + 1).filter(|&width| width <= 8)?;
     let mask = (1 << (7 * width)) - 1;
-    let value = bytes.get(..width)?.iter().fold(0, |value, &byte| value << 8 | u64::from(byte)) & mask;
+    let value = bytes
+        .get(..width)?
+        .iter()
+        .fold(0, |value, &byte| value << 8 | u64::from(byte))
+        & mask;
     (value != mask).then_some((value, width))
 }
 
 fn matroska(head: &[u8]) -> Option<u64> {
     let (size, width) = ebml_size(&head[4..])?;
     let segment = usize::try_from(size).ok()?.checked_add(4 + width)?;
-    let (size, width) = ebml_size(head.get(segment..)?.strip_prefix(&[0x18, 0x53, 0x80, 0x67])?)?;
+    let (size, width) = ebml_size(
+        head.get(segment..)?
+            .strip_prefix(&[0x18, 0x53, 0x80, 0x67])?,
+    )?;
     Some((segment + 4 + width) as u64 + size)
 }
 

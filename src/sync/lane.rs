@@ -38,7 +38,10 @@ impl<T> Lane<T> {
 
     /// Forgets everything but the tally.
     pub fn clear(&mut self) {
-        *self = Self { tally: self.tally, ..Self::new() };
+        *self = Self {
+            tally: self.tally,
+            ..Self::new()
+        };
     }
 
     pub fn push(&mut self, mut sample: Sample<T>) {
@@ -96,14 +99,18 @@ impl<T> Lane<T> {
     }
 
     fn behind(&self, time: Time) -> Option<Time> {
-        self.queue.front().filter(|first| first.time <= time).map(|first| time - first.time)
+        self.queue
+            .front()
+            .filter(|first| first.time <= time)
+            .map(|first| time - first.time)
     }
 
     /// Whether nothing that may still arrive can change this input's slot at `time`.
     pub fn is_settled(&self, time: Time, rules: &Rules, half_interval: Time) -> bool {
         self.has_ended()
             || self.last_time() > time
-            || (self.watermark > time && self.watermark - time >= rules.reach(self.behind(time), half_interval))
+            || (self.watermark > time
+                && self.watermark - time >= rules.reach(self.behind(time), half_interval))
     }
 
     /// Whether the input is over at `time`. Up to half a sample, or half a set interval if that is less, is taken off
@@ -121,12 +128,21 @@ impl<T> Lane<T> {
     pub fn choose(&self, time: Time, rules: &Rules, half_interval: Time) -> Option<usize> {
         let behind = self.behind(time);
         let next = usize::from(behind.is_some());
-        let ahead = self.queue.get(next).is_some_and(|next| next.time - time < rules.reach(behind, half_interval));
+        let ahead = self
+            .queue
+            .get(next)
+            .is_some_and(|next| next.time - time < rules.reach(behind, half_interval));
         if ahead { Some(next) } else { behind.map(|_| 0) }
     }
 
     /// Puts the sample at `at` in the queue into a set at `time`.
-    pub fn take(&mut self, at: Option<usize>, time: Time, over: bool, tolerance: Option<Time>) -> Slot<T>
+    pub fn take(
+        &mut self,
+        at: Option<usize>,
+        time: Time,
+        over: bool,
+        tolerance: Option<Time>,
+    ) -> Slot<T>
     where
         T: Clone,
     {
@@ -143,7 +159,11 @@ impl<T> Lane<T> {
             (false, false) => State::Fresh,
         };
         self.chosen = position;
-        Slot { state, sample: Some(sample.clone()), skew }
+        Slot {
+            state,
+            sample: Some(sample.clone()),
+            skew,
+        }
     }
 
     /// Moves past the sample that would have led a set outside the span.

@@ -103,7 +103,10 @@ impl<T: Clone> Synchronizer<T> {
     pub fn restart(&mut self, start: Time) {
         self.lanes.iter_mut().for_each(Lane::clear);
         (self.now, self.unique, self.first) = Default::default();
-        self.set_rules(Rules { start, ..self.rules });
+        self.set_rules(Rules {
+            start,
+            ..self.rules
+        });
         self.schedule(start, 1);
     }
 
@@ -196,8 +199,12 @@ impl<T: Clone> Synchronizer<T> {
     pub fn needs(&self, input: usize) -> bool {
         let lane = &self.lanes[input];
         match self.pending {
-            _ if matches!(self.rules.cadence, Cadence::Unique { .. }) => self.unique.0.needs(input, lane),
-            Some((_, time)) => !self.leads(input) && !lane.is_settled(time, &self.rules, self.half_interval),
+            _ if matches!(self.rules.cadence, Cadence::Unique { .. }) => {
+                self.unique.0.needs(input, lane)
+            }
+            Some((_, time)) => {
+                !self.leads(input) && !lane.is_settled(time, &self.rules, self.half_interval)
+            }
             None => self.leads(input) && !lane.has_ended(),
         }
     }
@@ -224,14 +231,25 @@ impl<T: Clone> Synchronizer<T> {
         }
         loop {
             if let (None, Cadence::Lead { input, .. }) = (self.pending, self.rules.cadence) {
-                let Some(lead) = self.lanes.get_mut(input) else { return Poll::End };
-                match lead.next_to_lead().map(|sample| (sample.index, sample.time)) {
+                let Some(lead) = self.lanes.get_mut(input) else {
+                    return Poll::End;
+                };
+                match lead
+                    .next_to_lead()
+                    .map(|sample| (sample.index, sample.time))
+                {
                     Some(next) => self.pending = Some(next),
-                    None if self.needs(input) => return Poll::Waiting { input, deadline: None },
+                    None if self.needs(input) => {
+                        return Poll::Waiting {
+                            input,
+                            deadline: None,
+                        };
+                    }
                     None => return Poll::End,
                 }
             }
-            let Some((number, time)) = self.pending.filter(|&(_, time)| time < self.rules.end) else {
+            let Some((number, time)) = self.pending.filter(|&(_, time)| time < self.rules.end)
+            else {
                 return Poll::End;
             };
             if self.settled.is_none() {
@@ -243,7 +261,8 @@ impl<T: Clone> Synchronizer<T> {
             }
             let deadline = self.rules.latency.map(|latency| time + latency);
             if deadline.is_none_or(|deadline| self.now < Some(deadline))
-                && let Some(input) = (self.settled.unwrap_or(0)..self.lanes.len()).find(|&input| self.needs(input))
+                && let Some(input) =
+                    (self.settled.unwrap_or(0)..self.lanes.len()).find(|&input| self.needs(input))
             {
                 self.settled = Some(input);
                 return Poll::Waiting { input, deadline };
@@ -257,11 +276,21 @@ impl<T: Clone> Synchronizer<T> {
                 Cadence::Rate(rate) => Some((number + 1, rate.time_of(number as i64 + 1))),
                 _ => None,
             };
-            let whole = |slots: &Vec<Slot<T>>| !self.rules.complete || slots.iter().all(|slot| slot.sample.is_some());
-            if let Some(slots) = slots.filter(|slots| time >= self.rules.start && number >= self.first && whole(slots))
+            let whole = |slots: &Vec<Slot<T>>| {
+                !self.rules.complete || slots.iter().all(|slot| slot.sample.is_some())
+            };
+            if let Some(slots) = slots
+                .filter(|slots| time >= self.rules.start && number >= self.first && whole(slots))
             {
-                self.lanes.iter_mut().zip(&slots).for_each(|(lane, slot)| lane.count(slot));
-                return Poll::Set(Set { number, time, slots });
+                self.lanes
+                    .iter_mut()
+                    .zip(&slots)
+                    .for_each(|(lane, slot)| lane.count(slot));
+                return Poll::Set(Set {
+                    number,
+                    time,
+                    slots,
+                });
             }
         }
     }
@@ -270,7 +299,12 @@ impl<T: Clone> Synchronizer<T> {
         loop {
             let time = match self.unique.0.run(&mut self.lanes, self.rules.tolerance) {
                 unique::Outcome::Found(time) if time < self.rules.end => time,
-                unique::Outcome::Needs(input) => return Poll::Waiting { input, deadline: None },
+                unique::Outcome::Needs(input) => {
+                    return Poll::Waiting {
+                        input,
+                        deadline: None,
+                    };
+                }
                 _ => return Poll::End,
             };
             let take = |lane: &mut Lane<T>| {
@@ -281,14 +315,24 @@ impl<T: Clone> Synchronizer<T> {
             let slots: Vec<_> = self.lanes.iter_mut().map(take).collect();
             self.unique.1 += 1;
             if time >= self.rules.start && self.unique.1 > self.first {
-                self.lanes.iter_mut().zip(&slots).for_each(|(lane, slot)| lane.count(slot));
-                return Poll::Set(Set { number: self.unique.1 - 1, time, slots });
+                self.lanes
+                    .iter_mut()
+                    .zip(&slots)
+                    .for_each(|(lane, slot)| lane.count(slot));
+                return Poll::Set(Set {
+                    number: self.unique.1 - 1,
+                    time,
+                    slots,
+                });
             }
         }
     }
 
     fn is_past_the_span(&self, time: Time) -> bool {
-        let mut over = self.lanes.iter().map(|lane| lane.is_over(time, self.half_interval));
+        let mut over = self
+            .lanes
+            .iter()
+            .map(|lane| lane.is_over(time, self.half_interval));
         match self.rules.span {
             Span::All => over.all(|over| over),
             Span::Overlap => over.any(|over| over),
@@ -302,7 +346,8 @@ impl<T: Clone> Synchronizer<T> {
             false => this.lanes[input].choose(time, &this.rules, this.half_interval),
         };
         let inputs = 0..self.lanes.len();
-        let not_begun = self.rules.span == Span::Overlap && inputs.clone().any(|input| choice(self, input).is_none());
+        let not_begun = self.rules.span == Span::Overlap
+            && inputs.clone().any(|input| choice(self, input).is_none());
         if time < Time::ZERO || not_begun {
             if let Cadence::Lead { input, .. } = self.rules.cadence {
                 self.lanes[input].pass_lead();
@@ -310,7 +355,10 @@ impl<T: Clone> Synchronizer<T> {
             return None;
         }
         let slots = inputs.map(|input| {
-            let (at, over) = (choice(self, input), self.lanes[input].is_over(time, self.half_interval));
+            let (at, over) = (
+                choice(self, input),
+                self.lanes[input].is_over(time, self.half_interval),
+            );
             self.lanes[input].take(at, time, over, self.rules.tolerance)
         });
         Some(slots.collect())

@@ -103,7 +103,9 @@ impl Rules {
             (Match::Display, Some(behind)) => behind.min(half_interval),
             (Match::Display, None) => half_interval,
             (Match::Nearest, Some(behind)) => behind,
-            (Match::Nearest, None) => self.tolerance.map_or(half_interval, |t| half_interval.max(t + Time::NANOSECOND)),
+            (Match::Nearest, None) => self
+                .tolerance
+                .map_or(half_interval, |t| half_interval.max(t + Time::NANOSECOND)),
         }
     }
 }

@@ -67,7 +67,11 @@ pub struct Slot<T> {
 }
 
 impl<T> Slot<T> {
-    pub(super) const MISSING: Self = Self { state: State::Missing, sample: None, skew: Time::ZERO };
+    pub(super) const MISSING: Self = Self {
+        state: State::Missing,
+        sample: None,
+        skew: Time::ZERO,
+    };
 
     /// What the sample carries, unless the input is missing.
     pub fn value(&self) -> Option<&T> {

@@ -21,7 +21,10 @@ struct Stream {
 type Row = (u64, i64, Vec<(State, Option<u64>)>);
 
 fn row(set: &Set<()>) -> Row {
-    let slots = set.slots.iter().map(|slot| (slot.state, slot.sample.as_ref().map(|sample| sample.index)));
+    let slots = set
+        .slots
+        .iter()
+        .map(|slot| (slot.state, slot.sample.as_ref().map(|sample| sample.index)));
     (set.number, set.time.as_nanos(), slots.collect())
 }
 
@@ -40,7 +43,11 @@ fn oracle(streams: &[Stream], rules: &Rules) -> Vec<Row> {
         let pick = |(input, Stream { times, .. }): (usize, &Stream)| {
             let before = times.iter().rposition(|&time| time <= t);
             let Some(after) = times.iter().position(|&time| time > t) else {
-                return if lead == Some(input) { Some(number) } else { before };
+                return if lead == Some(input) {
+                    Some(number)
+                } else {
+                    before
+                };
             };
             let ahead = times[after] - t;
             let closer = before.is_none_or(|before| ahead < t - times[before]);
@@ -48,11 +55,17 @@ fn oracle(streams: &[Stream], rules: &Rules) -> Vec<Row> {
                 _ if lead == Some(input) => return Some(number),
                 Match::Previous => false,
                 Match::Display => closer && ahead < half,
-                Match::Nearest => closer && (before.is_some() || ahead < half || Some(ahead) <= tolerance),
+                Match::Nearest => {
+                    closer && (before.is_some() || ahead < half || Some(ahead) <= tolerance)
+                }
             };
             if early { Some(after) } else { before }
         };
-        let runs = |s: &Stream| s.times.last().is_some_and(|&last| t <= s.end - half.min((s.end - last) / 2));
+        let runs = |s: &Stream| {
+            s.times
+                .last()
+                .is_some_and(|&last| t <= s.end - half.min((s.end - last) / 2))
+        };
         let picks: Vec<_> = streams.iter().enumerate().map(pick).collect();
         let in_span = match rules.span {
             Span::All => streams.iter().any(runs),
@@ -62,11 +75,20 @@ fn oracle(streams: &[Stream], rules: &Rules) -> Vec<Row> {
             continue;
         }
         let slot = |(input, pick): (usize, Option<usize>)| {
-            let near = |&n: &usize| tolerance.is_none_or(|limit| (streams[input].times[n] - t).abs() <= limit);
+            let near = |&n: &usize| {
+                tolerance.is_none_or(|limit| (streams[input].times[n] - t).abs() <= limit)
+            };
             match pick.filter(near) {
                 None => (State::Missing, None),
                 Some(n) if !runs(&streams[input]) => (State::Ended, Some(n as u64)),
-                Some(n) => (if used.insert((input, n)) { State::Fresh } else { State::Held }, Some(n as u64)),
+                Some(n) => (
+                    if used.insert((input, n)) {
+                        State::Fresh
+                    } else {
+                        State::Held
+                    },
+                    Some(n as u64),
+                ),
             }
         };
         let slots: Vec<_> = picks.into_iter().enumerate().map(slot).collect();
@@ -86,19 +108,37 @@ fn scenario(rng: &mut fastrand::Rng) -> (Vec<Stream>, Rules) {
             let (mut time, pace) = (step(rng, -30..40), rng.i64(2..16));
             let mut times = Vec::new();
             for _ in 0..rng.usize(0..25) {
-                time += if rng.u8(..12) == 0 { step(rng, 0..40) } else { step(rng, 0..pace) };
+                time += if rng.u8(..12) == 0 {
+                    step(rng, 0..40)
+                } else {
+                    step(rng, 0..pace)
+                };
                 times.push(time);
             }
-            Stream { times, end: time + step(rng, 0..12) }
+            Stream {
+                times,
+                end: time + step(rng, 0..12),
+            }
         })
         .collect();
     let rate = Rate::new([10, 20, 25, 30, 50][rng.usize(..5)], 1).unwrap();
-    let lead = Cadence::Lead { input: rng.usize(..streams.len()), rate };
-    let mut rules = Rules::new(if rng.bool() { Cadence::Rate(rate) } else { lead });
+    let lead = Cadence::Lead {
+        input: rng.usize(..streams.len()),
+        rate,
+    };
+    let mut rules = Rules::new(if rng.bool() {
+        Cadence::Rate(rate)
+    } else {
+        lead
+    });
     rules.matching = [Match::Display, Match::Nearest, Match::Previous][rng.usize(..3)];
     rules.tolerance = (rng.u8(..3) == 0).then(|| ms(rng.i64(0..12) * 5));
     rules.complete = rng.u8(..4) == 0;
-    rules.span = if rng.u8(..4) == 0 { Span::Overlap } else { Span::All };
+    rules.span = if rng.u8(..4) == 0 {
+        Span::Overlap
+    } else {
+        Span::All
+    };
     if rng.bool() {
         rules.start = ms(rng.i64(0..100) * 5);
         rules.end = rules.start + ms(rng.i64(0..600));
@@ -121,9 +161,16 @@ fn drive(
             Poll::Set(set) => rows.push(row(&set)),
             Poll::End => return rows,
             Poll::Waiting { input: needed, .. } => {
-                assert!(sync.needs(needed) && fed[needed] <= streams[needed].times.len(), "waits for an ended input");
+                assert!(
+                    sync.needs(needed) && fed[needed] <= streams[needed].times.len(),
+                    "waits for an ended input"
+                );
                 let input = next(rng, needed);
-                match streams[input].times.get(fed[input]).map(|&time| Time::from_nanos(time)) {
+                match streams[input]
+                    .times
+                    .get(fed[input])
+                    .map(|&time| Time::from_nanos(time))
+                {
                     Some(time) if rng.u8(..3) == 0 => {
                         sync.advance(input, time - ms(rng.i64(0..3) * 5));
                         continue;
@@ -145,9 +192,15 @@ fn sets_are_the_oracles_in_every_arrival_order() {
         let (streams, rules) = scenario(&mut rng);
         let expected = oracle(&streams, &rules);
         sets += expected.len();
-        assert_eq!(drive(&streams, rules, &mut rng, |_, needed| needed), expected, "seed {seed}, on demand");
+        assert_eq!(
+            drive(&streams, rules, &mut rng, |_, needed| needed),
+            expected,
+            "seed {seed}, on demand"
+        );
         for _ in 0..3 {
-            let shuffled = drive(&streams, rules, &mut rng, |rng, _| rng.usize(..streams.len()));
+            let shuffled = drive(&streams, rules, &mut rng, |rng, _| {
+                rng.usize(..streams.len())
+            });
             assert_eq!(shuffled, expected, "seed {seed}, shuffled");
         }
     }
@@ -161,11 +214,24 @@ fn n_frames_give_n_sets_however_the_container_rounds() {
         for count in 1..80 {
             for round in [f64::floor, f64::round, f64::ceil] {
                 let stamp = |n| round(rate.time_of(n).as_secs_f64() * 1e3) as i64 * 1_000_000;
-                let stream = Stream { times: (0..count).map(stamp).collect(), end: stamp(count - 1) + stamp(1) };
+                let stream = Stream {
+                    times: (0..count).map(stamp).collect(),
+                    end: stamp(count - 1) + stamp(1),
+                };
                 let rules = Rules::new(Cadence::Rate(rate));
-                let rows = drive(&[stream], rules, &mut fastrand::Rng::with_seed(0), |_, needed| needed);
+                let rows = drive(
+                    &[stream],
+                    rules,
+                    &mut fastrand::Rng::with_seed(0),
+                    |_, needed| needed,
+                );
                 let frames: Vec<_> = rows.into_iter().map(|row| row.2[0]).collect();
-                assert_eq!(frames, (0..count as u64).map(|n| (State::Fresh, Some(n))).collect::<Vec<_>>());
+                assert_eq!(
+                    frames,
+                    (0..count as u64)
+                        .map(|n| (State::Fresh, Some(n)))
+                        .collect::<Vec<_>>()
+                );
             }
         }
     }
@@ -188,7 +254,14 @@ fn feeding_on_demand_keeps_two_samples_an_input() {
 
 #[test]
 fn a_late_input_is_held_at_the_deadline_then_missing_then_taken_back() {
-    let mut sync = Synchronizer::new(2, Rules { latency: Some(ms(30)), tolerance: Some(ms(150)), ..at_rate(10) });
+    let mut sync = Synchronizer::new(
+        2,
+        Rules {
+            latency: Some(ms(30)),
+            tolerance: Some(ms(150)),
+            ..at_rate(10)
+        },
+    );
     let mut states = Vec::new();
     for n in 0..6 {
         let alive = !(1..4).contains(&n);
@@ -199,14 +272,32 @@ fn a_late_input_is_held_at_the_deadline_then_missing_then_taken_back() {
         if !alive {
             let deadline = ms(100 * n as i64 + 30);
             sync.timeout(deadline - Time::NANOSECOND);
-            assert_eq!(sync.poll(), Poll::Waiting { input: 1, deadline: Some(deadline) });
+            assert_eq!(
+                sync.poll(),
+                Poll::Waiting {
+                    input: 1,
+                    deadline: Some(deadline)
+                }
+            );
             sync.timeout(deadline);
         }
-        let Poll::Set(set) = sync.poll() else { panic!("set {n} did not leave") };
+        let Poll::Set(set) = sync.poll() else {
+            panic!("set {n} did not leave")
+        };
         assert_eq!(set.slots[0].state, State::Fresh);
         states.push(set.slots[1].state);
     }
-    assert_eq!(states, [State::Fresh, State::Held, State::Missing, State::Missing, State::Fresh, State::Fresh]);
+    assert_eq!(
+        states,
+        [
+            State::Fresh,
+            State::Held,
+            State::Missing,
+            State::Missing,
+            State::Fresh,
+            State::Fresh
+        ]
+    );
 }
 
 #[test]
@@ -217,8 +308,25 @@ fn tallies_count_states_skips_and_the_worst_skew() {
     sync.push(1, Sample::new(0, ms(110), ()));
     sync.finish(1, ms(310));
     while matches!(sync.poll(), Poll::Set(_)) {}
-    assert_eq!(sync.tally(0), Tally { fresh: 5, skipped: 4, ..Tally::default() });
-    assert_eq!(sync.tally(1), Tally { fresh: 1, held: 1, ended: 2, missing: 1, skipped: 0, worst_skew: ms(-90) });
+    assert_eq!(
+        sync.tally(0),
+        Tally {
+            fresh: 5,
+            skipped: 4,
+            ..Tally::default()
+        }
+    );
+    assert_eq!(
+        sync.tally(1),
+        Tally {
+            fresh: 1,
+            held: 1,
+            ended: 2,
+            missing: 1,
+            skipped: 0,
+            worst_skew: ms(-90)
+        }
+    );
 }
 
 #[test]
@@ -228,28 +336,65 @@ fn unique_sets_use_no_sample_twice_never_cross_and_are_the_tightest() {
         let mut rng = fastrand::Rng::with_seed(seed);
         let (mut streams, rules) = scenario(&mut rng);
         streams.iter_mut().for_each(|stream| stream.times.dedup());
-        let rules = Rules { tolerance: rules.tolerance, ..Rules::new(Cadence::Unique { rate: Rate::default() }) };
+        let rules = Rules {
+            tolerance: rules.tolerance,
+            ..Rules::new(Cadence::Unique {
+                rate: Rate::default(),
+            })
+        };
         let rows = drive(&streams, rules, &mut rng, |_, needed| needed);
-        assert_eq!(drive(&streams, rules, &mut rng, |rng, _| rng.usize(..streams.len())), rows, "seed {seed}");
+        assert_eq!(
+            drive(&streams, rules, &mut rng, |rng, _| rng
+                .usize(..streams.len())),
+            rows,
+            "seed {seed}"
+        );
         sets += rows.len();
 
-        let mut unused: Vec<_> = streams.iter().map(|stream| stream.times.partition_point(|&time| time < 0)).collect();
+        let mut unused: Vec<_> = streams
+            .iter()
+            .map(|stream| stream.times.partition_point(|&time| time < 0))
+            .collect();
         for (_, time, slots) in rows {
             let chosen: Vec<_> = slots.iter().map(|slot| slot.1.unwrap() as usize).collect();
-            assert!(chosen.iter().zip(&unused).all(|(chosen, unused)| chosen >= unused), "seed {seed}");
-            let times = || streams.iter().zip(&chosen).map(|(stream, &n)| stream.times[n]);
+            assert!(
+                chosen
+                    .iter()
+                    .zip(&unused)
+                    .all(|(chosen, unused)| chosen >= unused),
+                "seed {seed}"
+            );
+            let times = || {
+                streams
+                    .iter()
+                    .zip(&chosen)
+                    .map(|(stream, &n)| stream.times[n])
+            };
             let spread = time - times().min().unwrap();
             assert!(
-                times().max() == Some(time) && rules.tolerance.is_none_or(|limit| spread <= limit.as_nanos()),
+                times().max() == Some(time)
+                    && rules
+                        .tolerance
+                        .is_none_or(|limit| spread <= limit.as_nanos()),
                 "seed {seed}"
             );
 
             // No group that begins by the latest of the first unused samples is tighter.
-            let left = || streams.iter().zip(&unused).map(|(stream, &first)| &stream.times[first..]);
+            let left = || {
+                streams
+                    .iter()
+                    .zip(&unused)
+                    .map(|(stream, &first)| &stream.times[first..])
+            };
             let pivot = left().map(|times| times[0]).max().unwrap();
             for &start in left().flatten().filter(|&&start| start <= pivot) {
-                let ends: Option<Vec<_>> = left().map(|times| times.iter().find(|&&time| time >= start)).collect();
-                assert!(ends.is_none_or(|ends| **ends.iter().max().unwrap() - start >= spread), "seed {seed}");
+                let ends: Option<Vec<_>> = left()
+                    .map(|times| times.iter().find(|&&time| time >= start))
+                    .collect();
+                assert!(
+                    ends.is_none_or(|ends| **ends.iter().max().unwrap() - start >= spread),
+                    "seed {seed}"
+                );
             }
             unused = chosen.iter().map(|chosen| chosen + 1).collect();
         }
@@ -259,13 +404,36 @@ fn unique_sets_use_no_sample_twice_never_cross_and_are_the_tightest() {
 
 #[test]
 fn unique_takes_the_nearest_of_a_faster_input_and_skips_what_has_no_partner() {
-    let stream = |millis: &[i64]| Stream { times: millis.iter().map(|time| time * 1_000_000).collect(), end: 0 };
-    let streams = [stream(&[10, 43, 500, 910]), stream(&[0, 9, 20, 30, 40, 50, 900, 911])];
-    let rules = Rules { tolerance: Some(ms(20)), ..Rules::new(Cadence::Unique { rate: Rate::default() }) };
-    let rows = drive(&streams, rules, &mut fastrand::Rng::with_seed(0), |_, needed| needed);
+    let stream = |millis: &[i64]| Stream {
+        times: millis.iter().map(|time| time * 1_000_000).collect(),
+        end: 0,
+    };
+    let streams = [
+        stream(&[10, 43, 500, 910]),
+        stream(&[0, 9, 20, 30, 40, 50, 900, 911]),
+    ];
+    let rules = Rules {
+        tolerance: Some(ms(20)),
+        ..Rules::new(Cadence::Unique {
+            rate: Rate::default(),
+        })
+    };
+    let rows = drive(
+        &streams,
+        rules,
+        &mut fastrand::Rng::with_seed(0),
+        |_, needed| needed,
+    );
     let groups: Vec<_> = rows
         .iter()
-        .map(|(set, time, slots)| (*set, time / 1_000_000, slots[0].1.unwrap(), slots[1].1.unwrap()))
+        .map(|(set, time, slots)| {
+            (
+                *set,
+                time / 1_000_000,
+                slots[0].1.unwrap(),
+                slots[1].1.unwrap(),
+            )
+        })
         .collect();
     assert_eq!(groups, [(0, 10, 0, 1), (1, 43, 1, 4), (2, 911, 3, 7)]);
 }

@@ -34,12 +34,17 @@ pub(super) enum Outcome {
 
 impl Search {
     pub fn needs<T>(&self, input: usize, lane: &Lane<T>) -> bool {
-        !lane.has_ended() && lane.time_at(self.passed.get(input).copied().unwrap_or(0)).is_none()
+        !lane.has_ended()
+            && lane
+                .time_at(self.passed.get(input).copied().unwrap_or(0))
+                .is_none()
     }
 
     pub fn run<T>(&mut self, lanes: &mut [Lane<T>], tolerance: Option<Time>) -> Outcome {
         self.passed.resize(lanes.len(), 0);
-        if let Some(input) = (self.needed..lanes.len()).find(|&input| self.needs(input, &lanes[input])) {
+        if let Some(input) =
+            (self.needed..lanes.len()).find(|&input| self.needs(input, &lanes[input]))
+        {
             self.needed = input;
             return Outcome::Needs(input);
         }
@@ -53,7 +58,8 @@ impl Search {
                     None => return self.settle(),
                 }
             }
-            let too_wide = self.candidate.is_none() && tolerance.is_some_and(|tolerance| end.0 - start.0 > tolerance);
+            let too_wide = self.candidate.is_none()
+                && tolerance.is_some_and(|tolerance| end.0 - start.0 > tolerance);
             match lanes.get_mut(start.1) {
                 None => return Outcome::End,
                 Some(lane) if too_wide || start.0 < Time::ZERO => {
@@ -62,7 +68,12 @@ impl Search {
                 }
                 Some(_) => {}
             }
-            let first = Candidate { start: start.0, end: end.0, pivot: end.1, pivot_time: end.0 };
+            let first = Candidate {
+                start: start.0,
+                end: end.0,
+                pivot: end.1,
+                pivot_time: end.0,
+            };
             let best = self.candidate.get_or_insert(first);
             if end.0 - start.0 < best.end - best.start {
                 (best.start, best.end) = (start.0, end.0);
@@ -79,6 +90,8 @@ impl Search {
 
     fn settle(&mut self) -> Outcome {
         self.passed.fill(0);
-        self.candidate.take().map_or(Outcome::End, |best| Outcome::Found(best.end))
+        self.candidate
+            .take()
+            .map_or(Outcome::End, |best| Outcome::Found(best.end))
     }
 }

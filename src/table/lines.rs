@@ -22,16 +22,30 @@ impl Lines {
     pub fn open(file: &TableFile) -> Result<Self> {
         let mut raw = file.open_file()?;
         let mut head = Vec::new();
-        let peeked = raw.by_ref().take(4).read_to_end(&mut head).and_then(|_| raw.rewind());
+        let peeked = raw
+            .by_ref()
+            .take(4)
+            .read_to_end(&mut head)
+            .and_then(|_| raw.rewind());
         peeked.map_err(|error| file.error(None, format!("cannot be read: {error}")))?;
         let unmarked = match head[..] {
             [1..=255, 0, 1..=255, 0] => Some(encoding_rs::UTF_16LE),
             [0, 1..=255, 0, 1..=255] => Some(encoding_rs::UTF_16BE),
             _ => None,
         };
-        let decoded = DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(raw);
+        let decoded = DecodeReaderBytesBuilder::new()
+            .encoding(unmarked)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(raw);
         let reader = BufReader::with_capacity(1 << 16, Box::new(decoded) as Box<dyn Read + Send>);
-        Ok(Self { reader, file: file.clone(), number: 0, after_return: false, bytes: Vec::new() })
+        Ok(Self {
+            reader,
+            file: file.clone(),
+            number: 0,
+            after_return: false,
+            bytes: Vec::new(),
+        })
     }
 
     /// The next line, with its number from 1. One that is not UTF-8 is taken for Windows-1252.
@@ -40,14 +54,18 @@ impl Lines {
         self.number += 1;
         loop {
             let failed = |cause: String| self.file.error(Some(self.number), cause);
-            let block = self.reader.fill_buf().map_err(|error| failed(format!("reading failed: {error}")))?;
+            let block = self
+                .reader
+                .fill_buf()
+                .map_err(|error| failed(format!("reading failed: {error}")))?;
             if std::mem::take(&mut self.after_return) && block.first() == Some(&b'\n') {
                 self.reader.consume(1);
                 continue;
             }
             let end = block.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
             let (at_end, length) = (block.is_empty(), end.map_or(block.len(), |end| end + 1));
-            self.bytes.extend_from_slice(&block[..end.unwrap_or(length)]);
+            self.bytes
+                .extend_from_slice(&block[..end.unwrap_or(length)]);
             self.after_return = end.is_some_and(|end| block[end] == b'\r');
             self.reader.consume(length);
             if self.bytes.len() > LONGEST || self.bytes.contains(&0) {
@@ -59,8 +77,16 @@ impl Lines {
                 return Ok(None);
             }
             if at_end || end.is_some() {
-                let legacy = |_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(&self.bytes).0.into_owned();
-                return Ok(Some((self.number, str::from_utf8(&self.bytes).map_or_else(legacy, str::to_owned))));
+                let legacy = |_| {
+                    encoding_rs::WINDOWS_1252
+                        .decode_without_bom_handling(&self.bytes)
+                        .0
+                        .into_owned()
+                };
+                return Ok(Some((
+                    self.number,
+                    str::from_utf8(&self.bytes).map_or_else(legacy, str::to_owned),
+                )));
             }
         }
     }

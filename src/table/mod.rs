@@ -64,7 +64,10 @@ pub(crate) struct TableFile {
 impl TableFile {
     fn error(&self, line: Option<u64>, cause: impl std::fmt::Display) -> Error {
         let line = line.map_or(String::new(), |line| format!(":{line}"));
-        Error::new(ErrorKind::Input, format!("{}{line}: {cause}", crate::error::shown(&self.path)))
+        Error::new(
+            ErrorKind::Input,
+            format!("{}{line}: {cause}", crate::error::shown(&self.path)),
+        )
     }
 
     fn open_file(&self) -> Result<std::fs::File> {
@@ -76,7 +79,11 @@ impl TableFile {
 
     /// The rows of a file of timestamps, which may also be a one-dimensional array.
     pub fn times(&self) -> Result<(Box<dyn Rows>, TableInfo)> {
-        if has_extension(&self.path, &["npy"]) { npy::times(self) } else { text::open(self) }
+        if has_extension(&self.path, &["npy"]) {
+            npy::times(self)
+        } else {
+            text::open(self)
+        }
     }
 }
 
@@ -100,7 +107,13 @@ impl Origin {
 }
 
 pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+    path.extension().is_some_and(|own| {
+        extensions
+            .iter()
+            .any(|extension| own.eq_ignore_ascii_case(extension))
+    })
 }
 
-pub(crate) const TEXT_EXTENSIONS: &[&str] = &["csv", "tsv", "tab", "txt", "log", "jsonl", "ndjson", "json", "tum"];
+pub(crate) const TEXT_EXTENSIONS: &[&str] = &[
+    "csv", "tsv", "tab", "txt", "log", "jsonl", "ndjson", "json", "tum",
+];

@@ -24,14 +24,29 @@ impl RowSender {
     /// one before, and with [`ErrorKind::BrokenPipe`] once the session has gone.
     pub fn push(&mut self, time: Time, values: &[f64]) -> Result<()> {
         if values.len() != self.width {
-            return Err(Error::usage(format!("a row of this input has {} numbers, not {}", self.width, values.len())));
+            return Err(Error::usage(format!(
+                "a row of this input has {} numbers, not {}",
+                self.width,
+                values.len()
+            )));
         }
         if let Some(last) = self.last.filter(|&last| time < last) {
-            return Err(Error::usage(format!("a row at {time} cannot follow one at {last}; push them in time order")));
+            return Err(Error::usage(format!(
+                "a row at {time} cannot follow one at {last}; push them in time order"
+            )));
         }
         self.last = Some(time);
-        let row = Row { time, values: values.to_vec(), labels: Vec::new() };
-        self.rows.send(row).map_err(|_| Error::new(ErrorKind::BrokenPipe, "the session that took these rows has gone"))
+        let row = Row {
+            time,
+            values: values.to_vec(),
+            labels: Vec::new(),
+        };
+        self.rows.send(row).map_err(|_| {
+            Error::new(
+                ErrorKind::BrokenPipe,
+                "the session that took these rows has gone",
+            )
+        })
     }
 }
 
@@ -43,21 +58,36 @@ pub(crate) struct Pushed {
 }
 
 pub(crate) fn channel(shape: &[usize]) -> (Arc<Pushed>, RowSender) {
-    let width = shape.iter().fold(1_usize, |width, &side| width.saturating_mul(side));
+    let width = shape
+        .iter()
+        .fold(1_usize, |width, &side| width.saturating_mul(side));
     let (rows, received) = bounded((BACKLOG / width.max(16)).max(2));
     (
-        Arc::new(Pushed { rows: Mutex::new(Some(received)), shape: shape.to_vec() }),
-        RowSender { rows, width, last: None },
+        Arc::new(Pushed {
+            rows: Mutex::new(Some(received)),
+            shape: shape.to_vec(),
+        }),
+        RowSender {
+            rows,
+            width,
+            last: None,
+        },
     )
 }
 
 impl Pushed {
     pub(super) fn open(&self) -> Result<(Box<dyn Rows>, TableInfo)> {
         let rows = self.rows.lock().ok().and_then(|mut rows| rows.take());
-        let rows = rows.ok_or_else(|| Error::usage("a pushed input can be read only once, and only forwards"))?;
+        let rows = rows.ok_or_else(|| {
+            Error::usage("a pushed input can be read only once, and only forwards")
+        })?;
         Ok((
             Box::new(rows),
-            TableInfo { shape: self.shape.clone(), clock: "pushed".to_owned(), ..TableInfo::default() },
+            TableInfo {
+                shape: self.shape.clone(),
+                clock: "pushed".to_owned(),
+                ..TableInfo::default()
+            },
         ))
     }
 }

@@ -13,7 +13,9 @@ const SECOND: i128 = 1_000_000_000;
 
 /// `value / divisor` rounded to the nearest integer, halves upwards, and saturated. `divisor` is positive.
 fn divide(value: i128, divisor: i128) -> i64 {
-    (value + divisor / 2).div_euclid(divisor).clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    (value + divisor / 2)
+        .div_euclid(divisor)
+        .clamp(i64::MIN.into(), i64::MAX.into()) as i64
 }
 
 /// An instant or a length of time in signed nanoseconds. Arithmetic saturates.
@@ -47,7 +49,10 @@ impl Time {
 
     /// The time that `ticks` steps of `numerator / denominator` seconds take.
     pub(crate) fn from_ticks(ticks: i64, numerator: u32, denominator: u32) -> Self {
-        Self(divide(i128::from(ticks) * i128::from(numerator) * SECOND, denominator.max(1).into()))
+        Self(divide(
+            i128::from(ticks) * i128::from(numerator) * SECOND,
+            denominator.max(1).into(),
+        ))
     }
 
     /// The time in nanoseconds.
@@ -98,7 +103,8 @@ impl Neg for Time {
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let millis = (self.0.unsigned_abs() + 500_000) / 1_000_000;
-        let (hours, minutes, seconds) = (millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60);
+        let (hours, minutes, seconds) =
+            (millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60);
         if self.0 < 0 && millis > 0 {
             f.write_str("-")?;
         }
@@ -128,11 +134,17 @@ impl Rate {
             return Err(Self::out_of_range());
         }
         let common = gcd(numerator.into(), denominator.into()) as u32;
-        Ok(Self { numerator: numerator / common, denominator: denominator / common })
+        Ok(Self {
+            numerator: numerator / common,
+            denominator: denominator / common,
+        })
     }
 
     fn out_of_range() -> Error {
-        Error::usage(format!("a rate must be above 0 and at most {} a second", Self::HIGHEST))
+        Error::usage(format!(
+            "a rate must be above 0 and at most {} a second",
+            Self::HIGHEST
+        ))
     }
 
     /// The number of events in [`denominator`](Self::denominator) seconds.
@@ -162,7 +174,10 @@ impl Rate {
 
     /// The first event at or after `time`.
     pub(crate) fn first_from(self, time: Time) -> i64 {
-        let nearest = divide(i128::from(time.0) * i128::from(self.numerator), SECOND * i128::from(self.denominator));
+        let nearest = divide(
+            i128::from(time.0) * i128::from(self.numerator),
+            SECOND * i128::from(self.denominator),
+        );
         nearest + i64::from(self.time_of(nearest) < time)
     }
 }
@@ -170,7 +185,10 @@ impl Rate {
 /// 25 a second, for streams that give no hint of their rate.
 impl Default for Rate {
     fn default() -> Self {
-        Self { numerator: 25, denominator: 1 }
+        Self {
+            numerator: 25,
+            denominator: 1,
+        }
     }
 }
 
@@ -239,7 +257,9 @@ impl ClockMap {
     /// Fails unless the drift is from -900,000 ppm (ten times as fast) to 9,000,000 ppm (ten times as slow).
     pub fn new(offset: Time, drift_ppm: f64) -> Result<Self> {
         if !(-900_000.0..=9_000_000.0).contains(&drift_ppm) {
-            return Err(Error::usage(format!("a drift must be from -900000 to 9000000 ppm, not {drift_ppm}")));
+            return Err(Error::usage(format!(
+                "a drift must be from -900000 to 9000000 ppm, not {drift_ppm}"
+            )));
         }
         Ok(Self { offset, drift_ppm })
     }
@@ -256,7 +276,10 @@ impl ClockMap {
 
     /// The same map, later by `delay`.
     pub fn delayed(self, delay: Time) -> Self {
-        Self { offset: self.offset + delay, ..self }
+        Self {
+            offset: self.offset + delay,
+            ..self
+        }
     }
 
     /// The place on the timeline of a moment `elapsed` after the input's origin.
@@ -273,6 +296,8 @@ impl ClockMap {
         let guess = stretched - Time(correction.round() as i64);
         // At ten times the speed, ten moments share one place.
         let near = (-12..=12).rev().map(|step| guess + Time(step));
-        near.into_iter().find(|&elapsed| self.place(elapsed) <= place).unwrap_or(guess)
+        near.into_iter()
+            .find(|&elapsed| self.place(elapsed) <= place)
+            .unwrap_or(guess)
     }
 }

@@ -19,17 +19,44 @@ fn times_parse_exactly() {
 
 #[test]
 fn nonsense_times_are_refused() {
-    for text in ["", ".", "s", "1e3", "--1", "1:2:3:4", "1:75", "1.5:00", "nan", "99999999999999999999", "1.5f", "½"] {
+    for text in [
+        "",
+        ".",
+        "s",
+        "1e3",
+        "--1",
+        "1:2:3:4",
+        "1:75",
+        "1.5:00",
+        "nan",
+        "99999999999999999999",
+        "1.5f",
+        "½",
+    ] {
         assert!(text.parse::<Length>().is_err(), "{text}");
     }
 }
 
 #[test]
 fn rates_parse_to_lowest_terms() {
-    for (text, shown) in [("30", "30"), ("12.5", "25/2"), ("60/2", "30"), ("29.97", "30000/1001"), ("0.01", "1/100")] {
+    for (text, shown) in [
+        ("30", "30"),
+        ("12.5", "25/2"),
+        ("60/2", "30"),
+        ("29.97", "30000/1001"),
+        ("0.01", "1/100"),
+    ] {
         assert_eq!(text.parse::<Rate>().unwrap().to_string(), shown);
     }
-    for text in ["0", "-1", "1/0", "0/0", "1000000", "fast", "0.00000000000001"] {
+    for text in [
+        "0",
+        "-1",
+        "1/0",
+        "0/0",
+        "1000000",
+        "fast",
+        "0.00000000000001",
+    ] {
         assert!(text.parse::<Rate>().is_err(), "{text}");
     }
 }
@@ -37,7 +64,10 @@ fn rates_parse_to_lowest_terms() {
 #[test]
 fn a_year_of_frames_gathers_no_error() {
     let rate = Rate::new(30_000, 1001).unwrap();
-    assert_eq!(rate.time_of(30_000 * 31_536), Time(1001 * 31_536 * 1_000_000_000));
+    assert_eq!(
+        rate.time_of(30_000 * 31_536),
+        Time(1001 * 31_536 * 1_000_000_000)
+    );
     for n in [-7, 0, 1, 2, 946_080_001] {
         assert_eq!(rate.first_from(rate.time_of(n)), n);
         assert_eq!(rate.first_from(rate.time_of(n) + Time(1)), n + 1);
@@ -47,7 +77,10 @@ fn a_year_of_frames_gathers_no_error() {
 #[test]
 fn drift_stretches_before_the_offset_is_added() {
     let map = ClockMap::new(Time::from_millis(500), 100.0).unwrap();
-    assert_eq!(map.place(Time::from_millis(10_000)), Time::from_millis(10_501));
+    assert_eq!(
+        map.place(Time::from_millis(10_000)),
+        Time::from_millis(10_501)
+    );
 }
 
 #[test]
@@ -58,7 +91,10 @@ fn elapsed_is_the_last_moment_placed_at_or_before() {
         let map = ClockMap::new(Time(rng.i64(-1 << 40..1 << 40)), drift).unwrap();
         let place = Time(rng.i64(0..1 << 46));
         let elapsed = map.elapsed(place);
-        assert!(map.place(elapsed) <= place && map.place(elapsed + Time(1)) > place, "{map:?} {place:?}");
+        assert!(
+            map.place(elapsed) <= place && map.place(elapsed + Time(1)) > place,
+            "{map:?} {place:?}"
+        );
     }
 }
 

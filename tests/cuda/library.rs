@@ -14,21 +14,42 @@ fn with_driver(variables: &[(&str, &str)], body: impl FnOnce()) {
     if std::env::var_os("STAND_IN_LOG").is_some() {
         return body();
     }
-    let (folder, mut command) = (Folder::new(), Command::new(std::env::current_exe().unwrap()));
-    command.args(["--exact", std::thread::current().name().unwrap()]).envs(variables.iter().copied());
-    let output = tools::with_stand_in(&mut command, &folder.path("log")).output().unwrap();
+    let (folder, mut command) = (
+        Folder::new(),
+        Command::new(std::env::current_exe().unwrap()),
+    );
+    command
+        .args(["--exact", std::thread::current().name().unwrap()])
+        .envs(variables.iter().copied());
+    let output = tools::with_stand_in(&mut command, &folder.path("log"))
+        .output()
+        .unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && report.contains("1 passed"), "{report}");
-    assert!(!folder.text("log").contains("no context"), "{}", folder.text("log"));
+    assert!(
+        output.status.success() && report.contains("1 passed"),
+        "{report}"
+    );
+    assert!(
+        !folder.text("log").contains("no context"),
+        "{}",
+        folder.text("log")
+    );
 }
 
 /// What the driver has been asked to do since the last call.
 fn calls() -> Vec<String> {
     let log = std::env::var_os("STAND_IN_LOG").unwrap();
-    let lines = std::fs::read_to_string(&log).unwrap().lines().map(String::from).collect::<Vec<_>>();
+    let lines = std::fs::read_to_string(&log)
+        .unwrap()
+        .lines()
+        .map(String::from)
+        .collect::<Vec<_>>();
     std::fs::write(log, "").unwrap();
     assert!(!lines.contains(&"no context".to_owned()));
-    lines.into_iter().filter(|line| !line.starts_with("cost")).collect()
+    lines
+        .into_iter()
+        .filter(|line| !line.starts_with("cost"))
+        .collect()
 }
 
 fn flat(level: u8) -> VideoFrame {
@@ -47,7 +68,10 @@ fn options() -> BatchOptions {
 fn levels(batch: &DeviceBatch) -> Result<Vec<u8>> {
     let mut host = Batcher::new(options())?.batch(batch.shape()[0])?;
     batch.download(&mut host)?;
-    let cameras = host.bytes().chunks(3 * 8 * 5).inspect(|camera| assert!(camera.iter().all(|it| *it == camera[0])));
+    let cameras = host
+        .bytes()
+        .chunks(3 * 8 * 5)
+        .inspect(|camera| assert!(camera.iter().all(|it| *it == camera[0])));
     Ok(cameras.map(|camera| camera[0]).collect())
 }
 
@@ -78,13 +102,25 @@ fn a_set_takes_one_launch_and_uploads_only_its_new_frames_from_pinned_memory() {
     with_driver(&[], || {
         let mut batcher = DeviceBatcher::new(&Device::open(0).unwrap(), options()).unwrap();
         let [a, b, c, d] = [10, 20, 30, 40].map(flat);
-        let sets =
-            [[Some(&a), Some(&b)], [Some(&a), Some(&c)], [None, Some(&c)], [Some(&a), Some(&d)], [Some(&b), Some(&a)]];
+        let sets = [
+            [Some(&a), Some(&b)],
+            [Some(&a), Some(&c)],
+            [None, Some(&c)],
+            [Some(&a), Some(&d)],
+            [Some(&b), Some(&a)],
+        ];
         assert_eq!(calls(), ["load", "open 0"]);
         let fill = |(frames, uploads): ([Option<&VideoFrame>; 2], usize)| {
             let mut batch = batcher.batch(2).unwrap();
             batcher.fill(&mut batch, frames).unwrap();
-            assert_eq!(calls(), [&["upload 1000"; 2][..uploads], &["upload 528", "launch batch"]].concat());
+            assert_eq!(
+                calls(),
+                [
+                    &["upload 1000"; 2][..uploads],
+                    &["upload 528", "launch batch"]
+                ]
+                .concat()
+            );
             batch
         };
         let batches: Vec<_> = sets.into_iter().zip([2, 1, 0, 1, 2]).map(fill).collect();
@@ -96,18 +132,35 @@ fn a_set_takes_one_launch_and_uploads_only_its_new_frames_from_pinned_memory() {
 #[test]
 fn a_batch_of_another_device_is_refused_before_any_launch() {
     with_driver(&[], || {
-        let [mut first, mut second] = [0, 1].map(|n| DeviceBatcher::new(&Device::open(n).unwrap(), options()).unwrap());
+        let [mut first, mut second] =
+            [0, 1].map(|n| DeviceBatcher::new(&Device::open(n).unwrap(), options()).unwrap());
         let mut batch = second.batch(1).unwrap();
         let error = first.fill(&mut batch, [Some(&flat(9))]).unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::WrongDevice { wanted: 0, found: 1 });
-        assert!(["device 0 (Stand-in A)", "device 1 (Stand-in B)"].iter().all(|name| error.to_string().contains(name)));
+        assert_eq!(
+            error.kind(),
+            ErrorKind::WrongDevice {
+                wanted: 0,
+                found: 1
+            }
+        );
+        assert!(
+            ["device 0 (Stand-in A)", "device 1 (Stand-in B)"]
+                .iter()
+                .all(|name| error.to_string().contains(name))
+        );
         assert_eq!(calls(), ["load", "open 0", "open 1"]);
 
         // Two devices can take turns on one thread.
         let mut own = first.batch(1).unwrap();
-        second.fill(&mut batch, [Some(&flat(9))]).and_then(|()| first.fill(&mut own, [Some(&flat(7))])).unwrap();
+        second
+            .fill(&mut batch, [Some(&flat(9))])
+            .and_then(|()| first.fill(&mut own, [Some(&flat(7))]))
+            .unwrap();
         assert_eq!([levels(&batch).unwrap(), levels(&own).unwrap()], [[9], [7]]);
-        assert_eq!(first.fill(&mut own, [None, None]).unwrap_err().kind(), ErrorKind::Usage);
+        assert_eq!(
+            first.fill(&mut own, [None, None]).unwrap_err().kind(),
+            ErrorKind::Usage
+        );
     });
 }
 
@@ -115,22 +168,34 @@ fn a_batch_of_another_device_is_refused_before_any_launch() {
 fn out_of_memory_says_what_was_asked_and_what_was_there_and_can_be_got_over() {
     with_driver(&[("STAND_IN_MEMORY", "4194304")], || {
         let device = Device::open(0).unwrap();
-        let error = DeviceBatcher::new(&device, BatchOptions::new(Size::new(1024, 512))).unwrap().batch(2).unwrap_err();
+        let error = DeviceBatcher::new(&device, BatchOptions::new(Size::new(1024, 512)))
+            .unwrap()
+            .batch(2)
+            .unwrap_err();
         assert_eq!(error.kind(), ErrorKind::OutOfMemory);
         assert!(
-            error.to_string().contains("[2, 3, 512, 1024] needs 12.0 MiB, but it has 4.0 MiB of 4.0 MiB free"),
+            error
+                .to_string()
+                .contains("[2, 3, 512, 1024] needs 12.0 MiB, but it has 4.0 MiB of 4.0 MiB free"),
             "{error}"
         );
 
         let mut batcher = DeviceBatcher::new(&device, options()).unwrap();
         let (mut batch, small) = (batcher.batch(2).unwrap(), flat(5));
-        let huge = Picture::new(VideoFormat::new(Size::new(4096, 2048), PixelFormat::GRAY)).unwrap().into();
-        let error = batcher.fill(&mut batch, [Some(&small), Some(&huge)]).unwrap_err();
+        let huge = Picture::new(VideoFormat::new(Size::new(4096, 2048), PixelFormat::GRAY))
+            .unwrap()
+            .into();
+        let error = batcher
+            .fill(&mut batch, [Some(&small), Some(&huge)])
+            .unwrap_err();
         assert!(
-            error.kind() == ErrorKind::OutOfMemory && error.to_string().contains("a frame needs 8.0 MiB"),
+            error.kind() == ErrorKind::OutOfMemory
+                && error.to_string().contains("a frame needs 8.0 MiB"),
             "{error}"
         );
-        batcher.fill(&mut batch, [Some(&small), Some(&flat(6))]).unwrap();
+        batcher
+            .fill(&mut batch, [Some(&small), Some(&flat(6))])
+            .unwrap();
         assert_eq!(levels(&batch).unwrap(), [5, 6]);
     });
 }
@@ -140,11 +205,23 @@ fn a_refused_launch_passes_and_a_sticky_fault_has_its_own_kind() {
     with_driver(&[("STAND_IN_FAULTS", "1=1,3=700")], || {
         let mut batcher = DeviceBatcher::new(&Device::open(0).unwrap(), options()).unwrap();
         let mut batch = batcher.batch(1).unwrap();
-        let mut run = |level| batcher.fill(&mut batch, [Some(&flat(level))]).and_then(|()| levels(&batch));
-        assert_eq!((run(1).unwrap_err().kind(), run(2)), (ErrorKind::Gpu, Ok(vec![2])));
-        for error in [run(3).unwrap_err(), run(4).unwrap_err(), Device::open(0).unwrap_err()] {
+        let mut run = |level| {
+            batcher
+                .fill(&mut batch, [Some(&flat(level))])
+                .and_then(|()| levels(&batch))
+        };
+        assert_eq!(
+            (run(1).unwrap_err().kind(), run(2)),
+            (ErrorKind::Gpu, Ok(vec![2]))
+        );
+        for error in [
+            run(3).unwrap_err(),
+            run(4).unwrap_err(),
+            Device::open(0).unwrap_err(),
+        ] {
             assert!(
-                error.kind() == ErrorKind::DeviceFault && error.to_string().contains("only a new process recovers")
+                error.kind() == ErrorKind::DeviceFault
+                    && error.to_string().contains("only a new process recovers")
             );
         }
     });

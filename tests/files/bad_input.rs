@@ -8,8 +8,15 @@ fn refused(folder: &Folder, words: &str, status: i32, expected: &str) {
     let before = folder.names();
     let output = folder.command(SYNCVIEW, words).output().unwrap();
     let message = String::from_utf8_lossy(&output.stderr);
-    assert!(message.contains(expected) && message.lines().count() == 1, "{words}: {message}");
-    assert_eq!((output.status.code(), folder.names()), (Some(status), before), "{words}: {message}");
+    assert!(
+        message.contains(expected) && message.lines().count() == 1,
+        "{words}: {message}"
+    );
+    assert_eq!(
+        (output.status.code(), folder.names()),
+        (Some(status), before),
+        "{words}: {message}"
+    );
 }
 
 #[test]
@@ -25,7 +32,10 @@ fn files_that_cannot_be_read_are_named_with_the_cause() {
     folder.write("notes.nfo", "not a video\n".repeat(500));
     folder.write("notes.txt", "not a video\n".repeat(500));
     let mut rng = fastrand::Rng::with_seed(1);
-    folder.write("noise.mp4", (0..20_000).map(|_| rng.u8(..)).collect::<Vec<_>>());
+    folder.write(
+        "noise.mp4",
+        (0..20_000).map(|_| rng.u8(..)).collect::<Vec<_>>(),
+    );
     folder.write("huge.y4m", "YUV4MPEG2 W60000 H60000 F30:1 Ip C420\nFRAME\n");
     folder.ffmpeg("-f lavfi -i sine=d=1 -f lavfi -i color=s=32x32:d=0.04 -map 0 -map 1 -c:v png -disposition:v attached_pic song.flac");
     folder.clip(0..3, "30", "gap%d.png");
@@ -46,7 +56,12 @@ fn files_that_cannot_be_read_are_named_with_the_cause() {
         (".", "is a folder"),
     ] {
         for command in ["sets", "probe", "-o out.mp4", ""] {
-            refused(&folder, &format!("{command} a.mp4 {name}"), 1, &format!("{name}: {cause}"));
+            refused(
+                &folder,
+                &format!("{command} a.mp4 {name}"),
+                1,
+                &format!("{name}: {cause}"),
+            );
         }
     }
 }
@@ -56,7 +71,10 @@ fn options_that_make_no_sense_are_wrong_usage() {
     let folder = Folder::new();
     folder.clip(0..5, "30", &format!("{H264} a.mp4"));
     for (options, expected) in [
-        ("--offset 2=1s", "--offset names input 2, but the inputs are numbered 0 to 1"),
+        (
+            "--offset 2=1s",
+            "--offset names input 2, but the inputs are numbered 0 to 1",
+        ),
         ("--offset 1=1s --offset 1=2s", "twice"),
         ("--offset 1s", "input's number first"),
         ("--offset 1=soon", "is not a time"),
@@ -79,7 +97,12 @@ fn options_that_make_no_sense_are_wrong_usage() {
         ("-o out.gif", "must end in .mp4"),
         (&"a.mp4 ".repeat(63), "from 1 to 64 inputs"),
     ] {
-        refused(&folder, &format!("a.mp4 a.mp4 -o out.mp4 {options}"), 2, expected);
+        refused(
+            &folder,
+            &format!("a.mp4 a.mp4 -o out.mp4 {options}"),
+            2,
+            expected,
+        );
     }
     refused(&folder, "compare a.mp4", 2, "at least one more input");
 }
@@ -93,26 +116,54 @@ fn outputs_that_would_lose_something_are_refused() {
     std::os::unix::fs::symlink("a.mp4", folder.path("link.mp4")).unwrap();
     std::fs::hard_link(folder.path("a.mp4"), folder.path("hard.mp4")).unwrap();
     refused(&folder, "a.mp4 -o old.mp4", 1, "replace it with -y");
-    for words in ["a.mp4 -o ./a.mp4", "a.mp4 -o link.mp4", "a.mp4 -o hard.mp4", "shot%d.png -o shot2.png"] {
+    for words in [
+        "a.mp4 -o ./a.mp4",
+        "a.mp4 -o link.mp4",
+        "a.mp4 -o hard.mp4",
+        "shot%d.png -o shot2.png",
+    ] {
         refused(&folder, &format!("{words} -y"), 1, "is also an input");
     }
-    refused(&folder, "a.mp4 -o nowhere/out.mp4", 1, "its folder does not exist");
-    refused(&folder, "a.mp4 --start 100 -y -o old.mp4", 1, "no frames in that stretch");
+    refused(
+        &folder,
+        "a.mp4 -o nowhere/out.mp4",
+        1,
+        "its folder does not exist",
+    );
+    refused(
+        &folder,
+        "a.mp4 --start 100 -y -o old.mp4",
+        1,
+        "no frames in that stretch",
+    );
     assert_eq!(folder.text("old.mp4"), "precious");
 }
 
 #[test]
 fn a_full_disk_fails_the_export_and_spares_the_old_file() {
     let folder = Folder::new();
-    folder.ffmpeg(&format!("-f lavfi -i testsrc2=s=320x180:d=2 -f lavfi -i sine=d=2 {H264} a.mp4"));
+    folder.ffmpeg(&format!(
+        "-f lavfi -i testsrc2=s=320x180:d=2 -f lavfi -i sine=d=2 {H264} a.mp4"
+    ));
     for extension in ["mp4", "mkv", "webm", "y4m", "png"] {
         std::os::unix::fs::symlink("/dev/full", folder.path(format!("full.{extension}"))).unwrap();
-        refused(&folder, &format!("a.mp4 -y -o full.{extension}"), 1, "no space left on the disk");
+        refused(
+            &folder,
+            &format!("a.mp4 -y -o full.{extension}"),
+            1,
+            "no space left on the disk",
+        );
 
         let old = format!("old.{extension}");
         folder.write(&old, "precious");
-        folder.write("limited.sh", format!("ulimit -f 4; exec {SYNCVIEW} a.mp4 -y -o {old}"));
-        let (before, output) = (folder.names(), folder.command("sh", "limited.sh").output().unwrap());
+        folder.write(
+            "limited.sh",
+            format!("ulimit -f 4; exec {SYNCVIEW} a.mp4 -y -o {old}"),
+        );
+        let (before, output) = (
+            folder.names(),
+            folder.command("sh", "limited.sh").output().unwrap(),
+        );
         assert_eq!(
             (output.status.code(), folder.names(), folder.text(&old)),
             (Some(1), before, "precious".into()),
@@ -127,7 +178,12 @@ fn a_read_error_never_passes_for_the_end() {
     folder.clip(0..200, "30", "shot%d.png");
     std::fs::remove_file(folder.path("shot180.png")).unwrap();
     std::os::unix::fs::symlink("gone.png", folder.path("shot180.png")).unwrap();
-    refused(&folder, "shot%d.png -o out.mp4", 1, "shot%d.png: reading failed");
+    refused(
+        &folder,
+        "shot%d.png -o out.mp4",
+        1,
+        "shot%d.png: reading failed",
+    );
 }
 
 #[test]
@@ -135,16 +191,34 @@ fn damage_anywhere_is_never_a_crash() {
     let folder = Folder::new();
     let mut rng = fastrand::Rng::with_seed(5);
     for name in ["a.mp4", "a.mkv", "a.ts", "a.avi"] {
-        folder.clip(0..40, "30", &format!("-f lavfi -i sine=d=1 {H264} -g 10 {name}"));
+        folder.clip(
+            0..40,
+            "30",
+            &format!("-f lavfi -i sine=d=1 {H264} -g 10 {name}"),
+        );
         for round in 0..12 {
             let mut bytes = folder.read(name);
             let start = rng.usize(..bytes.len());
-            bytes[start..].iter_mut().take(rng.usize(1..600)).for_each(|byte| *byte = rng.u8(..));
+            bytes[start..]
+                .iter_mut()
+                .take(rng.usize(1..600))
+                .for_each(|byte| *byte = rng.u8(..));
             folder.write("bad", bytes);
-            let output =
-                folder.command(SYNCVIEW, "bad --start 0.5 --duration 2 --size 64x36 -y -o out.mp4").output().unwrap();
-            assert!(matches!(output.status.code(), Some(0 | 1)), "{name}, round {round}: {output:?}");
-            assert!(!String::from_utf8_lossy(&output.stderr).contains("panicked"), "{name}, round {round}: {output:?}");
+            let output = folder
+                .command(
+                    SYNCVIEW,
+                    "bad --start 0.5 --duration 2 --size 64x36 -y -o out.mp4",
+                )
+                .output()
+                .unwrap();
+            assert!(
+                matches!(output.status.code(), Some(0 | 1)),
+                "{name}, round {round}: {output:?}"
+            );
+            assert!(
+                !String::from_utf8_lossy(&output.stderr).contains("panicked"),
+                "{name}, round {round}: {output:?}"
+            );
         }
     }
 }
@@ -153,10 +227,18 @@ fn damage_anywhere_is_never_a_crash() {
 fn a_silent_input_is_named_and_ctrl_c_ends_the_wait() {
     let folder = Folder::new();
     folder.run("mkfifo", "stuck.ts");
-    let mut syncview = Running::start(folder.command(SYNCVIEW, "sets stuck.ts").stderr(folder.create("log")));
+    let mut syncview = Running::start(
+        folder
+            .command(SYNCVIEW, "sets stuck.ts")
+            .stderr(folder.create("log")),
+    );
     eventually("the warning", || {
         let log = folder.text("log");
-        if log.contains("input 0 (stuck.ts) has delivered nothing for 5 seconds") { Ok(()) } else { Err(log) }
+        if log.contains("input 0 (stuck.ts) has delivered nothing for 5 seconds") {
+            Ok(())
+        } else {
+            Err(log)
+        }
     });
     syncview.signal("INT");
     assert_eq!(syncview.status(), Some(130));
@@ -169,8 +251,20 @@ fn a_closed_pipe_ends_quietly() {
     for words in ["sets a.mp4", "a.mp4 -o -", "probe a.mp4", "doctor"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let output = folder.command(SYNCVIEW, words).stdout(writer).stderr(Stdio::piped()).output().unwrap();
-        assert_eq!((output.status.code(), String::from_utf8_lossy(&output.stderr).as_ref()), (Some(0), ""), "{words}");
+        let output = folder
+            .command(SYNCVIEW, words)
+            .stdout(writer)
+            .stderr(Stdio::piped())
+            .output()
+            .unwrap();
+        assert_eq!(
+            (
+                output.status.code(),
+                String::from_utf8_lossy(&output.stderr).as_ref()
+            ),
+            (Some(0), ""),
+            "{words}"
+        );
     }
 }
 
@@ -178,14 +272,31 @@ fn a_closed_pipe_ends_quietly() {
 fn without_a_display_or_a_gpu_the_way_out_is_named() {
     let folder = Folder::new();
     folder.clip(0..5, "30", &format!("{H264} a.mp4"));
-    refused(&folder, "a.mp4 a.mp4", 1, "no display to play on; write a file instead with -o");
+    refused(
+        &folder,
+        "a.mp4 a.mp4",
+        1,
+        "no display to play on; write a file instead with -o",
+    );
     let without_drivers = |backend: &str| {
         let mut command = folder.command(SYNCVIEW, &format!("a.mp4 --discard --backend {backend}"));
-        let output =
-            command.env("VK_ICD_FILENAMES", "absent.json").env("VK_DRIVER_FILES", "absent.json").output().unwrap();
-        (output.status.code(), String::from_utf8(output.stderr).unwrap())
+        let output = command
+            .env("VK_ICD_FILENAMES", "absent.json")
+            .env("VK_DRIVER_FILES", "absent.json")
+            .output()
+            .unwrap();
+        (
+            output.status.code(),
+            String::from_utf8(output.stderr).unwrap(),
+        )
     };
     let (gpu, auto) = (without_drivers("gpu"), without_drivers("auto"));
-    assert!(gpu.0 == Some(1) && gpu.1.contains("no GPU was found"), "{gpu:?}");
-    assert!(auto.0 == Some(0) && auto.1.contains("back end cpu"), "{auto:?}");
+    assert!(
+        gpu.0 == Some(1) && gpu.1.contains("no GPU was found"),
+        "{gpu:?}"
+    );
+    assert!(
+        auto.0 == Some(0) && auto.1.contains("back end cpu"),
+        "{auto:?}"
+    );
 }

@@ -13,7 +13,11 @@ fn every_type_of_file_holds_every_set_at_the_right_rate() {
     for name in ["out.mp4", "out.MKV", "out.mov", "out.webm", "out.y4m"] {
         folder.syncview(&format!("a.mp4 a.mp4 -o {name}"));
         assert_eq!(folder.numbers(name, 2), expected, "{name}");
-        assert_eq!(folder.ffprobe(name, "stream=width,height,r_frame_rate"), "256,72,24000/1001", "{name}");
+        assert_eq!(
+            folder.ffprobe(name, "stream=width,height,r_frame_rate"),
+            "256,72,24000/1001",
+            "{name}"
+        );
     }
     folder.syncview("a.mp4 a.mp4 --start 7f -o out.png");
     assert_eq!(folder.numbers("out.png", 2), expected[7..8]);
@@ -22,10 +26,20 @@ fn every_type_of_file_holds_every_set_at_the_right_rate() {
 #[test]
 fn a_leading_input_keeps_its_uneven_times() {
     let folder = Folder::new();
-    folder.clip(0..30, "30", &format!("-vf select=not(between(n\\,6\\,19)) -fps_mode vfr {H264} -bf 0 held.mp4"));
+    folder.clip(
+        0..30,
+        "30",
+        &format!("-vf select=not(between(n\\,6\\,19)) -fps_mode vfr {H264} -bf 0 held.mp4"),
+    );
     folder.syncview("held.mp4 --lead 0 -o out.mp4");
-    let times =
-        |name| folder.ffprobe(name, "frame=pts_time").replace(',', "").split_whitespace().collect::<Vec<_>>().join(" ");
+    let times = |name| {
+        folder
+            .ffprobe(name, "frame=pts_time")
+            .replace(',', "")
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     assert_eq!(times("out.mp4"), times("held.mp4"));
 }
 
@@ -38,7 +52,10 @@ fn a_picture_drawn_at_its_own_size_is_unchanged_on_both_back_ends() {
     let expected = folder.ffmpeg("-i a.y4m -i a.y4m -lavfi hstack -f rawvideo -");
     for backend in ["cpu", "gpu"] {
         folder.syncview(&format!("a.y4m a.y4m --backend {backend} -y -o out.y4m"));
-        assert!(folder.ffmpeg("-i out.y4m -f rawvideo -") == expected, "{backend}");
+        assert!(
+            folder.ffmpeg("-i out.y4m -f rawvideo -") == expected,
+            "{backend}"
+        );
     }
 }
 
@@ -50,11 +67,19 @@ fn colours_are_tagged_as_they_are_encoded() {
     for (size, matrix) in [("640x360", "smpte170m"), ("1280x720", "bt709")] {
         for name in ["out.mp4", "out.mkv", "out.webm"] {
             folder.syncview(&format!("flat.png --size {size} -y -o {name}"));
-            let tags = folder.ffprobe(name, "stream=color_range,color_space,color_transfer,color_primaries");
+            let tags = folder.ffprobe(
+                name,
+                "stream=color_range,color_space,color_transfer,color_primaries",
+            );
             assert_eq!(tags, format!("tv,{matrix},bt709,bt709"), "{name}");
-            let shown = folder
-                .ffmpeg(&format!("-i {name} -sws_flags accurate_rnd+full_chroma_int -pix_fmt rgb24 -f rawvideo -"));
-            assert!((0..3).all(|n| shown[n].abs_diff(source[n]) <= 3), "{name} at {size}: {:?}", &shown[..3]);
+            let shown = folder.ffmpeg(&format!(
+                "-i {name} -sws_flags accurate_rnd+full_chroma_int -pix_fmt rgb24 -f rawvideo -"
+            ));
+            assert!(
+                (0..3).all(|n| shown[n].abs_diff(source[n]) <= 3),
+                "{name} at {size}: {:?}",
+                &shown[..3]
+            );
         }
     }
 }
@@ -71,7 +96,9 @@ fn labels_are_off_in_files_unless_asked_for_and_follow_the_frame() {
     assert!(plain.iter().all(|&value| value == plain[0]));
     let (first, second) = labelled.split_at(320 * 180);
     assert!(
-        first != second && first.iter().any(|&value| value > 220) && first[320 * 60..] == plain[320 * 60..320 * 180]
+        first != second
+            && first.iter().any(|&value| value > 220)
+            && first[320 * 60..] == plain[320 * 60..320 * 180]
     );
 }
 
@@ -85,7 +112,11 @@ fn ctrl_c_leaves_a_playable_file() {
     let mut pipe = syncview.0.stdin.take().unwrap();
     pipe.write_all(&folder.read("a.y4m")).unwrap();
     eventually("the hidden file", || {
-        if folder.names().len() == 2 { Ok(()) } else { Err(format!("{:?}", folder.names())) }
+        if folder.names().len() == 2 {
+            Ok(())
+        } else {
+            Err(format!("{:?}", folder.names()))
+        }
     });
     assert!(!folder.path("out.mp4").exists());
     syncview.signal("INT");

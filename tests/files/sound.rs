@@ -4,7 +4,9 @@ use crate::support::{Folder, H264};
 
 /// Four seconds at 30 frames a second, with a beep at each of these times.
 fn beeping(folder: &Folder, beeps: [f64; 2], output: &str) {
-    let gate = beeps.map(|at| format!("between(t\\,{at}\\,{at}+0.1)")).join("+");
+    let gate = beeps
+        .map(|at| format!("between(t\\,{at}\\,{at}+0.1)"))
+        .join("+");
     folder.clip(
         0..120,
         "30",
@@ -17,16 +19,33 @@ fn assert_beeps(folder: &Folder, words: &str, name: &str, expected: &[f64]) {
     folder.syncview(&format!("{words} -y -o {name}"));
     let first = |kind: &str| {
         let times = folder.ffprobe(&format!("-select_streams {kind} {name}"), "frame=pts_time");
-        times.lines().next().unwrap().trim_end_matches(',').parse::<f64>().unwrap()
+        times
+            .lines()
+            .next()
+            .unwrap()
+            .trim_end_matches(',')
+            .parse::<f64>()
+            .unwrap()
     };
     let lead = first("a") - first("v");
     let bytes = folder.ffmpeg(&format!("-i {name} -ac 1 -ar 48000 -f f32le -"));
-    let loud = bytes.as_chunks().0.iter().enumerate().filter(|(_, sample)| f32::from_le_bytes(**sample).abs() > 0.3);
+    let loud = bytes
+        .as_chunks()
+        .0
+        .iter()
+        .enumerate()
+        .filter(|(_, sample)| f32::from_le_bytes(**sample).abs() > 0.3);
     let mut beeps: Vec<_> = loud.map(|(at, _)| at as f64 / 48_000.0 + lead).collect();
     beeps.dedup_by(|later, earlier| *later - *earlier < 0.3);
     let close = beeps.len() == expected.len()
-        && beeps.iter().zip(expected).all(|(got, expected)| (got - expected).abs() < 0.003);
-    assert!(close, "{words} to {name}: beeps at {beeps:?}, not {expected:?}");
+        && beeps
+            .iter()
+            .zip(expected)
+            .all(|(got, expected)| (got - expected).abs() < 0.003);
+    assert!(
+        close,
+        "{words} to {name}: beeps at {beeps:?}, not {expected:?}"
+    );
 }
 
 #[test]
@@ -40,7 +59,12 @@ fn through_offsets_seeks_and_drift() {
     assert_beeps(&folder, "a.mp4 --offset 0=-1.5", "out.mp4", &[1.5]);
     assert_beeps(&folder, "a.mp4 --start 2.5", "out.mp4", &[0.5]);
     assert_beeps(&folder, "a.mp4 --drift 0=5000", "out.mp4", &[1.005, 3.015]);
-    assert_beeps(&folder, "a.mp4 a.mp4 --offset 1=0.6 --span overlap", "out.mp4", &[0.4, 2.4]);
+    assert_beeps(
+        &folder,
+        "a.mp4 a.mp4 --offset 1=0.6 --span overlap",
+        "out.mp4",
+        &[0.4, 2.4],
+    );
 }
 
 #[test]
@@ -62,7 +86,12 @@ fn from_the_first_input_that_has_any_or_the_one_chosen() {
     beeping(&folder, [1.0, 3.0], "a.mp4");
     beeping(&folder, [0.5, 2.0], "b.mp4");
     assert_beeps(&folder, "mute.mp4 a.mp4 b.mp4", "out.mp4", &[1.0, 3.0]);
-    assert_beeps(&folder, "mute.mp4 a.mp4 b.mp4 --audio 2", "out.mp4", &[0.5, 2.0]);
+    assert_beeps(
+        &folder,
+        "mute.mp4 a.mp4 b.mp4 --audio 2",
+        "out.mp4",
+        &[0.5, 2.0],
+    );
     folder.syncview("a.mp4 --audio none -y -o out.mp4");
     assert_eq!(folder.ffprobe("out.mp4", "stream=codec_type"), "video");
 }

@@ -18,8 +18,12 @@ fn rig() -> Folder {
             text + &format!("{},\"={n},a.png\"\n", stamp(10 + 10 * n))
         }),
     );
-    folder
-        .write("imu.csv", (0..220).fold("timestamp,w\n".to_owned(), |text, n| text + &format!("{},{n}.5\n", stamp(n))));
+    folder.write(
+        "imu.csv",
+        (0..220).fold("timestamp,w\n".to_owned(), |text, n| {
+            text + &format!("{},{n}.5\n", stamp(n))
+        }),
+    );
     folder
 }
 
@@ -30,11 +34,21 @@ fn with_no_video_each_row_of_the_first_table_meets_its_partner_to_the_nanosecond
     assert_eq!(sets.len(), 20);
     for (n, set) in (0..).zip(&sets) {
         let imu = json!({"state": "fresh", "frame": 10 + 10 * n, "pts_ns": set["inputs"][0]["pts_ns"], "skew_ns": 0, "values": [10.5 + 10.0 * f64::from(n)], "labels": []});
-        assert_eq!((&set["inputs"][1], &set["inputs"][0]["labels"]), (&imu, &json!([format!("={n},a.png")])));
+        assert_eq!(
+            (&set["inputs"][1], &set["inputs"][0]["labels"]),
+            (&imu, &json!([format!("={n},a.png")]))
+        );
     }
-    let csv = folder.syncview("sets camera.csv imu.csv --align timestamps --format csv --duration 0.06");
-    let expected = format!("0,50000001,fresh,0,{0},0,\"'=0,a.png\",fresh,10,{0},0,10.5", EPOCH + 50_000_001);
-    assert!(csv.contains("skew_ns_0,file_0,state_1") && csv.lines().nth(1) == Some(&expected), "{csv}");
+    let csv =
+        folder.syncview("sets camera.csv imu.csv --align timestamps --format csv --duration 0.06");
+    let expected = format!(
+        "0,50000001,fresh,0,{0},0,\"'=0,a.png\",fresh,10,{0},0,10.5",
+        EPOCH + 50_000_001
+    );
+    assert!(
+        csv.contains("skew_ns_0,file_0,state_1") && csv.lines().nth(1) == Some(&expected),
+        "{csv}"
+    );
 }
 
 #[test]
@@ -43,23 +57,46 @@ fn a_side_file_gives_a_video_its_true_times_and_seeks_agree_at_every_cadence() {
     let inputs = "camera.mp4 imu.csv --timestamps 0=camera.csv --align timestamps";
     for (n, set) in (0..).zip(folder.json(&format!("sets {inputs} --unique"))) {
         assert_eq!(
-            [&set["set"], &set["inputs"][0]["frame"], &set["inputs"][1]["frame"], &set["inputs"][1]["skew_ns"]],
+            [
+                &set["set"],
+                &set["inputs"][0]["frame"],
+                &set["inputs"][1]["frame"],
+                &set["inputs"][1]["skew_ns"]
+            ],
             [n, n, 10 + 10 * n, 0]
         );
     }
-    for options in ["--unique", "--lead 0 --sample 1=window:30", "--lead 1", "--fps 33 --sample 1=linear", ""] {
+    for options in [
+        "--unique",
+        "--lead 0 --sample 1=window:30",
+        "--lead 1",
+        "--fps 33 --sample 1=linear",
+        "",
+    ] {
         let (full, part) = (
             folder.json(&format!("sets {inputs} {options}")),
             folder.json(&format!("sets {inputs} {options} --start 0.62")),
         );
-        let tail: Vec<_> = full.into_iter().filter(|set| set["time_ns"].as_i64() >= Some(620_000_000)).collect();
+        let tail: Vec<_> = full
+            .into_iter()
+            .filter(|set| set["time_ns"].as_i64() >= Some(620_000_000))
+            .collect();
         assert!(!tail.is_empty() && tail == part, "{options}");
     }
     folder.write("short.csv", "t\n0.1\n0.2\n");
     for (words, expected) in [
-        ("sets camera.mp4 --timestamps 0=short.csv", "has 20 frames, but short.csv has 2 timestamps"),
-        ("sets camera.mp4 imu.csv --align timestamps", "share no clock"),
-        ("sets camera.mp4 --sample 0=linear", "only tensor streams are sampled"),
+        (
+            "sets camera.mp4 --timestamps 0=short.csv",
+            "has 20 frames, but short.csv has 2 timestamps",
+        ),
+        (
+            "sets camera.mp4 imu.csv --align timestamps",
+            "share no clock",
+        ),
+        (
+            "sets camera.mp4 --sample 0=linear",
+            "only tensor streams are sampled",
+        ),
         ("compare camera.mp4 imu.csv", "imu.csv is not a video"),
     ] {
         let output = folder.command(SYNCVIEW, words).output().unwrap();
@@ -93,9 +130,15 @@ fn a_pushed_input_is_held_back_and_loses_no_row() {
     }
     let (input, mut sender) = Input::pushed("counter", &[2, 1]);
     assert!(sender.push(Time::ZERO, &[1.0]).is_err());
-    let thread =
-        std::thread::spawn(move || (0..20_000).try_for_each(|n| sender.push(Time::from_millis(n), &[n as f64, -1.0])));
-    let mut session = is_send(Session::builder().input(input.sample(Sampling::Window(2))).open().unwrap());
+    let thread = std::thread::spawn(move || {
+        (0..20_000).try_for_each(|n| sender.push(Time::from_millis(n), &[n as f64, -1.0]))
+    });
+    let mut session = is_send(
+        Session::builder()
+            .input(input.sample(Sampling::Window(2)))
+            .open()
+            .unwrap(),
+    );
     assert!(!thread.is_finished());
     for n in 0..20_000_u32 {
         let set = is_send(session.next().unwrap().unwrap());

@@ -11,7 +11,10 @@ fn numpy(folder: &Folder, statements: &str) {
     let lines: Vec<_> = statements.lines().map(str::trim).collect();
     folder.write(
         "check.py",
-        format!("import numpy as np\nout = lambda name: np.load(f'out/{{name}}.npy')\n{}", lines.join("\n")),
+        format!(
+            "import numpy as np\nout = lambda name: np.load(f'out/{{name}}.npy')\n{}",
+            lines.join("\n")
+        ),
     );
     folder.run("/usr/bin/python3", "check.py");
 }
@@ -19,7 +22,11 @@ fn numpy(folder: &Folder, statements: &str) {
 #[test]
 fn batches_are_within_38_db_of_ffmpegs_for_every_fit_order_and_type() {
     let folder = Folder::new();
-    std::fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/media/left.mp4"), folder.path("a.mp4")).unwrap();
+    std::fs::copy(
+        concat!(env!("CARGO_MANIFEST_DIR"), "/media/left.mp4"),
+        folder.path("a.mp4"),
+    )
+    .unwrap();
     for (fit, graph) in [
         ("letterbox", "192:108,format=rgb24,pad=192:144:0:18"),
         ("stretch", "192:144"),
@@ -27,16 +34,27 @@ fn batches_are_within_38_db_of_ffmpegs_for_every_fit_order_and_type() {
     ] {
         folder.ffmpeg(&format!("-i a.mp4 -frames:v 3 -sws_flags bilinear+accurate_rnd+full_chroma_int -vf scale={graph} -pix_fmt rgb24 -f rawvideo expected"));
         for (options, undo) in [
-            ("", "x.transpose(0, 2, 3, 1) * 255; assert x.dtype == np.float32"),
+            (
+                "",
+                "x.transpose(0, 2, 3, 1) * 255; assert x.dtype == np.float32",
+            ),
             ("--order nhwc --dtype u8", "x; assert x.dtype == np.uint8"),
-            ("--dtype u8 --channels bgr", "x.transpose(0, 2, 3, 1)[..., ::-1]"),
-            ("--dtype f16", "x.transpose(0, 2, 3, 1).astype(float) * 255; assert x.dtype == np.float16"),
+            (
+                "--dtype u8 --channels bgr",
+                "x.transpose(0, 2, 3, 1)[..., ::-1]",
+            ),
+            (
+                "--dtype f16",
+                "x.transpose(0, 2, 3, 1).astype(float) * 255; assert x.dtype == np.float16",
+            ),
             (
                 "--order nhwc --dtype f16 --channels bgr --mean 0.4,0.5,0.6 --std 0.2,0.3,0.4",
                 "(x[..., ::-1] * [0.2, 0.3, 0.4] + [0.4, 0.5, 0.6]) * 255",
             ),
         ] {
-            folder.syncview(&format!("tensors a.mp4 --size 192x144 --fit {fit} --duration 3f {options} -y -o out"));
+            folder.syncview(&format!(
+                "tensors a.mp4 --size 192x144 --fit {fit} --duration 3f {options} -y -o out"
+            ));
             numpy(
                 &folder,
                 &format!(
@@ -52,9 +70,14 @@ fn batches_are_within_38_db_of_ffmpegs_for_every_fit_order_and_type() {
 #[test]
 fn plain_bilinear_takes_only_the_four_nearest_pixels() {
     let folder = Folder::new();
-    numpy(&folder, "np.random.default_rng(1).integers(0, 256, (90, 160, 3), np.uint8).tofile('noise')");
+    numpy(
+        &folder,
+        "np.random.default_rng(1).integers(0, 256, (90, 160, 3), np.uint8).tofile('noise')",
+    );
     folder.ffmpeg("-f rawvideo -pix_fmt rgb24 -s 160x90 -i noise noise.png");
-    folder.syncview("tensors noise.png --size 37x45 --fit stretch --resize bilinear --order nhwc -o out");
+    folder.syncview(
+        "tensors noise.png --size 37x45 --fit stretch --resize bilinear --order nhwc -o out",
+    );
     numpy(&folder, "source = np.fromfile('noise', np.uint8).reshape(90, 160, 3) / 255
         resize = lambda size: lambda line: np.interp((np.arange(size) + 0.5) * len(line) / size - 0.5, np.arange(len(line)), line)
         expected = np.apply_along_axis(resize(37), 1, np.apply_along_axis(resize(45), 0, source))
@@ -72,7 +95,10 @@ fn arrays_of_any_layout_are_held_interpolated_and_windowed_as_numpy_would() {
     ));
     let times = "--timestamps 0=t.npy --time-unit 0=ns --timestamps 1=t.txt --timestamps 2=t.txt --offset 2=0.1";
     let report = folder.report(&format!("tensors c.npy f.npy i.npy {times} --sample 0=linear --sample 1=window:4 --match previous --fps 70 --duration 3 -o out"));
-    assert!(report.starts_with("writing about") && report.contains("for 210 sets"), "{report}");
+    assert!(
+        report.starts_with("writing about") && report.contains("for 210 sets"),
+        "{report}"
+    );
     numpy(&folder, &format!(
         "{data}
          at = out('time_ns'); row = lambda at: np.searchsorted(t, at, 'right') - 1
@@ -91,12 +117,20 @@ fn what_cannot_fit_is_refused_before_anything_is_written() {
     for (options, status, expected) in [
         ("a.y4m --size 16384x16384", 2, "past the limit"),
         ("--size 16000x16000 --fps 100000", 1, "is free"),
-        ("--dtype u8 --mean 0.5,0.5,0.5", 2, "bytes cannot be normalised"),
+        (
+            "--dtype u8 --mean 0.5,0.5,0.5",
+            2,
+            "bytes cannot be normalised",
+        ),
         ("--std 1,0,1", 2, "not 0"),
     ] {
-        let output = folder.command(SYNCVIEW, &format!("tensors a.y4m {options} -o out")).output().unwrap();
+        let output = folder
+            .command(SYNCVIEW, &format!("tensors a.y4m {options} -o out"))
+            .output()
+            .unwrap();
         assert!(
-            output.status.code() == Some(status) && String::from_utf8_lossy(&output.stderr).contains(expected),
+            output.status.code() == Some(status)
+                && String::from_utf8_lossy(&output.stderr).contains(expected),
             "{output:?}"
         );
         assert_eq!(folder.names(), ["a.y4m"]);
@@ -106,20 +140,34 @@ fn what_cannot_fit_is_refused_before_anything_is_written() {
 #[test]
 fn a_reused_batch_maps_back_to_the_source_and_keeps_nothing_of_the_frame_before() {
     let white = |width, height| {
-        let mut picture = Picture::new(VideoFormat::new(Size::new(width, height), PixelFormat::RGBA)).unwrap();
+        let mut picture = Picture::new(VideoFormat::new(
+            Size::new(width, height),
+            PixelFormat::RGBA,
+        ))
+        .unwrap();
         picture.data_mut().fill(255);
         VideoFrame::from(picture)
     };
     let mut options = BatchOptions::new(Size::new(8, 8));
     let mut batcher = Batcher::new(options).unwrap();
     let mut batch = batcher.batch(2).unwrap();
-    batcher.fill(&mut batch, [Some(&white(32, 16)), Some(&white(8, 8))]).unwrap();
-    batcher.fill(&mut batch, [Some(&white(20, 80)), None]).unwrap();
+    batcher
+        .fill(&mut batch, [Some(&white(32, 16)), Some(&white(8, 8))])
+        .unwrap();
+    batcher
+        .fill(&mut batch, [Some(&white(20, 80)), None])
+        .unwrap();
     assert_eq!(
-        (batch.as_f32().unwrap().sum().round(), batch.present().collect::<Vec<_>>()),
+        (
+            batch.as_f32().unwrap().sum().round(),
+            batch.present().collect::<Vec<_>>()
+        ),
         (3.0 * 2.0 * 8.0, vec![true, false])
     );
-    assert_eq!(batch.mapping(0).unwrap().to_source([4.0, 2.0]), [10.0, 20.0]);
+    assert_eq!(
+        batch.mapping(0).unwrap().to_source([4.0, 2.0]),
+        [10.0, 20.0]
+    );
 
     options.fit = Fit::Crop;
     let mut batcher = Batcher::new(options).unwrap();
@@ -127,7 +175,9 @@ fn a_reused_batch_maps_back_to_the_source_and_keeps_nothing_of_the_frame_before(
     let mut batch = batcher.batch(1).unwrap();
     batcher.fill(&mut batch, [Some(&white(32, 16))]).unwrap();
     assert_eq!(
-        std::thread::spawn(move || batch.mapping(0).unwrap().to_source([0.0, 8.0])).join().unwrap(),
+        std::thread::spawn(move || batch.mapping(0).unwrap().to_source([0.0, 8.0]))
+            .join()
+            .unwrap(),
         [8.0, 16.0]
     );
 }

@@ -24,5 +24,9 @@ fn cameras() -> Folder {
 /// Each set's results from a model with this graph.
 fn results(folder: &Folder, graph: &str, words: &str) -> Vec<Value> {
     tools::model(&folder.path("m.onnx"), graph);
-    folder.json(&format!("infer --model m.onnx -o - {words}")).into_iter().map(|line| line["results"].clone()).collect()
+    folder
+        .json(&format!("infer --model m.onnx -o - {words}"))
+        .into_iter()
+        .map(|line| line["results"].clone())
+        .collect()
 }

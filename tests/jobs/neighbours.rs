@@ -14,13 +14,22 @@ fn inputs() -> Folder {
 #[test]
 fn outputs_that_differ_only_in_their_extension_keep_their_own_arrays() {
     let folder = inputs();
-    for words in ["-o out.all", "--shard 0/2 -y -o out.{shard}", "--shard 1/2 -y -o out.{shard}"] {
+    for words in [
+        "-o out.all",
+        "--shard 0/2 -y -o out.{shard}",
+        "--shard 1/2 -y -o out.{shard}",
+    ] {
         folder.syncview(&format!("infer a.mp4 --model m.onnx {words}"));
     }
     folder.syncview("sets a.mp4 -y -o out.csv");
     folder.syncview("merge out.0 out.1 -o merged");
     assert_same(&folder, "merged", "out.all", "merged");
-    assert_eq!(std::fs::read_dir(folder.path("merged.arrays")).unwrap().count(), 10);
+    assert_eq!(
+        std::fs::read_dir(folder.path("merged.arrays"))
+            .unwrap()
+            .count(),
+        10
+    );
 }
 
 #[test]
@@ -40,7 +49,12 @@ fn a_failed_run_removes_only_the_folders_that_it_made_and_links_are_followed() {
     let folder = inputs();
     std::fs::create_dir(folder.path("empty")).unwrap();
     for output in ["empty", "empty/new/deeper"] {
-        assert_fails(&folder, &format!("tensors none.mp4 -o {output}"), 1, "none.mp4");
+        assert_fails(
+            &folder,
+            &format!("tensors none.mp4 -o {output}"),
+            1,
+            "none.mp4",
+        );
         assert_eq!(std::fs::read_dir(folder.path("empty")).unwrap().count(), 0);
     }
     std::os::unix::fs::symlink("empty/sets", folder.path("link")).unwrap();

@@ -11,7 +11,9 @@ fn inputs(frames: u32) -> Folder {
     folder.clip(0..frames, "30", &format!("{H264} -g 30 a.mp4"));
     folder.write(
         "t.csv",
-        (0..2 * frames).fold("time_ms,x\n".to_owned(), |rows, n| rows + &format!("{},{n}\n", 33 * (n / 2))),
+        (0..2 * frames).fold("time_ms,x\n".to_owned(), |rows, n| {
+            rows + &format!("{},{n}\n", 33 * (n / 2))
+        }),
     );
     tools::model(&folder.path("m.onnx"), COPIES);
     folder
@@ -27,10 +29,14 @@ fn durable(folder: &Folder, record: &str) -> u64 {
 
 /// Starts a run, and returns once it has made more sets safe or has ended.
 fn advance(folder: &Folder, words: &str, record: &str) -> Running {
-    let (before, mut run) =
-        (durable(folder, record), Running::start(folder.command(SYNCVIEW, words).stderr(Stdio::null())));
+    let (before, mut run) = (
+        durable(folder, record),
+        Running::start(folder.command(SYNCVIEW, words).stderr(Stdio::null())),
+    );
     eventually("progress", || {
-        (durable(folder, record) > before || run.0.try_wait().unwrap().is_some()).then_some(()).ok_or(words.into())
+        (durable(folder, record) > before || run.0.try_wait().unwrap().is_some())
+            .then_some(())
+            .ok_or(words.into())
     });
     run
 }
@@ -39,10 +45,19 @@ fn advance(folder: &Folder, words: &str, record: &str) -> Running {
 fn fifty_kills_end_in_the_bytes_of_an_undisturbed_run() {
     let (folder, mut random) = (inputs(4000), fastrand::Rng::with_seed(50));
     for (words, record) in [
-        ("tensors a.mp4 t.csv a.mp4 --lead 1 --size 16x9 --backend cpu", "tensors/.job.json"),
-        ("infer a.mp4 t.csv --unique --model m.onnx --duration 50", "infer.job.json"),
+        (
+            "tensors a.mp4 t.csv a.mp4 --lead 1 --size 16x9 --backend cpu",
+            "tensors/.job.json",
+        ),
+        (
+            "infer a.mp4 t.csv --unique --model m.onnx --duration 50",
+            "infer.job.json",
+        ),
     ] {
-        let (output, mut safe) = (words.split(' ').next().unwrap(), std::collections::BTreeSet::new());
+        let (output, mut safe) = (
+            words.split(' ').next().unwrap(),
+            std::collections::BTreeSet::new(),
+        );
         folder.syncview(&format!("{words} -o whole-{output}"));
         let resuming = format!("{words} --resume -o {output}");
         for kill in 0..50 {
@@ -51,11 +66,16 @@ fn fifty_kills_end_in_the_bytes_of_an_undisturbed_run() {
                 7 => advance(&folder, &resuming, record),
                 _ => Running::start(folder.command(SYNCVIEW, &resuming).stderr(Stdio::null())),
             };
-            std::thread::sleep(Duration::from_micros(random.u64(..if kill % 8 == 7 { 20_000 } else { 160_000 })));
+            std::thread::sleep(Duration::from_micros(
+                random.u64(..if kill % 8 == 7 { 20_000 } else { 160_000 }),
+            ));
             drop(run);
             safe.insert(durable(&folder, record));
         }
-        assert!(safe.len() > 2, "{words} was never killed in the middle: {safe:?}");
+        assert!(
+            safe.len() > 2,
+            "{words} was never killed in the middle: {safe:?}"
+        );
         folder.syncview(&resuming);
         assert_same(&folder, output, &format!("whole-{output}"), words);
         assert!(folder.report(&resuming).contains("complete already"));
@@ -68,18 +88,28 @@ fn a_full_disk_stops_the_job_and_resuming_completes_it() {
     let folder = inputs(1500);
     folder.run(
         "gcc",
-        &format!("-shared -fPIC -Wall -Werror -o full.so {}", tools::source("tests/jobs/full.c").display()),
+        &format!(
+            "-shared -fPIC -Wall -Werror -o full.so {}",
+            tools::source("tests/jobs/full.c").display()
+        ),
     );
-    for (words, room) in
-        [("tensors a.mp4 --size 64x36 --backend cpu", 15_000_000), ("infer a.mp4 --model m.onnx", 2_500_000)]
-    {
+    for (words, room) in [
+        ("tensors a.mp4 --size 64x36 --backend cpu", 15_000_000),
+        ("infer a.mp4 --model m.onnx", 2_500_000),
+    ] {
         let output = words.split(' ').next().unwrap();
         folder.syncview(&format!("{words} -o whole-{output}"));
         for room in [0, room, 300, room / 3] {
             let mut command = folder.command(SYNCVIEW, &format!("{words} --resume -o {output}"));
-            let (status, report) =
-                outcome(command.env("LD_PRELOAD", folder.path("full.so")).env("ROOM", room.to_string()));
-            assert!(status == 1 && report.contains("no space left on the disk"), "{report}");
+            let (status, report) = outcome(
+                command
+                    .env("LD_PRELOAD", folder.path("full.so"))
+                    .env("ROOM", room.to_string()),
+            );
+            assert!(
+                status == 1 && report.contains("no space left on the disk"),
+                "{report}"
+            );
         }
         folder.syncview(&format!("{words} --resume -o {output}"));
         assert_same(&folder, output, &format!("whole-{output}"), words);
@@ -93,22 +123,54 @@ fn a_stopped_job_is_valid_goes_on_and_is_not_mistaken_for_another() {
     folder.syncview(&format!("{words} -o whole"));
     let mut run = advance(&folder, &format!("{words} -o out"), "out.job.json");
     run.signal("STOP");
-    assert_fails(&folder, &format!("{words} --resume -o out"), 1, "another run is writing it");
+    assert_fails(
+        &folder,
+        &format!("{words} --resume -o out"),
+        1,
+        "another run is writing it",
+    );
     run.signal("TERM");
     run.signal("CONT");
     assert_eq!(run.status(), Some(130));
     let part = folder.text("out");
-    assert!(part.ends_with('\n') && folder.text("whole").starts_with(&part) && part.len() < folder.read("whole").len());
+    assert!(
+        part.ends_with('\n')
+            && folder.text("whole").starts_with(&part)
+            && part.len() < folder.read("whole").len()
+    );
 
-    assert_fails(&folder, &format!("{words} -o out"), 1, "go on with --resume");
-    assert_fails(&folder, &format!("{words} --offset 1=5 --resume -o out"), 1, "--offset was not given and is 1=5");
-    assert_fails(&folder, &format!("{words} --shard 0/2 --resume -o out"), 1, "--shard was not given and is 0/2");
+    assert_fails(
+        &folder,
+        &format!("{words} -o out"),
+        1,
+        "go on with --resume",
+    );
+    assert_fails(
+        &folder,
+        &format!("{words} --offset 1=5 --resume -o out"),
+        1,
+        "--offset was not given and is 1=5",
+    );
+    assert_fails(
+        &folder,
+        &format!("{words} --shard 0/2 --resume -o out"),
+        1,
+        "--shard was not given and is 0/2",
+    );
     let (table, record) = (folder.text("t.csv"), folder.text("out.job.json"));
     folder.write("t.csv", table.replace("\n33,2\n", "\n33,7\n"));
-    assert_fails(&folder, &format!("{words} --resume -o out"), 1, "input 1 was ");
+    assert_fails(
+        &folder,
+        &format!("{words} --resume -o out"),
+        1,
+        "input 1 was ",
+    );
     folder.write("moved.csv", table);
     let moved = format!("{} --resume -o out", words.replace("t.csv", "moved.csv"));
-    folder.write("out.job.json", record.replace("\"format\": 1", "\"format\": 2"));
+    folder.write(
+        "out.job.json",
+        record.replace("\"format\": 1", "\"format\": 2"),
+    );
     assert_fails(&folder, &moved, 1, "has format 2");
     folder.write("out.job.json", record);
     folder.syncview(&moved);
@@ -127,8 +189,15 @@ fn a_record_of_format_1_is_resumed() {
     let record = r#"{"format": 1, "identity": {"--format": "csv", "input 0": "21 bytes with checksum 107f6430", "the command": "sets"},
         "shard": null, "stage": "running", "streams": [{"name": "", "array": null, "bytes": BYTES}],
         "replaces": false, "replaced": false, "sets": 1, "arrays": 0, "last": [0, 0], "failed": []}"#;
-    folder.write("out.job.json", record.replace("BYTES", &kept.len().to_string()));
-    assert!(folder.report("sets t.csv --format csv --resume -o out").contains("resuming after 1 set"));
+    folder.write(
+        "out.job.json",
+        record.replace("BYTES", &kept.len().to_string()),
+    );
+    assert!(
+        folder
+            .report("sets t.csv --format csv --resume -o out")
+            .contains("resuming after 1 set")
+    );
     assert_eq!(folder.text("out"), whole);
 }
 

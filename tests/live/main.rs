@@ -29,22 +29,38 @@ impl<'a> Watch<'a> {
 
     fn with_input(folder: &'a Folder, words: &str, input: Stdio) -> Self {
         let mut command = folder.command(SYNCVIEW, words);
-        command.stdin(input).stdout(folder.create("stdout")).stderr(folder.create("stderr"));
-        Self { folder, program: Running::start(&mut command), seen: 0 }
+        command
+            .stdin(input)
+            .stdout(folder.create("stdout"))
+            .stderr(folder.create("stderr"));
+        Self {
+            folder,
+            program: Running::start(&mut command),
+            seen: 0,
+        }
     }
 
     /// Waits for ten further sets in a row in which just these inputs are missing, and the others move on.
     fn sees(&mut self, missing: &[usize]) -> Vec<Value> {
         eventually(&format!("sets without {missing:?}"), || {
             let text = self.folder.text("stdout");
-            let sets: Vec<Value> =
-                text.lines().skip(self.seen).filter_map(|line| serde_json::from_str(line).ok()).collect();
+            let sets: Vec<Value> = text
+                .lines()
+                .skip(self.seen)
+                .filter_map(|line| serde_json::from_str(line).ok())
+                .collect();
             let is_right = |sets: &[Value]| {
-                (0..sets[0]["inputs"].as_array().unwrap().len()).all(|input| match missing.contains(&input) {
-                    true => sets.iter().all(|set| set["inputs"][input]["state"] == "missing"),
-                    false => sets[0]["inputs"][input]["frame"]
-                        .as_u64()
-                        .is_some_and(|first| sets[9]["inputs"][input]["frame"].as_u64() > Some(first + 4)),
+                (0..sets[0]["inputs"].as_array().unwrap().len()).all(|input| {
+                    match missing.contains(&input) {
+                        true => sets
+                            .iter()
+                            .all(|set| set["inputs"][input]["state"] == "missing"),
+                        false => sets[0]["inputs"][input]["frame"]
+                            .as_u64()
+                            .is_some_and(|first| {
+                                sets[9]["inputs"][input]["frame"].as_u64() > Some(first + 4)
+                            }),
+                    }
                 })
             };
             let at = sets
@@ -57,13 +73,22 @@ impl<'a> Watch<'a> {
     }
 
     fn says(&self, words: &str) {
-        eventually(words, || Some(self.folder.text("stderr")).filter(|text| !text.contains(words)).map_or(Ok(()), Err));
+        eventually(words, || {
+            Some(self.folder.text("stderr"))
+                .filter(|text| !text.contains(words))
+                .map_or(Ok(()), Err)
+        });
     }
 
     /// Presses Ctrl-C, and returns all of stderr.
     fn stop(mut self) -> String {
         self.program.signal("INT");
-        assert_eq!(self.program.status(), Some(130), "{}", self.folder.text("stderr"));
+        assert_eq!(
+            self.program.status(),
+            Some(130),
+            "{}",
+            self.folder.text("stderr")
+        );
         self.folder.text("stderr")
     }
 }

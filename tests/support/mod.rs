@@ -28,14 +28,23 @@ pub type Numbers = Vec<Option<u32>>;
 
 /// Twelve cells, four across, that spell `number + 1` in binary. So black is no number.
 fn numbered_frame(number: u32) -> impl Iterator<Item = u8> {
-    (0..WIDTH * HEIGHT)
-        .map(move |at| 255 * ((number + 1) >> (at / WIDTH * 3 / HEIGHT * 4 + at % WIDTH * 4 / WIDTH) & 1) as u8)
+    (0..WIDTH * HEIGHT).map(move |at| {
+        255 * ((number + 1) >> (at / WIDTH * 3 / HEIGHT * 4 + at % WIDTH * 4 / WIDTH) & 1) as u8
+    })
 }
 
 /// Reads such a frame from its brightness at points from 0 to 1 across and down.
 pub fn read_number(brightness: impl Fn(f64, f64) -> u8) -> Option<u32> {
-    let lit = |cell: u32| brightness((f64::from(cell % 4) + 0.5) / 4.0, (f64::from(cell / 4) + 0.5) / 3.0) > 128;
-    (0..12).map(|cell| u32::from(lit(cell)) << cell).sum::<u32>().checked_sub(1)
+    let lit = |cell: u32| {
+        brightness(
+            (f64::from(cell % 4) + 0.5) / 4.0,
+            (f64::from(cell / 4) + 0.5) / 3.0,
+        ) > 128
+    };
+    (0..12)
+        .map(|cell| u32::from(lit(cell)) << cell)
+        .sum::<u32>()
+        .checked_sub(1)
 }
 
 /// Waits for something that another process does. The limit only keeps a fault from hanging the tests.
@@ -44,7 +53,10 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Result<T, String>) -
     loop {
         match check() {
             Ok(value) => return value,
-            Err(seen) => assert!(began.elapsed() < Duration::from_secs(60), "gave up waiting for {what}: {seen}"),
+            Err(seen) => assert!(
+                began.elapsed() < Duration::from_secs(60),
+                "gave up waiting for {what}: {seen}"
+            ),
         }
         std::thread::sleep(Duration::from_millis(20));
     }
@@ -55,15 +67,28 @@ pub struct Running(pub Child);
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        Self(command.spawn().unwrap_or_else(|error| panic!("{command:?} cannot be run; try `make setup`: {error}")))
+        Self(
+            command.spawn().unwrap_or_else(|error| {
+                panic!("{command:?} cannot be run; try `make setup`: {error}")
+            }),
+        )
     }
 
     pub fn signal(&self, name: &str) {
-        assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.0.id())]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -{name} {}", self.0.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub fn status(&mut self) -> Option<i32> {
-        eventually("the program to end", || self.0.try_wait().unwrap().ok_or("still running".into())).code()
+        eventually("the program to end", || {
+            self.0.try_wait().unwrap().ok_or("still running".into())
+        })
+        .code()
     }
 }
 
@@ -102,8 +127,9 @@ impl Folder {
 
     pub fn names(&self) -> Vec<String> {
         let entries = std::fs::read_dir(self.0.path()).unwrap();
-        let mut names: Vec<_> =
-            entries.map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned()).collect();
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned())
+            .collect();
         names.sort();
         names
     }
@@ -111,24 +137,47 @@ impl Folder {
     /// A program to run in this folder, with no display. `words` are split at white space.
     pub fn command(&self, program: &str, words: &str) -> Command {
         let mut command = Command::new(program);
-        command.args(words.split_whitespace()).current_dir(self.0.path()).stdin(Stdio::null());
-        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("XDG_RUNTIME_DIR");
+        command
+            .args(words.split_whitespace())
+            .current_dir(self.0.path())
+            .stdin(Stdio::null());
+        command
+            .env_remove("DISPLAY")
+            .env_remove("WAYLAND_DISPLAY")
+            .env_remove("XDG_RUNTIME_DIR");
         command
     }
 
     /// Runs a program that has to succeed.
     pub fn run(&self, program: &str, words: &str) -> Output {
         let output = self.command(program, words).output();
-        let output = output.unwrap_or_else(|error| panic!("{program} cannot be run; try `make setup`: {error}"));
-        assert!(output.status.success(), "{program} {words}: {}", String::from_utf8_lossy(&output.stderr));
+        let output = output
+            .unwrap_or_else(|error| panic!("{program} cannot be run; try `make setup`: {error}"));
+        assert!(
+            output.status.success(),
+            "{program} {words}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         output
     }
 
     /// A private X server, and its name for `DISPLAY`.
     pub fn screen(&self) -> (Running, String) {
-        let mut server = self.command("Xvfb", "-displayfd 1 -nolisten tcp -noreset -screen 0 2200x1200x24");
-        let server = Running::start(server.stdout(self.create("display")).stderr(self.create("xvfb.log")));
-        let name = || self.text("display").strip_suffix('\n').map(|n| format!(":{n}")).ok_or(self.text("xvfb.log"));
+        let mut server = self.command(
+            "Xvfb",
+            "-displayfd 1 -nolisten tcp -noreset -screen 0 2200x1200x24",
+        );
+        let server = Running::start(
+            server
+                .stdout(self.create("display"))
+                .stderr(self.create("xvfb.log")),
+        );
+        let name = || {
+            self.text("display")
+                .strip_suffix('\n')
+                .map(|n| format!(":{n}"))
+                .ok_or(self.text("xvfb.log"))
+        };
         (server, eventually("Xvfb", name))
     }
 
@@ -138,7 +187,10 @@ impl Folder {
 
     /// The values of some entries, such as `stream=width,height`, separated by commas.
     pub fn ffprobe(&self, words: &str, entries: &str) -> String {
-        let output = self.run("ffprobe", &format!("-v error {words} -show_entries {entries} -of csv=p=0"));
+        let output = self.run(
+            "ffprobe",
+            &format!("-v error {words} -show_entries {entries} -of csv=p=0"),
+        );
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
@@ -154,14 +206,25 @@ impl Folder {
 
     /// Each line of JSON that syncview prints.
     pub fn json(&self, words: &str) -> Vec<serde_json::Value> {
-        self.syncview(words).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.syncview(words)
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     /// Encodes numbered frames. `output` is FFmpeg's options for them and the file's name.
     pub fn clip(&self, numbers: std::ops::Range<u32>, rate: &str, output: &str) {
-        let words = format!("-v error -y -f rawvideo -pix_fmt gray -s {WIDTH}x{HEIGHT} -r {rate} -i - {output}");
+        let words = format!(
+            "-v error -y -f rawvideo -pix_fmt gray -s {WIDTH}x{HEIGHT} -r {rate} -i - {output}"
+        );
         let mut ffmpeg = Running::start(self.command("ffmpeg", &words).stdin(Stdio::piped()));
-        ffmpeg.0.stdin.take().unwrap().write_all(&numbers.flat_map(numbered_frame).collect::<Vec<_>>()).unwrap();
+        ffmpeg
+            .0
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(&numbers.flat_map(numbered_frame).collect::<Vec<_>>())
+            .unwrap();
         assert_eq!(ffmpeg.status(), Some(0), "ffmpeg {words}");
     }
 
@@ -169,7 +232,13 @@ impl Folder {
     pub fn levels(&self, levels: std::ops::Range<u8>, name: &str) {
         let words = format!("-v error -y -f rawvideo -pix_fmt gray -s 16x12 -i - -c:v ffv1 {name}");
         let mut ffmpeg = Running::start(self.command("ffmpeg", &words).stdin(Stdio::piped()));
-        ffmpeg.0.stdin.take().unwrap().write_all(&levels.flat_map(|level| [level; 192]).collect::<Vec<_>>()).unwrap();
+        ffmpeg
+            .0
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(&levels.flat_map(|level| [level; 192]).collect::<Vec<_>>())
+            .unwrap();
         assert_eq!(ffmpeg.status(), Some(0), "ffmpeg {words}");
     }
 
@@ -186,23 +255,34 @@ impl Folder {
 
     /// Each line of JSON in a file.
     pub fn lines(&self, name: &str) -> Vec<serde_json::Value> {
-        self.text(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.text(name)
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     /// The first camera's level in each line that [`MEANS`] gave; `None` for a set that failed.
     pub fn means(&self, name: &str) -> Vec<Option<u64>> {
-        self.lines(name).iter().map(|line| line["results"]["level"]["values"][0].as_u64()).collect()
+        self.lines(name)
+            .iter()
+            .map(|line| line["results"]["level"]["values"][0].as_u64())
+            .collect()
     }
 
     /// The numbers in each frame of a file that shows a row of tiles.
     pub fn numbers(&self, name: &str, tiles: usize) -> Vec<Numbers> {
         let width = tiles * WIDTH;
-        let frames =
-            self.ffmpeg(&format!("-i {name} -fps_mode passthrough -s {width}x{HEIGHT} -pix_fmt gray -f rawvideo -"));
+        let frames = self.ffmpeg(&format!(
+            "-i {name} -fps_mode passthrough -s {width}x{HEIGHT} -pix_fmt gray -f rawvideo -"
+        ));
         let at = |tile: usize, x: f64, y: f64| {
             (y * HEIGHT as f64) as usize * width + tile * WIDTH + (x * WIDTH as f64) as usize
         };
-        let read = |frame: &[u8]| (0..tiles).map(|tile| read_number(|x, y| frame[at(tile, x, y)])).collect();
+        let read = |frame: &[u8]| {
+            (0..tiles)
+                .map(|tile| read_number(|x, y| frame[at(tile, x, y)]))
+                .collect()
+        };
         frames.chunks(width * HEIGHT).map(read).collect()
     }
 }

@@ -15,10 +15,24 @@ impl Camera {
     /// With port 0 it takes a free one.
     pub fn start(port: u16, options: &str) -> Self {
         let mut command = Command::new("/usr/bin/python3");
-        command.arg(tools::source("tests/python/camera.py")).arg(port.to_string()).args(options.split_whitespace());
-        let (mut server, mut line) = (Running::start(command.stdout(Stdio::piped())), String::new());
-        BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        Self { port: line.trim().parse().expect("the camera did not start; try `make setup`"), _server: server }
+        command
+            .arg(tools::source("tests/python/camera.py"))
+            .arg(port.to_string())
+            .args(options.split_whitespace());
+        let (mut server, mut line) = (
+            Running::start(command.stdout(Stdio::piped())),
+            String::new(),
+        );
+        BufReader::new(server.0.stdout.as_mut().unwrap())
+            .read_line(&mut line)
+            .unwrap();
+        Self {
+            port: line
+                .trim()
+                .parse()
+                .expect("the camera did not start; try `make setup`"),
+            _server: server,
+        }
     }
 
     pub fn url(&self) -> String {

@@ -72,7 +72,14 @@ pub struct Aligner<T> {
 impl<T: Clone> Default for Aligner<T> {
     fn default() -> Self {
         let sync = Synchronizer::new(1, Rules::new(Cadence::Rate(Rate::default())));
-        let mut this = Self { sync, lanes: Vec::new(), origin: Time::ZERO, last: None, endless: false, sets: 0 };
+        let mut this = Self {
+            sync,
+            lanes: Vec::new(),
+            origin: Time::ZERO,
+            last: None,
+            endless: false,
+            sets: 0,
+        };
         this.restart(Time::ZERO);
         this
     }
@@ -82,7 +89,9 @@ impl<T: Clone> Aligner<T> {
     /// Forgets all buffers, and begins again with set 0 at this running time.
     pub fn restart(&mut self, origin: Time) {
         self.sync.restart(Time::ZERO);
-        self.lanes.iter_mut().for_each(|lane| (lane.pushed, lane.last, lane.gap) = (0, None, None));
+        self.lanes
+            .iter_mut()
+            .for_each(|lane| (lane.pushed, lane.last, lane.gap) = (0, None, None));
         (self.origin, self.last) = (origin, None);
         self.set_endless(self.endless);
     }
@@ -91,16 +100,29 @@ impl<T: Clone> Aligner<T> {
     pub fn set_endless(&mut self, endless: bool) {
         self.endless = endless;
         self.sync.clear_input(PACEMAKER);
-        if endless { self.sync.advance(PACEMAKER, Time::MAX) } else { self.sync.finish(PACEMAKER, Time::ZERO) }
+        if endless {
+            self.sync.advance(PACEMAKER, Time::MAX)
+        } else {
+            self.sync.finish(PACEMAKER, Time::ZERO)
+        }
     }
 
     fn input(&self, pad: u32) -> Option<usize> {
-        self.lanes.iter().position(|lane| lane.pad == pad).map(|place| place + 1)
+        self.lanes
+            .iter()
+            .position(|lane| lane.pad == pad)
+            .map(|place| place + 1)
     }
 
     pub fn add(&mut self, pad: u32) {
         self.sync.add_input();
-        self.lanes.push(Lane { pad, pushed: 0, last: None, gap: None, counts: Counts::default() });
+        self.lanes.push(Lane {
+            pad,
+            pushed: 0,
+            last: None,
+            gap: None,
+            counts: Counts::default(),
+        });
     }
 
     /// [`configure`](Self::configure) before polling again.
@@ -123,24 +145,44 @@ impl<T: Clone> Aligner<T> {
     /// `rate` is that of the sets in running time, if it is known. Without one, and without a leading pad, the lowest
     /// pad leads.
     pub fn configure(&mut self, pairing: Pairing, rate: Option<Rate>) {
-        let lowest = || self.lanes.iter().map(|lane| lane.pad).min().filter(|_| rate.is_none());
-        let lead = pairing.lead.and_then(|pad| self.input(pad)).or_else(|| self.input(lowest()?));
+        let lowest = || {
+            self.lanes
+                .iter()
+                .map(|lane| lane.pad)
+                .min()
+                .filter(|_| rate.is_none())
+        };
+        let lead = pairing
+            .lead
+            .and_then(|pad| self.input(pad))
+            .or_else(|| self.input(lowest()?));
         let cadence = match lead {
             None => Cadence::Rate(rate.unwrap_or_default()),
             Some(input) => {
                 let lane = &self.lanes[input - 1];
-                let lasts =
-                    lane.last.map(|(start, end)| end - start).filter(|&length| length > Time::ZERO).or(lane.gap);
-                let own =
-                    lasts.and_then(|length| Rate::new(1_000_000, (length.as_nanos() / 1000).try_into().ok()?).ok());
-                Cadence::Lead { input, rate: own.or(rate).unwrap_or_default() }
+                let lasts = lane
+                    .last
+                    .map(|(start, end)| end - start)
+                    .filter(|&length| length > Time::ZERO)
+                    .or(lane.gap);
+                let own = lasts.and_then(|length| {
+                    Rate::new(1_000_000, (length.as_nanos() / 1000).try_into().ok()?).ok()
+                });
+                Cadence::Lead {
+                    input,
+                    rate: own.or(rate).unwrap_or_default(),
+                }
             }
         };
         let mut rules = *self.sync.rules();
-        (rules.cadence, rules.matching, rules.tolerance) = (cadence, pairing.matching(), pairing.tolerance());
+        (rules.cadence, rules.matching, rules.tolerance) =
+            (cadence, pairing.matching(), pairing.tolerance());
         rules.latency = Some(Time::ZERO);
         if rules != *self.sync.rules() {
-            rules.start = self.last.map_or(Time::ZERO, |(start, end)| if lead.is_some() { start } else { end });
+            rules.start = self.last.map_or(
+                Time::ZERO,
+                |(start, end)| if lead.is_some() { start } else { end },
+            );
             self.sync.set_rules(rules);
         }
     }
@@ -157,17 +199,30 @@ impl<T: Clone> Aligner<T> {
     ///
     /// In a live pipeline, sets do not wait for the buffer after one that still has half its time to run.
     pub fn push(&mut self, pad: u32, timing: Timing, value: Option<T>, live: bool) -> u64 {
-        let Some(input) = self.input(pad) else { return 0 };
-        let (lane, start, end) = (&mut self.lanes[input - 1], timing.start - self.origin, timing.end - self.origin);
+        let Some(input) = self.input(pad) else {
+            return 0;
+        };
+        let (lane, start, end) = (
+            &mut self.lanes[input - 1],
+            timing.start - self.origin,
+            timing.end - self.origin,
+        );
         let (index, is_gap) = (lane.pushed, value.is_none());
-        let gap = lane.last.map(|(before, _)| start - before).filter(|&gap| gap > Time::ZERO);
+        let gap = lane
+            .last
+            .map(|(before, _)| start - before)
+            .filter(|&gap| gap > Time::ZERO);
         lane.gap = gap.into_iter().chain(lane.gap).min();
         (lane.pushed, lane.last) = (index + u64::from(!is_gap), Some((start, end)));
-        self.sync.push(input, Sample::new(index, start, (value, timing)));
+        self.sync
+            .push(input, Sample::new(index, start, (value, timing)));
         if is_gap {
             self.sync.advance(input, end);
         } else if live {
-            self.sync.advance(input, start + Time::from_nanos((end - start).as_nanos() / 2 + 1));
+            self.sync.advance(
+                input,
+                start + Time::from_nanos((end - start).as_nanos() / 2 + 1),
+            );
         }
         index
     }
@@ -183,7 +238,14 @@ impl<T: Clone> Aligner<T> {
         let Some(input) = self.input(pad) else { return };
         let lane = &self.lanes[input - 1];
         let (start, end) = lane.last.unwrap_or_default();
-        self.sync.finish(input, if end > start { end } else { start + lane.gap.unwrap_or(self.interval()) });
+        self.sync.finish(
+            input,
+            if end > start {
+                end
+            } else {
+                start + lane.gap.unwrap_or(self.interval())
+            },
+        );
     }
 
     /// The running time of the set that is being decided, unless that waits for a leading pad.
@@ -205,8 +267,13 @@ impl<T: Clone> Aligner<T> {
         let end = match self.sync.rules().cadence {
             Cadence::Rate(rate) => rate.time_of(set.number as i64 + 1),
             Cadence::Lead { input, .. } => {
-                let own = set.slots[input].value().map(|(_, timing)| timing.end - timing.start);
-                set.time + own.filter(|&length| length > Time::ZERO).unwrap_or(self.interval())
+                let own = set.slots[input]
+                    .value()
+                    .map(|(_, timing)| timing.end - timing.start);
+                set.time
+                    + own
+                        .filter(|&length| length > Time::ZERO)
+                        .unwrap_or(self.interval())
             }
             _ => set.time + self.interval(),
         };
@@ -214,27 +281,55 @@ impl<T: Clone> Aligner<T> {
         let member = |(lane, slot): (&Lane, syncview::sync::Slot<(Option<T>, Timing)>)| {
             let skew = slot.skew;
             let taken = slot.sample.and_then(|sample| {
-                Some(Taken { value: sample.value.0?, index: sample.index, timing: sample.value.1, skew })
+                Some(Taken {
+                    value: sample.value.0?,
+                    index: sample.index,
+                    timing: sample.value.1,
+                    skew,
+                })
             });
-            Member { pad: lane.pad, state: if taken.is_some() { slot.state } else { State::Missing }, taken }
+            Member {
+                pad: lane.pad,
+                state: if taken.is_some() {
+                    slot.state
+                } else {
+                    State::Missing
+                },
+                taken,
+            }
         };
-        let mut members: Vec<_> = self.lanes.iter().zip(set.slots.into_iter().skip(1)).map(member).collect();
+        let mut members: Vec<_> = self
+            .lanes
+            .iter()
+            .zip(set.slots.into_iter().skip(1))
+            .map(member)
+            .collect();
         members.sort_by_key(|member| member.pad);
-        Step::Set(Aligned { number: set.number, start: set.time + self.origin, end: end + self.origin, members })
+        Step::Set(Aligned {
+            number: set.number,
+            start: set.time + self.origin,
+            end: end + self.origin,
+            members,
+        })
     }
 
     /// Adds a set that leaves the element to the totals, and returns its record.
     pub fn account(&mut self, set: &Aligned<T>) -> gst::Structure {
         self.sets += 1;
         for member in &set.members {
-            self.lanes.iter_mut().filter(|lane| lane.pad == member.pad).for_each(|lane| lane.counts.add(member.state));
+            self.lanes
+                .iter_mut()
+                .filter(|lane| lane.pad == member.pad)
+                .for_each(|lane| lane.counts.add(member.state));
         }
         record::describe(set)
     }
 
     pub fn stats(&self) -> gst::Structure {
-        let mut inputs: Vec<_> =
-            (1..).zip(&self.lanes).map(|(input, lane)| (lane.pad, &lane.counts, self.sync.tally(input))).collect();
+        let mut inputs: Vec<_> = (1..)
+            .zip(&self.lanes)
+            .map(|(input, lane)| (lane.pad, &lane.counts, self.sync.tally(input)))
+            .collect();
         inputs.sort_by_key(|(pad, ..)| *pad);
         record::stats(self.sets, inputs.into_iter())
     }

@@ -17,8 +17,13 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use gst::glib;
 use gst::prelude::*;
 
-static CAT: LazyLock<gst::DebugCategory> =
-    LazyLock::new(|| gst::DebugCategory::new("syncview", gst::DebugColorFlags::empty(), Some("Frame-exact alignment")));
+static CAT: LazyLock<gst::DebugCategory> = LazyLock::new(|| {
+    gst::DebugCategory::new(
+        "syncview",
+        gst::DebugColorFlags::empty(),
+        Some("Frame-exact alignment"),
+    )
+});
 
 /// A panic has already been posted as an error, so there is nothing to add by panicking again.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -43,7 +48,11 @@ macro_rules! pads_as_children {
             }
 
             fn child_by_index(&self, index: u32) -> Option<glib::Object> {
-                self.obj().sink_pads().into_iter().nth(index as usize).map(Cast::upcast)
+                self.obj()
+                    .sink_pads()
+                    .into_iter()
+                    .nth(index as usize)
+                    .map(Cast::upcast)
             }
         }
     };
@@ -52,10 +61,30 @@ use pads_as_children;
 
 fn plugin_init(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
     record::register();
-    gst::Element::register(Some(plugin), "synccompositor", gst::Rank::NONE, compositor::SyncCompositor::static_type())?;
-    gst::Element::register(Some(plugin), "syncalign", gst::Rank::NONE, align::SyncAlign::static_type())?;
-    gst::Element::register(Some(plugin), "synctensor", gst::Rank::NONE, tensor::SyncTensor::static_type())?;
-    gst::Element::register(Some(plugin), "syncinfer", gst::Rank::NONE, tensor::SyncInfer::static_type())
+    gst::Element::register(
+        Some(plugin),
+        "synccompositor",
+        gst::Rank::NONE,
+        compositor::SyncCompositor::static_type(),
+    )?;
+    gst::Element::register(
+        Some(plugin),
+        "syncalign",
+        gst::Rank::NONE,
+        align::SyncAlign::static_type(),
+    )?;
+    gst::Element::register(
+        Some(plugin),
+        "synctensor",
+        gst::Rank::NONE,
+        tensor::SyncTensor::static_type(),
+    )?;
+    gst::Element::register(
+        Some(plugin),
+        "syncinfer",
+        gst::Rank::NONE,
+        tensor::SyncInfer::static_type(),
+    )
 }
 
 /// Makes the elements known to a program that links this crate instead of loading the plugin.

@@ -11,11 +11,17 @@ use crate::timing::time;
 #[enum_type(name = "GstSyncviewMatch")]
 enum Rule {
     #[default]
-    #[enum_value(name = "The buffer on display at the set's time, allowing for rounding", nick = "display")]
+    #[enum_value(
+        name = "The buffer on display at the set's time, allowing for rounding",
+        nick = "display"
+    )]
     Display,
     #[enum_value(name = "The closest buffer on either side", nick = "nearest")]
     Nearest,
-    #[enum_value(name = "The latest buffer at or before the set's time", nick = "previous")]
+    #[enum_value(
+        name = "The latest buffer at or before the set's time",
+        nick = "previous"
+    )]
     Previous,
 }
 
@@ -84,10 +90,15 @@ impl Pairing {
 
 pub fn ts_offset() -> glib::ParamSpec {
     let blurb = "Delays this input by nanoseconds; a negative offset cuts off its head";
-    glib::ParamSpecInt64::builder("ts-offset").blurb(blurb).mutable_playing().build()
+    glib::ParamSpecInt64::builder("ts-offset")
+        .blurb(blurb)
+        .mutable_playing()
+        .build()
 }
 
 /// A property's new value.
 pub fn typed<T: for<'a> glib::value::FromValue<'a>>(value: &glib::Value) -> T {
-    value.get().expect("GLib checks the type of a property's value")
+    value
+        .get()
+        .expect("GLib checks the type of a property's value")
 }

@@ -15,11 +15,19 @@ pub fn clock_time(time: Time) -> ClockTime {
 }
 
 fn signed(value: gst::Signed<ClockTime>) -> Time {
-    if value.is_negative() { -time(value.abs()) } else { time(value.abs()) }
+    if value.is_negative() {
+        -time(value.abs())
+    } else {
+        time(value.abs())
+    }
 }
 
 pub fn rate(fraction: gst::Fraction) -> Option<Rate> {
-    Rate::new(fraction.numer().try_into().ok()?, fraction.denom().try_into().ok()?).ok()
+    Rate::new(
+        fraction.numer().try_into().ok()?,
+        fraction.denom().try_into().ok()?,
+    )
+    .ok()
 }
 
 /// The rate in running time of frames that play at this speed.
@@ -32,7 +40,9 @@ pub fn sped_up(rate: Rate, speed: f64) -> Rate {
         )
         .ok()
     };
-    exact().or_else(|| Rate::new((rate.as_f64() * speed.abs() * 1000.0) as u32, 1000).ok()).unwrap_or(rate)
+    exact()
+        .or_else(|| Rate::new((rate.as_f64() * speed.abs() * 1000.0) as u32, 1000).ok())
+        .unwrap_or(rate)
 }
 
 /// When a buffer shows, in running time, and its own timestamp.
@@ -79,12 +89,22 @@ impl PadClock {
     pub fn flush(&mut self, seqnum: gst::Seqnum) {
         self.flushed = self.expected.take();
         self.expected = self.flushed.clone().filter(|seek| seek.seqnum == seqnum);
-        self.sought = self.flushed.as_ref().map_or(Time::ZERO, |seek| seek.output - seek.own);
+        self.sought = self
+            .flushed
+            .as_ref()
+            .map_or(Time::ZERO, |seek| seek.output - seek.own);
     }
 
     pub fn new_segment(&mut self, segment: &Segment) {
-        let first = if segment.rate() < 0.0 { segment.stop() } else { segment.start() };
-        if let Some((seek, begins)) = self.flushed.take().zip(segment.to_stream_time(first).map(time))
+        let first = if segment.rate() < 0.0 {
+            segment.stop()
+        } else {
+            segment.start()
+        };
+        if let Some((seek, begins)) = self
+            .flushed
+            .take()
+            .zip(segment.to_stream_time(first).map(time))
             && seek.all.contains(&begins)
         {
             self.sought = seek.output - begins;
@@ -94,7 +114,11 @@ impl PadClock {
     /// What is added to the input's running time.
     pub fn shift(&self, segment: &Segment) -> Time {
         let rest = self.offset - self.sought;
-        if segment.rate() == 1.0 { rest } else { Time::from_secs_f64(rest.as_secs_f64() / segment.rate()) }
+        if segment.rate() == 1.0 {
+            rest
+        } else {
+            Time::from_secs_f64(rest.as_secs_f64() / segment.rate())
+        }
     }
 
     pub fn place(
@@ -103,13 +127,25 @@ impl PadClock {
         pts: Option<ClockTime>,
         duration: Option<ClockTime>,
     ) -> Result<Timing, &'static str> {
-        let segment = segment.downcast_ref::<ClockTime>().ok_or("its segment is not in time; put a parser in front")?;
-        let pts = pts.ok_or("a buffer has no timestamp; put a parser in front, or set do-timestamp on the source")?;
-        let running =
-            |position| segment.to_running_time_full(position).map(|running| signed(running) + self.shift(segment));
+        let segment = segment
+            .downcast_ref::<ClockTime>()
+            .ok_or("its segment is not in time; put a parser in front")?;
+        let pts = pts.ok_or(
+            "a buffer has no timestamp; put a parser in front, or set do-timestamp on the source",
+        )?;
+        let running = |position| {
+            segment
+                .to_running_time_full(position)
+                .map(|running| signed(running) + self.shift(segment))
+        };
         let ends = running(pts).zip(running(pts.saturating_add(duration.unwrap_or_default())));
-        let (first, second) = ends.ok_or("it plays backwards from an unknown position; seek with a stop time")?;
-        Ok(Timing { start: first.min(second), end: first.max(second), pts })
+        let (first, second) =
+            ends.ok_or("it plays backwards from an unknown position; seek with a stop time")?;
+        Ok(Timing {
+            start: first.min(second),
+            end: first.max(second),
+            pts,
+        })
     }
 }
 
@@ -117,10 +153,18 @@ impl PadClock {
 pub fn stamp(segment: &Segment, start: Time, end: Time) -> Option<(ClockTime, ClockTime)> {
     let position = |running: Time| {
         let position = signed(segment.position_from_running_time_full(clock_time(running))?);
-        Some(clock_time(position).max(segment.start()?).min(segment.stop().unwrap_or(ClockTime::MAX)))
+        Some(
+            clock_time(position)
+                .max(segment.start()?)
+                .min(segment.stop().unwrap_or(ClockTime::MAX)),
+        )
     };
     let (first, second) = (position(start)?, position(end)?);
-    let last = if segment.rate() < 0.0 { segment.start() } else { segment.stop() };
+    let last = if segment.rate() < 0.0 {
+        segment.start()
+    } else {
+        segment.stop()
+    };
     // Rounding may leave a sliver of a set before the end.
     let is_past = last.is_some_and(|last| first.absdiff(last) < ClockTime::USECOND);
     (!is_past).then(|| (first.min(second), first.absdiff(second)))

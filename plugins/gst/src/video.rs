@@ -4,12 +4,13 @@ use std::sync::{Arc, OnceLock};
 
 use gst_video::prelude::*;
 use gst_video::{
-    VideoChromaSite, VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoInfo, VideoPackFlags,
-    VideoTransferFunction,
+    VideoChromaSite, VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoInfo,
+    VideoPackFlags, VideoTransferFunction,
 };
 use syncview::Size;
 use syncview::frame::{
-    ColorModel, Component, Matrix, Orientation, PixelFormat, Plane, Planes, Primaries, Range, Siting, Transfer,
+    ColorModel, Component, Matrix, Orientation, PixelFormat, Plane, Planes, Primaries, Range,
+    Siting, Transfer,
 };
 use syncview::frame::{VideoFormat, VideoFrame};
 
@@ -19,21 +20,37 @@ fn pixels(format: gst_video::VideoFormat) -> Option<PixelFormat> {
     let count = info.n_components() as usize;
     let (depth, shift) = (*info.depth()[..count].first()?, info.shift()[0]);
     let uniform = (0..count).all(|n| (info.depth()[n], info.shift()[n]) == (depth, shift));
-    if !uniform || info.is_complex() || info.is_tiled() || info.has_palette() || (depth > 8 && !info.is_le()) {
+    if !uniform
+        || info.is_complex()
+        || info.is_tiled()
+        || info.has_palette()
+        || (depth > 8 && !info.is_le())
+    {
         return None;
     }
-    let model =
-        [(info.is_yuv(), ColorModel::Yuv), (info.is_rgb(), ColorModel::Rgb), (info.is_gray(), ColorModel::Gray)]
-            .into_iter()
-            .find(|kind| kind.0)?
-            .1;
+    let model = [
+        (info.is_yuv(), ColorModel::Yuv),
+        (info.is_rgb(), ColorModel::Rgb),
+        (info.is_gray(), ColorModel::Gray),
+    ]
+    .into_iter()
+    .find(|kind| kind.0)?
+    .1;
     // For P010 and its kin GStreamer counts V's offset in samples, and not in bytes.
     let offset = |n: usize| (info.poffset()[n] as u8).next_multiple_of(depth.div_ceil(8) as u8);
-    let component =
-        |n: usize| Component { plane: info.plane()[n] as u8, offset: offset(n), step: info.pixel_stride()[n] as u8 };
-    let chroma_shift = if model == ColorModel::Yuv { (info.w_sub()[1] as u8, info.h_sub()[1] as u8) } else { (0, 0) };
+    let component = |n: usize| Component {
+        plane: info.plane()[n] as u8,
+        offset: offset(n),
+        step: info.pixel_stride()[n] as u8,
+    };
+    let chroma_shift = if model == ColorModel::Yuv {
+        (info.w_sub()[1] as u8, info.h_sub()[1] as u8)
+    } else {
+        (0, 0)
+    };
     let components: Vec<_> = (0..count).map(component).collect();
-    let pixels = PixelFormat::new(model, &components, chroma_shift, depth as u8, shift as u8).ok()?;
+    let pixels =
+        PixelFormat::new(model, &components, chroma_shift, depth as u8, shift as u8).ok()?;
     is_laid_out_so(&info, pixels).then_some(pixels)
 }
 
@@ -42,22 +59,47 @@ fn pixels(format: gst_video::VideoFormat) -> Option<PixelFormat> {
 fn is_laid_out_so(info: &gst_video::VideoFormatInfo, pixels: PixelFormat) -> bool {
     const STRIDE: usize = 256;
     let (alpha, colour) = (0x20, [0x50, 0x90, 0xd0]);
-    let sample_bytes = gst_video::VideoFormatInfo::from_format(info.unpack_format()).pixel_stride()[0] as usize / 4;
-    let pixel = [alpha, colour[0], colour[1], colour[2]].map(|value: u8| vec![value; sample_bytes]).concat();
+    let sample_bytes = gst_video::VideoFormatInfo::from_format(info.unpack_format()).pixel_stride()
+        [0] as usize
+        / 4;
+    let pixel = [alpha, colour[0], colour[1], colour[2]]
+        .map(|value: u8| vec![value; sample_bytes])
+        .concat();
     let mut planes = vec![[0; STRIDE]; info.n_planes() as usize];
     let strides = vec![STRIDE as i32; planes.len()];
     let mut rows: Vec<_> = planes.iter_mut().map(|plane| &mut plane[..]).collect();
-    info.pack(VideoPackFlags::empty(), &pixel.repeat(16), 0, &mut rows, &strides, VideoChromaSite::empty(), 0, 16);
+    info.pack(
+        VideoPackFlags::empty(),
+        &pixel.repeat(16),
+        0,
+        &mut rows,
+        &strides,
+        VideoChromaSite::empty(),
+        0,
+        16,
+    );
 
     struct Rows(Vec<[u8; STRIDE]>);
     impl Planes for Rows {
         fn plane(&self, index: usize) -> Plane<'_> {
-            Plane { data: &self.0[index], stride: STRIDE }
+            Plane {
+                data: &self.0[index],
+                stride: STRIDE,
+            }
         }
     }
-    let Ok(frame) = VideoFrame::new(VideoFormat::new(Size::new(16, 1), pixels), Rows(planes)) else { return false };
-    let mut values = frame.pixel_at([0.5, 0.5]).values.into_iter().zip([colour[0], colour[1], colour[2], alpha]);
-    values.all(|(read, given)| read.is_none_or(|read| read >> (pixels.bits() - 8) == u16::from(given)))
+    let Ok(frame) = VideoFrame::new(VideoFormat::new(Size::new(16, 1), pixels), Rows(planes))
+    else {
+        return false;
+    };
+    let mut values = frame
+        .pixel_at([0.5, 0.5])
+        .values
+        .into_iter()
+        .zip([colour[0], colour[1], colour[2], alpha]);
+    values.all(|(read, given)| {
+        read.is_none_or(|read| read >> (pixels.bits() - 8) == u16::from(given))
+    })
 }
 
 pub fn input_formats() -> impl Iterator<Item = gst_video::VideoFormat> {
@@ -65,7 +107,10 @@ pub fn input_formats() -> impl Iterator<Item = gst_video::VideoFormat> {
 }
 
 pub fn format(info: &VideoInfo) -> Option<VideoFormat> {
-    let mut format = VideoFormat::new(Size::new(info.width(), info.height()), pixels(info.format())?);
+    let mut format = VideoFormat::new(
+        Size::new(info.width(), info.height()),
+        pixels(info.format())?,
+    );
     let (tags, color) = (info.colorimetry(), &mut format.color);
     color.matrix = match tags.matrix() {
         VideoColorMatrix::Bt709 => Matrix::Bt709,
@@ -142,8 +187,17 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn new(buffer: gst::Buffer, stream: Arc<Stream>, stream_time: Option<gst::ClockTime>) -> Self {
-        Self { buffer, stream, stream_time, frame: OnceLock::new() }
+    pub fn new(
+        buffer: gst::Buffer,
+        stream: Arc<Stream>,
+        stream_time: Option<gst::ClockTime>,
+    ) -> Self {
+        Self {
+            buffer,
+            stream,
+            stream_time,
+            frame: OnceLock::new(),
+        }
     }
 
     pub fn frame(&self) -> Result<VideoFrame, String> {
@@ -159,12 +213,19 @@ impl Input {
             };
             // GStreamer takes a meta that contradicts the caps for a fault of the program, not of the data.
             let fits = |meta: gst::MetaRef<'_, gst_video::VideoMeta>| {
-                meta.format() == info.format() && meta.width() >= info.width() && meta.height() >= info.height()
+                meta.format() == info.format()
+                    && meta.width() >= info.width()
+                    && meta.height() >= info.height()
             };
-            if !self.buffer.meta::<gst_video::VideoMeta>().map_or(self.buffer.size() >= info.size(), fits) {
+            if !self
+                .buffer
+                .meta::<gst_video::VideoMeta>()
+                .map_or(self.buffer.size() >= info.size(), fits)
+            {
                 return Err(unfit());
             }
-            let mapped = gst_video::VideoFrame::from_buffer_readable(self.buffer.clone(), info).map_err(|_| unfit())?;
+            let mapped = gst_video::VideoFrame::from_buffer_readable(self.buffer.clone(), info)
+                .map_err(|_| unfit())?;
             VideoFrame::new(*format, Mapped(mapped)).map_err(|error| error.to_string())
         };
         self.frame.get_or_init(map).clone()
@@ -179,8 +240,9 @@ pub fn answer(pad: &gst::Pad, query: &mut gst::QueryRef) -> bool {
     let readable = pad.pad_template_caps();
     match query.view_mut() {
         gst::QueryViewMut::Caps(query) => {
-            let filtered =
-                query.filter().map(|filter| filter.intersect_with_mode(&readable, gst::CapsIntersectMode::First));
+            let filtered = query
+                .filter()
+                .map(|filter| filter.intersect_with_mode(&readable, gst::CapsIntersectMode::First));
             query.set_result(&filtered.unwrap_or(readable));
         }
         gst::QueryViewMut::AcceptCaps(query) => {
@@ -189,8 +251,11 @@ pub fn answer(pad: &gst::Pad, query: &mut gst::QueryRef) -> bool {
         }
         // What the inputs should allocate does not depend on the output, which may not be negotiated yet.
         gst::QueryViewMut::Allocation(query) => {
-            let size =
-                query.get().0.and_then(|caps| gst_video::VideoInfo::from_caps(caps).ok()).map_or(0, |info| info.size());
+            let size = query
+                .get()
+                .0
+                .and_then(|caps| gst_video::VideoInfo::from_caps(caps).ok())
+                .map_or(0, |info| info.size());
             query.add_allocation_pool(None::<&gst::BufferPool>, size as u32, HELD_BUFFERS, 0);
             query.add_allocation_meta::<gst_video::VideoMeta>(None);
         }

@@ -31,26 +31,39 @@ pub(super) struct Track {
 
 impl Track {
     pub fn read(recording: &Recording) -> Result<Self> {
-        let (mut sound, mut samples, mut last) = (recording.open_sound(RATE as u32)?, Vec::new(), 0.0);
+        let (mut sound, mut samples, mut last) =
+            (recording.open_sound(RATE as u32)?, Vec::new(), 0.0);
         while let Some((start, mut block)) = sound.next_block()? {
             if start > LONGEST.as_secs_f64() as i64 * RATE as i64 {
                 return Err(too_long(&recording.source));
             }
             for sample in &mut block {
                 // The gain keeps quiet sound out of the range where 16-bit floats lose digits.
-                let now = if sample.is_finite() { sample.clamp(-100.0, 100.0) * 256.0 } else { 0.0 };
+                let now = if sample.is_finite() {
+                    sample.clamp(-100.0, 100.0) * 256.0
+                } else {
+                    0.0
+                };
                 *sample = now - 0.95 * std::mem::replace(&mut last, now);
             }
-            let (at, block) = (start.max(0) as usize, &block[block.len().min(start.min(0).unsigned_abs() as usize)..]);
+            let (at, block) = (
+                start.max(0) as usize,
+                &block[block.len().min(start.min(0).unsigned_abs() as usize)..],
+            );
             samples.resize(samples.len().max(at + block.len()), f16::ZERO);
             samples[at..][..block.len()].convert_from_f32_slice(block);
         }
-        Ok(Self { bands: envelope::Bands::of(&samples), samples })
+        Ok(Self {
+            bands: envelope::Bands::of(&samples),
+            samples,
+        })
     }
 
     /// Whether it stays within the last bit of 16-bit sound.
     pub fn is_silent(&self) -> bool {
-        self.samples.iter().all(|sample| sample.to_f32().abs() <= 256.0 / 32768.0)
+        self.samples
+            .iter()
+            .all(|sample| sample.to_f32().abs() <= 256.0 / 32768.0)
     }
 
     fn seconds(&self) -> f64 {
@@ -63,20 +76,34 @@ pub(super) fn compare(first: &Track, second: &Track) -> (Verdict, Curve) {
         return (Verdict::TooShort, Curve::default());
     }
     let (hints, curve) = envelope::suggest(&first.bands, &second.bands);
-    let (mut matches, mut matcher, mut tries) = (Vec::<Match>::new(), waveform::Matcher::new(first, second), 0);
+    let (mut matches, mut matcher, mut tries) = (
+        Vec::<Match>::new(),
+        waveform::Matcher::new(first, second),
+        0,
+    );
     for hint in hints {
-        let is_known = |time: f64, place: f64| matches.iter().any(|known| (known.line.at(time) - place).abs() < NEAR);
+        let is_known = |time: f64, place: f64| {
+            matches
+                .iter()
+                .any(|known| (known.line.at(time) - place).abs() < NEAR)
+        };
         if is_known(hint.time, hint.time + hint.offset) {
             continue;
         }
-        let found = matcher.confirm(hint).filter(|found| !is_known(found.middle, found.line.at(found.middle)));
+        let found = matcher
+            .confirm(hint)
+            .filter(|found| !is_known(found.middle, found.line.at(found.middle)));
         matches.extend(found);
         tries += 1;
         if tries == MOST_TRIES {
             break;
         }
     }
-    if let Some(best) = matches.iter().copied().max_by(|a, b| a.evidence.total_cmp(&b.evidence)) {
+    if let Some(best) = matches
+        .iter()
+        .copied()
+        .max_by(|a, b| a.evidence.total_cmp(&b.evidence))
+    {
         for other in matches.iter_mut().filter(|it| it.line != best.line) {
             if (other.line.at(other.middle) - best.line.at(other.middle)).abs() < ECHO {
                 other.likeness *= 0.8;

@@ -29,20 +29,36 @@ impl Clip {
     pub fn read(source: &Source, among: usize) -> Result<Self> {
         let (mut reader, info) = Reader::open(source, crate::source::decoder_threads(among), 0)?;
         let ((base, first), mut shrinker) = (reader.clock(), RgbReader::default());
-        let mut this = Self { times: Vec::new(), thumbnails: Vec::new(), rate: info.rate, aspect: 1.0 };
+        let mut this = Self {
+            times: Vec::new(),
+            thumbnails: Vec::new(),
+            rate: info.rate,
+            aspect: 1.0,
+        };
         while let Some(decoded) = reader.next()? {
-            let (time, size) = (base.time(decoded.stamp.saturating_sub(first)), decoded.frame.format().display_size());
+            let (time, size) = (
+                base.time(decoded.stamp.saturating_sub(first)),
+                decoded.frame.format().display_size(),
+            );
             if source.stop.load(Ordering::Relaxed) {
                 return Err(Error::interrupted());
             } else if time > LONGEST {
                 return Err(too_long(source));
             }
-            let (whole, mut thumbnail) = (Rect::new(0, 0, SIDE as u32, SIDE as u32), [0; SIDE * SIDE]);
-            shrinker.read(&decoded.frame, whole, whole, Filter::Smooth, |y, [red, green, blue]| {
-                (0..SIDE).for_each(|x| {
-                    thumbnail[y * SIDE + x] = (76.0 * red[x] + 150.0 * green[x] + 29.0 * blue[x] + 0.5) as u8
-                })
-            });
+            let (whole, mut thumbnail) =
+                (Rect::new(0, 0, SIDE as u32, SIDE as u32), [0; SIDE * SIDE]);
+            shrinker.read(
+                &decoded.frame,
+                whole,
+                whole,
+                Filter::Smooth,
+                |y, [red, green, blue]| {
+                    (0..SIDE).for_each(|x| {
+                        thumbnail[y * SIDE + x] =
+                            (76.0 * red[x] + 150.0 * green[x] + 29.0 * blue[x] + 0.5) as u8
+                    })
+                },
+            );
             this.times.push(time.as_secs_f64());
             this.thumbnails.push(thumbnail);
             this.aspect = size.width as f32 / size.height as f32;
@@ -51,19 +67,28 @@ impl Clip {
     }
 
     pub fn is_still(&self) -> bool {
-        let same =
-            |pair: &[[u8; SIDE * SIDE]]| pair[0].iter().zip(&pair[1]).all(|(a, b)| f32::from(a.abs_diff(*b)) <= NOISE);
+        let same = |pair: &[[u8; SIDE * SIDE]]| {
+            pair[0]
+                .iter()
+                .zip(&pair[1])
+                .all(|(a, b)| f32::from(a.abs_diff(*b)) <= NOISE)
+        };
         self.thumbnails.windows(2).all(same)
     }
 
     /// The frames that it has at a steady rate.
     pub(super) fn frames(&self, rate: f64) -> usize {
-        self.times.last().map_or(0, |last| (last * rate + 0.5) as usize + 1)
+        self.times
+            .last()
+            .map_or(0, |last| (last * rate + 0.5) as usize + 1)
     }
 
     /// The picture at a time. A frame that is held turns into the next only during its last usual interval.
     pub(super) fn at(&self, time: f64) -> Image {
-        let next = self.times.partition_point(|&own| own < time).min(self.times.len() - 1);
+        let next = self
+            .times
+            .partition_point(|&own| own < time)
+            .min(self.times.len() - 1);
         let before = next.saturating_sub(1);
         let gap = (self.times[next] - self.times[before]).clamp(1e-9, 1.5 / self.rate.as_f64());
         let back = ((self.times[next] - time) / gap).clamp(0.0, 1.0) as f32;

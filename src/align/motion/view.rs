@@ -11,17 +11,26 @@ pub(super) struct View {
 }
 
 impl View {
-    pub const SAME: Self = Self { centre: [0.5; 2], size: [1.0; 2] };
+    pub const SAME: Self = Self {
+        centre: [0.5; 2],
+        size: [1.0; 2],
+    };
 
     /// The middles of `side` by `side` cells over what both pictures show, in the first and in the second.
     pub fn points(self, side: usize) -> Vec<[[f32; 2]; 2]> {
         let point = |n: usize| {
             let first = [0, 1].map(|axis| {
                 let half = self.size[axis].abs() / 2.0;
-                let (from, to) = ((self.centre[axis] - half).max(0.0), (self.centre[axis] + half).min(1.0));
+                let (from, to) = (
+                    (self.centre[axis] - half).max(0.0),
+                    (self.centre[axis] + half).min(1.0),
+                );
                 from + (to - from) * ([n % side, n / side][axis] as f32 + 0.5) / side as f32
             });
-            [first, [0, 1].map(|axis| 0.5 + (first[axis] - self.centre[axis]) / self.size[axis])]
+            [
+                first,
+                [0, 1].map(|axis| 0.5 + (first[axis] - self.centre[axis]) / self.size[axis]),
+            ]
         };
         (0..side * side).map(point).collect()
     }
@@ -34,7 +43,9 @@ fn detail(image: &Image) -> Image {
             let near = |centre: usize| centre.saturating_sub(2)..SIDE.min(centre + 3);
             let (rows, columns) = (near(at / SIDE), near(at % SIDE));
             let count = (rows.len() * columns.len()) as f32;
-            rows.flat_map(|y| &image[y * SIDE..][columns.clone()]).sum::<f32>() / count
+            rows.flat_map(|y| &image[y * SIDE..][columns.clone()])
+                .sum::<f32>()
+                / count
         })
     };
     let mean = around(image);
@@ -49,13 +60,22 @@ pub(super) struct Moments(Vec<[Image; 2]>);
 impl Moments {
     /// `times` are the second clip's.
     pub fn new([first, second]: [&Clip; 2], offset: f64, times: &[f64]) -> Self {
-        Self(times.iter().map(|time| [detail(&first.at(time + offset)), detail(&second.at(*time))]).collect())
+        Self(
+            times
+                .iter()
+                .map(|time| [detail(&first.at(time + offset)), detail(&second.at(*time))])
+                .collect(),
+        )
     }
 
     /// The correlation of what they share under a view.
     fn likeness(&self, view: View) -> f32 {
         let (points, mut sums) = (view.points(24), [0.0_f32, 1e-6, 1e-6]);
-        for ([first, second], [here, there]) in self.0.iter().flat_map(|pair| points.iter().map(move |it| (pair, it))) {
+        for ([first, second], [here, there]) in self
+            .0
+            .iter()
+            .flat_map(|pair| points.iter().map(move |it| (pair, it)))
+        {
             let (a, b) = (sample(first, *here), sample(second, *there));
             sums = [sums[0] + a * b, sums[1] + a * a, sums[2] + b * b];
         }
@@ -73,9 +93,12 @@ impl Moments {
                 ((at / width) as f32 + 0.5) / height as f32,
             ]
         };
-        let first: Vec<_> = (0..SIDE * SIDE).flat_map(|at| self.0.iter().map(move |pair| pair[0][at])).collect();
-        let second: Vec<_> =
-            (0..width * height).flat_map(|at| self.0.iter().map(move |pair| sample(&pair[1], point(at)))).collect();
+        let first: Vec<_> = (0..SIDE * SIDE)
+            .flat_map(|at| self.0.iter().map(move |pair| pair[0][at]))
+            .collect();
+        let second: Vec<_> = (0..width * height)
+            .flat_map(|at| self.0.iter().map(move |pair| sample(&pair[1], point(at))))
+            .collect();
         let places = |length: usize| {
             let least = (length.min(SIDE) * 3 / 5) as i32;
             (least - length as i32..=SIDE as i32 - least)
@@ -86,14 +109,29 @@ impl Moments {
             places(height).flat_map(|down| places(width).map(move |it| (down.clone(), it)))
         {
             let row = |y: i32| {
-                let own = &first[(y as usize * SIDE + columns.start as usize) * depth..][..columns.len() * depth];
-                dot(own, &second[((y - top) as usize * width + (columns.start - left) as usize) * depth..])
+                let own = &first[(y as usize * SIDE + columns.start as usize) * depth..]
+                    [..columns.len() * depth];
+                dot(
+                    own,
+                    &second
+                        [((y - top) as usize * width + (columns.start - left) as usize) * depth..],
+                )
             };
-            let score = rows.clone().map(row).sum::<f32>() / ((rows.len() * columns.len()) as f32).sqrt();
+            let score =
+                rows.clone().map(row).sum::<f32>() / ((rows.len() * columns.len()) as f32).sqrt();
             if score > best.0 {
-                let centre =
-                    [(left, width), (top, height)].map(|(at, side)| (at as f32 + side as f32 / 2.0) / SIDE as f32);
-                best = (score, View { centre, size: [flip * width as f32 / SIDE as f32, height as f32 / SIDE as f32] });
+                let centre = [(left, width), (top, height)]
+                    .map(|(at, side)| (at as f32 + side as f32 / 2.0) / SIDE as f32);
+                best = (
+                    score,
+                    View {
+                        centre,
+                        size: [
+                            flip * width as f32 / SIDE as f32,
+                            height as f32 / SIDE as f32,
+                        ],
+                    },
+                );
             }
         }
         best
@@ -103,8 +141,13 @@ impl Moments {
     /// the first's.
     pub fn search(&self, shape: f32) -> (f32, View) {
         let heights = (-8..=8).map(|step| 2_f32.powf(step as f32 / 8.0));
-        let sizes = heights.map(|height| [(height * shape).clamp(0.25, 4.0), height]).chain([[1.0; 2]]);
-        let mut found: Vec<_> = sizes.flat_map(|[x, y]| [[x, y], [-x, y]]).map(|size| self.slide(size)).collect();
+        let sizes = heights
+            .map(|height| [(height * shape).clamp(0.25, 4.0), height])
+            .chain([[1.0; 2]]);
+        let mut found: Vec<_> = sizes
+            .flat_map(|[x, y]| [[x, y], [-x, y]])
+            .map(|size| self.slide(size))
+            .collect();
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
         found[..3]
             .iter()
@@ -118,9 +161,17 @@ impl Moments {
         for step in [1.0, 1.0, 0.5, 0.5, 0.25, 0.25, 0.125].map(|pixels| pixels / SIDE as f32) {
             for (part, step) in (0..4).flat_map(|part| [(part, step), (part, -step)]) {
                 let mut tried = best.1;
-                *(if part < 2 { &mut tried.centre[part] } else { &mut tried.size[part - 2] }) += step;
+                *(if part < 2 {
+                    &mut tried.centre[part]
+                } else {
+                    &mut tried.size[part - 2]
+                }) += step;
                 let likeness = self.likeness(tried);
-                best = if likeness > best.0 { (likeness, tried) } else { best };
+                best = if likeness > best.0 {
+                    (likeness, tried)
+                } else {
+                    best
+                };
             }
         }
         best

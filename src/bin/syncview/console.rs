@@ -26,7 +26,11 @@ impl log::Log for Warnings {
 
     fn log(&self, record: &log::Record<'_>) {
         if self.enabled(record.metadata()) {
-            let kind = if record.level() >= log::Level::Info { "" } else { "warning: " };
+            let kind = if record.level() >= log::Level::Info {
+                ""
+            } else {
+                "warning: "
+            };
             say(format_args!("syncview: {kind}{}", record.args()));
         }
     }
@@ -37,7 +41,11 @@ impl log::Log for Warnings {
 pub fn init() {
     if log::set_logger(&Warnings).is_ok() {
         let verbose = std::env::var_os("SYNCVIEW_DEBUG").is_some();
-        log::set_max_level(if verbose { log::LevelFilter::Debug } else { log::LevelFilter::Info });
+        log::set_max_level(if verbose {
+            log::LevelFilter::Debug
+        } else {
+            log::LevelFilter::Info
+        });
     }
 }
 
@@ -66,18 +74,33 @@ pub fn stdout() -> Result<Destination> {
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     let stdout = stdout()?;
     let mut writer = stdout.writer()?;
-    writer.write_all(text.as_ref()).and_then(|()| writer.flush()).map_err(|error| stdout.failed(&error))
+    writer
+        .write_all(text.as_ref())
+        .and_then(|()| writer.flush())
+        .map_err(|error| stdout.failed(&error))
 }
 
 /// Rows of cells as aligned text. The columns named in `left` are aligned left.
 pub fn table(rows: &[Vec<String>], left: &[usize]) -> String {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
     let cell = |(column, cell): (usize, &String)| match (left.contains(&column), width(column)) {
         (true, width) => format!("{cell:<width$}"),
         (false, width) => format!("{cell:>width$}"),
     };
-    let line =
-        |row: &Vec<String>| row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned();
+    let line = |row: &Vec<String>| {
+        row.iter()
+            .enumerate()
+            .map(cell)
+            .collect::<Vec<_>>()
+            .join("  ")
+            .trim_end()
+            .to_owned()
+    };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
@@ -90,19 +113,37 @@ pub struct Progress {
 impl Progress {
     pub fn new(session: &Session) -> Self {
         let rules = session.rules();
-        let ends =
-            session.inputs().enumerate().map(|(input, info)| Some(session.start_of(input) + info.stated_duration?));
-        let end = ends.collect::<Option<Vec<_>>>().into_iter().flatten().max().unwrap_or(Time::MAX).min(rules.end);
-        let template = if end == Time::MAX { "{spinner} {msg}" } else { "{msg} {wide_bar} {percent}%, {eta} left" };
-        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = BARS.add(ProgressBar::new((end - rules.start).as_nanos().max(0) as u64).with_style(style));
-        Self { bar, start: rules.start }
+        let ends = session
+            .inputs()
+            .enumerate()
+            .map(|(input, info)| Some(session.start_of(input) + info.stated_duration?));
+        let end = ends
+            .collect::<Option<Vec<_>>>()
+            .into_iter()
+            .flatten()
+            .max()
+            .unwrap_or(Time::MAX)
+            .min(rules.end);
+        let template = if end == Time::MAX {
+            "{spinner} {msg}"
+        } else {
+            "{msg} {wide_bar} {percent}%, {eta} left"
+        };
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = BARS
+            .add(ProgressBar::new((end - rules.start).as_nanos().max(0) as u64).with_style(style));
+        Self {
+            bar,
+            start: rules.start,
+        }
     }
 
     pub fn reach(&self, time: Time) {
         if !self.bar.is_hidden() {
             self.bar.set_message(time.to_string());
-            self.bar.set_position((time - self.start).as_nanos().max(0) as u64);
+            self.bar
+                .set_position((time - self.start).as_nanos().max(0) as u64);
         }
     }
 }

@@ -5,8 +5,18 @@ use syncview::{FileType, Result};
 
 use crate::console;
 
-const DECODERS: [&str; 10] =
-    ["h264", "hevc", "av1", "vp9", "libvpx-vp9", "vp8", "mpeg2video", "mpeg4", "prores", "mjpeg"];
+const DECODERS: [&str; 10] = [
+    "h264",
+    "hevc",
+    "av1",
+    "vp9",
+    "libvpx-vp9",
+    "vp8",
+    "mpeg2video",
+    "mpeg4",
+    "prores",
+    "mjpeg",
+];
 
 pub fn run() -> Result<()> {
     let mut rows = Vec::new();
@@ -14,46 +24,87 @@ pub fn run() -> Result<()> {
     row("syncview", env!("CARGO_PKG_VERSION").to_owned());
 
     row("FFmpeg", syncview::ffmpeg_version());
-    let (found, lacking): (Vec<_>, Vec<_>) = DECODERS.into_iter().partition(|name| syncview::has_decoder(name));
+    let (found, lacking): (Vec<_>, Vec<_>) = DECODERS
+        .into_iter()
+        .partition(|name| syncview::has_decoder(name));
     row("  reads", found.join(" "));
     if !lacking.is_empty() {
-        row("  lacks", format!("{}; install your distribution's full FFmpeg", lacking.join(" ")));
+        row(
+            "  lacks",
+            format!(
+                "{}; install your distribution's full FFmpeg",
+                lacking.join(" ")
+            ),
+        );
     }
-    let writable = FileType::ALL.iter().filter(|(kind, _)| kind.missing_encoder().is_none());
-    row("  writes", writable.map(|(_, extension)| format!(".{extension}")).collect::<Vec<_>>().join(" "));
+    let writable = FileType::ALL
+        .iter()
+        .filter(|(kind, _)| kind.missing_encoder().is_none());
+    row(
+        "  writes",
+        writable
+            .map(|(_, extension)| format!(".{extension}"))
+            .collect::<Vec<_>>()
+            .join(" "),
+    );
     for (kind, extension) in FileType::ALL {
         if let Some(encoder) = kind.missing_encoder() {
-            row("  lacks", format!("{encoder}, for .{extension}; install an FFmpeg that is built with it"));
+            row(
+                "  lacks",
+                format!("{encoder}, for .{extension}; install an FFmpeg that is built with it"),
+            );
         }
     }
 
-    row("  hwaccel", format!("built for {}; --hwaccel NAME tries one", syncview::Hwaccel::names().join(" ")));
+    row(
+        "  hwaccel",
+        format!(
+            "built for {}; --hwaccel NAME tries one",
+            syncview::Hwaccel::names().join(" ")
+        ),
+    );
 
     let adapters = render::adapters();
     for adapter in &adapters {
         row(
             "GPU",
-            format!("{} ({}){}", adapter.name, adapter.driver, if adapter.software { ", software" } else { "" }),
+            format!(
+                "{} ({}){}",
+                adapter.name,
+                adapter.driver,
+                if adapter.software { ", software" } else { "" }
+            ),
         );
     }
     if adapters.iter().all(|adapter| adapter.software) {
-        let advice =
-            "no hardware found; if there is some, install its Vulkan driver (mesa-vulkan-drivers, or NVIDIA's)";
+        let advice = "no hardware found; if there is some, install its Vulkan driver (mesa-vulkan-drivers, or NVIDIA's)";
         row("GPU", advice.to_owned());
     }
-    row("  auto", format!("draws on the {}", Renderer::new(Backend::Auto)?.describe()));
+    row(
+        "  auto",
+        format!("draws on the {}", Renderer::new(Backend::Auto)?.describe()),
+    );
 
     match syncview::cuda::devices() {
-        Ok(names) => {
-            names.iter().enumerate().for_each(|(number, name)| row("CUDA", format!("device {number}: {name}")))
-        }
+        Ok(names) => names
+            .iter()
+            .enumerate()
+            .for_each(|(number, name)| row("CUDA", format!("device {number}: {name}"))),
         Err(error) => row("CUDA", format!("{error}; batches are made on the CPU")),
     }
     match syncview::infer::runtime() {
         Ok(runtime) => {
             row("ONNX Runtime", runtime.path.display().to_string());
             let lacking = "CPU; for CUDA, `pip install 'onnxruntime-gpu[cuda,cudnn]'`";
-            row("  providers", if runtime.has_cuda { "CUDA, CPU" } else { lacking }.to_owned());
+            row(
+                "  providers",
+                if runtime.has_cuda {
+                    "CUDA, CPU"
+                } else {
+                    lacking
+                }
+                .to_owned(),
+            );
         }
         Err(error) => row("models", error.to_string()),
     }
@@ -63,6 +114,9 @@ pub fn run() -> Result<()> {
         row(topic, text);
     }
     #[cfg(not(feature = "viewer"))]
-    row("window", "not in this build; build with the viewer feature".to_owned());
+    row(
+        "window",
+        "not in this build; build with the viewer feature".to_owned(),
+    );
     console::print(format!("{}\n", console::table(&rows, &[0, 1])))
 }

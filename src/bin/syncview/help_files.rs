@@ -28,6 +28,10 @@ fn write(share: &Path) -> io::Result<()> {
 }
 
 pub fn run(share: &Path) -> Result<()> {
-    write(share)
-        .map_err(|error| Error::new(ErrorKind::Output, format!("{}: cannot be written: {error}", share.display())))
+    write(share).map_err(|error| {
+        Error::new(
+            ErrorKind::Output,
+            format!("{}: cannot be written: {error}", share.display()),
+        )
+    })
 }

@@ -55,11 +55,16 @@ fn main() -> ExitCode {
 fn set_environment() {
     let switches: [(&str, &[&str]); 2] = [
         // On servers, Mesa's layer for choosing a GPU prints errors about Wayland.
-        ("NODEVICE_SELECT", &["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"]),
+        (
+            "NODEVICE_SELECT",
+            &["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"],
+        ),
         // ONNX Runtime reports usage to Microsoft.
         ("ORT_DISABLE_TELEMETRY", &["ORT_DISABLE_TELEMETRY"]),
     ];
-    for (switch, _) in switches.iter().filter(|(_, unless)| unless.iter().all(|name| std::env::var_os(name).is_none()))
+    for (switch, _) in switches
+        .iter()
+        .filter(|(_, unless)| unless.iter().all(|name| std::env::var_os(name).is_none()))
     {
         // SAFETY: no other thread has been started yet.
         unsafe { std::env::set_var(switch, "1") };

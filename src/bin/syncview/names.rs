@@ -13,13 +13,21 @@ pub trait Named: Copy + PartialEq + Send + Sync + 'static {
     const NAMES: &[(&str, Self)];
 
     fn parser() -> impl TypedValueParser<Value = Self> {
-        let find = |word: String| Self::NAMES.iter().find(|(name, _)| *name == word).map(|&(_, value)| value);
+        let find = |word: String| {
+            Self::NAMES
+                .iter()
+                .find(|(name, _)| *name == word)
+                .map(|&(_, value)| value)
+        };
         PossibleValuesParser::new(Self::NAMES.iter().map(|(name, _)| name))
             .try_map(move |word| find(word).ok_or("unknown"))
     }
 
     fn name(self) -> &'static str {
-        Self::NAMES.iter().find(|(_, value)| *value == self).map_or("unknown", |(name, _)| name)
+        Self::NAMES
+            .iter()
+            .find(|(_, value)| *value == self)
+            .map_or("unknown", |(name, _)| name)
     }
 }
 
@@ -35,12 +43,20 @@ impl Named for Align {
 }
 
 impl Named for Method {
-    const NAMES: &[(&str, Self)] =
-        &[("audio", Self::Audio), ("motion", Self::Motion), ("timecode", Self::Timecode), ("created", Self::Created)];
+    const NAMES: &[(&str, Self)] = &[
+        ("audio", Self::Audio),
+        ("motion", Self::Motion),
+        ("timecode", Self::Timecode),
+        ("created", Self::Created),
+    ];
 }
 
 impl Named for syncview::infer::Scores {
-    const NAMES: &[(&str, Self)] = &[("auto", Self::Auto), ("logits", Self::Logits), ("as-is", Self::AsIs)];
+    const NAMES: &[(&str, Self)] = &[
+        ("auto", Self::Auto),
+        ("logits", Self::Logits),
+        ("as-is", Self::AsIs),
+    ];
 }
 
 impl Named for RtspTransport {
@@ -52,8 +68,11 @@ impl Named for Span {
 }
 
 impl Named for Match {
-    const NAMES: &[(&str, Self)] =
-        &[("display", Self::Display), ("nearest", Self::Nearest), ("previous", Self::Previous)];
+    const NAMES: &[(&str, Self)] = &[
+        ("display", Self::Display),
+        ("nearest", Self::Nearest),
+        ("previous", Self::Previous),
+    ];
 }
 
 impl Named for Backend {
@@ -61,7 +80,11 @@ impl Named for Backend {
 }
 
 impl Named for syncview::cuda::Backend {
-    const NAMES: &[(&str, Self)] = &[("auto", Self::Auto), ("cuda", Self::Cuda), ("cpu", Self::Cpu)];
+    const NAMES: &[(&str, Self)] = &[
+        ("auto", Self::Auto),
+        ("cuda", Self::Cuda),
+        ("cpu", Self::Cpu),
+    ];
 }
 
 impl Named for Head {
@@ -88,7 +111,11 @@ impl Named for Layout {
 }
 
 impl Named for Fit {
-    const NAMES: &[(&str, Self)] = &[("letterbox", Self::Letterbox), ("stretch", Self::Stretch), ("crop", Self::Crop)];
+    const NAMES: &[(&str, Self)] = &[
+        ("letterbox", Self::Letterbox),
+        ("stretch", Self::Stretch),
+        ("crop", Self::Crop),
+    ];
 }
 
 impl Named for DataType {

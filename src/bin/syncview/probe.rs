@@ -2,15 +2,21 @@
 
 use serde_json::{Value, json};
 use syncview::frame::{ColorModel, Matrix, Orientation, Primaries, Range, Transfer};
-use syncview::{Extent, InputInfo, Link, Result, Session, SessionBuilder, TableInfo, Track, VideoInfo};
+use syncview::{
+    Extent, InputInfo, Link, Result, Session, SessionBuilder, TableInfo, Track, VideoInfo,
+};
 
 use crate::args::Probe;
 use crate::console;
 use crate::names::Named;
 
 impl Named for Matrix {
-    const NAMES: &[(&str, Self)] =
-        &[("bt601", Self::Bt601), ("bt709", Self::Bt709), ("bt2020", Self::Bt2020), ("smpte240", Self::Smpte240)];
+    const NAMES: &[(&str, Self)] = &[
+        ("bt601", Self::Bt601),
+        ("bt709", Self::Bt709),
+        ("bt2020", Self::Bt2020),
+        ("smpte240", Self::Smpte240),
+    ];
 }
 
 impl Named for Range {
@@ -22,7 +28,11 @@ impl Named for Transfer {
 }
 
 impl Named for Primaries {
-    const NAMES: &[(&str, Self)] = &[("bt709", Self::Bt709), ("bt2020", Self::Bt2020), ("p3", Self::P3)];
+    const NAMES: &[(&str, Self)] = &[
+        ("bt709", Self::Bt709),
+        ("bt2020", Self::Bt2020),
+        ("p3", Self::P3),
+    ];
 }
 
 /// The degrees clockwise that stand a picture upright, and whether left and right are swapped after that.
@@ -40,13 +50,27 @@ fn turn(orientation: Orientation) -> (u32, bool) {
 }
 
 pub fn run(args: &Probe) -> Result<()> {
-    let session = args.inputs.list()?.into_iter().fold(Session::builder(), SessionBuilder::input).open()?;
-    let links: Vec<_> = (0..session.inputs().len()).map(|input| session.link(input)).collect();
+    let session = args
+        .inputs
+        .list()?
+        .into_iter()
+        .fold(Session::builder(), SessionBuilder::input)
+        .open()?;
+    let links: Vec<_> = (0..session.inputs().len())
+        .map(|input| session.link(input))
+        .collect();
     let extent = |input: usize| session.index(input).map(|index| index.extent()).transpose();
-    let inputs: Vec<_> = session.inputs().enumerate().map(|(n, info)| Ok((info, extent(n)?))).collect::<Result<_>>()?;
+    let inputs: Vec<_> = session
+        .inputs()
+        .enumerate()
+        .map(|(n, info)| Ok((info, extent(n)?)))
+        .collect::<Result<_>>()?;
     if args.json {
-        let inputs: Vec<_> =
-            inputs.iter().zip(&links).map(|((info, extent), link)| as_json(info, *extent, link.as_ref())).collect();
+        let inputs: Vec<_> = inputs
+            .iter()
+            .zip(&links)
+            .map(|((info, extent), link)| as_json(info, *extent, link.as_ref()))
+            .collect();
         return console::print(format!("{}\n", json!({ "inputs": inputs })));
     }
     console::print(
@@ -75,7 +99,11 @@ fn as_json(info: &InputInfo, extent: Option<Extent>, link: Option<&Link>) -> Val
         "duration_ns": extent.map(|extent| extent.end.as_nanos()),
     });
     let table = |table: &TableInfo| json!({ "shape": table.shape, "columns": table.columns, "labels": table.labels, "time_column": table.clock });
-    let own = info.video.as_ref().map(|video| video_json(video, info.sound)).or(info.table.as_ref().map(table));
+    let own = info
+        .video
+        .as_ref()
+        .map(|video| video_json(video, info.sound))
+        .or(info.table.as_ref().map(table));
     if let (Value::Object(fields), Some(Value::Object(own))) = (&mut fields, own) {
         fields.extend(own);
     }
@@ -83,7 +111,11 @@ fn as_json(info: &InputInfo, extent: Option<Extent>, link: Option<&Link>) -> Val
 }
 
 fn video_json(video: &VideoInfo, sound: Option<usize>) -> Value {
-    let (format, display, color) = (&video.format, video.format.display_size(), video.format.color);
+    let (format, display, color) = (
+        &video.format,
+        video.format.display_size(),
+        video.format.color,
+    );
     let track = |(index, track): (usize, &Track)| json!({ "index": index, "kind": track.kind.to_string(), "codec": track.codec });
     json!({
         "container": video.container,
@@ -111,7 +143,12 @@ fn video_json(video: &VideoInfo, sound: Option<usize>) -> Value {
 }
 
 fn list(parts: &[Option<String>]) -> String {
-    parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ")
+    parts
+        .iter()
+        .flatten()
+        .cloned()
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn as_text(number: usize, info: &InputInfo, extent: Option<Extent>, link: Option<&Link>) -> String {
@@ -120,22 +157,46 @@ fn as_text(number: usize, info: &InputInfo, extent: Option<Extent>, link: Option
     }
     let noun = if info.video.is_some() { "frame" } else { "row" };
     let timing = list(&[
-        Some(format!("{} {noun}s a second", (info.rate.as_f64() * 1e3).round() / 1e3)),
+        Some(format!(
+            "{} {noun}s a second",
+            (info.rate.as_f64() * 1e3).round() / 1e3
+        )),
         info.variable_rate.then(|| "variable".into()),
         link.map(|link| format!("live, placed by {} time", link.clock)),
-        extent.map(|extent| format!("{} in {}", crate::summary::count(extent.frames, noun), extent.end)),
+        extent.map(|extent| {
+            format!(
+                "{} in {}",
+                crate::summary::count(extent.frames, noun),
+                extent.end
+            )
+        }),
         Some(format!("first at {:.6} s", info.first_pts.as_secs_f64())),
     ]);
     let table = |table: &TableInfo| {
         let lines = [
             ("time", table.clock.clone()),
-            ("values", format!("{:?} {}", table.shape, table.columns.join(", "))),
+            (
+                "values",
+                format!("{:?} {}", table.shape, table.columns.join(", ")),
+            ),
             ("labels", table.labels.join(", ")),
         ];
-        lines.iter().filter(|(_, text)| !text.is_empty()).map(|(topic, text)| format!("  {topic:8} {text}\n")).collect()
+        lines
+            .iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(topic, text)| format!("  {topic:8} {text}\n"))
+            .collect()
     };
-    let own = info.video.as_ref().map(|video| video_text(video, info.sound)).or(info.table.as_ref().map(table));
-    format!("{number}: {}\n  timing   {timing}\n{}", info.path.display(), own.unwrap_or_default())
+    let own = info
+        .video
+        .as_ref()
+        .map(|video| video_text(video, info.sound))
+        .or(info.table.as_ref().map(table));
+    format!(
+        "{number}: {}\n  timing   {timing}\n{}",
+        info.path.display(),
+        own.unwrap_or_default()
+    )
 }
 
 fn video_text(video: &VideoInfo, sound: Option<usize>) -> String {
@@ -143,22 +204,41 @@ fn video_text(video: &VideoInfo, sound: Option<usize>) -> String {
     let (degrees, mirrored) = turn(format.orientation);
     let picture = list(&[
         Some(format!("{} {}", format.size, video.pixel_format)),
-        video.interlaced.then(|| "interlaced (fields are shown together)".into()),
+        video
+            .interlaced
+            .then(|| "interlaced (fields are shown together)".into()),
         (format.pixel_aspect != 1.0).then(|| format!("pixel aspect {:.3}", format.pixel_aspect)),
         (degrees > 0).then(|| format!("turned {degrees}° clockwise")),
-        video.hardware.as_ref().map(|hardware| format!("decoded by {hardware}")),
+        video
+            .hardware
+            .as_ref()
+            .map(|hardware| format!("decoded by {hardware}")),
         mirrored.then(|| "mirrored".into()),
-        (format.display_size() != format.size).then(|| format!("shown as {}", format.display_size())),
+        (format.display_size() != format.size)
+            .then(|| format!("shown as {}", format.display_size())),
     ]);
     let colour = list(&[
-        (format.pixels.model() == ColorModel::Yuv).then(|| format!("{} matrix", color.matrix.name())),
-        Some(format!("{} range, {} primaries", color.range.name(), color.primaries.name())),
-        (color.transfer != Transfer::Sdr).then(|| format!("{} (tone-mapped)", color.transfer.name())),
+        (format.pixels.model() == ColorModel::Yuv)
+            .then(|| format!("{} matrix", color.matrix.name())),
+        Some(format!(
+            "{} range, {} primaries",
+            color.range.name(),
+            color.primaries.name()
+        )),
+        (color.transfer != Transfer::Sdr)
+            .then(|| format!("{} (tone-mapped)", color.transfer.name())),
     ]);
     let track = |(index, track): (usize, &Track)| {
-        let used = if index == video.track || Some(index) == sound { ", used" } else { "" };
+        let used = if index == video.track || Some(index) == sound {
+            ", used"
+        } else {
+            ""
+        };
         format!("  track {index}  {} ({}{used})\n", track.kind, track.codec)
     };
     let tracks: String = video.tracks.iter().enumerate().map(track).collect();
-    format!("  picture  {picture}\n  colour   {colour}\n  format   {}\n{tracks}", video.container)
+    format!(
+        "  picture  {picture}\n  colour   {colour}\n  format   {}\n{tracks}",
+        video.container
+    )
 }

@@ -32,25 +32,41 @@ impl Held {
     /// Forgets the tiles that the scene before did not have.
     pub fn begin(&mut self, canvas: VideoFormat, sharp: bool) {
         let same = self.setting.replace((canvas, sharp)) == Some((canvas, sharp));
-        self.tiles.retain(|_, tile| same && std::mem::take(&mut tile.in_use));
+        self.tiles
+            .retain(|_, tile| same && std::mem::take(&mut tile.in_use));
     }
 
     /// Puts a layer on the target, by `draw` unless it has been kept.
-    pub fn draw(&mut self, layer: &Layer, target: &mut Target<'_, '_>, draw: impl FnOnce(&mut Target<'_, '_>)) {
-        let (frame, rect, canvas) = (&layer.source.frame, layer.source.rect, &target.canvas.format);
+    pub fn draw(
+        &mut self,
+        layer: &Layer,
+        target: &mut Target<'_, '_>,
+        draw: impl FnOnce(&mut Target<'_, '_>),
+    ) {
+        let (frame, rect, canvas) = (
+            &layer.source.frame,
+            layer.source.rect,
+            &target.canvas.format,
+        );
         let size = frame.format().size;
         // At its own size and in the canvas's light, drawing costs little more than a copy.
-        let is_cheap = (size.width, size.height) == (rect.width, rect.height) && layer.direct_map(canvas).is_some();
+        let is_cheap = (size.width, size.height) == (rect.width, rect.height)
+            && layer.direct_map(canvas).is_some();
         if is_cheap || size.area() < SMALLEST || layer.minus.is_some() || !layer.is_opaque(canvas) {
             return draw(target);
         }
-        let tile = self.tiles.entry((rect, target.samples, target.grid.channels.start)).or_default();
+        let tile = self
+            .tiles
+            .entry((rect, target.samples, target.grid.channels.start))
+            .or_default();
         let repeats = tile.frame.replace(frame.id()) == Some(frame.id());
         let was_repeated = std::mem::replace(&mut tile.repeated, repeats);
         tile.in_use = true;
         if repeats && !tile.bytes.is_empty() {
             let mut rest = tile.bytes.as_slice();
-            return target.each_row(|row| row.copy_from_slice(rest.split_off(..row.len()).expect("it was kept whole")));
+            return target.each_row(|row| {
+                row.copy_from_slice(rest.split_off(..row.len()).expect("it was kept whole"))
+            });
         }
         draw(target);
         tile.bytes.clear();

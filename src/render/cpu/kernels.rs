@@ -56,7 +56,9 @@ pub(super) enum First<'a> {
 #[inline(always)]
 fn weighed([a, b, c]: [u16; 3], row: [i16; 4]) -> u16 {
     let sum = high_signed(a as i16, row[0]).wrapping_add(high_signed(b as i16, row[1]));
-    sum.wrapping_add(high_signed(c as i16, row[2])).wrapping_add(row[3]).clamp(0, 255 * 8) as u16
+    sum.wrapping_add(high_signed(c as i16, row[2]))
+        .wrapping_add(row[3])
+        .clamp(0, 255 * 8) as u16
 }
 
 kernel! {

@@ -23,7 +23,9 @@ struct Curve(Box<[f32; STEPS]>);
 
 impl Curve {
     fn new(function: fn(f64) -> f64) -> Self {
-        Self(Box::new(std::array::from_fn(|n| function(n as f64 / (STEPS - 1) as f64) as f32)))
+        Self(Box::new(std::array::from_fn(|n| {
+            function(n as f64 / (STEPS - 1) as f64) as f32
+        })))
     }
 
     #[inline(always)]
@@ -36,7 +38,9 @@ static SDR: LazyLock<Curve> = LazyLock::new(|| Curve::new(|signal| signal.powf(2
 static PQ: LazyLock<Curve> = LazyLock::new(|| {
     Curve::new(|signal| {
         let power = signal.powf(1.0 / 78.84375);
-        ((power - 0.8359375).max(0.0) / (18.8515625 - 18.6875 * power)).powf(1.0 / 0.1593017578125) * 10_000.0 / WHITE
+        ((power - 0.8359375).max(0.0) / (18.8515625 - 18.6875 * power)).powf(1.0 / 0.1593017578125)
+            * 10_000.0
+            / WHITE
     })
 });
 static HLG: LazyLock<Curve> = LazyLock::new(|| {
@@ -46,7 +50,8 @@ static HLG: LazyLock<Curve> = LazyLock::new(|| {
     })
 });
 // These two are steep near zero, so they are looked up by square root.
-static HLG_GAIN: LazyLock<Curve> = LazyLock::new(|| Curve::new(|root| root.powf(0.4) * 1000.0 / WHITE));
+static HLG_GAIN: LazyLock<Curve> =
+    LazyLock::new(|| Curve::new(|root| root.powf(0.4) * 1000.0 / WHITE));
 static SIGNAL: LazyLock<Curve> = LazyLock::new(|| Curve::new(|root| root.powf(2.0 / 2.4)));
 
 #[inline(always)]

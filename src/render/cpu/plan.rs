@@ -18,7 +18,11 @@ pub(crate) enum Filter {
 
 impl Filter {
     pub fn radius(self, axis: Axis) -> f64 {
-        if self == Self::Bilinear { 1.0 } else { axis.scale.abs().max(1.0) }
+        if self == Self::Bilinear {
+            1.0
+        } else {
+            axis.scale.abs().max(1.0)
+        }
     }
 }
 
@@ -78,7 +82,8 @@ impl Plan {
         let mut weights = Vec::new();
         for y in 0..size.height as usize {
             let top = taps(axes[1], y, filter, 32768.0, &mut weights);
-            self.rows.push((top, self.weights.len()..self.weights.len() + weights.len()));
+            self.rows
+                .push((top, self.weights.len()..self.weights.len() + weights.len()));
             self.weights.extend(&weights);
         }
     }
@@ -93,7 +98,10 @@ impl Plan {
         let taps = |n: usize| {
             let mut weights = Vec::new();
             let first = taps(axis, n, filter, 16384.0, &mut weights);
-            (first, [0, 1, 2, 3].map(|tap| weights.get(tap).copied().unwrap_or(0)))
+            (
+                first,
+                [0, 1, 2, 3].map(|tap| weights.get(tap).copied().unwrap_or(0)),
+            )
         };
         let (first, weights) = taps(0);
         (self.across, self.first, self.length) = if axis.scale == 1.0 && weights[0] == 16384 {
@@ -102,22 +110,33 @@ impl Plan {
             (Across::Exact(Ratio::Half(weights)), first, 2 * width + 2)
         } else if axis.scale == 0.5 {
             let (second, odd) = taps(1);
-            let ratio = Ratio::Double((second - first) as usize, [weights[0], weights[1], odd[0], odd[1]]);
+            let ratio = Ratio::Double(
+                (second - first) as usize,
+                [weights[0], weights[1], odd[0], odd[1]],
+            );
             (Across::Exact(ratio), first, width / 2 + 3)
         } else {
             let first = first.min(taps(width - 1).0);
-            (Across::Any, first, self.tabulate(axis, width, filter, first))
+            (
+                Across::Any,
+                first,
+                self.tabulate(axis, width, filter, first),
+            )
         };
     }
 
     /// Fills the tables of the general filter, and returns the length of line that they read.
     fn tabulate(&mut self, axis: Axis, width: usize, filter: Filter, first: i64) -> usize {
-        let (groups, mut weights) = (((2.0 * filter.radius(axis)).ceil() as usize).div_ceil(4), Vec::new());
+        let (groups, mut weights) = (
+            ((2.0 * filter.radius(axis)).ceil() as usize).div_ceil(4),
+            Vec::new(),
+        );
         self.starts.clear();
         self.groups.clear();
         self.groups.resize(groups * width, [0; 4]);
         for n in 0..width {
-            self.starts.push((taps(axis, n, filter, 16384.0, &mut weights) - first) as u32);
+            self.starts
+                .push((taps(axis, n, filter, 16384.0, &mut weights) - first) as u32);
             for (tap, &weight) in weights.iter().enumerate() {
                 self.groups[tap / 4 * width + n][tap % 4] = weight as i16;
             }

@@ -23,10 +23,17 @@ impl<'a, 'b> Target<'a, 'b> {
     pub fn new(canvas: &'a mut Canvas<'b>, grid: &'a Grid, area: Rect) -> Option<Self> {
         let (pixels, samples) = (canvas.format.pixels, grid.samples(area));
         let planes = [0, 1, 2].map(|plane| {
-            let (first, order) = pixels.byte_order(plane).filter(|(first, _)| grid.channels.contains(first))?;
+            let (first, order) = pixels
+                .byte_order(plane)
+                .filter(|(first, _)| grid.channels.contains(first))?;
             Some((pixels.components[first]?, order))
         });
-        (!samples.is_empty()).then_some(Self { canvas, grid, samples, planes })
+        (!samples.is_empty()).then_some(Self {
+            canvas,
+            grid,
+            samples,
+            planes,
+        })
     }
 
     fn component(&self, channel: usize) -> Option<Component> {
@@ -35,7 +42,10 @@ impl<'a, 'b> Target<'a, 'b> {
 
     /// The bytes of row `y` in a component's plane.
     fn bytes(&mut self, component: Component, y: usize) -> &mut [u8] {
-        let (plane, step) = (&mut self.canvas.planes[usize::from(component.plane)], usize::from(component.step));
+        let (plane, step) = (
+            &mut self.canvas.planes[usize::from(component.plane)],
+            usize::from(component.step),
+        );
         let start = (self.samples.y as usize + y) * plane.stride + self.samples.x as usize * step;
         &mut plane.data[start..][..self.samples.width as usize * step]
     }
@@ -63,8 +73,12 @@ impl<'a, 'b> Target<'a, 'b> {
 
     /// Copies row `y` of a channel, if the channel has a plane to itself.
     pub fn copy(&mut self, channel: usize, y: usize, row: &[u8]) -> bool {
-        let alone = self.component(channel).filter(|component| component.step == 1);
-        alone.inspect(|&component| self.bytes(component, y).copy_from_slice(row)).is_some()
+        let alone = self
+            .component(channel)
+            .filter(|component| component.step == 1);
+        alone
+            .inspect(|&component| self.bytes(component, y).copy_from_slice(row))
+            .is_some()
     }
 
     /// On a canvas of four bytes a pixel: the rows of a matrix in the order of those bytes, with one for full alpha.
@@ -75,7 +89,14 @@ impl<'a, 'b> Target<'a, 'b> {
 
     /// Row `y` of such a canvas.
     pub fn quads(&mut self, y: usize) -> &mut [u8] {
-        self.bytes(Component { plane: 0, offset: 0, step: 4 }, y)
+        self.bytes(
+            Component {
+                plane: 0,
+                offset: 0,
+                step: 4,
+            },
+            y,
+        )
     }
 
     /// Writes row `y` of every plane but those of the channels `done`.
@@ -92,8 +113,16 @@ impl<'a, 'b> Target<'a, 'b> {
     }
 
     fn load(&mut self, channel: usize, y: usize, out: &mut [u16]) {
-        let Some(component) = self.component(channel) else { return };
-        let (row, pick) = (self.bytes(component, y), Pick { down: 8 * u32::from(component.offset), up: 8 });
+        let Some(component) = self.component(channel) else {
+            return;
+        };
+        let (row, pick) = (
+            self.bytes(component, y),
+            Pick {
+                down: 8 * u32::from(component.offset),
+                up: 8,
+            },
+        );
         match component.step {
             1 => kernels::widen::<1>(row, pick, out),
             2 => kernels::widen::<2>(row, pick, out),
@@ -115,7 +144,11 @@ impl<'a, 'b> Target<'a, 'b> {
             for (top, under) in alpha.iter_mut().zip(under_alpha.iter_mut()) {
                 let (full, over, below) = (f32::from(FULL), f32::from(*top), f32::from(*under));
                 let both = over + below * (1.0 - over / full);
-                *under = if blend == Blend::AddAlpha { (over + below).min(full) } else { both } as u16;
+                *under = if blend == Blend::AddAlpha {
+                    (over + below).min(full)
+                } else {
+                    both
+                } as u16;
                 *top = (over / both.max(1.0) * full) as u16;
             }
         }

@@ -9,7 +9,10 @@ pub(super) fn failure(message: impl std::fmt::Display) -> Error {
 }
 
 fn one_line(text: impl std::fmt::Display) -> String {
-    text.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
+    text.to_string()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A GPU, or software that stands in for one.
@@ -30,7 +33,9 @@ impl Adapter {
         let info = adapter.get_info();
         Self {
             name: info.name,
-            driver: format!("{}, {} {}", info.backend, info.driver, info.driver_info).trim().to_owned(),
+            driver: format!("{}, {} {}", info.backend, info.driver, info.driver_info)
+                .trim()
+                .to_owned(),
             software: info.device_type == wgpu::DeviceType::Cpu,
         }
     }
@@ -69,12 +74,21 @@ pub(in crate::render) fn any_adapter() -> Result<wgpu::Adapter> {
 
 pub(in crate::render) fn hardware_adapter() -> Option<wgpu::Adapter> {
     // Loading the Vulkan drivers takes a tenth of a second, and on Linux finds no hardware without a device node.
-    let nodes =
-        ["/dev/dri", "/dev/nvidiactl", "/dev/nvgpu", "/dev/nvhost-gpu", "/dev/dxg", "/dev/mali0", "/dev/kgsl-3d0"];
+    let nodes = [
+        "/dev/dri",
+        "/dev/nvidiactl",
+        "/dev/nvgpu",
+        "/dev/nvhost-gpu",
+        "/dev/dxg",
+        "/dev/mali0",
+        "/dev/kgsl-3d0",
+    ];
     if cfg!(target_os = "linux") && !nodes.iter().any(|node| std::path::Path::new(node).exists()) {
         return None;
     }
-    any_adapter().ok().filter(|adapter| !Adapter::of(adapter).software)
+    any_adapter()
+        .ok()
+        .filter(|adapter| !Adapter::of(adapter).software)
 }
 
 /// An open device whose failures are recorded instead of panicking.
@@ -89,7 +103,10 @@ pub(super) struct Gpu {
 impl Gpu {
     pub fn open(adapter: &wgpu::Adapter) -> Result<Self> {
         let name = adapter.get_info().name;
-        let request = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+        let request = wgpu::DeviceDescriptor {
+            required_limits: adapter.limits(),
+            ..Default::default()
+        };
         let (device, queue) = pollster::block_on(adapter.request_device(&request))
             .map_err(|error| failure(format!("the GPU {name} cannot be opened: {error}")))?;
         let fault = Arc::new(OnceLock::new());
@@ -98,44 +115,82 @@ impl Gpu {
             on_error.get_or_init(|| one_line(error));
         }));
         device.set_device_lost_callback(move |reason, message| {
-            on_loss.get_or_init(|| format!("the device was lost ({reason:?}) {message}").trim().to_owned());
+            on_loss.get_or_init(|| {
+                format!("the device was lost ({reason:?}) {message}")
+                    .trim()
+                    .to_owned()
+            });
         });
-        Ok(Self { device, queue, name, fault })
+        Ok(Self {
+            device,
+            queue,
+            name,
+            fault,
+        })
     }
 
     /// Fails if the device has reported anything.
     pub fn check(&self) -> Result<()> {
-        self.fault.get().map_or(Ok(()), |fault| Err(self.failed(fault)))
+        self.fault
+            .get()
+            .map_or(Ok(()), |fault| Err(self.failed(fault)))
     }
 
     /// The error for something that went wrong on the device. What the device reported first is the better cause.
     pub fn failed(&self, cause: impl std::fmt::Display) -> Error {
         let cause = self.fault.get_or_init(|| one_line(cause));
-        failure(format!("the GPU {} failed: {cause}; try again, or use the cpu back end", self.name))
+        failure(format!(
+            "the GPU {} failed: {cause}; try again, or use the cpu back end",
+            self.name
+        ))
     }
 
-    pub fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
+    pub fn buffer(
+        &self,
+        label: &str,
+        size: u64,
+        usage: wgpu::BufferUsages,
+    ) -> Result<wgpu::Buffer> {
         let limits = self.device.limits();
-        let limit = limits.max_buffer_size.min(limits.max_storage_buffer_binding_size);
+        let limit = limits
+            .max_buffer_size
+            .min(limits.max_storage_buffer_binding_size);
         if size > limit {
             let (name, size, limit) = (&self.name, size.div_ceil(1 << 20), limit >> 20);
             return Err(failure(format!(
                 "a {label} of {size} MiB is past the {limit} MiB that the GPU {name} takes; use the cpu back end"
             )));
         }
-        let buffer = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
+        let buffer = wgpu::BufferDescriptor {
+            label: Some(label),
+            size,
+            usage,
+            mapped_at_creation: false,
+        };
         let buffer = self.device.create_buffer(&buffer);
         self.check().map(|()| buffer)
     }
 
-    pub fn bind(&self, layout: &wgpu::BindGroupLayout, resources: &[wgpu::BindingResource<'_>]) -> wgpu::BindGroup {
+    pub fn bind(
+        &self,
+        layout: &wgpu::BindGroupLayout,
+        resources: &[wgpu::BindingResource<'_>],
+    ) -> wgpu::BindGroup {
         let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
         let entries: Vec<_> = (0..).zip(resources.iter().cloned()).map(entry).collect();
-        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout,
+            entries: &entries,
+        })
     }
 
     pub fn shader(&self, label: &str, source: &str) -> wgpu::ShaderModule {
         let source = wgpu::ShaderSource::Wgsl(source.into());
-        self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(label), source })
+        self.device
+            .create_shader_module(wgpu::ShaderModuleDescriptor {
+                label: Some(label),
+                source,
+            })
     }
 }

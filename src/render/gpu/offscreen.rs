@@ -43,16 +43,26 @@ pub(in crate::render) struct Offscreen {
 impl Offscreen {
     pub fn open(adapter: wgpu::Adapter) -> Result<Self> {
         let renderer = GpuRenderer::new(&adapter)?;
-        let pack = renderer.device().create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some("pack"),
-            layout: None,
-            module: &renderer.gpu.shader("pack", include_str!("../../../shaders/pack.wgsl")),
-            entry_point: None,
-            compilation_options: Default::default(),
-            cache: None,
-        });
+        let pack = renderer
+            .device()
+            .create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: Some("pack"),
+                layout: None,
+                module: &renderer
+                    .gpu
+                    .shader("pack", include_str!("../../../shaders/pack.wgsl")),
+                entry_point: None,
+                compilation_options: Default::default(),
+                cache: None,
+            });
         renderer.check()?;
-        Ok(Self { renderer, pack, surface: None, in_flight: VecDeque::new(), idle: Vec::new() })
+        Ok(Self {
+            renderer,
+            pack,
+            surface: None,
+            in_flight: VecDeque::new(),
+            idle: Vec::new(),
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -60,9 +70,15 @@ impl Offscreen {
     }
 
     pub fn submit(&mut self, scene: &Scene, format: &VideoFormat) -> Result<()> {
-        let adds_alpha = format.pixels.has_alpha() && scene.layers.iter().any(|layer| layer.blend == Blend::AddAlpha);
+        let adds_alpha = format.pixels.has_alpha()
+            && scene
+                .layers
+                .iter()
+                .any(|layer| layer.blend == Blend::AddAlpha);
         let surface = match self.surface.take() {
-            Some(surface) if (&surface.format, surface.adds_alpha) == (format, adds_alpha) => surface,
+            Some(surface) if (&surface.format, surface.adds_alpha) == (format, adds_alpha) => {
+                surface
+            }
             _ => Surface::new(&self.renderer.gpu, &self.pack, format, adds_alpha)?,
         };
         let surface = self.surface.insert(surface);
@@ -79,9 +95,15 @@ impl Offscreen {
         self.idle.retain(|buffer| buffer.size() == size);
         let readback = match self.idle.pop() {
             Some(buffer) => buffer,
-            None => self.renderer.gpu.buffer("picture", size, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?,
+            None => self.renderer.gpu.buffer(
+                "picture",
+                size,
+                BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+            )?,
         };
-        commands.drawing.copy_buffer_to_buffer(&surface.packed, 0, &readback, 0, size);
+        commands
+            .drawing
+            .copy_buffer_to_buffer(&surface.packed, 0, &readback, 0, size);
         let submission = self.renderer.submit(commands)?;
         // A failed mapping shows when the bytes are asked for.
         readback.map_async(wgpu::MapMode::Read, .., drop);
@@ -91,17 +113,29 @@ impl Offscreen {
 
     pub fn receive(&mut self, canvas: &mut Canvas<'_>) -> Result<()> {
         let gpu = &self.renderer.gpu;
-        let (readback, submission) = self.in_flight.pop_front().ok_or_else(|| failure("no scene was submitted"))?;
-        let wait = wgpu::PollType::Wait { submission_index: Some(submission), timeout: Some(PATIENCE) };
+        let (readback, submission) = self
+            .in_flight
+            .pop_front()
+            .ok_or_else(|| failure("no scene was submitted"))?;
+        let wait = wgpu::PollType::Wait {
+            submission_index: Some(submission),
+            timeout: Some(PATIENCE),
+        };
         gpu.device.poll(wait).map_err(|error| gpu.failed(error))?;
         gpu.check()?;
-        let mapped = readback.get_mapped_range(..).map_err(|error| gpu.failed(error))?;
+        let mapped = readback
+            .get_mapped_range(..)
+            .map_err(|error| gpu.failed(error))?;
         let mut rest = &mapped[..];
         for (index, plane) in canvas.planes.iter_mut().enumerate() {
             let (bytes, rows) = canvas.format.pixels.plane_shape(index, canvas.format.size);
             let packed;
             (packed, rest) = rest.split_at(bytes.next_multiple_of(4) * rows);
-            for (to, from) in plane.data.chunks_mut(plane.stride).zip(packed.chunks(bytes.next_multiple_of(4))) {
+            for (to, from) in plane
+                .data
+                .chunks_mut(plane.stride)
+                .zip(packed.chunks(bytes.next_multiple_of(4)))
+            {
                 to[..bytes].copy_from_slice(&from[..bytes]);
             }
         }
@@ -113,7 +147,12 @@ impl Offscreen {
 }
 
 impl Surface {
-    fn new(gpu: &Gpu, pack: &wgpu::ComputePipeline, format: &VideoFormat, adds_alpha: bool) -> Result<Self> {
+    fn new(
+        gpu: &Gpu,
+        pack: &wgpu::ComputePipeline,
+        format: &VideoFormat,
+        adds_alpha: bool,
+    ) -> Result<Self> {
         let (size, limit) = (format.size, gpu.device.limits().max_texture_dimension_2d);
         if size.width.max(size.height) > limit {
             return Err(failure(format!(
@@ -121,16 +160,30 @@ impl Surface {
                 gpu.name
             )));
         }
-        let shapes = (0..format.pixels.planes()).map(|plane| format.pixels.plane_shape(plane, size));
-        let shapes: Vec<_> = shapes.map(|(bytes, rows)| (bytes.div_ceil(4) as u32, rows as u32)).collect();
-        let bytes = shapes.iter().map(|&(words, rows)| 4 * u64::from(words) * u64::from(rows)).sum();
-        let packed = gpu.buffer("picture", bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC)?;
+        let shapes =
+            (0..format.pixels.planes()).map(|plane| format.pixels.plane_shape(plane, size));
+        let shapes: Vec<_> = shapes
+            .map(|(bytes, rows)| (bytes.div_ceil(4) as u32, rows as u32))
+            .collect();
+        let bytes = shapes
+            .iter()
+            .map(|&(words, rows)| 4 * u64::from(words) * u64::from(rows))
+            .sum();
+        let packed = gpu.buffer(
+            "picture",
+            bytes,
+            BufferUsages::STORAGE | BufferUsages::COPY_SRC,
+        )?;
 
         let pass = |grid: Grid, adds_alpha| {
             let samples = grid.samples(size.into());
             let texture = gpu.device.create_texture(&wgpu::TextureDescriptor {
                 label: Some("canvas"),
-                size: wgpu::Extent3d { width: samples.width, height: samples.height, depth_or_array_layers: 1 },
+                size: wgpu::Extent3d {
+                    width: samples.width,
+                    height: samples.height,
+                    depth_or_array_layers: 1,
+                },
                 mip_level_count: 1,
                 sample_count: 1,
                 dimension: wgpu::TextureDimension::D2,
@@ -138,27 +191,63 @@ impl Surface {
                 usage: TextureUsages::RENDER_ATTACHMENT | TextureUsages::TEXTURE_BINDING,
                 view_formats: &[],
             });
-            Pass { grid, view: texture.create_view(&Default::default()), adds_alpha }
+            Pass {
+                grid,
+                view: texture.create_view(&Default::default()),
+                adds_alpha,
+            }
         };
         let mut passes: Vec<_> = Grid::all(format).map(|grid| pass(grid, false)).collect();
-        passes.extend(Grid::all(format).filter(|_| adds_alpha).map(|grid| pass(grid, true)));
+        passes.extend(
+            Grid::all(format)
+                .filter(|_| adds_alpha)
+                .map(|grid| pass(grid, true)),
+        );
 
         let (mut planes, mut start) = (Vec::new(), 0);
         for (plane, (words, rows)) in shapes.into_iter().enumerate() {
-            let Some((first, order)) = format.pixels.byte_order(plane) else { continue };
+            let Some((first, order)) = format.pixels.byte_order(plane) else {
+                continue;
+            };
             let step = format.pixels.components[first].map_or(1, |component| component.step.into());
-            let fields = [order.map(|channel| channel as u32), [start, words, rows, step]];
-            let uniform =
-                gpu.buffer("plane", size_of_val(&fields) as u64, BufferUsages::UNIFORM | BufferUsages::COPY_DST)?;
-            gpu.queue.write_buffer(&uniform, 0, bytemuck::cast_slice(&fields));
-            let mut views = passes.iter().filter(|pass| pass.grid.channels.contains(&first)).map(|pass| &pass.view);
+            let fields = [
+                order.map(|channel| channel as u32),
+                [start, words, rows, step],
+            ];
+            let uniform = gpu.buffer(
+                "plane",
+                size_of_val(&fields) as u64,
+                BufferUsages::UNIFORM | BufferUsages::COPY_DST,
+            )?;
+            gpu.queue
+                .write_buffer(&uniform, 0, bytemuck::cast_slice(&fields));
+            let mut views = passes
+                .iter()
+                .filter(|pass| pass.grid.channels.contains(&first))
+                .map(|pass| &pass.view);
             let Some(colors) = views.next() else { continue };
-            let [colors, alphas] = [colors, views.next().unwrap_or(colors)].map(BindingResource::TextureView);
-            let resources = [uniform.as_entire_binding(), colors, alphas, packed.as_entire_binding()];
-            planes.push(PackedPlane { group: gpu.bind(&pack.get_bind_group_layout(0), &resources), words, rows });
+            let [colors, alphas] =
+                [colors, views.next().unwrap_or(colors)].map(BindingResource::TextureView);
+            let resources = [
+                uniform.as_entire_binding(),
+                colors,
+                alphas,
+                packed.as_entire_binding(),
+            ];
+            planes.push(PackedPlane {
+                group: gpu.bind(&pack.get_bind_group_layout(0), &resources),
+                words,
+                rows,
+            });
             start += words * rows;
         }
-        gpu.check().map(|()| Self { format: *format, adds_alpha, passes, planes, packed })
+        gpu.check().map(|()| Self {
+            format: *format,
+            adds_alpha,
+            passes,
+            planes,
+            packed,
+        })
     }
 }
 
@@ -175,7 +264,10 @@ mod tests {
 
     fn scene() -> Scene {
         let layer = Layer::new(picture().into(), Size::new(64, 48).into());
-        Scene { layers: vec![layer], ..Scene::default() }
+        Scene {
+            layers: vec![layer],
+            ..Scene::default()
+        }
     }
 
     fn open() -> Offscreen {
@@ -188,9 +280,14 @@ mod tests {
             let (mut gpu, mut canvas) = (open(), picture());
             (0..submitted).for_each(|_| gpu.submit(&scene(), canvas.format()).unwrap());
             gpu.renderer.device().destroy();
-            let error =
-                gpu.submit(&scene(), canvas.format()).and_then(|()| gpu.receive(&mut canvas.canvas())).unwrap_err();
-            assert!(error.kind() == ErrorKind::Gpu && error.to_string().contains("cpu back end"), "{error}");
+            let error = gpu
+                .submit(&scene(), canvas.format())
+                .and_then(|()| gpu.receive(&mut canvas.canvas()))
+                .unwrap_err();
+            assert!(
+                error.kind() == ErrorKind::Gpu && error.to_string().contains("cpu back end"),
+                "{error}"
+            );
             assert!(gpu.receive(&mut canvas.canvas()).is_err());
         }
     }
@@ -202,8 +299,18 @@ mod tests {
         for _ in 0..20 {
             let scene = scene();
             gpu.submit(&scene, canvas.format()).unwrap();
-            let upload = gpu.renderer.uploads.find(&scene.layers[0].source.frame).unwrap().group.clone();
-            seen.push((upload, gpu.in_flight[0].0.clone(), gpu.surface.as_ref().unwrap().packed.clone()));
+            let upload = gpu
+                .renderer
+                .uploads
+                .find(&scene.layers[0].source.frame)
+                .unwrap()
+                .group
+                .clone();
+            seen.push((
+                upload,
+                gpu.in_flight[0].0.clone(),
+                gpu.surface.as_ref().unwrap().packed.clone(),
+            ));
             gpu.receive(&mut canvas.canvas()).unwrap();
         }
         assert!(seen.iter().all(|buffers| *buffers == seen[0]));

@@ -61,7 +61,13 @@ impl LayerUniform {
         let opaque = layer.is_opaque(canvas);
         let mut sources = [Source::zeroed(); 2];
         for ((source, placed), starts) in sources.iter_mut().zip(layer.pictures()).zip(starts) {
-            *source = Source::new(placed, starts, layer.components_needed(canvas, grid), grid, samples);
+            *source = Source::new(
+                placed,
+                starts,
+                layer.components_needed(canvas, grid),
+                grid,
+                samples,
+            );
         }
         Self {
             sources,
@@ -76,14 +82,27 @@ impl LayerUniform {
 }
 
 impl Source {
-    fn new(placed: &Placed, starts: [u32; 4], wanted: [bool; 4], grid: &Grid, samples: Rect) -> Self {
+    fn new(
+        placed: &Placed,
+        starts: [u32; 4],
+        wanted: [bool; 4],
+        grid: &Grid,
+        samples: Rect,
+    ) -> Self {
         let format = placed.frame.format();
         let component = |index: usize| {
             let component = format.pixels.components[index].filter(|_| wanted[index])?;
             let plane = usize::from(component.plane);
-            let step = format.orientation.turn([component.step.into(), placed.frame.plane(plane).stride as u32]);
+            let step = format.orientation.turn([
+                component.step.into(),
+                placed.frame.plane(plane).stride as u32,
+            ]);
             let axes = sampling::axes(placed, index, grid, samples);
-            let one = if index == ALPHA { affine::full_scale(format) as f32 } else { 1.0 };
+            let one = if index == ALPHA {
+                affine::full_scale(format) as f32
+            } else {
+                1.0
+            };
             Some(Component {
                 start: starts[plane] + u32::from(component.offset),
                 mask: (1 << format.pixels.top_bit()) - 1,
@@ -99,7 +118,9 @@ impl Source {
         Self {
             components: [0, 1, 2, 3].map(|index| component(index).unwrap_or(Component::zeroed())),
             decode: affine::decode(format).single(),
-            gamut: light.map_or(Affine::gain(1.0), |light| light.gamut).single(),
+            gamut: light
+                .map_or(Affine::gain(1.0), |light| light.gamut)
+                .single(),
             transfer: Light::code(light),
             _pad: [0; 3],
         }

@@ -29,13 +29,27 @@ pub(super) struct Uploads {
 
 impl Uploads {
     pub fn new(gpu: &Gpu, layout: wgpu::BindGroupLayout) -> Self {
-        Self { layout, belt: StagingBelt::new(gpu.device.clone(), 1 << 20), slots: Vec::new(), scene: 0 }
+        Self {
+            layout,
+            belt: StagingBelt::new(gpu.device.clone(), 1 << 20),
+            slots: Vec::new(),
+            scene: 0,
+        }
     }
 
     /// Puts the frames of the next scene on the device, unless they are there.
-    pub fn prepare(&mut self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, frames: &[&VideoFrame]) -> Result<()> {
+    pub fn prepare(
+        &mut self,
+        gpu: &Gpu,
+        encoder: &mut wgpu::CommandEncoder,
+        frames: &[&VideoFrame],
+    ) -> Result<()> {
         self.scene += 1;
-        for slot in self.slots.iter_mut().filter(|slot| frames.iter().any(|frame| frame.id() == slot.frame)) {
+        for slot in self
+            .slots
+            .iter_mut()
+            .filter(|slot| frames.iter().any(|frame| frame.id() == slot.frame))
+        {
             slot.used = self.scene;
         }
         self.slots.retain(|slot| slot.used + PATIENCE > self.scene);
@@ -51,19 +65,41 @@ impl Uploads {
         self.slots.iter().find(|slot| slot.frame == frame.id())
     }
 
-    fn upload(&mut self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, frame: &VideoFrame) -> Result<()> {
-        let size = frame.plane_bytes().map(|plane| plane.len().next_multiple_of(4) as u64).sum();
+    fn upload(
+        &mut self,
+        gpu: &Gpu,
+        encoder: &mut wgpu::CommandEncoder,
+        frame: &VideoFrame,
+    ) -> Result<()> {
+        let size = frame
+            .plane_bytes()
+            .map(|plane| plane.len().next_multiple_of(4) as u64)
+            .sum();
         let free = |slot: &&Upload| slot.used < self.scene && slot.buffer.size() >= size;
-        let tightest =
-            self.slots.iter().enumerate().filter(|(_, slot)| free(slot)).min_by_key(|(_, s)| s.buffer.size());
+        let tightest = self
+            .slots
+            .iter()
+            .enumerate()
+            .filter(|(_, slot)| free(slot))
+            .min_by_key(|(_, s)| s.buffer.size());
         let slot = match tightest {
             Some((index, _)) => &mut self.slots[index],
             None => {
                 // Labels change size with their text, so they get room to grow.
                 let room = size.next_multiple_of(1 << 16);
-                let buffer = gpu.buffer("frame", room, BufferUsages::STORAGE | BufferUsages::COPY_DST)?;
+                let buffer = gpu.buffer(
+                    "frame",
+                    room,
+                    BufferUsages::STORAGE | BufferUsages::COPY_DST,
+                )?;
                 let group = gpu.bind(&self.layout, &[buffer.as_entire_binding()]);
-                self.slots.push_mut(Upload { frame: 0, used: 0, buffer, group, starts: [0; 4] })
+                self.slots.push_mut(Upload {
+                    frame: 0,
+                    used: 0,
+                    buffer,
+                    group,
+                    starts: [0; 4],
+                })
             }
         };
         (slot.frame, slot.used) = (frame.id(), self.scene);
@@ -85,10 +121,16 @@ pub(super) fn write(
     bytes: &[u8],
 ) -> Result<u64> {
     const WORD: BufferSize = BufferSize::new(4).unwrap();
-    let Some(size) = BufferSize::new(bytes.len().next_multiple_of(4) as u64) else { return Ok(0) };
+    let Some(size) = BufferSize::new(bytes.len().next_multiple_of(4) as u64) else {
+        return Ok(0);
+    };
     // The belt's own `write_buffer` panics if the device has been lost.
     let staged = belt.allocate(size, WORD);
-    staged.get_mapped_range_mut().map_err(|error| gpu.failed(error))?.slice(..bytes.len()).copy_from_slice(bytes);
+    staged
+        .get_mapped_range_mut()
+        .map_err(|error| gpu.failed(error))?
+        .slice(..bytes.len())
+        .copy_from_slice(bytes);
     encoder.copy_buffer_to_buffer(staged.buffer(), staged.offset(), buffer, start, size.get());
     Ok(size.get())
 }

@@ -78,12 +78,22 @@ pub(crate) fn spawn(
 ) -> Result<()> {
     let ((messages, received), choices) = (bounded(QUEUE), source.hwaccel.choices()?);
     let start = |name: &str, work: Box<dyn FnOnce() + Send>| {
-        let thread = std::thread::Builder::new().name(format!("{name} {number}")).spawn(work);
-        thread.map(drop).map_err(|error| source.error(format!("no thread could be started for it: {error}")))
+        let thread = std::thread::Builder::new()
+            .name(format!("{name} {number}"))
+            .spawn(work);
+        thread
+            .map(drop)
+            .map_err(|error| source.error(format!("no thread could be started for it: {error}")))
     };
     let (decoded, told, received_from) = (source.clone(), tell.clone(), source.clone());
-    start("decode", Box::new(move || decoding::serve(&decoded, choices, threads, &received, &told)))?;
-    start("receive", Box::new(move || receive(&received_from, &messages, &tell).unwrap_or(())))
+    start(
+        "decode",
+        Box::new(move || decoding::serve(&decoded, choices, threads, &received, &told)),
+    )?;
+    start(
+        "receive",
+        Box::new(move || receive(&received_from, &messages, &tell).unwrap_or(())),
+    )
 }
 
 /// Calls the source again and again, until it is stopped or the decoder has gone.
@@ -94,10 +104,14 @@ fn receive(source: &Source, messages: &Sender<Message>, tell: &dyn Fn(News) -> b
         let began = Instant::now();
         let cause = match Connection::open(source) {
             // A live playlist that has been closed is a file from then on.
-            Ok(connection) if connection.is_file() && has_run => return messages.send(Message::News(News::Ended)).ok(),
+            Ok(connection) if connection.is_file() && has_run => {
+                return messages.send(Message::News(News::Ended)).ok();
+            }
             Ok(connection) if connection.is_file() && tell(News::IsFile) => return None,
             Ok(mut connection) => {
-                messages.send(Message::Opened(Box::new(connection.setup()))).ok()?;
+                messages
+                    .send(Message::Opened(Box::new(connection.setup())))
+                    .ok()?;
                 has_run = true;
                 loop {
                     match connection.next() {
@@ -116,17 +130,28 @@ fn receive(source: &Source, messages: &Sender<Message>, tell: &dyn Fn(News) -> b
             return None;
         }
         let may_pass = cause != LOGIN_REFUSED;
-        messages.send(Message::News(News::Lost(cause, may_pass))).ok()?;
+        messages
+            .send(Message::News(News::Lost(cause, may_pass)))
+            .ok()?;
         // An attempt that took its time has done the waiting already.
-        wait = if began.elapsed() > BACK_OFF[1] { BACK_OFF[0] } else { (2 * wait).min(BACK_OFF[1]) };
-        sleep_until(Instant::now() + if may_pass { wait } else { AFTER_REFUSAL }, source)?;
+        wait = if began.elapsed() > BACK_OFF[1] {
+            BACK_OFF[0]
+        } else {
+            (2 * wait).min(BACK_OFF[1])
+        };
+        sleep_until(
+            Instant::now() + if may_pass { wait } else { AFTER_REFUSAL },
+            source,
+        )?;
     }
 }
 
 /// `None` if the source is stopped first.
 fn sleep_until(time: Instant, source: &Source) -> Option<()> {
     while !source.stop.load(Ordering::Relaxed) {
-        let Some(rest) = time.checked_duration_since(Instant::now()) else { return Some(()) };
+        let Some(rest) = time.checked_duration_since(Instant::now()) else {
+            return Some(());
+        };
         std::thread::sleep(rest.min(Duration::from_millis(50)));
     }
     None

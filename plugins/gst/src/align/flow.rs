@@ -27,18 +27,28 @@ impl SyncAlign {
     /// Acts on a change of the state: makes sets, sets the alarm for the next, and wakes whoever waits.
     pub(super) fn changed(&self, mut state: MutexGuard<'_, State>) {
         state.pump();
-        let due = state.pending().filter(|_| state.playing).zip(state.patience());
-        if let Some((alarm, _)) = state.alarm.take_if(|(_, set)| Some(*set) != due.map(|(set, _)| set)) {
+        let due = state
+            .pending()
+            .filter(|_| state.playing)
+            .zip(state.patience());
+        if let Some((alarm, _)) = state
+            .alarm
+            .take_if(|(_, set)| Some(*set) != due.map(|(set, _)| set))
+        {
             alarm.unschedule();
         }
         let element = self.obj();
         if let (None, Some((set, patience)), Some(clock), Some(base)) =
             (&state.alarm, due, element.clock(), element.base_time())
         {
-            let (alarm, element) =
-                (clock.new_single_shot_id(base.saturating_add(clock_time(set + patience))), element.downgrade());
+            let (alarm, element) = (
+                clock.new_single_shot_id(base.saturating_add(clock_time(set + patience))),
+                element.downgrade(),
+            );
             let armed = alarm.wait_async(move |_, _, rung| {
-                let Some(element) = element.upgrade() else { return };
+                let Some(element) = element.upgrade() else {
+                    return;
+                };
                 let mut state = lock(&element.imp().state);
                 if state.alarm.take_if(|(alarm, _)| **alarm == *rung).is_some() {
                     state.aligner.timeout(set);
@@ -52,7 +62,9 @@ impl SyncAlign {
     }
 
     fn wait<'a>(&self, state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
-        self.wake.wait(state).unwrap_or_else(PoisonError::into_inner)
+        self.wake
+            .wait(state)
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn place(
@@ -61,26 +73,50 @@ impl SyncAlign {
         pts: Option<gst::ClockTime>,
         duration: Option<gst::ClockTime>,
     ) -> Result<Timing, gst::FlowError> {
-        let segment = lock(&self.state).lane(pad.upcast_ref()).ok_or(gst::FlowError::Flushing)?.segment.clone();
+        let segment = lock(&self.state)
+            .lane(pad.upcast_ref())
+            .ok_or(gst::FlowError::Flushing)?
+            .segment
+            .clone();
         let placed = lock(&pad.imp().clock).place(&segment, pts, duration);
         placed.map_err(|cause| {
-            gst::element_imp_error!(self, gst::StreamError::Format, ("{}: {}", pad.name(), cause));
+            gst::element_imp_error!(
+                self,
+                gst::StreamError::Format,
+                ("{}: {}", pad.name(), cause)
+            );
             gst::FlowError::Error
         })
     }
 
-    pub(super) fn chain(&self, pad: &SinkPad, buffer: gst::Buffer) -> Result<gst::FlowSuccess, gst::FlowError> {
+    pub(super) fn chain(
+        &self,
+        pad: &SinkPad,
+        buffer: gst::Buffer,
+    ) -> Result<gst::FlowSuccess, gst::FlowError> {
         let timing = self.place(pad, buffer.pts(), buffer.duration())?;
         self.enqueue(pad, &timing, Incoming::Buffer(buffer, timing))
     }
 
-    fn enqueue(&self, pad: &SinkPad, timing: &Timing, item: Incoming) -> Result<gst::FlowSuccess, gst::FlowError> {
+    fn enqueue(
+        &self,
+        pad: &SinkPad,
+        timing: &Timing,
+        item: Incoming,
+    ) -> Result<gst::FlowSuccess, gst::FlowError> {
         let mut state = lock(&self.state);
         loop {
             let (flow, backlog) = (state.flow(), state.patience());
-            let lane = state.lane(pad.upcast_ref()).filter(|lane| !lane.flushing).ok_or(gst::FlowError::Flushing)?;
+            let lane = state
+                .lane(pad.upcast_ref())
+                .filter(|lane| !lane.flushing)
+                .ok_or(gst::FlowError::Flushing)?;
             // An output may have been linked since.
-            lane.flow = if lane.flow == Err(gst::FlowError::NotLinked) { Ok(gst::FlowSuccess::Ok) } else { lane.flow };
+            lane.flow = if lane.flow == Err(gst::FlowError::NotLinked) {
+                Ok(gst::FlowSuccess::Ok)
+            } else {
+                lane.flow
+            };
             flow?;
             if !lane.is_full(timing, backlog) {
                 lane.inbox.push_back(item);
@@ -104,16 +140,22 @@ impl SyncAlign {
             }
             // Whether the input is live is known by the time it has a segment.
             gst::EventView::Segment(_) => drop(self.query_latency()),
-            _ if !event.is_serialized() => return gst::Pad::event_default(pad, Some(&*self.obj()), event),
+            _ if !event.is_serialized() => {
+                return gst::Pad::event_default(pad, Some(&*self.obj()), event);
+            }
             _ => {}
         }
         let mut state = lock(&self.state);
         // The lane stops just before its sink pad does, and upstream would take a refusal then for a failure.
-        let Some(lane) = state.lane(pad.upcast_ref()).filter(|lane| !lane.flushing) else { return true };
+        let Some(lane) = state.lane(pad.upcast_ref()).filter(|lane| !lane.flushing) else {
+            return true;
+        };
         match event.view() {
             gst::EventView::Segment(segment) => {
                 lane.segment = segment.segment().clone();
-                lane.segment.downcast_ref().inspect(|segment| lock(&pad.imp().clock).new_segment(segment));
+                lane.segment
+                    .downcast_ref()
+                    .inspect(|segment| lock(&pad.imp().clock).new_segment(segment));
             }
             gst::EventView::Eos(_) => lane.inbox.push_back(Incoming::End),
             gst::EventView::SegmentDone(_) => {}
@@ -135,7 +177,9 @@ impl SyncAlign {
     }
 
     fn flush_start(&self, pad: &SinkPad, event: gst::Event) -> bool {
-        let Some(src) = self.interrupt(pad.upcast_ref()) else { return false };
+        let Some(src) = self.interrupt(pad.upcast_ref()) else {
+            return false;
+        };
         src.push_event(event);
         pause(&src);
         true
@@ -143,12 +187,16 @@ impl SyncAlign {
 
     fn flush_stop(&self, pad: &SinkPad, event: gst::Event) -> bool {
         // A flush may stop without having started.
-        let Some(src) = self.interrupt(pad.upcast_ref()) else { return false };
+        let Some(src) = self.interrupt(pad.upcast_ref()) else {
+            return false;
+        };
         pause(&src);
         let seqnum = event.seqnum();
         src.push_event(event);
         let mut state = lock(&self.state);
-        let Some(lane) = state.lane(pad.upcast_ref()) else { return false };
+        let Some(lane) = state.lane(pad.upcast_ref()) else {
+            return false;
+        };
         lane.flush();
         lane.flushing = false;
         lock(&pad.imp().clock).flush(seqnum);
@@ -169,7 +217,10 @@ impl SyncAlign {
         let (element, pad) = (self.obj().downgrade(), src.downgrade());
         src.start_task(move || {
             let Some(pad) = pad.upgrade() else { return };
-            if !element.upgrade().is_some_and(|element| element.imp().push_next(&pad)) {
+            if !element
+                .upgrade()
+                .is_some_and(|element| element.imp().push_next(&pad))
+            {
                 pause(&pad);
             }
         })
@@ -179,7 +230,9 @@ impl SyncAlign {
     fn push_next(&self, src: &gst::Pad) -> bool {
         let (mut state, mut warned) = (lock(&self.state), false);
         let item = loop {
-            let Some(lane) = state.lane(src).filter(|lane| !lane.flushing) else { return false };
+            let Some(lane) = state.lane(src).filter(|lane| !lane.flushing) else {
+                return false;
+            };
             if let Some(item) = lane.outbox.pop_front() {
                 lane.pushing = true;
                 break item;
@@ -190,13 +243,20 @@ impl SyncAlign {
                 continue;
             };
             let waited;
-            (state, waited) = self.wake.wait_timeout(state, STALL).unwrap_or_else(PoisonError::into_inner);
+            (state, waited) = self
+                .wake
+                .wait_timeout(state, STALL)
+                .unwrap_or_else(PoisonError::into_inner);
             if waited.timed_out() && state.held_up() == Some(held_up) {
                 warned = !state.deepen();
                 self.changed(state);
                 if warned {
                     let advice = "waits for an output that takes nothing; if that lasts, put a large queue behind the other pads";
-                    gst::element_imp_warning!(self, gst::StreamError::Failed, ("{} {}", src.name(), advice));
+                    gst::element_imp_warning!(
+                        self,
+                        gst::StreamError::Failed,
+                        ("{} {}", src.name(), advice)
+                    );
                 }
                 state = lock(&self.state);
             }
@@ -215,10 +275,17 @@ impl SyncAlign {
         if let Some(lane) = state.lane(src) {
             (lane.pushing, lane.flow) = (false, flow.unwrap_or(lane.flow));
         }
-        let failure = state.flow().err().filter(|&error| sound && error != gst::FlowError::Eos);
+        let failure = state
+            .flow()
+            .err()
+            .filter(|&error| sound && error != gst::FlowError::Eos);
         self.changed(state);
         if let Some(error) = failure.filter(|&error| flow == Some(Err(error))) {
-            gst::element_imp_error!(self, gst::StreamError::Failed, ("{} cannot push: {}", src.name(), error));
+            gst::element_imp_error!(
+                self,
+                gst::StreamError::Failed,
+                ("{} cannot push: {}", src.name(), error)
+            );
         }
         true
     }
@@ -230,7 +297,9 @@ impl SyncAlign {
         // Downstream has to have seen the caps that are on their way.
         let mut state = lock(&self.state);
         let src = loop {
-            let Some(lane) = state.lane(pad.upcast_ref()).filter(|lane| !lane.flushing) else { return false };
+            let Some(lane) = state.lane(pad.upcast_ref()).filter(|lane| !lane.flushing) else {
+                return false;
+            };
             if !lane.is_sending_caps() {
                 break lane.src.clone();
             }
@@ -239,7 +308,9 @@ impl SyncAlign {
         drop(state);
         let answered = src.peer_query(query);
         if let gst::QueryViewMut::Allocation(query) = query.view_mut() {
-            for (index, (pool, size, least, most)) in (0..).zip(query.allocation_pools().collect::<Vec<_>>()) {
+            for (index, (pool, size, least, most)) in
+                (0..).zip(query.allocation_pools().collect::<Vec<_>>())
+            {
                 let least = least + HELD_BUFFERS;
                 query.set_nth_allocation_pool(
                     index,

@@ -25,7 +25,11 @@ pub struct SyncAlign {
 macro_rules! calling {
     ($method:ident, $fallback:expr) => {
         |pad, parent, argument| {
-            SyncAlign::catch_panic_pad_function(parent, || $fallback, |this| this.$method(pad, argument))
+            SyncAlign::catch_panic_pad_function(
+                parent,
+                || $fallback,
+                |this| this.$method(pad, argument),
+            )
         }
     };
 }
@@ -48,10 +52,15 @@ impl SyncAlign {
             .query_function(calling!(src_query, false))
             .iterate_internal_links_function(linked)
             .activatemode_function(|pad, parent, _, active| {
-                let Some(element) = parent.and_then(|parent| parent.downcast_ref::<super::SyncAlign>()) else {
+                let Some(element) =
+                    parent.and_then(|parent| parent.downcast_ref::<super::SyncAlign>())
+                else {
                     return Ok(());
                 };
-                element.imp().activate(pad, active).map_err(|error| gst::LoggableError::new(*CAT, error))
+                element
+                    .imp()
+                    .activate(pad, active)
+                    .map_err(|error| gst::LoggableError::new(*CAT, error))
             })
             .build();
         Some((sink, src))
@@ -63,7 +72,10 @@ impl SyncAlign {
             return src.stop_task();
         }
         let mut state = lock(&self.state);
-        state.lane(src).into_iter().for_each(|lane| lane.flushing = false);
+        state
+            .lane(src)
+            .into_iter()
+            .for_each(|lane| lane.flushing = false);
         self.changed(state);
         self.start_pushing(src)
     }
@@ -71,8 +83,16 @@ impl SyncAlign {
 
 /// The other pad of a pad's lane.
 fn linked(pad: &gst::Pad, parent: Option<&gst::Object>) -> gst::Iterator<gst::Pad> {
-    let side = if pad.direction() == gst::PadDirection::Sink { "src" } else { "sink" };
-    let other = || parent?.downcast_ref::<gst::Element>()?.static_pad(&format!("{side}_{}", pad_number(&pad.name())?));
+    let side = if pad.direction() == gst::PadDirection::Sink {
+        "src"
+    } else {
+        "sink"
+    };
+    let other = || {
+        parent?
+            .downcast_ref::<gst::Element>()?
+            .static_pad(&format!("{side}_{}", pad_number(&pad.name())?))
+    };
     gst::Iterator::from_vec(other().into_iter().collect())
 }
 
@@ -94,7 +114,9 @@ impl ObjectImpl for SyncAlign {
         let mut state = lock(&self.state);
         match property.name() {
             "fps" => state.settings.fps = Some(typed(value)),
-            "latency" => state.settings.latency = typed::<Option<_>>(value).unwrap_or(gst::ClockTime::MAX),
+            "latency" => {
+                state.settings.latency = typed::<Option<_>>(value).unwrap_or(gst::ClockTime::MAX)
+            }
             name => state.settings.pairing.set(name, value),
         }
         self.changed(state);
@@ -104,7 +126,11 @@ impl ObjectImpl for SyncAlign {
     fn property(&self, _: usize, property: &glib::ParamSpec) -> glib::Value {
         let state = lock(&self.state);
         match property.name() {
-            "fps" => state.settings.fps.unwrap_or(gst::Fraction::new(0, 1)).to_value(),
+            "fps" => state
+                .settings
+                .fps
+                .unwrap_or(gst::Fraction::new(0, 1))
+                .to_value(),
             "latency" => state.settings.latency.to_value(),
             "stats" => state.aligner.stats().to_value(),
             name => state.settings.pairing.get(name),
@@ -117,8 +143,14 @@ impl GstObjectImpl for SyncAlign {}
 impl ElementImpl for SyncAlign {
     fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
         static METADATA: LazyLock<gst::subclass::ElementMetadata> = LazyLock::new(|| {
-            let description = "Pairs the buffers of several streams exactly, and gives each set one timestamp";
-            gst::subclass::ElementMetadata::new("Frame-exact aligner", "Generic", description, "syncview")
+            let description =
+                "Pairs the buffers of several streams exactly, and gives each set one timestamp";
+            gst::subclass::ElementMetadata::new(
+                "Frame-exact aligner",
+                "Generic",
+                description,
+                "syncview",
+            )
         });
         Some(&METADATA)
     }
@@ -134,33 +166,54 @@ impl ElementImpl for SyncAlign {
                 &any,
                 SinkPad::static_type(),
             );
-            [sink, PadTemplate::new("src_%u", PadDirection::Src, PadPresence::Sometimes, &any)]
-                .into_iter()
-                .flatten()
-                .collect()
+            [
+                sink,
+                PadTemplate::new("src_%u", PadDirection::Src, PadPresence::Sometimes, &any),
+            ]
+            .into_iter()
+            .flatten()
+            .collect()
         });
         &TEMPLATES
     }
 
-    fn request_new_pad(&self, _: &gst::PadTemplate, name: Option<&str>, _: Option<&gst::Caps>) -> Option<gst::Pad> {
+    fn request_new_pad(
+        &self,
+        _: &gst::PadTemplate,
+        name: Option<&str>,
+        _: Option<&gst::Caps>,
+    ) -> Option<gst::Pad> {
         let mut state = lock(&self.state);
-        let next = state.lanes.last().map_or(Some(0), |lane| lane.number.checked_add(1));
+        let next = state
+            .lanes
+            .last()
+            .map_or(Some(0), |lane| lane.number.checked_add(1));
         let number = name.and_then(pad_number).or(next)?;
         // Lanes are in the order of their numbers, as a set's members are.
-        let place = state.lanes.binary_search_by_key(&number, |lane| lane.number).err()?;
+        let place = state
+            .lanes
+            .binary_search_by_key(&number, |lane| lane.number)
+            .err()?;
         let (sink, src) = self.new_pads(number)?;
-        state.lanes.insert(place, Lane::new(number, sink.clone(), src.clone()));
+        state
+            .lanes
+            .insert(place, Lane::new(number, sink.clone(), src.clone()));
         state.aligner.add(number);
         drop(state);
 
         let element = self.obj();
-        element.add_pad(&sink).and_then(|()| element.add_pad(&src)).ok()?;
+        element
+            .add_pad(&sink)
+            .and_then(|()| element.add_pad(&src))
+            .ok()?;
         element.child_added(&sink, &sink.name());
         Some(sink.upcast())
     }
 
     fn release_pad(&self, sink: &gst::Pad) {
-        let Some(src) = self.interrupt(sink) else { return };
+        let Some(src) = self.interrupt(sink) else {
+            return;
+        };
         let element = self.obj();
         element.child_removed(sink, &sink.name());
         // The pad's thread may be waiting in a sink.
@@ -181,7 +234,10 @@ impl ElementImpl for SyncAlign {
         self.changed(state);
     }
 
-    fn change_state(&self, transition: gst::StateChange) -> Result<gst::StateChangeSuccess, gst::StateChangeError> {
+    fn change_state(
+        &self,
+        transition: gst::StateChange,
+    ) -> Result<gst::StateChangeSuccess, gst::StateChangeError> {
         let mut state = lock(&self.state);
         state.playing = transition.next() == gst::State::Playing;
         if transition == gst::StateChange::ReadyToPaused {

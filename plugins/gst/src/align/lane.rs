@@ -94,17 +94,38 @@ impl Lane {
 
     /// Drops the buffers. Sticky events that were still on their way are kept, since upstream will not repeat them.
     pub fn flush(&mut self) {
-        let out =
-            self.outbox.drain(..).filter_map(|item| if let Outgoing::Event(event) = item { Some(event) } else { None });
+        let out = self.outbox.drain(..).filter_map(|item| {
+            if let Outgoing::Event(event) = item {
+                Some(event)
+            } else {
+                None
+            }
+        });
         let held = self.events.drain(..).map(|(_, event)| event);
-        let coming =
-            self.inbox.drain(..).filter_map(|item| if let Incoming::Event(event) = item { Some(event) } else { None });
+        let coming = self.inbox.drain(..).filter_map(|item| {
+            if let Incoming::Event(event) = item {
+                Some(event)
+            } else {
+                None
+            }
+        });
         let lasting = |event: &gst::Event| {
-            event.is_sticky() && !matches!(event.type_(), gst::EventType::Segment | gst::EventType::Eos)
+            event.is_sticky()
+                && !matches!(event.type_(), gst::EventType::Segment | gst::EventType::Eos)
         };
-        self.events = out.chain(held).chain(coming).filter(lasting).map(|event| (0, event)).collect();
-        (self.flow, self.flushed, self.ended, self.needs_segment, self.discontinuous) =
-            (Ok(gst::FlowSuccess::Ok), true, false, true, true);
+        self.events = out
+            .chain(held)
+            .chain(coming)
+            .filter(lasting)
+            .map(|event| (0, event))
+            .collect();
+        (
+            self.flow,
+            self.flushed,
+            self.ended,
+            self.needs_segment,
+            self.discontinuous,
+        ) = (Ok(gst::FlowSuccess::Ok), true, false, true, true);
         self.primed = false;
         self.forget();
     }
@@ -117,10 +138,13 @@ impl Lane {
 
     /// Whether the input has to wait before adding a buffer. A live one may queue `backlog` of them, by running time.
     pub fn is_full(&self, next: &Timing, backlog: Option<Time>) -> bool {
-        let oldest = self
-            .inbox
-            .iter()
-            .find_map(|item| if let Incoming::Buffer(_, timing) = item { Some(timing.start) } else { None });
+        let oldest = self.inbox.iter().find_map(|item| {
+            if let Incoming::Buffer(_, timing) = item {
+                Some(timing.start)
+            } else {
+                None
+            }
+        });
         oldest.is_some_and(|oldest| {
             backlog.is_none_or(|backlog| next.start - oldest > backlog || self.inbox.len() > 1000)
         })
@@ -134,8 +158,9 @@ impl Lane {
 
     /// Gives the aligner what it needs. Events that no buffer is in front of are always taken.
     pub fn feed(&mut self, aligner: &mut Aligner<gst::Buffer>, live: bool) {
-        while let Some(item) =
-            self.inbox.pop_front_if(|item| matches!(item, Incoming::Event(_)) || aligner.needs(self.number))
+        while let Some(item) = self
+            .inbox
+            .pop_front_if(|item| matches!(item, Incoming::Event(_)) || aligner.needs(self.number))
         {
             match item {
                 Incoming::Buffer(buffer, timing) => {
@@ -145,15 +170,20 @@ impl Lane {
                 Incoming::End => aligner.finish(self.number),
                 Incoming::Event(event) => {
                     if let gst::EventView::Caps(caps) = event.view() {
-                        self.rate =
-                            caps.caps().structure(0).and_then(|fields| timing::rate(fields.get("framerate").ok()?));
+                        self.rate = caps
+                            .caps()
+                            .structure(0)
+                            .and_then(|fields| timing::rate(fields.get("framerate").ok()?));
                     }
                     self.events.push_back((self.fed, event));
                 }
             }
         }
         // Caps go ahead of the first buffer, so that upstream can ask about allocation.
-        while let Some((_, event)) = self.events.pop_front_if(|(index, event)| *index == 0 && precedes_segment(event)) {
+        while let Some((_, event)) = self
+            .events
+            .pop_front_if(|(index, event)| *index == 0 && precedes_segment(event))
+        {
             self.send_event(event);
         }
     }
@@ -161,7 +191,10 @@ impl Lane {
     fn send_event(&mut self, event: gst::Event) {
         let starts = event.type_() == gst::EventType::StreamStart;
         if !std::mem::replace(&mut self.started, true) && !starts {
-            self.outbox.push_back(Outgoing::Event(gst::event::StreamStart::new(&self.src.path_string())));
+            self.outbox
+                .push_back(Outgoing::Event(gst::event::StreamStart::new(
+                    &self.src.path_string(),
+                )));
         }
         self.has_caps |= event.type_() == gst::EventType::Caps;
         self.needs_segment |= starts;
@@ -170,8 +203,13 @@ impl Lane {
 
     /// Sends the events that came before the buffer with this index, and the segment in its place among them.
     fn catch_up(&mut self, index: u64, segment: &gst::Event) {
-        let due: Vec<_> = std::iter::from_fn(|| self.events.pop_front_if(|(before, _)| *before <= index)).collect();
-        let (first, rest): (Vec<_>, Vec<_>) = due.into_iter().map(|(_, event)| event).partition(precedes_segment);
+        let due: Vec<_> =
+            std::iter::from_fn(|| self.events.pop_front_if(|(before, _)| *before <= index))
+                .collect();
+        let (first, rest): (Vec<_>, Vec<_>) = due
+            .into_iter()
+            .map(|(_, event)| event)
+            .partition(precedes_segment);
         first.into_iter().for_each(|event| self.send_event(event));
         if std::mem::take(&mut self.needs_segment) {
             self.send_event(segment.clone());
@@ -191,8 +229,9 @@ impl Lane {
     /// Sends this lane's part of a set.
     pub fn send(&mut self, member: &Member<gst::Buffer>, set: &Departure<'_>) {
         let Some(taken) = &member.taken else {
-            let gap =
-                gst::event::Gap::builder(set.pts).duration(set.duration).other_field("record", set.record.clone());
+            let gap = gst::event::Gap::builder(set.pts)
+                .duration(set.duration)
+                .other_field("record", set.record.clone());
             return self.send_gap(gap.build(), set.segment);
         };
         self.primed = true;
@@ -220,5 +259,8 @@ impl Lane {
 }
 
 fn precedes_segment(event: &gst::Event) -> bool {
-    matches!(event.type_(), gst::EventType::StreamStart | gst::EventType::Caps)
+    matches!(
+        event.type_(),
+        gst::EventType::StreamStart | gst::EventType::Caps
+    )
 }

@@ -35,10 +35,13 @@ pub fn properties() -> Vec<glib::ParamSpec> {
         .minimum(gst::Fraction::new(0, 1))
         .maximum(gst::Fraction::new(100_000, 1))
         .default_value(gst::Fraction::new(0, 1));
-    let latency =
-        glib::ParamSpecUInt64::builder("latency").blurb("When live, the nanoseconds that a set waits for a late input");
-    [fps.mutable_playing().build(), latency.mutable_playing().build()]
-        .into_iter()
-        .chain(Pairing::properties())
-        .collect()
+    let latency = glib::ParamSpecUInt64::builder("latency")
+        .blurb("When live, the nanoseconds that a set waits for a late input");
+    [
+        fps.mutable_playing().build(),
+        latency.mutable_playing().build(),
+    ]
+    .into_iter()
+    .chain(Pairing::properties())
+    .collect()
 }

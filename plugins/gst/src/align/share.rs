@@ -26,7 +26,10 @@ mod imp {
     impl GstObjectImpl for Sharer {}
 
     impl BufferPoolImpl for Sharer {
-        fn alloc_buffer(&self, _: Option<&gst::BufferPoolAcquireParams>) -> Result<gst::Buffer, gst::FlowError> {
+        fn alloc_buffer(
+            &self,
+            _: Option<&gst::BufferPoolAcquireParams>,
+        ) -> Result<gst::Buffer, gst::FlowError> {
             Ok(gst::Buffer::new())
         }
 
@@ -44,7 +47,9 @@ glib::wrapper! {
 impl Sharer {
     pub fn new() -> Self {
         let this: Self = glib::Object::new();
-        this.set_config(this.config()).and_then(|()| this.set_active(true)).expect("a new pool with no memory starts");
+        this.set_config(this.config())
+            .and_then(|()| this.set_active(true))
+            .expect("a new pool with no memory starts");
         this
     }
 
@@ -52,8 +57,12 @@ impl Sharer {
     pub fn share(&self, original: &gst::Buffer) -> gst::Buffer {
         let everything = gst::BUFFER_COPY_METADATA | gst::BufferCopyFlags::MEMORY;
         let pooled = self.acquire_buffer(None).ok();
-        let pooled =
-            pooled.and_then(|mut buffer| original.copy_into(buffer.make_mut(), everything, ..).ok().map(|()| buffer));
+        let pooled = pooled.and_then(|mut buffer| {
+            original
+                .copy_into(buffer.make_mut(), everything, ..)
+                .ok()
+                .map(|()| buffer)
+        });
         let mut buffer = pooled.unwrap_or_else(|| original.copy());
         gst::ParentBufferMeta::add(buffer.make_mut(), original);
         buffer
@@ -71,12 +80,17 @@ mod tests {
         let mut config = pool.config();
         // Memory this large comes fresh from the system, and so is zero unless it has been kept.
         config.set_params(None, 64 << 20, 0, 1);
-        pool.set_config(config).and_then(|()| pool.set_active(true)).unwrap();
+        pool.set_config(config)
+            .and_then(|()| pool.set_active(true))
+            .unwrap();
         let mut original = pool.acquire_buffer(None).unwrap();
         original.make_mut().map_writable().unwrap()[100] = 7;
         let shared = Sharer::new().share(&original);
         drop(original);
         drop(shared);
-        assert_eq!(pool.acquire_buffer(None).unwrap().map_readable().unwrap()[100], 7);
+        assert_eq!(
+            pool.acquire_buffer(None).unwrap().map_readable().unwrap()[100],
+            7
+        );
     }
 }

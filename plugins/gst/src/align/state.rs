@@ -66,12 +66,15 @@ impl Default for State {
 
 impl State {
     pub fn lane(&mut self, pad: &gst::Pad) -> Option<&mut Lane> {
-        self.lanes.iter_mut().find(|lane| lane.sink == *pad || lane.src == *pad)
+        self.lanes
+            .iter_mut()
+            .find(|lane| lane.sink == *pad || lane.src == *pad)
     }
 
     /// How long after its running time a set is made at the latest, if any input is live.
     pub fn patience(&self) -> Option<Time> {
-        self.upstream_latency.map(|upstream| upstream + self.own_latency())
+        self.upstream_latency
+            .map(|upstream| upstream + self.own_latency())
     }
 
     pub fn own_latency(&self) -> Time {
@@ -80,13 +83,19 @@ impl State {
 
     /// The set that is waiting for an input.
     pub fn pending(&self) -> Option<Time> {
-        self.aligner.pending().filter(|_| !self.ended && !self.is_suspended() && self.has_room())
+        self.aligner
+            .pending()
+            .filter(|_| !self.ended && !self.is_suspended() && self.has_room())
     }
 
     pub fn announce(&mut self, segment: Segment, seqnum: gst::Seqnum) {
-        self.announcement = gst::event::Segment::builder(&segment).seqnum(seqnum).build();
+        self.announcement = gst::event::Segment::builder(&segment)
+            .seqnum(seqnum)
+            .build();
         self.segment = segment;
-        self.lanes.iter_mut().for_each(|lane| lane.needs_segment = true);
+        self.lanes
+            .iter_mut()
+            .for_each(|lane| lane.needs_segment = true);
     }
 
     /// Begins again from running time 0.
@@ -98,7 +107,10 @@ impl State {
 
     /// Goes back to how it was made, but for its settings and pads. The totals stay until it is started again.
     pub fn reset(&mut self) {
-        let lanes = self.lanes.drain(..).map(|lane| Lane::new(lane.number, lane.sink, lane.src));
+        let lanes = self
+            .lanes
+            .drain(..)
+            .map(|lane| Lane::new(lane.number, lane.sink, lane.src));
         *self = Self {
             settings: self.settings,
             lanes: lanes.collect(),
@@ -115,7 +127,9 @@ impl State {
         match errors().find(|error| !matches!(error, Eos | Flushing | NotLinked)) {
             Some(failure) => Err(failure),
             None if self.ended && !self.is_suspended() => Err(Eos),
-            None if errors().filter(|&error| error != Flushing).count() < self.lanes.len() => Ok(gst::FlowSuccess::Ok),
+            None if errors().filter(|&error| error != Flushing).count() < self.lanes.len() => {
+                Ok(gst::FlowSuccess::Ok)
+            }
             None => Err(errors().find(|&error| error == Eos).unwrap_or(NotLinked)),
         }
     }
@@ -135,8 +149,19 @@ impl State {
     /// Lets the outboxes hold more, if they may. An output that takes nothing may be waiting for another, as behind a
     /// muxer, or in preroll while an encoder on the other has only had gaps.
     pub fn deepen(&mut self) -> bool {
-        let size = |item: &Outgoing| if let Outgoing::Buffer(buffer) = item { buffer.size() } else { 0 };
-        let bytes: usize = self.lanes.iter().flat_map(|lane| &lane.outbox).map(size).sum();
+        let size = |item: &Outgoing| {
+            if let Outgoing::Buffer(buffer) = item {
+                buffer.size()
+            } else {
+                0
+            }
+        };
+        let bytes: usize = self
+            .lanes
+            .iter()
+            .flat_map(|lane| &lane.outbox)
+            .map(size)
+            .sum();
         let may = 2 * self.depth <= DEEPEST_OUTBOX.0 && 2 * bytes <= DEEPEST_OUTBOX.1;
         self.depth *= if may { 2 } else { 1 };
         may
@@ -151,12 +176,17 @@ impl State {
         while !self.is_suspended() {
             let live = self.upstream_latency.is_some();
             let waiting_for = self.configure();
-            self.lanes.iter_mut().for_each(|lane| lane.feed(&mut self.aligner, live));
+            self.lanes
+                .iter_mut()
+                .for_each(|lane| lane.feed(&mut self.aligner, live));
             if self.configure() != waiting_for {
                 continue;
             }
             if self.ended {
-                return self.lanes.iter_mut().for_each(|lane| lane.end(&self.announcement));
+                return self
+                    .lanes
+                    .iter_mut()
+                    .for_each(|lane| lane.end(&self.announcement));
             }
             if !self.has_room() {
                 return self.prime_newcomers();
@@ -169,13 +199,22 @@ impl State {
                     if let Some((segment, seqnum)) = self.upcoming.due(set.start) {
                         self.announce(segment, seqnum);
                     }
-                    let Some((pts, duration)) = timing::stamp(&self.segment, set.start, set.end) else {
+                    let Some((pts, duration)) = timing::stamp(&self.segment, set.start, set.end)
+                    else {
                         self.ended = !self.segment.flags().contains(gst::SegmentFlags::SEGMENT);
                         continue;
                     };
-                    self.segment.set_position(if self.segment.rate() < 0.0 { pts } else { pts + duration });
-                    let departure =
-                        Departure { pts, duration, record: &self.aligner.account(&set), segment: &self.announcement };
+                    self.segment.set_position(if self.segment.rate() < 0.0 {
+                        pts
+                    } else {
+                        pts + duration
+                    });
+                    let departure = Departure {
+                        pts,
+                        duration,
+                        record: &self.aligner.account(&set),
+                        segment: &self.announcement,
+                    };
                     for (lane, member) in self.lanes.iter_mut().zip(&set.members) {
                         lane.flushed = false;
                         lane.send(member, &departure);
@@ -187,7 +226,11 @@ impl State {
 
     /// While the other sinks wait in preroll no set is made, so the sink of a pad added then would never preroll.
     fn prime_newcomers(&mut self) {
-        if self.lanes.iter().any(|lane| lane.primed && lane.outbox.len() >= self.depth) {
+        if self
+            .lanes
+            .iter()
+            .any(|lane| lane.primed && lane.outbox.len() >= self.depth)
+        {
             for lane in self.lanes.iter_mut().filter(|lane| !lane.primed) {
                 lane.send_gap(
                     gst::event::Gap::builder(self.segment.position().unwrap_or_default()).build(),
@@ -199,10 +242,19 @@ impl State {
 
     /// Brings the aligner up to date with the settings and caps, and returns what it is then waiting for.
     fn configure(&mut self) -> (Option<Time>, usize) {
-        let rate =
-            self.settings.fps.and_then(timing::rate).or_else(|| self.lanes.iter().filter_map(|lane| lane.rate).max());
-        self.aligner.configure(self.settings.pairing, rate.map(|rate| timing::sped_up(rate, self.segment.rate())));
+        let rate = self
+            .settings
+            .fps
+            .and_then(timing::rate)
+            .or_else(|| self.lanes.iter().filter_map(|lane| lane.rate).max());
+        self.aligner.configure(
+            self.settings.pairing,
+            rate.map(|rate| timing::sped_up(rate, self.segment.rate())),
+        );
         let fed = |lane: &&Lane| self.aligner.needs(lane.number) && !lane.inbox.is_empty();
-        (self.aligner.pending(), self.lanes.iter().filter(fed).count())
+        (
+            self.aligner.pending(),
+            self.lanes.iter().filter(fed).count(),
+        )
     }
 }

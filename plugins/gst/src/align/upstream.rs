@@ -13,7 +13,12 @@ use crate::{lock, pad_number};
 impl SyncAlign {
     fn timeline(&self) -> (Segment, Vec<seek::Input>) {
         let state = lock(&self.state);
-        let inputs = state.lanes.iter().map(|lane| (lane.sink.clone().upcast(), lock(&lane.sink.imp().clock).offset));
+        let inputs = state.lanes.iter().map(|lane| {
+            (
+                lane.sink.clone().upcast(),
+                lock(&lane.sink.imp().clock).offset,
+            )
+        });
         (state.segment.clone(), inputs.collect())
     }
 
@@ -23,7 +28,9 @@ impl SyncAlign {
                 // Every sink sends the same seek.
                 let mut last = lock(&self.seeking);
                 let repeated = last.filter(|&(seqnum, _)| seqnum == event.seqnum());
-                return last.insert(repeated.unwrap_or_else(|| (event.seqnum(), self.seek(asked)))).1;
+                return last
+                    .insert(repeated.unwrap_or_else(|| (event.seqnum(), self.seek(asked))))
+                    .1;
             }
             // Inputs that dropped buffers of their own choosing would no longer pair. A sink still drops what is late.
             gst::EventView::Qos(_) => return true,
@@ -34,10 +41,17 @@ impl SyncAlign {
 
     fn seek(&self, asked: &gst::event::Seek) -> bool {
         let (mut segment, inputs) = self.timeline();
-        let Some(seek) = Seek::new(asked, &segment, &inputs) else { return false };
+        let Some(seek) = Seek::new(asked, &segment, &inputs) else {
+            return false;
+        };
         let mut state = lock(&self.state);
         state.seeking = true;
-        state.unflushed = state.lanes.iter().map(|lane| lane.number).filter(|_| seek.flushes()).collect();
+        state.unflushed = state
+            .lanes
+            .iter()
+            .map(|lane| lane.number)
+            .filter(|_| seek.flushes())
+            .collect();
         drop(state);
 
         let refuses = |(pad, offset): &&seek::Input| {
@@ -45,7 +59,11 @@ impl SyncAlign {
             clock.inspect(|clock| lock(clock).expect(seek.sought(*offset, &inputs)));
             !pad.push_event(seek.event(*offset))
         };
-        let refusing: Vec<_> = inputs.iter().filter(refuses).filter_map(|(pad, _)| pad_number(&pad.name())).collect();
+        let refusing: Vec<_> = inputs
+            .iter()
+            .filter(refuses)
+            .filter_map(|(pad, _)| pad_number(&pad.name()))
+            .collect();
 
         let mut state = lock(&self.state);
         state.unflushed.retain(|number| !refusing.contains(number));
@@ -67,10 +85,16 @@ impl SyncAlign {
     pub(super) fn announce_latency(&self) {
         let mut state = lock(&self.state);
         let own = state.own_latency();
-        if state.reported_latency.take_if(|reported| (*reported - own).abs() > Time::from_millis(5)).is_some() {
+        if state
+            .reported_latency
+            .take_if(|reported| (*reported - own).abs() > Time::from_millis(5))
+            .is_some()
+        {
             drop(state);
             // Without a bus there is nobody to tell.
-            let _ = self.obj().post_message(gst::message::Latency::builder().src(&*self.obj()).build());
+            let _ = self
+                .obj()
+                .post_message(gst::message::Latency::builder().src(&*self.obj()).build());
         }
     }
 
@@ -88,8 +112,16 @@ impl SyncAlign {
         let patience = state.patience();
         self.changed(state);
         // An input can queue for as long as sets wait.
-        patience
-            .map(|patience| (patience, answers.iter().filter_map(|(_, most)| *most).min().map(|most| most + patience)))
+        patience.map(|patience| {
+            (
+                patience,
+                answers
+                    .iter()
+                    .filter_map(|(_, most)| *most)
+                    .min()
+                    .map(|most| most + patience),
+            )
+        })
     }
 
     pub(super) fn src_query(&self, src: &gst::Pad, query: &mut gst::QueryRef) -> bool {

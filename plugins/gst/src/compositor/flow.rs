@@ -41,15 +41,26 @@ pub(super) struct State {
 
 impl SyncCompositor {
     pub(super) fn pads(&self) -> Vec<SinkPad> {
-        self.obj().sink_pads().into_iter().filter_map(|pad| pad.downcast().ok()).collect()
+        self.obj()
+            .sink_pads()
+            .into_iter()
+            .filter_map(|pad| pad.downcast().ok())
+            .collect()
     }
 
     pub(super) fn offsets(&self) -> Vec<seek::Input> {
-        self.pads().into_iter().map(|pad| (pad.clone().upcast(), lock(&pad.imp().clock).offset)).collect()
+        self.pads()
+            .into_iter()
+            .map(|pad| (pad.clone().upcast(), lock(&pad.imp().clock).offset))
+            .collect()
     }
 
     pub(super) fn segment(&self) -> Segment {
-        self.obj().src_pad().segment().downcast().unwrap_or_default()
+        self.obj()
+            .src_pad()
+            .segment()
+            .downcast()
+            .unwrap_or_default()
     }
 
     pub(super) fn fail(&self, cause: &str) -> gst::FlowError {
@@ -63,12 +74,16 @@ impl SyncCompositor {
         let mut state = lock(&self.state);
         state.inputs.follow(&pads);
         let settings = *lock(&self.settings);
-        let rate = state.output.as_ref().and_then(|output| timing::rate(output.info.fps()));
-        let rate = rate.or_else(|| timing::rate(Wish::new(&state.inputs.sources(), &settings).rate?));
-        state
-            .inputs
-            .aligner
-            .configure(settings.pairing, Some(timing::sped_up(rate.unwrap_or_default(), segment.rate())));
+        let rate = state
+            .output
+            .as_ref()
+            .and_then(|output| timing::rate(output.info.fps()));
+        let rate =
+            rate.or_else(|| timing::rate(Wish::new(&state.inputs.sources(), &settings).rate?));
+        state.inputs.aligner.configure(
+            settings.pairing,
+            Some(timing::sped_up(rate.unwrap_or_default(), segment.rate())),
+        );
         state
     }
 
@@ -81,7 +96,9 @@ impl SyncCompositor {
     /// The running time at which the output begins.
     pub(super) fn origin(&self) -> Time {
         let segment = self.segment();
-        segment.to_running_time(segment.position()).map_or(Time::ZERO, time)
+        segment
+            .to_running_time(segment.position())
+            .map_or(Time::ZERO, time)
     }
 
     pub(super) fn decide(&self, timeout: bool) -> Result<Set, gst::FlowError> {
@@ -131,11 +148,17 @@ impl SyncCompositor {
                 Err(gst::FlowError::Eos)
             };
         };
-        aggregator.set_position(if segment.rate() < 0.0 { pts } else { pts + duration });
+        aggregator.set_position(if segment.rate() < 0.0 {
+            pts
+        } else {
+            pts + duration
+        });
         if let Some(stream_time) = segment.to_stream_time(pts) {
             // An object without controllers has nothing to set.
             let _ = aggregator.sync_values(stream_time);
-            self.pads().iter().for_each(|pad| drop(pad.sync_values(stream_time)));
+            self.pads()
+                .iter()
+                .for_each(|pad| drop(pad.sync_values(stream_time)));
         }
         let settings = *lock(&self.settings);
         let mut state = lock(&self.state);
@@ -143,7 +166,11 @@ impl SyncCompositor {
         let (sources, record) = (state.inputs.sources(), state.inputs.aligner.account(&set));
         let outdated = state.wish != Some(Wish::new(&sources, &settings));
         let late = set.start < state.too_late;
-        *(if late { &mut state.dropped } else { &mut state.processed }) += 1;
+        *(if late {
+            &mut state.dropped
+        } else {
+            &mut state.processed
+        }) += 1;
         let counts = [state.processed, state.dropped].map(gst::format::Buffers::from_u64);
         drop(state);
 
@@ -154,18 +181,35 @@ impl SyncCompositor {
                 .timestamp(pts)
                 .duration(duration);
             // Without a bus there is nobody to tell.
-            let _ = aggregator.post_message(message.stats(counts[0], counts[1]).src(&*aggregator).build());
+            let _ = aggregator.post_message(
+                message
+                    .stats(counts[0], counts[1])
+                    .src(&*aggregator)
+                    .build(),
+            );
             return Ok(gst::FlowSuccess::Ok);
         }
         if outdated && !aggregator.negotiate() {
-            let flushing = aggregator.src_pad().pad_flags().contains(gst::PadFlags::FLUSHING);
-            return Err(if flushing { gst::FlowError::Flushing } else { gst::FlowError::NotNegotiated });
+            let flushing = aggregator
+                .src_pad()
+                .pad_flags()
+                .contains(gst::PadFlags::FLUSHING);
+            return Err(if flushing {
+                gst::FlowError::Flushing
+            } else {
+                gst::FlowError::NotNegotiated
+            });
         }
         // Until some pad has caps, time passes with no output.
-        let Some(output) = lock(&self.state).output.clone() else { return Ok(gst::FlowSuccess::Ok) };
-        let pool = aggregator.buffer_pool().ok_or(gst::FlowError::NotNegotiated)?;
-        pool.set_active(true)
-            .map_err(|_| self.fail("the output's buffer pool cannot be started; memory may have run out"))?;
+        let Some(output) = lock(&self.state).output.clone() else {
+            return Ok(gst::FlowSuccess::Ok);
+        };
+        let pool = aggregator
+            .buffer_pool()
+            .ok_or(gst::FlowError::NotNegotiated)?;
+        pool.set_active(true).map_err(|_| {
+            self.fail("the output's buffer pool cannot be started; memory may have run out")
+        })?;
         let mut buffer = pool.acquire_buffer(None)?;
         let writable = buffer.make_mut();
         writable.set_pts(pts);
@@ -184,7 +228,10 @@ impl SyncCompositor {
     pub(super) fn seek_without_flush(&self, seek: &Seek, inputs: &[seek::Input]) -> bool {
         let segment = self.segment();
         lock(&self.state).upcoming.add(seek, &segment);
-        let accepted = inputs.iter().filter(|(pad, offset)| pad.push_event(seek.event(*offset))).count();
+        let accepted = inputs
+            .iter()
+            .filter(|(pad, offset)| pad.push_event(seek.event(*offset)))
+            .count();
         if accepted == 0 {
             lock(&self.state).upcoming.cancel();
         }
@@ -197,10 +244,9 @@ impl SyncCompositor {
             lock(&pad.downcast_ref::<SinkPad>()?.imp().clock).expect(seek.sought(*offset, inputs));
             let (peer, own) = (pad.peer()?, seek.event(*offset));
             let probe = peer.add_probe(gst::PadProbeType::EVENT_UPSTREAM, move |_, info| {
-                if info
-                    .event()
-                    .is_some_and(|event| event.type_() == gst::EventType::Seek && event.seqnum() == own.seqnum())
-                {
+                if info.event().is_some_and(|event| {
+                    event.type_() == gst::EventType::Seek && event.seqnum() == own.seqnum()
+                }) {
                     info.data = Some(gst::PadProbeData::Event(own.clone()));
                 }
                 gst::PadProbeReturn::Ok
@@ -209,7 +255,9 @@ impl SyncCompositor {
         };
         let probes: Vec<_> = inputs.iter().filter_map(translate).collect();
         let done = self.parent_src_event(seek.event(Time::ZERO));
-        probes.into_iter().for_each(|(peer, probe)| peer.remove_probe(probe));
+        probes
+            .into_iter()
+            .for_each(|(peer, probe)| peer.remove_probe(probe));
         done
     }
 }

@@ -75,7 +75,8 @@ impl GstObjectImpl for SyncCompositor {}
 impl ElementImpl for SyncCompositor {
     fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
         static METADATA: LazyLock<gst::subclass::ElementMetadata> = LazyLock::new(|| {
-            let description = "Pairs the frames of several video streams exactly, and composites them";
+            let description =
+                "Pairs the frames of several video streams exactly, and composites them";
             gst::subclass::ElementMetadata::new(
                 "Frame-exact compositor",
                 "Filter/Editor/Video/Compositor",
@@ -89,7 +90,10 @@ impl ElementImpl for SyncCompositor {
     fn pad_templates() -> &'static [gst::PadTemplate] {
         static TEMPLATES: LazyLock<Vec<gst::PadTemplate>> = LazyLock::new(|| {
             use gst::{PadDirection, PadPresence, PadTemplate};
-            let (inputs, outputs) = (output::caps(video::input_formats()), output::caps(output::FORMATS));
+            let (inputs, outputs) = (
+                output::caps(video::input_formats()),
+                output::caps(output::FORMATS),
+            );
             let sink = PadTemplate::with_gtype(
                 "sink_%u",
                 PadDirection::Sink,
@@ -133,13 +137,16 @@ crate::pads_as_children!(SyncCompositor);
 impl AggregatorImpl for SyncCompositor {
     fn start(&self) -> Result<(), gst::ErrorMessage> {
         let backend = lock(&self.settings).backend();
-        let painter =
-            Painter::new(backend).map_err(|error| gst::error_msg!(gst::ResourceError::NotFound, ("{}", error)))?;
+        let painter = Painter::new(backend)
+            .map_err(|error| gst::error_msg!(gst::ResourceError::NotFound, ("{}", error)))?;
         gst::info!(CAT, imp = self, "drawing on the {}", painter.describe());
         *lock(&self.backend) = painter.describe();
         *lock(&self.painter) = Some(painter);
         let mut state = lock(&self.state);
-        *state = State { inputs: std::mem::take(&mut state.inputs), ..State::default() };
+        *state = State {
+            inputs: std::mem::take(&mut state.inputs),
+            ..State::default()
+        };
         state.inputs.aligner.reset();
         drop(state);
         self.set_latency_for(Rate::default());
@@ -157,10 +164,19 @@ impl AggregatorImpl for SyncCompositor {
 
     fn flush(&self) -> Flow {
         let segment = self.segment();
-        self.obj().set_position(if segment.rate() < 0.0 { segment.stop() } else { segment.start() });
+        self.obj().set_position(if segment.rate() < 0.0 {
+            segment.stop()
+        } else {
+            segment.start()
+        });
         let mut state = lock(&self.state);
         state.inputs.restart(Time::ZERO);
-        (state.running, state.too_late, state.idle_until, state.upcoming) = Default::default();
+        (
+            state.running,
+            state.too_late,
+            state.idle_until,
+            state.upcoming,
+        ) = Default::default();
         drop(state);
         self.parent_flush()
     }
@@ -169,8 +185,11 @@ impl AggregatorImpl for SyncCompositor {
         let origin = self.origin();
         // The base class holds a lock here that adding a pad takes second, so the pads are not looked at.
         let mut state = lock(&self.state);
-        state.deadline =
-            Some(if state.running { state.inputs.aligner.pending().unwrap_or(state.idle_until) } else { origin });
+        state.deadline = Some(if state.running {
+            state.inputs.aligner.pending().unwrap_or(state.idle_until)
+        } else {
+            origin
+        });
         state.deadline.map(clock_time)
     }
 
@@ -179,8 +198,14 @@ impl AggregatorImpl for SyncCompositor {
     }
 
     fn sink_event(&self, pad: &gst_base::AggregatorPad, event: gst::Event) -> bool {
-        if !pad.downcast_ref::<SinkPad>().is_some_and(|pad| pad.imp().note(&event)) {
-            let _ = self.fail(&format!("{}: these caps cannot be read: {event:?}", pad.name()));
+        if !pad
+            .downcast_ref::<SinkPad>()
+            .is_some_and(|pad| pad.imp().note(&event))
+        {
+            let _ = self.fail(&format!(
+                "{}: these caps cannot be read: {event:?}",
+                pad.name()
+            ));
             return false;
         }
         if event.type_() == gst::EventType::Caps && lock(&self.state).processed == 0 {
@@ -199,14 +224,19 @@ impl AggregatorImpl for SyncCompositor {
             gst::EventView::Seek(asked) => {
                 let inputs = self.offsets();
                 Seek::new(asked, &self.segment(), &inputs).is_some_and(|seek| {
-                    if seek.flushes() { self.seek(&seek, &inputs) } else { self.seek_without_flush(&seek, &inputs) }
+                    if seek.flushes() {
+                        self.seek(&seek, &inputs)
+                    } else {
+                        self.seek_without_flush(&seek, &inputs)
+                    }
                 })
             }
             // Inputs that dropped frames of their own choosing would no longer pair, so whole sets are dropped here.
             gst::EventView::Qos(qos) => {
                 let (_, _, lateness, timestamp) = qos.get();
                 let margin = Time::from_nanos(lateness.max(0).saturating_mul(2));
-                lock(&self.state).too_late = timestamp.map_or(Time::ZERO, |timestamp| time(timestamp) + margin);
+                lock(&self.state).too_late =
+                    timestamp.map_or(Time::ZERO, |timestamp| time(timestamp) + margin);
                 true
             }
             _ => self.parent_src_event(event),
@@ -217,7 +247,8 @@ impl AggregatorImpl for SyncCompositor {
         if let gst::QueryViewMut::Caps(_) | gst::QueryViewMut::Latency(_) = query.view_mut() {
             return self.parent_src_query(query);
         }
-        seek::answer(query, &self.segment(), &self.offsets()).unwrap_or_else(|| self.parent_src_query(query))
+        seek::answer(query, &self.segment(), &self.offsets())
+            .unwrap_or_else(|| self.parent_src_query(query))
     }
 
     fn update_src_caps(&self, allowed: &gst::Caps) -> Result<gst::Caps, gst::FlowError> {
@@ -233,7 +264,9 @@ impl AggregatorImpl for SyncCompositor {
 
     fn negotiated_src_caps(&self, caps: &gst::Caps) -> Result<(), gst::LoggableError> {
         let Some(output) = output::canvas(caps) else {
-            let _ = self.fail(&format!("only SDR can be drawn, not {caps}; ask for another colorimetry"));
+            let _ = self.fail(&format!(
+                "only SDR can be drawn, not {caps}; ask for another colorimetry"
+            ));
             return Err(gst::loggable_error!(CAT, "the output caps cannot be drawn"));
         };
         self.set_latency_for(timing::rate(output.info.fps()).unwrap_or_default());
@@ -241,7 +274,10 @@ impl AggregatorImpl for SyncCompositor {
         self.parent_negotiated_src_caps(caps)
     }
 
-    fn decide_allocation(&self, query: &mut gst::query::Allocation) -> Result<(), gst::LoggableError> {
+    fn decide_allocation(
+        &self,
+        query: &mut gst::query::Allocation,
+    ) -> Result<(), gst::LoggableError> {
         output::decide_pool(query)
     }
 }

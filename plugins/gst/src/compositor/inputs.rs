@@ -57,7 +57,9 @@ impl Inputs {
             self.aligner.remove(gone.number);
         }
         for pad in pads {
-            if let Some(number) = pad_number(&pad.name()).filter(|_| self.lanes.iter().all(|lane| lane.pad != *pad)) {
+            if let Some(number) =
+                pad_number(&pad.name()).filter(|_| self.lanes.iter().all(|lane| lane.pad != *pad))
+            {
                 self.aligner.add(number);
                 self.lanes.push(Lane {
                     pad: pad.clone(),
@@ -70,7 +72,11 @@ impl Inputs {
                 });
             }
         }
-        for lane in self.lanes.iter_mut().filter(|lane| lane.pad.imp().flushed.swap(false, Ordering::SeqCst)) {
+        for lane in self
+            .lanes
+            .iter_mut()
+            .filter(|lane| lane.pad.imp().flushed.swap(false, Ordering::SeqCst))
+        {
             self.aligner.clear(lane.number);
             (lane.seen, lane.ignored, lane.delivered) = (None, false, false);
         }
@@ -78,7 +84,9 @@ impl Inputs {
 
     pub fn restart(&mut self, origin: Time) {
         self.aligner.restart(origin);
-        self.lanes.iter_mut().for_each(|lane| (lane.seen, lane.ignored, lane.delivered) = (None, false, false));
+        self.lanes
+            .iter_mut()
+            .for_each(|lane| (lane.seen, lane.ignored, lane.delivered) = (None, false, false));
     }
 
     /// Lets go of every buffer and pad, when the element stops. The totals stay.
@@ -92,19 +100,25 @@ impl Inputs {
     pub fn feed(&mut self, live: bool, ignore_inactive: bool) -> Result<bool, String> {
         let is_inactive = |lane: &Lane| live && ignore_inactive && lane.is_silent();
         let others_ended = self.lanes.iter().any(|lane| lane.pad.is_eos())
-            && self.lanes.iter().all(|lane| lane.pad.is_eos() || is_inactive(lane));
+            && self
+                .lanes
+                .iter()
+                .all(|lane| lane.pad.is_eos() || is_inactive(lane));
         let mut stirred = false;
         for lane in &mut self.lanes {
             let inactive = is_inactive(lane);
-            if std::mem::replace(&mut lane.ignored, inactive) != inactive || (inactive && others_ended) {
+            if std::mem::replace(&mut lane.ignored, inactive) != inactive
+                || (inactive && others_ended)
+            {
                 self.aligner.clear(lane.number);
             }
             match inactive {
                 true if others_ended => self.aligner.finish(lane.number),
                 true => self.aligner.advance(lane.number, Time::MAX),
                 false => {
-                    stirred |=
-                        lane.feed(&mut self.aligner, live).map_err(|cause| format!("{}: {cause}", lane.pad.name()))?
+                    stirred |= lane
+                        .feed(&mut self.aligner, live)
+                        .map_err(|cause| format!("{}: {cause}", lane.pad.name()))?
                 }
             }
         }
@@ -112,7 +126,9 @@ impl Inputs {
     }
 
     pub fn note_timeout(&mut self) {
-        self.lanes.iter_mut().for_each(|lane| lane.waited_for = true);
+        self.lanes
+            .iter_mut()
+            .for_each(|lane| lane.waited_for = true);
     }
 
     /// The pads in the order of their numbers.
@@ -130,8 +146,11 @@ impl Inputs {
     /// Hides the frames that their pads' settings do not let stay, and notes what the rest hold.
     pub fn present(&mut self, set: &mut Set) {
         for member in &mut set.members {
-            let Some((lane, taken)) =
-                self.lanes.iter_mut().find(|lane| lane.number == member.pad).zip(member.taken.as_ref())
+            let Some((lane, taken)) = self
+                .lanes
+                .iter_mut()
+                .find(|lane| lane.number == member.pad)
+                .zip(member.taken.as_ref())
             else {
                 continue;
             };
@@ -139,7 +158,9 @@ impl Inputs {
             let settings = lock(&lane.pad.imp().settings);
             let stays = match member.state {
                 State::Ended => settings.repeat_after_eos,
-                _ => settings.max_last_buffer_repeat.is_none_or(|limit| set.start - taken.timing.end <= time(limit)),
+                _ => settings
+                    .max_last_buffer_repeat
+                    .is_none_or(|limit| set.start - taken.timing.end <= time(limit)),
             };
             if !stays {
                 member.hide();
@@ -154,7 +175,11 @@ impl Lane {
         self.waited_for && !self.delivered && !self.pad.has_buffer() && !self.pad.is_eos()
     }
 
-    fn feed(&mut self, aligner: &mut Aligner<Arc<Input>>, live: bool) -> Result<bool, &'static str> {
+    fn feed(
+        &mut self,
+        aligner: &mut Aligner<Arc<Input>>,
+        live: bool,
+    ) -> Result<bool, &'static str> {
         let mut took = false;
         while aligner.needs(self.number) {
             if self.seen.take().is_some() {
@@ -170,16 +195,23 @@ impl Lane {
         Ok(false)
     }
 
-    fn push(&mut self, aligner: &mut Aligner<Arc<Input>>, buffer: gst::Buffer, live: bool) -> Result<(), &'static str> {
+    fn push(
+        &mut self,
+        aligner: &mut Aligner<Arc<Input>>,
+        buffer: gst::Buffer,
+        live: bool,
+    ) -> Result<(), &'static str> {
         let segment = self.pad.segment();
-        let timing = lock(&self.pad.imp().clock).place(&segment, buffer.pts(), buffer.duration())?;
+        let timing =
+            lock(&self.pad.imp().clock).place(&segment, buffer.pts(), buffer.duration())?;
         let is_gap = buffer.flags().contains(gst::BufferFlags::GAP) && buffer.size() == 0;
         let input = match self.pad.imp().stream() {
             _ if is_gap => None,
             None => return Err("a buffer came before any caps"),
             Some(stream) => {
-                let stream_time =
-                    segment.downcast_ref::<gst::ClockTime>().and_then(|segment| segment.to_stream_time(timing.pts));
+                let stream_time = segment
+                    .downcast_ref::<gst::ClockTime>()
+                    .and_then(|segment| segment.to_stream_time(timing.pts));
                 Some(Arc::new(Input::new(buffer.clone(), stream, stream_time)))
             }
         };

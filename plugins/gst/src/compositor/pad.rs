@@ -99,7 +99,10 @@ impl SinkPad {
                 None => return true,
             },
             gst::EventView::Segment(segment) => {
-                segment.segment().downcast_ref().inspect(|segment| lock(&self.clock).new_segment(segment));
+                segment
+                    .segment()
+                    .downcast_ref()
+                    .inspect(|segment| lock(&self.clock).new_segment(segment));
                 return true;
             }
             gst::EventView::FlushStop(_) => {
@@ -133,7 +136,11 @@ impl ObjectImpl for SinkPad {
     fn properties() -> &'static [glib::ParamSpec] {
         static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> = LazyLock::new(|| {
             let pixels = |name, blurb, usual| {
-                glib::ParamSpecInt::builder(name).blurb(blurb).default_value(usual).controllable().build()
+                glib::ParamSpecInt::builder(name)
+                    .blurb(blurb)
+                    .default_value(usual)
+                    .controllable()
+                    .build()
             };
             vec![
                 pixels("xpos", "The picture's left edge", 0),

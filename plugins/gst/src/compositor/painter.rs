@@ -23,7 +23,11 @@ pub struct Painter {
 
 impl Painter {
     pub fn new(backend: Backend) -> syncview::Result<Self> {
-        Ok(Self { renderer: Renderer::new(backend)?, labeller: Labeller::default(), checker: None })
+        Ok(Self {
+            renderer: Renderer::new(backend)?,
+            labeller: Labeller::default(),
+            checker: None,
+        })
     }
 
     pub fn describe(&self) -> String {
@@ -47,15 +51,27 @@ impl Painter {
             .planes_data_mut()
             .into_iter()
             .zip(strides)
-            .map(|(data, stride)| PlaneMut { data, stride: stride.max(0) as usize });
-        let drawn = Canvas::new(output.format, planes).and_then(|mut canvas| self.renderer.render(scene, &mut canvas));
+            .map(|(data, stride)| PlaneMut {
+                data,
+                stride: stride.max(0) as usize,
+            });
+        let drawn = Canvas::new(output.format, planes)
+            .and_then(|mut canvas| self.renderer.render(scene, &mut canvas));
         drawn.map_err(|error| error.to_string())
     }
 
-    fn scene(&mut self, output: &Stream, set: &Set, sources: &[Source], settings: &Settings) -> Result<Scene, String> {
+    fn scene(
+        &mut self,
+        output: &Stream,
+        set: &Set,
+        sources: &[Source],
+        settings: &Settings,
+    ) -> Result<Scene, String> {
         let frame = |member: &Member<Arc<Input>>| {
             let frame = member.taken.as_ref().map(|taken| taken.value.frame());
-            frame.transpose().map_err(|cause| format!("sink_{}: {cause}", member.pad))
+            frame
+                .transpose()
+                .map_err(|cause| format!("sink_{}: {cause}", member.pad))
         };
         let frames: Vec<_> = set.members.iter().map(frame).collect::<Result<_, _>>()?;
         let layer = |input: usize, rect: Rect| {
@@ -66,7 +82,11 @@ impl Painter {
                 Operator::Add => Blend::AddAlpha,
             };
             let frame = frames[input].clone().filter(|_| settings.alpha > 0.0)?;
-            Some(Layer::new(frame, rect).opacity(settings.alpha as f32).blend(blend))
+            Some(
+                Layer::new(frame, rect)
+                    .opacity(settings.alpha as f32)
+                    .blend(blend),
+            )
         };
 
         let whole = Rect::from(output.format.size);
@@ -75,31 +95,54 @@ impl Painter {
                 let tiles = view.tiles(output.format.size, &placement::display_sizes(sources));
                 (
                     Scene::from_tiles(&tiles, layer),
-                    tiles.iter().map(|tile| (tile.input, tile.cell, tile.label_right)).collect(),
+                    tiles
+                        .iter()
+                        .map(|tile| (tile.input, tile.cell, tile.label_right))
+                        .collect(),
                 )
             }
             None => {
-                let place = |(input, source)| Some((input, placement::rect(source, settings, &output.info)?));
+                let place = |(input, source)| {
+                    Some((input, placement::rect(source, settings, &output.info)?))
+                };
                 let mut placed: Vec<_> = sources.iter().enumerate().filter_map(place).collect();
                 placed.sort_by_key(|&(input, _)| sources[input].settings.zorder);
                 let mut scene = Scene::default();
-                scene.layers.extend(placed.iter().filter_map(|&(input, rect)| layer(input, rect)));
-                (scene, placed.into_iter().map(|(input, rect)| (input, rect.intersect(whole), false)).collect())
+                scene.layers.extend(
+                    placed
+                        .iter()
+                        .filter_map(|&(input, rect)| layer(input, rect)),
+                );
+                (
+                    scene,
+                    placed
+                        .into_iter()
+                        .map(|(input, rect)| (input, rect.intersect(whole), false))
+                        .collect(),
+                )
             }
         };
         match settings.background {
-            Background::Checker => scene.layers.insert(0, Layer::new(self.checker(&output.format)?, whole)),
+            Background::Checker => scene
+                .layers
+                .insert(0, Layer::new(self.checker(&output.format)?, whole)),
             Background::Black => {}
             Background::White => scene.background = [255; 4],
             Background::Transparent => scene.background = [0; 4],
         }
         for (input, cell, on_the_right) in cells.into_iter().filter(|_| settings.labels) {
             let member = &set.members[input];
-            let name = sources[input].settings.label.clone().unwrap_or_else(|| format!("sink_{}", member.pad));
-            let frame = member
-                .taken
-                .as_ref()
-                .map(|taken| (time(taken.value.stream_time.unwrap_or(taken.timing.pts)), taken.index));
+            let name = sources[input]
+                .settings
+                .label
+                .clone()
+                .unwrap_or_else(|| format!("sink_{}", member.pad));
+            let frame = member.taken.as_ref().map(|taken| {
+                (
+                    time(taken.value.stream_time.unwrap_or(taken.timing.pts)),
+                    taken.index,
+                )
+            });
             self.labeller.label(
                 &mut scene,
                 input,
@@ -115,12 +158,22 @@ impl Painter {
     fn checker(&mut self, output: &VideoFormat) -> Result<VideoFrame, String> {
         let mut format = VideoFormat::new(output.size, PixelFormat::GRAY);
         format.color.range = output.color.range;
-        if let Some(checker) = self.checker.as_ref().filter(|checker| *checker.format() == format) {
+        if let Some(checker) = self
+            .checker
+            .as_ref()
+            .filter(|checker| *checker.format() == format)
+        {
             return Ok(checker.clone());
         }
         let mut picture = Picture::new(format).map_err(|error| error.to_string())?;
-        for (y, row) in picture.data_mut().chunks_mut(format.size.width as usize).enumerate() {
-            row.iter_mut().enumerate().for_each(|(x, value)| *value = if (x ^ y) & 8 == 0 { 80 } else { 160 });
+        for (y, row) in picture
+            .data_mut()
+            .chunks_mut(format.size.width as usize)
+            .enumerate()
+        {
+            row.iter_mut()
+                .enumerate()
+                .for_each(|(x, value)| *value = if (x ^ y) & 8 == 0 { 80 } else { 160 });
         }
         Ok(self.checker.insert(picture.into()).clone())
     }

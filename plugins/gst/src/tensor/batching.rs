@@ -41,16 +41,23 @@ pub fn pack(
         match part {
             Part::Camera(size, frame) => cameras.push((size, frame)),
             Part::Tensor(tensor, memory) => {
-                let memory = memory.unwrap_or_else(|| gst::Memory::from_mut_slice(vec![0; tensor.bytes]));
+                let memory =
+                    memory.unwrap_or_else(|| gst::Memory::from_mut_slice(vec![0; tensor.bytes]));
                 packed.push((tensor, memory));
             }
         }
     }
-    let Some(&(own_size, _)) = cameras.first() else { return Ok(packed) };
+    let Some(&(own_size, _)) = cameras.first() else {
+        return Ok(packed);
+    };
     let made_for @ (options, count) = (settings.options(own_size)?, cameras.len());
     let batching = match kept.take().filter(|old| old.made_for == made_for) {
         Some(batching) => batching,
-        None => Batching { made_for, batcher: Batcher::new(options)?, spare: Arc::default() },
+        None => Batching {
+            made_for,
+            batcher: Batcher::new(options)?,
+            spare: Arc::default(),
+        },
     };
     let Batching { batcher, spare, .. } = kept.insert(batching);
     let mut batch = lock(spare).pop().map_or_else(|| batcher.batch(count), Ok)?;

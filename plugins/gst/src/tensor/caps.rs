@@ -16,20 +16,37 @@ pub struct Tensor {
 
 /// Unused axes may be given as 0.
 fn sides(dimensions: &str) -> Option<Vec<usize>> {
-    dimensions.rsplit(':').map(|side| Some(side.parse::<usize>().ok()?.max(1))).collect()
+    dimensions
+        .rsplit(':')
+        .map(|side| Some(side.parse::<usize>().ok()?.max(1)))
+        .collect()
 }
 
 impl Tensor {
     fn new(dimensions: &str, kind: &str) -> Option<Self> {
         let number = Number::named(kind).filter(|&number| number != Number::Bool)?;
-        let bytes = sides(dimensions)?.into_iter().try_fold(number.bytes(), usize::checked_mul)?;
-        (bytes as u64 <= BatchOptions::MOST_BYTES).then(|| Self { dimensions: dimensions.to_owned(), number, bytes })
+        let bytes = sides(dimensions)?
+            .into_iter()
+            .try_fold(number.bytes(), usize::checked_mul)?;
+        (bytes as u64 <= BatchOptions::MOST_BYTES).then(|| Self {
+            dimensions: dimensions.to_owned(),
+            number,
+            bytes,
+        })
     }
 
     /// From a shape that is outermost first. The format has neither scalars nor truth values.
     pub fn of(shape: &[usize], number: Number) -> Self {
-        let dimensions = shape.iter().rev().map(usize::to_string).reduce(|inner, outer| format!("{inner}:{outer}"));
-        let number = if number == Number::Bool { Number::U8 } else { number };
+        let dimensions = shape
+            .iter()
+            .rev()
+            .map(usize::to_string)
+            .reduce(|inner, outer| format!("{inner}:{outer}"));
+        let number = if number == Number::Bool {
+            Number::U8
+        } else {
+            number
+        };
         Self {
             dimensions: dimensions.unwrap_or("1".into()),
             number,
@@ -48,20 +65,38 @@ impl Tensor {
 }
 
 pub fn any() -> gst::Caps {
-    gst::Caps::builder("other/tensors").field("format", "static").build()
+    gst::Caps::builder("other/tensors")
+        .field("format", "static")
+        .build()
 }
 
 pub fn inputs() -> gst::Caps {
-    let mut caps = gst_video::VideoCapsBuilder::new().format_list(crate::video::input_formats()).build();
+    let mut caps = gst_video::VideoCapsBuilder::new()
+        .format_list(crate::video::input_formats())
+        .build();
     caps.make_mut().append(any());
     caps
 }
 
 pub fn parse(fields: &gst::StructureRef) -> Option<Vec<Tensor>> {
-    let list = |name: &str| Some(fields.get::<&str>(name).ok()?.split(['.', ',']).map(str::trim).collect::<Vec<_>>());
-    let (dimensions, kinds) =
-        list("dimensions").zip(list("types")).filter(|(dimensions, kinds)| dimensions.len() == kinds.len())?;
-    dimensions.into_iter().zip(kinds).map(|(dimensions, kind)| Tensor::new(dimensions, kind)).collect()
+    let list = |name: &str| {
+        Some(
+            fields
+                .get::<&str>(name)
+                .ok()?
+                .split(['.', ','])
+                .map(str::trim)
+                .collect::<Vec<_>>(),
+        )
+    };
+    let (dimensions, kinds) = list("dimensions")
+        .zip(list("types"))
+        .filter(|(dimensions, kinds)| dimensions.len() == kinds.len())?;
+    dimensions
+        .into_iter()
+        .zip(kinds)
+        .map(|(dimensions, kind)| Tensor::new(dimensions, kind))
+        .collect()
 }
 
 pub fn describe(tensors: &[Tensor], rate: gst::Fraction) -> Result<gst::Caps, String> {
@@ -71,8 +106,11 @@ pub fn describe(tensors: &[Tensor], rate: gst::Fraction) -> Result<gst::Caps, St
             tensors.len()
         ));
     }
-    let list = |field: fn(&Tensor) -> String| tensors.iter().map(field).collect::<Vec<_>>().join(".");
-    let caps = gst::Caps::builder("other/tensors").field("format", "static").field("num_tensors", tensors.len() as i32);
+    let list =
+        |field: fn(&Tensor) -> String| tensors.iter().map(field).collect::<Vec<_>>().join(".");
+    let caps = gst::Caps::builder("other/tensors")
+        .field("format", "static")
+        .field("num_tensors", tensors.len() as i32);
     Ok(caps
         .field("dimensions", list(|tensor| tensor.dimensions.clone()))
         .field("types", list(|tensor| tensor.number.to_string()))

@@ -25,7 +25,13 @@ pub(super) fn templates([sink, src]: [glib::Type; 2]) -> Vec<gst::PadTemplate> {
         &caps::inputs(),
         sink,
     );
-    let src = gst::PadTemplate::with_gtype("src", gst::PadDirection::Src, gst::PadPresence::Always, &caps::any(), src);
+    let src = gst::PadTemplate::with_gtype(
+        "src",
+        gst::PadDirection::Src,
+        gst::PadPresence::Always,
+        &caps::any(),
+        src,
+    );
     [sink, src].into_iter().flatten().collect()
 }
 
@@ -37,7 +43,10 @@ impl ObjectSubclass for SyncTensor {
     type Interfaces = (gst::ChildProxy,);
 
     fn new() -> Self {
-        Self { aligner: glib::Object::new(), packer: glib::Object::new() }
+        Self {
+            aligner: glib::Object::new(),
+            packer: glib::Object::new(),
+        }
     }
 }
 
@@ -45,10 +54,19 @@ impl ObjectImpl for SyncTensor {
     fn constructed(&self) {
         self.parent_constructed();
         let (bin, output) = (self.obj(), self.packer.static_pad("src"));
-        let assembled = bin.add(&self.aligner).and_then(|()| bin.add(&self.packer)).and_then(|()| {
-            let template = bin.pad_template("src").zip(output).ok_or_else(|| glib::bool_error!("no source pad"))?;
-            bin.add_pad(&gst::GhostPad::from_template_with_target(&template.0, &template.1)?)
-        });
+        let assembled = bin
+            .add(&self.aligner)
+            .and_then(|()| bin.add(&self.packer))
+            .and_then(|()| {
+                let template = bin
+                    .pad_template("src")
+                    .zip(output)
+                    .ok_or_else(|| glib::bool_error!("no source pad"))?;
+                bin.add_pad(&gst::GhostPad::from_template_with_target(
+                    &template.0,
+                    &template.1,
+                )?)
+            });
         assembled.expect("a new bin takes its two elements and their pad");
     }
 
@@ -63,9 +81,15 @@ impl ObjectImpl for SyncTensor {
             return lock(&self.packer.imp().settings).set(property.name(), value);
         }
         self.aligner.set_property_from_value(property.name(), value);
-        let (fps, leads) = (self.aligner.property::<gst::Fraction>("fps"), self.aligner.property::<i32>("lead") >= 0);
-        *lock(&self.packer.imp().rate) =
-            if leads { Some(gst::Fraction::new(0, 1)) } else { Some(fps).filter(|fps| fps.numer() > 0) };
+        let (fps, leads) = (
+            self.aligner.property::<gst::Fraction>("fps"),
+            self.aligner.property::<i32>("lead") >= 0,
+        );
+        *lock(&self.packer.imp().rate) = if leads {
+            Some(gst::Fraction::new(0, 1))
+        } else {
+            Some(fps).filter(|fps| fps.numer() > 0)
+        };
     }
 
     fn property(&self, _: usize, property: &glib::ParamSpec) -> glib::Value {
@@ -81,7 +105,8 @@ impl GstObjectImpl for SyncTensor {}
 impl ElementImpl for SyncTensor {
     fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
         static METADATA: LazyLock<gst::subclass::ElementMetadata> = LazyLock::new(|| {
-            let description = "Pairs video and tensor streams exactly, and packs each set as tensors for a model";
+            let description =
+                "Pairs video and tensor streams exactly, and packs each set as tensors for a model";
             gst::subclass::ElementMetadata::new(
                 "Frame-exact batcher",
                 "Converter/Video/Tensor",
@@ -107,19 +132,36 @@ impl ElementImpl for SyncTensor {
         let target = self.aligner.request_pad_simple(name.unwrap_or("sink_%u"))?;
         let name = target.name();
         let aligned = self.aligner.static_pad(&name.replace("sink", "src"))?;
-        aligned.link_full(&self.packer.request_pad_simple(&name)?, gst::PadLinkCheck::empty()).ok()?;
-        let pad = gst::PadBuilder::<SinkPad>::from_template(template).name(name.as_str()).build();
-        pad.set_target(Some(&target)).and_then(|()| self.obj().add_pad(&pad)).ok()?;
+        aligned
+            .link_full(
+                &self.packer.request_pad_simple(&name)?,
+                gst::PadLinkCheck::empty(),
+            )
+            .ok()?;
+        let pad = gst::PadBuilder::<SinkPad>::from_template(template)
+            .name(name.as_str())
+            .build();
+        pad.set_target(Some(&target))
+            .and_then(|()| self.obj().add_pad(&pad))
+            .ok()?;
         self.obj().child_added(&pad, &name);
         Some(pad.upcast())
     }
 
     fn release_pad(&self, pad: &gst::Pad) {
         self.obj().child_removed(pad, &pad.name());
-        for element in [self.aligner.upcast_ref::<gst::Element>(), self.packer.upcast_ref()] {
-            element.static_pad(&pad.name()).inspect(|inner| element.release_request_pad(inner));
+        for element in [
+            self.aligner.upcast_ref::<gst::Element>(),
+            self.packer.upcast_ref(),
+        ] {
+            element
+                .static_pad(&pad.name())
+                .inspect(|inner| element.release_request_pad(inner));
         }
-        if let Err(error) = pad.set_active(false).and_then(|()| self.obj().remove_pad(pad)) {
+        if let Err(error) = pad
+            .set_active(false)
+            .and_then(|()| self.obj().remove_pad(pad))
+        {
             gst::warning!(crate::CAT, obj = pad, "cannot be released: {error}");
         }
     }

@@ -36,7 +36,8 @@ impl ObjectImpl for SyncInfer {
     }
 
     fn properties() -> &'static [glib::ParamSpec] {
-        static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> = LazyLock::new(Settings::model_properties);
+        static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> =
+            LazyLock::new(Settings::model_properties);
         &PROPERTIES
     }
 
@@ -55,7 +56,8 @@ impl ElementImpl for SyncInfer {
     fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
         static METADATA: LazyLock<gst::subclass::ElementMetadata> = LazyLock::new(|| {
             let (name, class) = ("Frame-exact inference", "Filter/Analyzer/Video/Tensor");
-            let description = "Pairs video and tensor streams exactly, and runs an ONNX model on each set";
+            let description =
+                "Pairs video and tensor streams exactly, and runs an ONNX model on each set";
             gst::subclass::ElementMetadata::new(name, class, description, "syncview")
         });
         Some(&METADATA)

@@ -18,18 +18,22 @@ impl ObjectSubclass for SinkPad {
 
 impl ObjectImpl for SinkPad {
     fn properties() -> &'static [glib::ParamSpec] {
-        static PROPERTIES: LazyLock<[glib::ParamSpec; 1]> = LazyLock::new(|| [crate::pairing::ts_offset()]);
+        static PROPERTIES: LazyLock<[glib::ParamSpec; 1]> =
+            LazyLock::new(|| [crate::pairing::ts_offset()]);
         &*PROPERTIES
     }
 
     fn set_property(&self, _: usize, value: &glib::Value, property: &glib::ParamSpec) {
-        self.obj().target().inspect(|target| target.set_property_from_value(property.name(), value));
+        self.obj()
+            .target()
+            .inspect(|target| target.set_property_from_value(property.name(), value));
     }
 
     fn property(&self, _: usize, property: &glib::ParamSpec) -> glib::Value {
-        self.obj()
-            .target()
-            .map_or_else(|| property.default_value().clone(), |target| target.property_value(property.name()))
+        self.obj().target().map_or_else(
+            || property.default_value().clone(),
+            |target| target.property_value(property.name()),
+        )
     }
 }
 

@@ -105,14 +105,30 @@ impl Settings {
     pub fn properties() -> Vec<glib::ParamSpec> {
         let text = |name, blurb| glib::ParamSpecString::builder(name).blurb(blurb).build();
         vec![
-            text("size", "Each camera's size in the batch, as 640x640 (default: the first camera's own)"),
-            text("mean", "Taken from red, green and blue, as 0.485,0.456,0.406"),
+            text(
+                "size",
+                "Each camera's size in the batch, as 640x640 (default: the first camera's own)",
+            ),
+            text(
+                "mean",
+                "Taken from red, green and blue, as 0.485,0.456,0.406",
+            ),
             text("std", "What they are then divided by"),
-            glib::ParamSpecEnum::builder::<Fit>("fit").blurb("How a picture of another shape goes in").build(),
-            glib::ParamSpecEnum::builder::<Resize>("resize").blurb("As Pillow, or as OpenCV").build(),
-            glib::ParamSpecEnum::builder::<DataType>("dtype").blurb("The type of the batch's numbers").build(),
-            glib::ParamSpecEnum::builder::<Order>("order").blurb("The order of the batch's axes").build(),
-            glib::ParamSpecEnum::builder::<Channels>("channels").blurb("Red first, or blue").build(),
+            glib::ParamSpecEnum::builder::<Fit>("fit")
+                .blurb("How a picture of another shape goes in")
+                .build(),
+            glib::ParamSpecEnum::builder::<Resize>("resize")
+                .blurb("As Pillow, or as OpenCV")
+                .build(),
+            glib::ParamSpecEnum::builder::<DataType>("dtype")
+                .blurb("The type of the batch's numbers")
+                .build(),
+            glib::ParamSpecEnum::builder::<Order>("order")
+                .blurb("The order of the batch's axes")
+                .build(),
+            glib::ParamSpecEnum::builder::<Channels>("channels")
+                .blurb("Red first, or blue")
+                .build(),
         ]
     }
 
@@ -120,12 +136,23 @@ impl Settings {
         let text = |name, blurb| glib::ParamSpecString::builder(name).blurb(blurb);
         vec![
             text("model", "The ONNX file").build(),
-            text("bind", "Which pad feeds which of the model's inputs, as 1=imu,2=gps").build(),
-            text("provider", "ONNX Runtime's provider that runs the model, once it has been loaded")
-                .read_only()
+            text(
+                "bind",
+                "Which pad feeds which of the model's inputs, as 1=imu,2=gps",
+            )
+            .build(),
+            text(
+                "provider",
+                "ONNX Runtime's provider that runs the model, once it has been loaded",
+            )
+            .read_only()
+            .build(),
+            glib::ParamSpecEnum::builder::<Backend>("backend")
+                .blurb("What makes the batches")
                 .build(),
-            glib::ParamSpecEnum::builder::<Backend>("backend").blurb("What makes the batches").build(),
-            glib::ParamSpecUInt::builder("device").blurb("The number of the CUDA device").build(),
+            glib::ParamSpecUInt::builder("device")
+                .blurb("The number of the CUDA device")
+                .build(),
         ]
     }
 
@@ -167,21 +194,42 @@ impl Settings {
     /// `own` is the size where none has been set.
     pub fn options(&self, own: Size) -> syncview::Result<BatchOptions> {
         let mut options = BatchOptions::new(self.size.as_deref().map_or(Ok(own), str::parse)?);
-        options.mean = self.mean.as_deref().map_or(Ok(options.mean), batch::parse_rgb)?;
-        options.std = self.std.as_deref().map_or(Ok(options.std), batch::parse_rgb)?;
-        (options.fit, options.resize, options.channels) = (self.fit.into(), self.resize.into(), self.channels.into());
-        (options.data_type, options.order) =
-            (self.dtype.unwrap_or_default().into(), self.order.unwrap_or_default().into());
+        options.mean = self
+            .mean
+            .as_deref()
+            .map_or(Ok(options.mean), batch::parse_rgb)?;
+        options.std = self
+            .std
+            .as_deref()
+            .map_or(Ok(options.std), batch::parse_rgb)?;
+        (options.fit, options.resize, options.channels) =
+            (self.fit.into(), self.resize.into(), self.channels.into());
+        (options.data_type, options.order) = (
+            self.dtype.unwrap_or_default().into(),
+            self.order.unwrap_or_default().into(),
+        );
         Ok(options)
     }
 
     pub fn model_options(&self) -> syncview::Result<ModelOptions> {
-        let unset = || Error::new(ErrorKind::Usage, "there is no model to run; set model=FILE.onnx");
-        let (mut options, batch) =
-            (ModelOptions::new(self.model.as_ref().ok_or_else(unset)?), self.options(Size::default())?);
-        (options.size, options.mean, options.std) = (self.size.as_ref().map(|_| batch.size), batch.mean, batch.std);
+        let unset = || {
+            Error::new(
+                ErrorKind::Usage,
+                "there is no model to run; set model=FILE.onnx",
+            )
+        };
+        let (mut options, batch) = (
+            ModelOptions::new(self.model.as_ref().ok_or_else(unset)?),
+            self.options(Size::default())?,
+        );
+        (options.size, options.mean, options.std) = (
+            self.size.as_ref().map(|_| batch.size),
+            batch.mean,
+            batch.std,
+        );
         (options.fit, options.resize, options.channels) = (batch.fit, batch.resize, batch.channels);
-        (options.data_type, options.order) = (self.dtype.map(Into::into), self.order.map(Into::into));
+        (options.data_type, options.order) =
+            (self.dtype.map(Into::into), self.order.map(Into::into));
         (options.backend, options.device) = (self.backend.into(), self.device as usize);
         Ok(options)
     }

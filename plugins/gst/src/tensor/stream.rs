@@ -43,9 +43,17 @@ impl Carried {
     }
 
     fn read_caps(&self) -> Result<Kind, &'static str> {
-        let caps = self.caps.as_ref().ok_or("it ended without ever having caps")?;
-        if let Some(fields) = caps.structure(0).filter(|fields| fields.has_name("other/tensors")) {
-            return caps::parse(fields).map(Kind::Tensors).ok_or("its caps lack usable dimensions and types");
+        let caps = self
+            .caps
+            .as_ref()
+            .ok_or("it ended without ever having caps")?;
+        if let Some(fields) = caps
+            .structure(0)
+            .filter(|fields| fields.has_name("other/tensors"))
+        {
+            return caps::parse(fields)
+                .map(Kind::Tensors)
+                .ok_or("its caps lack usable dimensions and types");
         }
         let info = gst_video::VideoInfo::from_caps(caps).or(Err("its caps cannot be read"))?;
         let mut format = video::format(&info).ok_or("its format cannot be read")?;
@@ -59,18 +67,32 @@ impl Carried {
         let tensors = match self.kind.insert(kind) {
             Kind::Tensors(tensors) => tensors,
             Kind::Video(stream) => {
-                let frame = buffer.map(|buffer| Input::new(buffer.clone(), stream.clone(), None).frame());
-                return Ok(vec![Part::Camera(stream.format.display_size(), frame.transpose()?)]);
+                let frame =
+                    buffer.map(|buffer| Input::new(buffer.clone(), stream.clone(), None).frame());
+                return Ok(vec![Part::Camera(
+                    stream.format.display_size(),
+                    frame.transpose()?,
+                )]);
             }
         };
         let (needed, mut end) = (tensors.iter().map(|tensor| tensor.bytes).sum::<usize>(), 0);
-        if let Some(size) = buffer.map(|buffer| buffer.size()).filter(|&size| size != needed) {
-            return Err(format!("a buffer has {size} bytes where its caps call for {needed}"));
+        if let Some(size) = buffer
+            .map(|buffer| buffer.size())
+            .filter(|&size| size != needed)
+        {
+            return Err(format!(
+                "a buffer has {size} bytes where its caps call for {needed}"
+            ));
         }
         let part = |tensor: &Tensor| {
             end += tensor.bytes;
-            let own = |buffer: &gst::Buffer| buffer.copy_region(gst::BufferCopyFlags::MEMORY, end - tensor.bytes..end);
-            Part::Tensor(tensor.clone(), buffer.and_then(|buffer| own(buffer).ok()?.all_memory()))
+            let own = |buffer: &gst::Buffer| {
+                buffer.copy_region(gst::BufferCopyFlags::MEMORY, end - tensor.bytes..end)
+            };
+            Part::Tensor(
+                tensor.clone(),
+                buffer.and_then(|buffer| own(buffer).ok()?.all_memory()),
+            )
         };
         Ok(tensors.iter().map(part).collect())
     }

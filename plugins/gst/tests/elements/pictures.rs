@@ -8,9 +8,17 @@ const COLOUR: [u8; 3] = [200, 90, 40];
 
 /// The first frame that a description gives, in RGBA.
 fn first_frame(description: &str) -> Vec<u8> {
-    let rig = Rig::launch(&format!("{description} ! videoconvert ! video/x-raw,format=RGBA ! appsink name=out_0"));
-    rig.play().unwrap_or_else(|error| panic!("{description}: {error}"));
-    rig.samples(0)[0].buffer().unwrap().map_readable().unwrap().to_vec()
+    let rig = Rig::launch(&format!(
+        "{description} ! videoconvert ! video/x-raw,format=RGBA ! appsink name=out_0"
+    ));
+    rig.play()
+        .unwrap_or_else(|error| panic!("{description}: {error}"));
+    rig.samples(0)[0]
+        .buffer()
+        .unwrap()
+        .map_readable()
+        .unwrap()
+        .to_vec()
 }
 
 fn assert_flat(input: &str, backend: &str, output: &str) {
@@ -18,7 +26,12 @@ fn assert_flat(input: &str, backend: &str, output: &str) {
     let pixels = first_frame(&format!(
         "{flat} ! videoconvert dither=none ! video/x-raw,{input} ! synccompositor backend={backend} ! video/x-raw,{output}"
     ));
-    let wrong = pixels.chunks(4).find(|pixel| pixel.iter().zip(COLOUR).any(|(got, wanted)| got.abs_diff(wanted) > 4));
+    let wrong = pixels.chunks(4).find(|pixel| {
+        pixel
+            .iter()
+            .zip(COLOUR)
+            .any(|(got, wanted)| got.abs_diff(wanted) > 4)
+    });
     assert_eq!(wrong, None, "{input} to {output} on the {backend}");
 }
 
@@ -26,7 +39,11 @@ fn assert_flat(input: &str, backend: &str, output: &str) {
 fn every_format_in_the_templates_keeps_its_colour() {
     rig::init();
     let formats = |pad: &str| -> Vec<String> {
-        let template = gst::ElementFactory::make("synccompositor").build().unwrap().pad_template(pad).unwrap();
+        let template = gst::ElementFactory::make("synccompositor")
+            .build()
+            .unwrap()
+            .pad_template(pad)
+            .unwrap();
         template
             .caps()
             .structure(0)
@@ -39,13 +56,30 @@ fn every_format_in_the_templates_keeps_its_colour() {
     };
     let (inputs, outputs) = (formats("sink_%u"), formats("src"));
     assert!(
-        ["I420", "NV12", "P010_10LE", "I422_10LE", "Y444", "YUY2", "RGB", "GRAY8"]
-            .iter()
-            .all(|name| inputs.contains(&(*name).into()))
+        [
+            "I420",
+            "NV12",
+            "P010_10LE",
+            "I422_10LE",
+            "Y444",
+            "YUY2",
+            "RGB",
+            "GRAY8"
+        ]
+        .iter()
+        .all(|name| inputs.contains(&(*name).into()))
     );
-    for (n, input) in inputs.iter().enumerate().filter(|(_, name)| !name.starts_with("GRAY")) {
+    for (n, input) in inputs
+        .iter()
+        .enumerate()
+        .filter(|(_, name)| !name.starts_with("GRAY"))
+    {
         for backend in ["cpu", "gpu"] {
-            assert_flat(&format!("format={input}"), backend, &format!("format={}", outputs[n % outputs.len()]));
+            assert_flat(
+                &format!("format={input}"),
+                backend,
+                &format!("format={}", outputs[n % outputs.len()]),
+            );
         }
     }
 }
@@ -53,8 +87,12 @@ fn every_format_in_the_templates_keeps_its_colour() {
 #[test]
 fn colorimetry_is_converted() {
     // BT.601 limited, BT.709 limited and BT.709 full range.
-    let all = ["bt601", "bt709", "1:3:5:1"].map(|name| format!("format=I420,colorimetry=(string){name}"));
-    for (input, output) in all.iter().flat_map(|input| all.iter().map(move |output| (input, output))) {
+    let all =
+        ["bt601", "bt709", "1:3:5:1"].map(|name| format!("format=I420,colorimetry=(string){name}"));
+    for (input, output) in all
+        .iter()
+        .flat_map(|input| all.iter().map(move |output| (input, output)))
+    {
         assert_flat(input, "cpu", output);
     }
 }
@@ -84,11 +122,14 @@ fn orientation_tags_turn_the_picture_as_videoflip_does() {
 #[test]
 fn strides_and_offsets_come_from_the_video_meta() {
     for backend in ["cpu", "gpu"] {
-        let caps = "video/x-raw,format=GRAY8,width=4,height=2,framerate=25/1,colorimetry=(string)1:4:0:0";
+        let caps =
+            "video/x-raw,format=GRAY8,width=4,height=2,framerate=25/1,colorimetry=(string)1:4:0:0";
         let rig = Rig::launch(&format!(
             "appsrc name=in format=time caps={caps} ! synccompositor backend={backend} ! video/x-raw,format=RGBA ! appsink name=out_0"
         ));
-        let mut buffer = gst::Buffer::from_mut_slice([9, 9, 9, 10, 20, 30, 40, 9, 9, 9, 50, 60, 70, 80, 9, 9, 9]);
+        let mut buffer = gst::Buffer::from_mut_slice([
+            9, 9, 9, 10, 20, 30, 40, 9, 9, 9, 50, 60, 70, 80, 9, 9, 9,
+        ]);
         let writable = buffer.make_mut();
         writable.set_pts(gst::ClockTime::ZERO);
         gst_video::VideoMeta::add_full(
@@ -103,10 +144,20 @@ fn strides_and_offsets_come_from_the_video_meta() {
         .unwrap();
         let appsrc = rig.element("in").downcast::<gst_app::AppSrc>().unwrap();
         rig.pipeline.set_state(gst::State::Paused).unwrap();
-        appsrc.push_buffer(buffer).and_then(|_| appsrc.end_of_stream()).unwrap();
+        appsrc
+            .push_buffer(buffer)
+            .and_then(|_| appsrc.end_of_stream())
+            .unwrap();
         rig.play().unwrap();
-        let reds: Vec<_> =
-            rig.samples(0)[0].buffer().unwrap().map_readable().unwrap().iter().copied().step_by(4).collect();
+        let reds: Vec<_> = rig.samples(0)[0]
+            .buffer()
+            .unwrap()
+            .map_readable()
+            .unwrap()
+            .iter()
+            .copied()
+            .step_by(4)
+            .collect();
         assert_eq!(reds, [10, 20, 30, 40, 50, 60, 70, 80], "{backend}");
     }
 }
@@ -114,8 +165,13 @@ fn strides_and_offsets_come_from_the_video_meta() {
 #[test]
 fn labels_are_drawn_when_asked_for() {
     let frame = |labels: bool| {
-        first_frame(&format!("videotestsrc num-buffers=1 pattern=blue ! synccompositor labels={labels}"))
+        first_frame(&format!(
+            "videotestsrc num-buffers=1 pattern=blue ! synccompositor labels={labels}"
+        ))
     };
     let has_text = |pixels: Vec<u8>| pixels.chunks(4).any(|pixel| pixel[0] > 180);
-    assert_eq!([false, true].map(|labels| has_text(frame(labels))), [false, true]);
+    assert_eq!(
+        [false, true].map(|labels| has_text(frame(labels))),
+        [false, true]
+    );
 }

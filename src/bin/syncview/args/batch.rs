@@ -45,9 +45,14 @@ pub struct Batching {
 
 impl Batching {
     pub fn options(&self, session: &Session) -> BatchOptions {
-        let own = session.inputs().find_map(|input| Some(input.video.as_ref()?.format.display_size()));
+        let own = session
+            .inputs()
+            .find_map(|input| Some(input.video.as_ref()?.format.display_size()));
         let mut options = BatchOptions::new(self.size.or(own).unwrap_or(Size::new(1, 1)));
-        (options.data_type, options.order) = (self.dtype.unwrap_or_default(), self.order.unwrap_or_default());
+        (options.data_type, options.order) = (
+            self.dtype.unwrap_or_default(),
+            self.order.unwrap_or_default(),
+        );
         (options.fit, options.resize, options.channels) = (self.fit, self.resize, self.channels);
         (options.mean, options.std) = (self.mean, self.std);
         options

@@ -30,7 +30,12 @@ pub struct Infer {
     #[command(flatten)]
     pub model: Modelling,
     /// Writes the composite with the detections drawn on it: .mp4 .mkv .mov .webm .y4m, or .png (the first set)
-    #[arg(long, value_name = "FILE", conflicts_with = "resume", help_heading = "Drawing")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        conflicts_with = "resume",
+        help_heading = "Drawing"
+    )]
     pub draw: Option<PathBuf>,
     /// Plays the composite with the detections drawn on it, instead of writing anything
     #[arg(long, conflicts_with_all = ["output", "draw", "shard"], help_heading = "Drawing")]
@@ -39,7 +44,12 @@ pub struct Infer {
     #[arg(long, value_parser = Layout::parser(), requires = "composite", help_heading = "Drawing")]
     layout: Option<Layout>,
     /// The composite's size [default: the largest input keeps its size]
-    #[arg(long, value_name = "WxH", requires = "composite", help_heading = "Drawing")]
+    #[arg(
+        long,
+        value_name = "WxH",
+        requires = "composite",
+        help_heading = "Drawing"
+    )]
     canvas: Option<Size>,
     /// Shows each input's name, time, frame number and state [default: in the window only]
     #[arg(long, requires = "composite", help_heading = "Drawing")]
@@ -49,7 +59,12 @@ pub struct Infer {
     #[command(flatten)]
     pub job: super::Job,
     /// How long the model may take over one set before its process is replaced; 0 is for ever
-    #[arg(long, value_name = "TIME", default_value = "120s", help_heading = "Long jobs")]
+    #[arg(
+        long,
+        value_name = "TIME",
+        default_value = "120s",
+        help_heading = "Long jobs"
+    )]
     stall_timeout: Length,
 }
 
@@ -112,8 +127,12 @@ impl Modelling {
     pub fn detecting(&self) -> DetectOptions {
         let mut options = DetectOptions::default();
         options.head = self.head.unwrap_or_default();
-        options.threshold = self.threshold.map_or(options.threshold, |threshold| threshold as f32);
-        options.overlap = self.overlap.map_or(options.overlap, |overlap| overlap as f32);
+        options.threshold = self
+            .threshold
+            .map_or(options.threshold, |threshold| threshold as f32);
+        options.overlap = self
+            .overlap
+            .map_or(options.overlap, |overlap| overlap as f32);
         options
     }
 }
@@ -121,8 +140,20 @@ impl Modelling {
 impl Infer {
     /// The kind of results that the options ask for. Fails if they ask for two.
     pub fn results(&self) -> Result<Results> {
-        let Modelling { results, top, scores, head, threshold, overlap, class_names, .. } = &self.model;
-        let boxes = head.is_some() || threshold.or(*overlap).is_some() || self.draw.is_some() || self.window;
+        let Modelling {
+            results,
+            top,
+            scores,
+            head,
+            threshold,
+            overlap,
+            class_names,
+            ..
+        } = &self.model;
+        let boxes = head.is_some()
+            || threshold.or(*overlap).is_some()
+            || self.draw.is_some()
+            || self.window;
         let asked = [
             *results,
             (top.is_some() || scores.is_some()).then_some(Results::Classes),
@@ -140,8 +171,10 @@ impl Infer {
     }
 
     pub fn job(&self, tell: bool) -> Result<Job<'_>> {
-        let files =
-            [("--model", Some(self.model.path.as_path())), ("--class-names", self.model.class_names.as_deref())];
+        let files = [
+            ("--model", Some(self.model.path.as_path())),
+            ("--class-names", self.model.class_names.as_deref()),
+        ];
         Job::new(&self.job, &self.timeline, &files, tell)
     }
 
@@ -181,9 +214,16 @@ mod tests {
 
     #[test]
     fn asking_for_the_cpu_keeps_drawing_off_the_gpu_too() {
-        for (asked, drawing) in [("cpu", Backend::Cpu), ("cuda", Backend::Auto), ("auto", Backend::Auto)] {
-            let line = format!("syncview infer a.mp4 --model m.onnx --draw out.mp4 --backend {asked}");
-            let Some(Command::Infer(args)) = Cli::parse_from(line.split(' ')).command else { panic!("{line}") };
+        for (asked, drawing) in [
+            ("cpu", Backend::Cpu),
+            ("cuda", Backend::Auto),
+            ("auto", Backend::Auto),
+        ] {
+            let line =
+                format!("syncview infer a.mp4 --model m.onnx --draw out.mp4 --backend {asked}");
+            let Some(Command::Infer(args)) = Cli::parse_from(line.split(' ')).command else {
+                panic!("{line}")
+            };
             assert_eq!(args.show().picture.backend, drawing, "{line}");
         }
     }

@@ -53,14 +53,29 @@ pub struct Merge {
 
 impl Job {
     pub fn note_settings(&mut self, command: &clap::Command, matches: &ArgMatches) {
-        self.settings.insert("the command".to_owned(), command.get_name().to_owned());
-        for option in command.get_arguments().filter(|option| !INCIDENTAL.contains(&option.get_id().as_str())) {
-            let mut values: Vec<_> =
-                matches.try_get_raw(option.get_id().as_str()).ok().flatten().into_iter().flatten().collect();
+        self.settings
+            .insert("the command".to_owned(), command.get_name().to_owned());
+        for option in command
+            .get_arguments()
+            .filter(|option| !INCIDENTAL.contains(&option.get_id().as_str()))
+        {
+            let mut values: Vec<_> = matches
+                .try_get_raw(option.get_id().as_str())
+                .ok()
+                .flatten()
+                .into_iter()
+                .flatten()
+                .collect();
             values.sort();
             let is_default = values.iter().eq(option.get_default_values()) || values == ["false"];
-            if let Some(name) = option.get_long().filter(|_| !values.is_empty() && !is_default) {
-                self.settings.insert(format!("--{name}"), values.join(" ".as_ref()).to_string_lossy().into_owned());
+            if let Some(name) = option
+                .get_long()
+                .filter(|_| !values.is_empty() && !is_default)
+            {
+                self.settings.insert(
+                    format!("--{name}"),
+                    values.join(" ".as_ref()).to_string_lossy().into_owned(),
+                );
             }
         }
     }
@@ -69,5 +84,9 @@ impl Job {
 /// A name with the shard's number in place of `{shard}`, padded so that the names sort in order.
 pub fn for_shard(path: &Path, shard: Option<Shard>) -> PathBuf {
     let number = |shard: Shard| format!("{:01$}", shard.index, (shard.count - 1).to_string().len());
-    path.to_str().zip(shard).map_or(path.to_owned(), |(name, shard)| name.replace("{shard}", &number(shard)).into())
+    path.to_str()
+        .zip(shard)
+        .map_or(path.to_owned(), |(name, shard)| {
+            name.replace("{shard}", &number(shard)).into()
+        })
 }

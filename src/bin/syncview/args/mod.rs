@@ -22,7 +22,8 @@ pub use timeline::{Inputs, Timeline, exact};
 use crate::names::Named;
 use crate::usage;
 
-const AFTER_HELP: &str = "Inputs are numbered from 0. TIME is 1.5, 1.5s, -200ms, 00:01:02.5, or 12f (frames).
+const AFTER_HELP: &str =
+    "Inputs are numbered from 0. TIME is 1.5, 1.5s, -200ms, 00:01:02.5, or 12f (frames).
 
 Examples:
   syncview a.mp4 b.mp4                        play both in a window
@@ -34,7 +35,11 @@ Examples:
 /// Plays videos in sync, frame for frame, or writes them into one file.
 #[derive(Debug, Parser)]
 #[command(name = "syncview", version, after_help = AFTER_HELP, arg_required_else_help = true)]
-#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, args_override_self = true)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    args_override_self = true
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -182,8 +187,11 @@ impl Cli {
             Some(Command::Infer(args)) => &mut args.job,
             _ => return Ok(this),
         };
-        let own = matches.subcommand().and_then(|(name, matches)| Some((command.find_subcommand(name)?, matches)));
-        own.into_iter().for_each(|(command, matches)| job.note_settings(command, matches));
+        let own = matches
+            .subcommand()
+            .and_then(|(name, matches)| Some((command.find_subcommand(name)?, matches)));
+        own.into_iter()
+            .for_each(|(command, matches)| job.note_settings(command, matches));
         Ok(this)
     }
 }
@@ -191,23 +199,44 @@ impl Cli {
 /// A refused command line as one line. Help and the version are printed instead, and end the program.
 pub fn explain(error: &clap::Error) -> syncview::Error {
     use ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion};
-    if matches!(error.kind(), DisplayHelp | DisplayHelpOnMissingArgumentOrSubcommand | DisplayVersion) {
+    if matches!(
+        error.kind(),
+        DisplayHelp | DisplayHelpOnMissingArgumentOrSubcommand | DisplayVersion
+    ) {
         error.exit();
     }
-    let words = std::env::args_os().filter_map(|word| word.into_string().ok()).filter(|word| word.contains("://"));
+    let words = std::env::args_os()
+        .filter_map(|word| word.into_string().ok())
+        .filter(|word| word.contains("://"));
     // Its text may quote a word whole, or what follows the equals sign in one.
-    let urls = words.flat_map(|word| [word.split_once('=').map(|it| it.1.to_owned()), Some(word)]).flatten();
-    let text = urls.fold(error.to_string(), |text, url| text.replace(&url, &syncview::redact(&url)));
-    let paragraphs = text.split("\n\n").take_while(|part| !part.starts_with("Usage") && !part.starts_with("For more"));
-    let paragraphs: Vec<_> = paragraphs.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-    usage(format!("{}; see --help", paragraphs.join("; ").trim_start_matches("error: ")))
+    let urls = words
+        .flat_map(|word| [word.split_once('=').map(|it| it.1.to_owned()), Some(word)])
+        .flatten();
+    let text = urls.fold(error.to_string(), |text, url| {
+        text.replace(&url, &syncview::redact(&url))
+    });
+    let paragraphs = text
+        .split("\n\n")
+        .take_while(|part| !part.starts_with("Usage") && !part.starts_with("For more"));
+    let paragraphs: Vec<_> = paragraphs
+        .map(|part| part.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect();
+    usage(format!(
+        "{}; see --help",
+        paragraphs.join("; ").trim_start_matches("error: ")
+    ))
 }
 
 /// Fails unless an option names an input that is there.
 fn check_input(option: &str, input: usize, count: usize) -> syncview::Result<()> {
     match count {
         _ if input < count => Ok(()),
-        1 => Err(usage(format!("{option} names input {input}, but there is only input 0"))),
-        _ => Err(usage(format!("{option} names input {input}, but the inputs are numbered 0 to {}", count - 1))),
+        1 => Err(usage(format!(
+            "{option} names input {input}, but there is only input 0"
+        ))),
+        _ => Err(usage(format!(
+            "{option} names input {input}, but the inputs are numbered 0 to {}",
+            count - 1
+        ))),
     }
 }

@@ -19,12 +19,16 @@ fn audio(text: &str) -> Result<Audio, &'static str> {
     if text == "none" {
         Ok(Audio::None)
     } else {
-        text.parse().map(Audio::Input).or(Err("write an input's number, or none"))
+        text.parse()
+            .map(Audio::Input)
+            .or(Err("write an input's number, or none"))
     }
 }
 
 fn pair(text: &str) -> Result<(usize, usize), &'static str> {
-    let pair = text.split_once(',').and_then(|(first, second)| Some((first.parse().ok()?, second.parse().ok()?)));
+    let pair = text
+        .split_once(',')
+        .and_then(|(first, second)| Some((first.parse().ok()?, second.parse().ok()?)));
     pair.ok_or("write two inputs' numbers, as in 0,2")
 }
 
@@ -76,7 +80,18 @@ impl Picture {
     /// With every other option at its default.
     pub fn plain(layout: Option<Layout>, size: Option<Size>) -> Self {
         let (labels, no_labels, pair, audio, backend, encoder) = Default::default();
-        Self { layout, size, labels, no_labels, pair, wipe: 0.5, gain: 1.0, audio, backend, encoder }
+        Self {
+            layout,
+            size,
+            labels,
+            no_labels,
+            pair,
+            wipe: 0.5,
+            gain: 1.0,
+            audio,
+            backend,
+            encoder,
+        }
     }
 
     /// The view of this many inputs. Fails if any option names an input that is not there.
@@ -99,9 +114,9 @@ impl Picture {
             None => Ok(session.inputs().position(|input| input.sound.is_some())),
             Some(Audio::None) => Ok(None),
             Some(Audio::Input(input)) if session.sound(input).is_some() => Ok(Some(input)),
-            Some(Audio::Input(input)) => {
-                Err(usage(format!("--audio names input {input}, which has no sound; choose another, or none")))
-            }
+            Some(Audio::Input(input)) => Err(usage(format!(
+                "--audio names input {input}, which has no sound; choose another, or none"
+            ))),
         }
     }
 }

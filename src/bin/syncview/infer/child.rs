@@ -26,21 +26,44 @@ impl Child {
     pub fn start(orders: &Orders, grace: Duration) -> Result<Self> {
         let start = || {
             // On Linux this is the running program, even if its file has been replaced since.
-            let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+            let program = if cfg!(target_os = "linux") {
+                "/proc/self/exe".into()
+            } else {
+                std::env::current_exe()?
+            };
             let (mut command, mut words) = (Command::new(program), std::env::args_os());
             let name = words.next().unwrap_or_default();
             #[cfg(unix)]
             std::os::unix::process::CommandExt::arg0(&mut command, name);
-            let mut process =
-                command.args(words).env(ORDERS, serde_json::to_string(orders)?).stdout(Stdio::piped()).spawn()?;
-            let (mut from, (sender, messages)) = (process.stdout.take().map(BufReader::new), bounded(2));
-            let pass_on =
-                move || while from.as_mut().and_then(protocol::receive).is_some_and(|it| sender.send(it).is_ok()) {};
-            std::thread::Builder::new().name("reports".into()).spawn(pass_on)?;
-            Ok(Self { process, messages, grace, told: None })
+            let mut process = command
+                .args(words)
+                .env(ORDERS, serde_json::to_string(orders)?)
+                .stdout(Stdio::piped())
+                .spawn()?;
+            let (mut from, (sender, messages)) =
+                (process.stdout.take().map(BufReader::new), bounded(2));
+            let pass_on = move || {
+                while from
+                    .as_mut()
+                    .and_then(protocol::receive)
+                    .is_some_and(|it| sender.send(it).is_ok())
+                {}
+            };
+            std::thread::Builder::new()
+                .name("reports".into())
+                .spawn(pass_on)?;
+            Ok(Self {
+                process,
+                messages,
+                grace,
+                told: None,
+            })
         };
         start().map_err(|error: std::io::Error| {
-            Error::new(ErrorKind::Model, format!("no worker process can be started: {error}"))
+            Error::new(
+                ErrorKind::Model,
+                format!("no worker process can be started: {error}"),
+            )
         })
     }
 
@@ -65,24 +88,31 @@ impl Child {
             match self.messages.recv_timeout(TICK) {
                 Ok(message) => return message,
                 Err(RecvTimeoutError::Disconnected) => {
-                    let status =
-                        self.process.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
+                    let status = self
+                        .process
+                        .wait()
+                        .map_or_else(|error| error.to_string(), |status| status.to_string());
                     break format!("the worker process crashed ({status})");
                 }
-                Err(RecvTimeoutError::Timeout) => match limit.filter(|&limit| began.elapsed() > limit) {
-                    Some(limit) => {
-                        break format!(
-                            "the worker process stalled for {} s (see --stall-timeout)",
-                            limit.as_secs_f64()
-                        );
+                Err(RecvTimeoutError::Timeout) => {
+                    match limit.filter(|&limit| began.elapsed() > limit) {
+                        Some(limit) => {
+                            break format!(
+                                "the worker process stalled for {} s (see --stall-timeout)",
+                                limit.as_secs_f64()
+                            );
+                        }
+                        None if is_up => break String::new(),
+                        None => {}
                     }
-                    None if is_up => break String::new(),
-                    None => {}
-                },
+                }
             }
         };
         match console::interrupt().load(Ordering::Relaxed) {
-            true => (Report::Failed(Failure::Interrupted, "interrupted".to_owned()), Vec::new()),
+            true => (
+                Report::Failed(Failure::Interrupted, "interrupted".to_owned()),
+                Vec::new(),
+            ),
             false => (Report::Failed(Failure::Fault, cause), Vec::new()),
         }
     }
@@ -92,7 +122,9 @@ impl Drop for Child {
     /// One that hangs in a driver may outlast even a kill, so it is not waited for for ever.
     fn drop(&mut self) {
         let (_, began) = (self.process.kill(), Instant::now());
-        while matches!(self.process.try_wait(), Ok(None)) && began.elapsed() < Duration::from_secs(10) {
+        while matches!(self.process.try_wait(), Ok(None))
+            && began.elapsed() < Duration::from_secs(10)
+        {
             std::thread::sleep(Duration::from_millis(2));
         }
     }

@@ -8,12 +8,24 @@ use crate::args::Modelling;
 
 pub fn mark(set: &mut FrameSet, detections: &[Detection]) {
     let describe = |found: &Detection| {
-        let name = found.label.clone().unwrap_or_else(|| found.class.to_string());
-        Mark::new(found.edges, format!("{name} {:.2}", found.score), found.class)
+        let name = found
+            .label
+            .clone()
+            .unwrap_or_else(|| found.class.to_string());
+        Mark::new(
+            found.edges,
+            format!("{name} {:.2}", found.score),
+            found.class,
+        )
     };
     for (input, slot) in set.slots.iter_mut().enumerate() {
         if let Some(sample) = &mut slot.sample {
-            sample.value.set_marks(detections.iter().filter(|found| found.input == input).map(describe));
+            sample.value.set_marks(
+                detections
+                    .iter()
+                    .filter(|found| found.input == input)
+                    .map(describe),
+            );
         }
     }
 }
@@ -26,7 +38,10 @@ pub struct Detector {
 
 impl Detector {
     pub fn open(args: &Modelling, session: &Session) -> Result<Self> {
-        Ok(Self { model: super::open_model(args, session)?, options: args.detecting() })
+        Ok(Self {
+            model: super::open_model(args, session)?,
+            options: args.detecting(),
+        })
     }
 
     /// A set that the model fails on is left unmarked, with a warning. Outputs that are no detector's are an error.

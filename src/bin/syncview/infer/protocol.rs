@@ -63,9 +63,14 @@ pub type Message = (Report, Vec<Vec<u8>>);
 
 /// A line of JSON with the lengths of the payloads, and then those.
 pub fn send(out: &mut impl Write, report: &Report, payloads: &[Vec<u8>]) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, &(report, payloads.iter().map(Vec::len).collect::<Vec<_>>()))?;
+    serde_json::to_writer(
+        &mut *out,
+        &(report, payloads.iter().map(Vec::len).collect::<Vec<_>>()),
+    )?;
     out.write_all(b"\n")?;
-    payloads.iter().try_for_each(|payload| out.write_all(payload))?;
+    payloads
+        .iter()
+        .try_for_each(|payload| out.write_all(payload))?;
     out.flush()
 }
 
@@ -78,5 +83,8 @@ pub fn receive(from: &mut impl BufRead) -> Option<Message> {
         let mut bytes = Vec::new();
         (from.by_ref().take(length).read_to_end(&mut bytes).ok()? as u64 == length).then_some(bytes)
     };
-    Some((report, lengths.into_iter().map(payload).collect::<Option<_>>()?))
+    Some((
+        report,
+        lengths.into_iter().map(payload).collect::<Option<_>>()?,
+    ))
 }

@@ -20,7 +20,11 @@ pub fn is_large(output: &Output) -> bool {
 
 /// The file of a set's output. Of a model's names, only what is safe in any file system is kept.
 pub fn file_name(set: u64, index: usize, output: &Output) -> String {
-    let name = output.name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
+    let name = output
+        .name
+        .chars()
+        .take(64)
+        .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
     format!("{set}-{index}-{}.npy", name.collect::<String>())
 }
 
@@ -45,9 +49,13 @@ fn scored(
     score: f32,
 ) -> io::Result<()> {
     write!(out, "{{")?;
-    input.iter().try_for_each(|input| write!(out, r#""input":{input},"#))?;
+    input
+        .iter()
+        .try_for_each(|input| write!(out, r#""input":{input},"#))?;
     write!(out, r#""class":{class},"#)?;
-    label.iter().try_for_each(|label| write!(out, r#""label":{},"#, json!(label)))?;
+    label
+        .iter()
+        .try_for_each(|label| write!(out, r#""label":{},"#, json!(label)))?;
     write!(out, r#""score":"#)?;
     Ok(serde_json::to_writer(out, &score)?)
 }
@@ -71,7 +79,11 @@ impl Found {
                 write!(out, "{{")?;
                 separated(out, outputs.iter().enumerate(), |out, (index, output)| {
                     let (name, shape) = (json!(output.name), json!(output.shape));
-                    write!(out, r#"{name}:{{"dtype":"{}","shape":{shape},"#, output.number)?;
+                    write!(
+                        out,
+                        r#"{name}:{{"dtype":"{}","shape":{shape},"#,
+                        output.number
+                    )?;
                     if in_files && is_large(output) {
                         return write!(out, r#""file":"{}"}}"#, file_name(set, index, output));
                     }
@@ -83,18 +95,44 @@ impl Found {
             }
             Self::Classes(classes) => {
                 write!(out, r#"{{"classes":["#)?;
-                separated(out, classes, |out, Class { input, class, label, score, .. }| {
-                    scored(out, *input, *class, label, *score).and_then(|()| write!(out, "}}"))
-                })?;
+                separated(
+                    out,
+                    classes,
+                    |out,
+                     Class {
+                         input,
+                         class,
+                         label,
+                         score,
+                         ..
+                     }| {
+                        scored(out, *input, *class, label, *score).and_then(|()| write!(out, "}}"))
+                    },
+                )?;
                 write!(out, "]}}")
             }
             Self::Detections(detections) => {
                 write!(out, r#"{{"detections":["#)?;
-                separated(out, detections, |out, Detection { input, class, label, score, edges, .. }| {
-                    scored(out, Some(*input), *class, label, *score)?;
-                    let [left, top, right, bottom] = edges;
-                    write!(out, r#","box":[{left:.2},{top:.2},{right:.2},{bottom:.2}]}}"#)
-                })?;
+                separated(
+                    out,
+                    detections,
+                    |out,
+                     Detection {
+                         input,
+                         class,
+                         label,
+                         score,
+                         edges,
+                         ..
+                     }| {
+                        scored(out, Some(*input), *class, label, *score)?;
+                        let [left, top, right, bottom] = edges;
+                        write!(
+                            out,
+                            r#","box":[{left:.2},{top:.2},{right:.2},{bottom:.2}]}}"#
+                        )
+                    },
+                )?;
                 write!(out, "]}}")
             }
         }

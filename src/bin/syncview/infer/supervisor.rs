@@ -41,28 +41,63 @@ pub type Summary = (String, String, bool);
 
 impl<'a> Supervisor<'a> {
     pub fn new(args: &'a Infer, store: Option<Store>) -> Self {
-        let (after, in_files) =
-            (store.as_ref().and_then(|it| it.record.last), store.as_ref().is_some_and(|it| !it.is_pipe()));
-        let orders = Orders { supervisor: std::process::id(), after, in_files, ..Orders::default() };
+        let (after, in_files) = (
+            store.as_ref().and_then(|it| it.record.last),
+            store.as_ref().is_some_and(|it| !it.is_pipe()),
+        );
+        let orders = Orders {
+            supervisor: std::process::id(),
+            after,
+            in_files,
+            ..Orders::default()
+        };
         let (tally, at_once) = (Record::new(Default::default(), None), !in_files);
         let (held, debt, repeatable, first_error, restarts) = Default::default();
-        Self { args, store, tally, orders, held, debt, repeatable, at_once, first_error, restarts }
+        Self {
+            args,
+            store,
+            tally,
+            orders,
+            held,
+            debt,
+            repeatable,
+            at_once,
+            first_error,
+            restarts,
+        }
     }
 
     pub fn record(&self) -> &Record {
-        self.store.as_ref().map_or(&self.tally, |store| &store.record)
+        self.store
+            .as_ref()
+            .map_or(&self.tally, |store| &store.record)
     }
 
     /// The error of a run in which every set so far has failed.
     pub fn hopeless(&self) -> Option<Error> {
         let (sets, first) = (self.record().sets, self.first_error.as_ref()?);
-        (self.record().failures() == sets)
-            .then(|| Error::new(ErrorKind::Model, format!("every set fails ({sets} tried): {first}")))
+        (self.record().failures() == sets).then(|| {
+            Error::new(
+                ErrorKind::Model,
+                format!("every set fails ({sets} tried): {first}"),
+            )
+        })
     }
 
     fn keep(&mut self, (report, payloads): Message) -> Result<()> {
-        let Report::Set { number, time, error, arrays } = report else { return Ok(()) };
-        let record = self.store.as_mut().map_or(&mut self.tally, |store| &mut store.record);
+        let Report::Set {
+            number,
+            time,
+            error,
+            arrays,
+        } = report
+        else {
+            return Ok(());
+        };
+        let record = self
+            .store
+            .as_mut()
+            .map_or(&mut self.tally, |store| &mut store.record);
         if let Some(error) = error {
             record.note_failed((number, number));
             if self.first_error.is_none() || record.failures() <= TOLD.min(record.sets) {
@@ -73,23 +108,34 @@ impl<'a> Supervisor<'a> {
         match &mut self.store {
             None => self.tally.sets += 1,
             Some(store) => {
-                arrays.iter().zip(&payloads[1..]).try_for_each(|(name, bytes)| store.write_array(name, bytes))?;
+                arrays
+                    .iter()
+                    .zip(&payloads[1..])
+                    .try_for_each(|(name, bytes)| store.write_array(name, bytes))?;
                 store.write(0, &payloads[0])?;
                 store.end_set(number, Time::from_nanos(time), self.at_once)?;
             }
         }
         // A later shard may begin in a bad stretch, which a single run would go through.
         let is_first = self.record().shard.is_none_or(|shard| shard.index == 0);
-        self.hopeless().filter(|_| is_first && self.record().sets == HOPELESS).map_or(Ok(()), Err)
+        self.hopeless()
+            .filter(|_| is_first && self.record().sets == HOPELESS)
+            .map_or(Ok(()), Err)
     }
 
     fn release(&mut self) -> Result<()> {
-        std::mem::take(&mut self.held).into_iter().try_for_each(|message| self.keep(message))
+        std::mem::take(&mut self.held)
+            .into_iter()
+            .try_for_each(|message| self.keep(message))
     }
 
     /// Follows a worker to its end; or until it is lost, which gives the reason and the one set that it was working on.
     fn follow(&mut self) -> Result<Result<Summary, (String, Option<u64>)>> {
-        let grace = Duration::from_millis(if self.args.draw.is_some() { 30_000 } else { 700 });
+        let grace = Duration::from_millis(if self.args.draw.is_some() {
+            30_000
+        } else {
+            700
+        });
         let (mut child, mut alone, mut limit) = (Child::start(&self.orders, grace)?, None, None);
         let (mut overlapping, stall) = (false, self.args.stall_limit()?);
         loop {
@@ -97,16 +143,22 @@ impl<'a> Supervisor<'a> {
             match &message.0 {
                 &Report::Opened { repeatable, live } => {
                     (self.repeatable, self.at_once) = (repeatable, self.at_once || live);
-                    self.store.iter_mut().filter(|_| !repeatable).try_for_each(Store::read_once)?;
+                    self.store
+                        .iter_mut()
+                        .filter(|_| !repeatable)
+                        .try_for_each(Store::read_once)?;
                     // A model may take much longer to load than to run.
                     limit = stall.map(|stall| stall.max(Duration::from_secs(300)));
                 }
                 Report::Loaded => limit = None,
                 Report::Alone(set) => (alone, limit) = (Some(*set), stall),
                 // A pipe or a live input may keep a worker waiting for any time.
-                Report::Overlapping => (overlapping, limit) = (true, stall.filter(|_| self.repeatable)),
+                Report::Overlapping => {
+                    (overlapping, limit) = (true, stall.filter(|_| self.repeatable))
+                }
                 &Report::Set { number, time, .. } => {
-                    (self.orders.after, alone, limit) = (Some((number, time)), None, limit.filter(|_| overlapping));
+                    (self.orders.after, alone, limit) =
+                        (Some((number, time)), None, limit.filter(|_| overlapping));
                     if self.orders.failed.remove(&number).is_some() {
                         self.held.push(message);
                         continue;
@@ -114,14 +166,24 @@ impl<'a> Supervisor<'a> {
                     self.debt = self.debt.saturating_sub(1);
                     self.release().and_then(|()| self.keep(message))?;
                 }
-                Report::Ended { means, table, whole } => {
+                Report::Ended {
+                    means,
+                    table,
+                    whole,
+                } => {
                     return if *whole { self.release() } else { Ok(()) }
                         .map(|()| Ok((means.clone(), table.clone(), *whole)));
                 }
                 Report::Failed(Failure::Fault, reason) => return Ok(Err((reason.clone(), alone))),
-                Report::Failed(Failure::Usage, text) => return Err(Error::new(ErrorKind::Usage, text)),
-                Report::Failed(Failure::Interrupted, text) => return Err(Error::new(ErrorKind::Interrupted, text)),
-                Report::Failed(Failure::Other, text) => return Err(Error::new(ErrorKind::Model, text)),
+                Report::Failed(Failure::Usage, text) => {
+                    return Err(Error::new(ErrorKind::Usage, text));
+                }
+                Report::Failed(Failure::Interrupted, text) => {
+                    return Err(Error::new(ErrorKind::Interrupted, text));
+                }
+                Report::Failed(Failure::Other, text) => {
+                    return Err(Error::new(ErrorKind::Model, text));
+                }
             }
         }
     }

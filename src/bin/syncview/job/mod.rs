@@ -37,15 +37,31 @@ impl<'a> Job<'a> {
     ) -> Result<Self> {
         let resolved = args.shard.map(Request::resolve).transpose()?;
         if let Some((shard, Some(found))) = resolved.as_ref().filter(|_| tell) {
-            let local = shard.local_rank.map_or(String::new(), |rank| format!(", with local rank {rank}"));
+            let local = shard
+                .local_rank
+                .map_or(String::new(), |rank| format!(", with local rank {rank}"));
             log::info!("shard {shard}: {found}{local}");
         }
-        let inputs =
-            timeline.inputs.paths.iter().enumerate().map(|(input, path)| (format!("input {input}"), path.clone()));
-        let times =
-            timeline.inputs.timestamps.iter().map(|(input, path)| (format!("--timestamps {input}"), path.clone()));
-        let others = others.iter().filter_map(|(name, path)| Some((name.to_string(), (*path)?.to_owned())));
-        Ok(Self { args, timeline, shard: resolved.map(|it| it.0), files: inputs.chain(times).chain(others).collect() })
+        let inputs = timeline
+            .inputs
+            .paths
+            .iter()
+            .enumerate()
+            .map(|(input, path)| (format!("input {input}"), path.clone()));
+        let times = timeline
+            .inputs
+            .timestamps
+            .iter()
+            .map(|(input, path)| (format!("--timestamps {input}"), path.clone()));
+        let others = others
+            .iter()
+            .filter_map(|(name, path)| Some((name.to_string(), (*path)?.to_owned())));
+        Ok(Self {
+            args,
+            timeline,
+            shard: resolved.map(|it| it.0),
+            files: inputs.chain(times).chain(others).collect(),
+        })
     }
 
     pub fn inputs(&self) -> Vec<PathBuf> {
@@ -59,23 +75,39 @@ impl<'a> Job<'a> {
 
     /// The device that was asked for, or that of the local rank among those that can be seen.
     pub fn device(&self, batching: &args::Batching) -> usize {
-        let rank =
-            self.shard.and_then(|shard| shard.local_rank).filter(|_| batching.backend != syncview::cuda::Backend::Cpu);
+        let rank = self
+            .shard
+            .and_then(|shard| shard.local_rank)
+            .filter(|_| batching.backend != syncview::cuda::Backend::Cpu);
         batching
             .device
-            .or_else(|| Some(rank.filter(|&rank| rank > 0)? % syncview::cuda::devices().ok()?.len()))
+            .or_else(|| {
+                Some(rank.filter(|&rank| rank > 0)? % syncview::cuda::devices().ok()?.len())
+            })
             .unwrap_or(0)
     }
 
     pub fn store(&self, output: &Path, is_folder: bool, replace: bool) -> Result<Store> {
-        let (places, mut identity) = (Places::new(&self.name(output), is_folder), self.args.settings.clone());
+        let (places, mut identity) = (
+            Places::new(&self.name(output), is_folder),
+            self.args.settings.clone(),
+        );
         let files = self.files.iter().filter(|_| !places.is_pipe());
         identity.extend(files.map(|(name, path)| (name.clone(), record::fingerprint(path))));
-        let store =
-            Store::open(places, Record::new(identity, self.shard), Rights { replace, resume: self.args.resume })?;
+        let store = Store::open(
+            places,
+            Record::new(identity, self.shard),
+            Rights {
+                replace,
+                resume: self.args.resume,
+            },
+        )?;
         match store.record.stage {
             Stage::Complete => log::info!("{} is complete already", self.name(output).display()),
-            _ if store.record.sets > 0 => log::info!("resuming after {}", summary::count(store.record.sets, "set")),
+            _ if store.record.sets > 0 => log::info!(
+                "resuming after {}",
+                summary::count(store.record.sets, "set")
+            ),
             _ => {}
         }
         Ok(store)
@@ -84,8 +116,12 @@ impl<'a> Job<'a> {
     /// The sets of this shard after one that is done.
     pub fn builder(&self, after: Option<(u64, Time)>) -> Result<SessionBuilder> {
         let builder = self.timeline.builder()?.interrupt(console::interrupt());
-        let builder = self.shard.into_iter().fold(builder, |builder, shard| builder.shard(shard.index, shard.count));
-        Ok(after.into_iter().fold(builder, |builder, (number, time)| builder.after(number, time)))
+        let builder = self.shard.into_iter().fold(builder, |builder, shard| {
+            builder.shard(shard.index, shard.count)
+        });
+        Ok(after.into_iter().fold(builder, |builder, (number, time)| {
+            builder.after(number, time)
+        }))
     }
 
     /// How a run has ended that wrote sets until it gave `written`. Fails if there is nothing to keep. A shard may be empty.

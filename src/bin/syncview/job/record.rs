@@ -59,18 +59,27 @@ pub struct Record {
 /// A file's length and checksum, which are the same on every machine. Anything else is known by its name.
 pub fn fingerprint(path: &Path) -> String {
     let sample = || -> io::Result<String> {
-        let (mut file, mut sum, mut block) = (File::open(path)?, crc32fast::Hasher::new(), Vec::new());
+        let (mut file, mut sum, mut block) =
+            (File::open(path)?, crc32fast::Hasher::new(), Vec::new());
         let length = file.metadata()?.len();
         let blocks = length.div_ceil(SAMPLED.1).min(SAMPLED.0);
         for n in 0..blocks {
-            file.seek(io::SeekFrom::Start(length.saturating_sub(SAMPLED.1) * n / (blocks - 1).max(1)))?;
+            file.seek(io::SeekFrom::Start(
+                length.saturating_sub(SAMPLED.1) * n / (blocks - 1).max(1),
+            ))?;
             block.clear();
             (&mut file).take(SAMPLED.1).read_to_end(&mut block)?;
             sum.update(&block);
         }
-        Ok(format!("{length} bytes with checksum {:08x}", sum.finalize()))
+        Ok(format!(
+            "{length} bytes with checksum {:08x}",
+            sum.finalize()
+        ))
     };
-    path.is_file().then(sample).and_then(io::Result::ok).unwrap_or_else(|| syncview::redact(&path.to_string_lossy()))
+    path.is_file()
+        .then(sample)
+        .and_then(io::Result::ok)
+        .unwrap_or_else(|| syncview::redact(&path.to_string_lossy()))
 }
 
 /// A path with more at the end of its name.
@@ -82,7 +91,12 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 
 /// Makes the names in a folder last. Not every file system can.
 pub fn sync_folder(folder: &Path) {
-    let _ = File::open(if folder == Path::new("") { Path::new(".") } else { folder }).and_then(|it| it.sync_all());
+    let _ = File::open(if folder == Path::new("") {
+        Path::new(".")
+    } else {
+        folder
+    })
+    .and_then(|it| it.sync_all());
 }
 
 impl Record {
@@ -106,29 +120,47 @@ impl Record {
     /// `None` if there is no such file.
     pub fn load(path: &Path) -> Result<Option<Self>> {
         let refuse = |cause: String| crate::bad_file(path, cause);
-        let damaged =
-            |error| refuse(format!("not the record of a job ({error}); begin again with -y and without --resume"));
+        let damaged = |error| {
+            refuse(format!(
+                "not the record of a job ({error}); begin again with -y and without --resume"
+            ))
+        };
         let json: serde_json::Value = match std::fs::read(path) {
             Ok(bytes) => serde_json::from_slice(&bytes).map_err(damaged)?,
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
                 return Ok(None);
             }
             Err(error) => return Err(refuse(format!("cannot be read: {error}"))),
         };
-        if let Some(format) = json["format"].as_u64().filter(|&format| format > FORMAT.into()) {
+        if let Some(format) = json["format"]
+            .as_u64()
+            .filter(|&format| format > FORMAT.into())
+        {
             return Err(refuse(format!(
                 "has format {format}, and this syncview reads up to {FORMAT}; use a newer one"
             )));
         }
         let record: Self = serde_json::from_value(json).map_err(damaged)?;
-        let is_plain = |stream: &Stream| stream.name.chars().all(|it| it.is_ascii_alphanumeric() || "._".contains(it));
+        let is_plain = |stream: &Stream| {
+            stream
+                .name
+                .chars()
+                .all(|it| it.is_ascii_alphanumeric() || "._".contains(it))
+        };
         let is_sound = !record.streams.is_empty()
             && record.streams.iter().all(is_plain)
             && record.shard.is_none_or(|it| it.index < it.count);
         if is_sound {
             Ok(Some(record))
         } else {
-            Err(damaged(serde::de::Error::custom("its files or its shard make no sense")))
+            Err(damaged(serde::de::Error::custom(
+                "its files or its shard make no sense",
+            )))
         }
     }
 
@@ -136,18 +168,34 @@ impl Record {
     pub fn save(&self, path: &Path, scratch: &Path) -> io::Result<()> {
         let mut file = File::create(scratch)?;
         file.write_all(&serde_json::to_vec_pretty(self)?)?;
-        file.sync_all().and_then(|()| std::fs::rename(scratch, path))?;
+        file.sync_all()
+            .and_then(|()| std::fs::rename(scratch, path))?;
         path.parent().into_iter().for_each(sync_folder);
         Ok(())
     }
 
     /// What differs in another job, in words; `None` if nothing does.
     pub fn differences(&self, other: &Identity) -> Option<String> {
-        let names: std::collections::BTreeSet<_> = self.identity.keys().chain(other.keys()).collect();
-        let shown = |identity: &Identity, name: &String| identity.get(name).cloned().unwrap_or("not given".to_owned());
-        let changed = names.into_iter().filter(|&name| self.identity.get(name) != other.get(name));
-        let changed: Vec<_> =
-            changed.map(|it| format!("{it} was {} and is {}", shown(&self.identity, it), shown(other, it))).collect();
+        let names: std::collections::BTreeSet<_> =
+            self.identity.keys().chain(other.keys()).collect();
+        let shown = |identity: &Identity, name: &String| {
+            identity
+                .get(name)
+                .cloned()
+                .unwrap_or("not given".to_owned())
+        };
+        let changed = names
+            .into_iter()
+            .filter(|&name| self.identity.get(name) != other.get(name));
+        let changed: Vec<_> = changed
+            .map(|it| {
+                format!(
+                    "{it} was {} and is {}",
+                    shown(&self.identity, it),
+                    shown(other, it)
+                )
+            })
+            .collect();
         (!changed.is_empty()).then(|| changed.join("; "))
     }
 
@@ -159,6 +207,9 @@ impl Record {
     }
 
     pub fn failures(&self) -> u64 {
-        self.failed.iter().map(|(first, last)| last.saturating_sub(*first) + 1).sum()
+        self.failed
+            .iter()
+            .map(|(first, last)| last.saturating_sub(*first) + 1)
+            .sum()
     }
 }

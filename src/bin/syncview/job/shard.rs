@@ -34,7 +34,11 @@ impl std::str::FromStr for Request {
 
     fn from_str(text: &str) -> Result<Self, &'static str> {
         let Some((index, count)) = text.split_once('/') else {
-            return if text == "auto" { Ok(Self::Auto(None)) } else { Err("write I/N, as in 0/8, or auto") };
+            return if text == "auto" {
+                Ok(Self::Auto(None))
+            } else {
+                Err("write I/N, as in 0/8, or auto")
+            };
         };
         let count = count
             .parse()
@@ -43,7 +47,11 @@ impl std::str::FromStr for Request {
             .ok_or("N must be from 1 to 1000000")?;
         match index.parse() {
             _ if index == "auto" => Ok(Self::Auto(Some(count))),
-            Ok(index) if index < count => Ok(Self::Given(Shard { index, count, local_rank: None })),
+            Ok(index) if index < count => Ok(Self::Given(Shard {
+                index,
+                count,
+                local_rank: None,
+            })),
             _ => Err("shards are numbered from 0 to N - 1"),
         }
     }
@@ -52,8 +60,18 @@ impl std::str::FromStr for Request {
 /// Each launcher's variables for the rank, the size and the local rank. One that runs inside another comes first.
 const LAUNCHERS: [(&str, [&str; 3]); 4] = [
     ("torchrun", ["RANK", "WORLD_SIZE", "LOCAL_RANK"]),
-    ("Open MPI", ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"]),
-    ("Slurm", ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"]),
+    (
+        "Open MPI",
+        [
+            "OMPI_COMM_WORLD_RANK",
+            "OMPI_COMM_WORLD_SIZE",
+            "OMPI_COMM_WORLD_LOCAL_RANK",
+        ],
+    ),
+    (
+        "Slurm",
+        ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"],
+    ),
     ("Slurm", ["SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID"]),
 ];
 
@@ -63,9 +81,15 @@ type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 type Place = (String, usize, usize);
 
 fn number(variables: Variables<'_>, name: &str) -> Result<Option<usize>> {
-    let parse =
-        |text: String| text.trim().parse().or(Err(usage(format!("--shard auto: {name} is {text:?}, not a number"))));
-    variables(name).filter(|text| !text.is_empty()).map(parse).transpose()
+    let parse = |text: String| {
+        text.trim().parse().or(Err(usage(format!(
+            "--shard auto: {name} is {text:?}, not a number"
+        ))))
+    };
+    variables(name)
+        .filter(|text| !text.is_empty())
+        .map(parse)
+        .transpose()
 }
 
 fn array(variables: Variables<'_>, size: Option<usize>) -> Result<Option<Place>> {
@@ -79,17 +103,29 @@ fn array(variables: Variables<'_>, size: Option<usize>) -> Result<Option<Place>>
             ["MIN", "MAX", "STEP", "COUNT"].map(|part| get(&format!("SLURM_ARRAY_TASK_{part}")));
         let (first, step, count) = (first?.unwrap_or(0), step?.unwrap_or(1).max(1), count?);
         let spanned = last?.map(|last| last.saturating_sub(first) / step + 1);
-        return match spanned.or(count).filter(|&spanned| count.is_none_or(|count| count == spanned) && id >= first) {
+        return match spanned
+            .or(count)
+            .filter(|&spanned| count.is_none_or(|count| count == spanned) && id >= first)
+        {
             Some(count) => Ok(Some((name, (id - first) / step, count))),
             None => Err(usage(
                 "--shard auto: this Slurm array has gaps or no size; number it from 0, and write --shard auto/N",
             )),
         };
     }
-    let Some(index) = get("PBS_ARRAY_INDEX")?.or(get("PBS_ARRAYID")?) else { return Ok(None) };
-    let unsized_array =
-        || usage("--shard auto: PBS does not tell an array's size; number it from 0, and write --shard auto/N");
-    Ok(Some(("a PBS array".to_owned(), index, size.ok_or_else(unsized_array)?)))
+    let Some(index) = get("PBS_ARRAY_INDEX")?.or(get("PBS_ARRAYID")?) else {
+        return Ok(None);
+    };
+    let unsized_array = || {
+        usage(
+            "--shard auto: PBS does not tell an array's size; number it from 0, and write --shard auto/N",
+        )
+    };
+    Ok(Some((
+        "a PBS array".to_owned(),
+        index,
+        size.ok_or_else(unsized_array)?,
+    )))
 }
 
 /// The shard, and where it was found. Each task of each element of an array is one.
@@ -109,14 +145,29 @@ fn find(variables: Variables<'_>, size: Option<usize>) -> Result<(Shard, String)
         .map(|(name, index, count)| format!("{index} of {count} from {name}"))
         .collect::<Vec<_>>()
         .join(", and ");
-    let count = places.iter().fold(1_usize, |count, place| count.saturating_mul(place.2));
+    let count = places
+        .iter()
+        .fold(1_usize, |count, place| count.saturating_mul(place.2));
     if places.is_empty() {
-        return Err(usage("--shard auto found no rank from Slurm, PBS, torchrun or Open MPI; write --shard I/N"));
+        return Err(usage(
+            "--shard auto found no rank from Slurm, PBS, torchrun or Open MPI; write --shard I/N",
+        ));
     } else if count > MOST_SHARDS || places.iter().any(|(_, index, count)| index >= count) {
-        return Err(usage(format!("--shard auto found {found}, but shards are numbered from 0 to N - 1")));
+        return Err(usage(format!(
+            "--shard auto found {found}, but shards are numbered from 0 to N - 1"
+        )));
     }
-    let index = places.iter().fold(0, |index, place| index * place.2 + place.1);
-    Ok((Shard { index, count, local_rank }, found))
+    let index = places
+        .iter()
+        .fold(0, |index, place| index * place.2 + place.1);
+    Ok((
+        Shard {
+            index,
+            count,
+            local_rank,
+        },
+        found,
+    ))
 }
 
 impl Request {
@@ -124,7 +175,8 @@ impl Request {
     pub fn resolve(self) -> Result<(Shard, Option<String>)> {
         match self {
             Self::Given(shard) => Ok((shard, None)),
-            Self::Auto(size) => find(&|name| std::env::var(name).ok(), size).map(|(shard, found)| (shard, Some(found))),
+            Self::Auto(size) => find(&|name| std::env::var(name).ok(), size)
+                .map(|(shard, found)| (shard, Some(found))),
         }
     }
 }
@@ -133,7 +185,9 @@ impl Request {
 mod tests {
     fn find(variables: &str, size: Option<usize>) -> Result<(String, Option<usize>), String> {
         let get = |name: &str| {
-            variables.split(' ').find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+            variables
+                .split(' ')
+                .find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
         };
         super::find(&get, size)
             .map(|(shard, _)| (shard.to_string(), shard.local_rank))
@@ -144,16 +198,45 @@ mod tests {
     fn each_scheduler_is_read_and_an_array_of_several_tasks_multiplies() {
         let array = "SLURM_ARRAY_TASK_ID=5 SLURM_ARRAY_TASK_MIN=1 SLURM_ARRAY_TASK_MAX=7 SLURM_ARRAY_TASK_STEP=2 SLURM_ARRAY_TASK_COUNT=4";
         for (variables, size, shard, local) in [
-            ("SLURM_PROCID=5 SLURM_NTASKS=8 SLURM_LOCALID=1", None, "5/8", Some(1)),
-            ("SLURM_PROCID=0 SLURM_NTASKS=1 RANK=3 WORLD_SIZE=4 LOCAL_RANK=3", None, "3/4", Some(3)),
-            ("OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=3 OMPI_COMM_WORLD_LOCAL_RANK=0", None, "2/3", Some(0)),
-            (&format!("{array} SLURM_PROCID=0 SLURM_NTASKS=2"), None, "2/4", None),
-            (&format!("{array} SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 SLURM_LOCALID=1"), None, "5/8", Some(1)),
+            (
+                "SLURM_PROCID=5 SLURM_NTASKS=8 SLURM_LOCALID=1",
+                None,
+                "5/8",
+                Some(1),
+            ),
+            (
+                "SLURM_PROCID=0 SLURM_NTASKS=1 RANK=3 WORLD_SIZE=4 LOCAL_RANK=3",
+                None,
+                "3/4",
+                Some(3),
+            ),
+            (
+                "OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=3 OMPI_COMM_WORLD_LOCAL_RANK=0",
+                None,
+                "2/3",
+                Some(0),
+            ),
+            (
+                &format!("{array} SLURM_PROCID=0 SLURM_NTASKS=2"),
+                None,
+                "2/4",
+                None,
+            ),
+            (
+                &format!("{array} SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 SLURM_LOCALID=1"),
+                None,
+                "5/8",
+                Some(1),
+            ),
             (array, Some(16), "5/16", None),
             ("PBS_ARRAY_INDEX=3", Some(4), "3/4", None),
             ("PBS_ARRAYID=0", Some(2), "0/2", None),
         ] {
-            assert_eq!(find(variables, size), Ok((shard.to_owned(), local)), "{variables}");
+            assert_eq!(
+                find(variables, size),
+                Ok((shard.to_owned(), local)),
+                "{variables}"
+            );
         }
         for (variables, size, expected) in [
             ("RANK=1", None, "found no rank"),
@@ -162,7 +245,10 @@ mod tests {
             ("PBS_ARRAY_INDEX=4", Some(4), "numbered from 0"),
             (&array.replace("COUNT=4", "COUNT=3"), None, "has gaps"),
         ] {
-            assert!(find(variables, size).is_err_and(|error| error.contains(expected)), "{variables}");
+            assert!(
+                find(variables, size).is_err_and(|error| error.contains(expected)),
+                "{variables}"
+            );
         }
     }
 }

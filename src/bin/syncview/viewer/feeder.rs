@@ -27,15 +27,33 @@ pub struct Feeder {
 
 impl Feeder {
     pub fn new(session: Session, args: &Show, waker: Waker) -> Result<Self> {
-        let detector = args.detector.as_ref().map(|model| Detector::open(model, &session)).transpose()?;
+        let detector = args
+            .detector
+            .as_ref()
+            .map(|model| Detector::open(model, &session))
+            .transpose()?;
         let inputs = session.inputs().len();
         // Fast playing takes several sets for each picture drawn, but each one waiting holds a frame of every input.
-        let ahead = if detector.is_some() { 1 } else { (32 / inputs).clamp(2, 8) };
+        let ahead = if detector.is_some() {
+            1
+        } else {
+            (32 / inputs).clamp(2, 8)
+        };
         let ((requests, orders), (output, deliveries)) = (unbounded(), bounded(ahead));
         let clocks = (0..inputs).map(|input| session.clock(input)).collect();
-        let timeline = Timeline { start: session.rules().start, session, detector };
+        let timeline = Timeline {
+            start: session.rules().start,
+            session,
+            detector,
+        };
         super::spawn("feeder", move || serve(timeline, &orders, &output, &waker))?;
-        Ok(Self { requests, deliveries, epoch: 0, clocks, failure: None })
+        Ok(Self {
+            requests,
+            deliveries,
+            epoch: 0,
+            clocks,
+            failure: None,
+        })
     }
 }
 
@@ -43,11 +61,18 @@ impl Feed<Frame> for Feeder {
     fn request(&mut self, target: Target) {
         self.epoch += 1;
         // The thread only ends after this has been dropped.
-        let _ = self.requests.send(Request { epoch: self.epoch, target, clocks: self.clocks.clone() });
+        let _ = self.requests.send(Request {
+            epoch: self.epoch,
+            target,
+            clocks: self.clocks.clone(),
+        });
     }
 
     fn take(&mut self) -> Option<Option<FrameSet>> {
-        let (_, delivery) = self.deliveries.try_iter().find(|(epoch, _)| *epoch == self.epoch)?;
+        let (_, delivery) = self
+            .deliveries
+            .try_iter()
+            .find(|(epoch, _)| *epoch == self.epoch)?;
         Some(delivery.unwrap_or_else(|error| {
             self.failure = Some(error);
             None
@@ -86,10 +111,21 @@ fn serve(
     waker: &Waker,
 ) {
     let mut order = requests.recv();
-    while let Ok(Request { epoch, target, clocks }) = order {
-        clocks.into_iter().enumerate().for_each(|(input, clock)| timeline.session.set_clock(input, clock));
-        let mut delivery =
-            if timeline.session.is_live() { Sets::next(&mut timeline) } else { target.find(&mut timeline) };
+    while let Ok(Request {
+        epoch,
+        target,
+        clocks,
+    }) = order
+    {
+        clocks
+            .into_iter()
+            .enumerate()
+            .for_each(|(input, clock)| timeline.session.set_clock(input, clock));
+        let mut delivery = if timeline.session.is_live() {
+            Sets::next(&mut timeline)
+        } else {
+            target.find(&mut timeline)
+        };
         order = loop {
             if let (Ok(Some(set)), Some(detector)) = (&mut delivery, &mut timeline.detector)
                 && let Err(error) = detector.mark(set)

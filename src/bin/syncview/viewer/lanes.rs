@@ -42,8 +42,10 @@ impl Lane {
             }
         };
         let lanes: Vec<_> = session.inputs().enumerate().map(lane).collect();
-        let scans =
-            lanes.iter().enumerate().filter_map(|(input, lane)| Some((session.index(input)?, lane.extent.clone())));
+        let scans = lanes
+            .iter()
+            .enumerate()
+            .filter_map(|(input, lane)| Some((session.index(input)?, lane.extent.clone())));
         let (scans, waker) = (scans.collect::<Vec<_>>(), waker.clone());
         super::spawn("extents", move || {
             // A file that cannot be read to its end is reported when playing gets there.
@@ -66,7 +68,11 @@ impl Lane {
 
     /// In frames, if it is whole frames.
     pub fn offset(&self) -> Length {
-        if self.rest == Time::ZERO { Length::Frames(self.frames) } else { Length::Time(self.clock().offset()) }
+        if self.rest == Time::ZERO {
+            Length::Frames(self.frames)
+        } else {
+            Length::Time(self.clock().offset())
+        }
     }
 
     fn moved(&self) -> Time {
@@ -79,13 +85,20 @@ impl Lane {
 
     /// Where the input begins and ends on the timeline. The end is the container's claim until the file has been read.
     pub fn span(&self) -> (Time, Time) {
-        (self.start + self.moved(), self.extent.get().map_or(self.stated_end, |extent| extent.end) + self.moved())
+        (
+            self.start + self.moved(),
+            self.extent
+                .get()
+                .map_or(self.stated_end, |extent| extent.end)
+                + self.moved(),
+        )
     }
 
     /// The offset for people, such as `+12 f` or `+1 f -3 ms`; empty if there is none.
     pub fn describe_offset(&self) -> String {
         let frames = (self.frames != 0).then(|| format!("{:+} f", self.frames));
-        let rest = (self.rest != Time::ZERO).then(|| format!("{:+} ms", (self.rest.as_nanos() / 1000) as f64 / 1e3));
+        let rest = (self.rest != Time::ZERO)
+            .then(|| format!("{:+} ms", (self.rest.as_nanos() / 1000) as f64 / 1e3));
         frames.into_iter().chain(rest).collect::<Vec<_>>().join(" ")
     }
 }

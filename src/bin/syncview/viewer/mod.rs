@@ -48,21 +48,31 @@ impl Waker {
 }
 
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
-    let thread = std::thread::Builder::new().name(name.to_owned()).spawn(work);
-    thread.map_err(|error| Error::new(ErrorKind::Output, format!("the {name} thread cannot be started: {error}")))
+    let thread = std::thread::Builder::new()
+        .name(name.to_owned())
+        .spawn(work);
+    thread.map_err(|error| {
+        Error::new(
+            ErrorKind::Output,
+            format!("the {name} thread cannot be started: {error}"),
+        )
+    })
 }
 
 fn wall(elapsed: Duration) -> Time {
     Time::from_nanos(elapsed.as_nanos() as i64)
 }
 
-const NO_DISPLAY: &str = "there is no display to play on; write a file instead with -o FILE, as in -o out.mp4";
+const NO_DISPLAY: &str =
+    "there is no display to play on; write a file instead with -o FILE, as in -o out.mp4";
 
 pub fn run(mut args: Show) -> Result<()> {
     let started = Instant::now();
     args.picture.view(args.timeline.inputs.paths.len())?;
     let session = model::open(&mut args)?;
-    let event_loop = EventLoop::with_user_event().build().or(Err(Error::new(ErrorKind::Output, NO_DISPLAY)))?;
+    let event_loop = EventLoop::with_user_event()
+        .build()
+        .or(Err(Error::new(ErrorKind::Output, NO_DISPLAY)))?;
     let (waker, backend) = (Waker(event_loop.create_proxy()), args.picture.backend);
     quit_on_signals(waker.clone())?;
     let mut app = window::App::new(model::Model::new(args, session, waker)?, backend, started);
@@ -84,8 +94,13 @@ pub fn run(mut args: Show) -> Result<()> {
 fn quit_on_signals(waker: Waker) -> Result<()> {
     use signal_hook::consts::{SIGINT, SIGTERM};
     console::interrupt();
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else { return Ok(()) };
-    spawn("signals", move || signals.forever().for_each(|_| waker.send(Event::Quit))).map(drop)
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else {
+        return Ok(());
+    };
+    spawn("signals", move || {
+        signals.forever().for_each(|_| waker.send(Event::Quit))
+    })
+    .map(drop)
 }
 
 #[cfg(not(unix))]
@@ -100,6 +115,7 @@ pub fn diagnose(has_adapter: bool) -> [(&'static str, String); 2] {
         Ok(_) if has_adapter => "ready",
         Ok(_) => "needs a Vulkan driver, if only a software one (mesa-vulkan-drivers)",
     };
-    let sound = sound::device_name().unwrap_or_else(|error| format!("{error}; the window plays silently"));
+    let sound =
+        sound::device_name().unwrap_or_else(|error| format!("{error}; the window plays silently"));
     [("window", window.to_owned()), ("sound", sound)]
 }

@@ -49,7 +49,10 @@ impl Sound {
                 log::warn!("playing without sound: {error}");
             }
         })?;
-        Ok(Self { orders, state: (None, false) })
+        Ok(Self {
+            orders,
+            state: (None, false),
+        })
     }
 
     /// `soon` says that silence is not expected to last.
@@ -75,8 +78,12 @@ fn default_device() -> Result<(cpal::Device, cpal::SupportedStreamConfig), Box<d
     // ALSA prints a page of its own on stderr when there is no device.
     #[cfg(target_os = "linux")]
     let _quiet = alsa::Output::local_error_handler();
-    let device = cpal::default_host().default_output_device().ok_or("there is no sound device")?;
-    let config = device.default_output_config().or(Err("no sound device can be opened"))?;
+    let device = cpal::default_host()
+        .default_output_device()
+        .ok_or("there is no sound device")?;
+    let config = device
+        .default_output_config()
+        .or(Err("no sound device can be opened"))?;
     Ok((device, config))
 }
 
@@ -104,7 +111,11 @@ impl Tape {
         if self.lag.abs() > JUMP * rate {
             (head, self.lag) = (due, 0.0);
         }
-        let slip = if self.lag.abs() > CLOSE_ENOUGH * rate { self.lag.signum() as i64 } else { 0 };
+        let slip = if self.lag.abs() > CLOSE_ENOUGH * rate {
+            self.lag.signum() as i64
+        } else {
+            0
+        };
         for (n, sample) in out.chunks_mut(channels).enumerate() {
             if let Ok(place) = usize::try_from(head - self.start) {
                 sample
@@ -146,18 +157,37 @@ impl Output {
         config: cpal::StreamConfig,
         epoch: Instant,
     ) -> Result<Self, Box<dyn Error>> {
-        let (rate, channels, tape) = (config.sample_rate, usize::from(config.channels), Arc::<Mutex<Tape>>::default());
+        let (rate, channels, tape) = (
+            config.sample_rate,
+            usize::from(config.channels),
+            Arc::<Mutex<Tape>>::default(),
+        );
         let (shared, mut floats) = (tape.clone(), Vec::new());
         let fill = move |out: &mut [S], info: &cpal::OutputCallbackInfo| {
-            let delay = info.timestamp().playback.saturating_duration_since(info.timestamp().callback);
+            let delay = info
+                .timestamp()
+                .playback
+                .saturating_duration_since(info.timestamp().callback);
             floats.resize(out.len(), 0.0);
-            lock(&shared).play(&mut floats, super::wall(epoch.elapsed() + delay), rate.into(), channels);
-            out.iter_mut().zip(&floats).for_each(|(out, &sample)| *out = S::from_sample(sample));
+            lock(&shared).play(
+                &mut floats,
+                super::wall(epoch.elapsed() + delay),
+                rate.into(),
+                channels,
+            );
+            out.iter_mut()
+                .zip(&floats)
+                .for_each(|(out, &sample)| *out = S::from_sample(sample));
         };
         // After an underrun the tape finds its place again by itself.
         let stream = device.build_output_stream(config, fill, drop, None)?;
         stream.play()?;
-        Ok(Self { _stream: stream, tape, rate, channels })
+        Ok(Self {
+            _stream: stream,
+            tape,
+            rate,
+            channels,
+        })
     }
 
     /// Decodes until the tape reaches well past `position` on the timeline, and drops what is well behind it.
@@ -166,10 +196,13 @@ impl Output {
         let mut block = vec![0.0; 1024 * self.channels];
         loop {
             let mut tape = lock(&self.tape);
-            let stale = (at(-AHEAD) - tape.start).clamp(0, (tape.samples.len() / self.channels) as i64);
+            let stale =
+                (at(-AHEAD) - tape.start).clamp(0, (tape.samples.len() / self.channels) as i64);
             tape.samples.drain(..stale as usize * self.channels);
             tape.start += stale;
-            let lead = tape.head.map_or(0, |head| (head - at(0.0)).clamp(0, at(4.0) - at(0.0)));
+            let lead = tape
+                .head
+                .map_or(0, |head| (head - at(0.0)).clamp(0, at(4.0) - at(0.0)));
             if tape.start + (tape.samples.len() / self.channels) as i64 >= at(AHEAD) + lead {
                 return Ok(());
             }
@@ -185,7 +218,11 @@ fn serve(orders: &Receiver<Order>, epoch: Instant) -> Result<(), Box<dyn Error>>
     let mut playing: Option<(Anchor, SoundReader)> = None;
     let position = |anchor: Anchor| anchor.position + super::wall(epoch.elapsed()) - anchor.wall;
     loop {
-        let order = if playing.is_some() { orders.recv_timeout(TOP_UP) } else { orders.recv().map_err(Into::into) };
+        let order = if playing.is_some() {
+            orders.recv_timeout(TOP_UP)
+        } else {
+            orders.recv().map_err(Into::into)
+        };
         let outcome = match order.map(|order| orders.try_iter().last().unwrap_or(order)) {
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
             Err(RecvTimeoutError::Timeout) => Ok(()),
@@ -195,7 +232,9 @@ fn serve(orders: &Receiver<Order>, epoch: Instant) -> Result<(), Box<dyn Error>>
             }
             Ok(Order::Hush) => {
                 playing = None;
-                output.iter().for_each(|output| lock(&output.tape).anchor = None);
+                output
+                    .iter()
+                    .for_each(|output| lock(&output.tape).anchor = None);
                 Ok(())
             }
             Ok(Order::Play(Cue { anchor, .. }, track)) => {
@@ -205,7 +244,11 @@ fn serve(orders: &Receiver<Order>, epoch: Instant) -> Result<(), Box<dyn Error>>
                 };
                 let from = position(anchor);
                 let start = (from.as_secs_f64() * f64::from(output.rate)).round() as i64;
-                *lock(&output.tape) = Tape { start, anchor: Some(anchor), ..Tape::default() };
+                *lock(&output.tape) = Tape {
+                    start,
+                    anchor: Some(anchor),
+                    ..Tape::default()
+                };
                 playing = None;
                 track.open().and_then(|mut reader| {
                     reader.convert_to(output.rate, output.channels)?;
@@ -231,10 +274,18 @@ mod tests {
     /// Each sample is its own position. Returns how far the sound ever is from the clock, in seconds.
     fn worst_error(device_rate: f64, stall_at: usize) -> f64 {
         const RATE: f64 = 8000.0;
-        let anchor = Anchor { wall: Time::from_millis(5000), position: Time::from_millis(1000) };
+        let anchor = Anchor {
+            wall: Time::from_millis(5000),
+            position: Time::from_millis(1000),
+        };
         let samples = (0..1_000_000).map(|position| position as f32).collect();
-        let mut tape = Tape { samples, anchor: Some(anchor), ..Tape::default() };
-        let (mut rng, mut out, mut wall, mut worst) = (fastrand::Rng::with_seed(2), [0.0; 160], 5.0, 0.0_f64);
+        let mut tape = Tape {
+            samples,
+            anchor: Some(anchor),
+            ..Tape::default()
+        };
+        let (mut rng, mut out, mut wall, mut worst) =
+            (fastrand::Rng::with_seed(2), [0.0; 160], 5.0, 0.0_f64);
         for block in 0..5000 {
             wall += if block == stall_at { 0.3 } else { 0.0 };
             let reported = wall + (rng.f64() - 0.5) * 0.01;
@@ -247,7 +298,8 @@ mod tests {
 
     #[test]
     fn sound_stays_with_the_clock_through_drift_jitter_and_an_underrun() {
-        for (device_rate, stall_at) in [(8000.0, usize::MAX), (8008.0, usize::MAX), (7992.0, 1234)] {
+        for (device_rate, stall_at) in [(8000.0, usize::MAX), (8008.0, usize::MAX), (7992.0, 1234)]
+        {
             let error = worst_error(device_rate, stall_at);
             assert!(error < 0.008, "{error} s off at {device_rate} Hz");
         }

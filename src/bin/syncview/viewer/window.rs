@@ -62,7 +62,9 @@ impl App {
     }
 
     fn redraw(&self) {
-        self.window.iter().for_each(|window| window.request_redraw());
+        self.window
+            .iter()
+            .for_each(|window| window.request_redraw());
     }
 
     fn act(&mut self, event_loop: &ActiveEventLoop, action: Action) {
@@ -70,7 +72,9 @@ impl App {
         self.asked = Instant::now();
         match action {
             Action::Escape if self.model.help => self.model.help = false,
-            Action::Fullscreen | Action::Escape if window.fullscreen().is_some() => window.set_fullscreen(None),
+            Action::Fullscreen | Action::Escape if window.fullscreen().is_some() => {
+                window.set_fullscreen(None)
+            }
             Action::Fullscreen => window.set_fullscreen(Some(Fullscreen::Borderless(None))),
             Action::Escape | Action::Quit => event_loop.exit(),
             action => self.model.apply(action),
@@ -103,27 +107,42 @@ impl App {
         };
         self.drawn_by.clone_from(&screen.backend);
         let mut asked = Vec::new();
-        let delay = screen.draw(|ui, stage| self.interface.show(ui, stage, &mut self.model, &mut asked))?;
+        let delay =
+            screen.draw(|ui, stage| self.interface.show(ui, stage, &mut self.model, &mut asked))?;
         self.repaint = Instant::now().checked_add(delay);
 
         let player = &self.model.player;
-        if let Some((traced, set)) =
-            self.traced.as_mut().filter(|traced| **traced != player.revision()).zip(player.shown())
+        if let Some((traced, set)) = self
+            .traced
+            .as_mut()
+            .filter(|traced| **traced != player.revision())
+            .zip(player.shown())
         {
             *traced = player.revision();
             let [ready, drawn] = [ready, self.asked.elapsed()].map(|time| time.as_secs_f64() * 1e3);
-            crate::console::say(format_args!("drew set {} after {drawn:.1} ms, ready after {ready:.1} ms", set.number));
+            crate::console::say(format_args!(
+                "drew set {} after {drawn:.1} ms, ready after {ready:.1} ms",
+                set.number
+            ));
         }
         Ok(asked)
     }
 
     /// The picture's own size where that fits, and otherwise its shape on most of the monitor.
     fn first_size(&mut self, event_loop: &ActiveEventLoop) -> PhysicalSize<f64> {
-        let monitor = event_loop.primary_monitor().or_else(|| event_loop.available_monitors().next());
-        let (room, density) = monitor.map_or((PhysicalSize::new(1920, 1080), 1.0), |it| (it.size(), it.scale_factor()));
-        let (picture, bar) = (self.model.natural_size(), f64::from(ui::bar_height(self.model.lanes().len())) * density);
+        let monitor = event_loop
+            .primary_monitor()
+            .or_else(|| event_loop.available_monitors().next());
+        let (room, density) = monitor.map_or((PhysicalSize::new(1920, 1080), 1.0), |it| {
+            (it.size(), it.scale_factor())
+        });
+        let (picture, bar) = (
+            self.model.natural_size(),
+            f64::from(ui::bar_height(self.model.lanes().len())) * density,
+        );
         let (width, height) = (f64::from(picture.width), f64::from(picture.height));
-        let fits = (0.9 * f64::from(room.width) / width).min((0.85 * f64::from(room.height) - bar) / height);
+        let fits = (0.9 * f64::from(room.width) / width)
+            .min((0.85 * f64::from(room.height) - bar) / height);
         let narrowest = f64::from(ui::NARROWEST) * density;
         let scale = fits.min((narrowest / width).max(1.0));
         PhysicalSize::new((width * scale).max(narrowest), height * scale + bar)
@@ -161,19 +180,25 @@ impl ApplicationHandler<Event> for App {
     }
 
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        let Some(window) = self.window.clone() else { return };
+        let Some(window) = self.window.clone() else {
+            return;
+        };
         match &event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => event_loop.exit(),
             WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
-            WindowEvent::KeyboardInput { event, is_synthetic: false, .. } if event.state.is_pressed() => {
-                self.key(event_loop, event)
-            }
+            WindowEvent::KeyboardInput {
+                event,
+                is_synthetic: false,
+                ..
+            } if event.state.is_pressed() => self.key(event_loop, event),
             WindowEvent::KeyboardInput { .. } => {}
             WindowEvent::DroppedFile(path) => self.dropped.push(path.clone()),
             WindowEvent::RedrawRequested => match self.draw(window) {
                 Ok(asked) => {
                     self.failures = 0;
-                    asked.into_iter().for_each(|action| self.act(event_loop, action));
+                    asked
+                        .into_iter()
+                        .for_each(|action| self.act(event_loop, action));
                 }
                 Err(error) if self.screen.take().is_some() && self.failures < MOST_FAILURES => {
                     self.failures += 1;
@@ -186,7 +211,11 @@ impl ApplicationHandler<Event> for App {
                 }
             },
             event => {
-                if self.screen.as_mut().is_some_and(|screen| screen.input.on_window_event(&window, event).repaint) {
+                if self
+                    .screen
+                    .as_mut()
+                    .is_some_and(|screen| screen.input.on_window_event(&window, event).repaint)
+                {
                     self.redraw();
                 }
             }
@@ -207,7 +236,10 @@ impl ApplicationHandler<Event> for App {
             self.redraw();
         }
         event_loop.set_control_flow(
-            wake.into_iter().chain(self.repaint).min().map_or(ControlFlow::Wait, ControlFlow::WaitUntil),
+            wake.into_iter()
+                .chain(self.repaint)
+                .min()
+                .map_or(ControlFlow::Wait, ControlFlow::WaitUntil),
         );
     }
 

@@ -13,7 +13,14 @@ pub(super) fn vectors<T, const N: usize>(row: &[T], count: usize) -> &[[T; N]] {
 #[inline(always)]
 pub(super) fn whole_vectors(length: usize, lanes: usize) -> [Range<usize>; 2] {
     let whole = length / lanes * lanes;
-    [0..whole, if whole > 0 && whole < length { length - lanes..length } else { 0..0 }]
+    [
+        0..whole,
+        if whole > 0 && whole < length {
+            length - lanes..length
+        } else {
+            0..0
+        },
+    ]
 }
 
 /// Where the two taps of each output of a doubling are, in bytes from the first.
@@ -39,7 +46,11 @@ macro_rules! define {
         use super::{Doubling, First, OPAQUE};
 
         #[target_feature(enable = $feature)]
-        pub fn mix_bytes<const N: usize>(rows: [(&[u8], u16); N], keep: bool, out: &mut [u16]) -> usize {
+        pub fn mix_bytes<const N: usize>(
+            rows: [(&[u8], u16); N],
+            keep: bool,
+            out: &mut [u16],
+        ) -> usize {
             let out = out.as_chunks_mut::<LANES>().0;
             let rows = rows.map(|(row, weight)| (vectors::<_, LANES>(row, out.len()), weight));
             for (x, out) in out.iter_mut().enumerate() {
@@ -48,7 +59,10 @@ macro_rules! define {
                 }
                 let mut sum = if keep { cast(*out) } else { splat(0) };
                 for (row, weight) in &rows {
-                    sum = add(sum, high(shift_up::<8>(widen(row[x])), splat(*weight as i16)));
+                    sum = add(
+                        sum,
+                        high(shift_up::<8>(widen(row[x])), splat(*weight as i16)),
+                    );
                 }
                 *out = cast(sum);
             }
@@ -60,7 +74,9 @@ macro_rules! define {
             let weights = rows.map(|(_, weights)| cast::<_, [i16; 2]>(weights));
             for part in whole_vectors(out.len(), LANES) {
                 let out = out[part.clone()].as_chunks_mut::<LANES>().0;
-                let pairs = |start: usize| rows.map(|(row, _)| vectors::<_, { 2 * LANES }>(&row[start..], out.len()));
+                let pairs = |start: usize| {
+                    rows.map(|(row, _)| vectors::<_, { 2 * LANES }>(&row[start..], out.len()))
+                };
                 let (near, far) = (pairs(2 * part.start), pairs(2 * part.start + 2));
                 for (x, out) in out.iter_mut().enumerate() {
                     // The other two were read for the row before.
@@ -68,8 +84,14 @@ macro_rules! define {
                     fetch_ahead(&near[3][x]);
                     let mut sum = splat(0);
                     for n in 0..4 {
-                        sum = subtract(sum, multiply_byte_pairs(cast(near[n][x]), splat(weights[n][0])));
-                        sum = subtract(sum, multiply_byte_pairs(cast(far[n][x]), splat(weights[n][1])));
+                        sum = subtract(
+                            sum,
+                            multiply_byte_pairs(cast(near[n][x]), splat(weights[n][0])),
+                        );
+                        sum = subtract(
+                            sum,
+                            multiply_byte_pairs(cast(far[n][x]), splat(weights[n][1])),
+                        );
                     }
                     *out = cast(sum);
                 }
@@ -89,17 +111,28 @@ macro_rules! define {
         }
 
         #[target_feature(enable = $feature)]
-        fn double_by<const STEP: usize, const LATER: usize>(rows: [(&[u8], [i8; 4]); 2], out: &mut [u16]) -> usize {
+        fn double_by<const STEP: usize, const LATER: usize>(
+            rows: [(&[u8], [i8; 4]); 2],
+            out: &mut [u16],
+        ) -> usize {
             // A vector's window reaches past its taps, so it may have to stop short of the picture's end.
-            let Some(spare) = rows[0].0.len().min(rows[1].0.len()).checked_sub(2 * LANES) else { return 0 };
+            let Some(spare) = rows[0].0.len().min(rows[1].0.len()).checked_sub(2 * LANES) else {
+                return 0;
+            };
             let length = (out.len() & !1).min(spare / STEP * 2 + LANES);
             let places: Vector = cast(const { doubling_taps::<{ 2 * LANES }>(STEP, LATER) });
             let weights = [splat_wide(cast(rows[0].1)), splat_wide(cast(rows[1].1))];
             for part in whole_vectors(length, LANES) {
-                for (n, out) in out[part.clone()].as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+                for (n, out) in out[part.clone()]
+                    .as_chunks_mut::<LANES>()
+                    .0
+                    .iter_mut()
+                    .enumerate()
+                {
                     let start = (part.start / 2 + n * LANES / 2) * STEP;
                     // SAFETY: no vector starts after `length - LANES`, so no window does after `spare`.
-                    let [upper, lower] = unsafe { [0, 1].map(|n| &*rows[n].0.as_ptr().add(start).cast()) };
+                    let [upper, lower] =
+                        unsafe { [0, 1].map(|n| &*rows[n].0.as_ptr().add(start).cast()) };
                     fetch_ahead(lower);
                     let upper = multiply_byte_pairs(gather::<STEP>(upper, places), weights[0]);
                     let lower = multiply_byte_pairs(gather::<STEP>(lower, places), weights[1]);
@@ -112,13 +145,18 @@ macro_rules! define {
         #[target_feature(enable = $feature)]
         pub fn halve(line: &[u16], weights: [u16; 4], out: &mut [u16]) -> usize {
             let out = out.as_chunks_mut::<LANES>().0;
-            let pair = |first: usize| splat_wide(cast([weights[first] >> 2, weights[first + 1] >> 2]));
+            let pair =
+                |first: usize| splat_wide(cast([weights[first] >> 2, weights[first + 1] >> 2]));
             let (near, far) = (pair(0), pair(2));
-            let [lefts, rights] = [line, &line[2..]].map(|line| vectors::<_, { 2 * LANES }>(line, out.len()));
+            let [lefts, rights] =
+                [line, &line[2..]].map(|line| vectors::<_, { 2 * LANES }>(line, out.len()));
             for ((out, left), right) in out.iter_mut().zip(lefts).zip(rights) {
                 let (left, right): ([Vector; 2], [Vector; 2]) = (cast(*left), cast(*right));
                 let sums = |n: usize| {
-                    shift_down_wide::<14>(add_wide(multiply_pairs(left[n], near), multiply_pairs(right[n], far)))
+                    shift_down_wide::<14>(add_wide(
+                        multiply_pairs(left[n], near),
+                        multiply_pairs(right[n], far),
+                    ))
                 };
                 *out = cast(in_order(pack_words(sums(0), sums(1))));
             }
@@ -128,11 +166,15 @@ macro_rules! define {
         #[target_feature(enable = $feature)]
         pub fn double(lines: [&[u16]; 2], fractions: [i16; 2], out: &mut [[u16; 2]]) -> usize {
             let out = out.as_chunks_mut::<LANES>().0;
-            let lines = lines.map(|line| [line, &line[1..]].map(|line| vectors::<_, LANES>(line, out.len())));
+            let lines = lines
+                .map(|line| [line, &line[1..]].map(|line| vectors::<_, LANES>(line, out.len())));
             for (x, out) in out.iter_mut().enumerate() {
                 let between = |n: usize| {
                     let (here, next) = (cast(lines[n][0][x]), cast(lines[n][1][x]));
-                    add(here, high_rounded(subtract(next, here), splat(fractions[n])))
+                    add(
+                        here,
+                        high_rounded(subtract(next, here), splat(fractions[n])),
+                    )
                 };
                 *out = cast(interleave(between(0), between(1)));
             }
@@ -156,7 +198,12 @@ macro_rules! define {
         pub fn store_bytes(row: &[u16], out: &mut [u8]) -> usize {
             for part in whole_vectors(out.len(), 2 * LANES) {
                 let pairs = row[part.clone()].as_chunks().0.as_chunks().0;
-                for (out, [left, right]) in out[part].as_chunks_mut::<{ 2 * LANES }>().0.iter_mut().zip(pairs) {
+                for (out, [left, right]) in out[part]
+                    .as_chunks_mut::<{ 2 * LANES }>()
+                    .0
+                    .iter_mut()
+                    .zip(pairs)
+                {
                     fetch_ahead(out);
                     *out = cast(in_order(pack_bytes(rounded(*left), rounded(*right))));
                 }
@@ -169,7 +216,11 @@ macro_rules! define {
             let out = out.as_chunks_mut::<{ 4 * LANES }>().0;
             let [a, b, c, d] = rows.map(|row| vectors::<_, LANES>(row, out.len()));
             for (x, out) in out.iter_mut().enumerate() {
-                store_far(out, quads([rounded(a[x]), rounded(b[x]), rounded(c[x]), rounded(d[x])]), false);
+                store_far(
+                    out,
+                    quads([rounded(a[x]), rounded(b[x]), rounded(c[x]), rounded(d[x])]),
+                    false,
+                );
             }
             LANES * out.len()
         }
@@ -178,7 +229,10 @@ macro_rules! define {
         #[target_feature(enable = $feature)]
         fn weighed([first, second, third]: [Vector; 3], [a, b, c, constant]: [i16; 4]) -> Vector {
             let near = add(high_signed(first, splat(a)), high_signed(second, splat(b)));
-            shift_down::<3>(add(near, add(high_signed(third, splat(c)), splat(constant + 4))))
+            shift_down::<3>(add(
+                near,
+                add(high_signed(third, splat(c)), splat(constant + 4)),
+            ))
         }
 
         /// From `YUV` to RGB, most of the matrix is zeros and repeats, which the compiler drops once it is told.
@@ -191,9 +245,19 @@ macro_rules! define {
             out: &mut [[u8; 4 * LANES]],
         ) {
             let [[y, u0, _, k0], [_, u1, v1, k1], [_, _, v2, k2], _] = rows;
-            let [a, b, c, d] = if YUV { [[y, u0, 0, k0], [y, u1, v1, k1], [y, 0, v2, k2], OPAQUE] } else { rows };
-            let rest = second.as_chunks::<LANES>().0.iter().zip(third.as_chunks::<LANES>().0);
-            for ((out, first), (second, third)) in out.iter_mut().zip(first.as_chunks::<LANES>().0).zip(rest) {
+            let [a, b, c, d] = if YUV {
+                [[y, u0, 0, k0], [y, u1, v1, k1], [y, 0, v2, k2], OPAQUE]
+            } else {
+                rows
+            };
+            let rest = second
+                .as_chunks::<LANES>()
+                .0
+                .iter()
+                .zip(third.as_chunks::<LANES>().0);
+            for ((out, first), (second, third)) in
+                out.iter_mut().zip(first.as_chunks::<LANES>().0).zip(rest)
+            {
                 let samples = if size_of::<T>() == 1 {
                     fetch_ahead(first);
                     shift_up::<7>(widen(cast(*first)))
@@ -201,7 +265,16 @@ macro_rules! define {
                     cast(*first)
                 };
                 let all = [samples, cast(*second), cast(*third)];
-                store_far(out, quads([weighed(all, a), weighed(all, b), weighed(all, c), weighed(all, d)]), large);
+                store_far(
+                    out,
+                    quads([
+                        weighed(all, a),
+                        weighed(all, b),
+                        weighed(all, c),
+                        weighed(all, d),
+                    ]),
+                    large,
+                );
             }
             if large {
                 _mm_sfence();
@@ -217,14 +290,26 @@ macro_rules! define {
             out: &mut [u8],
         ) -> usize {
             let out = out.as_chunks_mut().0;
-            let is_yuv = |[a, b, c, d]: [[i16; 4]; 4]| [b[0], c[0], a[2], c[1]] == [a[0], a[0], 0, 0] && d == OPAQUE;
+            let is_yuv = |[a, b, c, d]: [[i16; 4]; 4]| {
+                [b[0], c[0], a[2], c[1]] == [a[0], a[0], 0, 0] && d == OPAQUE
+            };
             let swapped = rows.map(|[a, b, c, constant]| [a, c, b, constant]);
-            let (rest, rows) = if is_yuv(swapped) { ([rest[1], rest[0]], swapped) } else { (rest, rows) };
+            let (rest, rows) = if is_yuv(swapped) {
+                ([rest[1], rest[0]], swapped)
+            } else {
+                (rest, rows)
+            };
             match (first, is_yuv(rows)) {
                 (First::Bytes(first), true) => weigh_row::<true, _>(first, rest, rows, large, out),
-                (First::Bytes(first), false) => weigh_row::<false, _>(first, rest, rows, large, out),
-                (First::Samples(first), true) => weigh_row::<true, _>(first, rest, rows, large, out),
-                (First::Samples(first), false) => weigh_row::<false, _>(first, rest, rows, large, out),
+                (First::Bytes(first), false) => {
+                    weigh_row::<false, _>(first, rest, rows, large, out)
+                }
+                (First::Samples(first), true) => {
+                    weigh_row::<true, _>(first, rest, rows, large, out)
+                }
+                (First::Samples(first), false) => {
+                    weigh_row::<false, _>(first, rest, rows, large, out)
+                }
             }
             LANES * out.len()
         }

@@ -29,7 +29,10 @@ thread_local!(pub(super) static HIGHEST: std::cell::Cell<Level> = const { std::c
 /// The widest instructions that this CPU has.
 pub(super) fn level() -> Level {
     #[cfg(target_arch = "x86_64")]
-    let has = [is_x86_feature_detected!("avx2"), is_x86_feature_detected!("avx512vbmi")];
+    let has = [
+        is_x86_feature_detected!("avx2"),
+        is_x86_feature_detected!("avx512vbmi"),
+    ];
     #[cfg(not(target_arch = "x86_64"))]
     let has = [false; 2];
     let level = match has {

@@ -49,7 +49,11 @@ pub struct Store {
 
 impl Stream {
     pub fn new(name: &str, array: Option<(char, usize, Vec<usize>)>) -> Self {
-        Self { name: name.to_owned(), array, bytes: 0 }
+        Self {
+            name: name.to_owned(),
+            array,
+            bytes: 0,
+        }
     }
 
     pub fn header(&self, sets: u64) -> Vec<u8> {
@@ -63,7 +67,9 @@ impl Stream {
 impl Store {
     /// The number and time of the last set that it has.
     pub fn last(&self) -> Option<(u64, Time)> {
-        self.record.last.map(|(number, time)| (number, Time::from_nanos(time)))
+        self.record
+            .last
+            .map(|(number, time)| (number, Time::from_nanos(time)))
     }
 
     pub fn is_pipe(&self) -> bool {
@@ -71,7 +77,10 @@ impl Store {
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        self.record.streams.iter().map(|stream| stream.name.as_str())
+        self.record
+            .streams
+            .iter()
+            .map(|stream| stream.name.as_str())
     }
 
     /// For inputs that cannot be read again, so that there is nothing to resume. If they are live, the files get their
@@ -79,7 +88,9 @@ impl Store {
     pub fn read_once(&mut self) -> Result<()> {
         self.repeatable = false;
         if self.rights.resume {
-            Err(crate::usage("pipes and live inputs cannot be resumed; save them to files"))
+            Err(crate::usage(
+                "pipes and live inputs cannot be resumed; save them to files",
+            ))
         } else {
             Ok(())
         }
@@ -94,7 +105,8 @@ impl Store {
     }
 
     pub fn write(&mut self, stream: usize, bytes: &[u8]) -> Result<()> {
-        self.put(stream, bytes).map_err(|error| self.places.failed(error))
+        self.put(stream, bytes)
+            .map_err(|error| self.places.failed(error))
     }
 
     pub fn write_array(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
@@ -105,13 +117,15 @@ impl Store {
 
     /// Says that everything of a set has been written. With `at_once`, it can then be read under the output's name.
     pub fn end_set(&mut self, number: u64, time: Time, at_once: bool) -> Result<()> {
-        (self.record.sets, self.record.last) = (self.record.sets + 1, Some((number, time.as_nanos())));
+        (self.record.sets, self.record.last) =
+            (self.record.sets + 1, Some((number, time.as_nanos())));
         let began = Instant::now();
         let done = if at_once {
             self.flush().and_then(|()| self.publish())
         } else if self.repeatable && began > self.due {
-            self.checkpoint(Stage::Running)
-                .map(|()| self.due = Instant::now() + (20 * began.elapsed()).clamp(INTERVAL[0], INTERVAL[1]))
+            self.checkpoint(Stage::Running).map(|()| {
+                self.due = Instant::now() + (20 * began.elapsed()).clamp(INTERVAL[0], INTERVAL[1])
+            })
         } else {
             Ok(())
         };
@@ -124,7 +138,8 @@ impl Store {
             match sink {
                 Sink::Pipe(pipe) => pipe.flush()?,
                 Sink::File(file) => {
-                    file.rewind().and_then(|()| file.write_all(&stream.header(self.record.sets)))?;
+                    file.rewind()
+                        .and_then(|()| file.write_all(&stream.header(self.record.sets)))?;
                     file.seek(io::SeekFrom::End(0))?;
                 }
             }
@@ -135,23 +150,38 @@ impl Store {
     fn save(&mut self, stage: Stage) -> io::Result<()> {
         self.record.stage = stage;
         sync_folder(&self.places.work());
-        self.record.save(&self.places.record(), &self.places.work().join("record")).map(|()| self.saved = true)
+        self.record
+            .save(&self.places.record(), &self.places.work().join("record"))
+            .map(|()| self.saved = true)
     }
 
     fn checkpoint(&mut self, stage: Stage) -> io::Result<()> {
         self.flush()?;
-        self.sinks
-            .iter()
-            .try_for_each(|sink| if let Sink::File(file) = sink { file.get_ref().sync_data() } else { Ok(()) })?;
-        self.unsynced.drain(..).try_for_each(|array| File::open(array)?.sync_data())?;
-        if self.repeatable { self.save(stage) } else { Ok(()) }
+        self.sinks.iter().try_for_each(|sink| {
+            if let Sink::File(file) = sink {
+                file.get_ref().sync_data()
+            } else {
+                Ok(())
+            }
+        })?;
+        self.unsynced
+            .drain(..)
+            .try_for_each(|array| File::open(array)?.sync_data())?;
+        if self.repeatable {
+            self.save(stage)
+        } else {
+            Ok(())
+        }
     }
 
     fn remove_old_arrays(&mut self) -> io::Result<()> {
         if std::mem::replace(&mut self.record.replaced, true) || !self.record.replaces {
             return Ok(());
         }
-        self.places.leftovers(&self.record.streams).iter().try_for_each(std::fs::remove_file)
+        self.places
+            .leftovers(&self.record.streams)
+            .iter()
+            .try_for_each(std::fs::remove_file)
     }
 
     fn publish(&mut self) -> io::Result<()> {
@@ -159,20 +189,27 @@ impl Store {
             return Ok(());
         }
         (self.published, self.unsynced) = (true, Vec::new());
-        self.remove_old_arrays().and_then(|()| self.places.publish(self.names()))
+        self.remove_old_arrays()
+            .and_then(|()| self.places.publish(self.names()))
     }
 
     /// Gives the files their names, whether the job is complete or is stopped here.
     pub fn finish(mut self, stage: Stage) -> Result<Record> {
-        let keeps_record = stage != Stage::Complete || self.record.shard.is_some() || self.rights.resume;
+        let keeps_record =
+            stage != Stage::Complete || self.record.shard.is_some() || self.rights.resume;
         let mut finish = || {
             if self.is_pipe() {
                 return self.flush();
             }
-            self.remove_old_arrays().and_then(|()| self.checkpoint(stage))?;
+            self.remove_old_arrays()
+                .and_then(|()| self.checkpoint(stage))?;
             self.published = false;
             self.publish()?;
-            if self.saved && !keeps_record { std::fs::remove_file(self.places.record()) } else { Ok(()) }
+            if self.saved && !keeps_record {
+                std::fs::remove_file(self.places.record())
+            } else {
+                Ok(())
+            }
         };
         finish().map_err(|error| self.places.failed(error))?;
         self.saved = false;
@@ -190,7 +227,10 @@ impl Store {
 impl Drop for Store {
     fn drop(&mut self) {
         if self.saved && !self.sinks.is_empty() {
-            log::info!("{} is unfinished; --resume goes on with it", self.places.output.display());
+            log::info!(
+                "{} is unfinished; --resume goes on with it",
+                self.places.output.display()
+            );
         } else if self._lock.is_some() {
             // A stored job's files are left alone.
             match self.saved {

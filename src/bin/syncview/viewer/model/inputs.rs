@@ -19,8 +19,17 @@ fn set_clocks(args: &mut Show, clocks: impl Iterator<Item = (ClockMap, Rate)>) {
     for (input, (clock, rate)) in clocks.enumerate() {
         let frames = (clock.offset().as_secs_f64() * rate.as_f64()).round() as i64;
         let whole = (rate.time_of(frames) - clock.offset()).abs() <= Time::from_nanos(20_000);
-        timeline.offset.push((input, if whole { Length::Frames(frames) } else { clock.offset().into() }));
-        timeline.drift.extend((clock.drift_ppm() != 0.0).then_some((input, clock.drift_ppm())));
+        timeline.offset.push((
+            input,
+            if whole {
+                Length::Frames(frames)
+            } else {
+                clock.offset().into()
+            },
+        ));
+        timeline
+            .drift
+            .extend((clock.drift_ppm() != 0.0).then_some((input, clock.drift_ppm())));
     }
 }
 
@@ -37,7 +46,13 @@ pub fn open(args: &mut Show) -> Result<Session> {
     }
     let session = builder.open()?;
     if matches!(args.timeline.align, Align::By(_)) {
-        set_clocks(args, session.inputs().enumerate().map(|(input, info)| (session.clock(input), info.rate)));
+        set_clocks(
+            args,
+            session
+                .inputs()
+                .enumerate()
+                .map(|(input, info)| (session.clock(input), info.rate)),
+        );
     }
     Ok(session)
 }
@@ -80,15 +95,22 @@ impl Model {
     pub(super) fn settings(&self) -> Show {
         let (mut args, view) = (self.args.clone(), self.look.view);
         let offsets = self.lanes().iter().map(Lane::offset).enumerate();
-        args.timeline.offset = offsets.filter(|(_, offset)| *offset != Length::Frames(0)).collect();
-        (args.picture.layout, args.picture.pair) = (Some(view.layout), (self.look.inputs > 1).then_some(view.pair));
+        args.timeline.offset = offsets
+            .filter(|(_, offset)| *offset != Length::Frames(0))
+            .collect();
+        (args.picture.layout, args.picture.pair) = (
+            Some(view.layout),
+            (self.look.inputs > 1).then_some(view.pair),
+        );
         (args.picture.wipe, args.picture.gain) = (view.wipe, view.gain.into());
         args
     }
 
     pub(super) fn check_reopening(&self) -> Result<()> {
         if self.inputs.read_once {
-            Err(crate::usage("a pipe or a device cannot be opened again; save it to a file"))
+            Err(crate::usage(
+                "a pipe or a device cannot be opened again; save it to a file",
+            ))
         } else {
             Ok(())
         }
@@ -99,7 +121,10 @@ impl Model {
         self.check_reopening()?;
         let session = open(&mut args)?;
         let inputs = Inputs::of(&session, &args, &self.waker)?;
-        self.player.replace_feed(Feeder::new(session, &args, self.waker.clone())?, inputs.interval);
+        self.player.replace_feed(
+            Feeder::new(session, &args, self.waker.clone())?,
+            inputs.interval,
+        );
         self.player.live = inputs.live;
         (self.args, self.inputs) = (args, inputs);
         Ok(())
@@ -124,9 +149,16 @@ impl Model {
         self.surveying = false;
         let applied = survey.and_then(|survey| {
             let (clocks, mut args) = (survey.clocks()?.into_iter(), self.settings());
-            set_clocks(&mut args, clocks.zip(self.lanes().iter().map(|lane| lane.rate)));
+            set_clocks(
+                &mut args,
+                clocks.zip(self.lanes().iter().map(|lane| lane.rate)),
+            );
             self.reopen(args)?;
-            self.say(format!("aligned by {}, with a confidence of {:.2}", survey.method, survey.confidence()));
+            self.say(format!(
+                "aligned by {}, with a confidence of {:.2}",
+                survey.method,
+                survey.confidence()
+            ));
             Ok(())
         });
         self.report(applied);

@@ -90,31 +90,57 @@ impl Model {
     /// The part of the timeline that can be played.
     pub fn span(&self) -> (Time, Time) {
         let (start, end) = self.inputs.window;
-        let shown = self.player.shown().map(|set| set.time + self.inputs.interval);
-        (start, self.lanes().iter().map(|lane| lane.span().1).chain(shown).max().unwrap_or(end).min(end).max(start))
+        let shown = self
+            .player
+            .shown()
+            .map(|set| set.time + self.inputs.interval);
+        (
+            start,
+            self.lanes()
+                .iter()
+                .map(|lane| lane.span().1)
+                .chain(shown)
+                .max()
+                .unwrap_or(end)
+                .min(end)
+                .max(start),
+        )
     }
 
     /// The canvas on which the largest input keeps its size, or the one asked for.
     pub fn natural_size(&mut self) -> Size {
         self.inputs.composer.view = self.look.unzoomed();
-        self.args.picture.size.unwrap_or_else(|| self.inputs.composer.natural_size())
+        self.args
+            .picture
+            .size
+            .unwrap_or_else(|| self.inputs.composer.natural_size())
     }
 
     pub fn tiles(&mut self, canvas: Size) -> Vec<Tile> {
         self.inputs.composer.view = self.look.view;
-        self.player.shown().map(|set| self.inputs.composer.tiles(set, canvas)).unwrap_or_default()
+        self.player
+            .shown()
+            .map(|set| self.inputs.composer.tiles(set, canvas))
+            .unwrap_or_default()
     }
 
     pub fn scene(&mut self, canvas: Size) -> Scene {
         let composer = &mut self.inputs.composer;
         (composer.view, composer.labels) = (self.look.view, self.look.labels);
-        let mut scene = self.player.shown().map(|set| composer.scene(set, canvas)).unwrap_or_default();
+        let mut scene = self
+            .player
+            .shown()
+            .map(|set| composer.scene(set, canvas))
+            .unwrap_or_default();
         scene.sharp = self.look.view.zoom > 1.0;
         scene
     }
 
     pub fn note(&self) -> Option<&str> {
-        self.note.as_ref().map(|(text, _)| text.as_str()).or(self.surveying.then_some("finding the offsets…"))
+        self.note
+            .as_ref()
+            .map(|(text, _)| text.as_str())
+            .or(self.surveying.then_some("finding the offsets…"))
     }
 
     pub fn say(&mut self, text: String) {
@@ -141,10 +167,21 @@ impl Model {
 
     fn measure(&mut self) {
         let (first, second) = self.look.view.pair;
-        let set = self.player.shown().filter(|set| !self.player.is_playing() && first.max(second) < set.slots.len());
-        let pair = set.map_or(Vec::new(), |set| [first, second].map(|input| (input, picture_of(set)[input])).to_vec());
+        let set = self
+            .player
+            .shown()
+            .filter(|set| !self.player.is_playing() && first.max(second) < set.slots.len());
+        let pair = set.map_or(Vec::new(), |set| {
+            [first, second]
+                .map(|input| (input, picture_of(set)[input]))
+                .to_vec()
+        });
         if pair != self.measured.pair {
-            self.measured = Measured { ticket: self.measured.ticket + 1, pair, figures: None };
+            self.measured = Measured {
+                ticket: self.measured.ticket + 1,
+                pair,
+                figures: None,
+            };
             let frame = |input: usize| set?.slots[input].value()?.video().cloned();
             if let Some(frames) = frame(first).zip(frame(second)) {
                 self.jobs.measure(self.measured.ticket, frames.into());
@@ -155,7 +192,13 @@ impl Model {
     /// Brings everything up to the present. Returns whether what is shown has changed, and when to call again.
     pub fn tick(&mut self) -> (bool, Option<Instant>) {
         let now = wall(self.epoch.elapsed());
-        let state = |this: &Self| (this.player.revision(), this.player.is_playing(), this.note.is_some());
+        let state = |this: &Self| {
+            (
+                this.player.revision(),
+                this.player.is_playing(),
+                this.note.is_some(),
+            )
+        };
         let before = state(self);
         let due = self.player.tick(now);
         if let Some(error) = self.player.feed.failure.take() {
@@ -164,15 +207,33 @@ impl Model {
         self.note.take_if(|(_, until)| *until <= now);
         self.measure();
 
-        let heard = self.inputs.sound.filter(|_| !self.muted && self.player.is_playing() && self.player.speed() == 1.0);
-        let cue = heard.zip(self.player.sound_anchor()).and_then(|(input, anchor)| {
-            let lane = &self.inputs.lanes[input];
-            Some((Cue { input, clock: lane.clock(), anchor }, lane.sound.as_ref()?))
-        });
+        let heard = self
+            .inputs
+            .sound
+            .filter(|_| !self.muted && self.player.is_playing() && self.player.speed() == 1.0);
+        let cue = heard
+            .zip(self.player.sound_anchor())
+            .and_then(|(input, anchor)| {
+                let lane = &self.inputs.lanes[input];
+                Some((
+                    Cue {
+                        input,
+                        clock: lane.clock(),
+                        anchor,
+                    },
+                    lane.sound.as_ref()?,
+                ))
+            });
         self.sound.follow(cue, heard.is_some());
 
-        let wake = due.into_iter().chain(self.note.as_ref().map(|(_, until)| *until)).min();
-        (state(self) != before, wake.map(|wall| self.epoch + std::time::Duration::from_nanos(wall.as_nanos() as u64)))
+        let wake = due
+            .into_iter()
+            .chain(self.note.as_ref().map(|(_, until)| *until))
+            .min();
+        (
+            state(self) != before,
+            wake.map(|wall| self.epoch + std::time::Duration::from_nanos(wall.as_nanos() as u64)),
+        )
     }
 
     pub fn apply(&mut self, action: Action) {
@@ -194,11 +255,18 @@ impl Model {
             Action::Step(forward) => self.player.step(forward),
             Action::Jump(by) => {
                 // Aiming between two sets keeps rounding from landing on the earlier.
-                let nearest = if self.player.is_busy() { 0 } else { self.inputs.interval.as_nanos() / 2 };
-                self.player.seek(within(self.player.time() + by + Time::from_nanos(nearest)));
+                let nearest = if self.player.is_busy() {
+                    0
+                } else {
+                    self.inputs.interval.as_nanos() / 2
+                };
+                self.player
+                    .seek(within(self.player.time() + by + Time::from_nanos(nearest)));
             }
             Action::Seek(time) => self.player.seek(within(time)),
-            Action::Speed(doublings) => self.player.change_speed(doublings, wall(self.epoch.elapsed())),
+            Action::Speed(doublings) => self
+                .player
+                .change_speed(doublings, wall(self.epoch.elapsed())),
             Action::Loop => self.player.looping = !self.player.looping,
             Action::Mark => self.player.mark(),
             Action::Look(change) => self.look.apply(change),
@@ -210,22 +278,34 @@ impl Model {
             }
             Action::Align if self.surveying => {}
             Action::Align => {
-                let started = self.check_reopening().and_then(|()| self.jobs.survey(&self.args));
+                let started = self
+                    .check_reopening()
+                    .and_then(|()| self.jobs.survey(&self.args));
                 (self.surveying, self.note) = (started.is_ok(), None);
                 self.report(started);
             }
             Action::Mute => self.muted = !self.muted,
             Action::NextSound => {
-                let (count, from) = (self.lanes().len(), self.inputs.sound.map_or(0, |input| input + 1));
-                self.inputs.sound =
-                    (from..from + count).map(|n| n % count).find(|&input| self.lanes()[input].sound.is_some());
+                let (count, from) = (
+                    self.lanes().len(),
+                    self.inputs.sound.map_or(0, |input| input + 1),
+                );
+                self.inputs.sound = (from..from + count)
+                    .map(|n| n % count)
+                    .find(|&input| self.lanes()[input].sound.is_some());
                 self.args.picture.audio = self.inputs.sound.map(Audio::Input);
                 self.muted = false;
             }
             Action::Snapshot => {
                 let size = self.natural_size();
                 self.inputs.composer.labels = self.args.picture.labels;
-                let Some(scene) = self.player.shown().map(|set| self.inputs.composer.scene(set, size)) else { return };
+                let Some(scene) = self
+                    .player
+                    .shown()
+                    .map(|set| self.inputs.composer.scene(set, size))
+                else {
+                    return;
+                };
                 let started = self.jobs.snapshot(scene, size, self.args.picture.backend);
                 self.report(started);
             }
@@ -233,12 +313,15 @@ impl Model {
                 let (mut args, mut span) = (self.settings(), (start, end));
                 if let (Some(first), Some(last)) = self.player.marks() {
                     span = (first, last + Time::NANOSECOND);
-                    (args.timeline.start, args.timeline.duration) = (Some(first.into()), Some((span.1 - first).into()));
+                    (args.timeline.start, args.timeline.duration) =
+                        (Some(first.into()), Some((span.1 - first).into()));
                 }
                 if inputs::leads_itself(&args) {
                     args.timeline.lead = Some(0);
                 }
-                let started = self.check_reopening().and_then(|()| self.jobs.export(args, self.look.unzoomed(), span));
+                let started = self
+                    .check_reopening()
+                    .and_then(|()| self.jobs.export(args, self.look.unzoomed(), span));
                 self.report(started);
             }
             Action::Help => self.help = !self.help,

@@ -162,9 +162,15 @@ impl<T, F: Feed<T>> Player<T, F> {
 
     /// Doubles the speed, or halves it, this many times; 0 goes back to normal.
     pub fn change_speed(&mut self, doublings: i32, now: Time) {
-        self.anchor = self.anchor.map(|anchor| Anchor { wall: now, position: self.position(anchor, now) });
-        self.doublings =
-            if doublings == 0 { 0 } else { (self.doublings + doublings).clamp(-MOST_DOUBLINGS, MOST_DOUBLINGS) };
+        self.anchor = self.anchor.map(|anchor| Anchor {
+            wall: now,
+            position: self.position(anchor, now),
+        });
+        self.doublings = if doublings == 0 {
+            0
+        } else {
+            (self.doublings + doublings).clamp(-MOST_DOUBLINGS, MOST_DOUBLINGS)
+        };
     }
 
     /// Marks the loop's start, then its end, then clears it.
@@ -242,9 +248,14 @@ impl<T, F: Feed<T>> Player<T, F> {
                         self.anchor = self
                             .shown
                             .as_ref()
-                            .map(|set| Anchor { wall: now, position: set.time })
+                            .map(|set| Anchor {
+                                wall: now,
+                                position: set.time,
+                            })
                             .filter(|new| {
-                                self.anchor.is_none_or(|old| (self.position(old, now) - new.position).abs() > HOPELESS)
+                                self.anchor.is_none_or(|old| {
+                                    (self.position(old, now) - new.position).abs() > HOPELESS
+                                })
                             })
                             .or(self.anchor);
                         self.dropped += u64::from(std::mem::replace(&mut advanced, true));
@@ -252,7 +263,10 @@ impl<T, F: Feed<T>> Player<T, F> {
                 }
                 continue;
             }
-            let anchor = *self.anchor.get_or_insert(Anchor { wall: now, position: time });
+            let anchor = *self.anchor.get_or_insert(Anchor {
+                wall: now,
+                position: time,
+            });
             let position = self.position(anchor, now);
             let last = self.marks.1.unwrap_or(Time::MAX);
             if advanced
@@ -263,11 +277,17 @@ impl<T, F: Feed<T>> Player<T, F> {
                 self.catching_up = true;
                 continue;
             }
-            let next = self.next.as_ref()?.as_ref().map(|set| set.time).filter(|&next| next <= last);
+            let next = self
+                .next
+                .as_ref()?
+                .as_ref()
+                .map(|set| set.time)
+                .filter(|&next| next <= last);
             let due = next.unwrap_or(time + self.interval);
             if position < due {
                 return Some(
-                    now + Time::from_secs_f64((due - position).as_secs_f64() / self.speed()) + Time::NANOSECOND,
+                    now + Time::from_secs_f64((due - position).as_secs_f64() / self.speed())
+                        + Time::NANOSECOND,
                 );
             }
             match (next, self.marks) {
@@ -284,7 +304,9 @@ impl<T, F: Feed<T>> Player<T, F> {
     }
 
     fn land(&mut self, set: Option<Set<T>>) {
-        if let (true, Some(before), Some(after)) = (std::mem::take(&mut self.catching_up), &self.shown, &set) {
+        if let (true, Some(before), Some(after)) =
+            (std::mem::take(&mut self.catching_up), &self.shown, &set)
+        {
             self.dropped += after.number.saturating_sub(before.number + 1);
         }
         self.seeking = None;

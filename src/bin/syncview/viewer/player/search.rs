@@ -8,7 +8,10 @@ use syncview::{Result, Time};
 type Picture = Vec<Option<u64>>;
 
 pub fn picture_of<T>(set: &Set<T>) -> Picture {
-    set.slots.iter().map(|slot| slot.sample.as_ref().map(|sample| sample.index)).collect()
+    set.slots
+        .iter()
+        .map(|slot| slot.sample.as_ref().map(|sample| sample.index))
+        .collect()
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,24 +38,40 @@ impl Target {
         let found = match self {
             Self::At(time) => last(sets, *time, |_| true)?,
             Self::Before(time, picture) => {
-                match last(sets, *time - Time::NANOSECOND, |set| picture_of(set) != *picture)? {
+                match last(sets, *time - Time::NANOSECOND, |set| {
+                    picture_of(set) != *picture
+                })? {
                     Some(set) if set.slots.iter().all(|slot| slot.state != State::Fresh) => {
                         let (time, picture) = (set.time, picture_of(&set));
                         let before = last(sets, time, |set| picture_of(set) != picture)?;
-                        sets.seek(before.map_or(sets.start(), |before| before.time + Time::NANOSECOND))?;
+                        sets.seek(
+                            before.map_or(sets.start(), |before| before.time + Time::NANOSECOND),
+                        )?;
                         return sets.next();
                     }
                     found => found,
                 }
             }
         };
-        sets.seek(found.as_ref().map_or(sets.start(), |set| set.time + Time::NANOSECOND))?;
-        if found.is_some() { Ok(found) } else { sets.next() }
+        sets.seek(
+            found
+                .as_ref()
+                .map_or(sets.start(), |set| set.time + Time::NANOSECOND),
+        )?;
+        if found.is_some() {
+            Ok(found)
+        } else {
+            sets.next()
+        }
     }
 }
 
 /// The last set at or before `time` that is `wanted`, looked for in ever longer stretches backwards.
-fn last<T>(sets: &mut impl Sets<T>, time: Time, wanted: impl Fn(&Set<T>) -> bool) -> Result<Option<Set<T>>> {
+fn last<T>(
+    sets: &mut impl Sets<T>,
+    time: Time,
+    wanted: impl Fn(&Set<T>) -> bool,
+) -> Result<Option<Set<T>>> {
     let cadence = sets.cadence();
     let (mut until, mut length) = (time, cadence.rate().interval());
     while until >= sets.start() {

@@ -48,7 +48,11 @@ impl Feed<()> for Simulated {
 
     fn take(&mut self) -> Option<Option<Set<()>>> {
         self.credit = self.credit.checked_sub(1)?;
-        Some(self.found.pop_front().unwrap_or_else(|| Sets::next(self).unwrap()))
+        Some(
+            self.found
+                .pop_front()
+                .unwrap_or_else(|| Sets::next(self).unwrap()),
+        )
     }
 }
 
@@ -56,8 +60,13 @@ type Test = Player<(), Simulated>;
 
 /// A player of one input with frames at these milliseconds, started at wall time 0.
 fn player(frames: impl IntoIterator<Item = i64>) -> Test {
-    let mut feed =
-        Simulated { all: Vec::new(), place: 0, found: VecDeque::new(), requests: Vec::new(), credit: usize::MAX };
+    let mut feed = Simulated {
+        all: Vec::new(),
+        place: 0,
+        found: VecDeque::new(),
+        requests: Vec::new(),
+        credit: usize::MAX,
+    };
     let (mut sync, mut end) = (Synchronizer::new(1, Rules::new(feed.cadence())), 0);
     for (index, millis) in (0..).zip(frames) {
         sync.push(0, Sample::new(index, ms(millis), ()));
@@ -105,7 +114,13 @@ fn a_paused_player_asks_for_no_wake_up_and_resumes_where_it_was() {
     assert_eq!((player.tick(ms(9000)), player.sound_anchor()), (None, None));
     player.toggle();
     assert_eq!(watch(&mut player, 100..103), [3, 4, 5]);
-    assert_eq!(player.sound_anchor(), Some(Anchor { wall: ms(10_000), position: ms(300) }));
+    assert_eq!(
+        player.sound_anchor(),
+        Some(Anchor {
+            wall: ms(10_000),
+            position: ms(300)
+        })
+    );
 }
 
 #[test]
@@ -145,7 +160,10 @@ fn scrubbing_keeps_only_the_latest_seek_waiting() {
     }
     player.feed.credit = usize::MAX;
     assert_eq!(set_at(&mut player, 0), 40);
-    assert_eq!(player.feed.requests, [Target::At(ms(100)), Target::At(ms(4000))]);
+    assert_eq!(
+        player.feed.requests,
+        [Target::At(ms(100)), Target::At(ms(4000))]
+    );
 }
 
 #[test]
@@ -159,9 +177,15 @@ fn a_seek_past_the_end_shows_the_last_set() {
 fn speed_runs_from_an_eighth_to_eight_and_silences_the_sound() {
     let mut player = steady(200);
     player.change_speed(9, Time::ZERO);
-    assert_eq!((watch(&mut player, 1..3), player.sound_anchor()), (vec![8, 16], None));
+    assert_eq!(
+        (watch(&mut player, 1..3), player.sound_anchor()),
+        (vec![8, 16], None)
+    );
     player.change_speed(-9, ms(200));
-    assert_eq!([set_at(&mut player, 999), set_at(&mut player, 1000)], [16, 17]);
+    assert_eq!(
+        [set_at(&mut player, 999), set_at(&mut player, 1000)],
+        [16, 17]
+    );
 }
 
 #[test]
@@ -193,6 +217,9 @@ fn a_slow_decoder_is_skipped_ahead_and_every_set_is_accounted_for() {
         seen.insert(set_at(&mut player, 100 * tenth));
     }
     let reached = *seen.last().unwrap();
-    assert!(reached > 230, "a third of real time got only to set {reached}");
+    assert!(
+        reached > 230,
+        "a third of real time got only to set {reached}"
+    );
     assert_eq!(seen.len() as u64 + player.dropped(), reached + 1);
 }

@@ -21,7 +21,8 @@ fn row<T>(
     left: impl FnOnce(&mut Ui, &mut T),
 ) {
     let (mut area, _) = ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::hover());
-    let child = |ui: &mut Ui, area, flow| ui.new_child(egui::UiBuilder::new().max_rect(area).layout(flow));
+    let child =
+        |ui: &mut Ui, area, flow| ui.new_child(egui::UiBuilder::new().max_rect(area).layout(flow));
     let mut part = child(ui, area, Flow::right_to_left(Align::Center));
     right(&mut part, shared);
     area.max.x = part.min_rect().left().max(area.min.x);
@@ -34,7 +35,15 @@ fn row<T>(
 fn icon(ui: &mut Ui, bars: &[f32], direction: f32, hint: &str) -> bool {
     let (area, response) = ui.allocate_exact_size(vec2(28.0, BUTTONS_HEIGHT), Sense::click());
     let (painter, middle) = (ui.painter(), area.center());
-    painter.rect_filled(area, 4.0, if response.hovered() { WELL } else { Color32::TRANSPARENT });
+    painter.rect_filled(
+        area,
+        4.0,
+        if response.hovered() {
+            WELL
+        } else {
+            Color32::TRANSPARENT
+        },
+    );
     let half = if bars.len() == 1 { 5.0 } else { 7.0 };
     for &offset in bars {
         painter.rect_filled(
@@ -44,7 +53,8 @@ fn icon(ui: &mut Ui, bars: &[f32], direction: f32, hint: &str) -> bool {
         );
     }
     if direction != 0.0 {
-        let corners = [(-0.8, -1.0), (0.9, 0.0), (-0.8, 1.0)].map(|(x, y)| middle + vec2(x, y) * direction * half);
+        let corners = [(-0.8, -1.0), (0.9, 0.0), (-0.8, 1.0)]
+            .map(|(x, y)| middle + vec2(x, y) * direction * half);
         painter.add(Shape::convex_polygon(corners.to_vec(), TEXT, Stroke::NONE));
     }
     response.on_hover_text(hint).clicked()
@@ -61,14 +71,36 @@ pub fn buttons(ui: &mut Ui, model: &Model, asked: &mut Vec<Action>) {
     let right = |ui: &mut Ui, asked: &mut Vec<Action>| {
         switch(ui, asked, model.help, "?", "All the keys (?)", Action::Help);
         if let Some(input) = model.sound_input() {
-            let text = if model.muted { "muted".to_owned() } else { format!("sound {input}") };
-            switch(ui, asked, model.muted, &text, "Mute (m); # takes the next input's sound", Action::Mute);
+            let text = if model.muted {
+                "muted".to_owned()
+            } else {
+                format!("sound {input}")
+            };
+            switch(
+                ui,
+                asked,
+                model.muted,
+                &text,
+                "Mute (m); # takes the next input's sound",
+                Action::Mute,
+            );
         }
         ui.add_space(12.0);
         let room = ui.available_width() > 720.0;
-        for &(name, layout) in Layout::NAMES.iter().rev().filter(|_| model.look.inputs > 1 && room) {
+        for &(name, layout) in Layout::NAMES
+            .iter()
+            .rev()
+            .filter(|_| model.look.inputs > 1 && room)
+        {
             let chosen = layout == view.layout && view.solo.is_none();
-            switch(ui, asked, chosen, name, "Layout (v)", Action::Look(Change::Layout(layout)));
+            switch(
+                ui,
+                asked,
+                chosen,
+                name,
+                "Layout (v)",
+                Action::Look(Change::Layout(layout)),
+            );
         }
     };
     let left = |ui: &mut Ui, asked: &mut Vec<Action>| {
@@ -79,18 +111,53 @@ pub fn buttons(ui: &mut Ui, model: &Model, asked: &mut Vec<Action>) {
             icon(ui, &[], 1.0, "Play (Space)")
         };
         let forward = icon(ui, &[6.0], 1.0, "One frame forward (.)");
-        let clicks = [(back, Action::Step(false)), (toggle, Action::Toggle), (forward, Action::Step(true))];
-        asked.extend(clicks.into_iter().filter_map(|(clicked, action)| clicked.then_some(action)));
+        let clicks = [
+            (back, Action::Step(false)),
+            (toggle, Action::Toggle),
+            (forward, Action::Step(true)),
+        ];
+        asked.extend(
+            clicks
+                .into_iter()
+                .filter_map(|(clicked, action)| clicked.then_some(action)),
+        );
         ui.add_space(8.0);
         let time = player.shown().map_or(player.time(), |set| set.time);
         ui.label(RichText::new(time.to_string()).monospace().size(14.0));
-        ui.label(RichText::new(format!("/ {}", model.span().1)).monospace().size(14.0).color(FAINT));
+        ui.label(
+            RichText::new(format!("/ {}", model.span().1))
+                .monospace()
+                .size(14.0)
+                .color(FAINT),
+        );
         ui.add_space(8.0);
         let speed = player.speed();
-        let text = if speed < 1.0 { format!("1/{}×", speed.recip()) } else { format!("{speed}×") };
-        switch(ui, asked, speed != 1.0, &text, "Normal speed (Backspace); [ and ] change it", Action::Speed(0));
-        switch(ui, asked, player.looping, "loop", "Loop everything (L)", Action::Loop);
-        let marks = if matches!(player.marks(), (Some(_), None)) { "A-" } else { "A-B" };
+        let text = if speed < 1.0 {
+            format!("1/{}×", speed.recip())
+        } else {
+            format!("{speed}×")
+        };
+        switch(
+            ui,
+            asked,
+            speed != 1.0,
+            &text,
+            "Normal speed (Backspace); [ and ] change it",
+            Action::Speed(0),
+        );
+        switch(
+            ui,
+            asked,
+            player.looping,
+            "loop",
+            "Loop everything (L)",
+            Action::Loop,
+        );
+        let marks = if matches!(player.marks(), (Some(_), None)) {
+            "A-"
+        } else {
+            "A-B"
+        };
         switch(
             ui,
             asked,
@@ -111,20 +178,32 @@ pub fn status(ui: &mut Ui, model: &Model, under_cursor: &[(usize, String)]) {
     };
     let right = |ui: &mut Ui, (): &mut ()| {
         if let Some(figures) = model.figures() {
-            text(ui, &format!("{} against {}: {figures}", view.pair.1, view.pair.0), TEXT);
+            text(
+                ui,
+                &format!("{} against {}: {figures}", view.pair.1, view.pair.0),
+                TEXT,
+            );
         }
         let facts = [
             (player.dropped() > 0).then(|| format!("{} dropped", player.dropped())),
             (view.zoom > 1.0).then(|| format!("zoom {:.1}×", view.zoom)),
             (view.layout == Layout::Diff).then(|| format!("gain {}×", view.gain)),
         ];
-        facts.iter().flatten().for_each(|fact| text(ui, fact, FAINT));
+        facts
+            .iter()
+            .flatten()
+            .for_each(|fact| text(ui, fact, FAINT));
     };
     let left = |ui: &mut Ui, (): &mut ()| match model.note() {
         Some(note) => text(ui, note, ACCENT),
         None if under_cursor.is_empty() => {
-            let (input, offset) = (model.look.selected, model.lanes()[model.look.selected].describe_offset());
-            player.shown().inspect(|set| text(ui, &format!("set {}", set.number), FAINT));
+            let (input, offset) = (
+                model.look.selected,
+                model.lanes()[model.look.selected].describe_offset(),
+            );
+            player
+                .shown()
+                .inspect(|set| text(ui, &format!("set {}", set.number), FAINT));
             if model.look.inputs > 1 {
                 text(
                     ui,
@@ -133,7 +212,9 @@ pub fn status(ui: &mut Ui, model: &Model, under_cursor: &[(usize, String)]) {
                 );
             }
         }
-        None => under_cursor.iter().for_each(|(input, values)| text(ui, values, input_color(*input))),
+        None => under_cursor
+            .iter()
+            .for_each(|(input, values)| text(ui, values, input_color(*input))),
     };
     row(ui, STATUS_HEIGHT, &mut (), right, left);
 }

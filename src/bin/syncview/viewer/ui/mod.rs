@@ -29,7 +29,12 @@ const INPUT_COLORS: [Color32; 6] = [
     Color32::from_rgb(92, 200, 226),
 ];
 
-const MARGIN: Margin = Margin { left: 12, right: 12, top: 10, bottom: 6 };
+const MARGIN: Margin = Margin {
+    left: 12,
+    right: 12,
+    top: 10,
+    bottom: 6,
+};
 const GAP: f32 = 6.0;
 
 fn input_color(input: usize) -> Color32 {
@@ -38,17 +43,31 @@ fn input_color(input: usize) -> Color32 {
 
 /// The height of everything under the picture, in points.
 pub fn bar_height(inputs: usize) -> f32 {
-    MARGIN.sum().y + timeline::height(inputs) + controls::BUTTONS_HEIGHT + controls::STATUS_HEIGHT + 2.0 * GAP
+    MARGIN.sum().y
+        + timeline::height(inputs)
+        + controls::BUTTONS_HEIGHT
+        + controls::STATUS_HEIGHT
+        + 2.0 * GAP
 }
 
 pub fn context() -> egui::Context {
     let mut fonts = FontDefinitions::empty();
-    for (name, font) in [("text", epaint_default_fonts::UBUNTU_LIGHT), ("figures", epaint_default_fonts::HACK_REGULAR)]
-    {
-        fonts.font_data.insert(name.to_owned(), FontData::from_static(font).into());
+    for (name, font) in [
+        ("text", epaint_default_fonts::UBUNTU_LIGHT),
+        ("figures", epaint_default_fonts::HACK_REGULAR),
+    ] {
+        fonts
+            .font_data
+            .insert(name.to_owned(), FontData::from_static(font).into());
     }
-    fonts.families.insert(FontFamily::Proportional, vec!["text".to_owned(), "figures".to_owned()]);
-    fonts.families.insert(FontFamily::Monospace, vec!["figures".to_owned(), "text".to_owned()]);
+    fonts.families.insert(
+        FontFamily::Proportional,
+        vec!["text".to_owned(), "figures".to_owned()],
+    );
+    fonts.families.insert(
+        FontFamily::Monospace,
+        vec!["figures".to_owned(), "text".to_owned()],
+    );
     let context = egui::Context::default();
     context.set_fonts(fonts);
     context.set_theme(egui::Theme::Dark);
@@ -57,13 +76,23 @@ pub fn context() -> egui::Context {
         style.interaction.selectable_labels = false;
         style.spacing.item_spacing = vec2(4.0, GAP);
         style.spacing.button_padding = vec2(8.0, 4.0);
-        for (kind, size) in [(TextStyle::Body, 14.0), (TextStyle::Button, 14.0), (TextStyle::Monospace, 12.0)] {
-            style.text_styles.entry(kind).and_modify(|font| font.size = size);
+        for (kind, size) in [
+            (TextStyle::Body, 14.0),
+            (TextStyle::Button, 14.0),
+            (TextStyle::Monospace, 12.0),
+        ] {
+            style
+                .text_styles
+                .entry(kind)
+                .and_modify(|font| font.size = size);
         }
         let visuals = &mut style.visuals;
         (visuals.selection.bg_fill, visuals.selection.stroke.color) = (WELL, ACCENT);
         (visuals.window_fill, visuals.widgets.hovered.weak_bg_fill) = (PANEL, WELL);
-        (visuals.widgets.noninteractive.fg_stroke.color, visuals.widgets.inactive.fg_stroke.color) = (TEXT, TEXT);
+        (
+            visuals.widgets.noninteractive.fg_stroke.color,
+            visuals.widgets.inactive.fg_stroke.color,
+        ) = (TEXT, TEXT);
     });
     context
 }
@@ -74,7 +103,13 @@ pub struct Interface {
 }
 
 impl Interface {
-    pub fn show(&mut self, ui: &mut Ui, stage: &mut Stage, model: &mut Model, asked: &mut Vec<Action>) -> Result<()> {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        stage: &mut Stage,
+        model: &mut Model,
+        asked: &mut Vec<Action>,
+    ) -> Result<()> {
         let mut picture = ui.max_rect();
         let mut bar = picture;
         picture.max.y = (picture.max.y - bar_height(model.lanes().len())).max(picture.min.y + 1.0);

@@ -6,7 +6,7 @@ use syncview::cuda::{Device, DeviceBatcher};
 use syncview::{Session, Size};
 
 const SIZE: Size = Size::new(320, 180);
-const MOST_SHIFT: u32 = 24;
+const MAX_SHIFT: u32 = 24;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [left, right] =
@@ -42,7 +42,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             .arg(&mut shifts)
             .arg(&SIZE.width)
             .arg(&SIZE.height)
-            .arg(&MOST_SHIFT);
+            .arg(&MAX_SHIFT);
         // SAFETY: these are the kernel's parameters, and it stays inside both buffers.
         unsafe {
             launch.launch(LaunchConfig {

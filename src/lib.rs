@@ -25,54 +25,62 @@
 
 #[cfg(feature = "ffmpeg")]
 pub mod align;
-#[cfg(feature = "ffmpeg")]
-mod av;
 pub mod batch;
 #[cfg(feature = "ffmpeg")]
 mod chart;
+mod choice;
+#[cfg(feature = "ffmpeg")]
+pub mod compare;
+#[cfg(feature = "ffmpeg")]
+mod compose;
 #[cfg(feature = "cuda")]
 pub mod cuda;
-#[cfg(feature = "ffmpeg")]
-mod encode;
 mod error;
+#[cfg(feature = "ffmpeg")]
+mod ffmpeg;
 pub mod frame;
 mod geometry;
 #[cfg(feature = "infer")]
 pub mod infer;
+#[cfg(feature = "ffmpeg")]
+mod input;
 pub mod layout;
 #[cfg(feature = "ffmpeg")]
 mod live;
 #[cfg(feature = "ffmpeg")]
 pub mod metrics;
+#[cfg(feature = "ffmpeg")]
+pub mod output;
 pub mod render;
 mod secret;
 #[cfg(feature = "ffmpeg")]
 mod session;
 mod simd;
-#[cfg(feature = "ffmpeg")]
-mod source;
 pub mod sync;
-#[cfg(feature = "ffmpeg")]
-mod table;
+#[cfg(any(feature = "ffmpeg", feature = "infer"))]
+mod text;
 mod time;
 
-pub use error::{Error, ErrorKind, Result};
+pub use choice::Choice;
+pub use error::{Error, ErrorKind, Result, Setting};
 pub use geometry::{Rect, Size};
 pub use secret::redact;
 pub use time::{ClockMap, Length, Rate, Time};
 #[cfg(feature = "ffmpeg")]
 pub use {
-    av::{ffmpeg_version, has_decoder},
-    encode::{Destination, FileType, Writer, WriterOptions},
-    live::LiveClock,
-    session::{
-        Align, Composer, Extent, Frame, FrameIndex, FrameSet, Input, Link, Sampling, Session,
-        SessionBuilder, Tensor,
-    },
-    source::{
+    compose::Composer,
+    ffmpeg::{ffmpeg_version, has_decoder},
+    input::table::{RowSender, TableInfo, TimeUnit},
+    input::{
         Hwaccel, InputInfo, RtspTransport, SoundReader, SoundTrack, Track, TrackKind, VideoInfo,
     },
-    table::{RowSender, TableInfo, TimeUnit},
+    live::LiveClock,
+    output::Destination,
+    output::video::{FileType, Writer, WriterOptions},
+    session::{
+        Align, Extent, Frame, FrameIndex, FrameSet, Input, Link, Sampling, Session, SessionBuilder,
+        Tensor,
+    },
 };
 
 /// Runs the README's example as a test.

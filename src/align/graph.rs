@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use super::pair::{Curve, Line, Match, Pair, Verdict};
 use super::{Estimate, in_parallel, refusal};
 use crate::error::shown;
-use crate::source::Recording;
+use crate::input::Recording;
 use crate::{ClockMap, Error, Result, Time};
 
 /// Up to this many inputs, every pair is compared and checked against the others.

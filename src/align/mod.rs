@@ -22,14 +22,14 @@ mod pair;
 mod plot;
 mod stamps;
 
-use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use graph::Graph;
 use pair::Pair;
 
+use crate::choice::named_choices;
 use crate::error::shown;
-use crate::source::{Recording, Source};
+use crate::input::{Recording, Source};
 use crate::{ClockMap, Error, ErrorKind, Result, Time};
 
 /// The most that is read of one recording, since all of it is kept in a reduced form.
@@ -49,13 +49,14 @@ pub enum Method {
     Created,
 }
 
-/// Its name in lower case.
-impl fmt::Display for Method {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
+named_choices!(Method, "way to align", {
+    "audio" => Method::Audio,
+    "motion" => Method::Motion,
+    "timecode" => Method::Timecode,
+    "created" => Method::Created,
+});
 
+/// Its name in lower case.
 /// Where one input goes, if input 0 stays where it is and each input's own time counts from its first frame.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]

@@ -7,7 +7,7 @@ use crate::render::{Labeller, Layer, Scene};
 use crate::{Error, Rect, Result, Size};
 
 const PANEL: Size = Size::new(1280, 240);
-const MOST_PANELS: usize = 28;
+const MAX_PANELS: usize = 28;
 
 impl Pair {
     fn describe(&self) -> String {
@@ -82,7 +82,7 @@ impl Survey {
     /// The correlation of up to 28 pairs against their offset, one below another, and the size to draw that at. Fails
     /// for a method that correlates nothing.
     pub fn plot(&self) -> Result<(Scene, Size)> {
-        let pairs = &self.pairs[..self.pairs.len().min(MOST_PANELS)];
+        let pairs = &self.pairs[..self.pairs.len().min(MAX_PANELS)];
         if pairs.is_empty() {
             return Err(Error::usage(format!(
                 "{} has no correlation to plot; audio and motion have",

@@ -2,7 +2,7 @@
 
 use super::{Estimate, Method, Survey, refusal, require};
 use crate::error::shown;
-use crate::source::Recording;
+use crate::input::Recording;
 use crate::{ClockMap, Rate, Result, Time};
 
 const SECOND: Time = Time::from_millis(1000);

@@ -130,7 +130,7 @@ impl Batcher {
         })
     }
 
-    /// A batch in which every camera is missing. Fails if it would be past [`BatchOptions::MOST_BYTES`].
+    /// A batch in which every camera is missing. Fails if it would be past [`BatchOptions::MAX_BYTES`].
     pub fn batch(&mut self, cameras: usize) -> Result<Batch> {
         let memory = vec![0.0; self.options.bytes(cameras)?.div_ceil(4) as usize];
         let mut batch = Batch {

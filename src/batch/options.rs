@@ -1,6 +1,7 @@
 //! What a batch looks like.
 
 use super::Mapping;
+use crate::choice::named_choices;
 use crate::frame::VideoFrame;
 use crate::render::Filter;
 use crate::{Error, Rect, Result, Size};
@@ -18,6 +19,12 @@ pub enum Fit {
     Crop,
 }
 
+named_choices!(Fit, "way to fit pictures", {
+    "letterbox" => Fit::Letterbox,
+    "stretch" => Fit::Stretch,
+    "crop" => Fit::Crop,
+});
+
 /// The type of a batch's numbers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -30,6 +37,12 @@ pub enum DataType {
     /// Bytes from 0 to 255, which are not normalised.
     U8,
 }
+
+named_choices!(DataType, "data type", {
+    "f32" => DataType::F32,
+    "f16" => DataType::F16,
+    "u8" => DataType::U8,
+});
 
 impl DataType {
     /// The bytes of one number.
@@ -53,6 +66,11 @@ pub enum Order {
     Nhwc,
 }
 
+named_choices!(Order, "dimension order", {
+    "nchw" => Order::Nchw,
+    "nhwc" => Order::Nhwc,
+});
+
 /// The order of a batch's channels.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -64,6 +82,11 @@ pub enum Channels {
     Bgr,
 }
 
+named_choices!(Channels, "channel order", {
+    "rgb" => Channels::Rgb,
+    "bgr" => Channels::Bgr,
+});
+
 /// How pictures are resized.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -74,6 +97,11 @@ pub enum Resize {
     /// Bilinear over the four nearest pixels only, as OpenCV's `INTER_LINEAR`.
     Bilinear,
 }
+
+named_choices!(Resize, "resizing filter", {
+    "antialias" => Resize::Antialias,
+    "bilinear" => Resize::Bilinear,
+});
 
 /// The settings of a [`Batcher`](super::Batcher).
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -99,7 +127,7 @@ pub struct BatchOptions {
 
 impl BatchOptions {
     /// The most bytes in one batch.
-    pub const MOST_BYTES: u64 = 4 << 30;
+    pub const MAX_BYTES: u64 = 4 << 30;
 
     /// Letterboxed, antialiased 32-bit NCHW, with RGB from 0 to 1.
     pub fn new(size: Size) -> Self {
@@ -130,7 +158,7 @@ impl BatchOptions {
     pub fn bytes(&self, cameras: usize) -> Result<u64> {
         let bytes = (self.size.checked()?.area() * 3 * self.data_type.bytes() as u64)
             .saturating_mul(cameras as u64);
-        if bytes > Self::MOST_BYTES {
+        if bytes > Self::MAX_BYTES {
             let (shape, gib) = (self.shape(cameras), bytes as f64 / f64::from(1 << 30));
             return Err(Error::usage(format!(
                 "a batch of {shape:?} takes {gib:.1} GiB, past the limit of 4; choose a smaller size"

@@ -26,7 +26,7 @@ const PTX: &CStr = match CStr::from_bytes_with_nul(
 /// Threads across and down. A warp is one row.
 const BLOCK: (u32, u32, u32) = (32, 8, 1);
 /// The most blocks that a grid has in depth.
-const MOST_CAMERAS: usize = 65_535;
+const MAX_CAMERAS: usize = 65_535;
 
 /// The pictures of one set as a tensor on a device. Fill the same one again and again, to keep its memory.
 pub struct DeviceBatch {
@@ -156,12 +156,12 @@ impl DeviceBatcher {
         })
     }
 
-    /// A batch whose numbers are undefined until it is filled. Fails if it would be past [`BatchOptions::MOST_BYTES`]
+    /// A batch whose numbers are undefined until it is filled. Fails if it would be past [`BatchOptions::MAX_BYTES`]
     /// or the device has no room for it.
     pub fn batch(&self, cameras: usize) -> Result<DeviceBatch> {
-        if cameras > MOST_CAMERAS {
+        if cameras > MAX_CAMERAS {
             return Err(Error::usage(format!(
-                "a batch on a device has at most {MOST_CAMERAS} cameras, not {cameras}"
+                "a batch on a device has at most {MAX_CAMERAS} cameras, not {cameras}"
             )));
         }
         let (bytes, shape) = (

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
+use crate::choice::named_choices;
 use crate::{Error, ErrorKind, Result};
 
 /// After these, every call in the process fails.
@@ -34,6 +35,12 @@ pub enum Backend {
     /// SIMD on the CPU.
     Cpu,
 }
+
+named_choices!(Backend, "back end for batches", {
+    "auto" => Backend::Auto,
+    "cuda" => Backend::Cuda,
+    "cpu" => Backend::Cpu,
+});
 
 impl Backend {
     /// Opens the device of this number; `None` stands for the CPU. When [`Auto`](Self::Auto) falls back, it logs why.

@@ -3,6 +3,7 @@
 use super::prediction::{Number, Subject};
 use super::{Output, Prediction, unfit};
 use crate::Result;
+use crate::choice::named_choices;
 
 /// One of the likeliest classes.
 #[derive(Debug, Clone, PartialEq)]
@@ -30,6 +31,12 @@ pub enum Scores {
     /// They are given as they are.
     AsIs,
 }
+
+named_choices!(Scores, "kind of scores", {
+    "auto" => Scores::Auto,
+    "logits" => Scores::Logits,
+    "as-is" => Scores::AsIs,
+});
 
 /// How a classifier's outputs are read.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -3,12 +3,13 @@
 use super::classes::{sigmoid, softmax};
 use super::prediction::Subject;
 use super::{Output, Prediction, unfit};
+use crate::choice::named_choices;
 use crate::{Result, Size};
 
 /// Heads that choose their boxes themselves have no more rows than this, and heads with anchors have more.
-const MOST_QUERIES: usize = 1000;
+const MAX_QUERIES: usize = 1000;
 /// The best candidates of a picture that overlaps are looked for among.
-const MOST_CANDIDATES: usize = 10_000;
+const MAX_CANDIDATES: usize = 10_000;
 
 /// How a detector lays out its outputs. `N` counts cameras and `C` classes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -29,6 +30,15 @@ pub enum Head {
     /// `[N, queries, 4 + C]` of such boxes and their scores.
     DetrSigmoid,
 }
+
+named_choices!(Head, "kind of detector head", {
+    "auto" => Head::Auto,
+    "yolo" => Head::Yolo,
+    "yolov5" => Head::YoloV5,
+    "yolo-end2end" => Head::YoloEndToEnd,
+    "detr" => Head::Detr,
+    "detr-sigmoid" => Head::DetrSigmoid,
+});
 
 /// Which of a detector's boxes to keep.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -148,9 +158,9 @@ impl<'a> Layout<'a> {
         outputs.clone().find_map(|output| {
             let (rows, columns) = (output.shape[1], output.shape[2]);
             let head = match head {
-                Head::Auto if columns == 6 && rows <= MOST_QUERIES => Head::YoloEndToEnd,
+                Head::Auto if columns == 6 && rows <= MAX_QUERIES => Head::YoloEndToEnd,
                 Head::Auto if rows < columns => Head::Yolo,
-                Head::Auto if rows <= MOST_QUERIES => Head::DetrSigmoid,
+                Head::Auto if rows <= MAX_QUERIES => Head::DetrSigmoid,
                 Head::Auto => Head::YoloV5,
                 head => head,
             };
@@ -243,7 +253,7 @@ impl Prediction {
                 Vec::new(),
                 matches!(layout, Layout::One(Head::Yolo | Head::YoloV5, _)),
             );
-            for candidate in candidates.into_iter().take(MOST_CANDIDATES) {
+            for candidate in candidates.into_iter().take(MAX_CANDIDATES) {
                 let hides = |it: &Candidate| {
                     it.class == candidate.class && it.overlap(&candidate) > options.overlap
                 };

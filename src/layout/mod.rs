@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use crate::choice::named_choices;
 use crate::{Rect, Size};
 
 /// The default canvas is scaled down to fit this, which common encoders and players still take.
@@ -27,6 +28,16 @@ pub enum Layout {
     /// The absolute difference of a pair in each of red, green and blue.
     Diff,
 }
+
+named_choices!(Layout, "layout", {
+    "row" => Layout::Row,
+    "column" => Layout::Column,
+    "grid" => Layout::Grid,
+    "pip" => Layout::Pip,
+    "wipe" => Layout::Wipe,
+    "blend" => Layout::Blend,
+    "diff" => Layout::Diff,
+});
 
 impl Layout {
     /// A row for up to three inputs, else a grid.

@@ -17,7 +17,7 @@ const BACKLOG: Time = Time::from_millis(500);
 /// The least time for which a silent input's last frame is held.
 const HOLD: Time = Time::from_millis(1000);
 /// The most frames that wait, for each input.
-const MOST_WAITING: usize = 1024;
+const MAX_WAITING: usize = 1024;
 
 /// What places a live input's frames on the timeline.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -107,7 +107,7 @@ impl<T: Clone> Live<T> {
         (queue.count, queue.connected) = (queue.count + 1, true);
         let oldest = timing.arrival - self.latency - BACKLOG - queue.shift.max(Time::ZERO);
         while queue.waiting.get(1).is_some_and(|next| next.time < oldest)
-            || queue.waiting.len() > MOST_WAITING
+            || queue.waiting.len() > MAX_WAITING
         {
             queue.waiting.pop_front();
         }

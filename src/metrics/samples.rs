@@ -115,7 +115,7 @@ impl Samples {
         if *from == to {
             return Ok(values.iter().map(widened).collect());
         }
-        crate::av::init();
+        crate::ffmpeg::init();
         let (mut source, mut scaled) = (
             frame::Video::new(Pixel::GRAY16LE, from.width, from.height),
             frame::Video::empty(),

@@ -18,7 +18,7 @@ const COLOURS: [[u8; 3]; 8] = [
 ];
 
 /// More than these would hide the picture.
-const MOST_MARKS: usize = 300;
+const MAX_MARKS: usize = 300;
 
 /// A box to draw around something in a frame.
 #[derive(Debug, Clone, PartialEq)]
@@ -71,7 +71,7 @@ impl Labeller {
         for (mark, key) in marks
             .iter()
             .zip(keys)
-            .take(MOST_MARKS)
+            .take(MAX_MARKS)
             .collect::<Vec<_>>()
             .into_iter()
             .rev()

@@ -25,6 +25,7 @@ pub use scene::{Blend, Layer, Scene};
 /// releases, whose own changes are outside this crate's promise of compatibility.
 pub use wgpu;
 
+use crate::choice::named_choices;
 use crate::frame::{Canvas, VideoFormat};
 use crate::{Error, Result};
 
@@ -40,6 +41,12 @@ pub enum Backend {
     /// SIMD on the CPU.
     Cpu,
 }
+
+named_choices!(Backend, "back end for drawing", {
+    "auto" => Backend::Auto,
+    "gpu" => Backend::Gpu,
+    "cpu" => Backend::Cpu,
+});
 
 enum Engine {
     Cpu(Box<cpu::CpuRenderer>, VecDeque<Scene>),

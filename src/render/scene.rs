@@ -7,7 +7,7 @@ use crate::frame::{VideoFormat, VideoFrame};
 use crate::layout::{Mix, Tile};
 
 /// As many as a session has inputs.
-const MOST_COVERS: usize = 64;
+const MAX_COVERS: usize = 64;
 
 /// How a layer meets what is under it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -199,7 +199,7 @@ impl Scene {
         covers.sort_by_key(|(_, area)| {
             std::cmp::Reverse(u64::from(area.width) * u64::from(area.height))
         });
-        covers.truncate(MOST_COVERS);
+        covers.truncate(MAX_COVERS);
         covers
     }
 }

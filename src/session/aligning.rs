@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::Input;
 use crate::align::{self, Method, Survey};
+use crate::choice::named_choices;
 use crate::error::shown;
 use crate::{ClockMap, Error, Result};
 
@@ -21,6 +22,15 @@ pub enum Align {
     /// their ends if the method is sound or motion. Tensor streams begin with the first video.
     By(Method),
 }
+
+named_choices!(Align, "way to align", {
+    "start" => Align::Start,
+    "timestamps" => Align::Timestamps,
+    "audio" => Align::By(Method::Audio),
+    "motion" => Align::By(Method::Motion),
+    "timecode" => Align::By(Method::Timecode),
+    "created" => Align::By(Method::Created),
+});
 
 /// Compares the inputs that are not tensor streams. Those get the estimate of the first that is compared.
 pub(super) fn survey(

@@ -6,20 +6,20 @@ use std::sync::atomic::AtomicBool;
 use super::feed::Worker;
 use super::hub::Hub;
 use super::lane::Lane;
-use super::patience::Patience;
 use super::{Align, Input, Sampling, Session, StopOnDrop, aligning};
 use crate::align::{Method, Survey};
-use crate::source::live::{self, Liveness};
-use crate::source::{InputInfo, decoder_threads};
+use crate::input::deadline::Deadline;
+use crate::input::live::{self, Liveness};
+use crate::input::{InputInfo, decoder_threads};
 use crate::sync::{Cadence, Match, Rules, Span, Synchronizer};
 use crate::{ClockMap, Error, Length, Rate, Result, Time};
 
 /// The most inputs that a session takes.
-pub(super) const MOST_INPUTS: usize = 64;
+pub(crate) const MAX_INPUTS: usize = 64;
 
 /// Enough for a frame's transfer and decoding, and for the usual differences between cameras' ways.
 const USUAL_LATENCY: Time = Time::from_millis(300);
-const MOST_LATENCY: Time = Time::from_millis(30_000);
+const MAX_LATENCY: Time = Time::from_millis(30_000);
 
 #[derive(Debug, Clone, Copy)]
 enum Pace {
@@ -96,7 +96,7 @@ impl SessionBuilder {
         }
     }
 
-    /// Keeps the seconds around each set of every tensor stream, which a [`Composer`](super::Composer) needs to plot them.
+    /// Keeps the seconds around each set of every tensor stream, which a [`Composer`](crate::Composer) needs to plot them.
     pub fn plots(self, plots: bool) -> Self {
         Self { plots, ..self }
     }
@@ -185,9 +185,9 @@ impl SessionBuilder {
 
     fn check(&self) -> Result<()> {
         let count = self.inputs.len();
-        if !(1..=MOST_INPUTS).contains(&count) {
+        if !(1..=MAX_INPUTS).contains(&count) {
             return Err(Error::usage(format!(
-                "there must be from 1 to {MOST_INPUTS} inputs, not {count}"
+                "there must be from 1 to {MAX_INPUTS} inputs, not {count}"
             )));
         }
         if let Some(Pace::Lead(lead)) = self
@@ -225,7 +225,7 @@ impl SessionBuilder {
         }
         if self
             .latency
-            .is_some_and(|latency| !(Time::ZERO..=MOST_LATENCY).contains(&latency))
+            .is_some_and(|latency| !(Time::ZERO..=MAX_LATENCY).contains(&latency))
         {
             return Err(Error::usage(
                 "the latency must be from 0 to 30 seconds; write it as in 200ms",
@@ -350,7 +350,7 @@ impl SessionBuilder {
                     origin,
                     input.sampling,
                     self.plots,
-                    Patience::endless(&self.interrupt),
+                    Deadline::never(&self.interrupt),
                 )?);
             } else if let Some(worker) = workers.next() {
                 let (feed, info, placement) = worker.opened(&self.interrupt)?;

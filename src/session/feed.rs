@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select_biased, unbounded};
 
-use super::patience::Patience;
-use super::placement::Placement;
-use crate::source::{DamageCount, Decoded, Index, InputInfo, Reader, Source};
+use crate::input::deadline::Deadline;
+use crate::input::placement::Placement;
+use crate::input::{DamageCount, Decoded, Index, InputInfo, Reader, Source};
 use crate::{Rate, Result};
 
 /// The decoded frames that may wait for the synchronizer, for each input.
@@ -109,7 +109,7 @@ impl Worker {
             placement,
             index,
             damage,
-        } = self.wait(&self.opened, Patience::endless(interrupt))??;
+        } = self.wait(&self.opened, Deadline::never(interrupt))??;
         Ok((
             Feed {
                 worker: self,
@@ -122,10 +122,10 @@ impl Worker {
         ))
     }
 
-    fn wait<T>(&self, channel: &Receiver<T>, patience: Patience<'_>) -> Result<T> {
+    fn wait<T>(&self, channel: &Receiver<T>, deadline: Deadline<'_>) -> Result<T> {
         let mut waited = Duration::ZERO;
         loop {
-            patience.check()?;
+            deadline.check()?;
             match channel.recv_timeout(TICK) {
                 Ok(message) => return Ok(message),
                 Err(RecvTimeoutError::Disconnected) => {
@@ -133,7 +133,7 @@ impl Worker {
                 }
                 Err(RecvTimeoutError::Timeout) => waited += TICK,
             }
-            patience.check_time()?;
+            deadline.check_time()?;
             if waited == STALL {
                 let (number, name) = (self.number, crate::error::shown(&self.source.path));
                 log::warn!(
@@ -213,9 +213,9 @@ impl Feed {
         });
     }
 
-    pub fn receive(&self, patience: Patience<'_>) -> Result<Event> {
+    pub fn receive(&self, deadline: Deadline<'_>) -> Result<Event> {
         loop {
-            let (epoch, event) = self.worker.wait(&self.worker.events, patience)?;
+            let (epoch, event) = self.worker.wait(&self.worker.events, deadline)?;
             if epoch == self.epoch {
                 return event;
             }

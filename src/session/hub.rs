@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use super::{Content, Frame};
 use crate::error::shown;
+use crate::input::live::LiveEvent;
+use crate::input::{self, InputInfo, VideoInfo};
 use crate::live::{Live, LiveClock, Timing};
-use crate::source::live::News;
-use crate::source::{self, InputInfo, VideoInfo};
 use crate::sync::{Poll, Synchronizer};
 use crate::{Error, ErrorKind, Rate, Result, Time};
 
@@ -62,7 +62,7 @@ struct State {
     running: bool,
 }
 
-pub(super) struct Hub {
+pub(crate) struct Hub {
     state: Mutex<State>,
     news: Condvar,
     epoch: Instant,
@@ -123,7 +123,7 @@ impl Hub {
     }
 
     /// Takes an input's news. Returns whether it is to be read as a file instead.
-    pub fn tell(&self, input: usize, news: News) -> bool {
+    pub fn tell(&self, input: usize, news: LiveEvent) -> bool {
         let mut guard = self.lock();
         let State {
             live,
@@ -137,7 +137,7 @@ impl Hub {
             return true;
         };
         match news {
-            News::Connected(info, rate, has_reports) => {
+            LiveEvent::Connected(info, rate, has_reports) => {
                 said = opened.then(|| {
                     (
                         log::Level::Info,
@@ -147,7 +147,7 @@ impl Hub {
                 port.first.get_or_insert((info, rate, has_reports));
                 (port.link.problem, port.stamps) = (None, Vec::new());
             }
-            News::Frame {
+            LiveEvent::Frame {
                 frame,
                 stamp,
                 arrival,
@@ -190,17 +190,17 @@ impl Hub {
                     said = (count == OVERDUE).then(|| (log::Level::Warn, text()));
                 }
             }
-            News::Lost(cause, may_pass) => {
+            LiveEvent::Lost(cause, may_pass) => {
                 let is_new = port.link.problem.as_ref() != Some(&cause);
                 said = (*opened && is_new)
                     .then(|| (log::Level::Warn, format!("{cause}; trying again")));
                 port.link.dropouts += u64::from(std::mem::take(&mut queue.connected));
                 (port.link.problem, port.tried) = (Some(cause), Some(may_pass));
             }
-            News::IsFile if *opened => {}
-            News::IsFile => (port.is_file, live.queues[input]) = (true, None),
-            News::Failed(error) => *failure = failure.take().or(Some(error)),
-            News::Ended => queue.ended = true,
+            LiveEvent::IsFile if *opened => {}
+            LiveEvent::IsFile => (port.is_file, live.queues[input]) = (true, None),
+            LiveEvent::Failed(error) => *failure = failure.take().or(Some(error)),
+            LiveEvent::Ended => queue.ended = true,
         }
         let (is_file, name) = (port.is_file, said.as_ref().map(|_| shown(&port.path)));
         drop(guard);
@@ -363,7 +363,7 @@ impl Hub {
 
 impl Port {
     fn rate(&self) -> (Rate, bool) {
-        source::usual_rate(
+        input::usual_rate(
             &self.stamps,
             self.first.as_ref().and_then(|first| first.1).as_slice(),
         )
@@ -380,9 +380,9 @@ impl Port {
     /// An input that has not answered is taken to be like `model`.
     fn info(&self, model: Option<crate::frame::VideoFormat>) -> InputInfo {
         let unseen = || {
-            model.map_or(source::unseen(), |format| VideoInfo {
+            model.map_or(input::unseen(), |format| VideoInfo {
                 format,
-                ..source::unseen()
+                ..input::unseen()
             })
         };
         let video = self

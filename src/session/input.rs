@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::stream::Sampling;
 use crate::error::shown;
-use crate::source::{Hwaccel, RtspTransport, Source};
-use crate::table::{self, Origin, Pushed, RowSender, TableFile, TimeUnit, has_extension};
+use crate::input::table::stream::Sampling;
+use crate::input::table::{self, Origin, Pushed, RowSender, TableFile, TimeUnit, has_extension};
+use crate::input::{Hwaccel, RtspTransport, Source};
 use crate::{Error, Length, Rate, Result, Time};
 
 /// A video or a tensor stream, and where it goes on the timeline.
@@ -172,9 +172,10 @@ impl Input {
             (Some(pushed), _) => Origin::Pushed(pushed.clone()),
             (None, Some(times)) if has_extension(&self.path, &["npy"]) => Origin::Array(own, times),
             (None, None) if has_extension(&self.path, &["npy"]) => {
-                return refuse(&format!(
-                    "is an array, which has no times; give them with --timestamps {number}=FILE"
-                ));
+                return Err(Error::usage("is an array, which has no times")
+                    .with_path(&self.path)
+                    .with_input(number)
+                    .with_cure("give them with {}", &[crate::Setting::Timestamps]));
             }
             (None, Some(_)) if is_text => {
                 return refuse("is a table, which has its own times and takes no others");

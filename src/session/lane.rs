@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::feed::{Event, Feed, Schedule};
-use super::patience::Patience;
-use super::placement::{FrameIndex, Placement, Scan};
-use super::stream::{MEASURED, Sampling, Stream};
 use super::{Content, Frame};
-use crate::source::{self, InputInfo, TimeBase};
+use crate::input::deadline::Deadline;
+use crate::input::placement::{FrameIndex, Placement, Scan};
+use crate::input::table::stream::{MEASURED, Sampling, Stream};
+use crate::input::table::{Origin, TableFile};
+use crate::input::{self, InputInfo, TimeBase};
 use crate::sync::{Sample, Synchronizer};
-use crate::table::{Origin, TableFile};
 use crate::{Error, ErrorKind, Rate, Result, Time};
 
 pub(super) enum Kind {
@@ -30,12 +30,12 @@ pub(super) struct Lane {
 
 /// The rate that times show. Unlike a video's, a sensor's rate is not a common one, and may be high.
 fn rate_of(times: &[Time]) -> (Rate, bool) {
-    let gaps = source::sorted_gaps(times);
+    let gaps = input::sorted_gaps(times);
     let fast = gaps
         .get(gaps.len() / 2)
         .map(|gap| gap.recip().round().min(100_000.0))
         .filter(|&rate| rate > 120.0);
-    let (usual, variable) = source::usual_rate(times, &[]);
+    let (usual, variable) = input::usual_rate(times, &[]);
     (
         fast.and_then(|rate| Rate::new(rate as u32, 1).ok())
             .unwrap_or(usual),
@@ -93,9 +93,9 @@ impl Lane {
         origin: Origin,
         sampling: Sampling,
         plots: bool,
-        patience: Patience<'_>,
+        deadline: Deadline<'_>,
     ) -> Result<Self> {
-        let (stream, table, times) = Stream::open(origin, sampling, plots, patience)?;
+        let (stream, table, times) = Stream::open(origin, sampling, plots, deadline)?;
         let empty = || {
             Error::new(
                 ErrorKind::Input,
@@ -156,11 +156,11 @@ impl Lane {
         time: Time,
         rate: Option<Rate>,
         tell: bool,
-        patience: Patience<'_>,
+        deadline: Deadline<'_>,
     ) -> Result<Option<Time>> {
         let stamp = self.placement.stamp_at(time);
         let found = match &mut self.kind {
-            Kind::Table(stream) => Some(stream.seek(Time::from_nanos(stamp), patience)?.as_nanos()),
+            Kind::Table(stream) => Some(stream.seek(Time::from_nanos(stamp), deadline)?.as_nanos()),
             Kind::Live => None,
             Kind::Video(feed, None) => {
                 let sparse = rate.filter(|rate| rate.as_f64() * 2.0 < self.info.rate.as_f64());
@@ -199,7 +199,7 @@ impl Lane {
         &mut self,
         input: usize,
         sync: &mut Synchronizer<Frame>,
-        patience: Patience<'_>,
+        deadline: Deadline<'_>,
     ) -> Result<()> {
         let (placement, interval) = (&self.placement, self.info.rate.interval().as_nanos());
         let finish = |sync: &mut Synchronizer<Frame>, end: i64| {
@@ -208,7 +208,7 @@ impl Lane {
         };
         let (number, stamp, content) = match &mut self.kind {
             Kind::Live => return Ok(()),
-            Kind::Table(stream) => match stream.next(sync.held(input), patience)? {
+            Kind::Table(stream) => match stream.next(sync.held(input), deadline)? {
                 Some((number, time, tensor)) => (number, time.as_nanos(), Content::Tensor(tensor)),
                 None => return finish(sync, stream.latest().as_nanos().saturating_add(interval)),
             },
@@ -218,7 +218,7 @@ impl Lane {
                         .as_ref()
                         .map(|times| times[(number as usize).min(times.len() - 1)])
                 };
-                match feed.receive(patience)? {
+                match feed.receive(deadline)? {
                     Event::Frame(frame, passed) => {
                         sync.pass_over(input, passed);
                         (

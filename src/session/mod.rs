@@ -2,35 +2,29 @@
 
 mod aligning;
 mod builder;
-mod composer;
 mod feed;
 mod hub;
 mod input;
 mod lane;
-mod patience;
-mod placement;
-mod plot;
 mod seeking;
-mod stream;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::input::deadline::Deadline;
+pub use crate::input::placement::{Extent, FrameIndex};
+pub use crate::input::table::stream::{Sampling, Tensor};
 pub use aligning::Align;
-use builder::MOST_INPUTS;
+pub(crate) use builder::MAX_INPUTS;
 pub use builder::SessionBuilder;
-pub use composer::Composer;
-use hub::Hub;
+pub(crate) use hub::Hub;
 pub use hub::Link;
 pub use input::Input;
 use lane::{Kind, Lane};
-use patience::Patience;
-pub use placement::{Extent, FrameIndex};
-pub use stream::{Sampling, Tensor};
 
 use crate::frame::VideoFrame;
+use crate::input::{InputInfo, SoundTrack, Source};
 use crate::render::Mark;
-use crate::source::{InputInfo, SoundTrack, Source};
 use crate::sync::{Poll, Rules, Set, Synchronizer, Tally};
 use crate::{ClockMap, Error, ErrorKind, Result, Time};
 
@@ -40,7 +34,7 @@ pub struct Frame {
     pts: Time,
     elapsed: Time,
     content: Content,
-    marks: Option<Arc<[Mark]>>,
+    pub(crate) marks: Option<Arc<[Mark]>>,
 }
 
 #[derive(Debug, Clone)]
@@ -69,7 +63,7 @@ impl Frame {
         }
     }
 
-    /// Sets the boxes that a [`Composer`] draws on the picture.
+    /// Sets the boxes that a [`Composer`](crate::Composer) draws on the picture.
     pub fn set_marks(&mut self, marks: impl IntoIterator<Item = Mark>) {
         self.marks = Some(marks.into_iter().collect());
     }
@@ -110,7 +104,7 @@ pub struct Session {
     _stop: StopOnDrop,
     lanes: Vec<Lane>,
     /// `None` if no input is live.
-    hub: Option<Arc<Hub>>,
+    pub(crate) hub: Option<Arc<Hub>>,
     sync: Synchronizer<Frame>,
     interrupt: Arc<AtomicBool>,
     failed: bool,
@@ -250,11 +244,11 @@ impl Session {
     }
 
     fn next_set(&mut self) -> Result<Option<FrameSet>> {
-        let (mut patience, mut is_late) = (Patience::endless(&self.interrupt), false);
+        let (mut deadline, mut is_late) = (Deadline::never(&self.interrupt), false);
         let mut set = loop {
-            patience.check()?;
+            deadline.check()?;
             let poll;
-            (poll, patience.until) = match &self.hub {
+            (poll, deadline.until) = match &self.hub {
                 Some(hub) => hub.poll(&mut self.sync, is_late, &self.interrupt)?,
                 None => (self.sync.poll(), None),
             };
@@ -262,10 +256,10 @@ impl Session {
                 Poll::Set(set) => break set,
                 Poll::End => return Ok(None),
                 Poll::Waiting { input, .. } => {
-                    match self.lanes[input].deliver(input, &mut self.sync, patience) {
+                    match self.lanes[input].deliver(input, &mut self.sync, deadline) {
                         Err(error)
                             if error.kind() == ErrorKind::Interrupted
-                                && patience.until.is_some() =>
+                                && deadline.until.is_some() =>
                         {
                             is_late = true
                         }

@@ -1,7 +1,7 @@
 //! Beginning in the middle of the timeline with the very sets that a full run has there.
 
-use super::patience::Patience;
 use super::{Lane, Session};
+use crate::input::deadline::Deadline;
 use crate::sync::{Cadence, Poll, Rules, Sample, Set, Span, Synchronizer};
 use crate::{Error, Result, Time};
 
@@ -64,7 +64,7 @@ impl Session {
     }
 
     pub(super) fn restart(&mut self, time: Time) -> Result<()> {
-        let (time, patience) = (time.max(Time::ZERO), Patience::endless(&self.interrupt));
+        let (time, deadline) = (time.max(Time::ZERO), Deadline::never(&self.interrupt));
         // The synchronizer works out the set before, too.
         let (resume, lead, before) = match self.rules().cadence {
             Cadence::Unique { .. }
@@ -82,7 +82,7 @@ impl Session {
             Cadence::Unique { .. } => (
                 -Time::NANOSECOND,
                 None,
-                self.unique_set_before(time, patience)?,
+                self.unique_set_before(time, deadline)?,
             ),
             Cadence::Rate(rate) => (rate.time_of((rate.first_from(time) - 1).max(0)), None, None),
             Cadence::Lead { input, .. } => {
@@ -91,7 +91,7 @@ impl Session {
                     time - Time::NANOSECOND,
                     None,
                     time > Time::ZERO,
-                    patience,
+                    deadline,
                 )?;
                 (
                     before
@@ -123,7 +123,7 @@ impl Session {
                 used.map_or(resume, |used| used.time - Time::NANOSECOND),
                 rate,
                 false,
-                patience,
+                deadline,
             )?;
             lane.first_wanted = used.map_or(0, |used| used.index + 1);
         }
@@ -144,7 +144,7 @@ impl Session {
     }
 
     /// Each unique set depends on all before it, but only on their times. So the search is run on those alone.
-    fn unique_set_before(&self, time: Time, patience: Patience<'_>) -> Result<Option<Set<()>>> {
+    fn unique_set_before(&self, time: Time, deadline: Deadline<'_>) -> Result<Option<Set<()>>> {
         if time == Time::ZERO || !self.has_times() {
             return Ok(None);
         }
@@ -161,7 +161,7 @@ impl Session {
         };
         let (mut sync, mut last) = (Synchronizer::new(places.len(), rules), None);
         loop {
-            patience.check()?;
+            deadline.check()?;
             match sync.poll() {
                 Poll::Set(set) => last = Some(set),
                 Poll::End => return Ok(last),

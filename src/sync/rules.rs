@@ -1,5 +1,6 @@
 //! When sets are made and which samples go in.
 
+use crate::choice::named_choices;
 use crate::{Rate, Time};
 
 /// When a set is made.
@@ -47,6 +48,12 @@ pub enum Match {
     Previous,
 }
 
+named_choices!(Match, "match rule", {
+    "display" => Match::Display,
+    "nearest" => Match::Nearest,
+    "previous" => Match::Previous,
+});
+
 /// Which part of the timeline has sets.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -57,6 +64,11 @@ pub enum Span {
     /// Only while every input runs.
     Overlap,
 }
+
+named_choices!(Span, "span", {
+    "all" => Span::All,
+    "overlap" => Span::Overlap,
+});
 
 /// The settings of a [`Synchronizer`](super::Synchronizer).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use half::slice::HalfFloatSliceExt;
 use super::pair::{Curve, Match, Verdict};
 use super::{LONGEST, too_long};
 use crate::Result;
-use crate::source::Recording;
+use crate::input::Recording;
 
 /// Samples a second. Every microphone and codec keeps what is below half of this.
 const RATE: usize = 8000;
@@ -20,7 +20,7 @@ const NEAR: f64 = 0.1;
 /// A weaker match within this many seconds is likely to be an echo.
 const ECHO: f64 = 0.6;
 /// The most suggestions that are tried on the waveforms.
-const MOST_TRIES: usize = 32;
+const MAX_TRIES: usize = 32;
 
 /// A recording's sound in mono, from its first frame on.
 pub(super) struct Track {
@@ -95,7 +95,7 @@ pub(super) fn compare(first: &Track, second: &Track) -> (Verdict, Curve) {
             .filter(|found| !is_known(found.middle, found.line.at(found.middle)));
         matches.extend(found);
         tries += 1;
-        if tries == MOST_TRIES {
+        if tries == MAX_TRIES {
             break;
         }
     }

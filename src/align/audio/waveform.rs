@@ -14,14 +14,14 @@ use crate::align::pair::{Line, Match};
 const WINDOW: usize = 4096;
 const SECONDS: f64 = WINDOW as f64 / RATE as f64;
 const HOP: f64 = 0.75 * SECONDS;
-const MOST_WINDOWS: usize = 48;
+const MAX_WINDOWS: usize = 48;
 /// The bins that count: 100 to 3700 Hz.
 const BAND: Range<usize> = 100 * WINDOW / RATE..3700 * WINDOW / RATE;
 /// Correlations have a value for each third of a sample, and this many on either side of the delay expected.
 const STEPS: f64 = 3.0 * RATE as f64;
 const REACH: usize = 3000;
 /// A little more than the 1000 ppm between 30 and 29.97 frames a second.
-const MOST_DRIFT: f64 = 1100e-6;
+const MAX_DRIFT: f64 = 1100e-6;
 /// The standard deviations above chance that make a match.
 const CERTAIN: f64 = 8.0;
 
@@ -241,7 +241,7 @@ impl<'a> Matcher<'a> {
             .min(overlap.end - 2.0 * half)
             .max(overlap.start);
         let length = (overlap.end - start).min(2.0 * half);
-        let count = ((length / HOP) as usize + 1).min(MOST_WINDOWS);
+        let count = ((length / HOP) as usize + 1).min(MAX_WINDOWS);
         let slack = (length - (count - 1) as f64 * HOP) / count as f64;
         let look = |part: usize| {
             let from = start + part as f64 * (HOP + slack);
@@ -277,7 +277,7 @@ impl<'a> Matcher<'a> {
             2.0 * half,
         );
         let mut looks = self.looks(line, anchor, half)?;
-        line = polish(&looks, search(&looks, line, REACH - 300, MOST_DRIFT), true).0;
+        line = polish(&looks, search(&looks, line, REACH - 300, MAX_DRIFT), true).0;
         let mut certainty = judge(&looks, line).1;
         if certainty < 0.8 * CERTAIN {
             return None;

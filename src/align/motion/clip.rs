@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering;
 
 use crate::align::{LONGEST, too_long};
+use crate::input::{Reader, Source};
 use crate::render::{Filter, RgbReader};
-use crate::source::{Reader, Source};
 use crate::{Error, Rate, Rect, Result};
 
 /// Thumbnails are square, whatever the picture's shape.
@@ -27,7 +27,7 @@ pub(in crate::align) struct Clip {
 impl Clip {
     /// `among` is the number of clips that share the cores.
     pub fn read(source: &Source, among: usize) -> Result<Self> {
-        let (mut reader, info) = Reader::open(source, crate::source::decoder_threads(among), 0)?;
+        let (mut reader, info) = Reader::open(source, crate::input::decoder_threads(among), 0)?;
         let ((base, first), mut shrinker) = (reader.clock(), RgbReader::default());
         let mut this = Self {
             times: Vec::new(),

@@ -47,7 +47,7 @@ fn main() -> ExitCode {
         ErrorKind::Interrupted => 130,
         _ => 1,
     };
-    console::say(format_args!("syncview: {error}"));
+    console::say(format_args!("syncview: {}", names::worded(&error)));
     ExitCode::from(status)
 }
 

@@ -1,135 +1,52 @@
-//! The command line's words for the library's choices.
+//! The command line's words for the library's choices and settings.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use syncview::align::Method;
-use syncview::batch::{Channels, DataType, Fit, Order, Resize};
-use syncview::infer::Head;
-use syncview::layout::Layout;
-use syncview::render::Backend;
-use syncview::sync::{Match, Span};
-use syncview::{Align, RtspTransport};
+use syncview::{Choice, Error, Setting};
 
-pub trait Named: Copy + PartialEq + Send + Sync + 'static {
-    const NAMES: &[(&str, Self)];
-
-    fn parser() -> impl TypedValueParser<Value = Self> {
-        let find = |word: String| {
-            Self::NAMES
-                .iter()
-                .find(|(name, _)| *name == word)
-                .map(|&(_, value)| value)
-        };
-        PossibleValuesParser::new(Self::NAMES.iter().map(|(name, _)| name))
-            .try_map(move |word| find(word).ok_or("unknown"))
-    }
-
-    fn name(self) -> &'static str {
-        Self::NAMES
-            .iter()
-            .find(|(_, value)| *value == self)
-            .map_or("unknown", |(name, _)| name)
-    }
+/// Parses one of the library's choices, and lists its names in the help and in completions.
+pub fn choice<T>() -> impl TypedValueParser<Value = T>
+where
+    T: Choice + Send + Sync,
+{
+    let names = T::NAMES.iter().map(|(name, _)| name);
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
 }
 
-impl Named for Align {
-    const NAMES: &[(&str, Self)] = &[
-        ("start", Self::Start),
-        ("timestamps", Self::Timestamps),
-        ("audio", Self::By(Method::Audio)),
-        ("motion", Self::By(Method::Motion)),
-        ("timecode", Self::By(Method::Timecode)),
-        ("created", Self::By(Method::Created)),
-    ];
+/// An error as this program's users read it, with a flag for each setting that its cure names.
+pub fn worded(error: &Error) -> String {
+    error.worded(|setting| flag(setting, error.input()))
 }
 
-impl Named for Method {
-    const NAMES: &[(&str, Self)] = &[
-        ("audio", Self::Audio),
-        ("motion", Self::Motion),
-        ("timecode", Self::Timecode),
-        ("created", Self::Created),
-    ];
-}
-
-impl Named for syncview::infer::Scores {
-    const NAMES: &[(&str, Self)] = &[
-        ("auto", Self::Auto),
-        ("logits", Self::Logits),
-        ("as-is", Self::AsIs),
-    ];
-}
-
-impl Named for RtspTransport {
-    const NAMES: &[(&str, Self)] = &[("auto", Self::Auto), ("tcp", Self::Tcp), ("udp", Self::Udp)];
-}
-
-impl Named for Span {
-    const NAMES: &[(&str, Self)] = &[("all", Self::All), ("overlap", Self::Overlap)];
-}
-
-impl Named for Match {
-    const NAMES: &[(&str, Self)] = &[
-        ("display", Self::Display),
-        ("nearest", Self::Nearest),
-        ("previous", Self::Previous),
-    ];
-}
-
-impl Named for Backend {
-    const NAMES: &[(&str, Self)] = &[("auto", Self::Auto), ("gpu", Self::Gpu), ("cpu", Self::Cpu)];
-}
-
-impl Named for syncview::cuda::Backend {
-    const NAMES: &[(&str, Self)] = &[
-        ("auto", Self::Auto),
-        ("cuda", Self::Cuda),
-        ("cpu", Self::Cpu),
-    ];
-}
-
-impl Named for Head {
-    const NAMES: &[(&str, Self)] = &[
-        ("auto", Self::Auto),
-        ("yolo", Self::Yolo),
-        ("yolov5", Self::YoloV5),
-        ("yolo-end2end", Self::YoloEndToEnd),
-        ("detr", Self::Detr),
-        ("detr-sigmoid", Self::DetrSigmoid),
-    ];
-}
-
-impl Named for Layout {
-    const NAMES: &[(&str, Self)] = &[
-        ("row", Self::Row),
-        ("column", Self::Column),
-        ("grid", Self::Grid),
-        ("pip", Self::Pip),
-        ("wipe", Self::Wipe),
-        ("blend", Self::Blend),
-        ("diff", Self::Diff),
-    ];
-}
-
-impl Named for Fit {
-    const NAMES: &[(&str, Self)] = &[
-        ("letterbox", Self::Letterbox),
-        ("stretch", Self::Stretch),
-        ("crop", Self::Crop),
-    ];
-}
-
-impl Named for DataType {
-    const NAMES: &[(&str, Self)] = &[("f32", Self::F32), ("f16", Self::F16), ("u8", Self::U8)];
-}
-
-impl Named for Order {
-    const NAMES: &[(&str, Self)] = &[("nchw", Self::Nchw), ("nhwc", Self::Nhwc)];
-}
-
-impl Named for Channels {
-    const NAMES: &[(&str, Self)] = &[("rgb", Self::Rgb), ("bgr", Self::Bgr)];
-}
-
-impl Named for Resize {
-    const NAMES: &[(&str, Self)] = &[("antialias", Self::Antialias), ("bilinear", Self::Bilinear)];
+fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
+    let input = input.map_or("N".to_owned(), |number| number.to_string());
+    let for_input = |flag: &str, value: &str| format!("{flag} {input}={value}");
+    let flag = match setting {
+        Setting::Track => for_input("--stream", "INDEX"),
+        Setting::InputRate => for_input("--input-rate", "R"),
+        Setting::Timestamps => for_input("--timestamps", "FILE"),
+        Setting::TimeColumn => for_input("--time-column", "NAME"),
+        Setting::TimeUnit => for_input("--time-unit", "UNIT"),
+        Setting::Sampling => for_input("--sample", "window:K"),
+        Setting::Bindings => for_input("--bind", "NAME"),
+        Setting::Hwaccel => "--hwaccel".to_owned(),
+        Setting::Offset => "--offset".to_owned(),
+        Setting::Align => "--align".to_owned(),
+        Setting::Start => "--start".to_owned(),
+        Setting::Duration => "--duration".to_owned(),
+        Setting::Span => "--span".to_owned(),
+        Setting::Complete => "--complete".to_owned(),
+        Setting::Rate => "--fps".to_owned(),
+        Setting::Latency => "--latency".to_owned(),
+        Setting::Size => "--size".to_owned(),
+        Setting::DataType => "--dtype".to_owned(),
+        Setting::Backend => "--backend".to_owned(),
+        Setting::Device => "--device".to_owned(),
+        Setting::Head => "--head".to_owned(),
+        Setting::Encoder => "--encoder".to_owned(),
+        Setting::Overwrite => "-y".to_owned(),
+        Setting::Resume => "--resume".to_owned(),
+        Setting::Shard => "--shard".to_owned(),
+        _ => return None,
+    };
+    Some(flag)
 }

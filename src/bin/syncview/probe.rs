@@ -8,7 +8,15 @@ use syncview::{
 
 use crate::args::Probe;
 use crate::console;
-use crate::names::Named;
+
+trait Named: Copy + PartialEq + 'static {
+    const NAMES: &[(&str, Self)];
+
+    fn name(self) -> &'static str {
+        let found = Self::NAMES.iter().find(|(_, value)| *value == self);
+        found.map_or("unknown", |(name, _)| name)
+    }
+}
 
 impl Named for Matrix {
     const NAMES: &[(&str, Self)] = &[

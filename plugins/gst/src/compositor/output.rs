@@ -127,7 +127,7 @@ impl Wish {
         ] {
             match value {
                 Some(value) if fields.has_field(name) => {
-                    drop(fields.fixate_field_str(name, &value))
+                    fields.fixate_field_str(name, &value);
                 }
                 Some(value) => fields.set(name, value),
                 None => {}

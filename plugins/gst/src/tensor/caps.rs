@@ -4,7 +4,7 @@ use syncview::batch::BatchOptions;
 use syncview::infer::Number;
 
 /// A buffer has one memory a tensor, and no more memories than this.
-const MOST_TENSORS: usize = 16;
+const MAX_TENSORS: usize = 16;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Tensor {
@@ -28,7 +28,7 @@ impl Tensor {
         let bytes = sides(dimensions)?
             .into_iter()
             .try_fold(number.bytes(), usize::checked_mul)?;
-        (bytes as u64 <= BatchOptions::MOST_BYTES).then(|| Self {
+        (bytes as u64 <= BatchOptions::MAX_BYTES).then(|| Self {
             dimensions: dimensions.to_owned(),
             number,
             bytes,
@@ -100,9 +100,9 @@ pub fn parse(fields: &gst::StructureRef) -> Option<Vec<Tensor>> {
 }
 
 pub fn describe(tensors: &[Tensor], rate: gst::Fraction) -> Result<gst::Caps, String> {
-    if tensors.len() > MOST_TENSORS {
+    if tensors.len() > MAX_TENSORS {
         return Err(format!(
-            "a buffer holds at most {MOST_TENSORS} tensors, not {}; join some upstream",
+            "a buffer holds at most {MAX_TENSORS} tensors, not {}; join some upstream",
             tensors.len()
         ));
     }

@@ -6,7 +6,7 @@ use syncview::cuda::Backend;
 use syncview::infer::ModelOptions;
 use syncview::{Session, Size};
 
-use crate::names::Named;
+use crate::names::choice;
 
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Batches")]
@@ -15,19 +15,19 @@ pub struct Batching {
     #[arg(long, value_name = "WxH")]
     size: Option<Size>,
     /// How a picture of another shape goes in
-    #[arg(long, value_parser = Fit::parser(), default_value = "letterbox")]
+    #[arg(long, value_parser = choice::<Fit>(), default_value = "letterbox")]
     fit: Fit,
     /// antialias is as Pillow and torchvision; bilinear is as OpenCV
-    #[arg(long, value_parser = Resize::parser(), default_value = "antialias")]
+    #[arg(long, value_parser = choice::<Resize>(), default_value = "antialias")]
     resize: Resize,
     /// Floats run from 0 to 1 before normalising; bytes from 0 to 255 [default: f32, unless a model says otherwise]
-    #[arg(long, value_parser = DataType::parser())]
+    #[arg(long, value_parser = choice::<DataType>())]
     dtype: Option<DataType>,
     /// Channels before rows and columns, or after [default: nchw, unless a model says otherwise]
-    #[arg(long, value_parser = Order::parser())]
+    #[arg(long, value_parser = choice::<Order>())]
     order: Option<Order>,
     /// Red first, or blue
-    #[arg(long, value_parser = Channels::parser(), default_value = "rgb")]
+    #[arg(long, value_parser = choice::<Channels>(), default_value = "rgb")]
     channels: Channels,
     /// Taken from red, green and blue
     #[arg(long, value_name = "R,G,B", value_parser = parse_rgb, default_value = "0,0,0", allow_hyphen_values = true)]
@@ -36,7 +36,7 @@ pub struct Batching {
     #[arg(long, value_name = "R,G,B", value_parser = parse_rgb, default_value = "1,1,1")]
     std: [f32; 3],
     /// What makes the batches; auto is CUDA where that works, else the CPU
-    #[arg(long, value_parser = Backend::parser(), default_value = "auto")]
+    #[arg(long, value_parser = choice::<Backend>(), default_value = "auto")]
     pub backend: Backend,
     /// The CUDA device, among those that CUDA_VISIBLE_DEVICES shows [default: 0]
     #[arg(long, value_name = "N")]

@@ -12,7 +12,7 @@ use super::picture::within;
 use super::timeline::numbered;
 use super::{Batching, Picture, Show, Timeline};
 use crate::job::Job;
-use crate::names::Named;
+use crate::names::choice;
 use crate::usage;
 
 #[derive(Debug, Args)]
@@ -41,7 +41,7 @@ pub struct Infer {
     #[arg(long, conflicts_with_all = ["output", "draw", "shard"], help_heading = "Drawing")]
     pub window: bool,
     /// [default: row for up to three inputs, else grid]
-    #[arg(long, value_parser = Layout::parser(), requires = "composite", help_heading = "Drawing")]
+    #[arg(long, value_parser = choice::<Layout>(), requires = "composite", help_heading = "Drawing")]
     layout: Option<Layout>,
     /// The composite's size [default: the largest input keeps its size]
     #[arg(
@@ -94,10 +94,10 @@ pub struct Modelling {
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
     top: Option<u32>,
     /// What a classifier's numbers are [default: auto, which is logits unless all are from 0 to 1]
-    #[arg(long, value_parser = Scores::parser())]
+    #[arg(long, value_parser = choice::<Scores>())]
     scores: Option<Scores>,
     /// How the detector lays out its outputs [default: auto]
-    #[arg(long, value_parser = Head::parser())]
+    #[arg(long, value_parser = choice::<Head>())]
     head: Option<Head>,
     /// The lowest score of a detection [default: 0.5]
     #[arg(long, value_name = "SCORE", value_parser = within(0.0, 1.0))]

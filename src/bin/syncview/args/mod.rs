@@ -19,7 +19,7 @@ pub use picture::{Audio, Picture};
 use syncview::align::Method;
 pub use timeline::{Inputs, Timeline, exact};
 
-use crate::names::Named;
+use crate::names::choice;
 use crate::usage;
 
 const AFTER_HELP: &str =
@@ -128,7 +128,7 @@ pub struct Probe {
 #[derive(Debug, Args)]
 pub struct Offsets {
     /// [default: audio, else timecode, else motion]
-    #[arg(long, value_name = "METHOD", value_parser = Method::parser())]
+    #[arg(long, value_name = "METHOD", value_parser = choice::<Method>())]
     pub by: Option<Method>,
     /// Prints JSON
     #[arg(long)]

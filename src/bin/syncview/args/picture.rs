@@ -6,7 +6,7 @@ use syncview::render::Backend;
 use syncview::{Result, Session, Size};
 
 use super::check_input;
-use crate::names::Named;
+use crate::names::choice;
 use crate::usage;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,7 +45,7 @@ pub(super) fn within(low: f64, high: f64) -> impl Fn(&str) -> Result<f64, String
 #[command(next_help_heading = "Picture")]
 pub struct Picture {
     /// [default: row for up to three inputs, else grid]
-    #[arg(long, value_parser = Layout::parser())]
+    #[arg(long, value_parser = choice::<Layout>())]
     pub layout: Option<Layout>,
     /// The canvas; tiles are equal and keep each picture's shape [default: the largest input keeps its size]
     #[arg(long, value_name = "WxH")]
@@ -69,7 +69,7 @@ pub struct Picture {
     #[arg(long, value_name = "N|none", value_parser = audio)]
     pub audio: Option<Audio>,
     /// What draws the picture; auto is a hardware GPU if there is one, else the CPU
-    #[arg(long, value_parser = Backend::parser(), default_value = "auto")]
+    #[arg(long, value_parser = choice::<Backend>(), default_value = "auto")]
     pub backend: Backend,
     /// FFmpeg's encoder for the output's video, such as h264_nvenc, h264_vaapi or libx265
     #[arg(long, value_name = "NAME")]

@@ -7,7 +7,7 @@ use syncview::Sampling;
 use syncview::layout::Layout;
 
 use super::{Audio, Command, Show, exact};
-use crate::names::Named;
+use syncview::Choice;
 
 /// A path as one word for a POSIX shell, which syncview takes for neither an option nor a command.
 fn word(path: &Path) -> Vec<u8> {
@@ -34,7 +34,7 @@ impl Show {
         let mut add = |name: &str, value: Option<String>| {
             options.extend(value.map(|value| format!(" --{name} {value}")))
         };
-        fn chosen<T: Named + Default>(value: T) -> Option<String> {
+        fn chosen<T: Choice + Default>(value: T) -> Option<String> {
             (value != T::default()).then(|| value.name().to_owned())
         }
         timeline

@@ -12,7 +12,7 @@ use syncview::{
 };
 
 use super::check_input;
-use crate::names::Named;
+use crate::names::choice;
 use crate::usage;
 
 /// Parses `N=VALUE`.
@@ -97,7 +97,7 @@ pub struct Inputs {
     #[arg(long, value_name = "NAME", default_value = "none")]
     pub hwaccel: Hwaccel,
     /// How RTSP cameras send their packets; auto prefers TCP
-    #[arg(long, value_name = "HOW", value_parser = RtspTransport::parser(), default_value = "auto", help_heading = "Live")]
+    #[arg(long, value_name = "HOW", value_parser = choice::<RtspTransport>(), default_value = "auto", help_heading = "Live")]
     pub rtsp_transport: RtspTransport,
     /// Takes the times of input N's frames, or of an array's rows, from a table with one row each
     #[arg(long, value_name = "N=FILE", value_parser = numbered::<PathBuf>, help_heading = "Tables")]
@@ -171,7 +171,7 @@ pub struct Timeline {
     #[command(flatten)]
     pub inputs: Inputs,
     /// What is at 0: each input's first frame; or the earliest, by a shared clock or as `offsets` finds it
-    #[arg(long, value_parser = Align::parser(), default_value = "start", help_heading = "Timeline")]
+    #[arg(long, value_parser = choice::<Align>(), default_value = "start", help_heading = "Timeline")]
     pub align: Align,
     /// Delays input N; a negative time cuts off its head
     #[arg(long, value_name = "N=TIME", value_parser = numbered::<Length>, help_heading = "Timeline")]
@@ -196,7 +196,7 @@ pub struct Timeline {
     )]
     pub duration: Option<Length>,
     /// Until the last input ends, or only while every input runs
-    #[arg(long, value_parser = Span::parser(), default_value = "all", help_heading = "Timeline")]
+    #[arg(long, value_parser = choice::<Span>(), default_value = "all", help_heading = "Timeline")]
     pub span: Span,
     /// Makes R sets a second [default: the highest video rate, or a set at each row of input 0]
     #[arg(
@@ -218,7 +218,7 @@ pub struct Timeline {
     #[arg(long, conflicts_with_all = ["fps", "lead", "matching"], help_heading = "Pairing")]
     pub unique: bool,
     /// Which frame goes into a set: the one on display, the nearest, or the latest at or before
-    #[arg(long = "match", value_name = "RULE", value_parser = Match::parser(), default_value = "display", help_heading = "Pairing")]
+    #[arg(long = "match", value_name = "RULE", value_parser = choice::<Match>(), default_value = "display", help_heading = "Pairing")]
     pub matching: Match,
     /// A frame farther than this from the set's time counts as missing
     #[arg(

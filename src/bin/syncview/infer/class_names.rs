@@ -6,8 +6,8 @@ use serde_json::Value;
 use syncview::Result;
 
 /// Far more than any classifier has.
-const MOST_CLASSES: usize = 1 << 22;
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_CLASSES: usize = 1 << 22;
+const MAX_BYTES: u64 = 256 << 20;
 
 /// A list, a map from numbers to names, or a Hugging Face configuration that has such a map. A name may be a list that
 /// ends with it, as in Keras' index of ImageNet.
@@ -29,7 +29,7 @@ fn from_json(json: &Value) -> Option<Vec<String>> {
         let class = key
             .parse::<usize>()
             .ok()
-            .filter(|&class| class < MOST_CLASSES)?;
+            .filter(|&class| class < MAX_CLASSES)?;
         names.resize(names.len().max(class + 1), String::new());
         names[class] = name(value)?;
     }
@@ -72,9 +72,9 @@ pub fn read(path: &Path) -> Result<Vec<String>> {
     let refuse = |cause: String| crate::bad_file(path, cause);
     let mut bytes = Vec::new();
     let read =
-        std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
+        std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes));
     let names = match read.map_err(|error| refuse(format!("cannot be read: {error}")))? as u64 {
-        MOST_BYTES => Err("is past the limit of 256 MiB"),
+        MAX_BYTES => Err("is past the limit of 256 MiB"),
         _ => parse(&bytes),
     };
     names.map_err(|cause| {

@@ -6,7 +6,7 @@ use serde_json::json;
 use syncview::infer::{Class, Detection, Number, Output};
 
 /// An output with more numbers than this goes into a file of its own.
-pub const MOST_INLINE: usize = 4096;
+pub const MAX_INLINE: usize = 4096;
 
 pub enum Found {
     Raw(Vec<Output>),
@@ -15,7 +15,7 @@ pub enum Found {
 }
 
 pub fn is_large(output: &Output) -> bool {
-    output.values().len() > MOST_INLINE
+    output.values().len() > MAX_INLINE
 }
 
 /// The file of a set's output. Of a model's names, only what is safe in any file system is kept.

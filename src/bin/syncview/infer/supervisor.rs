@@ -17,7 +17,7 @@ const HOPELESS: u64 = 100;
 /// The failed sets that are told of as they happen.
 const TOLD: u64 = 3;
 /// The most workers that may be lost, less one for every so many sets that succeed.
-const MOST_LOST: (u64, u64) = (10, 5);
+const MAX_LOST: (u64, u64) = (10, 5);
 
 pub struct Supervisor<'a> {
     args: &'a Infer,
@@ -195,10 +195,10 @@ impl<'a> Supervisor<'a> {
                 Ok(summary) => return Ok(summary),
                 Err(loss) => loss,
             };
-            self.debt += MOST_LOST.1;
+            self.debt += MAX_LOST.1;
             if !self.repeatable || self.args.draw.is_some() {
                 return Err(Error::new(ErrorKind::DeviceFault, reason));
-            } else if self.debt > MOST_LOST.0 * MOST_LOST.1 {
+            } else if self.debt > MAX_LOST.0 * MAX_LOST.1 {
                 let cure = "check the device and its driver";
                 return Err(Error::new(
                     ErrorKind::DeviceFault,

@@ -5,7 +5,7 @@ use syncview::Result;
 
 use crate::usage;
 
-const MOST_SHARDS: usize = 1_000_000;
+const MAX_SHARDS: usize = 1_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
@@ -43,7 +43,7 @@ impl std::str::FromStr for Request {
         let count = count
             .parse()
             .ok()
-            .filter(|count| (1..=MOST_SHARDS).contains(count))
+            .filter(|count| (1..=MAX_SHARDS).contains(count))
             .ok_or("N must be from 1 to 1000000")?;
         match index.parse() {
             _ if index == "auto" => Ok(Self::Auto(Some(count))),
@@ -152,7 +152,7 @@ fn find(variables: Variables<'_>, size: Option<usize>) -> Result<(Shard, String)
         return Err(usage(
             "--shard auto found no rank from Slurm, PBS, torchrun or Open MPI; write --shard I/N",
         ));
-    } else if count > MOST_SHARDS || places.iter().any(|(_, index, count)| index >= count) {
+    } else if count > MAX_SHARDS || places.iter().any(|(_, index, count)| index >= count) {
         return Err(usage(format!(
             "--shard auto found {found}, but shards are numbered from 0 to N - 1"
         )));

@@ -3,10 +3,10 @@
 use syncview::layout::{Layout, View};
 
 use super::actions::Change;
-use crate::names::Named;
+use syncview::Choice;
 
-const MOST_ZOOM: f64 = 256.0;
-const MOST_GAIN: f32 = 256.0;
+const MAX_ZOOM: f64 = 256.0;
+const MAX_GAIN: f32 = 256.0;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Look {
@@ -69,7 +69,7 @@ impl Look {
                 view.pair = pair.into();
             }
             Change::Wipe(place) => view.wipe = place.clamp(0.0, 1.0),
-            Change::Gain(factor) => view.gain = (view.gain * factor).clamp(1.0, MOST_GAIN),
+            Change::Gain(factor) => view.gain = (view.gain * factor).clamp(1.0, MAX_GAIN),
             Change::Solo(input) if input < self.inputs => {
                 view.solo = (view.solo != Some(input)).then_some(input)
             }
@@ -82,7 +82,7 @@ impl Look {
             }
             Change::Zoom(factor, about) => {
                 let (zoom, about) = (
-                    (view.zoom * factor).clamp(1.0, MOST_ZOOM),
+                    (view.zoom * factor).clamp(1.0, MAX_ZOOM),
                     about.unwrap_or(view.focus),
                 );
                 let closer = |focus: f64, about: f64| about - (about - focus) * view.zoom / zoom;

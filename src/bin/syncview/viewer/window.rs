@@ -20,7 +20,7 @@ use super::screen::Screen;
 use super::ui::{self, Interface};
 
 /// Drawing gives up after this many failures in a row.
-const MOST_FAILURES: u32 = 3;
+const MAX_FAILURES: u32 = 3;
 
 pub struct App {
     pub model: Model,
@@ -200,7 +200,7 @@ impl ApplicationHandler<Event> for App {
                         .into_iter()
                         .for_each(|action| self.act(event_loop, action));
                 }
-                Err(error) if self.screen.take().is_some() && self.failures < MOST_FAILURES => {
+                Err(error) if self.screen.take().is_some() && self.failures < MAX_FAILURES => {
                     self.failures += 1;
                     log::warn!("the display is being rebuilt, since {error}");
                     self.redraw();

@@ -130,8 +130,8 @@ macro_rules! define {
                     .enumerate()
                 {
                     let start = (part.start / 2 + n * LANES / 2) * STEP;
-                    // SAFETY: no vector starts after `length - LANES`, so no window does after `spare`.
                     let [upper, lower] =
+                    // SAFETY: no vector starts after `length - LANES`, so no window does after `spare`.
                         unsafe { [0, 1].map(|n| &*rows[n].0.as_ptr().add(start).cast()) };
                     fetch_ahead(lower);
                     let upper = multiply_byte_pairs(gather::<STEP>(upper, places), weights[0]);

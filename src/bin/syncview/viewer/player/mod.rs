@@ -13,7 +13,7 @@ use syncview::sync::Set;
 /// Playing this far behind the clock gives up on the sets between and seeks ahead.
 const HOPELESS: Time = Time::from_millis(1000);
 /// The fastest speed is two to this power, and the slowest is one over that.
-const MOST_DOUBLINGS: i32 = 3;
+const MAX_DOUBLINGS: i32 = 3;
 
 /// Where sets come from. After a request, the first delivery is the set asked for and the rest follow it in order.
 pub trait Feed<T> {
@@ -169,7 +169,7 @@ impl<T, F: Feed<T>> Player<T, F> {
         self.doublings = if doublings == 0 {
             0
         } else {
-            (self.doublings + doublings).clamp(-MOST_DOUBLINGS, MOST_DOUBLINGS)
+            (self.doublings + doublings).clamp(-MAX_DOUBLINGS, MAX_DOUBLINGS)
         };
     }
 

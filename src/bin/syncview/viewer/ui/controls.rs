@@ -4,9 +4,9 @@ use egui::{Align, Color32, Layout as Flow, Rect, RichText, Sense, Shape, Stroke,
 use syncview::layout::Layout;
 
 use super::{ACCENT, FAINT, TEXT, WELL, input_color};
-use crate::names::Named;
 use crate::viewer::actions::{Action, Change};
 use crate::viewer::model::Model;
+use syncview::Choice;
 
 pub const BUTTONS_HEIGHT: f32 = 26.0;
 pub const STATUS_HEIGHT: f32 = 16.0;

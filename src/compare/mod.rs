@@ -1,0 +1,1 @@
+//! Encodes measured against a reference, over aligned frames.

@@ -1,0 +1,130 @@
+//! Cures that name settings, which each front end has its own words for.
+
+use std::fmt;
+
+/// Something that a caller can set, and that an error's cure may name.
+///
+/// The same setting is a flag in a program, a property in an element and a method in Rust, so the
+/// library leaves its name to [`Error::worded`](crate::Error::worded).
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Setting {
+    /// Which track of an input is read.
+    Track,
+    /// The frame rate of an input that has no timestamps.
+    InputRate,
+    /// The file that gives an input's times.
+    Timestamps,
+    /// Which column of a table gives the time.
+    TimeColumn,
+    /// That column's unit.
+    TimeUnit,
+    /// What a set takes of a tensor stream.
+    Sampling,
+    /// What decodes video.
+    Hwaccel,
+    /// An input's delay.
+    Offset,
+    /// What is at 0 on the timeline.
+    Align,
+    /// The time of the first set.
+    Start,
+    /// How long sets go on for.
+    Duration,
+    /// Which part of the timeline has sets.
+    Span,
+    /// Whether sets with a missing input are left out.
+    Complete,
+    /// The sets a second.
+    Rate,
+    /// How long a set waits for a live input.
+    Latency,
+    /// The size of a canvas, or of the pictures in a batch.
+    Size,
+    /// The type of a batch's numbers.
+    DataType,
+    /// What draws, or what makes batches.
+    Backend,
+    /// Which GPU is used.
+    Device,
+    /// Which of a model's inputs each stream feeds.
+    Bindings,
+    /// How a detector's outputs are read.
+    Head,
+    /// What encodes video.
+    Encoder,
+    /// Whether an output may replace one that exists.
+    Overwrite,
+    /// Whether a job goes on from an earlier run.
+    Resume,
+    /// Which part of a job is done.
+    Shard,
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = match self {
+            Self::Track => "track",
+            Self::InputRate => "input rate",
+            Self::Timestamps => "timestamps",
+            Self::TimeColumn => "time column",
+            Self::TimeUnit => "time unit",
+            Self::Sampling => "sampling",
+            Self::Hwaccel => "hardware decoding",
+            Self::Offset => "offset",
+            Self::Align => "alignment",
+            Self::Start => "start",
+            Self::Duration => "duration",
+            Self::Span => "span",
+            Self::Complete => "complete sets",
+            Self::Rate => "rate",
+            Self::Latency => "latency",
+            Self::Size => "size",
+            Self::DataType => "data type",
+            Self::Backend => "back end",
+            Self::Device => "device",
+            Self::Bindings => "bindings",
+            Self::Head => "head",
+            Self::Encoder => "encoder",
+            Self::Overwrite => "overwrite",
+            Self::Resume => "resume",
+            Self::Shard => "shard",
+        };
+        write!(f, "the {name} option")
+    }
+}
+
+const PLACEHOLDER: &str = "{}";
+
+/// Advice with a placeholder for each setting that it names.
+///
+/// The text is static, so that a user's own text can never be taken for a placeholder.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Cure {
+    text: &'static str,
+    settings: &'static [Setting],
+}
+
+impl Cure {
+    pub fn new(text: &'static str, settings: &'static [Setting]) -> Self {
+        debug_assert_eq!(text.matches(PLACEHOLDER).count(), settings.len(), "{text}");
+        Self { text, settings }
+    }
+
+    pub fn settings(&self) -> &'static [Setting] {
+        self.settings
+    }
+
+    pub fn worded(&self, name_of: impl Fn(Setting) -> Option<String>) -> String {
+        let mut worded = String::new();
+        let mut settings = self.settings.iter();
+        for piece in self.text.split(PLACEHOLDER) {
+            worded.push_str(piece);
+            if let Some(&setting) = settings.next() {
+                let name = name_of(setting).unwrap_or_else(|| setting.to_string());
+                worded.push_str(&name);
+            }
+        }
+        worded
+    }
+}

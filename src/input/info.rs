@@ -1,0 +1,135 @@
+//! What is known about an input once it is open.
+
+use std::path::PathBuf;
+
+use ffmpeg_next::format::stream::Disposition;
+use ffmpeg_next::media;
+
+use crate::frame::VideoFormat;
+use crate::input::video::container::Container;
+use crate::{Rate, TableInfo, Time};
+
+/// An input, as it will be read. Of a tensor stream, frames are rows.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct InputInfo {
+    /// As it was given, but for [passwords](crate::redact).
+    pub path: PathBuf,
+    /// What is known of it if it is a video.
+    pub video: Option<VideoInfo>,
+    /// What is known of it if it is a tensor stream.
+    pub table: Option<TableInfo>,
+    /// The track that sound is taken from. Pipes have none, since they can be read only once.
+    pub sound: Option<usize>,
+    /// The usual frame rate, measured on the first frames.
+    pub rate: Rate,
+    /// Whether those frames stray from that rate.
+    pub variable_rate: bool,
+    /// Whether there is just one frame, or none from a live input that has not answered.
+    pub still: bool,
+    /// Whether its frames come as they are made. Of one that has not answered, the size and rate are guesses.
+    pub live: bool,
+    /// The first frame's own timestamp.
+    pub first_pts: Time,
+    /// What the container claims, which may be far off. [`FrameIndex::extent`](crate::FrameIndex::extent) is exact.
+    pub stated_duration: Option<Time>,
+}
+
+/// A video file and the track that is read.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct VideoInfo {
+    /// FFmpeg's name for the container.
+    pub container: String,
+    /// Every track of the file.
+    pub tracks: Vec<Track>,
+    /// The video track that is read.
+    pub track: usize,
+    /// The first frame's format. Later frames may differ.
+    pub format: VideoFormat,
+    /// FFmpeg's name for the first frame's pixel format.
+    pub pixel_format: String,
+    /// Whether the first frame holds two fields. Such frames are shown whole.
+    pub interlaced: bool,
+    /// The hardware that decodes it, unless software does.
+    pub hardware: Option<String>,
+    /// The first frame's timestamp in the file, even where another file gives the frames' times.
+    pub(crate) first_pts: Time,
+}
+
+/// One track of a file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Track {
+    /// What it holds.
+    pub kind: TrackKind,
+    /// FFmpeg's name for the codec.
+    pub codec: String,
+}
+
+/// What a [`Track`] holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TrackKind {
+    /// Pictures.
+    Video,
+    /// Sound.
+    Audio,
+    /// Subtitles.
+    Subtitle,
+    /// One picture that stands for the file.
+    CoverArt,
+    /// Anything else.
+    Data,
+}
+
+impl std::fmt::Display for TrackKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Video => "video",
+            Self::Audio => "audio",
+            Self::Subtitle => "subtitle",
+            Self::CoverArt => "cover art",
+            Self::Data => "data",
+        })
+    }
+}
+
+/// What stands for a video of which nothing has been seen.
+pub(crate) fn unseen() -> VideoInfo {
+    let (container, track, pixel_format, interlaced, hardware, first_pts) = Default::default();
+    let format = VideoFormat::new(crate::Size::new(1280, 720), crate::frame::PixelFormat::I420);
+    let tracks = vec![Track {
+        kind: TrackKind::Video,
+        codec: "unknown".to_owned(),
+    }];
+    VideoInfo {
+        container,
+        tracks,
+        track,
+        format,
+        pixel_format,
+        interlaced,
+        hardware,
+        first_pts,
+    }
+}
+
+pub(crate) fn tracks(container: &Container) -> Vec<Track> {
+    let track = |stream: ffmpeg_next::Stream<'_>| {
+        let kind = match stream.parameters().medium() {
+            media::Type::Video if stream.disposition().contains(Disposition::ATTACHED_PIC) => {
+                TrackKind::CoverArt
+            }
+            media::Type::Video => TrackKind::Video,
+            media::Type::Audio => TrackKind::Audio,
+            media::Type::Subtitle => TrackKind::Subtitle,
+            _ => TrackKind::Data,
+        };
+        Track {
+            kind,
+            codec: stream.parameters().id().name().to_owned(),
+        }
+    };
+    container.input.streams().map(track).collect()
+}

@@ -1,0 +1,20 @@
+//! Video files, numbered images and pipes.
+//!
+//! Timestamps here are *stamps*: ticks of the track's own time base. The session places them on
+//! the timeline.
+
+pub(crate) mod container;
+mod damage;
+pub(crate) mod decoder;
+mod index;
+pub(crate) mod network;
+pub(crate) mod packets;
+pub(crate) mod pixels;
+mod reader;
+mod truncation;
+
+pub(crate) use damage::DamageCount;
+pub(crate) use decoder::Decoded;
+pub(crate) use index::Index;
+pub use network::RtspTransport;
+pub(crate) use reader::Reader;

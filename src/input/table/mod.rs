@@ -2,6 +2,7 @@
 
 mod cells;
 mod clock;
+mod file;
 mod json;
 mod lines;
 mod npy;
@@ -12,14 +13,15 @@ pub(crate) mod stream;
 mod tests;
 mod text;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 pub use clock::TimeUnit;
+pub(crate) use file::TableFile;
 pub use pushed::RowSender;
 pub(crate) use pushed::{Pushed, channel};
 
-use crate::{Error, ErrorKind, Result, Time};
+use crate::{Result, Time};
 
 /// The most numbers that one row may have.
 pub(crate) const MAX_VALUES: usize = 1 << 26;
@@ -50,44 +52,6 @@ pub(crate) struct Row {
 /// Rows in time order.
 pub(crate) trait Rows: Send {
     fn next(&mut self) -> Result<Option<Row>>;
-}
-
-/// A table file, and what is said about its time column.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct TableFile {
-    pub path: PathBuf,
-    pub time_column: Option<String>,
-    pub time_unit: Option<TimeUnit>,
-    /// The input's number, for naming options in messages.
-    pub input: usize,
-}
-
-impl TableFile {
-    fn error(&self, line: Option<u64>, cause: impl std::fmt::Display) -> Error {
-        let error = Error::new(ErrorKind::Input, cause.to_string())
-            .with_path(&self.path)
-            .with_input(self.input);
-        match line {
-            Some(line) => error.with_line(line),
-            None => error,
-        }
-    }
-
-    fn open_file(&self) -> Result<std::fs::File> {
-        std::fs::File::open(&self.path).map_err(|error| match error.kind() {
-            std::io::ErrorKind::NotFound => self.error(None, "no such file; check the path"),
-            _ => self.error(None, format!("cannot be opened: {error}")),
-        })
-    }
-
-    /// The rows of a file of timestamps, which may also be a one-dimensional array.
-    pub fn times(&self) -> Result<(Box<dyn Rows>, TableInfo)> {
-        if has_extension(&self.path, &["npy"]) {
-            npy::times(self)
-        } else {
-            text::open(self)
-        }
-    }
 }
 
 /// Where a tensor stream comes from.

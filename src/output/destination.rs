@@ -5,20 +5,23 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
+use super::atomic::{AtomicFile, IfExists};
+use super::errors::{create_error, output_error, write_error};
 use crate::error::shown;
-use crate::input::{folder_of, reads};
-use crate::{Error, ErrorKind, Result};
+use crate::input::reads;
+use crate::{Error, Result, Setting};
 
-/// Where output goes. A regular file is written under a hidden name beside its own, which is removed if this is dropped
+/// Where output goes: a file, a pipe, a device, or standard output for the name `-`.
+///
+/// A regular file is written under a hidden name beside its own, and is removed if this is dropped
 /// before [`finish`](Self::finish). Pipes and devices are written directly.
 #[derive(Debug)]
 pub struct Destination {
+    /// The path as it was given.
     name: PathBuf,
-    /// The hidden file, and the path that it will take, with links followed.
-    staged: Option<(NamedTempFile, PathBuf)>,
-    replace: bool,
+    /// The hidden file. A pipe or a device has none, and nor has a file that is published.
+    staged: Option<AtomicFile>,
+    if_exists: IfExists,
 }
 
 impl Destination {
@@ -28,46 +31,25 @@ impl Destination {
         replace: bool,
         inputs: impl IntoIterator<Item = &'a Path>,
     ) -> Result<Self> {
-        let mut this = Self {
-            name: path.into(),
-            staged: None,
-            replace,
+        let name = path.into();
+        let if_exists = if replace {
+            IfExists::Replace
+        } else {
+            IfExists::Fail
         };
-        if this.is_stdout() {
-            return Ok(this);
-        }
-        let existing = std::fs::metadata(&this.name).ok();
-        match &existing {
-            Some(metadata) if metadata.is_dir() => {
-                return Err(this.error("is a folder; name a file"));
-            }
-            Some(metadata) if !metadata.is_file() => return Ok(this),
-            Some(_) if inputs.into_iter().any(|input| reads(input, &this.name)) => {
-                return Err(this.error("is also an input; choose another name"));
-            }
-            Some(_) if !replace => {
-                return Err(
-                    this.error("already exists; choose another name, or replace it with -y")
-                );
-            }
-            _ => {}
-        }
-        let target = std::fs::canonicalize(&this.name).unwrap_or_else(|_| this.name.clone());
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".syncview-").suffix(".part");
-        let create = |path: &Path| File::options().write(true).create_new(true).open(path);
-        let staged = builder
-            .make_in(folder_of(&target), create)
-            .map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => this.error("its folder does not exist; create it first"),
-                kind => this.failed(&kind.into()),
-            })?;
-        if let Some(metadata) = existing {
-            // Some file systems have no permissions to keep.
-            let _ = staged.as_file().set_permissions(metadata.permissions());
-        }
-        this.staged = Some((staged, target));
-        Ok(this)
+
+        let staged = if is_pipe(&name) {
+            log::debug!("{}: is no regular file, so writing directly", shown(&name));
+            None
+        } else {
+            check_replaceable(&name, if_exists, inputs)?;
+            Some(stage(&name)?)
+        };
+        Ok(Self {
+            name,
+            staged,
+            if_exists,
+        })
     }
 
     pub(crate) fn name(&self) -> &Path {
@@ -75,7 +57,7 @@ impl Destination {
     }
 
     pub(crate) fn is_stdout(&self) -> bool {
-        self.name == Path::new("-")
+        is_stdout(&self.name)
     }
 
     pub(crate) fn is_regular_file(&self) -> bool {
@@ -84,66 +66,101 @@ impl Destination {
 
     /// The path to write to.
     pub(crate) fn path(&self) -> &Path {
-        self.staged
-            .as_ref()
-            .map_or(&self.name, |(staged, _)| staged.path())
+        match &self.staged {
+            Some(staged) => staged.temporary_path(),
+            None => &self.name,
+        }
     }
 
     /// Opens it for writing. Flush and drop the writer before finishing.
     pub fn writer(&self) -> Result<Box<dyn io::Write + Send>> {
-        let file = match &self.staged {
-            None if self.is_stdout() => return Ok(Box::new(io::stdout())),
+        if self.is_stdout() {
+            return Ok(Box::new(io::stdout()));
+        }
+        let opened = match &self.staged {
+            Some(staged) => staged.file().try_clone(),
             None => File::options().write(true).open(&self.name),
-            Some((staged, _)) => staged.as_file().try_clone(),
         };
-        Ok(Box::new(file.map_err(|error| self.failed(&error))?))
+        let file = opened.map_err(|error| write_error(&self.name, error))?;
+        Ok(Box::new(file))
     }
 
+    /// An error about this output.
     pub(crate) fn error(&self, cause: impl Display) -> Error {
-        let name = if self.is_stdout() {
-            "standard output".to_owned()
-        } else {
-            shown(&self.name)
-        };
-        Error::new(ErrorKind::Output, format!("{name}: {cause}"))
+        output_error(&self.name, cause.to_string())
     }
 
     /// The error for a write that failed.
     pub fn failed(&self, error: &io::Error) -> Error {
-        match error.kind() {
-            io::ErrorKind::BrokenPipe => Error::new(
-                ErrorKind::BrokenPipe,
-                self.error("the reader has gone").to_string(),
-            ),
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                self.error("no space left on the disk; free some, or write elsewhere")
-            }
-            _ => self.error(format!("cannot be written: {error}")),
-        }
+        // An `io::Error` cannot be cloned, so an equal one is made to keep as the source.
+        let source = match error.raw_os_error() {
+            Some(code) => io::Error::from_raw_os_error(code),
+            None => io::Error::new(error.kind(), error.to_string()),
+        };
+        write_error(&self.name, source)
     }
 
-    /// Gives the file its name now, while it is still being written, so that what there is outlasts the program. For
-    /// what cannot be made again, as from live inputs.
+    /// Gives the file its name while it is still being written, so that what is written so far
+    /// outlasts the program. This is for what cannot be made again, as from live inputs.
     pub(crate) fn publish(&mut self) -> Result<()> {
-        let Some((staged, target)) = self.staged.take() else {
+        let Some(staged) = self.staged.take() else {
             return Ok(());
         };
         staged
-            .as_file()
-            .sync_all()
-            .map_err(|error| self.failed(&error))?;
-        let named = if self.replace {
-            staged.persist(target)
-        } else {
-            staged.persist_noclobber(target)
-        };
-        named
-            .map(drop)
-            .map_err(|refusal| self.failed(&refusal.error))
+            .commit(self.if_exists)
+            .map_err(|error| write_error(&self.name, error))
     }
 
-    /// Gives the file its name, unless it has that.
+    /// Gives the file its name, unless it has that already.
     pub fn finish(mut self) -> Result<()> {
         self.publish()
     }
+}
+
+fn is_stdout(name: &Path) -> bool {
+    name == Path::new("-")
+}
+
+/// Whether an output is standard output, a pipe or a device, none of which can be renamed.
+pub(super) fn is_pipe(name: &Path) -> bool {
+    if is_stdout(name) {
+        return true;
+    }
+    name.metadata()
+        .is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+}
+
+/// Fails if a file of this name would take the place of something that has to stay.
+fn check_replaceable<'a>(
+    name: &Path,
+    if_exists: IfExists,
+    inputs: impl IntoIterator<Item = &'a Path>,
+) -> Result<()> {
+    if !name.exists() {
+        return Ok(());
+    }
+    if name.is_dir() {
+        return Err(output_error(name, "is a folder; name a file"));
+    }
+    if inputs.into_iter().any(|input| reads(input, name)) {
+        return Err(output_error(name, "is also an input; choose another name"));
+    }
+    if if_exists == IfExists::Fail {
+        let cure = "choose another name, or replace it with {}";
+        return Err(output_error(name, "already exists").with_cure(cure, &[Setting::Overwrite]));
+    }
+    Ok(())
+}
+
+/// Begins the hidden file that will become `name`.
+fn stage(name: &Path) -> Result<AtomicFile> {
+    // If the name is a link, the file that it leads to is replaced and the link stays.
+    let target = name.canonicalize().unwrap_or_else(|_| name.to_owned());
+    let staged = AtomicFile::beside(target).map_err(|error| create_error(name, error))?;
+    log::debug!(
+        "{}: writing to {} until it is whole",
+        shown(name),
+        shown(staged.temporary_path())
+    );
+    Ok(staged)
 }

@@ -1,96 +1,194 @@
 //! The error and the similarity of two planes.
+//!
+//! As in FFmpeg, SSIM is the mean over 8x8 windows that are four samples apart. Each window is
+//! made of four 4x4 blocks, so the sums over each block are taken once and then shared.
+
+use std::ops::{Add, AddAssign};
 
 use crate::Size;
 use crate::simd::kernel;
 
-/// Over some samples: the sums of each plane's values, of both planes' squares, and of their products.
-type Moments = [f64; 4];
+const BLOCK_SIDE: usize = 4;
+const WINDOW_SIDE: usize = 2 * BLOCK_SIDE;
+const WINDOW_AREA: f64 = (WINDOW_SIDE * WINDOW_SIDE) as f64;
+
+/// The most bits that samples can have if the sums over a block are to fit a `u32`.
+const MAX_BLOCK_BITS: u8 = 13;
+
+/// The two constants in the definition of SSIM, as shares of the peak value. They keep it stable
+/// where a picture is dark or flat.
+const K1: f64 = 0.01;
+const K2: f64 = 0.03;
+
+/// How close two planes are, or a sum of such figures.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) struct PlaneScore {
+    /// The mean squared error, with full scale at 1.
+    pub squared_error: f64,
+    pub ssim: f64,
+}
+
+impl AddAssign for PlaneScore {
+    fn add_assign(&mut self, other: Self) {
+        self.squared_error += other.squared_error;
+        self.ssim += other.ssim;
+    }
+}
+
+/// Measures a plane against its reference. The rows of both have no padding.
+pub(super) fn score_plane(reference: &[u16], other: &[u16], size: Size, bits: u8) -> PlaneScore {
+    let sample_count = reference.len() as f64;
+    let peak = f64::from((1_u32 << bits) - 1);
+    let squared_error = sum_squared_errors(reference, other) as f64 / sample_count / (peak * peak);
+
+    // A plane that is too small for a window counts as a single one.
+    let ssim = if (size.width.min(size.height) as usize) < WINDOW_SIDE {
+        Moments::of(reference, other).ssim(sample_count, peak)
+    } else {
+        let shift = u32::from(bits.saturating_sub(MAX_BLOCK_BITS));
+        mean_window_ssim(reference, other, size.width as usize, shift, peak)
+    };
+    PlaneScore {
+        squared_error,
+        ssim,
+    }
+}
+
+/// The mean SSIM of all windows, once samples have lost their lowest `shift` bits.
+fn mean_window_ssim(reference: &[u16], other: &[u16], width: usize, shift: u32, peak: f64) -> f64 {
+    let peak = peak / f64::from(1 << shift);
+    let mut column_sums = std::array::from_fn(|_| vec![0; width]);
+    let mut upper_blocks = vec![Moments::default(); width / BLOCK_SIDE];
+    let mut lower_blocks = upper_blocks.clone();
+    let mut total = 0.0;
+    let mut window_count = 0;
+
+    let reference_bands = reference.chunks_exact(BLOCK_SIDE * width);
+    let other_bands = other.chunks_exact(BLOCK_SIDE * width);
+    for (band, (reference, other)) in reference_bands.zip(other_bands).enumerate() {
+        sum_blocks(reference, other, shift, &mut column_sums, &mut lower_blocks);
+
+        // The first band of blocks has none above it to make windows with.
+        if band > 0 {
+            for (upper, lower) in upper_blocks.windows(2).zip(lower_blocks.windows(2)) {
+                let window = upper[0] + upper[1] + lower[0] + lower[1];
+                total += window.ssim(WINDOW_AREA, peak);
+                window_count += 1;
+            }
+        }
+        std::mem::swap(&mut upper_blocks, &mut lower_blocks);
+    }
+    total / f64::from(window_count)
+}
+
+/// The sums over some samples of two planes, from which their SSIM follows.
+#[derive(Clone, Copy, Default)]
+struct Moments {
+    reference: f64,
+    other: f64,
+    /// The squares of both planes' samples, together.
+    squares: f64,
+    products: f64,
+}
+
+impl Moments {
+    fn of(reference: &[u16], other: &[u16]) -> Self {
+        let mut sums = Self::default();
+        for (&reference, &other) in reference.iter().zip(other) {
+            let reference = f64::from(reference);
+            let other = f64::from(other);
+            sums.reference += reference;
+            sums.other += other;
+            sums.squares += reference * reference + other * other;
+            sums.products += reference * other;
+        }
+        sums
+    }
+
+    /// SSIM, from sums rather than means. The constants are scaled for that as FFmpeg scales them.
+    fn ssim(self, sample_count: f64, peak: f64) -> f64 {
+        let c1 = (K1 * peak).powi(2) * sample_count;
+        let c2 = (K2 * peak).powi(2) * sample_count * (sample_count - 1.0).max(1.0);
+
+        let squared_sums = self.reference * self.reference + self.other * self.other;
+        let product_of_sums = self.reference * self.other;
+        let variances = self.squares * sample_count - squared_sums;
+        let covariance = self.products * sample_count - product_of_sums;
+
+        let numerator = (2.0 * product_of_sums + c1) * (2.0 * covariance + c2);
+        let denominator = (squared_sums + c1) * (variances + c2);
+        numerator / denominator
+    }
+}
+
+impl Add for Moments {
+    type Output = Self;
+
+    fn add(self, next: Self) -> Self {
+        Self {
+            reference: self.reference + next.reference,
+            other: self.other + next.other,
+            squares: self.squares + next.squares,
+            products: self.products + next.products,
+        }
+    }
+}
 
 kernel! {
-    fn squared_error(ours: &[u16], theirs: &[u16]) -> u64 {
-        ours.iter().zip(theirs).map(|(&a, &b)| u64::from(u32::from(a.abs_diff(b)).pow(2))).sum()
+    fn sum_squared_errors(reference: &[u16], other: &[u16]) -> u64 {
+        let pairs = reference.iter().zip(other);
+        let errors = pairs.map(|(&reference, &other)| u32::from(reference.abs_diff(other)));
+        errors.map(|error| u64::from(error.pow(2))).sum()
     }
 
-    /// The moments of each 4x4 block along four rows. Samples lose `shift` bits, so that the sums fit 32.
-    fn block_row(ours: &[u16], theirs: &[u16], shift: u32, columns: &mut [Vec<u32>; 4], blocks: &mut [Moments]) {
-        let width = ours.len() / 4;
-        let [sum_a, sum_b, squares, products] = columns.each_mut().map(|column| &mut column[..width]);
-        let [ours, theirs] = [ours, theirs].map(|rows| [0, 1, 2, 3].map(|row| &rows[row * width..][..width]));
+    /// Gives `blocks` the moments of each block in a band of four rows.
+    ///
+    /// Samples lose their lowest `shift` bits. `column_sums` is room to work in: a row of sums for
+    /// each of the moments, in their order.
+    fn sum_blocks(
+        reference: &[u16],
+        other: &[u16],
+        shift: u32,
+        column_sums: &mut [Vec<u32>; 4],
+        blocks: &mut [Moments],
+    ) {
+        // Slices of one known length, and a shift that is known to be small, leave the loops
+        // without checks. Only then does the compiler turn them into SIMD.
+        let width = reference.len() / BLOCK_SIDE;
+        let shift = shift & 15;
+        let [reference_sums, other_sums, square_sums, product_sums] =
+            column_sums.each_mut().map(|sums| &mut sums[..width]);
+        let reference_rows = [0, 1, 2, 3].map(|row| &reference[row * width..][..width]);
+        let other_rows = [0, 1, 2, 3].map(|row| &other[row * width..][..width]);
+
+        // Sum down each column of the band.
         for x in 0..width {
-            let mut sums = [0; 4];
-            for row in 0..4 {
-                let (a, b) = (u32::from(ours[row][x] >> (shift & 15)), u32::from(theirs[row][x] >> (shift & 15)));
-                sums = [sums[0] + a, sums[1] + b, sums[2] + a * a + b * b, sums[3] + a * b];
+            let mut reference_sum = 0;
+            let mut other_sum = 0;
+            let mut square_sum = 0;
+            let mut product_sum = 0;
+            for row in 0..BLOCK_SIDE {
+                let reference = u32::from(reference_rows[row][x] >> shift);
+                let other = u32::from(other_rows[row][x] >> shift);
+                reference_sum += reference;
+                other_sum += other;
+                square_sum += reference * reference + other * other;
+                product_sum += reference * other;
             }
-            [sum_a[x], sum_b[x], squares[x], products[x]] = sums;
+            reference_sums[x] = reference_sum;
+            other_sums[x] = other_sum;
+            square_sums[x] = square_sum;
+            product_sums[x] = product_sum;
         }
-        let columns = columns.each_ref().map(|column| &column.as_chunks::<4>().0[..blocks.len()]);
-        for (n, block) in blocks.iter_mut().enumerate() {
-            *block = columns.map(|column| f64::from(column[n].iter().sum::<u32>()));
-        }
-    }
-}
 
-fn similarity([sum_a, sum_b, squares, products]: Moments, count: f64, peak: f64) -> f64 {
-    let (c1, c2) = (
-        (0.01 * peak).powi(2) * count,
-        (0.03 * peak).powi(2) * count * (count - 1.0).max(1.0),
-    );
-    let (means, cross) = (sum_a * sum_a + sum_b * sum_b, sum_a * sum_b);
-    (2.0 * cross + c1) * (2.0 * (products * count - cross) + c2)
-        / ((means + c1) * (squares * count - means + c2))
-}
-
-/// The mean squared error, with full scale at 1, and the mean SSIM over 8x8 windows that are four samples apart. A plane
-/// too small for one such window is a single window.
-pub(super) fn plane(ours: &[u16], theirs: &[u16], size: Size, bits: u8) -> [f64; 2] {
-    let (width, count, peak) = (
-        size.width as usize,
-        ours.len() as f64,
-        f64::from((1_u32 << bits) - 1),
-    );
-    let error = squared_error(ours, theirs) as f64 / count / (peak * peak);
-    if size.width.min(size.height) < 8 {
-        let pairs = || {
-            ours.iter()
-                .zip(theirs)
-                .map(|(&a, &b)| (f64::from(a), f64::from(b)))
-        };
-        let moments = [
-            |(a, _)| a,
-            |(_, b)| b,
-            |(a, b)| a * a + b * b,
-            |(a, b)| a * b,
-        ];
-        return [
-            error,
-            similarity(
-                moments.map(|term: fn((f64, f64)) -> f64| pairs().map(term).sum()),
-                count,
-                peak,
-            ),
-        ];
-    }
-    let shift = u32::from(bits.saturating_sub(13));
-    let peak = peak / f64::from(1 << shift);
-    let mut columns = [(); 4].map(|()| vec![0; width]);
-    let [mut above, mut below] = [(); 2].map(|()| vec![[0.0; 4]; width / 4]);
-    let (mut total, mut windows) = (0.0, 0);
-    for (row, (ours, theirs)) in ours
-        .chunks_exact(4 * width)
-        .zip(theirs.chunks_exact(4 * width))
-        .enumerate()
-    {
-        block_row(ours, theirs, shift, &mut columns, &mut below);
-        for (above, below) in above.windows(2).zip(below.windows(2)).filter(|_| row > 0) {
-            total += similarity(
-                [0, 1, 2, 3].map(|n| above[0][n] + above[1][n] + below[0][n] + below[1][n]),
-                64.0,
-                peak,
-            );
-            windows += 1;
+        // Sum across the columns of each block.
+        let sums_by_block = column_sums
+            .each_ref()
+            .map(|sums| &sums.as_chunks::<BLOCK_SIDE>().0[..blocks.len()]);
+        for (index, block) in blocks.iter_mut().enumerate() {
+            let [reference, other, squares, products] =
+                sums_by_block.map(|sums| f64::from(sums[index].iter().sum::<u32>()));
+            *block = Moments { reference, other, squares, products };
         }
-        std::mem::swap(&mut above, &mut below);
     }
-    [error, total / f64::from(windows)]
 }

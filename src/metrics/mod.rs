@@ -1,20 +1,24 @@
 //! PSNR and SSIM, with the meanings that FFmpeg's `psnr` and `ssim` filters give them.
+//!
+//! These measure one frame against another. [`compare`](crate::compare) measures whole videos.
 
 mod measure;
 mod samples;
 
-use samples::Samples;
+use measure::PlaneScore;
+use samples::FrameSamples;
 
+use crate::Result;
 use crate::frame::{ColorModel, Component, PixelFormat, VideoFormat, VideoFrame};
-use crate::{Error, Result};
 
 /// How close a frame is to its reference, or the average of that over many.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Score {
     frames: u64,
-    /// Luma, then all planes by their share of the samples. Sums over the frames, with full scale at 1.
-    squared_error: [f64; 2],
-    similarity: [f64; 2],
+    /// Summed over the frames.
+    luma: PlaneScore,
+    /// Each plane weighted by its share of the samples, and summed over the frames.
+    all_planes: PlaneScore,
 }
 
 impl Score {
@@ -23,141 +27,149 @@ impl Score {
         self.frames
     }
 
-    fn decibels(&self, which: usize) -> f64 {
-        -10.0 * (self.squared_error[which] / self.frames as f64).log10()
-    }
-
-    /// The PSNR of luma in dB, from the mean squared error over all frames. Infinite where they are identical.
+    /// The PSNR of luma in dB, from the mean squared error over all frames. Infinite where they are
+    /// identical.
     pub fn psnr_y(&self) -> f64 {
-        self.decibels(0)
+        self.decibels(self.luma.squared_error)
     }
 
-    /// The same over all planes but alpha, each weighted by its number of samples.
+    /// The PSNR of all planes but alpha, each weighted by its number of samples.
     pub fn psnr(&self) -> f64 {
-        self.decibels(1)
+        self.decibels(self.all_planes.squared_error)
     }
 
     /// The mean SSIM of luma; 1 where the frames are identical.
     pub fn ssim_y(&self) -> f64 {
-        self.similarity[0] / self.frames as f64
+        self.luma.ssim / self.frames as f64
     }
 
-    /// The same over all planes but alpha, each weighted by its number of samples.
+    /// The mean SSIM of all planes but alpha, each weighted by its number of samples.
     pub fn ssim(&self) -> f64 {
-        self.similarity[1] / self.frames as f64
+        self.all_planes.ssim / self.frames as f64
+    }
+
+    fn decibels(&self, summed_squared_error: f64) -> f64 {
+        -10.0 * (summed_squared_error / self.frames as f64).log10()
     }
 }
 
 impl std::ops::AddAssign for Score {
     fn add_assign(&mut self, other: Self) {
         self.frames += other.frames;
-        for which in 0..2 {
-            self.squared_error[which] += other.squared_error[which];
-            self.similarity[which] += other.similarity[which];
-        }
+        self.luma += other.luma;
+        self.all_planes += other.all_planes;
     }
 }
 
 /// What [`score`] does to a frame of this format before measuring it, in words; empty if nothing.
 pub fn conversions(reference: &VideoFormat, other: &VideoFormat) -> Vec<String> {
-    let (ours, theirs) = (reference.pixels, other.pixels);
-    let (to, from) = (reference.upright_size(), other.upright_size());
-    let same_model = ours.model() == theirs.model();
-    let light = |format: &VideoFormat| (format.color.transfer, format.color.primaries);
-    let other_matrix = same_model
-        && ours.model() == ColorModel::Yuv
-        && reference.color.matrix != other.color.matrix;
-    let steps = [
-        (
-            reference.orientation != other.orientation,
-            "turned upright".to_owned(),
-        ),
-        (from != to, format!("scaled from {from} to {to} (bicubic)")),
-        (
-            !same_model,
-            format!("converted from {:?} to {:?}", theirs.model(), ours.model()).to_lowercase(),
-        ),
-        (
-            same_model && ours.subsampling(1) != theirs.subsampling(1),
-            "chroma resampled (bicubic)".to_owned(),
-        ),
-        (
-            ours.bits() != theirs.bits(),
-            format!("converted from {} to {} bits", theirs.bits(), ours.bits()),
-        ),
-        (
-            same_model && reference.color.range != other.color.range,
-            "converted to the reference's range".to_owned(),
-        ),
-        (
-            other_matrix || light(reference) != light(other),
-            "colour space differs, and is not converted".to_owned(),
-        ),
-    ];
+    let mut steps = Vec::new();
+    if reference.orientation != other.orientation {
+        steps.push("turned upright".to_owned());
+    }
+
+    let from_size = other.upright_size();
+    let to_size = reference.upright_size();
+    if from_size != to_size {
+        steps.push(format!("scaled from {from_size} to {to_size} (bicubic)"));
+    }
+
+    let from = other.pixels;
+    let to = reference.pixels;
+    let is_same_model = from.model() == to.model();
+    if !is_same_model {
+        steps.push(format!("converted from {:?} to {:?}", from.model(), to.model()).to_lowercase());
+    } else if from.subsampling(1) != to.subsampling(1) {
+        steps.push("chroma resampled (bicubic)".to_owned());
+    }
+    if from.bits() != to.bits() {
+        steps.push(format!(
+            "converted from {} to {} bits",
+            from.bits(),
+            to.bits()
+        ));
+    }
+    if is_same_model && reference.color.range != other.color.range {
+        steps.push("converted to the reference's range".to_owned());
+    }
+
+    let are_both_yuv = is_same_model && to.model() == ColorModel::Yuv;
+    if (are_both_yuv && reference.color.matrix != other.color.matrix)
+        || reference.color.transfer != other.color.transfer
+        || reference.color.primaries != other.color.primaries
+    {
+        steps.push("colour space differs, and is not converted".to_owned());
+    }
     steps
-        .into_iter()
-        .filter_map(|(done, step)| done.then_some(step))
-        .collect()
 }
 
-/// Measures a frame against its reference, in the reference's size and pixel format. See [`conversions`].
+/// Measures a frame against its reference, in the reference's size and pixel format.
+///
+/// [`conversions`] says what that takes.
 pub fn score(reference: &VideoFrame, other: &VideoFrame) -> Result<Score> {
     let format = reference.format();
-    let turn = format.orientation != other.format().orientation;
-    let (ours, theirs) = (Samples::of(reference, turn), Samples::of(other, turn));
-    let measure = |target: &VideoFormat, channel: usize| {
-        let size = ours.size(channel);
-        let (ours, theirs) = (
-            ours.convert(target, channel, size)?,
-            theirs.convert(target, channel, size)?,
-        );
-        Ok::<_, Error>((
-            size.area() as f64,
-            measure::plane(&ours, &theirs, size, format.pixels.bits()),
-        ))
+    let mut reference_samples = FrameSamples::read(reference);
+    let mut other_samples = FrameSamples::read(other);
+    // Frames that are turned alike can be measured as they are stored.
+    if format.orientation != other.format().orientation {
+        reference_samples.turn_upright();
+        other_samples.turn_upright();
+    }
+    let measure = |target, component| {
+        measure_component(&reference_samples, &other_samples, target, component)
     };
-    let channels = if format.pixels.model() == ColorModel::Gray {
-        1
-    } else {
-        3
-    };
-    let planes: Vec<_> = (0..channels)
-        .map(|channel| measure(format, channel))
-        .collect::<Result<_>>()?;
-    let (_, luma) = match format.pixels.model() {
-        ColorModel::Rgb => {
-            let gray = PixelFormat::new(
-                ColorModel::Gray,
-                &[Component {
-                    plane: 0,
-                    offset: 0,
-                    step: 2,
-                }],
-                (0, 0),
-                format.pixels.bits(),
-                0,
-            )?;
-            measure(
-                &VideoFormat {
-                    pixels: gray,
-                    ..*format
-                },
-                0,
-            )?
+
+    let model = format.pixels.model();
+    let component_count = if model == ColorModel::Gray { 1 } else { 3 };
+    let mut luma = PlaneScore::default();
+    let mut all_planes = PlaneScore::default();
+    let mut total_area = 0.0;
+    for component in 0..component_count {
+        let plane = measure(*format, component)?;
+        let area = reference_samples.size(component).area() as f64;
+        all_planes.squared_error += area * plane.squared_error;
+        all_planes.ssim += area * plane.ssim;
+        total_area += area;
+        if component == 0 {
+            luma = plane;
         }
-        _ => planes[0],
-    };
-    let samples: f64 = planes.iter().map(|(area, _)| area).sum();
-    let all = |figure: usize| {
-        planes
-            .iter()
-            .map(|(area, figures)| area * figures[figure])
-            .sum::<f64>()
-            / samples
-    };
+    }
+    all_planes.squared_error /= total_area;
+    all_planes.ssim /= total_area;
+
+    // The first component of RGB is not luma, so there luma is measured on a grey copy.
+    if model == ColorModel::Rgb {
+        luma = measure(gray_version(format)?, 0)?;
+    }
     Ok(Score {
         frames: 1,
-        squared_error: [luma[0], all(0)],
-        similarity: [luma[1], all(1)],
+        luma,
+        all_planes,
     })
+}
+
+/// Measures one component of two frames, both in the `target` format and the reference's size.
+fn measure_component(
+    reference: &FrameSamples,
+    other: &FrameSamples,
+    target: VideoFormat,
+    component: usize,
+) -> Result<PlaneScore> {
+    let size = reference.size(component);
+    let reference = reference.convert(&target, component, size)?;
+    let other = other.convert(&target, component, size)?;
+    let bits = target.pixels.bits();
+    Ok(measure::score_plane(&reference, &other, size, bits))
+}
+
+/// A grey format with the depth and the colour tags of this one.
+fn gray_version(format: &VideoFormat) -> Result<VideoFormat> {
+    // No picture is stored in this format, so any layout with room for 16 bits will do.
+    let luma = Component {
+        plane: 0,
+        offset: 0,
+        step: 2,
+    };
+    let pixels = PixelFormat::new(ColorModel::Gray, &[luma], (0, 0), format.pixels.bits(), 0)?;
+    Ok(VideoFormat { pixels, ..*format })
 }

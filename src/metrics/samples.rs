@@ -2,154 +2,152 @@
 
 use std::borrow::Cow;
 
-use ffmpeg_next::format::Pixel;
-use ffmpeg_next::frame;
-use ffmpeg_next::software::scaling::{Context, Flags};
-
+use crate::ffmpeg::scaling::scale_plane;
 use crate::frame::affine::{self, Affine};
-use crate::frame::{ColorModel, VideoFormat, VideoFrame};
+use crate::frame::{ColorModel, Orientation, VideoFormat, VideoFrame};
 use crate::simd::whole;
 use crate::{Error, ErrorKind, Result, Size};
 
-pub(super) struct Samples {
-    format: VideoFormat,
-    components: Vec<(Size, Vec<u16>)>,
+/// Alpha is not measured, so a frame has at most this many components that matter.
+const MAX_COMPONENTS: usize = 3;
+
+/// One step of an 8-bit sample, at the 16 bits that components are converted at.
+const STEP_AT_16_BITS: f64 = 256.0;
+
+/// One component of a frame, in rows without padding.
+struct ComponentSamples {
+    size: Size,
+    values: Vec<u16>,
 }
 
-impl Samples {
-    /// Every component but alpha, upright if `turn` is true and otherwise as stored.
-    pub fn of(frame: &VideoFrame, turn: bool) -> Self {
-        let (format, pixels) = (*frame.format(), frame.format().pixels);
-        let component = |index: usize| {
-            let (component, size) = (
-                pixels.components[index]?,
-                pixels.component_size(index, format.size),
-            );
-            let (plane, step, offset) = (
-                frame.plane(component.plane.into()),
-                component.step.into(),
-                component.offset.into(),
-            );
-            let mut values = Vec::with_capacity(size.area() as usize);
-            for row in plane.data.chunks(plane.stride).take(size.height as usize) {
-                let row = &row[..size.width as usize * step];
-                match step {
-                    1 => values.extend(row.iter().map(|&value| u16::from(value))),
-                    _ => values.extend(
-                        row.chunks_exact(step)
-                            .map(|pixel| pixels.read(&pixel[offset..])),
-                    ),
-                }
+impl ComponentSamples {
+    /// A component as it is stored, if the frame has one with this index.
+    fn read(frame: &VideoFrame, index: usize) -> Option<Self> {
+        let pixels = frame.format().pixels;
+        let component = pixels.components[index]?;
+        let size = pixels.component_size(index, frame.format().size);
+        let plane = frame.plane(component.plane.into());
+        let step = usize::from(component.step);
+        let offset = usize::from(component.offset);
+
+        let mut values = Vec::with_capacity(size.area() as usize);
+        for padded_row in plane.data.chunks(plane.stride).take(size.height as usize) {
+            let row = &padded_row[..size.width as usize * step];
+            // Planes of single bytes are the usual case, and have a loop that becomes SIMD.
+            if step == 1 {
+                values.extend(row.iter().map(|&value| u16::from(value)));
+            } else {
+                let row_pixels = row.chunks_exact(step);
+                values.extend(row_pixels.map(|pixel| pixels.read(&pixel[offset..])));
             }
-            if !turn {
-                return Some((size, values));
+        }
+        Some(Self { size, values })
+    }
+
+    fn upright(&self, orientation: Orientation) -> Self {
+        let sides = orientation.turn([self.size.width, self.size.height]);
+        let size = Size::new(sides[0], sides[1]);
+
+        let mut values = Vec::with_capacity(self.values.len());
+        for y in 0..size.height {
+            for x in 0..size.width {
+                let [stored_x, stored_y] = orientation.stored([x, y], sides);
+                values.push(self.values[(stored_y * self.size.width + stored_x) as usize]);
             }
-            let sides = format.orientation.turn([size.width, size.height]);
-            let stored = (0..sides[1])
-                .flat_map(|y| (0..sides[0]).map(move |x| format.orientation.stored([x, y], sides)));
-            Some((
-                Size::new(sides[0], sides[1]),
-                stored
-                    .map(|[x, y]| values[(y * size.width + x) as usize])
-                    .collect(),
-            ))
-        };
+        }
+        Self { size, values }
+    }
+}
+
+/// Every component of a frame but alpha.
+pub(super) struct FrameSamples {
+    format: VideoFormat,
+    components: Vec<ComponentSamples>,
+}
+
+impl FrameSamples {
+    /// The components as they are stored.
+    pub fn read(frame: &VideoFrame) -> Self {
+        let components = (0..MAX_COMPONENTS)
+            .map_while(|index| ComponentSamples::read(frame, index))
+            .collect();
         Self {
-            format,
-            components: (0..3).map_while(component).collect(),
+            format: *frame.format(),
+            components,
+        }
+    }
+
+    /// Turns the components as the frame's orientation says.
+    pub fn turn_upright(&mut self) {
+        for component in &mut self.components {
+            *component = component.upright(self.format.orientation);
         }
     }
 
     pub fn size(&self, component: usize) -> Size {
-        self.components[component].0
+        self.components[component].size
     }
 
-    /// One channel of the target format at this size. Between two YUV formats the matrix is left alone, since a tag that
-    /// differs is more often a missing tag than a real conversion.
+    /// One component of the frame in the `target` format, at this size.
     pub fn convert(
         &self,
         target: &VideoFormat,
-        channel: usize,
+        component: usize,
         size: Size,
     ) -> Result<Cow<'_, [u16]>> {
+        let from_8_bits = self.conversion_to(target);
+        let from_own_bits = Affine::gain(eight_bit_step(&self.format).recip()).then(from_8_bits);
+        if from_own_bits.keeps(component) && self.size(component) == size {
+            return Ok(Cow::Borrowed(&self.components[component].values));
+        }
+
+        // Each sample of the result is an offset plus a weighted sum of the frame's components.
+        let from_16_bits = Affine::gain(1.0 / STEP_AT_16_BITS).then(from_8_bits);
+        let [weights @ .., offset] = from_16_bits.single()[component];
+        let mut sums = vec![offset; size.area() as usize];
+        for (source, &weight) in weights[..self.components.len()].iter().enumerate() {
+            if !from_8_bits.uses(component, source) {
+                continue;
+            }
+            let values = self.at_16_bits(source, size)?;
+            for (sum, value) in sums.iter_mut().zip(values) {
+                *sum += weight * f32::from(value);
+            }
+        }
+
+        let peak = ((1_u32 << target.pixels.bits()) - 1) as f32;
+        let rounded = sums.into_iter().map(|sum| whole(sum.clamp(0.0, peak)));
+        Ok(rounded.collect())
+    }
+
+    /// The map from this frame's values, on the scale of 8 bits, to the target's sample values.
+    fn conversion_to(&self, target: &VideoFormat) -> Affine {
+        // Between two YUV formats the matrix is left alone, since a tag that differs is more often
+        // a missing tag than a real conversion.
         let mut format = self.format;
         if target.pixels.model() == ColorModel::Yuv {
             format.color.matrix = target.color.matrix;
         }
-        let unit = |format: &VideoFormat| f64::from(1 << (format.pixels.bits() - 8));
-        let map = affine::decode(&format)
+        affine::decode(&format)
             .then(affine::encode(target))
-            .then(Affine::gain(unit(target)));
-        if Affine::gain(unit(&format).recip()).then(map).keeps(channel)
-            && self.size(channel) == size
-        {
-            return Ok(Cow::Borrowed(&self.components[channel].1));
-        }
-        let row = Affine::gain(1.0 / 256.0).then(map).single()[channel];
-        let mut sums = vec![row[3]; size.area() as usize];
-        for input in (0..self.components.len()).filter(|&input| map.uses(channel, input)) {
-            let values = self.resized(input, size).map_err(|error| {
-                Error::new(
-                    ErrorKind::Input,
-                    format!(
-                        "a picture cannot be scaled from {} to {size}: {error}",
-                        self.size(input)
-                    ),
-                )
-            })?;
-            sums.iter_mut()
-                .zip(values)
-                .for_each(|(sum, value)| *sum += row[input] * f32::from(value));
-        }
-        let peak = ((1_u32 << target.pixels.bits()) - 1) as f32;
-        Ok(sums
-            .into_iter()
-            .map(|sum| whole(sum.clamp(0.0, peak)))
-            .collect())
+            .then(Affine::gain(eight_bit_step(target)))
     }
 
-    /// A component at 16 bits.
-    fn resized(&self, component: usize, to: Size) -> Result<Vec<u16>, ffmpeg_next::Error> {
-        let (from, values) = &self.components[component];
-        let widened = |&value: &u16| value << (16 - self.format.pixels.bits());
+    /// A component at this size, widened to 16 bits.
+    fn at_16_bits(&self, component: usize, to: Size) -> Result<Vec<u16>> {
+        let ComponentSamples { size: from, values } = &self.components[component];
+        let bits = self.format.pixels.bits();
         if *from == to {
-            return Ok(values.iter().map(widened).collect());
+            return Ok(values.iter().map(|value| value << (16 - bits)).collect());
         }
-        crate::ffmpeg::init();
-        let (mut source, mut scaled) = (
-            frame::Video::new(Pixel::GRAY16LE, from.width, from.height),
-            frame::Video::empty(),
-        );
-        let stride = source.stride(0);
-        for (bytes, row) in source
-            .data_mut(0)
-            .chunks_mut(stride)
-            .zip(values.chunks(from.width as usize))
-        {
-            bytes
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(row)
-                .for_each(|(bytes, value)| *bytes = widened(value).to_le_bytes());
-        }
-        Context::get(
-            Pixel::GRAY16LE,
-            from.width,
-            from.height,
-            Pixel::GRAY16LE,
-            to.width,
-            to.height,
-            Flags::BICUBIC,
-        )?
-        .run(&source, &mut scaled)?;
-        let rows = scaled
-            .data(0)
-            .chunks(scaled.stride(0))
-            .map(|row| &row.as_chunks().0[..to.width as usize]);
-        Ok(rows
-            .flatten()
-            .map(|&bytes| u16::from_le_bytes(bytes))
-            .collect())
+        scale_plane(values, bits, *from, to).map_err(|error| {
+            let message = format!("a picture cannot be scaled from {from} to {to}: {error}");
+            Error::new(ErrorKind::Input, message).with_source(error)
+        })
     }
+}
+
+/// How many of a format's sample values make one step of an 8-bit sample.
+fn eight_bit_step(format: &VideoFormat) -> f64 {
+    f64::from(1 << (format.pixels.bits() - 8))
 }

@@ -1,42 +1,56 @@
-//! Paper and inks for plots.
+//! The colours of plots, and a picture to draw them on.
 
 use crate::frame::{Picture, PixelFormat, VideoFormat, VideoFrame};
 use crate::{Rect, Result, Size};
 
-const PAPER: [u8; 4] = [22, 24, 29, 255];
-pub(crate) const RULE: [u8; 4] = [46, 51, 62, 255];
-pub(crate) const CURSOR: [u8; 4] = [255, 255, 255, 255];
-pub(crate) const INKS: [[u8; 4]; 4] = [
+/// Red, green, blue and alpha.
+type Rgba = [u8; 4];
+
+const BACKGROUND: Rgba = [22, 24, 29, 255];
+/// The colour of grid lines and axes.
+pub(crate) const RULE: Rgba = [46, 51, 62, 255];
+/// The colour of the line that marks the present or an answer.
+pub(crate) const CURSOR: Rgba = [255, 255, 255, 255];
+/// The colours of curves.
+pub(crate) const INKS: [Rgba; 4] = [
     [96, 165, 250, 255],
     [74, 201, 160, 255],
     [255, 190, 92, 255],
     [244, 132, 160, 255],
 ];
 
-pub(crate) struct Chart(Picture);
+/// A picture on which a plot is drawn as filled rectangles.
+pub(crate) struct Chart {
+    picture: Picture,
+}
 
 impl Chart {
+    /// A chart with only its background.
     pub fn new(size: Size) -> Result<Self> {
-        let mut this = Self(Picture::new(VideoFormat::new(size, PixelFormat::RGBA))?);
-        this.fill(size.into(), PAPER);
-        Ok(this)
+        let picture = Picture::new(VideoFormat::new(size, PixelFormat::RGBA))?;
+        let mut chart = Self { picture };
+        chart.fill(size.into(), BACKGROUND);
+        Ok(chart)
     }
 
-    pub fn fill(&mut self, area: Rect, ink: [u8; 4]) {
-        let size = self.0.format().size;
-        let (area, pixels) = (
-            area.intersect(size.into()),
-            self.0.data_mut().as_chunks_mut().0,
-        );
-        for y in (area.y..area.bottom()).filter(|_| !area.is_empty()) {
-            pixels[y as usize * size.width as usize + area.x as usize..][..area.width as usize]
-                .fill(ink);
+    /// Fills the part of `area` that is on the chart.
+    pub fn fill(&mut self, area: Rect, color: Rgba) {
+        let size = self.picture.format().size;
+        let area = area.intersect(size.into());
+        if area.is_empty() {
+            return;
+        }
+
+        let (pixels, _) = self.picture.data_mut().as_chunks_mut();
+        for y in area.y..area.bottom() {
+            let start = y as usize * size.width as usize + area.x as usize;
+            pixels[start..start + area.width as usize].fill(color);
         }
     }
 }
 
 impl From<Chart> for VideoFrame {
     fn from(chart: Chart) -> Self {
-        chart.0.into()
+        chart.picture.into()
     }
 }

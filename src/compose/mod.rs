@@ -1,235 +1,169 @@
-//! From a set of frames to the scene that shows it.
+//! From a set of frames to the scene that shows it: the layout, plots, marks and labels.
 
+mod inputs;
+mod names;
 mod plot;
 
-use std::path::Path;
-use std::sync::Arc;
+use inputs::ComposedInputs;
 
 use crate::layout::{Layout, Tile, View};
 use crate::render::{Labeller, Layer, Scene};
-use crate::session::{FrameSet, Hub, MAX_INPUTS, Session};
-use crate::{InputInfo, Rect, Size, Time};
+use crate::{Frame, FrameSet, Rect, Session, Size, Tensor, Time};
 
-/// A plot's size where there is no video to match.
-const PLOT_SIZE: Size = Size::new(640, 360);
+/// A live input that is missing before this time is likely to be just beginning.
+const LIVE_STARTUP_TIME: Time = Time::from_millis(200);
 
-/// A live input that is missing before this is likely to be just beginning.
-const SETTLING: Time = Time::from_millis(200);
-
-/// Lays out a session's sets. A tensor stream is a plot, if the session was opened with
+/// Lays out a session's sets.
+///
+/// A tensor stream is a plot, if the session was opened with
 /// [`plots`](crate::SessionBuilder::plots).
 #[derive(Debug)]
 pub struct Composer {
     /// The layout and its settings.
     pub view: View,
-    /// Whether each tile shows its input's name, time, frame number and state. That of a live input which
-    /// is missing says why in any case.
+    /// Whether each tile shows its input's name, time, frame number and state. The tile of a live
+    /// input that is missing says why in any case.
     pub labels: bool,
-    names: Vec<String>,
-    /// Each input's first display size, which stands in while it is missing.
-    sizes: Vec<Size>,
-    /// The names of each table's numeric columns.
-    columns: Vec<Vec<String>>,
+    inputs: ComposedInputs,
     labeller: Labeller,
-    hub: Option<Arc<Hub>>,
 }
 
 impl Composer {
     /// The default layout for a session's inputs, without labels.
     pub fn new(session: &Session) -> Self {
-        let size = |input: &InputInfo| {
-            input
-                .video
-                .as_ref()
-                .map(|video| video.format.display_size())
-        };
-        let plot_size = session
-            .inputs()
-            .filter_map(size)
-            .max_by_key(|size| size.area())
-            .unwrap_or(PLOT_SIZE);
+        let inputs = ComposedInputs::of(session);
         Self {
-            view: View::new(Layout::default_for(session.inputs().len())),
+            view: View::new(Layout::default_for(inputs.count())),
             labels: false,
-            names: short_names(
-                &session
-                    .inputs()
-                    .map(|input| input.path.as_path())
-                    .collect::<Vec<_>>(),
-            ),
-            sizes: session
-                .inputs()
-                .map(|input| size(input).unwrap_or(plot_size))
-                .collect(),
-            columns: session
-                .inputs()
-                .map(|input| {
-                    input
-                        .table
-                        .iter()
-                        .flat_map(|table| table.columns.clone())
-                        .collect()
-                })
-                .collect(),
+            inputs,
             labeller: Labeller::default(),
-            hub: session.hub.clone(),
         }
     }
 
-    /// Each input's file name, with as many folders as it takes to tell it from the others; or its address.
+    /// Each input's file name, with as many folders as it takes to tell it from the others; or its
+    /// address.
     pub fn names(&self) -> &[String] {
-        &self.names
+        &self.inputs.names
     }
 
     /// The canvas on which the largest input keeps its size. See [`View::natural_size`].
     pub fn natural_size(&self) -> Size {
-        self.view.natural_size(&self.sizes)
+        self.view.natural_size(&self.inputs.first_sizes)
     }
 
     /// Where a set's pictures go on a canvas.
     pub fn tiles(&self, set: &FrameSet, canvas: Size) -> Vec<Tile> {
-        let shown = |input: usize| {
-            Some(
-                set.slots
-                    .get(input)?
-                    .value()?
-                    .video()?
-                    .format()
-                    .display_size(),
-            )
-        };
-        let sizes: Vec<_> = self
-            .sizes
-            .iter()
-            .enumerate()
-            .map(|(input, &first)| shown(input).unwrap_or(first))
-            .collect();
+        // A video may change its size as it goes.
+        let mut sizes = self.inputs.first_sizes.clone();
+        for (input, size) in sizes.iter_mut().enumerate() {
+            if let Some(video) = frame_of(set, input).and_then(Frame::video) {
+                *size = video.format().display_size();
+            }
+        }
         self.view.tiles(canvas, &sizes)
     }
 
     /// The scene of a set on a canvas.
     pub fn scene(&mut self, set: &FrameSet, canvas: Size) -> Scene {
         let tiles = self.tiles(set, canvas);
-        let layer = |input: usize, rect: Rect| {
-            let frame = set.slots.get(input)?.value()?;
-            let Some(tensor) = frame.tensor() else {
-                return Some(Layer::new(frame.video()?.clone(), rect));
-            };
-            // A plot fills its cell, and is not zoomed.
-            let cell = tiles.iter().find(|tile| tile.input == input)?.cell;
-            Some(Layer::new(
-                plot::draw(tensor, Size::new(cell.width, cell.height))?,
-                cell,
-            ))
-        };
-        let mut scene = Scene::from_tiles(&tiles, layer);
+        let mut scene = Scene::from_tiles(&tiles, |input, rect| layer(set, &tiles, input, rect));
+
+        // Tiles may overlap, so the marks of all come first, and then none covers a label.
         for tile in &tiles {
-            let Some(frame) = set.slots.get(tile.input).and_then(|slot| slot.value()) else {
-                continue;
-            };
-            let keys = (1..).map(|mark| tile.input + MAX_INPUTS * mark);
-            if let Some(marked) = frame.video().zip(frame.marks.as_deref()) {
-                self.labeller
-                    .mark(&mut scene, keys, marked, tile.picture, tile.cell);
-            }
+            self.add_marks(&mut scene, set, tile);
         }
         for tile in &tiles {
-            let Some(slot) = set.slots.get(tile.input) else {
-                continue;
-            };
-            let link = self
-                .hub
-                .as_ref()
-                .filter(|_| slot.sample.is_none())
-                .and_then(|hub| hub.link(tile.input));
-            let problem = link.and_then(|link| {
-                link.problem
-                    .or((set.time >= SETTLING).then(|| "no frames are coming".into()))
-            });
-            if !self.labels && problem.is_none() {
-                continue;
-            }
-            let frame = slot
-                .sample
-                .as_ref()
-                .map(|sample| (sample.value.elapsed(), sample.index));
-            let lines = [
-                format!("{}: {}", tile.input, self.names[tile.input]),
-                problem.unwrap_or_else(|| Labeller::describe(slot.state, frame)),
-            ];
-            self.labeller.label(
-                &mut scene,
-                tile.input,
-                [&lines[0], &lines[1]],
-                tile.cell,
-                tile.label_right,
-            );
-            let Some(tensor) = slot.value().and_then(|frame| frame.tensor()) else {
-                continue;
-            };
-            for (column, lane) in plot::lanes(tensor, tile.cell).enumerate() {
-                let name = self.columns[tile.input]
-                    .get(column)
-                    .cloned()
-                    .unwrap_or_else(|| format!("[{column}]"));
-                let value = format!("{:.4}", tensor.current()[column]);
-                self.labeller.label(
-                    &mut scene,
-                    tile.input + MAX_INPUTS * (column + 1),
-                    [&name, &value],
-                    lane,
-                    true,
-                );
-            }
+            self.add_labels(&mut scene, set, tile);
         }
         scene
     }
-}
 
-fn short_names(paths: &[&Path]) -> Vec<String> {
-    let tail = |path: &Path, parts: usize| -> std::path::PathBuf {
-        path.components()
-            .skip(path.components().count().saturating_sub(parts))
-            .collect()
-    };
-    let name = |&path: &&Path| {
-        // Cameras differ by their hosts more than by their paths.
-        if let Some((_, address)) = path.to_str().and_then(|path| path.split_once("://")) {
-            return address
-                .rsplit_once('@')
-                .map_or(address, |(_, place)| place)
-                .to_owned();
-        }
-        let unique = |&parts: &usize| {
-            paths
-                .iter()
-                .all(|&other| other == path || tail(other, parts) != tail(path, parts))
+    fn add_marks(&mut self, scene: &mut Scene, set: &FrameSet, tile: &Tile) {
+        let Some(frame) = frame_of(set, tile.input) else {
+            return;
         };
-        crate::error::shown(
-            &(1..path.components().count())
-                .find(unique)
-                .map_or(path.to_owned(), |parts| tail(path, parts)),
-        )
-    };
-    paths.iter().map(name).collect()
+        if let Some(video) = frame.video()
+            && let Some(marks) = frame.marks.as_deref()
+        {
+            let keys = self.extra_label_keys(tile.input);
+            self.labeller
+                .mark(scene, keys, (video, marks), tile.picture, tile.cell);
+        }
+    }
+
+    fn add_labels(&mut self, scene: &mut Scene, set: &FrameSet, tile: &Tile) {
+        let input = tile.input;
+        let Some(slot) = set.slots.get(input) else {
+            return;
+        };
+        let problem = match slot.sample {
+            Some(_) => None,
+            None => self.live_problem(input, set.time),
+        };
+        let status = match problem {
+            Some(problem) => problem,
+            None if self.labels => {
+                let sample = slot.sample.as_ref();
+                let position = sample.map(|sample| (sample.value.elapsed(), sample.index));
+                Labeller::describe(slot.state, position)
+            }
+            None => return,
+        };
+
+        let title = format!("{input}: {}", self.inputs.names[input]);
+        let lines = [title.as_str(), status.as_str()];
+        self.labeller
+            .label(scene, input, lines, tile.cell, tile.label_right);
+
+        if let Some(tensor) = slot.value().and_then(Frame::tensor) {
+            self.add_column_labels(scene, tensor, tile);
+        }
+    }
+
+    /// Labels each strip of a plot with its column's name and present value.
+    fn add_column_labels(&mut self, scene: &mut Scene, tensor: &Tensor, tile: &Tile) {
+        let on_the_right = true;
+        let strips = plot::strips(tensor, tile.cell);
+        let keys = self.extra_label_keys(tile.input);
+        for (column, (strip, key)) in strips.zip(keys).enumerate() {
+            let name = self.inputs.column_name(tile.input, column);
+            let value = format!("{:.4}", tensor.current()[column]);
+            self.labeller
+                .label(scene, key, [&name, &value], strip, on_the_right);
+        }
+    }
+
+    /// Why an input has no frame at `time`, if it is live and that needs explaining.
+    fn live_problem(&self, input: usize, time: Time) -> Option<String> {
+        let link = self.inputs.link(input)?;
+        if link.problem.is_none() && time >= LIVE_STARTUP_TIME {
+            return Some("no frames are coming".to_owned());
+        }
+        link.problem
+    }
+
+    /// The keys under which the labeller keeps the labels of an input's marks or columns.
+    ///
+    /// The key of a tile's main label is the input's number, and no two inputs share a key.
+    fn extra_label_keys(&self, input: usize) -> impl Iterator<Item = usize> + use<> {
+        let input_count = self.inputs.count();
+        (1..).map(move |label| input + input_count * label)
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn frame_of(set: &FrameSet, input: usize) -> Option<&Frame> {
+    set.slots.get(input)?.value()
+}
 
-    #[test]
-    fn names_keep_only_the_folders_that_tell_them_apart() {
-        let paths = [
-            "/v/x264/out.mp4",
-            "/v/av1/out.mp4",
-            "/v/source.mov",
-            "/v/source.mov",
-        ]
-        .map(Path::new);
-        assert_eq!(
-            short_names(&paths),
-            ["x264/out.mp4", "av1/out.mp4", "source.mov", "source.mov"]
-        );
+/// An input's picture stretched over `rect`, or its plot. `None` if it is missing.
+fn layer(set: &FrameSet, tiles: &[Tile], input: usize, rect: Rect) -> Option<Layer> {
+    let frame = frame_of(set, input)?;
+    if let Some(video) = frame.video() {
+        return Some(Layer::new(video.clone(), rect));
     }
+
+    // A plot fills its cell, and is not zoomed.
+    let cell = tiles.iter().find(|tile| tile.input == input)?.cell;
+    let plot = plot::draw(frame.tensor()?, Size::new(cell.width, cell.height))?;
+    Some(Layer::new(plot, cell))
 }

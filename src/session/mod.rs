@@ -15,7 +15,6 @@ use crate::input::deadline::Deadline;
 pub use crate::input::placement::{Extent, FrameIndex};
 pub use crate::input::table::stream::{Sampling, Tensor};
 pub use aligning::Align;
-pub(crate) use builder::MAX_INPUTS;
 pub use builder::SessionBuilder;
 pub(crate) use hub::Hub;
 pub use hub::Link;

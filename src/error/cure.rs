@@ -53,6 +53,8 @@ pub enum Setting {
     Head,
     /// What encodes video.
     Encoder,
+    /// Whose sound goes with the pictures.
+    Audio,
     /// Whether an output may replace one that exists.
     Overwrite,
     /// Whether a job goes on from an earlier run.
@@ -86,6 +88,7 @@ impl fmt::Display for Setting {
             Self::Bindings => "bindings",
             Self::Head => "head",
             Self::Encoder => "encoder",
+            Self::Audio => "audio",
             Self::Overwrite => "overwrite",
             Self::Resume => "resume",
             Self::Shard => "shard",

@@ -3,6 +3,7 @@
 mod atomic;
 mod destination;
 mod errors;
-pub mod video;
+pub(crate) mod video;
 
 pub use destination::Destination;
+pub use video::{Audio, ExportSummary, Exporter, ExporterBuilder, write_still};

@@ -1,97 +1,127 @@
-//! Exported sound stays with its pictures.
+//! Exported sound stays with its pictures. All times are in seconds.
 
 use crate::support::{Folder, H264};
 
-/// Four seconds at 30 frames a second, with a beep at each of these times.
-fn beeping(folder: &Folder, beeps: [f64; 2], output: &str) {
-    let gate = beeps
-        .map(|at| format!("between(t\\,{at}\\,{at}+0.1)"))
-        .join("+");
-    folder.clip(
-        0..120,
-        "30",
-        &format!("-f lavfi -i aevalsrc=0.8*cos(2*PI*1000*t)*({gate}):s=44100:d=4 {H264} {output}"),
-    );
+/// The rate at which exported sound is read back.
+const SAMPLE_RATE: u32 = 48_000;
+
+const BEEP_LENGTH: f64 = 0.1;
+const BEEP_LEVEL: f32 = 0.8;
+/// Louder than what an encoder smears around a beep.
+const THRESHOLD: f32 = 0.3;
+/// Loud samples that are closer than this to a beep's start belong to that beep.
+const MIN_BEEP_DISTANCE: f64 = 0.3;
+/// A tenth of a frame.
+const TOLERANCE: f64 = 0.003;
+
+/// Writes a clip of four seconds at 30 frames a second, with a beep at each of these times.
+fn beeping_clip(folder: &Folder, beeps: [f64; 2], name: &str) {
+    let gates = beeps.map(|start| format!("between(t\\,{start}\\,{start}+{BEEP_LENGTH})"));
+    // A cosine is loud from the beep's first sample on.
+    let signal = format!("{BEEP_LEVEL}*cos(2*PI*1000*t)*({})", gates.join("+"));
+    let output = format!("-f lavfi -i aevalsrc={signal}:s=44100:d=4 {H264} {name}");
+    folder.clip(0..120, "30", &output);
 }
 
-/// Checks when the beeps begin, in seconds after the file's first picture.
-fn assert_beeps(folder: &Folder, words: &str, name: &str, expected: &[f64]) {
+/// The timestamp of the first frame of a file's sound (`a`) or video (`v`).
+fn first_timestamp(folder: &Folder, name: &str, stream: &str) -> f64 {
+    let input = format!("-select_streams {stream} {name}");
+    let times = folder.ffprobe(&input, "frame=pts_time");
+    let first = times.lines().next().unwrap();
+    first.trim_end_matches(',').parse().unwrap()
+}
+
+/// When the beeps of a file begin, counting from its first picture.
+fn find_beeps(folder: &Folder, name: &str) -> Vec<f64> {
+    let sound_start = first_timestamp(folder, name, "a") - first_timestamp(folder, name, "v");
+    let bytes = folder.ffmpeg(&format!("-i {name} -ac 1 -ar {SAMPLE_RATE} -f f32le -"));
+    let (samples, _) = bytes.as_chunks();
+
+    let mut beeps = Vec::new();
+    for (position, &sample) in samples.iter().enumerate() {
+        let time = sound_start + position as f64 / f64::from(SAMPLE_RATE);
+        let is_loud = f32::from_le_bytes(sample).abs() > THRESHOLD;
+        let is_new = beeps
+            .last()
+            .is_none_or(|last| time - last >= MIN_BEEP_DISTANCE);
+        if is_loud && is_new {
+            beeps.push(time);
+        }
+    }
+    beeps
+}
+
+/// Exports the inputs and options of `words` to the file `name`, and checks when its beeps begin.
+fn assert_beeps_in(folder: &Folder, words: &str, name: &str, expected: &[f64]) {
     folder.syncview(&format!("{words} -y -o {name}"));
-    let first = |kind: &str| {
-        let times = folder.ffprobe(&format!("-select_streams {kind} {name}"), "frame=pts_time");
-        times
-            .lines()
-            .next()
-            .unwrap()
-            .trim_end_matches(',')
-            .parse::<f64>()
-            .unwrap()
-    };
-    let lead = first("a") - first("v");
-    let bytes = folder.ffmpeg(&format!("-i {name} -ac 1 -ar 48000 -f f32le -"));
-    let loud = bytes
-        .as_chunks()
-        .0
-        .iter()
-        .enumerate()
-        .filter(|(_, sample)| f32::from_le_bytes(**sample).abs() > 0.3);
-    let mut beeps: Vec<_> = loud.map(|(at, _)| at as f64 / 48_000.0 + lead).collect();
-    beeps.dedup_by(|later, earlier| *later - *earlier < 0.3);
-    let close = beeps.len() == expected.len()
-        && beeps
-            .iter()
-            .zip(expected)
-            .all(|(got, expected)| (got - expected).abs() < 0.003);
-    assert!(
-        close,
-        "{words} to {name}: beeps at {beeps:?}, not {expected:?}"
-    );
+    let beeps = find_beeps(folder, name);
+
+    let failure = format!("{words} to {name}: beeps at {beeps:?}, not {expected:?}");
+    assert_eq!(beeps.len(), expected.len(), "{failure}");
+    for (beep, expected) in beeps.iter().zip(expected) {
+        assert!((beep - expected).abs() < TOLERANCE, "{failure}");
+    }
+}
+
+fn assert_beeps(folder: &Folder, words: &str, expected: &[f64]) {
+    assert_beeps_in(folder, words, "out.mp4", expected);
+}
+
+#[test]
+fn in_every_type_of_file() {
+    let folder = Folder::new();
+    beeping_clip(&folder, [1.0, 3.0], "a.mp4");
+    for name in ["out.mp4", "out.mov", "out.mkv", "out.webm"] {
+        assert_beeps_in(&folder, "a.mp4", name, &[1.0, 3.0]);
+    }
 }
 
 #[test]
 fn through_offsets_seeks_and_drift() {
     let folder = Folder::new();
-    beeping(&folder, [1.0, 3.0], "a.mp4");
-    for name in ["out.mp4", "out.mov", "out.mkv", "out.webm"] {
-        assert_beeps(&folder, "a.mp4", name, &[1.0, 3.0]);
-    }
-    assert_beeps(&folder, "a.mp4 --offset 0=0.5", "out.mp4", &[1.5, 3.5]);
-    assert_beeps(&folder, "a.mp4 --offset 0=-1.5", "out.mp4", &[1.5]);
-    assert_beeps(&folder, "a.mp4 --start 2.5", "out.mp4", &[0.5]);
-    assert_beeps(&folder, "a.mp4 --drift 0=5000", "out.mp4", &[1.005, 3.015]);
-    assert_beeps(
-        &folder,
-        "a.mp4 a.mp4 --offset 1=0.6 --span overlap",
-        "out.mp4",
-        &[0.4, 2.4],
-    );
+    beeping_clip(&folder, [1.0, 3.0], "a.mp4");
+
+    assert_beeps(&folder, "a.mp4 --offset 0=0.5", &[1.5, 3.5]);
+    assert_beeps(&folder, "a.mp4 --offset 0=-1.5", &[1.5]);
+    assert_beeps(&folder, "a.mp4 --start 2.5", &[0.5]);
+    // 5000 parts per million are 5 ms a second.
+    assert_beeps(&folder, "a.mp4 --drift 0=5000", &[1.005, 3.015]);
+    // The overlap, and so the file, begins 0.6 s into the first input.
+    let overlap = "a.mp4 a.mp4 --offset 1=0.6 --span overlap";
+    assert_beeps(&folder, overlap, &[0.4, 2.4]);
 }
 
 #[test]
 fn whatever_the_gap_between_a_files_own_sound_and_picture() {
     let folder = Folder::new();
-    beeping(&folder, [1.0, 3.0], "a.mp4");
+    beeping_clip(&folder, [1.0, 3.0], "a.mp4");
+
+    // Both begin at 500 s.
     folder.ffmpeg("-i a.mp4 -c copy -output_ts_offset 500 late.ts");
-    assert_beeps(&folder, "late.ts --start 2", "out.mp4", &[1.0]);
+    assert_beeps(&folder, "late.ts --start 2", &[1.0]);
+
+    // The pictures begin 0.4 s after the sound.
     folder.ffmpeg("-itsoffset 0.4 -i a.mp4 -i a.mp4 -map 0:v -map 1:a -c copy picture-late.mkv");
-    assert_beeps(&folder, "picture-late.mkv", "out.mp4", &[0.6, 2.6]);
-    folder.ffmpeg("-i a.mp4 -itsoffset 0.4 -i a.mp4 -map 0:v -map 1:a -c:v copy -c:a pcm_s16le sound-late.mkv");
-    assert_beeps(&folder, "sound-late.mkv", "out.mp4", &[1.4, 3.4]);
+    assert_beeps(&folder, "picture-late.mkv", &[0.6, 2.6]);
+
+    // The sound begins 0.4 s after the pictures.
+    folder.ffmpeg(
+        "-i a.mp4 -itsoffset 0.4 -i a.mp4 -map 0:v -map 1:a \
+         -c:v copy -c:a pcm_s16le sound-late.mkv",
+    );
+    assert_beeps(&folder, "sound-late.mkv", &[1.4, 3.4]);
 }
 
 #[test]
 fn from_the_first_input_that_has_any_or_the_one_chosen() {
     let folder = Folder::new();
     folder.clip(0..120, "30", &format!("{H264} mute.mp4"));
-    beeping(&folder, [1.0, 3.0], "a.mp4");
-    beeping(&folder, [0.5, 2.0], "b.mp4");
-    assert_beeps(&folder, "mute.mp4 a.mp4 b.mp4", "out.mp4", &[1.0, 3.0]);
-    assert_beeps(
-        &folder,
-        "mute.mp4 a.mp4 b.mp4 --audio 2",
-        "out.mp4",
-        &[0.5, 2.0],
-    );
+    beeping_clip(&folder, [1.0, 3.0], "a.mp4");
+    beeping_clip(&folder, [0.5, 2.0], "b.mp4");
+
+    assert_beeps(&folder, "mute.mp4 a.mp4 b.mp4", &[1.0, 3.0]);
+    assert_beeps(&folder, "mute.mp4 a.mp4 b.mp4 --audio 2", &[0.5, 2.0]);
+
     folder.syncview("a.mp4 --audio none -y -o out.mp4");
     assert_eq!(folder.ffprobe("out.mp4", "stream=codec_type"), "video");
 }

@@ -43,6 +43,7 @@ fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
         Setting::Device => "--device".to_owned(),
         Setting::Head => "--head".to_owned(),
         Setting::Encoder => "--encoder".to_owned(),
+        Setting::Audio => "--audio".to_owned(),
         Setting::Overwrite => "-y".to_owned(),
         Setting::Resume => "--resume".to_owned(),
         Setting::Shard => "--shard".to_owned(),

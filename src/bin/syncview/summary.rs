@@ -11,15 +11,6 @@ pub fn sets(session: &Session) -> u64 {
     tally.fresh + tally.held + tally.ended + tally.missing
 }
 
-/// Whether writing a session's sets went to the end, or was interrupted with some worth keeping. Fails if there are none.
-pub fn outcome(session: &Session, written: Result<()>) -> Result<bool> {
-    match (written, sets(session)) {
-        (Err(error), 1..) if error.kind() == ErrorKind::Interrupted => Ok(false),
-        (Ok(()), 0) => Err(no_sets()),
-        (written, _) => written.map(|()| true),
-    }
-}
-
 pub fn no_sets() -> Error {
     let advice = "check --start, --duration, --offset, --span and --complete";
     Error::new(

@@ -1,1 +1,15 @@
-//! Encoders and muxers.
+//! FFmpeg's encoders and muxers, behind safe types.
+//!
+//! To write a file, create an [`EmptyContainer`], open a [`VideoEncoder`] and perhaps an
+//! [`AudioEncoder`] from an [`EncoderConfig`] each, and join them into a [`Muxer`]. Which encoders
+//! and options suit which type of file is decided by the caller.
+
+mod audio;
+mod config;
+mod muxer;
+mod video;
+
+pub(crate) use audio::{AudioEncoder, AudioEncoding};
+pub(crate) use config::EncoderConfig;
+pub(crate) use muxer::{CODEC_REFUSED, EmptyContainer, Muxer};
+pub(crate) use video::{VideoEncoder, VideoEncoding};

@@ -1,93 +1,70 @@
-//! Sound to packets.
+//! The choice of the input whose sound goes with the pictures.
 
-use ffmpeg_next::format::sample::{Sample, Type};
-use ffmpeg_next::{ChannelLayout, Dictionary, codec, encoder, frame};
+use std::fmt;
+use std::str::FromStr;
 
-use super::pictures::Choice;
-use crate::ffmpeg::AvError;
-use crate::{Result, SoundReader, Time};
+use crate::{Error, Result, Session, Setting};
 
-pub(super) const AAC: &[Choice] = &[("aac", &[("aac_coder", "fast")])];
-pub(super) const OPUS: &[Choice] = &[("libopus", &[]), ("libvorbis", &[])];
-
-const BITS_A_SECOND_A_CHANNEL: usize = 96_000;
-
-pub(super) struct AudioEncoder {
-    pub encoder: encoder::Audio,
-    pub reader: SoundReader,
-    /// The samples of each channel sent so far.
-    sent: i64,
-    /// What is added to every timestamp.
-    delay: i64,
-    samples: Vec<f32>,
+/// Whose sound goes with a composite. Parses from an input's number, or `none`.
+///
+/// ```
+/// use syncview::output::Audio;
+///
+/// assert_eq!("1".parse(), Ok(Audio::Input(1)));
+/// assert_eq!("none".parse(), Ok(Audio::None));
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Audio {
+    /// No sound.
+    None,
+    /// The sound of the input with this number.
+    Input(usize),
 }
 
-impl AudioEncoder {
-    pub fn open(
-        (codec, options): (ffmpeg_next::Codec, Dictionary<'_>),
-        reader: SoundReader,
-        global_header: bool,
-    ) -> Result<Self, AvError> {
-        let mut settings = codec::Context::new_with_codec(codec).encoder().audio()?;
-        settings.set_format(Sample::F32(if codec.name() == "libopus" {
-            Type::Packed
-        } else {
-            Type::Planar
-        }));
-        settings.set_rate(reader.rate() as i32);
-        settings.set_time_base((1, reader.rate() as i32));
-        settings.set_channel_layout(ChannelLayout::default(reader.channels() as i32));
-        settings.set_bit_rate(BITS_A_SECOND_A_CHANNEL * reader.channels());
-        if global_header {
-            settings.set_flags(codec::Flags::GLOBAL_HEADER);
-        }
-        let encoder = settings.open_with(options)?;
-        // WebM readers take Opus's delay off every timestamp, but only FFmpeg 6 and later add it when writing.
-        let uncompensated = codec.name() == "libopus" && ffmpeg_next::format::version() >> 16 < 60;
-        let delay = if uncompensated {
-            // SAFETY: the context is valid.
-            unsafe { (*encoder.as_ptr()).initial_padding }.into()
-        } else {
-            0
-        };
-        Ok(Self {
-            encoder,
-            reader,
-            sent: 0,
-            delay,
-            samples: Vec::new(),
-        })
+impl Audio {
+    /// The first input that has sound, if any has.
+    pub fn default_for(session: &Session) -> Self {
+        let first = (0..session.inputs().len()).find(|&input| session.sound(input).is_some());
+        first.map_or(Self::None, Self::Input)
     }
 
-    /// The next frame of the sound before `until`, which counts from the start of the file. Only the `last` may be short.
-    pub fn next_frame(&mut self, until: Time, last: bool) -> Result<Option<frame::Audio>> {
-        let wanted =
-            (until.as_secs_f64() * f64::from(self.reader.rate())).round() as i64 - self.sent;
-        let whole = i64::from(self.encoder.frame_size().max(1));
-        if wanted < if last { 1 } else { whole } {
+    /// The number of the chosen input. Fails if it has no sound, or is not in the session.
+    pub fn input_of(self, session: &Session) -> Result<Option<usize>> {
+        let Self::Input(input) = self else {
             return Ok(None);
-        }
-        let (count, channels) = (wanted.min(whole) as usize, self.reader.channels());
-        self.samples.resize(count * channels, 0.0);
-        self.reader.read(&mut self.samples)?;
-        let mut frame =
-            frame::Audio::new(self.encoder.format(), count, self.encoder.channel_layout());
-        frame.set_rate(self.reader.rate());
-        frame.set_pts(Some(self.sent + self.delay));
-        if frame.is_packed() {
-            frame.data_mut(0)[..4 * self.samples.len()]
-                .copy_from_slice(bytemuck::cast_slice(&self.samples));
+        };
+        let cause = if input >= session.inputs().len() {
+            "does not exist"
+        } else if session.sound(input).is_none() {
+            "has no sound"
         } else {
-            for channel in 0..channels {
-                let samples = self.samples[channel..].iter().step_by(channels);
-                frame
-                    .plane_mut::<f32>(channel)
-                    .iter_mut()
-                    .zip(samples)
-                    .for_each(|(to, from)| *to = *from);
-            }
+            return Ok(Some(input));
+        };
+        let error = Error::usage(cause).with_input(input);
+        Err(error.with_cure("choose another, or none, with {}", &[Setting::Audio]))
+    }
+}
+
+impl FromStr for Audio {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if text == "none" {
+            return Ok(Self::None);
         }
-        self.sent += count as i64;
-        Ok(Some(frame))
+        match text.parse() {
+            Ok(input) => Ok(Self::Input(input)),
+            Err(error) => Err(Error::usage("write an input's number, or none").with_source(error)),
+        }
+    }
+}
+
+impl fmt::Display for Audio {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::None => f.pad("none"),
+            Self::Input(input) => input.fmt(f),
+        }
     }
 }

@@ -2,32 +2,31 @@
 
 use syncview::infer::{DetectOptions, Detection, Model};
 use syncview::render::Mark;
-use syncview::{FrameSet, Result, Session};
+use syncview::{ErrorKind, FrameSet, Result, Session};
 
 use crate::args::Modelling;
+use crate::names;
 
+/// Gives each frame of a set the marks of what was detected in it.
 pub fn mark(set: &mut FrameSet, detections: &[Detection]) {
-    let describe = |found: &Detection| {
-        let name = found
-            .label
-            .clone()
-            .unwrap_or_else(|| found.class.to_string());
-        Mark::new(
-            found.edges,
-            format!("{name} {:.2}", found.score),
-            found.class,
-        )
-    };
     for (input, slot) in set.slots.iter_mut().enumerate() {
-        if let Some(sample) = &mut slot.sample {
-            sample.value.set_marks(
-                detections
-                    .iter()
-                    .filter(|found| found.input == input)
-                    .map(describe),
-            );
-        }
+        let Some(sample) = &mut slot.sample else {
+            continue;
+        };
+        let in_frame = detections
+            .iter()
+            .filter(|detection| detection.input == input);
+        sample.value.set_marks(in_frame.map(to_mark));
     }
+}
+
+/// A box with the class's name, or else its number, and the score. Each class has its own colour.
+fn to_mark(detection: &Detection) -> Mark {
+    let text = match &detection.label {
+        Some(label) => format!("{label} {:.2}", detection.score),
+        None => format!("{} {:.2}", detection.class, detection.score),
+    };
+    Mark::new(detection.edges, text, detection.class)
 }
 
 /// Marks sets one at a time and in any order, as the viewer needs.
@@ -44,12 +43,19 @@ impl Detector {
         })
     }
 
-    /// A set that the model fails on is left unmarked, with a warning. Outputs that are no detector's are an error.
+    /// Runs the model on a set, and marks what it finds.
+    ///
+    /// A set that the model fails on is left unmarked, with a warning. This fails only if no later
+    /// set could do better: the device is unusable, or the outputs are not those of a detector.
     pub fn mark(&mut self, set: &mut FrameSet) -> Result<()> {
         match self.model.predict(set) {
-            Ok(prediction) => mark(set, &prediction.detections(&self.options)?),
-            Err(error) if error.kind() == syncview::ErrorKind::DeviceFault => return Err(error),
-            Err(error) => log::warn!("set {}: {error}", set.number),
+            Ok(prediction) => {
+                let detections = prediction.detections(&self.options)?;
+                log::trace!("set {}: {} detections", set.number, detections.len());
+                mark(set, &detections);
+            }
+            Err(error) if error.kind() == ErrorKind::DeviceFault => return Err(error),
+            Err(error) => log::warn!("set {}: {}", set.number, names::worded(&error)),
         }
         Ok(())
     }

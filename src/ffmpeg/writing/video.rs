@@ -1,0 +1,205 @@
+//! An encoder of pictures.
+
+use ffmpeg_next::format::Pixel;
+use ffmpeg_next::{Rational, codec, color, encoder, frame};
+
+use super::EncoderConfig;
+use crate::ffmpeg::hardware::Hardware;
+use crate::ffmpeg::{self, AvError, ffi};
+use crate::frame::{Canvas, Matrix, PixelFormat, PlaneMut, VideoFormat};
+use crate::{Rate, Size, Time};
+
+/// The time base of video whose frames come at uneven times.
+const FINE_TIME_BASE: Rational = Rational(1, 90_000);
+
+/// The thread count that lets FFmpeg choose.
+const AUTOMATIC_THREADS: i32 = 0;
+
+const NO_DEVICE: AvError = AvError::Other {
+    errno: ffmpeg_next::error::ENODEV,
+};
+
+/// The video that a [`VideoEncoder`] is opened for.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct VideoEncoding {
+    /// Its pixels are I420 or NV12, or RGBA for PNG.
+    pub format: VideoFormat,
+    pub rate: Rate,
+    /// Whether every frame comes exactly at that rate, so that timestamps can count frames.
+    pub is_steady: bool,
+    /// See [`EmptyContainer::needs_global_header`](super::EmptyContainer::needs_global_header).
+    pub global_header: bool,
+}
+
+/// Encodes pictures that are drawn straight into its own frame.
+pub(crate) struct VideoEncoder {
+    pub(super) context: encoder::Video,
+    pub(super) frame_rate: Rational,
+    pub(super) time_base: Rational,
+    /// How long each frame lasts, in units of the time base.
+    pub(super) frame_duration: i64,
+    /// Has the size and the pixels that `format` states.
+    frame: frame::Video,
+    format: VideoFormat,
+}
+
+impl VideoEncoder {
+    pub fn open(config: EncoderConfig, encoding: VideoEncoding) -> Result<Self, AvError> {
+        let VideoEncoding { format, rate, .. } = encoding;
+        let pixels = ffmpeg_pixels(format.pixels).ok_or(AvError::Bug)?;
+        let frame_rate = Rational(rate.numerator() as i32, rate.denominator() as i32);
+        let time_base = if encoding.is_steady {
+            frame_rate.invert()
+        } else {
+            FINE_TIME_BASE
+        };
+
+        let unopened = codec::Context::new_with_codec(config.codec);
+        let mut unopened = unopened.encoder().video()?;
+        unopened.set_width(format.size.width);
+        unopened.set_height(format.size.height);
+        unopened.set_format(pixels);
+        unopened.set_aspect_ratio((1, 1));
+        unopened.set_time_base(time_base);
+        unopened.set_frame_rate(Some(frame_rate));
+        if encoding.global_header {
+            unopened.set_flags(codec::Flags::GLOBAL_HEADER);
+        }
+        if pixels != Pixel::RGBA {
+            configure_yuv(&mut unopened, format.color.matrix);
+        }
+        if config.needs_vaapi_surfaces() {
+            log::debug!("{} takes its pictures from a VA-API device", config.name());
+            let pool = vaapi_surface_pool(format.size)?;
+            unopened.set_format(Pixel::VAAPI);
+            // SAFETY: the context is not open yet, has no pool, and owns this one from here on.
+            unsafe { (*unopened.as_mut_ptr()).hw_frames_ctx = pool };
+        }
+
+        Ok(Self {
+            context: unopened.open_with(config.options)?,
+            frame_rate,
+            time_base,
+            frame_duration: to_ticks(rate.interval(), time_base),
+            frame: frame::Video::new(pixels, format.size.width, format.size.height),
+            format,
+        })
+    }
+
+    /// The timestamp that is nearest to a time since the start of the file.
+    pub(super) fn pts_of(&self, time: Time) -> i64 {
+        to_ticks(time, self.time_base)
+    }
+
+    /// The next picture, to draw on.
+    pub(super) fn canvas(&mut self) -> Result<Canvas<'_>, AvError> {
+        // The encoder may still hold the last picture, in which case this gives the frame new
+        // planes.
+        // SAFETY: the frame is valid, and borrowed exclusively.
+        ffmpeg::check(unsafe { ffi::av_frame_make_writable(self.frame.as_mut_ptr()) })?;
+
+        // SAFETY: the frame is valid, and stays borrowed for as long as the canvas.
+        let frame = unsafe { &*self.frame.as_ptr() };
+        let format = self.format;
+        let planes = (0..format.pixels.planes()).map(|plane| {
+            let stride = frame.linesize[plane] as usize;
+            let (_, rows) = format.pixels.plane_shape(plane, format.size);
+            // SAFETY: nothing else refers to the planes of a writable frame. They do not overlap,
+            // and each has a stride's bytes for every row.
+            let data = unsafe { std::slice::from_raw_parts_mut(frame.data[plane], stride * rows) };
+            PlaneMut { data, stride }
+        });
+        Canvas::new(format, planes).map_err(|_| AvError::Bug)
+    }
+
+    /// Sends the picture that was drawn on the canvas.
+    pub(super) fn send(&mut self, pts: i64) -> Result<(), AvError> {
+        let mut surface = self.upload()?;
+        let frame = surface.as_mut().unwrap_or(&mut self.frame);
+        frame.set_pts(Some(pts));
+        self.context.send_frame(frame)
+    }
+
+    /// A copy of the picture on the encoder's device, if it takes its pictures from there.
+    fn upload(&self) -> Result<Option<frame::Video>, AvError> {
+        // SAFETY: `context` owns the structure that the pointer leads to.
+        let pool = unsafe { (*self.context.as_ptr()).hw_frames_ctx };
+        if pool.is_null() {
+            return Ok(None);
+        }
+
+        let mut surface = frame::Video::empty();
+        // SAFETY: the pool lives as long as the context, and its surfaces have the frame's format
+        // and size.
+        unsafe {
+            let target = surface.as_mut_ptr();
+            let source = self.frame.as_ptr();
+            ffmpeg::check(ffi::av_hwframe_get_buffer(pool, target, 0))?;
+            ffmpeg::check(ffi::av_hwframe_transfer_data(target, source, 0))?;
+        }
+        Ok(Some(surface))
+    }
+}
+
+fn to_ticks(time: Time, time_base: Rational) -> i64 {
+    (time.as_secs_f64() / f64::from(time_base)).round() as i64
+}
+
+fn ffmpeg_pixels(pixels: PixelFormat) -> Option<Pixel> {
+    if pixels == PixelFormat::I420 {
+        Some(Pixel::YUV420P)
+    } else if pixels == PixelFormat::NV12 {
+        Some(Pixel::NV12)
+    } else if pixels == PixelFormat::RGBA {
+        Some(Pixel::RGBA)
+    } else {
+        None
+    }
+}
+
+/// Tags the video as what renderers draw, and lets the encoder use several threads.
+fn configure_yuv(unopened: &mut encoder::video::Video, matrix: Matrix) {
+    let space = match matrix {
+        Matrix::Bt601 => color::Space::SMPTE170M,
+        _ => color::Space::BT709,
+    };
+    unopened.set_colorspace(space);
+    unopened.set_color_range(color::Range::MPEG);
+
+    // SAFETY: the context is valid, borrowed exclusively, and not open yet.
+    let context = unsafe { &mut *unopened.as_mut_ptr() };
+    context.color_primaries = ffi::AVColorPrimaries::AVCOL_PRI_BT709;
+    context.color_trc = ffi::AVColorTransferCharacteristic::AVCOL_TRC_BT709;
+    context.chroma_sample_location = ffi::AVChromaLocation::AVCHROMA_LOC_LEFT;
+    context.thread_count = AUTOMATIC_THREADS;
+}
+
+/// A pool of NV12 surfaces on the VA-API device. The caller owns the reference.
+fn vaapi_surface_pool(size: Size) -> Result<*mut ffi::AVBufferRef, AvError> {
+    let hardware = Hardware::open("vaapi").map_err(|_| NO_DEVICE)?;
+    let mut device = hardware.share();
+    // SAFETY: the reference to the device is ours to give up, and the pool takes one of its own.
+    let mut pool = unsafe {
+        let pool = ffi::av_hwframe_ctx_alloc(device);
+        ffi::av_buffer_unref(&mut device);
+        pool
+    };
+    if pool.is_null() {
+        return Err(AvError::Bug);
+    }
+
+    // SAFETY: a pool's data is a frames context, and nothing else refers to this one yet.
+    let frames = unsafe { &mut *(*pool).data.cast::<ffi::AVHWFramesContext>() };
+    frames.format = Pixel::VAAPI.into();
+    frames.sw_format = Pixel::NV12.into();
+    frames.width = size.width as i32;
+    frames.height = size.height as i32;
+
+    // SAFETY: the pool is valid, and its formats and size are set.
+    if let Err(error) = ffmpeg::check(unsafe { ffi::av_hwframe_ctx_init(pool) }) {
+        // SAFETY: this is the only reference to the pool, and it is not used again.
+        unsafe { ffi::av_buffer_unref(&mut pool) };
+        return Err(error);
+    }
+    Ok(pool)
+}

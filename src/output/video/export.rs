@@ -1,0 +1,368 @@
+//! A session's sets, laid out and drawn into a video file or a still.
+
+use std::collections::VecDeque;
+use std::fmt;
+
+use super::{Audio, FileType, Writer, WriterOptions};
+use crate::frame::{Picture, PixelFormat, VideoFormat};
+use crate::layout::View;
+use crate::render::{Backend, Renderer, Scene};
+use crate::sync::Cadence;
+use crate::{
+    Composer, Destination, Error, ErrorKind, FrameSet, Rate, Result, Session, Setting, Size,
+    SoundReader, Time,
+};
+
+/// The settings of an [`Exporter`].
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct ExporterBuilder {
+    view: Option<View>,
+    labels: bool,
+    size: Option<Size>,
+    backend: Backend,
+    audio: Option<Audio>,
+    encoder: Option<String>,
+}
+
+impl ExporterBuilder {
+    /// The layout and its settings, instead of the default layout for the number of inputs.
+    pub fn view(mut self, view: View) -> Self {
+        self.view = Some(view);
+        self
+    }
+
+    /// Shows each input's name, time, frame number and state on its tile.
+    pub fn labels(mut self, labels: bool) -> Self {
+        self.labels = labels;
+        self
+    }
+
+    /// The size of the pictures, instead of the one at which the largest input keeps its size.
+    pub fn size(mut self, size: Size) -> Self {
+        self.size = Some(size);
+        self
+    }
+
+    /// What draws the pictures.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.backend = backend;
+        self
+    }
+
+    /// Whose sound the file has, if its type holds any.
+    ///
+    /// Without this it has that of the first input that has sound. If that cannot be read, there is
+    /// a warning and the file is silent, whereas sound that is chosen here has to be readable.
+    pub fn audio(mut self, audio: Audio) -> Self {
+        self.audio = Some(audio);
+        self
+    }
+
+    /// FFmpeg's name of a video encoder, such as `h264_nvenc`, to use in place of the usual one.
+    pub fn encoder(mut self, name: impl Into<String>) -> Self {
+        self.encoder = Some(name.into());
+        self
+    }
+
+    /// Begins a file for a session's sets, of the [type](FileType) that the destination's name
+    /// asks for.
+    pub fn open(self, session: &Session, destination: Destination) -> Result<Exporter> {
+        self.open_with(session, Some(destination))
+    }
+
+    /// An exporter that draws every picture and then drops it, for measuring speed.
+    pub fn discard(self, session: &Session) -> Result<Exporter> {
+        self.open_with(session, None)
+    }
+
+    fn open_with(self, session: &Session, destination: Option<Destination>) -> Result<Exporter> {
+        let mut composer = Composer::new(session);
+        composer.labels = self.labels;
+        if let Some(view) = self.view {
+            composer.view = view;
+        }
+        let size = self.size.unwrap_or_else(|| composer.natural_size());
+
+        let renderer = Renderer::new(self.backend)?;
+        log::debug!(
+            "drawing the {} layout at {size} on the {}; the back end asked for is {}",
+            composer.view.layout,
+            renderer.describe(),
+            self.backend
+        );
+
+        let mut is_still = false;
+        let target = match destination {
+            Some(destination) => {
+                let file_type = FileType::of(destination.name())?;
+                is_still = file_type == FileType::Png;
+                let sound = open_sound(self.audio, session, file_type)?;
+                let options = WriterOptions {
+                    encoder: self.encoder,
+                    live: session.is_live(),
+                };
+                let cadence = session.rules().cadence;
+                let writer = Writer::with_options(destination, size, cadence, sound, &options)?;
+                ExportTarget::File(Box::new(writer))
+            }
+            None => {
+                let format = VideoFormat::new(size, PixelFormat::I420);
+                ExportTarget::Discard(Picture::new(format)?)
+            }
+        };
+        Ok(Exporter {
+            composer,
+            renderer,
+            target,
+            pending_times: VecDeque::new(),
+            set_count: 0,
+            is_still,
+        })
+    }
+}
+
+/// Opens the sound that was `chosen`, or else the default one.
+fn open_sound(
+    chosen: Option<Audio>,
+    session: &Session,
+    file_type: FileType,
+) -> Result<Option<SoundReader>> {
+    let audio = chosen.unwrap_or_else(|| Audio::default_for(session));
+    let input = audio.input_of(session)?;
+    let Some(track) = input.and_then(|input| session.sound(input)) else {
+        log::debug!("the output is silent: no input has sound, or none is wanted");
+        return Ok(None);
+    };
+    if !file_type.has_sound() {
+        log::debug!("the output is silent: {file_type:?} holds no sound");
+        return Ok(None);
+    }
+
+    log::debug!("the output has the sound of input {audio}");
+    match track.open() {
+        Ok(reader) => Ok(Some(reader)),
+        Err(error) if chosen.is_none() => {
+            log::warn!("{error}; the output has no sound");
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Where finished pictures go.
+enum ExportTarget {
+    File(Box<Writer>),
+    /// Each picture is drawn over the one before.
+    Discard(Picture),
+}
+
+impl ExportTarget {
+    fn format(&self) -> &VideoFormat {
+        match self {
+            Self::File(writer) => writer.format(),
+            Self::Discard(picture) => picture.format(),
+        }
+    }
+}
+
+/// Draws a session's sets into a video file, or the first of them into a PNG file.
+///
+/// [`run`](Self::run) does the whole job. A caller that takes the sets from the session itself
+/// passes each to [`draw`](Self::draw), and then calls [`finish`](Self::finish). Tensor streams are
+/// drawn only if the session was opened with [`plots`](crate::SessionBuilder::plots).
+///
+/// ```
+/// use syncview::output::Exporter;
+/// use syncview::{Destination, Session, Time};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("both.mp4");
+/// let inputs = Session::builder().input("media/left.mp4").input("media/right.mp4");
+/// let mut session = inputs.duration(Time::from_millis(200)).open()?;
+///
+/// let input_paths = session.inputs().map(|input| input.path.as_path());
+/// let destination = Destination::new(path, false, input_paths)?;
+/// let exporter = Exporter::builder().labels(true).open(&session, destination)?;
+/// let summary = exporter.run(&mut session, |set| {
+///     println!("at {}", set.time);
+///     Ok(())
+/// })?;
+/// println!("wrote {} pictures of {}", summary.sets, summary.size);
+/// # Ok::<(), syncview::Error>(())
+/// ```
+pub struct Exporter {
+    composer: Composer,
+    renderer: Renderer,
+    target: ExportTarget,
+    /// The times of the sets that the renderer is working on, oldest first.
+    pending_times: VecDeque<Time>,
+    /// The sets that have been given to the renderer.
+    set_count: u64,
+    is_still: bool,
+}
+
+/// What an [`Exporter`] did.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExportSummary {
+    /// The number of sets that were drawn.
+    pub sets: u64,
+    /// The size of the pictures.
+    pub size: Size,
+    /// What drew them, as [`Renderer::describe`] words it.
+    pub renderer: String,
+    /// Whether the export was interrupted. The file is then complete as far as it goes.
+    pub interrupted: bool,
+}
+
+impl Exporter {
+    /// Begins choosing how to export.
+    pub fn builder() -> ExporterBuilder {
+        ExporterBuilder::default()
+    }
+
+    /// Draws the session's remaining sets, and completes the file. Fails if there are none.
+    ///
+    /// `on_set` is called with each set before it is drawn, to show progress or to add
+    /// [marks](crate::Frame::set_marks).
+    ///
+    /// To stop early and keep the file, set the session's
+    /// [interrupt flag](crate::SessionBuilder::interrupt), or return an error of the kind
+    /// [`Interrupted`](ErrorKind::Interrupted) from `on_set`. Any other error leaves no file,
+    /// unless the session is live.
+    pub fn run(
+        mut self,
+        session: &mut Session,
+        on_set: impl FnMut(&mut FrameSet) -> Result<()>,
+    ) -> Result<ExportSummary> {
+        let interrupted = match self.draw_all(session, on_set) {
+            Ok(()) if self.set_count == 0 => return Err(no_sets()),
+            Ok(()) => false,
+            Err(error) if error.kind() == ErrorKind::Interrupted && self.set_count > 0 => {
+                log::debug!("interrupted; keeping the {} sets so far", self.set_count);
+                true
+            }
+            Err(error) => return Err(error),
+        };
+        let summary = ExportSummary {
+            sets: self.set_count,
+            size: self.target.format().size,
+            renderer: self.renderer.describe(),
+            interrupted,
+        };
+        self.finish()?;
+        Ok(summary)
+    }
+
+    /// Whether it ignores further sets, as a PNG file does after the first.
+    pub fn is_full(&self) -> bool {
+        self.is_still && self.set_count > 0
+    }
+
+    /// Adds the picture of a set.
+    pub fn draw(&mut self, set: &FrameSet) -> Result<()> {
+        if self.is_full() {
+            return Ok(());
+        }
+        let format = self.target.format();
+        let scene = self.composer.scene(set, format.size);
+        self.renderer.submit(scene, format)?;
+        self.pending_times.push_back(set.time);
+        self.set_count += 1;
+
+        // A GPU stays busy only if it has several scenes, so none is waited for until then.
+        if self.renderer.is_full() {
+            self.write_oldest()?;
+        }
+        Ok(())
+    }
+
+    /// Completes the file and gives it its name.
+    ///
+    /// Dropping an exporter instead leaves no file, unless its session is live.
+    pub fn finish(mut self) -> Result<()> {
+        while !self.pending_times.is_empty() {
+            self.write_oldest()?;
+        }
+        match self.target {
+            ExportTarget::File(writer) => writer.finish(),
+            ExportTarget::Discard(_) => Ok(()),
+        }
+    }
+
+    fn draw_all(
+        &mut self,
+        session: &mut Session,
+        mut on_set: impl FnMut(&mut FrameSet) -> Result<()>,
+    ) -> Result<()> {
+        while !self.is_full()
+            && let Some(mut set) = session.next().transpose()?
+        {
+            on_set(&mut set)?;
+            self.draw(&set)?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the oldest picture that the renderer is working on, and writes it.
+    fn write_oldest(&mut self) -> Result<()> {
+        let Some(time) = self.pending_times.pop_front() else {
+            return Ok(());
+        };
+        match &mut self.target {
+            ExportTarget::File(writer) => {
+                writer.write(time, |canvas| self.renderer.receive(canvas))
+            }
+            ExportTarget::Discard(picture) => self.renderer.receive(&mut picture.canvas()),
+        }
+    }
+}
+
+impl fmt::Debug for Exporter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Exporter")
+            .field("format", self.target.format())
+            .field("set_count", &self.set_count)
+            .finish_non_exhaustive()
+    }
+}
+
+fn no_sets() -> Error {
+    const SETTINGS: &[Setting] = &[
+        Setting::Start,
+        Setting::Duration,
+        Setting::Offset,
+        Setting::Span,
+        Setting::Complete,
+    ];
+    let cause = "the inputs have no frames in that stretch of time";
+    Error::new(ErrorKind::Input, cause).with_cure("check {}, {}, {}, {} and {}", SETTINGS)
+}
+
+/// Writes one scene as a file of its own, usually a PNG file.
+///
+/// ```
+/// use syncview::output::write_still;
+/// use syncview::render::{Backend, Scene};
+/// use syncview::{Destination, Size};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("blank.png");
+/// let destination = Destination::new(path, false, [])?;
+/// write_still(Scene::default(), Size::new(64, 36), Backend::Cpu, destination)?;
+/// # Ok::<(), syncview::Error>(())
+/// ```
+pub fn write_still(
+    scene: Scene,
+    size: Size,
+    backend: Backend,
+    destination: Destination,
+) -> Result<()> {
+    // A writer needs a rate, though any will do for one picture.
+    let cadence = Cadence::Rate(Rate::default());
+    let mut writer = Writer::new(destination, size, cadence, None)?;
+    let mut renderer = Renderer::new(backend)?;
+    writer.write(Time::ZERO, |canvas| renderer.render(scene, canvas))?;
+    writer.finish()
+}

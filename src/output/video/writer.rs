@@ -1,0 +1,180 @@
+//! Pictures, and the sound that goes with them, into a file of any type.
+
+use std::fmt;
+
+use super::FileType;
+use super::encoded::{EncodedFile, EncodedFileSettings};
+use super::encoders::NamedEncoder;
+use super::y4m::Y4mFile;
+use crate::error::shown;
+use crate::frame::{Canvas, PixelFormat, VideoFormat};
+use crate::sync::Cadence;
+use crate::{Destination, Error, Result, Size, SoundReader, Time};
+
+/// How a [`Writer`] writes.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WriterOptions {
+    /// FFmpeg's name of a video encoder, such as `h264_nvenc`, to use in place of the usual one for
+    /// the type of file.
+    pub encoder: Option<String>,
+    /// Whether this is a live recording, which cannot be made again. The file then has its name
+    /// from the first picture on, and at any moment all but its last seconds can be played.
+    pub live: bool,
+}
+
+enum VideoFile {
+    Encoded(Box<EncodedFile>),
+    Y4m(Y4mFile),
+}
+
+/// Writes pictures, and the sound that goes with them, to a file.
+///
+/// Video is limited-range 4:2:0 with BT.709 primaries. Its matrix is the one that players assume
+/// for its size when they ignore tags, and it is tagged where the type of file allows.
+///
+/// To write a session's sets, use an [`Exporter`](crate::output::Exporter).
+pub struct Writer {
+    // This comes first, so that a dropped writer closes the file before it is removed.
+    file: VideoFile,
+    destination: Destination,
+    format: VideoFormat,
+    file_type: FileType,
+    has_picture: bool,
+    is_live: bool,
+}
+
+impl Writer {
+    /// Begins a file of the type that the destination's name asks for. Sound is ignored where the
+    /// type holds none.
+    pub fn new(
+        destination: Destination,
+        size: Size,
+        cadence: Cadence,
+        sound: Option<SoundReader>,
+    ) -> Result<Self> {
+        Self::with_options(destination, size, cadence, sound, &WriterOptions::default())
+    }
+
+    /// Like [`new`](Self::new), with a choice of encoder or for a live recording.
+    pub fn with_options(
+        destination: Destination,
+        size: Size,
+        cadence: Cadence,
+        sound: Option<SoundReader>,
+        options: &WriterOptions,
+    ) -> Result<Self> {
+        let file_type = FileType::of(destination.name())?;
+        let named_encoder = match &options.encoder {
+            Some(name) => Some(find_encoder(name, file_type)?),
+            None => None,
+        };
+        let pixels = match &named_encoder {
+            Some(encoder) => encoder.pixels,
+            None if file_type == FileType::Png => PixelFormat::RGBA,
+            None => PixelFormat::I420,
+        };
+        check_size(size, file_type)?;
+        let format = VideoFormat::new(size, pixels);
+
+        log::debug!(
+            "{}: writing {file_type:?}, {size} at {} frames a second",
+            shown(destination.name()),
+            cadence.rate()
+        );
+        let file = match file_type.container_format() {
+            Some(container) => {
+                let settings = EncodedFileSettings {
+                    container,
+                    format,
+                    cadence,
+                    named_encoder,
+                    sound,
+                    is_live: options.live,
+                };
+                VideoFile::Encoded(Box::new(EncodedFile::open(&destination, settings)?))
+            }
+            None => VideoFile::Y4m(Y4mFile::open(&destination, format, cadence.rate())?),
+        };
+        Ok(Self {
+            file,
+            destination,
+            format,
+            file_type,
+            has_picture: false,
+            // Part of a PNG file is of no use, so it gets its name only when it is whole.
+            is_live: options.live && file_type != FileType::Png,
+        })
+    }
+
+    /// The format of the canvases to draw on.
+    pub fn format(&self) -> &VideoFormat {
+        &self.format
+    }
+
+    /// Adds the picture of the set at `time`. `draw` must cover the whole canvas.
+    ///
+    /// The file begins at the time of its first picture.
+    pub fn write(
+        &mut self,
+        time: Time,
+        draw: impl FnOnce(&mut Canvas<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if self.file_type == FileType::Png && self.has_picture {
+            return Err(Error::usage("a PNG file holds one picture"));
+        }
+        self.has_picture = true;
+        if self.is_live {
+            self.destination.publish()?;
+        }
+        match &mut self.file {
+            VideoFile::Encoded(file) => file.write(&self.destination, time, draw),
+            VideoFile::Y4m(file) => file.write(&self.destination, draw),
+        }
+    }
+
+    /// Completes the file and gives it its name.
+    ///
+    /// Dropping a writer instead leaves no file, unless it is [live](WriterOptions::live).
+    pub fn finish(self) -> Result<()> {
+        if !self.has_picture {
+            let cause = "not written, since there is no set to put in it";
+            return Err(self.destination.error(cause));
+        }
+        match self.file {
+            VideoFile::Encoded(file) => file.finish(&self.destination)?,
+            VideoFile::Y4m(file) => file.finish(&self.destination)?,
+        }
+        self.destination.finish()
+    }
+}
+
+impl fmt::Debug for Writer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Writer")
+            .field("destination", &self.destination)
+            .finish_non_exhaustive()
+    }
+}
+
+fn find_encoder(name: &str, file_type: FileType) -> Result<NamedEncoder> {
+    if matches!(file_type, FileType::Y4m | FileType::Png) {
+        let message = "an encoder can be chosen only for .mp4, .mkv, .mov and .webm";
+        return Err(Error::usage(message));
+    }
+    NamedEncoder::find(name)
+}
+
+fn check_size(size: Size, file_type: FileType) -> Result<()> {
+    let size = size.checked()?;
+    let even = Size::new(
+        size.width.next_multiple_of(2),
+        size.height.next_multiple_of(2),
+    );
+    if file_type.holds_h264() && size != even {
+        return Err(Error::usage(format!(
+            "H.264 cannot be {size}, since both sides must be even; try {even}"
+        )));
+    }
+    Ok(())
+}

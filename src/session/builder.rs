@@ -57,6 +57,15 @@ impl SessionBuilder {
         self
     }
 
+    pub(crate) fn input_count(&self) -> usize {
+        self.inputs.len()
+    }
+
+    /// Whether the caller has chosen when sets are made.
+    pub(crate) fn has_cadence(&self) -> bool {
+        self.pace.is_some()
+    }
+
     /// What is at 0 on the timeline.
     pub fn align(self, align: Align) -> Self {
         Self { align, ..self }

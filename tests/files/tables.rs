@@ -97,7 +97,7 @@ fn a_side_file_gives_a_video_its_true_times_and_seeks_agree_at_every_cadence() {
             "sets camera.mp4 --sample 0=linear",
             "only tensor streams are sampled",
         ),
-        ("compare camera.mp4 imu.csv", "imu.csv is not a video"),
+        ("compare camera.mp4 imu.csv", "imu.csv: is not a video"),
     ] {
         let output = folder.command(SYNCVIEW, words).output().unwrap();
         assert!(

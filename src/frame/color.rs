@@ -2,6 +2,7 @@
 
 use super::ColorModel;
 use crate::Size;
+use crate::choice::named_choices;
 
 /// The weights that turn RGB into luma and colour differences.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -17,6 +18,13 @@ pub enum Matrix {
     Smpte240,
 }
 
+named_choices!(Matrix, "colour matrix", {
+    "bt601" => Matrix::Bt601,
+    "bt709" => Matrix::Bt709,
+    "bt2020" => Matrix::Bt2020,
+    "smpte240" => Matrix::Smpte240,
+});
+
 /// Which sample values stand for black and white.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Range {
@@ -25,6 +33,11 @@ pub enum Range {
     /// The lowest and the highest.
     Full,
 }
+
+named_choices!(Range, "range of values", {
+    "limited" => Range::Limited,
+    "full" => Range::Full,
+});
 
 /// How sample values stand for light.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,6 +51,12 @@ pub enum Transfer {
     Hlg,
 }
 
+named_choices!(Transfer, "transfer", {
+    "sdr" => Transfer::Sdr,
+    "pq" => Transfer::Pq,
+    "hlg" => Transfer::Hlg,
+});
+
 /// Which red, green and blue are meant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -49,6 +68,12 @@ pub enum Primaries {
     /// Display P3.
     P3,
 }
+
+named_choices!(Primaries, "set of primaries", {
+    "bt709" => Primaries::Bt709,
+    "bt2020" => Primaries::Bt2020,
+    "p3" => Primaries::P3,
+});
 
 /// Where a subsampled chroma sample sits among the pixels that share it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,125 +1,138 @@
 //! `syncview offsets`: how the inputs line up.
 
-use serde_json::json;
+use std::path::Path;
+
+use serde_json::{Value, json};
 use syncview::align::{Estimate, Method, Survey};
+use syncview::output::write_still;
 use syncview::render::Backend;
-use syncview::{Destination, FileType, Result, Session, SessionBuilder, Time};
+use syncview::{Destination, ErrorKind, FileType, Result, Session, Time};
 
 use crate::args::{self, Offsets};
-use crate::{console, usage};
+use crate::{console, names, usage};
 
-fn plot(survey: &Survey, destination: Destination) -> Result<()> {
+pub fn run(args: &Offsets) -> Result<()> {
+    // A survey takes long, so a bad name for the plot is refused before it.
+    let destination = match &args.plot {
+        Some(path) => Some(plot_destination(path, args)?),
+        None => None,
+    };
+
+    let mut builder = Session::builder().interrupt(console::interrupt());
+    for input in args.inputs.list()? {
+        builder = builder.input(input);
+    }
+    let survey = builder.survey(args.by)?;
+
+    // The plot is written even if there is no answer, since it shows why.
+    if let Some(destination) = destination {
+        match write_plot(&survey, destination) {
+            // The answer is worth having even from a method that has nothing to plot.
+            Err(error) if error.kind() == ErrorKind::Usage => {
+                log::warn!("{}", names::worded(&error));
+            }
+            written => written?,
+        }
+    }
+
+    let estimates = survey.estimates.clone()?;
+    if args.json {
+        console::print(format!("{}\n", json_report(&survey, &estimates)))
+    } else {
+        console::print(text_report(&survey, &estimates, args))
+    }
+}
+
+fn plot_destination(path: &Path, args: &Offsets) -> Result<Destination> {
+    if FileType::of(path) != Ok(FileType::Png) {
+        return Err(usage("the plot's name must end in .png").with_path(path));
+    }
+    Destination::new(path, args.overwrite, args.inputs.files())
+}
+
+fn write_plot(survey: &Survey, destination: Destination) -> Result<()> {
     let (scene, size) = survey.plot()?;
-    crate::export::still(scene, size, Backend::Cpu, destination)
+    write_still(scene, size, Backend::Cpu, destination)
 }
 
 /// The options that give the same timeline as `--align`.
-fn options(survey: &Survey) -> String {
+fn equivalent_options(survey: &Survey) -> String {
     let mut options = Vec::new();
-    for (input, clock) in survey.clocks().into_iter().flatten().enumerate() {
-        options.extend(
-            (clock.offset() != Time::ZERO)
-                .then(|| format!("--offset {input}={}", args::exact(&clock.offset().into()))),
-        );
-        options.extend(
-            (clock.drift_ppm() != 0.0).then(|| format!("--drift {input}={}", clock.drift_ppm())),
-        );
+    for (input, clock) in survey.clocks().unwrap_or_default().iter().enumerate() {
+        if clock.offset() != Time::ZERO {
+            let offset = args::exact(&clock.offset().into());
+            options.push(format!("--offset {input}={offset}"));
+        }
+        if clock.drift_ppm() != 0.0 {
+            options.push(format!("--drift {input}={}", clock.drift_ppm()));
+        }
     }
     if options.is_empty() {
-        "--align start".to_owned()
-    } else {
-        options.join(" ")
+        return "--align start".to_owned();
     }
+    options.join(" ")
 }
 
-fn as_text(args: &Offsets, survey: &Survey, estimates: &[Estimate]) -> String {
-    let mut rows = vec![
-        ["input", "offset", "drift", "confidence", "against"]
-            .map(String::from)
-            .to_vec(),
-    ];
-    for (
-        input,
-        (
-            Estimate {
-                clock,
-                confidence,
-                against,
-                ..
-            },
-            path,
-        ),
-    ) in estimates.iter().zip(&args.inputs.paths).enumerate()
-    {
-        rows.push(vec![
-            format!("{input}: {}", syncview::redact(&path.to_string_lossy())),
-            format!("{:+.4} s", clock.offset().as_secs_f64()),
-            format!("{:+.1} ppm", clock.drift_ppm()),
-            format!("{confidence:.2}"),
-            if *against == input {
-                String::new()
-            } else {
-                against.to_string()
-            },
-        ]);
+fn json_report(survey: &Survey, estimates: &[Estimate]) -> Value {
+    let inputs: Vec<Value> = estimates.iter().map(estimate_json).collect();
+    json!({
+        "inputs": inputs,
+        "method": survey.method.to_string(),
+        "resolution_ns": survey.resolution.map(Time::as_nanos),
+        "options": equivalent_options(survey),
+    })
+}
+
+fn estimate_json(estimate: &Estimate) -> Value {
+    let rounded_confidence = (estimate.confidence * 1e3).round() / 1e3;
+    json!({
+        "offset_ns": estimate.clock.offset().as_nanos(),
+        "drift_ppm": estimate.clock.drift_ppm(),
+        "confidence": rounded_confidence,
+        "against": estimate.against,
+    })
+}
+
+fn text_report(survey: &Survey, estimates: &[Estimate], args: &Offsets) -> String {
+    let headings = ["input", "offset", "drift", "confidence", "against"];
+    let mut rows = vec![headings.map(String::from).to_vec()];
+    for (input, estimate) in estimates.iter().enumerate() {
+        rows.push(estimate_row(input, &args.inputs.paths[input], estimate));
     }
-    let caveat = match (
-        survey.method,
-        survey.resolution.map(|step| step.as_secs_f64()),
-    ) {
-        (Method::Created, Some(step)) => {
-            format!(", which is stated in steps of {step} s by clocks that may be further apart")
-        }
-        (_, Some(step)) => format!(", which is stated in steps of {step:.4} s"),
-        (_, None) => String::new(),
-    };
     format!(
-        "By {}{caveat}:\n{}\n\n{}\n",
+        "By {}{}:\n{}\n\n{}\n",
         survey.method,
+        resolution_caveat(survey),
         console::table(&rows, &[0]),
-        options(survey)
+        equivalent_options(survey)
     )
 }
 
-pub fn run(args: &Offsets) -> Result<()> {
-    let claim = |path: &std::path::PathBuf| match FileType::of(path) {
-        Ok(FileType::Png) => Destination::new(path, args.overwrite, args.inputs.files()),
-        _ => Err(usage(format!(
-            "{}: the plot's name must end in .png",
-            path.display()
-        ))),
+fn estimate_row(input: usize, path: &Path, estimate: &Estimate) -> Vec<String> {
+    // The input that stays where it is was matched with no other.
+    let against = if estimate.against == input {
+        String::new()
+    } else {
+        estimate.against.to_string()
     };
-    let destination = args.plot.as_ref().map(claim).transpose()?;
-    let builder = args
-        .inputs
-        .list()?
-        .into_iter()
-        .fold(Session::builder(), SessionBuilder::input);
-    let survey = builder.interrupt(console::interrupt()).survey(args.by)?;
-    if let Some(Err(error)) = destination.map(|destination| plot(&survey, destination)) {
-        match error.kind() {
-            syncview::ErrorKind::Usage => log::warn!("{error}"),
-            _ => return Err(error),
-        }
-    }
-    let estimates = survey.estimates.clone()?;
-    if !args.json {
-        return console::print(as_text(args, &survey, &estimates));
-    }
-    let input = |Estimate {
-                     clock,
-                     confidence,
-                     against,
-                     ..
-                 }: &Estimate| {
-        let confidence = (confidence * 1e3).round() / 1e3;
-        json!({ "offset_ns": clock.offset().as_nanos(), "drift_ppm": clock.drift_ppm(), "confidence": confidence, "against": against })
+    vec![
+        format!("{input}: {}", syncview::redact(&path.to_string_lossy())),
+        format!("{:+.4} s", estimate.clock.offset().as_secs_f64()),
+        format!("{:+.1} ppm", estimate.clock.drift_ppm()),
+        format!("{:.2}", estimate.confidence),
+        against,
+    ]
+}
+
+/// How coarse the answer is, for a method that reads the times which files state.
+fn resolution_caveat(survey: &Survey) -> String {
+    let Some(resolution) = survey.resolution else {
+        return String::new();
     };
-    let report = json!({
-        "inputs": estimates.iter().map(input).collect::<Vec<_>>(),
-        "method": survey.method.to_string(),
-        "resolution_ns": survey.resolution.map(Time::as_nanos),
-        "options": options(&survey),
-    });
-    console::print(format!("{report}\n"))
+    let seconds = resolution.as_secs_f64();
+    if survey.method == Method::Created {
+        format!(", which is stated in steps of {seconds} s by clocks that may be further apart")
+    } else {
+        format!(", which is stated in steps of {seconds:.4} s")
+    }
 }

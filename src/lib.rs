@@ -1,7 +1,7 @@
 //! Frame-exact synchronization and compositing of video streams.
 //!
-//! Each input is decoded on its own thread, and one synchronizer decides from timestamps alone which frames belong
-//! together. No pixel is touched until a set is drawn.
+//! Each video is decoded on its own thread, and one synchronizer decides from timestamps alone
+//! which frames belong together. No pixel is touched until a set is drawn.
 //!
 //! ```
 //! # #[cfg(feature = "ffmpeg")] {
@@ -10,18 +10,24 @@
 //! let late = Input::new("media/right.mp4").offset(Time::from_millis(500));
 //! for set in Session::builder().input("media/left.mp4").input(late).open()? {
 //!     let set = set?;
-//!     let frames: Vec<_> = set.slots.iter().map(|slot| slot.sample.as_ref().map(|sample| sample.index)).collect();
-//!     println!("at {}: frames {frames:?}", set.time);
+//!     for (input, slot) in set.slots.iter().enumerate() {
+//!         if let Some(sample) = &slot.sample {
+//!             println!("at {}: frame {} of input {input}", set.time, sample.index);
+//!         }
+//!     }
 //! }
 //! # }
 //! # Ok::<(), syncview::Error>(())
 //! ```
 //!
-//! [`sync`], [`frame`], [`layout`], [`render`] and [`batch`] need no FFmpeg, and are all that is left without default
-//! features. Nor do `cuda` and `infer`, which have features of those names.
+//! [`sync`], [`frame`], [`layout`], [`render`] and [`batch`] need no FFmpeg, and are all that is
+//! left without default features. Nor do `cuda` and `infer`, which have features of those names.
 //!
-//! Opening media replaces FFmpeg's log callback for the whole process. What matters of its messages comes back as errors,
-//! and as warnings through the `log` crate.
+//! The library reports through the `log` crate: damage and stalls as warnings, fallbacks as
+//! information, and each choice of track, seek and device at the debug level.
+//!
+//! Opening media replaces FFmpeg's log callback for the whole process. What matters of its messages
+//! comes back as errors and warnings.
 
 #[cfg(feature = "ffmpeg")]
 pub mod align;
@@ -70,17 +76,16 @@ pub use time::{ClockMap, Length, Rate, Time};
 pub use {
     compose::Composer,
     ffmpeg::{ffmpeg_version, has_decoder},
-    input::table::{RowSender, TableInfo, TimeUnit},
+    input::index::{Extent, FrameIndex},
+    input::table::{RowSender, Sampling, TableInfo, Tensor, TimeUnit},
     input::{
-        Hwaccel, InputInfo, RtspTransport, SoundReader, SoundTrack, Track, TrackKind, VideoInfo,
+        Hwaccel, Input, InputInfo, RtspTransport, SoundReader, SoundTrack, Track, TrackKind,
+        VideoInfo,
     },
     live::LiveClock,
     output::Destination,
     output::video::{FileType, Writer, WriterOptions},
-    session::{
-        Align, Extent, Frame, FrameIndex, FrameSet, Input, Link, Sampling, Session, SessionBuilder,
-        Tensor,
-    },
+    session::{Align, Frame, FrameSet, Link, Session, SessionBuilder},
 };
 
 /// Runs the README's example as a test.

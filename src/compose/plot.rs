@@ -3,7 +3,7 @@
 
 use crate::chart::{CURSOR, Chart, INKS, RULE};
 use crate::frame::VideoFrame;
-use crate::input::table::stream::PLOTTED;
+use crate::input::table::{TRACE_FUTURE, TRACE_PAST};
 use crate::{Rect, Size, Tensor};
 
 const MAX_STRIPS: usize = 8;
@@ -30,9 +30,9 @@ struct PlottedRow<'a> {
 /// The rows around a tensor's set, oldest first. `None` if the session keeps none for plots.
 fn plotted_rows(tensor: &Tensor) -> Option<impl Iterator<Item = PlottedRow<'_>> + Clone> {
     let trace = tensor.trace.as_deref()?;
-    Some(trace.iter().map(|(seconds, row)| PlottedRow {
-        seconds: *seconds,
-        values: &row.values,
+    Some(trace.iter().map(|point| PlottedRow {
+        seconds: point.seconds,
+        values: &point.row.values,
     }))
 }
 
@@ -85,7 +85,8 @@ struct TensorPlot {
 
 impl TensorPlot {
     fn new(size: Size) -> Option<Self> {
-        let [past_seconds, future_seconds] = PLOTTED.map(|reach| reach.as_secs_f64() as f32);
+        let past_seconds = TRACE_PAST.as_secs_f64() as f32;
+        let future_seconds = TRACE_FUTURE.as_secs_f64() as f32;
         Some(Self {
             chart: Chart::new(size).ok()?,
             size,

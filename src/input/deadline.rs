@@ -5,36 +5,55 @@ use std::time::Instant;
 
 use crate::{Error, Result};
 
-/// Running out of it is [`ErrorKind::Interrupted`](crate::ErrorKind::Interrupted), after which waiting can be resumed.
+/// Says when work is no longer wanted.
+pub(crate) trait Cancel {
+    fn is_cancelled(&self) -> bool;
+}
+
+impl Cancel for AtomicBool {
+    fn is_cancelled(&self) -> bool {
+        self.load(Ordering::Relaxed)
+    }
+}
+
+/// When to stop waiting: on being cancelled, or at a time.
+///
+/// Either gives an error of kind [`Interrupted`](crate::ErrorKind::Interrupted).
 #[derive(Clone, Copy)]
 pub(crate) struct Deadline<'a> {
-    pub interrupt: &'a AtomicBool,
-    pub until: Option<Instant>,
+    cancel: &'a dyn Cancel,
+    time: Option<Instant>,
 }
 
 impl<'a> Deadline<'a> {
-    pub fn never(interrupt: &'a AtomicBool) -> Self {
-        Self {
-            interrupt,
-            until: None,
-        }
+    /// Waits until it is cancelled, or until `time` if there is one.
+    pub fn new(cancel: &'a dyn Cancel, time: Option<Instant>) -> Self {
+        Self { cancel, time }
     }
 
-    /// To be asked before each try.
+    /// Waits for as long as it is not cancelled.
+    pub fn never(cancel: &'a dyn Cancel) -> Self {
+        Self::new(cancel, None)
+    }
+
+    pub fn is_cancelled(self) -> bool {
+        self.cancel.is_cancelled()
+    }
+
+    /// Fails if the work is cancelled. Call it before each try.
     pub fn check(self) -> Result<()> {
-        if self.interrupt.load(Ordering::Relaxed) {
-            Err(Error::interrupted())
-        } else {
-            Ok(())
+        if self.is_cancelled() {
+            return Err(Error::interrupted());
         }
+        Ok(())
     }
 
-    /// To be asked after a try that gave nothing.
+    /// Fails if the time is up. Call it only after a try that gave nothing, so that what is there
+    /// already is taken however late it is.
     pub fn check_time(self) -> Result<()> {
-        if self.until.is_some_and(|until| Instant::now() >= until) {
-            Err(Error::interrupted())
-        } else {
-            Ok(())
+        if self.time.is_some_and(|time| Instant::now() >= time) {
+            return Err(Error::interrupted());
         }
+        Ok(())
     }
 }

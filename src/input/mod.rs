@@ -1,25 +1,46 @@
-//! The kinds of input.
+//! Everything that can be an input, behind one seam.
+//!
+//! An [`Input`] holds what the caller asked for. The `kind` module decides which [`Kind`] of
+//! input that is, and opening the kind gives an [`InputReader`] of its frames and a [`StampIndex`] of their
+//! times. A session knows only those three traits.
+//!
+//! Each kind has a folder. To add one, implement [`Kind`] there and add its line to `KINDS` in
+//! `kind.rs`. Most kinds need no reader of their own: video takes its packets from a packet
+//! source, and a tensor stream takes its rows from a [`RowSource`](table::RowSource).
+//!
+//! Times here are *stamps*: ticks of an input's own clock. A [`Placement`](placement::Placement)
+//! puts them on the timeline.
+//!
+//! [`Kind`]: kind::Kind
+//! [`InputReader`]: reader::InputReader
+//! [`StampIndex`]: index::StampIndex
 
 pub(crate) mod deadline;
+pub(crate) mod index;
 pub(crate) mod info;
+pub(crate) mod kind;
 pub(crate) mod live;
 pub(crate) mod location;
+mod options;
 pub(crate) mod placement;
+pub(crate) mod reader;
 pub(crate) mod sound;
 pub(crate) mod source;
 pub(crate) mod table;
+pub(crate) mod threaded;
 pub(crate) mod timing;
 pub(crate) mod video;
 
 pub(crate) use info::unseen;
 pub use info::{InputInfo, Track, TrackKind, VideoInfo};
 pub(crate) use location::{folder_of, reads};
+pub use options::Input;
 pub(crate) use sound::Recording;
 pub use sound::{SoundReader, SoundTrack};
 pub(crate) use source::{Source, decoder_threads};
 pub(crate) use timing::{TimeBase, sorted_gaps, usual_rate};
 pub use video::RtspTransport;
-pub(crate) use video::{DamageCount, Decoded, Index, Reader};
+pub(crate) use video::{DamageCount, Index, Reader};
 
 pub(crate) use crate::ffmpeg::hardware::Hardware;
 pub use crate::ffmpeg::hardware::Hwaccel;

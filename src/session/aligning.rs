@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::Input;
 use crate::align::{self, Method, Survey};
 use crate::choice::named_choices;
 use crate::error::shown;
+use crate::input::{Input, kind};
 use crate::{ClockMap, Error, Result};
 
 /// What is at 0 on the timeline.
@@ -18,8 +18,10 @@ pub enum Align {
     Start,
     /// The earliest of the first frames; the inputs share a clock.
     Timestamps,
-    /// The earliest of the first frames, once the videos' offsets and drifts have been estimated. That reads them to
-    /// their ends if the method is sound or motion. Tensor streams begin with the first video.
+    /// The earliest of the first frames, once the videos' offsets and drifts have been estimated.
+    ///
+    /// That reads them to their ends if the method is sound or motion. Tensor streams begin with
+    /// the first video.
     By(Method),
 }
 
@@ -32,46 +34,52 @@ named_choices!(Align, "way to align", {
     "created" => Align::By(Method::Created),
 });
 
-/// Compares the inputs that are not tensor streams. Those get the estimate of the first that is compared.
+/// Compares the recordings of video or sound. Each other input gets the estimate of the first
+/// recording.
 pub(super) fn survey(
     inputs: &[Input],
     method: Option<Method>,
     interrupt: &Arc<AtomicBool>,
 ) -> Result<Survey> {
-    let (mut numbers, mut sources) = (Vec::new(), Vec::new());
-    for (number, input) in inputs.iter().enumerate() {
-        if input.origin(number)?.is_some() {
+    let mut recordings = Vec::new();
+    // The survey numbers the recordings among themselves. This gives their numbers as inputs.
+    let mut input_numbers = Vec::new();
+    for (number, kind) in kind::recognise_all(inputs, interrupt)?.iter().enumerate() {
+        let Some(source) = kind.source() else {
             log::info!(
                 "input {number} ({}) is a tensor stream, so it begins with the first recording",
-                shown(&input.path)
+                shown(&inputs[number].path)
             );
-        } else if input.timestamp_file(number).is_some() {
-            return Err(Error::usage(format!(
-                "input {number} takes its times from a file; align by timestamps instead"
-            )));
-        } else {
-            numbers.push(number);
-            sources.push(input.source(interrupt));
+            continue;
+        };
+        if inputs[number].timestamps.is_some() {
+            let cause = "takes its times from a file; align by timestamps instead";
+            return Err(Error::usage(cause).with_input(number));
         }
+        recordings.push(source.clone());
+        input_numbers.push(number);
     }
-    if sources.len() < 2 {
+    if recordings.len() < 2 {
         return Err(Error::usage(
             "finding offsets takes at least two recordings of video or sound",
         ));
     }
-    let mut survey = align::survey(&sources, method)?;
+
+    let mut survey = align::survey(&recordings, method)?;
     if let Ok(estimates) = &mut survey.estimates {
-        let of = |number| estimates[numbers.iter().position(|&own| own == number).unwrap_or(0)];
-        let renumbered = |estimate: align::Estimate| align::Estimate {
-            against: numbers[estimate.against],
-            ..estimate
-        };
-        *estimates = (0..inputs.len()).map(of).map(renumbered).collect();
+        let mut by_input = Vec::new();
+        for number in 0..inputs.len() {
+            let recording = input_numbers.iter().position(|&own| own == number);
+            let mut estimate = estimates[recording.unwrap_or(0)];
+            estimate.against = input_numbers[estimate.against];
+            by_input.push(estimate);
+        }
+        *estimates = by_input;
     }
     Ok(survey)
 }
 
-/// Each input's clock before its own offset and drift.
+/// Each input's clock, before its own offset and drift.
 pub(super) fn clocks(
     align: Align,
     inputs: &[Input],
@@ -81,24 +89,29 @@ pub(super) fn clocks(
         return Ok(vec![ClockMap::default(); inputs.len()]);
     };
     let survey = survey(inputs, Some(method), interrupt)?;
-    let (clocks, confidence) = (survey.clocks()?, survey.confidence());
-    let describe = |(input, clock): (usize, &ClockMap)| {
-        let drift = if clock.drift_ppm() == 0.0 {
-            String::new()
-        } else {
-            format!(" and {:+.1} ppm", clock.drift_ppm())
-        };
-        format!("{input} at {:.4} s{drift}", clock.offset().as_secs_f64())
+    let clocks = survey.clocks()?;
+
+    let precision = match survey.resolution {
+        Some(step) => format!(", in steps of {:.3} s", step.as_secs_f64()),
+        None => String::new(),
     };
-    let places = clocks
-        .iter()
-        .enumerate()
-        .map(describe)
-        .collect::<Vec<_>>()
-        .join(", ");
-    let step = survey.resolution.map_or(String::new(), |step| {
-        format!(", in steps of {:.3} s", step.as_secs_f64())
-    });
-    log::info!("aligned by {method}{step}: input {places}; confidence {confidence:.2}");
+    log::info!(
+        "aligned by {method}{precision}: input {}; confidence {:.2}",
+        describe_clocks(&clocks),
+        survey.confidence()
+    );
     Ok(clocks)
+}
+
+/// As in `0 at 0.0000 s, 1 at 1.2500 s and +12.0 ppm`.
+fn describe_clocks(clocks: &[ClockMap]) -> String {
+    let mut parts = Vec::new();
+    for (input, clock) in clocks.iter().enumerate() {
+        let mut part = format!("{input} at {:.4} s", clock.offset().as_secs_f64());
+        if clock.drift_ppm() != 0.0 {
+            part += &format!(" and {:+.1} ppm", clock.drift_ppm());
+        }
+        parts.push(part);
+    }
+    parts.join(", ")
 }

@@ -1,86 +1,33 @@
-//! Files in, sets of frames out: a decoding thread for each input, feeding one synchronizer.
+//! Inputs in, sets of frames out: a reader for each input, feeding one synchronizer.
 
 mod aligning;
 mod builder;
-mod feed;
+mod frame;
 mod hub;
-mod input;
-mod lane;
+mod open_input;
+mod opening;
+mod rules;
 mod seeking;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::input::deadline::Deadline;
-pub use crate::input::placement::{Extent, FrameIndex};
-pub use crate::input::table::stream::{Sampling, Tensor};
 pub use aligning::Align;
 pub use builder::SessionBuilder;
+pub use frame::{Frame, FrameSet};
 pub(crate) use hub::Hub;
 pub use hub::Link;
-pub use input::Input;
-use lane::{Kind, Lane};
+use hub::Polled;
+use open_input::OpenInput;
 
-use crate::frame::VideoFrame;
-use crate::input::{InputInfo, SoundTrack, Source};
-use crate::render::Mark;
-use crate::sync::{Poll, Rules, Set, Synchronizer, Tally};
-use crate::{ClockMap, Error, ErrorKind, Result, Time};
-
-/// What one input gives to a set. Clones share the pixels.
-#[derive(Debug, Clone)]
-pub struct Frame {
-    pts: Time,
-    elapsed: Time,
-    content: Content,
-    pub(crate) marks: Option<Arc<[Mark]>>,
-}
-
-#[derive(Debug, Clone)]
-enum Content {
-    Video(VideoFrame),
-    Tensor(Tensor),
-}
-
-impl Frame {
-    /// The frame's own timestamp; from a live input that tells when it was captured, that time since 1970.
-    pub fn pts(&self) -> Time {
-        self.pts
-    }
-
-    /// The time since its input's first frame, by that input's clock; from a live input, its place on the timeline.
-    pub fn elapsed(&self) -> Time {
-        self.elapsed
-    }
-
-    /// The picture, if the input is a video.
-    pub fn video(&self) -> Option<&VideoFrame> {
-        if let Content::Video(video) = &self.content {
-            Some(video)
-        } else {
-            None
-        }
-    }
-
-    /// Sets the boxes that a [`Composer`](crate::Composer) draws on the picture.
-    pub fn set_marks(&mut self, marks: impl IntoIterator<Item = Mark>) {
-        self.marks = Some(marks.into_iter().collect());
-    }
-
-    /// The numbers, if the input is a tensor stream.
-    pub fn tensor(&self) -> Option<&Tensor> {
-        if let Content::Tensor(tensor) = &self.content {
-            Some(tensor)
-        } else {
-            None
-        }
-    }
-}
-
-/// The frames that belong together at one time.
-pub type FrameSet = Set<Frame>;
+use crate::input::deadline::Deadline;
+use crate::input::index::FrameIndex;
+use crate::input::{InputInfo, SoundTrack};
+use crate::sync::{Poll, Rules, Synchronizer, Tally};
+use crate::{ClockMap, ErrorKind, Result, Time};
 
 /// Ends the reads of a session's threads, which then find their channels closed.
+#[derive(Default)]
 struct StopOnDrop(Arc<AtomicBool>);
 
 impl Drop for StopOnDrop {
@@ -91,23 +38,26 @@ impl Drop for StopOnDrop {
 
 /// Open inputs, and an iterator over their [`FrameSet`]s.
 ///
-/// Decoding runs a few frames ahead and then waits, so memory stays the same however long the inputs are. After an
-/// input has failed, iteration is over until the next [`seek`](Self::seek). Damage that can be skipped, and an input
-/// that stalls, are reported through the `log` crate as warnings.
+/// Decoding runs a few frames ahead and then waits, so memory stays the same however long the
+/// inputs are. After an input has failed, iteration is over until the next [`seek`](Self::seek).
+/// Damage that can be skipped, and an input that stalls, are reported through the `log` crate as
+/// warnings.
 ///
-/// With [live](InputInfo::live) inputs, the timeline begins when the first set is asked for and runs by the clock. A set
-/// comes as soon as it is decided or its latency is over, and a consumer that falls behind [loses](Self::lost) the oldest.
+/// With [live](InputInfo::live) inputs, the timeline begins when the first set is asked for, and
+/// runs by the clock. A set comes as soon as it is decided or its latency is over. A consumer that
+/// falls behind [loses](Self::lost) the oldest.
 ///
 /// Methods that take an input's number panic if there is no such input, as indexing does.
 pub struct Session {
     _stop: StopOnDrop,
-    lanes: Vec<Lane>,
+    inputs: Vec<OpenInput>,
     /// `None` if no input is live.
     pub(crate) hub: Option<Arc<Hub>>,
     sync: Synchronizer<Frame>,
     interrupt: Arc<AtomicBool>,
-    failed: bool,
-    /// The last set's time, unless a clock has changed since.
+    /// Set while the inputs are not known to be in step: after an error, and during a seek.
+    needs_seek: bool,
+    /// The last set's time, unless there has been a seek or a change of a clock since.
     reached: Option<Time>,
 }
 
@@ -119,7 +69,7 @@ impl Session {
 
     /// The inputs, in order.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = &InputInfo> + Clone {
-        self.lanes.iter().map(|lane| &lane.info)
+        self.inputs.iter().map(|input| &input.details.info)
     }
 
     /// The rules in force, with every default filled in. Their start is that of the last seek.
@@ -134,11 +84,8 @@ impl Session {
 
     /// The damaged stretches met in an input so far.
     pub fn damaged_stretches(&self, input: usize) -> u64 {
-        if let Kind::Video(feed, _) = &self.lanes[input].kind {
-            feed.damage.get()
-        } else {
-            0
-        }
+        let damage = &self.inputs[input].details.damage;
+        damage.as_ref().map_or(0, |count| count.get())
     }
 
     /// Whether any input is live.
@@ -158,138 +105,84 @@ impl Session {
 
     /// An input's offset and drift.
     pub fn clock(&self, input: usize) -> ClockMap {
-        self.lanes[input].placement.map
+        self.inputs[input].details.placement.map
     }
 
-    /// Changes an input's offset and drift. [`seek`](Self::seek) before asking for more sets. In a live session it
-    /// applies to the frames still to come, and a live input takes no drift.
+    /// Changes an input's offset and drift. [`seek`](Self::seek) before asking for more sets.
+    ///
+    /// In a live session it applies to the frames still to come, and a live input takes no drift.
     pub fn set_clock(&mut self, input: usize, clock: ClockMap) {
-        self.hub
-            .iter()
-            .for_each(|hub| hub.set_offset(input, clock.offset()));
-        if std::mem::replace(&mut self.lanes[input].placement.map, clock) != clock {
+        if let Some(hub) = &self.hub {
+            hub.set_offset(input, clock.offset());
+        }
+        if self.clock(input) != clock {
+            self.inputs[input].details.placement.map = clock;
             self.reached = None;
         }
     }
 
     /// Where an input's first frame is on the timeline.
     pub fn start_of(&self, input: usize) -> Time {
-        let Lane {
-            placement, info, ..
-        } = &self.lanes[input];
-        placement.map.place(info.first_pts - placement.origin())
+        self.inputs[input].start()
     }
 
-    /// Where an input's frames are on the timeline; `None` for a pipe, a pushed input or a live one.
+    /// Where an input's frames are on the timeline; `None` for a pipe, a pushed input or a live
+    /// one.
     pub fn index(&self, input: usize) -> Option<FrameIndex> {
-        self.lanes[input].index()
+        self.inputs[input].index()
     }
 
     /// An input's sound, if it has any that can be read.
     pub fn sound(&self, input: usize) -> Option<SoundTrack> {
-        let Lane {
-            kind: Kind::Video(feed, _),
-            info,
-            placement,
-            ..
-        } = &self.lanes[input]
-        else {
-            return None;
-        };
-        let source = Source {
-            stop: Arc::default(),
-            ..feed.source().clone()
-        };
-        // The sound keeps its place against the first frame, wherever that frame's time comes from.
-        let origin = info.video.as_ref()?.first_pts - (info.first_pts - placement.origin());
-        Some(SoundTrack {
-            source,
-            track: info.sound?,
-            origin,
-            map: placement.map,
-        })
+        self.inputs[input].sound()
     }
 
     /// What a set takes of an input: the shape of its tensors, if it is a tensor stream.
     pub fn tensor_shape(&self, input: usize) -> Option<Vec<usize>> {
-        let Lane {
-            kind: Kind::Table(stream),
-            info,
-            ..
-        } = &self.lanes[input]
-        else {
-            return None;
-        };
-        Some(stream.sampling.shape(&info.table.as_ref()?.shape))
-    }
-
-    /// Refuses a shared clock on which inputs are years apart, as a file's own clock is from the epoch.
-    fn check_clocks(&self) -> Result<()> {
-        const YEAR: Time = Time::from_millis(365 * 86_400_000);
-        let apart = |&input: &usize| {
-            self.lanes[input].placement.shared_origin.is_some() && self.start_of(input) > YEAR
-        };
-        let Some(input) = (0..self.lanes.len()).find(apart) else {
-            return Ok(());
-        };
-        let name = crate::error::shown(&self.lanes[input].info.path);
-        let cure = "align by their starts, or give the other inputs' true times with --timestamps";
-        Err(Error::new(
-            ErrorKind::Input,
-            format!(
-                "{name}: begins more than a year after another input, so they share no clock; {cure}"
-            ),
-        ))
+        self.inputs[input].details.tensor_shape.clone()
     }
 
     fn next_set(&mut self) -> Result<Option<FrameSet>> {
-        let (mut deadline, mut is_late) = (Deadline::never(&self.interrupt), false);
-        let mut set = loop {
-            deadline.check()?;
-            let poll;
-            (poll, deadline.until) = match &self.hub {
-                Some(hub) => hub.poll(&mut self.sync, is_late, &self.interrupt)?,
-                None => (self.sync.poll(), None),
-            };
-            match poll {
-                Poll::Set(set) => break set,
-                Poll::End => return Ok(None),
-                Poll::Waiting { input, .. } => {
-                    match self.lanes[input].deliver(input, &mut self.sync, deadline) {
-                        Err(error)
-                            if error.kind() == ErrorKind::Interrupted
-                                && deadline.until.is_some() =>
-                        {
-                            is_late = true
-                        }
-                        delivered => delivered?,
-                    }
-                }
-            }
+        let Some(mut set) = self.wait_for_set()? else {
+            return Ok(None);
         };
-        for (slot, _) in set
-            .slots
-            .iter_mut()
-            .zip(&self.lanes)
-            .filter(|(_, lane)| lane.info.live)
-        {
-            slot.sample
-                .iter_mut()
-                .for_each(|sample| sample.value.elapsed = sample.time);
-        }
         self.reached = Some(set.time);
-        for (lane, sample) in self
-            .lanes
-            .iter_mut()
-            .zip(set.slots.iter_mut().map(|slot| slot.sample.as_mut()))
-        {
-            if let (Kind::Table(stream), Some(sample)) = (&mut lane.kind, sample)
-                && let Content::Tensor(tensor) = &mut sample.value.content
-            {
-                stream.sample(tensor, sample.index, set.time, &lane.placement)?;
+        for (input, slot) in self.inputs.iter_mut().zip(&mut set.slots) {
+            if let Some(sample) = &mut slot.sample {
+                input.complete(sample, set.time)?;
             }
         }
         Ok(Some(set))
+    }
+
+    /// Feeds the synchronizer from whichever input it asks for, until it has a set or has ended.
+    fn wait_for_set(&mut self) -> Result<Option<FrameSet>> {
+        let mut files_are_late = false;
+        loop {
+            Deadline::never(&*self.interrupt).check()?;
+            let Polled { poll, due } = match &self.hub {
+                Some(hub) => hub.poll(&mut self.sync, files_are_late, &self.interrupt)?,
+                None => Polled {
+                    poll: self.sync.poll(),
+                    due: None,
+                },
+            };
+            let wanted = match poll {
+                Poll::Set(set) => return Ok(Some(set)),
+                Poll::End => return Ok(None),
+                Poll::Waiting { input, .. } => input,
+            };
+
+            let deadline = Deadline::new(&*self.interrupt, due);
+            match self.inputs[wanted].deliver(&mut self.sync, deadline) {
+                Ok(()) => {}
+                // Beside live inputs, a set that is due goes without the input that is late.
+                Err(error) if error.kind() == ErrorKind::Interrupted && due.is_some() => {
+                    files_are_late = true;
+                }
+                Err(error) => return Err(error),
+            }
+        }
     }
 }
 
@@ -297,12 +190,15 @@ impl Iterator for Session {
     type Item = Result<FrameSet>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.failed {
+        if self.needs_seek {
             return None;
         }
-        self.next_set()
-            .inspect_err(|error| self.failed = error.kind() != ErrorKind::Interrupted)
-            .transpose()
+        let next = self.next_set();
+        if let Err(error) = &next {
+            // An interruption loses nothing, so iteration can go on after it.
+            self.needs_seek = error.kind() != ErrorKind::Interrupted;
+        }
+        next.transpose()
     }
 }
 

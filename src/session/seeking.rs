@@ -1,172 +1,212 @@
-//! Beginning in the middle of the timeline with the very sets that a full run has there.
+//! Beginning in the middle of the timeline, with the very sets that a full run has there.
+//!
+//! A slot's state, such as whether its frame is new or held, depends on the set before. So inputs
+//! are moved to that earlier set, and the synchronizer works it out without handing it out.
 
-use super::{Lane, Session};
+use super::Session;
+use super::builder::TimelinePart;
+use super::open_input::{OpenInput, from_input};
 use crate::input::deadline::Deadline;
 use crate::sync::{Cadence, Poll, Rules, Sample, Set, Span, Synchronizer};
-use crate::{Error, Result, Time};
+use crate::{Error, Rate, Result, Time};
 
 impl Session {
-    /// Goes on from the first set at or after `time`: the very set, states and frame numbers included, that playing
-    /// from the start gives there. A pipe or a pushed input can only go forwards, and a live session not at all.
-    /// After a seek that failed or was interrupted, there are no sets until one succeeds.
+    /// Goes on from the first set at or after `time`. That is the very set, with the same states
+    /// and frame numbers, that playing from the start gives there.
+    ///
+    /// A pipe or a pushed input can only go forwards, and a live session cannot seek at all. After
+    /// a seek that failed or was interrupted, there are no sets until one succeeds.
     pub fn seek(&mut self, time: Time) -> Result<()> {
-        match self.is_live() {
-            true => Err(Error::usage("live inputs cannot seek; record them first")),
-            false => self.restart(time),
+        if self.is_live() {
+            return Err(Error::usage("live inputs cannot seek; record them first"));
         }
+        self.restart(time)
     }
 
-    /// The part of the timeline that may have sets, from the last seek on; `None` if an input can be read only once.
+    /// The start and the end of the part of the timeline that may have sets, from the last seek on.
+    /// `None` if an input can be read only once.
+    ///
     /// It reads to the end of every input, without decoding.
     pub fn span(&self) -> Result<Option<(Time, Time)>> {
-        let extents = self
-            .lanes
-            .iter()
-            .map(|lane| lane.index().map(|index| index.extent()).transpose());
-        let Some(extents) = extents.collect::<Result<Option<Vec<_>>>>()? else {
-            return Ok(None);
+        let mut extents = Vec::new();
+        for (number, input) in self.inputs.iter().enumerate() {
+            let Some(index) = input.index() else {
+                return Ok(None);
+            };
+            extents.push(index.extent().map_err(|error| from_input(error, number))?);
+        }
+        let starts = extents.iter().map(|extent| extent.start);
+        let ends = extents.iter().map(|extent| extent.end);
+
+        let rules = self.rules();
+        let with_sets = match (rules.cadence, rules.span) {
+            (Cadence::Unique { .. }, _) | (_, Span::Overlap) => {
+                starts.max().unwrap_or_default()..ends.min().unwrap_or_default()
+            }
+            (Cadence::Lead { input, .. }, _) => extents[input].start..extents[input].end,
+            (Cadence::Rate(_), _) => Time::ZERO..ends.max().unwrap_or_default(),
         };
-        let (rules, starts, ends) = (
-            self.rules(),
-            extents.iter().map(|it| it.start),
-            extents.iter().map(|it| it.end),
-        );
-        let (start, end) = match rules.cadence {
-            Cadence::Unique { .. } => (starts.max(), ends.min()),
-            _ if rules.span == Span::Overlap => (starts.max(), ends.min()),
-            Cadence::Lead { input, .. } => (Some(extents[input].start), Some(extents[input].end)),
-            Cadence::Rate(_) => (None, ends.max()),
-        };
-        let start = start.unwrap_or_default().max(rules.start);
-        Ok(Some((
-            start,
-            end.unwrap_or_default().min(rules.end).max(start),
-        )))
+        let start = with_sets.start.max(rules.start);
+        let end = with_sets.end.min(rules.end).max(start);
+        Ok(Some((start, end)))
     }
 
-    /// Narrows the rules to one of some equal parts of the span. The first and the last stay open at their outer ends.
-    pub(super) fn take_shard(&mut self, index: usize, count: usize) -> Result<()> {
-        let once = || {
-            Error::usage("pipes and live inputs cannot be split into shards; save them to files")
+    /// Narrows the rules to one of some equal parts of the span.
+    pub(super) fn narrow_to(&mut self, part: TimelinePart) -> Result<()> {
+        let Some((start, end)) = self.span()? else {
+            return Err(Error::usage(
+                "pipes and live inputs cannot be split into shards; save them to files",
+            ));
         };
-        let ((start, end), mut rules) = (self.span()?.ok_or_else(once)?, *self.rules());
-        let share =
-            |part: usize| i128::from((end - start).as_nanos()) * part as i128 / count as i128;
-        let edge = |part: usize| start + Time::from_nanos(share(part) as i64);
-        rules.start = if index > 0 { edge(index) } else { rules.start };
-        rules.end = if index + 1 < count {
-            edge(index + 1).min(rules.end)
-        } else {
-            rules.end
+        let length = i128::from((end - start).as_nanos());
+        let start_of_part = |index: usize| {
+            let nanos = length * index as i128 / part.count as i128;
+            start + Time::from_nanos(nanos as i64)
         };
+
+        // The first and the last part stay open at their outer ends, so that no set is lost even
+        // if the span is a little off.
+        let mut rules = *self.rules();
+        if part.index > 0 {
+            rules.start = start_of_part(part.index);
+        }
+        if part.index + 1 < part.count {
+            rules.end = start_of_part(part.index + 1).min(rules.end);
+        }
+        log::debug!(
+            "shard {} of {} begins at {}, in a span from {start} to {end}",
+            part.index,
+            part.count,
+            rules.start
+        );
         self.sync.set_rules(rules);
         Ok(())
     }
 
+    /// Moves every input, and the synchronizer, to where sets go on from `time`.
     pub(super) fn restart(&mut self, time: Time) -> Result<()> {
-        let (time, deadline) = (time.max(Time::ZERO), Deadline::never(&self.interrupt));
-        // The synchronizer works out the set before, too.
-        let (resume, lead, before) = match self.rules().cadence {
-            Cadence::Unique { .. }
-                if !self.failed
-                    && self.reached.is_some_and(|it| it < time)
-                    && !self.has_times() =>
-            {
-                self.sync.set_rules(Rules {
-                    start: time,
-                    ..*self.rules()
-                });
-                self.reached = self.reached.max(Some(time - Time::NANOSECOND));
-                return Ok(());
-            }
-            Cadence::Unique { .. } => (
-                -Time::NANOSECOND,
-                None,
-                self.unique_set_before(time, deadline)?,
-            ),
-            Cadence::Rate(rate) => (rate.time_of((rate.first_from(time) - 1).max(0)), None, None),
-            Cadence::Lead { input, .. } => {
-                self.failed = true;
-                let before = self.lanes[input].seek(
-                    time - Time::NANOSECOND,
-                    None,
-                    time > Time::ZERO,
-                    deadline,
-                )?;
-                (
-                    before
-                        .or(self.reached)
-                        .unwrap_or_default()
-                        .clamp(Time::ZERO, time),
-                    Some(input),
-                    None,
-                )
-            }
-        };
+        let time = time.max(Time::ZERO);
+        log::debug!("seeking to {time}");
+        if self.can_only_play_on_to(time) {
+            log::debug!("playing on instead, since not all frames' times can be listed");
+            let mut rules = *self.rules();
+            rules.start = time;
+            self.sync.set_rules(rules);
+            self.reached = self.reached.max(Some(time - Time::NANOSECOND));
+            return Ok(());
+        }
+
         // Until all inputs have moved, they do not belong together.
-        self.failed = true;
-        let rate = match self.rules().cadence {
-            // In a live session, a file's clock can change without a seek.
-            Cadence::Rate(rate) if !self.is_live() => Some(rate),
-            _ => None,
-        };
-        for (input, lane) in self
-            .lanes
-            .iter_mut()
-            .enumerate()
-            .filter(|(input, _)| Some(*input) != lead)
-        {
-            let used = before
-                .as_ref()
-                .and_then(|set| set.slots[input].sample.as_ref());
-            lane.seek(
-                used.map_or(resume, |used| used.time - Time::NANOSECOND),
-                rate,
-                false,
-                deadline,
-            )?;
-            lane.first_wanted = used.map_or(0, |used| used.index + 1);
+        self.needs_seek = true;
+        let interrupt = self.interrupt.clone();
+        let deadline = Deadline::never(&*interrupt);
+        match self.rules().cadence {
+            Cadence::Rate(rate) => self.restart_at_rate(time, rate, deadline)?,
+            Cadence::Lead { input, .. } => self.restart_with_lead(time, input, deadline)?,
+            Cadence::Unique { .. } => self.restart_unique(time, deadline)?,
+        }
+        self.needs_seek = false;
+        self.reached = None;
+        Ok(())
+    }
+
+    /// Whether `time` is ahead among unique sets that cannot be found without decoding. Playing on
+    /// is then less work than starting again, and is all that a pipe can do.
+    fn can_only_play_on_to(&self, time: Time) -> bool {
+        matches!(self.rules().cadence, Cadence::Unique { .. })
+            && !self.needs_seek
+            && self.reached.is_some_and(|reached| reached < time)
+            && !self.can_list_all_frames()
+    }
+
+    fn restart_at_rate(&mut self, time: Time, rate: Rate, deadline: Deadline<'_>) -> Result<()> {
+        let set_before = rate.time_of((rate.first_from(time) - 1).max(0));
+        // In a live session a file's clock can change without a seek, so its reader cannot know
+        // ahead which frames the sets will take.
+        let fixed_rate = (!self.is_live()).then_some(rate);
+        for input in &mut self.inputs {
+            input.seek(set_before, fixed_rate, deadline)?;
         }
         self.sync.restart(time);
-        before
-            .into_iter()
-            .for_each(|set| self.sync.continue_after(set.number));
-        (self.failed, self.reached) = (false, None);
+        Ok(())
+    }
+
+    fn restart_with_lead(&mut self, time: Time, lead: usize, deadline: Deadline<'_>) -> Result<()> {
+        // The set before is at the lead's last frame before `time`.
+        let just_before = time - Time::NANOSECOND;
+        let leader = &mut self.inputs[lead];
+        let mut frame_before = leader.seek(just_before, None, deadline)?;
+        // At the very start there is no set before, and no reason to read the index.
+        if frame_before.is_none() && time > Time::ZERO {
+            frame_before = leader.frame_at(just_before)?;
+        }
+        // A pipe has no index, but only goes forwards, so the last set given is early enough.
+        let set_before = frame_before.or(self.reached).unwrap_or_default();
+        let set_before = set_before.clamp(Time::ZERO, time);
+
+        for (number, input) in self.inputs.iter_mut().enumerate() {
+            if number != lead {
+                input.seek(set_before, None, deadline)?;
+            }
+        }
+        self.sync.restart(time);
+        Ok(())
+    }
+
+    fn restart_unique(&mut self, time: Time, deadline: Deadline<'_>) -> Result<()> {
+        let set_before = self.unique_set_before(time, deadline)?;
+        for (number, input) in self.inputs.iter_mut().enumerate() {
+            let last_used = set_before
+                .as_ref()
+                .and_then(|set| set.slots[number].sample.as_ref());
+            // Several frames can have one time, so the seek goes to just before it, and the frames
+            // that have been used are told by their numbers.
+            let from = last_used.map_or(Time::ZERO, |sample| sample.time);
+            input.seek(from - Time::NANOSECOND, None, deadline)?;
+            input.first_wanted = last_used.map_or(0, |sample| sample.index + 1);
+        }
+        self.sync.restart(time);
+        if let Some(set) = set_before {
+            self.sync.continue_after(set.number);
+        }
         Ok(())
     }
 
     /// Whether every frame's time can be had without decoding.
-    fn has_times(&self) -> bool {
-        self.lanes
-            .iter()
-            .map(Lane::index)
-            .all(|index| index.is_some_and(|index| index.lists_frames()))
+    fn can_list_all_frames(&self) -> bool {
+        self.inputs.iter().all(|input| {
+            let index = input.details.index.as_ref();
+            index.is_some_and(|index| index.lists_frames())
+        })
     }
 
-    /// Each unique set depends on all before it, but only on their times. So the search is run on those alone.
+    /// The last unique set before `time`; `None` if there is none, or it takes decoding to find.
+    ///
+    /// Each unique set depends on all before it, but only on their times. So a second synchronizer
+    /// is run on the indexes alone.
     fn unique_set_before(&self, time: Time, deadline: Deadline<'_>) -> Result<Option<Set<()>>> {
-        if time == Time::ZERO || !self.has_times() {
+        if time == Time::ZERO || !self.can_list_all_frames() {
             return Ok(None);
         }
-        let places = self
-            .lanes
-            .iter()
-            .filter_map(Lane::index)
-            .map(|index| Ok(index.places()?.zip(0..)));
-        let mut places: Vec<_> = places.collect::<Result<_>>()?;
+        let mut numbered_places = Vec::new();
+        for index in self.inputs.iter().filter_map(OpenInput::index) {
+            numbered_places.push((0..).zip(index.places()?));
+        }
+
         let rules = Rules {
             start: Time::ZERO,
             end: time,
             ..*self.rules()
         };
-        let (mut sync, mut last) = (Synchronizer::new(places.len(), rules), None);
+        let mut sync = Synchronizer::new(numbered_places.len(), rules);
+        let mut last_set = None;
         loop {
             deadline.check()?;
             match sync.poll() {
-                Poll::Set(set) => last = Some(set),
-                Poll::End => return Ok(last),
-                Poll::Waiting { input, .. } => match places[input].next() {
-                    Some((place, number)) => sync.push(input, Sample::new(number, place?, ())),
+                Poll::Set(set) => last_set = Some(set),
+                Poll::End => return Ok(last_set),
+                Poll::Waiting { input, .. } => match numbered_places[input].next() {
+                    Some((number, place)) => sync.push(input, Sample::new(number, place?, ())),
                     None => sync.finish(input, Time::MAX),
                 },
             }

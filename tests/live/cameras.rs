@@ -84,7 +84,7 @@ fn a_camera_that_is_late_or_dies_stalls_nothing_and_rejoins_at_another_size() {
 fn a_camera_of_under_a_frame_a_second_loses_none_and_asks_for_more_latency() {
     let (folder, camera) = (Folder::new(), Camera::start(0, "--interval 1200"));
     let watch = Watch::start(&folder, &format!("sets {}", camera.url()));
-    watch.says("too late for their sets; raise --latency");
+    watch.says("too late for their sets; raise the latency");
     let report = watch.stop();
     assert!(
         !report.contains("cannot keep up") && folder.text("stdout").contains("\"frame\":3,"),

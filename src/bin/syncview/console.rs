@@ -8,6 +8,7 @@ use std::sync::{Arc, LazyLock};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use syncview::{Destination, Result, Session, Time};
+use unicode_width::UnicodeWidthStr;
 
 /// Draws nothing unless stderr is a terminal.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
@@ -15,38 +16,6 @@ static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 /// Prints a line on stderr, clear of the progress bar. A closed stderr is no reason to stop.
 pub fn say(line: impl Display) {
     let _ = BARS.suspend(|| io::stderr().write_all(format!("{line}\n").as_bytes()));
-}
-
-struct Warnings;
-
-impl log::Log for Warnings {
-    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
-        metadata.target().starts_with("syncview")
-    }
-
-    fn log(&self, record: &log::Record<'_>) {
-        if self.enabled(record.metadata()) {
-            let kind = if record.level() >= log::Level::Info {
-                ""
-            } else {
-                "warning: "
-            };
-            say(format_args!("syncview: {kind}{}", record.args()));
-        }
-    }
-
-    fn flush(&self) {}
-}
-
-pub fn init() {
-    if log::set_logger(&Warnings).is_ok() {
-        let verbose = std::env::var_os("SYNCVIEW_DEBUG").is_some();
-        log::set_max_level(if verbose {
-            log::LevelFilter::Debug
-        } else {
-            log::LevelFilter::Info
-        });
-    }
 }
 
 /// A flag that the first Ctrl-C sets. The second ends the program at once.
@@ -58,7 +27,8 @@ pub fn interrupt() -> Arc<AtomicBool> {
             let _ = signal_hook::flag::register_conditional_default(signal, flag.clone());
             let _ = signal_hook::flag::register(signal, flag.clone());
         }
-        // Passing the file size limit then fails the write, instead of killing the program with its partial file.
+        // With a handler, passing the file size limit fails the write. Without one it would kill
+        // the program, and leave its partial file behind.
         #[cfg(unix)]
         let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
         flag
@@ -66,6 +36,7 @@ pub fn interrupt() -> Arc<AtomicBool> {
     FLAG.clone()
 }
 
+/// Standard output, as a destination.
 pub fn stdout() -> Result<Destination> {
     Destination::new("-", false, [])
 }
@@ -80,28 +51,28 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
         .map_err(|error| stdout.failed(&error))
 }
 
-/// Rows of cells as aligned text. The columns named in `left` are aligned left.
+/// Rows of cells as aligned text. The columns numbered in `left` are aligned left, and the others
+/// right.
 pub fn table(rows: &[Vec<String>], left: &[usize]) -> String {
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
+    // On a terminal a character can take two columns, or none, which `format!` does not know.
+    let column_width = |column: usize| {
+        let widths = rows.iter().map(|row| row[column].width());
+        widths.max().unwrap_or(0)
     };
-    let cell = |(column, cell): (usize, &String)| match (left.contains(&column), width(column)) {
-        (true, width) => format!("{cell:<width$}"),
-        (false, width) => format!("{cell:>width$}"),
-    };
-    let line = |row: &Vec<String>| {
-        row.iter()
-            .enumerate()
-            .map(cell)
-            .collect::<Vec<_>>()
-            .join("  ")
-            .trim_end()
-            .to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+    let mut lines = Vec::new();
+    for row in rows {
+        let mut cells = Vec::new();
+        for (column, cell) in row.iter().enumerate() {
+            let padding = " ".repeat(column_width(column) - cell.width());
+            if left.contains(&column) {
+                cells.push(format!("{cell}{padding}"));
+            } else {
+                cells.push(format!("{padding}{cell}"));
+            }
+        }
+        lines.push(cells.join("  ").trim_end().to_owned());
+    }
+    lines.join("\n")
 }
 
 /// How far along the timeline a run is. The bar goes when this is dropped.
@@ -112,44 +83,62 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(session: &Session) -> Self {
-        let rules = session.rules();
-        let ends = session
-            .inputs()
-            .enumerate()
-            .map(|(input, info)| Some(session.start_of(input) + info.stated_duration?));
-        let end = ends
-            .collect::<Option<Vec<_>>>()
-            .into_iter()
-            .flatten()
-            .max()
-            .unwrap_or(Time::MAX)
-            .min(rules.end);
+        let start = session.rules().start;
+        let end = stated_end(session).min(session.rules().end);
         let template = if end == Time::MAX {
             "{spinner} {msg}"
         } else {
             "{msg} {wide_bar} {percent}%, {eta} left"
         };
-        let style =
-            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = BARS
-            .add(ProgressBar::new((end - rules.start).as_nanos().max(0) as u64).with_style(style));
+        let style = ProgressStyle::with_template(template).expect("both templates are valid");
+        let bar = ProgressBar::new(nanos_between(start, end)).with_style(style);
         Self {
-            bar,
-            start: rules.start,
+            bar: BARS.add(bar),
+            start,
         }
     }
 
+    /// Moves the bar to a set's time.
     pub fn reach(&self, time: Time) {
         if !self.bar.is_hidden() {
             self.bar.set_message(time.to_string());
-            self.bar
-                .set_position((time - self.start).as_nanos().max(0) as u64);
+            self.bar.set_position(nanos_between(self.start, time));
         }
     }
+}
+
+/// Where the last input ends by its own account, or `Time::MAX` if one does not say. The true end
+/// would take reading every input twice.
+fn stated_end(session: &Session) -> Time {
+    let ends = session
+        .inputs()
+        .enumerate()
+        .map(|(input, info)| match info.stated_duration {
+            Some(duration) => session.start_of(input) + duration,
+            None => Time::MAX,
+        });
+    ends.max().unwrap_or(Time::MAX)
+}
+
+fn nanos_between(start: Time, end: Time) -> u64 {
+    (end - start).as_nanos().max(0) as u64
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn wide_characters_keep_a_table_aligned() {
+        let rows = [["左.mp4", "1"], ["ab.mp4", "22"], ["a.mp4", "3"]];
+        let rows = rows.map(|row| row.map(str::to_owned).to_vec());
+        assert_eq!(
+            super::table(&rows, &[0]),
+            "左.mp4   1\nab.mp4  22\na.mp4    3"
+        );
     }
 }

@@ -8,6 +8,7 @@ mod export;
 mod help_files;
 mod infer;
 mod job;
+mod logging;
 mod names;
 mod npy;
 mod offsets;
@@ -25,67 +26,68 @@ use syncview::{Error, ErrorKind, Result};
 #[cfg(feature = "viewer")]
 use viewer::run as show_window;
 
-/// How a command that went to its end did.
+/// How a command did that ran to its end. The number is the exit status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Ending {
     Done = 0,
     SomeSetsFailed = 3,
 }
 
+const FAILURE_STATUS: u8 = 1;
+const USAGE_STATUS: u8 = 2;
+/// What shells report for a program that was ended by Ctrl-C.
+const INTERRUPTED_STATUS: u8 = 130;
+
 fn main() -> ExitCode {
-    set_environment();
-    console::init();
-    let cli = Cli::read().map_err(|error| args::explain(&error));
-    let error = match cli.and_then(run) {
+    quieten_libraries();
+    let error = match Cli::read().and_then(run) {
         Ok(ending) => return ExitCode::from(ending as u8),
         Err(error) => error,
     };
     let status = match error.kind() {
+        // A reader such as `head` has had all that it wants.
         ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
-        ErrorKind::Usage => 2,
-        // What shells report for a program ended by Ctrl-C.
-        ErrorKind::Interrupted => 130,
-        _ => 1,
+        ErrorKind::Usage => USAGE_STATUS,
+        ErrorKind::Interrupted => INTERRUPTED_STATUS,
+        _ => FAILURE_STATUS,
     };
     console::say(format_args!("syncview: {}", names::worded(&error)));
     ExitCode::from(status)
 }
 
-/// Switches off what libraries do unasked, unless the user has set one of the variables that bear on it.
-fn set_environment() {
-    let switches: [(&str, &[&str]); 2] = [
-        // On servers, Mesa's layer for choosing a GPU prints errors about Wayland.
-        (
-            "NODEVICE_SELECT",
-            &["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"],
-        ),
-        // ONNX Runtime reports usage to Microsoft.
-        ("ORT_DISABLE_TELEMETRY", &["ORT_DISABLE_TELEMETRY"]),
-    ];
-    for (switch, _) in switches
-        .iter()
-        .filter(|(_, unless)| unless.iter().all(|name| std::env::var_os(name).is_none()))
-    {
+/// Switches off what libraries do unasked, unless the user has set a variable that bears on it.
+fn quieten_libraries() {
+    let is_set = |name: &str| std::env::var_os(name).is_some();
+
+    // On servers, Mesa's layer for choosing a GPU prints errors about Wayland.
+    let needs_mesa_layer = ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"];
+    if !needs_mesa_layer.into_iter().any(is_set) {
         // SAFETY: no other thread has been started yet.
-        unsafe { std::env::set_var(switch, "1") };
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
+    // ONNX Runtime reports usage to Microsoft.
+    if !is_set("ORT_DISABLE_TELEMETRY") {
+        // SAFETY: no other thread has been started yet.
+        unsafe { std::env::set_var("ORT_DISABLE_TELEMETRY", "1") };
     }
 }
 
 fn run(cli: Cli) -> Result<Ending> {
-    let done = match cli.command {
+    logging::init(cli.verbose);
+    match cli.command {
         Some(Command::Infer(args)) => return infer::run(&args),
         Some(Command::Merge(args)) => return job::merge::run(&args),
-        Some(Command::Sets(args)) => sets::run(&args),
-        Some(Command::Probe(args)) => probe::run(&args),
-        Some(Command::Offsets(args)) => offsets::run(&args),
-        Some(Command::Compare(args)) => compare::run(&args),
-        Some(Command::Tensors(args)) => tensors::run(&args),
-        Some(Command::Doctor) => doctor::run(),
-        Some(Command::HelpFiles { folder }) => help_files::run(&folder),
-        None if cli.show.output.is_some() || cli.show.discard => export::run(&cli.show),
-        None => show_window(cli.show),
-    };
-    done.map(|()| Ending::Done)
+        Some(Command::Sets(args)) => sets::run(&args)?,
+        Some(Command::Probe(args)) => probe::run(&args)?,
+        Some(Command::Offsets(args)) => offsets::run(&args)?,
+        Some(Command::Compare(args)) => compare::run(&args)?,
+        Some(Command::Tensors(args)) => tensors::run(&args)?,
+        Some(Command::Doctor) => doctor::run()?,
+        Some(Command::HelpFiles { folder }) => help_files::run(&folder)?,
+        None if cli.show.output.is_some() || cli.show.discard => export::run(&cli.show)?,
+        None => show_window(cli.show)?,
+    }
+    Ok(Ending::Done)
 }
 
 #[cfg(not(feature = "viewer"))]

@@ -1,55 +1,63 @@
-//! Rows that the user's own thread provides.
+//! Rows that the caller's own thread provides.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 
-use super::{Row, Rows, TableInfo};
+use super::rows::MIN_ROW_COST;
+use super::{Row, RowSource, Rows, TableInfo};
 use crate::{Error, ErrorKind, Result, Time};
 
 /// The numbers that may wait for the session, over all queued rows.
-const BACKLOG: usize = 1 << 16;
+const MAX_QUEUED_VALUES: usize = 1 << 16;
+/// How long a read waits for a row before it lets its caller look at the deadline.
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Feeds an input made by [`Input::pushed`](crate::Input::pushed). Dropping it ends the input.
 #[derive(Debug)]
 pub struct RowSender {
     rows: Sender<Row>,
-    width: usize,
-    last: Option<Time>,
+    row_width: usize,
+    last_time: Option<Time>,
 }
 
 impl RowSender {
-    /// Adds a row, waiting while the session is far behind. Fails if the row has the wrong size or is earlier than the
-    /// one before, and with [`ErrorKind::BrokenPipe`] once the session has gone.
+    /// Adds a row, waiting while the session is far behind.
+    ///
+    /// Fails if the row has the wrong size or is earlier than the one before, and with
+    /// [`ErrorKind::BrokenPipe`] once the session has gone.
     pub fn push(&mut self, time: Time, values: &[f64]) -> Result<()> {
-        if values.len() != self.width {
+        if values.len() != self.row_width {
             return Err(Error::usage(format!(
                 "a row of this input has {} numbers, not {}",
-                self.width,
+                self.row_width,
                 values.len()
             )));
         }
-        if let Some(last) = self.last.filter(|&last| time < last) {
+        if let Some(last) = self.last_time
+            && time < last
+        {
             return Err(Error::usage(format!(
                 "a row at {time} cannot follow one at {last}; push them in time order"
             )));
         }
-        self.last = Some(time);
+        self.last_time = Some(time);
+
         let row = Row {
             time,
             values: values.to_vec(),
             labels: Vec::new(),
         };
-        self.rows.send(row).map_err(|_| {
-            Error::new(
-                ErrorKind::BrokenPipe,
-                "the session that took these rows has gone",
-            )
-        })
+        if self.rows.send(row).is_err() {
+            let cause = "the session that took these rows has gone";
+            return Err(Error::new(ErrorKind::BrokenPipe, cause));
+        }
+        Ok(())
     }
 }
 
+/// The receiving end of a [`RowSender`].
 #[derive(Debug)]
 pub(crate) struct Pushed {
     /// Taken by the one session that reads it.
@@ -57,45 +65,49 @@ pub(crate) struct Pushed {
     shape: Vec<usize>,
 }
 
+/// Both ends of a queue for rows of this shape.
 pub(crate) fn channel(shape: &[usize]) -> (Arc<Pushed>, RowSender) {
-    let width = shape
+    let row_width = shape
         .iter()
         .fold(1_usize, |width, &side| width.saturating_mul(side));
-    let (rows, received) = bounded((BACKLOG / width.max(16)).max(2));
-    (
-        Arc::new(Pushed {
-            rows: Mutex::new(Some(received)),
-            shape: shape.to_vec(),
-        }),
-        RowSender {
-            rows,
-            width,
-            last: None,
-        },
-    )
+    // Opening a session takes two rows, which must fit however wide they are.
+    let capacity = (MAX_QUEUED_VALUES / row_width.max(MIN_ROW_COST)).max(2);
+    let (sender, receiver) = bounded(capacity);
+
+    let pushed = Pushed {
+        rows: Mutex::new(Some(receiver)),
+        shape: shape.to_vec(),
+    };
+    let row_sender = RowSender {
+        rows: sender,
+        row_width,
+        last_time: None,
+    };
+    (Arc::new(pushed), row_sender)
 }
 
-impl Pushed {
-    pub(super) fn open(&self) -> Result<(Box<dyn Rows>, TableInfo)> {
-        let rows = self.rows.lock().ok().and_then(|mut rows| rows.take());
-        let rows = rows.ok_or_else(|| {
-            Error::usage("a pushed input can be read only once, and only forwards")
-        })?;
-        Ok((
-            Box::new(rows),
-            TableInfo {
-                shape: self.shape.clone(),
-                clock: "pushed".to_owned(),
-                ..TableInfo::default()
-            },
-        ))
+impl RowSource for Pushed {
+    fn open(&self) -> Result<(Box<dyn Rows>, TableInfo)> {
+        let Some(rows) = self.rows.lock().ok().and_then(|mut rows| rows.take()) else {
+            let cause = "a pushed input can be read only once, and only forwards";
+            return Err(Error::usage(cause));
+        };
+        let info = TableInfo {
+            shape: self.shape.clone(),
+            clock: "pushed".to_owned(),
+            ..TableInfo::default()
+        };
+        Ok((Box::new(rows), info))
+    }
+
+    fn can_reopen(&self) -> bool {
+        false
     }
 }
 
-/// Says [`ErrorKind::Interrupted`] whenever nothing has come for a moment, so that the caller can look up from waiting.
 impl Rows for Receiver<Row> {
     fn next(&mut self) -> Result<Option<Row>> {
-        match self.recv_timeout(Duration::from_millis(10)) {
+        match self.recv_timeout(POLL_INTERVAL) {
             Ok(row) => Ok(Some(row)),
             Err(RecvTimeoutError::Disconnected) => Ok(None),
             Err(RecvTimeoutError::Timeout) => Err(Error::interrupted()),

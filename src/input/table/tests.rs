@@ -1,6 +1,7 @@
 //! One small table, saved in many ways.
 
 use super::*;
+use crate::{Result, Time};
 
 const EPOCH: i64 = 1_700_000_000_000_000_000;
 const CLEAN: &str = "time,x,y\n1700000000.25,1.5,-2\n1700000000.5,2.5,0.125\n1700000000.75,3.5,7\n";

@@ -7,14 +7,16 @@ pub(crate) mod container;
 mod damage;
 pub(crate) mod decoder;
 mod index;
+mod kind;
 pub(crate) mod network;
 pub(crate) mod packets;
 pub(crate) mod pixels;
 mod reader;
+mod side_times;
 mod truncation;
 
 pub(crate) use damage::DamageCount;
-pub(crate) use decoder::Decoded;
 pub(crate) use index::Index;
+pub(crate) use kind::recognise;
 pub use network::RtspTransport;
 pub(crate) use reader::Reader;

@@ -11,7 +11,8 @@ use crate::names::choice;
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Batches")]
 pub struct Batching {
-    /// Each camera's size in the batch [default: the first camera's own, unless a model says otherwise]
+    /// Each camera's size in the batch [default: the first camera's own, unless a model says
+    /// otherwise]
     #[arg(long, value_name = "WxH")]
     size: Option<Size>,
     /// How a picture of another shape goes in
@@ -20,7 +21,8 @@ pub struct Batching {
     /// antialias is as Pillow and torchvision; bilinear is as OpenCV
     #[arg(long, value_parser = choice::<Resize>(), default_value = "antialias")]
     resize: Resize,
-    /// Floats run from 0 to 1 before normalising; bytes from 0 to 255 [default: f32, unless a model says otherwise]
+    /// Floats run from 0 to 1 before normalising; bytes from 0 to 255 [default: f32, unless a model
+    /// says otherwise]
     #[arg(long, value_parser = choice::<DataType>())]
     dtype: Option<DataType>,
     /// Channels before rows and columns, or after [default: nchw, unless a model says otherwise]
@@ -30,7 +32,13 @@ pub struct Batching {
     #[arg(long, value_parser = choice::<Channels>(), default_value = "rgb")]
     channels: Channels,
     /// Taken from red, green and blue
-    #[arg(long, value_name = "R,G,B", value_parser = parse_rgb, default_value = "0,0,0", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "R,G,B",
+        value_parser = parse_rgb,
+        default_value = "0,0,0",
+        allow_hyphen_values = true
+    )]
     mean: [f32; 3],
     /// What they are then divided by
     #[arg(long, value_name = "R,G,B", value_parser = parse_rgb, default_value = "1,1,1")]
@@ -44,24 +52,35 @@ pub struct Batching {
 }
 
 impl Batching {
+    /// The options for batches of this session's cameras.
     pub fn options(&self, session: &Session) -> BatchOptions {
-        let own = session
-            .inputs()
-            .find_map(|input| Some(input.video.as_ref()?.format.display_size()));
-        let mut options = BatchOptions::new(self.size.or(own).unwrap_or(Size::new(1, 1)));
-        (options.data_type, options.order) = (
-            self.dtype.unwrap_or_default(),
-            self.order.unwrap_or_default(),
-        );
-        (options.fit, options.resize, options.channels) = (self.fit, self.resize, self.channels);
-        (options.mean, options.std) = (self.mean, self.std);
+        let first_camera = session.inputs().find_map(|input| input.video.as_ref());
+        let own_size = first_camera.map(|video| video.format.display_size());
+        // Without a camera no batch is made, so any size will do.
+        let size = self.size.or(own_size).unwrap_or(Size::new(1, 1));
+
+        let mut options = BatchOptions::new(size);
+        options.data_type = self.dtype.unwrap_or_default();
+        options.order = self.order.unwrap_or_default();
+        options.fit = self.fit;
+        options.resize = self.resize;
+        options.channels = self.channels;
+        options.mean = self.mean;
+        options.std = self.std;
         options
     }
 
+    /// Sets the same for a model, which fills in by itself what the user has left open.
     pub fn for_model(&self, options: &mut ModelOptions) {
-        (options.size, options.data_type, options.order) = (self.size, self.dtype, self.order);
-        (options.fit, options.resize, options.channels) = (self.fit, self.resize, self.channels);
-        (options.mean, options.std) = (self.mean, self.std);
-        (options.backend, options.device) = (self.backend, self.device.unwrap_or(0));
+        options.size = self.size;
+        options.data_type = self.dtype;
+        options.order = self.order;
+        options.fit = self.fit;
+        options.resize = self.resize;
+        options.channels = self.channels;
+        options.mean = self.mean;
+        options.std = self.std;
+        options.backend = self.backend;
+        options.device = self.device.unwrap_or(0);
     }
 }

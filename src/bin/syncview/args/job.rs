@@ -8,7 +8,8 @@ use clap::{ArgMatches, Args};
 use crate::job::{Request, Shard};
 
 /// What does not bear on the results. Files count by what is in them, and not by their names.
-const INCIDENTAL: [&str; 12] = [
+const INCIDENTAL: [&str; 13] = [
+    "verbose",
     "output",
     "overwrite",
     "resume",

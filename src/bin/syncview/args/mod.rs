@@ -2,22 +2,24 @@
 
 mod batch;
 mod infer;
+mod inputs;
 mod job;
 mod picture;
 #[cfg(feature = "viewer")]
 mod quote;
+mod refusal;
 mod timeline;
 
 use std::path::PathBuf;
 
 pub use batch::Batching;
-use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 pub use infer::{Infer, Modelling, Results};
+pub use inputs::Inputs;
 pub use job::{Job, Merge, for_shard};
 pub use picture::{Audio, Picture};
 use syncview::align::Method;
-pub use timeline::{Inputs, Timeline, exact};
+pub use timeline::{Timeline, exact};
 
 use crate::names::choice;
 use crate::usage;
@@ -45,6 +47,9 @@ pub struct Cli {
     pub command: Option<Command>,
     #[command(flatten)]
     pub show: Show,
+    /// Says on stderr which track, seek, fallback and device is chosen, and why; twice for more
+    #[arg(short, long, action = ArgAction::Count, global = true)]
+    pub verbose: u8,
 }
 
 #[derive(Debug, Subcommand)]
@@ -75,7 +80,8 @@ pub enum Command {
 
 #[derive(Debug, Clone, Args)]
 pub struct Show {
-    /// Writes the composite instead of playing: .mp4 .mkv .mov .webm .y4m, .png (the first set), or - (y4m on stdout)
+    /// Writes the composite instead of playing: .mp4 .mkv .mov .webm .y4m, .png (the first set),
+    /// or - (y4m on stdout)
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// Replaces the output if it exists
@@ -133,7 +139,8 @@ pub struct Offsets {
     /// Prints JSON
     #[arg(long)]
     pub json: bool,
-    /// Draws how well each pair agrees at each offset into this PNG file, also when there is no answer
+    /// Draws how well each pair agrees at each offset into this PNG file, also when there is no
+    /// answer
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
     /// Replaces the plot if it exists
@@ -178,65 +185,42 @@ pub struct Tensors {
 }
 
 impl Cli {
-    pub fn read() -> Result<Self, clap::Error> {
+    /// Parses this process's arguments. Help and the version are printed, and end the program.
+    pub fn read() -> syncview::Result<Self> {
         let mut command = Self::command();
-        let matches = command.try_get_matches_from_mut(std::env::args_os())?;
-        let mut this = Self::from_arg_matches(&matches)?;
-        let job = match &mut this.command {
-            Some(Command::Sets(Sets { job, .. }) | Command::Tensors(Tensors { job, .. })) => job,
-            Some(Command::Infer(args)) => &mut args.job,
-            _ => return Ok(this),
-        };
-        let own = matches
-            .subcommand()
-            .and_then(|(name, matches)| Some((command.find_subcommand(name)?, matches)));
-        own.into_iter()
-            .for_each(|(command, matches)| job.note_settings(command, matches));
-        Ok(this)
-    }
-}
+        let matches = command
+            .try_get_matches_from_mut(std::env::args_os())
+            .map_err(refusal::explain)?;
+        let mut cli = Self::from_arg_matches(&matches).map_err(refusal::explain)?;
 
-/// A refused command line as one line. Help and the version are printed instead, and end the program.
-pub fn explain(error: &clap::Error) -> syncview::Error {
-    use ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion};
-    if matches!(
-        error.kind(),
-        DisplayHelp | DisplayHelpOnMissingArgumentOrSubcommand | DisplayVersion
-    ) {
-        error.exit();
+        // A job records the options that it was given, so that it is only ever resumed with them.
+        if let Some(job) = cli.job()
+            && let Some((name, own_matches)) = matches.subcommand()
+            && let Some(own_command) = command.find_subcommand(name)
+        {
+            job.note_settings(own_command, own_matches);
+        }
+        Ok(cli)
     }
-    let words = std::env::args_os()
-        .filter_map(|word| word.into_string().ok())
-        .filter(|word| word.contains("://"));
-    // Its text may quote a word whole, or what follows the equals sign in one.
-    let urls = words
-        .flat_map(|word| [word.split_once('=').map(|it| it.1.to_owned()), Some(word)])
-        .flatten();
-    let text = urls.fold(error.to_string(), |text, url| {
-        text.replace(&url, &syncview::redact(&url))
-    });
-    let paragraphs = text
-        .split("\n\n")
-        .take_while(|part| !part.starts_with("Usage") && !part.starts_with("For more"));
-    let paragraphs: Vec<_> = paragraphs
-        .map(|part| part.split_whitespace().collect::<Vec<_>>().join(" "))
-        .collect();
-    usage(format!(
-        "{}; see --help",
-        paragraphs.join("; ").trim_start_matches("error: ")
-    ))
+
+    fn job(&mut self) -> Option<&mut Job> {
+        match self.command.as_mut()? {
+            Command::Sets(args) => Some(&mut args.job),
+            Command::Tensors(args) => Some(&mut args.job),
+            Command::Infer(args) => Some(&mut args.job),
+            _ => None,
+        }
+    }
 }
 
 /// Fails unless an option names an input that is there.
 fn check_input(option: &str, input: usize, count: usize) -> syncview::Result<()> {
-    match count {
-        _ if input < count => Ok(()),
-        1 => Err(usage(format!(
-            "{option} names input {input}, but there is only input 0"
-        ))),
-        _ => Err(usage(format!(
-            "{option} names input {input}, but the inputs are numbered 0 to {}",
-            count - 1
-        ))),
+    if input < count {
+        return Ok(());
     }
+    let known = match count {
+        1 => "there is only input 0".to_owned(),
+        _ => format!("the inputs are numbered 0 to {}", count - 1),
+    };
+    Err(usage(format!("{option} names input {input}, but {known}")))
 }

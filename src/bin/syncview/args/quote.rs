@@ -1,167 +1,165 @@
 //! Options back into a command line.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use clap::Subcommand;
-use syncview::Sampling;
 use syncview::layout::Layout;
+use syncview::{Choice, Hwaccel};
 
-use super::{Audio, Command, Show, exact};
-use syncview::Choice;
-
-/// A path as one word for a POSIX shell, which syncview takes for neither an option nor a command.
-fn word(path: &Path) -> Vec<u8> {
-    let redacted = path.to_str().map(syncview::redact);
-    let bytes = redacted
-        .as_ref()
-        .map_or(path.as_os_str().as_encoded_bytes(), String::as_bytes);
-    let ambiguous = (bytes.len() > 1 && bytes[0] == b'-')
-        || path
-            .to_str()
-            .is_some_and(|name| name == "help" || Command::has_subcommand(name));
-    let bytes = [if ambiguous { b"./".as_slice() } else { b"" }, bytes].concat();
-    // A path cannot hold the zero byte that quoting refuses.
-    shlex::bytes::try_quote(&bytes)
-        .map(Into::into)
-        .unwrap_or_default()
-}
+use super::{Audio, Command, Inputs, Picture, Show, Timeline, exact};
 
 impl Show {
-    /// The command that shows the same, as bytes since names need not be UTF-8. Defaults are left out.
+    /// The command that shows the same, with defaults left out. It is bytes, since names need not
+    /// be UTF-8.
     pub fn command_line(&self) -> Vec<u8> {
-        let (timeline, picture) = (&self.timeline, &self.picture);
-        let mut options = String::new();
-        let mut add = |name: &str, value: Option<String>| {
-            options.extend(value.map(|value| format!(" --{name} {value}")))
-        };
-        fn chosen<T: Choice + Default>(value: T) -> Option<String> {
-            (value != T::default()).then(|| value.name().to_owned())
+        let timeline = &self.timeline;
+        let mut line = CommandLine(b"syncview".to_vec());
+        for path in &timeline.inputs.paths {
+            line.add_input(path);
         }
-        timeline
-            .offset
-            .iter()
-            .for_each(|(input, offset)| add("offset", Some(format!("{input}={}", exact(offset)))));
-        timeline
-            .drift
-            .iter()
-            .for_each(|(input, drift)| add("drift", Some(format!("{input}={drift}"))));
-        timeline
-            .inputs
-            .stream
-            .iter()
-            .for_each(|(input, track)| add("stream", Some(format!("{input}={track}"))));
-        timeline
-            .inputs
-            .input_rate
-            .iter()
-            .for_each(|(input, rate)| add("input-rate", Some(format!("{input}={rate}"))));
-        let inputs = &timeline.inputs;
-        let quoted = |input: usize, text: &str| {
-            shlex::try_quote(&format!("{input}={text}"))
-                .ok()
-                .map(String::from)
-        };
-        inputs
-            .timestamps
-            .iter()
-            .for_each(|(input, file)| add("timestamps", quoted(*input, &file.to_string_lossy())));
-        inputs
-            .time_column
-            .iter()
-            .for_each(|(input, name)| add("time-column", quoted(*input, name)));
-        inputs
-            .time_unit
-            .iter()
-            .for_each(|(input, unit)| add("time-unit", Some(format!("{input}={unit}"))));
-        for (input, how) in &inputs.sample {
-            let how = if let Sampling::Window(rows) = how {
-                format!("window:{rows}")
-            } else {
-                format!("{how:?}").to_lowercase()
-            };
-            add("sample", Some(format!("{input}={how}")));
-        }
-        add(
-            "hwaccel",
-            (inputs.hwaccel != Default::default()).then(|| inputs.hwaccel.to_string()),
-        );
-        add("rtsp-transport", chosen(inputs.rtsp_transport));
-        add("latency", timeline.latency.as_ref().map(exact));
-        add(
-            "encoder",
-            picture
-                .encoder
-                .as_deref()
-                .and_then(|name| shlex::try_quote(name).ok())
-                .map(String::from),
-        );
-        add("align", chosen(timeline.align));
-        add("start", timeline.start.as_ref().map(exact));
-        add("duration", timeline.duration.as_ref().map(exact));
-        add("span", chosen(timeline.span));
-        add("fps", timeline.fps.map(|rate| rate.to_string()));
-        add("lead", timeline.lead.map(|input| input.to_string()));
-        add("match", chosen(timeline.matching));
-        add("tolerance", timeline.tolerance.as_ref().map(exact));
-        let usual = Layout::default_for(timeline.inputs.paths.len());
-        add(
-            "layout",
-            picture
-                .layout
-                .filter(|&layout| layout != usual)
-                .map(|layout| layout.name().to_owned()),
-        );
-        add("size", picture.size.map(|size| size.to_string()));
-        add(
-            "pair",
-            picture
-                .pair
-                .filter(|&pair| pair != (0, 1))
-                .map(|(first, second)| format!("{first},{second}")),
-        );
-        add(
-            "wipe",
-            (picture.wipe != 0.5).then(|| format!("{:.4}", picture.wipe)),
-        );
-        add(
-            "gain",
-            (picture.gain != 1.0).then(|| picture.gain.to_string()),
-        );
-        add(
-            "audio",
-            picture.audio.map(|audio| {
-                if let Audio::Input(input) = audio {
-                    input.to_string()
-                } else {
-                    "none".into()
-                }
-            }),
-        );
-        add("backend", chosen(picture.backend));
-        let flags = [
-            (timeline.unique, " --unique"),
-            (timeline.complete, " --complete"),
-            (picture.labels, " --labels"),
-            (picture.no_labels, " --no-labels"),
-        ];
-        options.extend(
-            flags
-                .into_iter()
-                .filter_map(|(set, flag)| set.then_some(flag)),
-        );
+        line.add_timeline(timeline);
+        line.add_input_options(&timeline.inputs);
+        line.add_picture(&self.picture, timeline.inputs.paths.len());
+        line.0
+    }
+}
 
-        let words: Vec<_> = timeline
-            .inputs
-            .paths
-            .iter()
-            .map(|path| word(path))
-            .collect();
-        [
-            b"syncview ".as_slice(),
-            &words.join(&b' '),
-            options.as_bytes(),
-        ]
-        .concat()
+/// A line for a POSIX shell.
+struct CommandLine(Vec<u8>);
+
+impl CommandLine {
+    fn add_timeline(&mut self, timeline: &Timeline) {
+        for (input, offset) in &timeline.offset {
+            self.add_for_input("--offset", *input, exact(offset));
+        }
+        for (input, drift) in &timeline.drift {
+            self.add_for_input("--drift", *input, drift);
+        }
+        self.add_option("--latency", timeline.latency.as_ref().map(exact));
+        self.add_choice("--align", timeline.align);
+        self.add_option("--start", timeline.start.as_ref().map(exact));
+        self.add_option("--duration", timeline.duration.as_ref().map(exact));
+        self.add_choice("--span", timeline.span);
+        self.add_option("--fps", timeline.fps);
+        self.add_option("--lead", timeline.lead);
+        self.add_choice("--match", timeline.matching);
+        self.add_option("--tolerance", timeline.tolerance.as_ref().map(exact));
+        self.add_flag("--unique", timeline.unique);
+        self.add_flag("--complete", timeline.complete);
+    }
+
+    fn add_input_options(&mut self, inputs: &Inputs) {
+        for (input, track) in &inputs.stream {
+            self.add_for_input("--stream", *input, track);
+        }
+        for (input, rate) in &inputs.input_rate {
+            self.add_for_input("--input-rate", *input, rate);
+        }
+        for (input, file) in &inputs.timestamps {
+            self.add_text("--timestamps", &format!("{input}={}", file.display()));
+        }
+        for (input, name) in &inputs.time_column {
+            self.add_text("--time-column", &format!("{input}={name}"));
+        }
+        for (input, unit) in &inputs.time_unit {
+            self.add_for_input("--time-unit", *input, unit);
+        }
+        for (input, sampling) in &inputs.sample {
+            self.add_for_input("--sample", *input, sampling);
+        }
+        if inputs.hwaccel != Hwaccel::default() {
+            self.add("--hwaccel", &inputs.hwaccel);
+        }
+        self.add_choice("--rtsp-transport", inputs.rtsp_transport);
+    }
+
+    fn add_picture(&mut self, picture: &Picture, input_count: usize) {
+        let usual_layout = Layout::default_for(input_count);
+        self.add_option("--layout", picture.layout.filter(|&it| it != usual_layout));
+        self.add_option("--size", picture.size);
+        if let Some((first, second)) = picture.pair.filter(|&pair| pair != (0, 1)) {
+            self.add("--pair", format!("{first},{second}"));
+        }
+        if picture.wipe != 0.5 {
+            self.add("--wipe", format!("{:.4}", picture.wipe));
+        }
+        if picture.gain != 1.0 {
+            self.add("--gain", picture.gain);
+        }
+        match picture.audio {
+            Some(Audio::Input(input)) => self.add("--audio", input),
+            Some(_) => self.add("--audio", "none"),
+            None => {}
+        }
+        if let Some(encoder) = &picture.encoder {
+            self.add_text("--encoder", encoder);
+        }
+        self.add_choice("--backend", picture.backend);
+        self.add_flag("--labels", picture.labels);
+        self.add_flag("--no-labels", picture.no_labels);
+    }
+
+    /// Adds a path so that syncview takes it for neither an option nor a command.
+    fn add_input(&mut self, path: &Path) {
+        let redacted = path.to_str().map(syncview::redact);
+        let name = match &redacted {
+            Some(text) => text.as_bytes(),
+            None => path.as_os_str().as_encoded_bytes(),
+        };
+        let is_like_option = name.len() > 1 && name.starts_with(b"-");
+        let is_like_command = path
+            .to_str()
+            .is_some_and(|name| name == "help" || Command::has_subcommand(name));
+        if is_like_option || is_like_command {
+            self.add_quoted(&[b"./", name].concat());
+        } else {
+            self.add_quoted(name);
+        }
+    }
+
+    /// Adds an option whose value is the user's own text.
+    fn add_text(&mut self, option: &str, text: &str) {
+        self.add_word(option.as_bytes());
+        self.add_quoted(text.as_bytes());
+    }
+
+    fn add_for_input(&mut self, option: &str, input: usize, value: impl Display) {
+        self.add(option, format!("{input}={value}"));
+    }
+
+    fn add_choice<T: Choice + Default>(&mut self, option: &str, value: T) {
+        if value != T::default() {
+            self.add(option, value);
+        }
+    }
+
+    fn add_option(&mut self, option: &str, value: Option<impl Display>) {
+        if let Some(value) = value {
+            self.add(option, value);
+        }
+    }
+
+    fn add_flag(&mut self, flag: &str, is_set: bool) {
+        if is_set {
+            self.add_word(flag.as_bytes());
+        }
+    }
+
+    /// Adds an option whose value needs no quoting.
+    fn add(&mut self, option: &str, value: impl Display) {
+        self.add_word(format!("{option} {value}").as_bytes());
+    }
+
+    fn add_quoted(&mut self, word: &[u8]) {
+        // Quoting refuses only a zero byte, which neither a path nor an argument can hold.
+        let quoted = shlex::bytes::try_quote(word).unwrap_or_default();
+        self.add_word(&quoted);
+    }
+
+    fn add_word(&mut self, word: &[u8]) {
+        self.0.push(b' ');
+        self.0.extend_from_slice(word);
     }
 }
 
@@ -178,11 +176,12 @@ mod tests {
     #[test]
     fn every_option_survives_the_round_trip() {
         let given = parse(
-            r#"syncview "it's \$HOME; é.mp4" b.mp4 c.mp4 --offset 1=-200ms --offset 2=12f --drift 1=-3.5 --stream 0=2
-               --input-rate 2=29.97 --align timestamps --start 1:00.000000001 --duration 10 --span overlap --lead 1
-               --match nearest --tolerance 2f --complete --layout diff --size 640x360 --pair 2,0 --wipe 0.25 --gain 8
-               --timestamps '0=a b.csv' --time-column '0=t (s)' --time-unit 0=us --sample 1=window:4 --sample 2=linear
-               --audio none --backend cpu --no-labels"#,
+            r#"syncview "it's \$HOME; é.mp4" b.mp4 c.mp4 --offset 1=-200ms --offset 2=12f
+               --drift 1=-3.5 --stream 0=2 --input-rate 2=29.97 --align timestamps
+               --start 1:00.000000001 --duration 10 --span overlap --lead 1 --match nearest
+               --tolerance 2f --complete --layout diff --size 640x360 --pair 2,0 --wipe 0.25
+               --gain 8 --timestamps '0=a b.csv' --time-column '0=t (s)' --time-unit 0=us
+               --sample 1=window:4 --sample 2=linear --audio none --backend cpu --no-labels"#,
         );
         let line = String::from_utf8(given.show.command_line()).unwrap();
         assert_eq!(

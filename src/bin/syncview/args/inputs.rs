@@ -1,0 +1,126 @@
+//! The options that every command has: what is read.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use clap::Args;
+use syncview::{Hwaccel, Input, Rate, Result, RtspTransport, Sampling, TimeUnit};
+
+use super::check_input;
+use crate::names::choice;
+use crate::usage;
+
+/// Parses `N=VALUE` into the number of an input and a value for it.
+pub(super) fn numbered<T: FromStr<Err: Display>>(text: &str) -> Result<(usize, T), String> {
+    const ADVICE: &str = "write the input's number first, as in 1=VALUE";
+    let (number, value) = text.split_once('=').ok_or(ADVICE)?;
+    let input = number.parse().map_err(|_| ADVICE)?;
+    let value = value.parse().map_err(|error: T::Err| error.to_string())?;
+    Ok((input, value))
+}
+
+/// Gives each of an option's values to the input that it names, through `set`.
+pub(super) fn apply<T: Clone>(
+    inputs: &mut [Input],
+    option: &str,
+    values: &[(usize, T)],
+    set: fn(Input, T) -> Input,
+) -> Result<()> {
+    let mut named = Vec::new();
+    for (input, value) in values.iter().cloned() {
+        check_input(option, input, inputs.len())?;
+        if named.contains(&input) {
+            return Err(usage(format!(
+                "{option} is given twice for input {input}; keep one"
+            )));
+        }
+        named.push(input);
+        inputs[input] = set(inputs[input].clone(), value);
+    }
+    Ok(())
+}
+
+#[derive(Debug, Clone, Args)]
+pub struct Inputs {
+    /// Videos, numbered images (frame%04d.png), URLs, cameras (/dev/video0), - for standard input,
+    /// tables (.csv .tsv .txt .jsonl) or arrays (.npy)
+    #[arg(value_name = "INPUT", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// Reads this track of input N, as `probe` numbers them
+    #[arg(long, value_name = "N=INDEX", value_parser = numbered::<usize>)]
+    pub stream: Vec<(usize, usize)>,
+    /// The frame rate of numbered images or a raw stream [default: 25]
+    #[arg(long, value_name = "N=R", value_parser = numbered::<Rate>)]
+    pub input_rate: Vec<(usize, Rate)>,
+    /// What decodes video: none, auto, or hardware such as cuda, vaapi, videotoolbox or d3d11va
+    #[arg(long, value_name = "NAME", default_value = "none")]
+    pub hwaccel: Hwaccel,
+    /// How RTSP cameras send their packets; auto prefers TCP
+    #[arg(
+        long,
+        value_name = "HOW",
+        value_parser = choice::<RtspTransport>(),
+        default_value = "auto",
+        help_heading = "Live"
+    )]
+    pub rtsp_transport: RtspTransport,
+    /// Takes the times of input N's frames, or of an array's rows, from a table with one row each
+    #[arg(long, value_name = "N=FILE", value_parser = numbered::<PathBuf>, help_heading = "Tables")]
+    pub timestamps: Vec<(usize, PathBuf)>,
+    /// The time column of table N, or of its timestamps, by name or number
+    #[arg(long, value_name = "N=NAME", value_parser = numbered::<String>, help_heading = "Tables")]
+    pub time_column: Vec<(usize, String)>,
+    /// That column's unit: s, ms, us or ns
+    #[arg(
+        long,
+        value_name = "N=UNIT",
+        value_parser = numbered::<TimeUnit>,
+        help_heading = "Tables"
+    )]
+    pub time_unit: Vec<(usize, TimeUnit)>,
+    /// What a set takes of table N: hold (the matched row), linear, or window:K (the last K rows)
+    #[arg(long, value_name = "N=HOW", value_parser = numbered::<Sampling>, help_heading = "Tables")]
+    pub sample: Vec<(usize, Sampling)>,
+}
+
+impl Inputs {
+    /// The inputs, each with its own options.
+    pub fn list(&self) -> Result<Vec<Input>> {
+        let from_stdin = self.paths.iter().filter(|path| path.as_os_str() == "-");
+        if from_stdin.count() > 1 {
+            return Err(usage("standard input can be read only once; name - once"));
+        }
+
+        let mut list = Vec::new();
+        for path in &self.paths {
+            let input = Input::new(path)
+                .hwaccel(self.hwaccel.clone())
+                .rtsp_transport(self.rtsp_transport);
+            list.push(input);
+        }
+        apply(&mut list, "--stream", &self.stream, Input::track)?;
+        apply(&mut list, "--input-rate", &self.input_rate, Input::rate)?;
+        apply(
+            &mut list,
+            "--timestamps",
+            &self.timestamps,
+            Input::timestamps,
+        )?;
+        apply(
+            &mut list,
+            "--time-column",
+            &self.time_column,
+            Input::time_column,
+        )?;
+        apply(&mut list, "--time-unit", &self.time_unit, Input::time_unit)?;
+        apply(&mut list, "--sample", &self.sample, Input::sample)?;
+        Ok(list)
+    }
+
+    /// Every file that is read, and so must not be written.
+    pub fn files(&self) -> impl Iterator<Item = &Path> + Clone {
+        let side_files = self.timestamps.iter().map(|(_, path)| path);
+        self.paths.iter().chain(side_files).map(PathBuf::as_path)
+    }
+}

@@ -1,0 +1,147 @@
+//! The one place where kinds of input are recognised.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use super::deadline::Deadline;
+use super::index::StampIndex;
+use super::placement::Placement;
+use super::reader::InputReader;
+use super::table::TableFile;
+use super::{DamageCount, Input, InputInfo, Source, table, video};
+use crate::{Error, Result};
+
+/// Gives `None` for an input of another kind. Fails if the input is of its kind, but has an option
+/// that the kind does not take.
+type Recogniser = fn(&Request<'_>) -> Result<Option<Box<dyn Kind>>>;
+
+/// The kinds that are known by a name or an option. The first to claim an input gets it.
+const KINDS: &[Recogniser] = &[table::recognise];
+
+/// Decides what kind each input is, without opening any. `stop` will end their reads, once set.
+pub(crate) fn recognise_all(
+    inputs: &[Input],
+    stop: &Arc<AtomicBool>,
+) -> Result<Vec<Box<dyn Kind>>> {
+    let mut kinds = Vec::new();
+    for (number, input) in inputs.iter().enumerate() {
+        let request = Request {
+            input,
+            number,
+            stop,
+        };
+        kinds.push(recognise(&request)?);
+    }
+    Ok(kinds)
+}
+
+fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
+    for recogniser in KINDS {
+        if let Some(kind) = recogniser(request)? {
+            return Ok(kind);
+        }
+    }
+    // FFmpeg knows its formats by their content, so whatever is left is tried as a video.
+    video::recognise(request)
+}
+
+/// An input whose kind is known, and which is ready to be opened on any thread.
+pub(crate) trait Kind: Send {
+    /// Whether it decodes pictures. That is slow enough to be given a thread and a share of the
+    /// cores.
+    fn decodes(&self) -> bool;
+
+    /// Set if FFmpeg can open it by itself. Only such an input can be live, or be lined up by its
+    /// sound or motion.
+    fn source(&self) -> Option<&Source> {
+        None
+    }
+
+    /// Opens it, and reads as much as is needed to describe it. Starts no thread.
+    fn open(self: Box<Self>, options: OpenOptions, deadline: Deadline<'_>) -> Result<Opened>;
+}
+
+/// What a session allows each input, and wants of it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct OpenOptions {
+    pub decoder_threads: usize,
+    /// For recent frames, so that short seeks back need no decoding.
+    pub cache_bytes: usize,
+    /// Whether each tensor comes with the rows around it.
+    pub traces: bool,
+}
+
+/// An open input.
+pub(crate) struct Opened {
+    pub reader: Box<dyn InputReader>,
+    pub details: Details,
+}
+
+/// What is known of an open input. Its reader may be busy on another thread, so none of this asks
+/// the reader.
+#[derive(Clone)]
+pub(crate) struct Details {
+    pub info: InputInfo,
+    pub placement: Placement,
+    /// `None` if the input can be read only once.
+    pub index: Option<Arc<dyn StampIndex>>,
+    pub damage: Option<DamageCount>,
+    /// Where the track that `info.sound` names is read from.
+    pub sound_source: Option<Source>,
+    /// The shape of what a set takes, if it is a tensor stream.
+    pub tensor_shape: Option<Vec<usize>>,
+}
+
+impl Details {
+    /// For an input that has none of the optional parts.
+    pub fn new(info: InputInfo, placement: Placement) -> Self {
+        Self {
+            info,
+            placement,
+            index: None,
+            damage: None,
+            sound_source: None,
+            tensor_shape: None,
+        }
+    }
+}
+
+/// One of a session's inputs, as a kind is asked about it.
+pub(crate) struct Request<'a> {
+    pub input: &'a Input,
+    /// Its place among the session's inputs.
+    pub number: usize,
+    /// Ends every open and read of the input, once set.
+    pub stop: &'a Arc<AtomicBool>,
+}
+
+impl Request<'_> {
+    /// Whether the input's name ends in one of these, in either case.
+    pub fn has_extension(&self, extensions: &[&str]) -> bool {
+        table::has_extension(&self.input.path, extensions)
+    }
+
+    /// The error for an option that this input cannot take.
+    pub fn refusal(&self, cause: &str) -> Error {
+        Error::usage(cause)
+            .with_path(&self.input.path)
+            .with_input(self.number)
+    }
+
+    /// The file at `path`, to be read with this input's options for a time column.
+    pub fn table_file(&self, path: &Path) -> TableFile {
+        TableFile {
+            path: path.to_owned(),
+            time_column: self.input.time_column.clone(),
+            time_unit: self.input.time_unit,
+            input: self.number,
+        }
+    }
+
+    /// The file that gives this input's times, if there is one.
+    pub fn timestamps(&self) -> Option<TableFile> {
+        let path = self.input.timestamps.as_ref()?;
+        Some(self.table_file(path))
+    }
+}

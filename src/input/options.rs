@@ -1,0 +1,139 @@
+//! What the caller asks to be read, and where it goes on the timeline.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::table::{self, Pushed, RowSender, Sampling, TimeUnit};
+use super::{Hwaccel, RtspTransport};
+use crate::error::shown;
+use crate::{Length, Rate, Time};
+
+/// A video or a tensor stream, and where it goes on the timeline.
+#[derive(Clone)]
+pub struct Input {
+    pub(crate) path: PathBuf,
+    pub(crate) offset: Length,
+    pub(crate) drift_ppm: f64,
+    pub(crate) track: Option<usize>,
+    pub(crate) rate: Option<Rate>,
+    pub(crate) sampling: Sampling,
+    pub(crate) hwaccel: Hwaccel,
+    pub(crate) transport: RtspTransport,
+    pub(crate) timestamps: Option<PathBuf>,
+    pub(crate) time_column: Option<String>,
+    pub(crate) time_unit: Option<TimeUnit>,
+    /// Set if the rows come from the caller. The path is then only a name.
+    pub(crate) pushed: Option<Arc<Pushed>>,
+}
+
+impl Input {
+    /// An input that is read from a path or an address. That can be:
+    ///
+    /// - a video file, or a pattern of numbered images such as `frame%04d.png`;
+    /// - a named pipe, or `-` for standard input;
+    /// - a URL, an `.sdp` file or a V4L2 device;
+    /// - a table (`.csv`, `.tsv`, `.txt`, `.jsonl`) or an array (`.npy`).
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self {
+            path: path.into(),
+            offset: Time::ZERO.into(),
+            drift_ppm: 0.0,
+            track: None,
+            rate: None,
+            sampling: Sampling::Hold,
+            hwaccel: Hwaccel::None,
+            transport: RtspTransport::Auto,
+            timestamps: None,
+            time_column: None,
+            time_unit: None,
+            pushed: None,
+        }
+    }
+
+    /// A tensor stream with rows of this shape, which another thread provides.
+    ///
+    /// Opening a session waits for its first two rows, and each set waits for the row after it.
+    pub fn pushed(name: &str, shape: &[usize]) -> (Self, RowSender) {
+        let (pushed, sender) = table::channel(shape);
+        let mut input = Self::new(name);
+        input.pushed = Some(pushed);
+        (input, sender)
+    }
+
+    /// Delays the input. A negative offset cuts off its head. An offset in frames counts this
+    /// input's own frames.
+    pub fn offset(mut self, offset: impl Into<Length>) -> Self {
+        self.offset = offset.into();
+        self
+    }
+
+    /// Stretches the input's clock by this many parts per million.
+    pub fn drift(mut self, drift_ppm: f64) -> Self {
+        self.drift_ppm = drift_ppm;
+        self
+    }
+
+    /// Reads this track instead of the default video track. Tracks of all kinds count, from 0.
+    pub fn track(mut self, track: usize) -> Self {
+        self.track = Some(track);
+        self
+    }
+
+    /// The frame rate of numbered images or of a raw stream, which is otherwise 25.
+    pub fn rate(mut self, rate: Rate) -> Self {
+        self.rate = Some(rate);
+        self
+    }
+
+    /// What decodes a video.
+    pub fn hwaccel(mut self, hwaccel: Hwaccel) -> Self {
+        self.hwaccel = hwaccel;
+        self
+    }
+
+    /// How the packets of an RTSP camera travel.
+    pub fn rtsp_transport(mut self, transport: RtspTransport) -> Self {
+        self.transport = transport;
+        self
+    }
+
+    /// Takes the times of a video's frames, or of an array's rows, from another file. That is a
+    /// table or a one-dimensional array, with one row for each frame.
+    pub fn timestamps(mut self, file: impl Into<PathBuf>) -> Self {
+        self.timestamps = Some(file.into());
+        self
+    }
+
+    /// The name, or the number from 0, of the time column of a table or of the timestamps.
+    pub fn time_column(mut self, name: impl Into<String>) -> Self {
+        self.time_column = Some(name.into());
+        self
+    }
+
+    /// The unit of the time column.
+    pub fn time_unit(mut self, unit: TimeUnit) -> Self {
+        self.time_unit = Some(unit);
+        self
+    }
+
+    /// What a set takes of a tensor stream.
+    pub fn sample(mut self, sampling: Sampling) -> Self {
+        self.sampling = sampling;
+        self
+    }
+}
+
+impl std::fmt::Debug for Input {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Input")
+            .field("path", &shown(&self.path))
+            .field("offset", &self.offset)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<P: Into<PathBuf>> From<P> for Input {
+    fn from(path: P) -> Self {
+        Self::new(path)
+    }
+}

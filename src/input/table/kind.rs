@@ -1,0 +1,168 @@
+//! Tensor streams as a kind of input.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::stream::Stream;
+use super::{MeasuredRate, RowSource, Rows, Sampling, TableFile, TableInfo, npy, text};
+use crate::input::InputInfo;
+use crate::input::deadline::Deadline;
+use crate::input::index::{StampIndex, Stamps, Totals};
+use crate::input::kind::{Details, Kind, OpenOptions, Opened, Request};
+use crate::input::placement::Placement;
+use crate::{Error, ErrorKind, Result, Setting, Time};
+
+const TEXT_EXTENSIONS: &[&str] = &[
+    "csv", "tsv", "tab", "txt", "log", "jsonl", "ndjson", "json", "tum",
+];
+
+/// Claims pushed rows, arrays and tables.
+pub(crate) fn recognise(request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> {
+    let input = request.input;
+    let Some(source) = row_source(request)? else {
+        return Ok(None);
+    };
+    if input.track.is_some() || input.rate.is_some() {
+        return Err(request.refusal("is a tensor stream, so it takes no track or input rate"));
+    }
+    Ok(Some(Box::new(TensorStream {
+        path: input.path.clone(),
+        source,
+        sampling: input.sampling,
+    })))
+}
+
+fn row_source(request: &Request<'_>) -> Result<Option<Arc<dyn RowSource>>> {
+    let input = request.input;
+    if let Some(pushed) = &input.pushed {
+        return Ok(Some(pushed.clone()));
+    }
+
+    let file = request.table_file(&input.path);
+    if request.has_extension(&["npy"]) {
+        let Some(times) = request.timestamps() else {
+            let error = request.refusal("is an array, which has no times");
+            return Err(error.with_cure("give them with {}", &[Setting::Timestamps]));
+        };
+        return Ok(Some(Arc::new(Array { file, times })));
+    }
+
+    // Naming a time column makes a table of any file, unless the column is a side file's.
+    let names_own_column = input.time_column.is_some() && input.timestamps.is_none();
+    if !request.has_extension(TEXT_EXTENSIONS) && !names_own_column {
+        return Ok(None);
+    }
+    if input.timestamps.is_some() {
+        return Err(request.refusal("is a table, which has its own times and takes no others"));
+    }
+    Ok(Some(Arc::new(TextTable(file))))
+}
+
+/// Delimited text or JSON lines.
+struct TextTable(TableFile);
+
+impl RowSource for TextTable {
+    fn open(&self) -> Result<(Box<dyn Rows>, TableInfo)> {
+        text::open(&self.0)
+    }
+}
+
+/// An `.npy` array, and the file that gives its rows' times.
+struct Array {
+    file: TableFile,
+    times: TableFile,
+}
+
+impl RowSource for Array {
+    fn open(&self) -> Result<(Box<dyn Rows>, TableInfo)> {
+        npy::open(&self.file, &self.times)
+    }
+}
+
+/// Any source of rows as an input. Its stamps are nanoseconds.
+struct TensorStream {
+    path: PathBuf,
+    source: Arc<dyn RowSource>,
+    sampling: Sampling,
+}
+
+impl Kind for TensorStream {
+    fn decodes(&self) -> bool {
+        false
+    }
+
+    fn open(self: Box<Self>, options: OpenOptions, deadline: Deadline<'_>) -> Result<Opened> {
+        let (rows, table) = self.source.open()?;
+        let mut stream = Stream::new(
+            self.source.clone(),
+            rows,
+            &table.shape,
+            self.sampling,
+            options.traces,
+        )?;
+
+        let first_times = stream.read_first_times(deadline)?;
+        let Some(&first_pts) = first_times.first() else {
+            let error = Error::new(ErrorKind::Input, "holds no row of data");
+            return Err(error.with_path(&self.path));
+        };
+        let rate = MeasuredRate::of(&first_times);
+        stream.last_row_lasts = rate.usual.interval();
+
+        let tensor_shape = self.sampling.shape(&table.shape);
+        let info = InputInfo {
+            path: self.path,
+            video: None,
+            table: Some(table),
+            sound: None,
+            rate: rate.usual,
+            variable_rate: rate.varies,
+            still: first_times.len() == 1,
+            live: false,
+            first_pts,
+            stated_duration: None,
+        };
+        let mut details = Details::new(info, Placement::in_nanoseconds(first_pts));
+        details.tensor_shape = Some(tensor_shape);
+        if self.source.can_reopen() {
+            details.index = Some(Arc::new(RowIndex {
+                source: self.source,
+                first: first_pts,
+                last_row_lasts: rate.usual.interval(),
+            }));
+        }
+        Ok(Opened {
+            reader: Box::new(stream),
+            details,
+        })
+    }
+}
+
+/// Finds the rows' times by reading them all again, which keeps nothing in memory.
+struct RowIndex {
+    source: Arc<dyn RowSource>,
+    first: Time,
+    last_row_lasts: Time,
+}
+
+impl StampIndex for RowIndex {
+    fn stamps(&self) -> Result<Stamps> {
+        let (mut rows, _) = self.source.open()?;
+        let rows = std::iter::from_fn(move || rows.next().transpose());
+        Ok(Box::new(rows.map(|row| Ok(row?.time.as_nanos()))))
+    }
+
+    fn totals(&self) -> Result<Totals> {
+        let mut frames = 0;
+        let mut last_stamp = self.first.as_nanos();
+        for stamp in self.stamps()? {
+            frames += 1;
+            last_stamp = stamp?;
+        }
+        Ok(Totals {
+            frames,
+            last_stamp,
+            end_stamp: last_stamp.saturating_add(self.last_row_lasts.as_nanos()),
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! Video as a kind of input.
+
+use std::sync::Arc;
+
+use super::side_times::SideTimes;
+use crate::Result;
+use crate::input::Source;
+use crate::input::deadline::Deadline;
+use crate::input::index::{StampIndex, Stamps, Totals};
+use crate::input::kind::{Details, Kind, OpenOptions, Opened, Request};
+use crate::input::placement::Placement;
+use crate::input::reader::{Content, Event, InputReader, Schedule, SeekTarget, StampedFrame};
+use crate::input::table::{Sampling, TableFile};
+
+/// Takes any input for a video. Fails if it has an option that only a tensor stream takes.
+pub(crate) fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
+    let input = request.input;
+    if input.time_unit.is_some() && input.timestamps.is_none() {
+        let cause = "is not a table and has no timestamps file, so it takes no time unit";
+        return Err(request.refusal(cause));
+    }
+    if input.sampling != Sampling::Hold {
+        return Err(request.refusal("is a video, and only tensor streams are sampled"));
+    }
+    let source = Source {
+        path: input.path.clone(),
+        track: input.track,
+        rate: input.rate,
+        hwaccel: input.hwaccel.clone(),
+        transport: input.transport,
+        stop: request.stop.clone(),
+    };
+    Ok(Box::new(Video {
+        source,
+        timestamps: request.timestamps(),
+    }))
+}
+
+struct Video {
+    source: Source,
+    /// A file that gives the frames' times in place of their own.
+    timestamps: Option<TableFile>,
+}
+
+impl Kind for Video {
+    fn decodes(&self) -> bool {
+        true
+    }
+
+    fn source(&self) -> Option<&Source> {
+        Some(&self.source)
+    }
+
+    // The source's own stop flag ends a slow open, from inside FFmpeg.
+    fn open(self: Box<Self>, options: OpenOptions, _: Deadline<'_>) -> Result<Opened> {
+        let (frames, info) =
+            super::Reader::open(&self.source, options.decoder_threads, options.cache_bytes)?;
+        let (time_base, first_stamp) = frames.clock();
+        let packet_index = frames.index.clone();
+
+        let mut details = Details::new(info, Placement::new(time_base, first_stamp));
+        details.damage = Some(frames.damage());
+        details.sound_source = Some(self.source.clone());
+        if let Some(index) = &packet_index {
+            details.index = Some(Arc::new(index.clone()));
+        }
+        let reader = VideoReader {
+            frames,
+            schedule: None,
+            previous: None,
+        };
+        let opened = Opened {
+            reader: Box::new(reader),
+            details,
+        };
+
+        let Some(file) = &self.timestamps else {
+            return Ok(opened);
+        };
+        let Some(packet_index) = packet_index else {
+            let cause = "a pipe cannot take timestamps; save it to a file";
+            return Err(self.source.error(cause));
+        };
+        let side_times = SideTimes::read(file, &self.source, packet_index)?;
+        Ok(side_times.apply_to(opened))
+    }
+}
+
+/// A video's frames, without those that the sets to come cannot take.
+struct VideoReader {
+    frames: super::Reader,
+    schedule: Option<Schedule>,
+    /// The frame that was handed out last, unless there has been a seek since.
+    previous: Option<Position>,
+}
+
+#[derive(Clone, Copy)]
+struct Position {
+    number: u64,
+    stamp: i64,
+}
+
+impl InputReader for VideoReader {
+    fn seek(&mut self, target: SeekTarget, deadline: Deadline<'_>) -> Result<Option<i64>> {
+        self.schedule = target.schedule;
+        self.previous = None;
+        self.frames.seek(target.stamp, || deadline.is_cancelled())?;
+        deadline.check()?;
+        Ok(None)
+    }
+
+    fn read(&mut self, _held: usize, deadline: Deadline<'_>) -> Result<Event> {
+        let mut skipped_after = None;
+        if let (Some(previous), Some(schedule)) = (self.previous, self.schedule) {
+            let next_set = schedule.next_set(previous.stamp);
+            if self.frames.skip_to(next_set, || deadline.is_cancelled())? {
+                skipped_after = Some(previous.number);
+            }
+        }
+        deadline.check()?;
+
+        let Some(decoded) = self.frames.next()? else {
+            let stamp = self.frames.end();
+            return Ok(Event::End { stamp });
+        };
+        self.previous = Some(Position {
+            number: decoded.number,
+            stamp: decoded.stamp,
+        });
+        // A gap in the numbers that was not skipped on purpose is damage, and is not counted here.
+        let passed_over = match skipped_after {
+            Some(previous) => decoded.number.saturating_sub(previous + 1),
+            None => 0,
+        };
+        Ok(Event::Frame(StampedFrame {
+            number: decoded.number,
+            stamp: decoded.stamp,
+            content: Content::Video(decoded.frame),
+            passed_over,
+        }))
+    }
+}
+
+impl StampIndex for super::Index {
+    fn stamps(&self) -> Result<Stamps> {
+        Ok(Box::new(super::Index::stamps(self.clone())))
+    }
+
+    fn lists_frames(&self) -> bool {
+        super::Index::lists_frames(self)
+    }
+
+    fn at_or_before(&self, stamp: i64) -> Result<Option<i64>> {
+        super::Index::at_or_before(self, stamp)
+    }
+
+    fn totals(&self) -> Result<Totals> {
+        let (frames, last_stamp, end_stamp) = self.extent()?;
+        Ok(Totals {
+            frames,
+            last_stamp,
+            end_stamp,
+        })
+    }
+}

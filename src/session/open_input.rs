@@ -1,0 +1,188 @@
+//! One of a session's inputs, of whatever kind: it turns a reader's stamps into places on the
+//! timeline.
+
+use std::sync::Arc;
+
+use super::Frame;
+use crate::input::deadline::Deadline;
+use crate::input::index::FrameIndex;
+use crate::input::kind::{Details, Opened};
+use crate::input::placement::Placement;
+use crate::input::reader::{Chosen, Event, InputReader, Schedule, SeekTarget};
+use crate::input::{InputInfo, SoundTrack};
+use crate::sync::{Sample, Synchronizer};
+use crate::{Error, ErrorKind, Rate, Result, Time};
+
+/// Passing over frames pays only if an input has more than this many for each set.
+const MIN_FRAMES_A_SET_TO_SKIP: f64 = 2.0;
+
+pub(super) struct OpenInput {
+    number: usize,
+    pub details: Details,
+    /// `None` for a live input, whose frames arrive at the session's hub.
+    reader: Option<Box<dyn InputReader>>,
+    /// Frames before the one of this number are read, but kept from the synchronizer.
+    pub first_wanted: u64,
+}
+
+/// Adds to an error which input it came from. An interruption is no input's fault.
+pub(super) fn from_input(error: Error, number: usize) -> Error {
+    match error.kind() {
+        ErrorKind::Interrupted => error,
+        _ => error.with_input(number),
+    }
+}
+
+impl OpenInput {
+    pub fn new(number: usize, opened: Opened) -> Self {
+        Self {
+            number,
+            details: opened.details,
+            reader: Some(opened.reader),
+            first_wanted: 0,
+        }
+    }
+
+    pub fn live(number: usize, info: InputInfo) -> Self {
+        let placement = Placement::in_nanoseconds(info.first_pts);
+        Self {
+            number,
+            details: Details::new(info, placement),
+            reader: None,
+            first_wanted: 0,
+        }
+    }
+
+    /// The first frame's time, counted from the origin of the input's clock map.
+    fn first_since_origin(&self) -> Time {
+        self.details.info.first_pts - self.details.placement.origin()
+    }
+
+    /// The first frame's place on the timeline.
+    pub fn start(&self) -> Time {
+        self.details.placement.map.place(self.first_since_origin())
+    }
+
+    pub fn index(&self) -> Option<FrameIndex> {
+        Some(FrameIndex {
+            index: self.details.index.clone()?,
+            placement: self.details.placement,
+        })
+    }
+
+    pub fn sound(&self) -> Option<SoundTrack> {
+        let info = &self.details.info;
+        let mut source = self.details.sound_source.clone()?;
+        // The track may be read after the session has gone.
+        source.stop = Arc::default();
+        // The sound keeps its place against the first picture, even where another file gives that
+        // picture's time.
+        let first_picture = info.video.as_ref()?.first_pts;
+        Some(SoundTrack {
+            source,
+            track: info.sound?,
+            origin: first_picture - self.first_since_origin(),
+            map: self.details.placement.map,
+        })
+    }
+
+    /// Goes on from the last frame placed at or before `time`, and returns that frame's place if
+    /// the reader has found it out.
+    ///
+    /// If sets come at a fixed `set_rate`, the frames that none of them can take may be passed
+    /// over.
+    pub fn seek(
+        &mut self,
+        time: Time,
+        set_rate: Option<Rate>,
+        deadline: Deadline<'_>,
+    ) -> Result<Option<Time>> {
+        let Some(reader) = &mut self.reader else {
+            return Ok(None);
+        };
+        let placement = self.details.placement;
+        let frame_rate = self.details.info.rate.as_f64();
+        let schedule = set_rate
+            .filter(|rate| rate.as_f64() * MIN_FRAMES_A_SET_TO_SKIP < frame_rate)
+            .map(|rate| Schedule { rate, placement });
+        if let Some(Schedule { rate, .. }) = schedule {
+            let number = self.number;
+            log::debug!("input {number}: may pass over the frames between {rate} sets a second");
+        }
+
+        let target = SeekTarget {
+            stamp: placement.stamp_at(time),
+            schedule,
+        };
+        let found = reader
+            .seek(target, deadline)
+            .map_err(|error| from_input(error, self.number))?;
+        Ok(found.map(|stamp| placement.place(stamp)))
+    }
+
+    /// The place of the last frame at or before `time`, or of the first if there is none, by the
+    /// index. `None` if the input has no index.
+    pub fn frame_at(&self, time: Time) -> Result<Option<Time>> {
+        let Some(index) = &self.details.index else {
+            return Ok(None);
+        };
+        let placement = &self.details.placement;
+        let found = index
+            .at_or_before(placement.stamp_at(time))
+            .map_err(|error| from_input(error, self.number))?;
+        Ok(Some(match found {
+            Some(stamp) => placement.place(stamp),
+            None => placement.start(),
+        }))
+    }
+
+    /// Gives the synchronizer this input's next frame, or its end.
+    pub fn deliver(
+        &mut self,
+        sync: &mut Synchronizer<Frame>,
+        deadline: Deadline<'_>,
+    ) -> Result<()> {
+        let Some(reader) = &mut self.reader else {
+            return Ok(());
+        };
+        let event = reader
+            .read(sync.held(self.number), deadline)
+            .map_err(|error| from_input(error, self.number))?;
+
+        let placement = &self.details.placement;
+        match event {
+            Event::End { stamp } => {
+                let end = placement.place(stamp);
+                log::debug!("input {}: ends at {end}", self.number);
+                sync.finish(self.number, end);
+            }
+            Event::Frame(read) => {
+                sync.pass_over(self.number, read.passed_over);
+                if read.number >= self.first_wanted {
+                    let pts = placement.pts(read.stamp);
+                    let frame = Frame::new(read.content, pts, placement.elapsed(read.stamp));
+                    let place = placement.place(read.stamp);
+                    sync.push(self.number, Sample::new(read.number, place, frame));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills in what could not be known of a frame until it was chosen for the set at `set_time`.
+    pub fn complete(&mut self, sample: &mut Sample<Frame>, set_time: Time) -> Result<()> {
+        let Some(reader) = &mut self.reader else {
+            // A live input has no first frame to count from, as it may connect many times.
+            sample.value.elapsed = sample.time;
+            return Ok(());
+        };
+        let chosen = Chosen {
+            number: sample.index,
+            set_time,
+            placement: &self.details.placement,
+        };
+        reader
+            .sample(&mut sample.value.content, chosen)
+            .map_err(|error| from_input(error, self.number))
+    }
+}

@@ -1,0 +1,201 @@
+//! Opening a session: its inputs, their clocks, and its first position.
+
+use std::sync::Arc;
+
+use super::hub::Hub;
+use super::open_input::{OpenInput, from_input};
+use super::{Align, Session, SessionBuilder, StopOnDrop, aligning};
+use crate::error::shown;
+use crate::input::deadline::Deadline;
+use crate::input::kind::{self, Kind, OpenOptions};
+use crate::input::live::{self, Liveness};
+use crate::input::threaded::Opening;
+use crate::input::{InputInfo, Source, decoder_threads};
+use crate::sync::Synchronizer;
+use crate::{ClockMap, Error, ErrorKind, Result, Setting, Time};
+
+/// Inputs that begin farther apart than this are on different clocks, such as a file's own and one
+/// that counts from 1970.
+const MAX_GAP_ON_ONE_CLOCK: Time = Time::from_millis(365 * 86_400_000);
+
+pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
+    // Made first, so that a failure below stops the threads that have been started.
+    let stop = StopOnDrop::default();
+    let kinds = kind::recognise_all(&settings.inputs, &stop.0)?;
+
+    let decoder_count = kinds.iter().filter(|kind| kind.decodes()).count().max(1);
+    let options = OpenOptions {
+        decoder_threads: decoder_threads(decoder_count),
+        cache_bytes: settings.cache_bytes / decoder_count,
+        traces: settings.traces,
+    };
+    let live_inputs = open_live_inputs(&settings, &kinds, options)?;
+    let mut inputs = open_inputs(&settings, kinds, live_inputs.infos, options)?;
+    set_clocks(&settings, &mut inputs)?;
+
+    let infos: Vec<_> = inputs.iter().map(|input| &input.details.info).collect();
+    let rules = settings.rules.resolve(&infos);
+    log::debug!("pairing by {rules:?}");
+    let hub = live_inputs.hub;
+    if let Some(hub) = &hub {
+        for (number, input) in inputs.iter().enumerate() {
+            hub.set_offset(number, input.details.placement.map.offset());
+        }
+    }
+
+    let mut session = Session {
+        _stop: stop,
+        sync: Synchronizer::new(inputs.len(), rules),
+        inputs,
+        hub,
+        interrupt: settings.interrupt,
+        needs_seek: true,
+        reached: None,
+    };
+    if let Some(shard) = settings.shard {
+        session.narrow_to(shard)?;
+    }
+    let start = session.rules().start;
+    match settings.after {
+        Some(earlier) => {
+            session.restart(earlier.time.max(start))?;
+            session.sync.skip_through(earlier.number);
+        }
+        None => session.restart(start)?,
+    }
+    Ok(session)
+}
+
+struct LiveInputs {
+    /// `None` if no input is live.
+    hub: Option<Arc<Hub>>,
+    /// For each input, what is known of it if it is live.
+    infos: Vec<Option<InputInfo>>,
+}
+
+/// Starts the inputs that may be live, and waits to see which of them are.
+fn open_live_inputs(
+    settings: &SessionBuilder,
+    kinds: &[Box<dyn Kind>],
+    options: OpenOptions,
+) -> Result<LiveInputs> {
+    let candidates = live_candidates(kinds, settings.rules.latency.is_some());
+    let hub = Hub::new(&candidates, settings.rules.latency_or_default());
+    for (number, source) in candidates.iter().enumerate() {
+        let Some(source) = *source else { continue };
+        log::debug!("input {number}: trying {} as live", shown(&source.path));
+        let hub = hub.clone();
+        let report = move |event| hub.report(number, event);
+        live::spawn(number, source.clone(), options.decoder_threads, report)?;
+    }
+    let has_other_inputs = candidates.iter().any(Option::is_none);
+    let infos = hub.wait_until_ready(has_other_inputs, &settings.interrupt)?;
+
+    for (number, input) in settings.inputs.iter().enumerate() {
+        let changes_clock =
+            settings.align != Align::Start || input.drift_ppm != 0.0 || input.timestamps.is_some();
+        if infos[number].is_some() && changes_clock {
+            let cause = "is live, so its clock is tracked, and it takes no other alignment, \
+                         drift or timestamps; an offset can be given";
+            return Err(Error::usage(cause).with_input(number));
+        }
+    }
+    let any_is_live = infos.iter().any(Option::is_some);
+    Ok(LiveInputs {
+        hub: any_is_live.then_some(hub),
+        infos,
+    })
+}
+
+/// For each input, its source if it may be live.
+fn live_candidates(kinds: &[Box<dyn Kind>], has_latency: bool) -> Vec<Option<&Source>> {
+    let mut sources = kinds.iter().filter_map(|kind| kind.source());
+    let has_camera = sources.any(|source| live::liveness(source) == Liveness::Always);
+    let may_be_live = |source: &&Source| match live::liveness(source) {
+        Liveness::Never => false,
+        Liveness::IfOthersAre => has_latency || has_camera,
+        Liveness::Maybe | Liveness::Always => true,
+    };
+    let candidates = kinds.iter().map(|kind| kind.source().filter(may_be_live));
+    candidates.collect()
+}
+
+/// An input on its way to being open.
+enum Pending {
+    Live(Box<InputInfo>),
+    OnItsThread(Opening),
+    /// Cheap to read, so it is opened and read on the session's own thread.
+    NotStarted(Box<dyn Kind>),
+}
+
+fn open_inputs(
+    settings: &SessionBuilder,
+    kinds: Vec<Box<dyn Kind>>,
+    live_infos: Vec<Option<InputInfo>>,
+    options: OpenOptions,
+) -> Result<Vec<OpenInput>> {
+    // All threads are started before any is waited for, so that the inputs open side by side.
+    let mut all_pending = Vec::new();
+    for (number, (kind, live_info)) in kinds.into_iter().zip(live_infos).enumerate() {
+        let path = &settings.inputs[number].path;
+        all_pending.push(match live_info {
+            Some(info) => Pending::Live(Box::new(info)),
+            None if kind.decodes() => {
+                Pending::OnItsThread(Opening::start(kind, options, number, path)?)
+            }
+            None => Pending::NotStarted(kind),
+        });
+    }
+
+    let deadline = Deadline::never(&*settings.interrupt);
+    let mut inputs = Vec::new();
+    for (number, pending) in all_pending.into_iter().enumerate() {
+        let opened = match pending {
+            Pending::Live(info) => {
+                inputs.push(OpenInput::live(number, *info));
+                continue;
+            }
+            Pending::OnItsThread(opening) => opening.finish(deadline),
+            Pending::NotStarted(kind) => kind.open(options, deadline),
+        };
+        let opened = opened.map_err(|error| from_input(error, number))?;
+        inputs.push(OpenInput::new(number, opened));
+    }
+    Ok(inputs)
+}
+
+/// Gives each input its place on the timeline: the alignment's, and on top of that its own offset
+/// and drift.
+fn set_clocks(settings: &SessionBuilder, inputs: &mut [OpenInput]) -> Result<()> {
+    let shared_origin = match settings.align {
+        Align::Timestamps => inputs.iter().map(|it| it.details.info.first_pts).min(),
+        Align::Start | Align::By(_) => None,
+    };
+    let aligned = aligning::clocks(settings.align, &settings.inputs, &settings.interrupt)?;
+
+    for (number, input) in inputs.iter_mut().enumerate() {
+        let asked = &settings.inputs[number];
+        let offset = aligned[number].offset() + asked.offset.at(input.details.info.rate);
+        let drift_ppm = aligned[number].drift_ppm() + asked.drift_ppm;
+        input.details.placement.shared_origin = shared_origin;
+        input.details.placement.map = ClockMap::new(offset, drift_ppm)?;
+
+        let info = &input.details.info;
+        log::debug!(
+            "input {number}: {} has {} frames a second; its first, stamped {}, is at {}",
+            shown(&info.path),
+            info.rate,
+            info.first_pts,
+            input.start()
+        );
+        if shared_origin.is_some() && input.start() > MAX_GAP_ON_ONE_CLOCK {
+            let cause = "begins more than a year after another input, so they share no clock";
+            let cure = "align by their starts, or give the other inputs' true times with {}";
+            // The cure is for the other inputs, so this one's number is not given.
+            return Err(Error::new(ErrorKind::Input, cause)
+                .with_path(&info.path)
+                .with_cure(cure, &[Setting::Timestamps]));
+        }
+    }
+    Ok(())
+}

@@ -4,50 +4,77 @@ use syncview::Time;
 use syncview::layout::Layout;
 use winit::keyboard::{Key, ModifiersState, NamedKey};
 
+/// Something that the user asks for, by key or by mouse.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Action {
-    Toggle,
-    /// True for forwards.
-    Step(bool),
+    PlayOrPause,
+    Step(Direction),
+    /// Seeks by this much from the time on show.
     Jump(Time),
     Seek(Time),
-    /// Doublings; 0 goes back to normal.
-    Speed(i32),
-    Loop,
-    Mark,
-    Look(Change),
+    Speed(SpeedChange),
+    ToggleLoop,
+    /// Marks the loop's start, then its end, and then clears it.
+    MarkLoop,
+    View(ViewChange),
     Nudge(Nudge),
     /// Finds every input's offset.
     Align,
-    Mute,
+    ToggleMute,
+    /// Takes the sound from the next input that has any.
     NextSound,
-    Fullscreen,
+    ToggleFullscreen,
     Snapshot,
     Export,
-    Help,
+    ToggleHelp,
     /// Closes the help, leaves fullscreen, or quits.
     Escape,
     Quit,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Back,
+    Forward,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SpeedChange {
+    Halve,
+    Double,
+    Reset,
+}
+
 /// A change to how the set is shown.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Change {
-    Layout(Layout),
-    /// True for forwards.
-    NextLayout(bool),
-    /// Moves the first or second of the pair on to the next input.
-    NextInPair(usize),
-    Wipe(f64),
-    Gain(f32),
-    Solo(usize),
+pub enum ViewChange {
+    /// Goes to this layout, or back from it if it is on show.
+    ToggleLayout(Layout),
+    CycleLayout(Direction),
+    /// Moves the first of the pair on to the next input.
+    NextFirst,
+    /// Moves the second of the pair on to the next input.
+    NextSecond,
+    /// Moves the wipe line, which runs from 0 at the left to 1 at the right.
+    MoveWipe(f64),
+    MultiplyGain(f32),
+    /// Shows this input alone, or goes back from that.
+    ToggleSolo(usize),
+    /// Shows the two inputs of the pair alone in turn.
     Flip,
-    /// By a factor, about a point of the pictures, or else about the middle.
-    Zoom(f64, Option<(f64, f64)>),
-    /// By a fraction of the pictures' sides.
-    Pan(f64, f64),
+    Zoom {
+        factor: f64,
+        /// The point of the pictures that stays in place, from 0 to 1 across and down. By default
+        /// it is the one in the middle of the tile.
+        about: Option<(f64, f64)>,
+    },
+    /// Moves the pictures by fractions of their width and height.
+    Pan {
+        right: f64,
+        down: f64,
+    },
     ResetZoom,
-    Labels,
+    ToggleLabels,
     Select(usize),
     SelectNext,
 }
@@ -59,11 +86,17 @@ pub enum Nudge {
     Millis(i64),
 }
 
-/// Topics, each with its keys and what they do.
-pub const HELP: &[(&str, &[(&str, &str)])] = &[
-    (
-        "Play",
-        &[
+/// A part of the list of keys that the window shows.
+pub struct HelpTopic {
+    pub title: &'static str,
+    /// Keys, and what they do.
+    pub keys: &'static [(&'static str, &'static str)],
+}
+
+pub const HELP: &[HelpTopic] = &[
+    HelpTopic {
+        title: "Play",
+        keys: &[
             ("Space", "Play or pause"),
             (", .", "One frame back or forward"),
             ("Left Right", "One second back or forward"),
@@ -75,10 +108,10 @@ pub const HELP: &[(&str, &[(&str, &str)])] = &[
             ("L", "Loop everything"),
             ("m #", "Mute; take sound from the next input"),
         ],
-    ),
-    (
-        "Compare",
-        &[
+    },
+    HelpTopic {
+        title: "Compare",
+        keys: &[
             ("v V", "Next or previous layout"),
             ("w b d", "Wipe, blend or diff, and back"),
             ("p P", "Next input as the pair's second or first"),
@@ -89,86 +122,112 @@ pub const HELP: &[(&str, &[(&str, &str)])] = &[
             ("Drag", "Pan, or move the wipe line"),
             ("t", "Labels on or off"),
         ],
-    ),
-    (
-        "Align",
-        &[
+    },
+    HelpTopic {
+        title: "Align",
+        keys: &[
             ("g", "Find the offsets, by sound, timecode or motion"),
             ("Tab", "Select the next input; a click selects too"),
             ("+ -", "Delay or advance it by a frame"),
             ("Ctrl + -", "By ten frames"),
             ("Alt + -", "By a millisecond"),
         ],
-    ),
-    (
-        "Other",
-        &[
+    },
+    HelpTopic {
+        title: "Other",
+        keys: &[
             ("s", "Save the picture at full resolution"),
             ("e", "Export the layout and loop as a video"),
             ("f", "Fullscreen"),
             ("? q", "These keys; quit"),
         ],
-    ),
+    },
 ];
 
+/// What a key asks for, if anything.
 pub fn for_key(key: &Key, modifiers: ModifiersState) -> Option<Action> {
-    let jump = |seconds: i64| Action::Jump(Time::from_millis(1000 * seconds));
-    let nudge = |sign: i64| match (modifiers.control_key(), modifiers.alt_key()) {
-        (true, _) => Action::Nudge(Nudge::Frames(10 * sign)),
-        (false, true) => Action::Nudge(Nudge::Millis(sign)),
-        (false, false) => Action::Nudge(Nudge::Frames(sign)),
-    };
-    Some(match key.as_ref() {
-        Key::Named(NamedKey::Space) => Action::Toggle,
-        Key::Named(NamedKey::ArrowLeft) => jump(-1),
-        Key::Named(NamedKey::ArrowRight) => jump(1),
-        Key::Named(NamedKey::ArrowDown) => jump(-10),
-        Key::Named(NamedKey::ArrowUp) => jump(10),
-        Key::Named(NamedKey::PageDown) => jump(-60),
-        Key::Named(NamedKey::PageUp) => jump(60),
-        Key::Named(NamedKey::Home) => Action::Seek(Time::ZERO),
-        Key::Named(NamedKey::End) => Action::Seek(Time::MAX),
-        Key::Named(NamedKey::Backspace) => Action::Speed(0),
-        Key::Named(NamedKey::Tab) => Action::Look(Change::SelectNext),
-        Key::Named(NamedKey::Escape) => Action::Escape,
-        Key::Character(text) => match text {
-            "," => Action::Step(false),
-            "." => Action::Step(true),
-            "[" => Action::Speed(-1),
-            "]" => Action::Speed(1),
-            "l" => Action::Mark,
-            "L" => Action::Loop,
-            "g" => Action::Align,
-            "m" => Action::Mute,
-            "#" => Action::NextSound,
-            "+" | "=" => nudge(1),
-            "-" => nudge(-1),
-            "s" => Action::Snapshot,
-            "e" => Action::Export,
-            "f" => Action::Fullscreen,
-            "?" => Action::Help,
-            "q" => Action::Quit,
-            _ => Action::Look(change_for(text)?),
-        },
-        _ => return None,
-    })
+    match key.as_ref() {
+        Key::Named(named) => for_named_key(named),
+        Key::Character(text) => for_character(text, modifiers),
+        _ => None,
+    }
 }
 
-fn change_for(text: &str) -> Option<Change> {
-    Some(match text {
-        "v" | "V" => Change::NextLayout(text == "v"),
-        "w" => Change::Layout(Layout::Wipe),
-        "b" => Change::Layout(Layout::Blend),
-        "d" => Change::Layout(Layout::Diff),
-        "p" => Change::NextInPair(1),
-        "P" => Change::NextInPair(0),
-        "a" => Change::Gain(2.0),
-        "A" => Change::Gain(0.5),
-        "x" => Change::Flip,
-        "z" => Change::Zoom(2.0, None),
-        "Z" => Change::Zoom(0.5, None),
-        "r" => Change::ResetZoom,
-        "t" => Change::Labels,
-        _ => Change::Solo(text.parse().ok()?),
-    })
+fn for_named_key(key: NamedKey) -> Option<Action> {
+    let jump = |seconds: i64| Action::Jump(Time::from_millis(1000 * seconds));
+    let action = match key {
+        NamedKey::Space => Action::PlayOrPause,
+        NamedKey::ArrowLeft => jump(-1),
+        NamedKey::ArrowRight => jump(1),
+        NamedKey::ArrowDown => jump(-10),
+        NamedKey::ArrowUp => jump(10),
+        NamedKey::PageDown => jump(-60),
+        NamedKey::PageUp => jump(60),
+        NamedKey::Home => Action::Seek(Time::ZERO),
+        NamedKey::End => Action::Seek(Time::MAX),
+        NamedKey::Backspace => Action::Speed(SpeedChange::Reset),
+        NamedKey::Tab => Action::View(ViewChange::SelectNext),
+        NamedKey::Escape => Action::Escape,
+        _ => return None,
+    };
+    Some(action)
+}
+
+fn for_character(text: &str, modifiers: ModifiersState) -> Option<Action> {
+    let action = match text {
+        "," => Action::Step(Direction::Back),
+        "." => Action::Step(Direction::Forward),
+        "[" => Action::Speed(SpeedChange::Halve),
+        "]" => Action::Speed(SpeedChange::Double),
+        "l" => Action::MarkLoop,
+        "L" => Action::ToggleLoop,
+        "g" => Action::Align,
+        "m" => Action::ToggleMute,
+        "#" => Action::NextSound,
+        // On many keyboards "=" is "+" without Shift.
+        "+" | "=" => Action::Nudge(nudge(1, modifiers)),
+        "-" => Action::Nudge(nudge(-1, modifiers)),
+        "s" => Action::Snapshot,
+        "e" => Action::Export,
+        "f" => Action::ToggleFullscreen,
+        "?" => Action::ToggleHelp,
+        "q" => Action::Quit,
+        _ => Action::View(view_change_for(text)?),
+    };
+    Some(action)
+}
+
+fn nudge(sign: i64, modifiers: ModifiersState) -> Nudge {
+    if modifiers.control_key() {
+        Nudge::Frames(10 * sign)
+    } else if modifiers.alt_key() {
+        Nudge::Millis(sign)
+    } else {
+        Nudge::Frames(sign)
+    }
+}
+
+fn view_change_for(text: &str) -> Option<ViewChange> {
+    let zoom = |factor| ViewChange::Zoom {
+        factor,
+        about: None,
+    };
+    let change = match text {
+        "v" => ViewChange::CycleLayout(Direction::Forward),
+        "V" => ViewChange::CycleLayout(Direction::Back),
+        "w" => ViewChange::ToggleLayout(Layout::Wipe),
+        "b" => ViewChange::ToggleLayout(Layout::Blend),
+        "d" => ViewChange::ToggleLayout(Layout::Diff),
+        "p" => ViewChange::NextSecond,
+        "P" => ViewChange::NextFirst,
+        "a" => ViewChange::MultiplyGain(2.0),
+        "A" => ViewChange::MultiplyGain(0.5),
+        "x" => ViewChange::Flip,
+        "z" => zoom(2.0),
+        "Z" => zoom(0.5),
+        "r" => ViewChange::ResetZoom,
+        "t" => ViewChange::ToggleLabels,
+        digit => ViewChange::ToggleSolo(digit.parse().ok()?),
+    };
+    Some(change)
 }

@@ -1,23 +1,35 @@
 //! The window.
 //!
-//! The event loop owns a [`model::Model`] and only ever draws. Decoding, sound, measuring and writing files each have a
-//! thread, which wakes the loop when it has news, so a paused viewer does nothing at all.
+//! The event loop owns a [`ViewerState`] and does nothing slower than drawing. Decoding, sound,
+//! measuring and writing files each have a thread, which wakes the loop with a [`ViewerEvent`].
+//! Nothing polls, so a paused viewer uses no CPU at all.
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `window` | The event loop |
+//! | `actions` | What the user can ask for, and the keys for it |
+//! | `state` | Everything that is shown, and how actions change it |
+//! | `input`, `view_settings` | Its parts: each input's offset; layout and zoom |
+//! | `player` | Which set is on show at which time |
+//! | `feed`, `sound`, `tasks` | The other threads |
+//! | `ui`, `screen` | What is drawn, and the GPU objects that it is drawn with |
 
 mod actions;
-mod feeder;
-mod jobs;
-mod lanes;
-mod look;
-mod model;
+mod feed;
+mod input;
 mod player;
 mod screen;
 mod sound;
+mod state;
+mod tasks;
 mod ui;
+mod view_settings;
 mod window;
 
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use state::ViewerState;
 use syncview::align::Survey;
 use syncview::{Error, ErrorKind, Result, Time};
 use winit::event_loop::{EventLoop, EventLoopProxy};
@@ -25,97 +37,152 @@ use winit::event_loop::{EventLoop, EventLoopProxy};
 use crate::args::Show;
 use crate::{console, summary};
 
-/// News from another thread.
-enum Event {
-    /// A set is ready.
-    Wake,
-    Redraw,
+/// What another thread has to report to the event loop.
+enum ViewerEvent {
+    SetReady,
+    /// An input has been read through, so its true end is known.
+    InputScanned,
+    /// A message for the status line.
     Note(String),
-    /// The figures of the pair that was given this ticket.
-    Measured(u64, String),
+    /// The PSNR and SSIM of the pair that was sent with this ticket.
+    Measured {
+        ticket: u64,
+        text: String,
+    },
+    /// The search for the offsets has ended.
     Surveyed(Box<Result<Survey>>),
     Quit,
 }
 
+/// Sends events to the event loop, from any thread.
 #[derive(Clone)]
-struct Waker(EventLoopProxy<Event>);
+struct EventSender(EventLoopProxy<ViewerEvent>);
 
-impl Waker {
-    fn send(&self, event: Event) {
-        // Once the window has closed, nobody needs to know.
+impl EventSender {
+    fn send(&self, event: ViewerEvent) {
+        // This only fails once the window has closed, when the event no longer matters.
         let _ = self.0.send_event(event);
     }
 }
 
+/// The wall clock that pictures and sound both follow. It counts from when it was started.
+#[derive(Debug, Clone, Copy)]
+struct WallClock {
+    epoch: Instant,
+}
+
+impl WallClock {
+    fn start() -> Self {
+        Self {
+            epoch: Instant::now(),
+        }
+    }
+
+    fn now(self) -> Time {
+        self.after(Duration::ZERO)
+    }
+
+    /// What the clock will show once `delay` has passed.
+    fn after(self, delay: Duration) -> Time {
+        let elapsed = self.epoch.elapsed() + delay;
+        Time::from_nanos(elapsed.as_nanos() as i64)
+    }
+
+    /// The moment at which the clock shows `time`.
+    fn instant_of(self, time: Time) -> Instant {
+        self.epoch + Duration::from_nanos(time.as_nanos() as u64)
+    }
+}
+
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
-    let thread = std::thread::Builder::new()
-        .name(name.to_owned())
-        .spawn(work);
-    thread.map_err(|error| {
-        Error::new(
-            ErrorKind::Output,
-            format!("the {name} thread cannot be started: {error}"),
-        )
+    let builder = std::thread::Builder::new().name(name.to_owned());
+    builder.spawn(work).map_err(|error| {
+        let message = format!("the {name} thread cannot be started: {error}");
+        Error::new(ErrorKind::Output, message).with_source(error)
     })
 }
 
-fn wall(elapsed: Duration) -> Time {
-    Time::from_nanos(elapsed.as_nanos() as i64)
-}
-
-const NO_DISPLAY: &str =
-    "there is no display to play on; write a file instead with -o FILE, as in -o out.mp4";
-
+/// Plays the inputs in a window until the user closes it.
 pub fn run(mut args: Show) -> Result<()> {
     let started = Instant::now();
+
+    // Bad options and bad inputs are reported first, so that a missing display does not hide them.
     args.picture.view(args.timeline.inputs.paths.len())?;
-    let session = model::open(&mut args)?;
-    let event_loop = EventLoop::with_user_event()
-        .build()
-        .or(Err(Error::new(ErrorKind::Output, NO_DISPLAY)))?;
-    let (waker, backend) = (Waker(event_loop.create_proxy()), args.picture.backend);
-    quit_on_signals(waker.clone())?;
-    let mut app = window::App::new(model::Model::new(args, session, waker)?, backend, started);
-    let ran = event_loop
-        .run_app(&mut app)
-        .map_err(|error| Error::new(ErrorKind::Output, format!("the display failed: {error}")));
-    let outcome = app.outcome.and(ran);
+    let session = state::open_session(&mut args)?;
+
+    let event_loop = open_display()?;
+    let events = EventSender(event_loop.create_proxy());
+    quit_on_signals(events.clone())?;
+
+    let backend = args.picture.backend;
+    let state = ViewerState::new(args, session, events)?;
+    let mut app = window::App::new(state, backend, started);
+    let loop_outcome = event_loop.run_app(&mut app).map_err(|error| {
+        Error::new(ErrorKind::Output, format!("the display failed: {error}")).with_source(error)
+    });
+
+    let outcome = app.outcome.and(loop_outcome);
     if outcome.is_ok() {
+        let dropped = summary::count(app.state.player.dropped(), "set");
         console::say(format_args!(
-            "{} dropped, back end {}",
-            summary::count(app.model.player.dropped(), "set"),
-            app.drawn_by
+            "{dropped} dropped, back end {}",
+            app.backend_name
         ));
     }
-    outcome.and(app.model.close())
+
+    // Even after a failure the user gets the command line, and files being written are finished.
+    let closed = app.state.close();
+    outcome.and(closed)
 }
 
+fn open_display() -> Result<EventLoop<ViewerEvent>> {
+    EventLoop::with_user_event().build().map_err(|error| {
+        log::debug!("no display could be opened: {error}");
+        let message = "there is no display to play on; \
+                       write a file instead with -o FILE, as in -o out.mp4";
+        Error::new(ErrorKind::Output, message).with_source(error)
+    })
+}
+
+/// Makes Ctrl-C close the window in good order.
 #[cfg(unix)]
-fn quit_on_signals(waker: Waker) -> Result<()> {
+fn quit_on_signals(events: EventSender) -> Result<()> {
     use signal_hook::consts::{SIGINT, SIGTERM};
+
+    // With these handlers, the signal also stops any export, and a second one ends the program.
     console::interrupt();
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else {
-        return Ok(());
+
+    let mut signals = match signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) {
+        Ok(signals) => signals,
+        Err(error) => {
+            log::debug!("signals will not close the window: {error}");
+            return Ok(());
+        }
     };
     spawn("signals", move || {
-        signals.forever().for_each(|_| waker.send(Event::Quit))
-    })
-    .map(drop)
-}
-
-#[cfg(not(unix))]
-fn quit_on_signals(_: Waker) -> Result<()> {
+        for signal in signals.forever() {
+            log::debug!("closing the window on signal {signal}");
+            events.send(ViewerEvent::Quit);
+        }
+    })?;
     Ok(())
 }
 
-/// What `doctor` says about the window and sound.
+#[cfg(not(unix))]
+fn quit_on_signals(_: EventSender) -> Result<()> {
+    Ok(())
+}
+
+/// What `doctor` says about the window and sound: each topic with its finding.
 pub fn diagnose(has_adapter: bool) -> [(&'static str, String); 2] {
     let window = match EventLoop::new() {
         Err(_) => "no display; -o writes files without one",
         Ok(_) if has_adapter => "ready",
         Ok(_) => "needs a Vulkan driver, if only a software one (mesa-vulkan-drivers)",
     };
-    let sound =
-        sound::device_name().unwrap_or_else(|error| format!("{error}; the window plays silently"));
+    let sound = match sound::device_name() {
+        Ok(name) => name,
+        Err(error) => format!("{error}; the window plays silently"),
+    };
     [("window", window.to_owned()), ("sound", sound)]
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use syncview::render::Backend;
 use syncview::{Error, ErrorKind, Result};
@@ -10,173 +10,250 @@ use winit::application::ApplicationHandler;
 use winit::dpi::{LogicalSize, PhysicalSize};
 use winit::event::{KeyEvent, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow};
-use winit::keyboard::ModifiersState;
+use winit::keyboard::{ModifiersState, NamedKey};
 use winit::window::{Fullscreen, Window, WindowId};
 
-use super::Event;
+use super::ViewerEvent;
 use super::actions::{self, Action};
-use super::model::Model;
 use super::screen::Screen;
-use super::ui::{self, Interface};
+use super::state::ViewerState;
+use super::ui::{self, UserInterface};
+use crate::{console, names};
 
-/// Drawing gives up after this many failures in a row.
-const MAX_FAILURES: u32 = 3;
+/// If this is set, each set that is drawn is reported on stderr.
+const TRACE_VARIABLE: &str = "SYNCVIEW_TRACE";
+/// If this is set, F12 destroys the GPU device. That lets tests try the recovery from a driver
+/// reset in any build.
+const DEVICE_LOSS_VARIABLE: &str = "SYNCVIEW_TEST_DEVICE_LOSS";
+
+/// Drawing gives up after the screen has been rebuilt this many times in a row.
+const MAX_REBUILDS: u32 = 3;
+
+const MIN_WINDOW_SIZE: LogicalSize<u32> = LogicalSize::new(320, 200);
+/// The size taken for the monitor if the system does not name one.
+const ASSUMED_MONITOR_SIZE: PhysicalSize<u32> = PhysicalSize::new(1920, 1080);
+/// The most of the monitor that a new window covers, which leaves room for title and task bars.
+const MAX_WIDTH_SHARE: f64 = 0.9;
+const MAX_HEIGHT_SHARE: f64 = 0.85;
 
 pub struct App {
-    pub model: Model,
+    pub state: ViewerState,
+    /// The error that ended the event loop, if one did.
     pub outcome: Result<()>,
-    /// What drew the composite, for the summary.
-    pub drawn_by: String,
+    /// What last drew the composite, for the summary.
+    pub backend_name: String,
     backend: Backend,
     screen: Option<Screen>,
     window: Option<Arc<Window>>,
-    interface: Interface,
+    interface: UserInterface,
     modifiers: ModifiersState,
-    dropped: Vec<PathBuf>,
-    failures: u32,
+    /// Files that are dropped together come as an event each, and are gathered here.
+    dropped_files: Vec<PathBuf>,
+    /// How often the screen has been rebuilt since it was last drawn.
+    rebuild_count: u32,
     /// When egui wants to be drawn again.
-    repaint: Option<Instant>,
-    /// With `SYNCVIEW_TRACE` set: the last revision reported as drawn.
-    traced: Option<u64>,
-    /// When the user last asked for anything.
-    asked: Instant,
+    repaint_at: Option<Instant>,
+    /// When the user last asked for anything, or else when the program started.
+    last_action_at: Instant,
+    is_tracing: bool,
+    /// The player's revision that tracing last reported.
+    traced_revision: u64,
 }
 
 impl App {
-    pub fn new(model: Model, backend: Backend, started: Instant) -> Self {
+    pub fn new(state: ViewerState, backend: Backend, started: Instant) -> Self {
         Self {
-            model,
+            state,
             outcome: Ok(()),
-            drawn_by: String::new(),
+            backend_name: String::new(),
             backend,
             screen: None,
             window: None,
-            interface: Interface::default(),
+            interface: UserInterface::default(),
             modifiers: ModifiersState::empty(),
-            dropped: Vec::new(),
-            failures: 0,
-            repaint: None,
-            asked: started,
-            traced: std::env::var_os("SYNCVIEW_TRACE").map(|_| 0),
+            dropped_files: Vec::new(),
+            rebuild_count: 0,
+            repaint_at: None,
+            last_action_at: started,
+            is_tracing: std::env::var_os(TRACE_VARIABLE).is_some(),
+            traced_revision: 0,
         }
     }
 
-    fn redraw(&self) {
-        self.window
-            .iter()
-            .for_each(|window| window.request_redraw());
-    }
-
-    fn act(&mut self, event_loop: &ActiveEventLoop, action: Action) {
-        let Some(window) = &self.window else { return };
-        self.asked = Instant::now();
-        match action {
-            Action::Escape if self.model.help => self.model.help = false,
-            Action::Fullscreen | Action::Escape if window.fullscreen().is_some() => {
-                window.set_fullscreen(None)
-            }
-            Action::Fullscreen => window.set_fullscreen(Some(Fullscreen::Borderless(None))),
-            Action::Escape | Action::Quit => event_loop.exit(),
-            action => self.model.apply(action),
-        }
-        // A step or seek is drawn when it lands, which drawing now would only delay.
-        if !matches!(action, Action::Step(_) | Action::Jump(_)) {
-            self.redraw();
+    fn request_redraw(&self) {
+        if let Some(window) = &self.window {
+            window.request_redraw();
         }
     }
 
-    fn key(&mut self, event_loop: &ActiveEventLoop, event: &KeyEvent) {
-        #[cfg(debug_assertions)]
-        if event.logical_key == winit::keyboard::NamedKey::F12 {
-            self.screen.iter().for_each(Screen::lose_device);
-            self.redraw();
-        }
-        // A held key waits for each step, so that nothing goes on moving once it is let go.
-        if !(event.repeat && self.model.player.is_busy())
-            && let Some(action) = actions::for_key(&event.logical_key, self.modifiers)
+    fn fail(&mut self, event_loop: &ActiveEventLoop, error: Error) {
+        self.outcome = Err(error);
+        event_loop.exit();
+    }
+
+    fn on_key(&mut self, event_loop: &ActiveEventLoop, event: &KeyEvent) {
+        if event.logical_key == NamedKey::F12
+            && std::env::var_os(DEVICE_LOSS_VARIABLE).is_some()
+            && let Some(screen) = &self.screen
         {
-            self.act(event_loop, action);
+            screen.lose_device();
+            self.request_redraw();
+        }
+
+        // A held key waits for each step, so that nothing goes on moving once it is let go.
+        if event.repeat && self.state.player.is_busy() {
+            return;
+        }
+        if let Some(action) = actions::for_key(&event.logical_key, self.modifiers) {
+            self.on_action(event_loop, action);
         }
     }
 
+    fn on_action(&mut self, event_loop: &ActiveEventLoop, action: Action) {
+        let Some(window) = &self.window else { return };
+        log::trace!("the user asks for {action:?}");
+        self.last_action_at = Instant::now();
+
+        match action {
+            Action::Escape if self.state.shows_help => self.state.shows_help = false,
+            Action::ToggleFullscreen | Action::Escape if window.fullscreen().is_some() => {
+                window.set_fullscreen(None);
+            }
+            Action::ToggleFullscreen => window.set_fullscreen(Some(Fullscreen::Borderless(None))),
+            Action::Escape | Action::Quit => event_loop.exit(),
+            action => self.state.apply(action),
+        }
+
+        // A step or a jump is drawn when its set arrives, which drawing first would only delay.
+        if !matches!(action, Action::Step(_) | Action::Jump(_)) {
+            self.request_redraw();
+        }
+    }
+
+    fn on_redraw(&mut self, event_loop: &ActiveEventLoop, window: Arc<Window>) {
+        let error = match self.draw(window) {
+            Ok(actions) => {
+                self.rebuild_count = 0;
+                for action in actions {
+                    self.on_action(event_loop, action);
+                }
+                return;
+            }
+            Err(error) => error,
+        };
+
+        // A lost device or surface is cured by a new screen. If it was making the screen that
+        // failed, another try would fail too.
+        let had_screen = self.screen.take().is_some();
+        if !had_screen || self.rebuild_count >= MAX_REBUILDS {
+            return self.fail(event_loop, error);
+        }
+        self.rebuild_count += 1;
+        let cause = names::worded(&error);
+        log::warn!("the display is being rebuilt, since {cause}");
+        self.request_redraw();
+    }
+
+    /// Draws the window, and returns what the user asked for with the mouse.
     fn draw(&mut self, window: Arc<Window>) -> Result<Vec<Action>> {
-        let ready = self.asked.elapsed();
+        let ready_after = self.last_action_at.elapsed();
         let screen = match &mut self.screen {
             Some(screen) => screen,
             None => self.screen.insert(Screen::new(window, self.backend)?),
         };
-        self.drawn_by.clone_from(&screen.backend);
-        let mut asked = Vec::new();
-        let delay =
-            screen.draw(|ui, stage| self.interface.show(ui, stage, &mut self.model, &mut asked))?;
-        self.repaint = Instant::now().checked_add(delay);
+        self.backend_name.clone_from(&screen.backend_name);
 
-        let player = &self.model.player;
-        if let Some((traced, set)) = self
-            .traced
-            .as_mut()
-            .filter(|traced| **traced != player.revision())
-            .zip(player.shown())
-        {
-            *traced = player.revision();
-            let [ready, drawn] = [ready, self.asked.elapsed()].map(|time| time.as_secs_f64() * 1e3);
-            crate::console::say(format_args!(
-                "drew set {} after {drawn:.1} ms, ready after {ready:.1} ms",
-                set.number
-            ));
+        let mut actions = Vec::new();
+        let repaint_delay = screen.draw(|ui, renderers| {
+            self.interface
+                .show(ui, renderers, &mut self.state, &mut actions)
+        })?;
+        // The delay that stands for "never" overflows, which gives `None`.
+        self.repaint_at = Instant::now().checked_add(repaint_delay);
+
+        if self.is_tracing {
+            self.trace_drawn_set(ready_after);
         }
-        Ok(asked)
+        Ok(actions)
     }
 
-    /// The picture's own size where that fits, and otherwise its shape on most of the monitor.
-    fn first_size(&mut self, event_loop: &ActiveEventLoop) -> PhysicalSize<f64> {
+    /// Reports the set on show if it is new. `scripts/bench.sh` and the manual's tests read this.
+    fn trace_drawn_set(&mut self, ready_after: Duration) {
+        let player = &self.state.player;
+        let Some(set) = player.shown() else { return };
+        if player.revision() == self.traced_revision {
+            return;
+        }
+        self.traced_revision = player.revision();
+
+        let drawn_ms = self.last_action_at.elapsed().as_secs_f64() * 1e3;
+        let ready_ms = ready_after.as_secs_f64() * 1e3;
+        console::say(format_args!(
+            "drew set {} after {drawn_ms:.1} ms, ready after {ready_ms:.1} ms",
+            set.number
+        ));
+    }
+
+    /// A size that shows the picture at its own size if that fits, and otherwise fills most of the
+    /// monitor with it.
+    fn initial_size(&mut self, event_loop: &ActiveEventLoop) -> PhysicalSize<f64> {
         let monitor = event_loop
             .primary_monitor()
             .or_else(|| event_loop.available_monitors().next());
-        let (room, density) = monitor.map_or((PhysicalSize::new(1920, 1080), 1.0), |it| {
-            (it.size(), it.scale_factor())
-        });
-        let (picture, bar) = (
-            self.model.natural_size(),
-            f64::from(ui::bar_height(self.model.lanes().len())) * density,
-        );
-        let (width, height) = (f64::from(picture.width), f64::from(picture.height));
-        let fits = (0.9 * f64::from(room.width) / width)
-            .min((0.85 * f64::from(room.height) - bar) / height);
-        let narrowest = f64::from(ui::NARROWEST) * density;
-        let scale = fits.min((narrowest / width).max(1.0));
-        PhysicalSize::new((width * scale).max(narrowest), height * scale + bar)
+        let (monitor_size, pixels_per_point) = match monitor {
+            Some(monitor) => (monitor.size(), monitor.scale_factor()),
+            None => (ASSUMED_MONITOR_SIZE, 1.0),
+        };
+
+        let picture = self.state.natural_size();
+        let picture_width = f64::from(picture.width);
+        let picture_height = f64::from(picture.height);
+        let bar_height = f64::from(ui::bar_height(self.state.inputs().len())) * pixels_per_point;
+        let controls_width = f64::from(ui::CONTROLS_WIDTH) * pixels_per_point;
+
+        let max_width = MAX_WIDTH_SHARE * f64::from(monitor_size.width);
+        let max_height = MAX_HEIGHT_SHARE * f64::from(monitor_size.height) - bar_height;
+        let max_scale = (max_width / picture_width).min(max_height / picture_height);
+        // A picture that is narrower than the controls is enlarged to their width.
+        let wanted_scale = (controls_width / picture_width).max(1.0);
+        let scale = max_scale.min(wanted_scale);
+        log::debug!("the window opens with its picture of {picture} at a scale of {scale:.2}");
+
+        PhysicalSize::new(
+            (picture_width * scale).max(controls_width),
+            picture_height * scale + bar_height,
+        )
     }
 }
 
-impl ApplicationHandler<Event> for App {
+impl ApplicationHandler<ViewerEvent> for App {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         let attributes = Window::default_attributes()
-            .with_title(format!("syncview: {}", self.model.names().join(", ")))
-            .with_inner_size(self.first_size(event_loop))
-            .with_min_inner_size(LogicalSize::new(320, 200));
+            .with_title(format!("syncview: {}", self.state.input_names().join(", ")))
+            .with_inner_size(self.initial_size(event_loop))
+            .with_min_inner_size(MIN_WINDOW_SIZE);
+
         match event_loop.create_window(attributes) {
             Ok(window) => self.window = Some(Arc::new(window)),
-            Err(error) => {
-                self.outcome = Err(Error::new(
-                    ErrorKind::Output,
-                    format!("no window can be opened: {error}; write a file with -o"),
-                ));
-                event_loop.exit();
+            Err(cause) => {
+                let message = format!("no window can be opened: {cause}; write a file with -o");
+                let error = Error::new(ErrorKind::Output, message).with_source(cause);
+                self.fail(event_loop, error);
             }
         }
     }
 
-    fn user_event(&mut self, event_loop: &ActiveEventLoop, event: Event) {
+    fn user_event(&mut self, event_loop: &ActiveEventLoop, event: ViewerEvent) {
         match event {
-            Event::Wake => return,
-            Event::Redraw => {}
-            Event::Note(text) => self.model.say(text),
-            Event::Measured(ticket, text) => self.model.measured(ticket, text),
-            Event::Surveyed(survey) => self.model.surveyed(*survey),
-            Event::Quit => event_loop.exit(),
+            // Waking the loop is enough: `about_to_wait` redraws if the set is due.
+            ViewerEvent::SetReady => return,
+            ViewerEvent::InputScanned => {}
+            ViewerEvent::Note(text) => self.state.show_note(text),
+            ViewerEvent::Measured { ticket, text } => self.state.finish_measurement(ticket, text),
+            ViewerEvent::Surveyed(survey) => self.state.finish_survey(*survey),
+            ViewerEvent::Quit => event_loop.exit(),
         }
-        self.redraw();
+        self.request_redraw();
     }
 
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
@@ -186,65 +263,57 @@ impl ApplicationHandler<Event> for App {
         match &event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => event_loop.exit(),
             WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
+            // Keys never go to egui, which would take Tab and Space for its own widgets.
             WindowEvent::KeyboardInput {
                 event,
-                is_synthetic: false,
+                is_synthetic,
                 ..
-            } if event.state.is_pressed() => self.key(event_loop, event),
-            WindowEvent::KeyboardInput { .. } => {}
-            WindowEvent::DroppedFile(path) => self.dropped.push(path.clone()),
-            WindowEvent::RedrawRequested => match self.draw(window) {
-                Ok(asked) => {
-                    self.failures = 0;
-                    asked
-                        .into_iter()
-                        .for_each(|action| self.act(event_loop, action));
+            } => {
+                // A synthetic press is that of a key which was down when the window got the focus.
+                if event.state.is_pressed() && !is_synthetic {
+                    self.on_key(event_loop, event);
                 }
-                Err(error) if self.screen.take().is_some() && self.failures < MAX_FAILURES => {
-                    self.failures += 1;
-                    log::warn!("the display is being rebuilt, since {error}");
-                    self.redraw();
-                }
-                Err(error) => {
-                    self.outcome = Err(error);
-                    event_loop.exit();
-                }
-            },
+            }
+            WindowEvent::DroppedFile(path) => self.dropped_files.push(path.clone()),
+            WindowEvent::RedrawRequested => self.on_redraw(event_loop, window),
             event => {
-                if self
-                    .screen
-                    .as_mut()
-                    .is_some_and(|screen| screen.input.on_window_event(&window, event).repaint)
+                if let Some(screen) = &mut self.screen
+                    && screen.egui_state.on_window_event(&window, event).repaint
                 {
-                    self.redraw();
+                    self.request_redraw();
                 }
             }
         }
     }
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
-        if !self.dropped.is_empty() {
-            self.model.add(std::mem::take(&mut self.dropped));
-            self.redraw();
+        if !self.dropped_files.is_empty() {
+            let paths = std::mem::take(&mut self.dropped_files);
+            self.state.add_inputs(paths);
+            self.request_redraw();
         }
+
         // The clock starts with the first picture, not while the GPU is being opened.
         if self.screen.is_none() {
-            return self.redraw();
+            return self.request_redraw();
         }
-        let (changed, wake) = self.model.tick();
-        if changed | self.repaint.take_if(|due| *due <= Instant::now()).is_some() {
-            self.redraw();
+
+        let tick = self.state.tick();
+        let due_repaint = self.repaint_at.take_if(|at| *at <= Instant::now());
+        if tick.needs_redraw || due_repaint.is_some() {
+            self.request_redraw();
         }
-        event_loop.set_control_flow(
-            wake.into_iter()
-                .chain(self.repaint)
-                .min()
-                .map_or(ControlFlow::Wait, ControlFlow::WaitUntil),
-        );
+
+        let wake_at = tick.next_tick.into_iter().chain(self.repaint_at).min();
+        event_loop.set_control_flow(match wake_at {
+            Some(instant) => ControlFlow::WaitUntil(instant),
+            None => ControlFlow::Wait,
+        });
     }
 
     fn exiting(&mut self, _: &ActiveEventLoop) {
         // The surface has to go while the connection to the display is still there.
-        (self.screen, self.window) = (None, None);
+        self.screen = None;
+        self.window = None;
     }
 }

@@ -1,26 +1,37 @@
-//! The transport in simulated time, over sets that the real synchronizer made.
+//! The player in simulated time, over sets that the real synchronizer made.
 
-use std::collections::VecDeque;
+use std::collections::BTreeSet;
+use std::ops::Range;
 
 use syncview::sync::{Cadence, Poll, Rules, Sample, Synchronizer};
 use syncview::{Rate, Result};
 
 use super::*;
 
+/// There are ten sets a second, so set `n` is at `n` tenths of a second.
+const INTERVAL_MS: i64 = 100;
+const UNLIMITED: usize = usize::MAX;
+
 fn ms(millis: i64) -> Time {
     Time::from_millis(millis)
 }
 
-/// Ten sets a second. It delivers only as many sets as it has been given credit for.
-struct Simulated {
-    all: Vec<Set<()>>,
-    place: usize,
-    found: VecDeque<Option<Set<()>>>,
-    requests: Vec<Target>,
-    credit: usize,
+/// A feed whose speed the test controls.
+struct SimulatedFeed {
+    sets: Vec<Set<()>>,
+    next_index: usize,
+    /// The answer to the latest request, until it has been taken.
+    found: Option<NextSet<()>>,
+    requests: Vec<SeekTarget>,
+    /// How many more sets it hands over before it seems to be busy decoding.
+    budget: usize,
 }
 
-impl Sets<()> for Simulated {
+fn ready_or_end(set: Option<Set<()>>) -> NextSet<()> {
+    set.map_or(NextSet::End, NextSet::Ready)
+}
+
+impl SeekableSets<()> for SimulatedFeed {
     fn cadence(&self) -> Cadence {
         Cadence::Rate(Rate::new(10, 1).unwrap())
     }
@@ -30,196 +41,282 @@ impl Sets<()> for Simulated {
     }
 
     fn seek(&mut self, time: Time) -> Result<()> {
-        self.place = self.all.partition_point(|set| set.time < time);
+        self.next_index = self.sets.partition_point(|set| set.time < time);
         Ok(())
     }
 
-    fn next(&mut self) -> Result<Option<Set<()>>> {
-        self.place += 1;
-        Ok(self.all.get(self.place - 1).cloned())
+    fn next_set(&mut self) -> Result<Option<Set<()>>> {
+        let set = self.sets.get(self.next_index).cloned();
+        self.next_index += 1;
+        Ok(set)
     }
 }
 
-impl Feed<()> for Simulated {
-    fn request(&mut self, target: Target) {
-        self.found = [target.find(self).unwrap()].into();
+impl SetFeed<()> for SimulatedFeed {
+    fn request(&mut self, target: SeekTarget) {
+        self.found = Some(ready_or_end(target.find(self).unwrap()));
         self.requests.push(target);
     }
 
-    fn take(&mut self) -> Option<Option<Set<()>>> {
-        self.credit = self.credit.checked_sub(1)?;
-        Some(
-            self.found
-                .pop_front()
-                .unwrap_or_else(|| Sets::next(self).unwrap()),
-        )
+    fn take(&mut self) -> NextSet<()> {
+        if self.budget == 0 {
+            return NextSet::Pending;
+        }
+        self.budget -= 1;
+
+        match self.found.take() {
+            Some(found) => found,
+            None => ready_or_end(self.next_set().unwrap()),
+        }
     }
 }
 
-type Test = Player<(), Simulated>;
+type SimulatedPlayer = Player<(), SimulatedFeed>;
 
-/// A player of one input with frames at these milliseconds, started at wall time 0.
-fn player(frames: impl IntoIterator<Item = i64>) -> Test {
-    let mut feed = Simulated {
-        all: Vec::new(),
-        place: 0,
-        found: VecDeque::new(),
+/// A player of one input with frames at these times. It has started at wall time 0.
+fn player_of(frame_times_ms: impl IntoIterator<Item = i64>) -> SimulatedPlayer {
+    let mut feed = SimulatedFeed {
+        sets: Vec::new(),
+        next_index: 0,
+        found: None,
         requests: Vec::new(),
-        credit: usize::MAX,
+        budget: UNLIMITED,
     };
-    let (mut sync, mut end) = (Synchronizer::new(1, Rules::new(feed.cadence())), 0);
-    for (index, millis) in (0..).zip(frames) {
-        sync.push(0, Sample::new(index, ms(millis), ()));
-        end = millis + 100;
+
+    let mut synchronizer = Synchronizer::new(1, Rules::new(feed.cadence()));
+    let mut end_ms = 0;
+    for (index, time_ms) in (0..).zip(frame_times_ms) {
+        synchronizer.push(0, Sample::new(index, ms(time_ms), ()));
+        end_ms = time_ms + INTERVAL_MS;
     }
-    sync.finish(0, ms(end));
-    while let Poll::Set(set) = sync.poll() {
-        feed.all.push(set);
+    synchronizer.finish(0, ms(end_ms));
+    while let Poll::Set(set) = synchronizer.poll() {
+        feed.sets.push(set);
     }
-    let mut player = Player::new(feed, ms(100));
+
+    let mut player = Player::new(feed, ms(INTERVAL_MS));
     player.tick(Time::ZERO);
     player
 }
 
-fn steady(frames: i64) -> Test {
-    player((0..frames).map(|n| n * 100))
+/// A player with a new frame in every set.
+fn steady_player(frame_count: i64) -> SimulatedPlayer {
+    player_of((0..frame_count).map(|frame| frame * INTERVAL_MS))
 }
 
-fn set_at(player: &mut Test, wall: i64) -> u64 {
-    player.tick(ms(wall));
+/// The number of the set on show at a wall time.
+fn set_at(player: &mut SimulatedPlayer, wall_ms: i64) -> u64 {
+    player.tick(ms(wall_ms));
     player.shown().unwrap().number
 }
 
-/// The sets shown at every tenth of a second in a range of wall time.
-fn watch(player: &mut Test, tenths: std::ops::Range<i64>) -> Vec<u64> {
+/// The sets on show at each tenth of a second in a range of wall time.
+fn sets_during(player: &mut SimulatedPlayer, tenths: Range<i64>) -> Vec<u64> {
     tenths.map(|tenth| set_at(player, 100 * tenth)).collect()
+}
+
+/// The set on show after each of five steps.
+fn five_steps(player: &mut SimulatedPlayer, direction: Direction) -> Vec<u64> {
+    let mut sets = Vec::new();
+    for _ in 0..5 {
+        player.step(direction);
+        sets.push(set_at(player, 0));
+    }
+    sets
+}
+
+/// Checks, at every millisecond in a range of wall time, that the set on show is the one that
+/// belongs to the moment of the sound.
+#[track_caller]
+fn assert_sound_matches_picture(player: &mut SimulatedPlayer, wall_ms: Range<i64>) {
+    for now in wall_ms.map(ms) {
+        player.tick(now);
+        let heard = player.sound_anchor().unwrap().position_at(now);
+        let shown = player.shown().unwrap().time;
+        assert!(
+            (shown..shown + ms(INTERVAL_MS)).contains(&heard),
+            "at {now}, the sound is at {heard} and the picture at {shown}"
+        );
+    }
 }
 
 #[test]
 fn each_set_comes_on_time_and_the_last_one_stays() {
-    let mut player = steady(3);
+    let mut player = steady_player(3);
     assert_eq!(player.tick(ms(40)), Some(ms(100) + Time::NANOSECOND));
     assert_eq!(set_at(&mut player, 99), 0);
-    assert_eq!(watch(&mut player, 1..6), [1, 2, 2, 2, 2]);
-    assert_eq!((player.is_playing(), player.dropped()), (false, 0));
-    player.toggle();
-    assert_eq!(watch(&mut player, 6..8), [0, 1]);
+    assert_eq!(sets_during(&mut player, 1..6), [1, 2, 2, 2, 2]);
+    assert!(!player.is_playing());
+    assert_eq!(player.dropped(), 0);
+
+    // Playing from the end starts again.
+    player.play_or_pause();
+    assert_eq!(sets_during(&mut player, 6..8), [0, 1]);
 }
 
 #[test]
 fn a_paused_player_asks_for_no_wake_up_and_resumes_where_it_was() {
-    let mut player = steady(50);
-    watch(&mut player, 1..4);
-    player.toggle();
-    assert_eq!((player.tick(ms(9000)), player.sound_anchor()), (None, None));
-    player.toggle();
-    assert_eq!(watch(&mut player, 100..103), [3, 4, 5]);
-    assert_eq!(
-        player.sound_anchor(),
-        Some(Anchor {
-            wall: ms(10_000),
-            position: ms(300)
-        })
-    );
+    let mut player = steady_player(50);
+    sets_during(&mut player, 1..4);
+    player.play_or_pause();
+    assert_eq!(player.tick(ms(9000)), None);
+    assert_eq!(player.sound_anchor(), None);
+
+    player.play_or_pause();
+    assert_eq!(sets_during(&mut player, 100..103), [3, 4, 5]);
+    let resumed = PlaybackAnchor {
+        wall: ms(10_000),
+        position: ms(300),
+    };
+    assert_eq!(player.sound_anchor(), Some(resumed));
+}
+
+#[test]
+fn sound_matches_the_picture_after_seeks_steps_and_changes_of_speed() {
+    let mut player = steady_player(600);
+    assert_sound_matches_picture(&mut player, 0..1234);
+
+    // This seek takes the feed half a second, during which there is no sound.
+    player.feed.budget = 0;
+    player.seek(ms(20_050));
+    player.tick(ms(1500));
+    assert_eq!(player.sound_anchor(), None);
+    player.feed.budget = UNLIMITED;
+    assert_eq!(set_at(&mut player, 1734), 200);
+    assert_sound_matches_picture(&mut player, 1734..3000);
+
+    player.step(Direction::Forward);
+    player.step(Direction::Forward);
+    player.tick(ms(3000));
+    player.play_or_pause();
+    assert_sound_matches_picture(&mut player, 4321..5000);
+
+    player.change_speed(SpeedChange::Double, ms(5000));
+    player.tick(ms(5555));
+    player.change_speed(SpeedChange::Reset, ms(5555));
+    assert_sound_matches_picture(&mut player, 5555..7000);
 }
 
 #[test]
 fn steps_visit_each_frame_once_across_long_holds_in_both_directions() {
-    let mut player = player([0, 100, 3000, 3100, 3700]);
-    let mut walk = |forward: bool| {
-        let step = |_| {
-            player.step(forward);
-            set_at(&mut player, 0)
-        };
-        (0..5).map(step).collect::<Vec<_>>()
-    };
-    assert_eq!(walk(true), [1, 30, 31, 37, 37]);
-    assert_eq!(walk(false), [31, 30, 1, 0, 0]);
+    let mut player = player_of([0, 100, 3000, 3100, 3700]);
+    let forwards = five_steps(&mut player, Direction::Forward);
+    assert_eq!(forwards, [1, 30, 31, 37, 37]);
+    let backwards = five_steps(&mut player, Direction::Back);
+    assert_eq!(backwards, [31, 30, 1, 0, 0]);
 }
 
 #[test]
 fn steps_taken_during_a_seek_all_count() {
-    let mut player = steady(50);
-    player.feed.credit = 0;
+    let mut player = steady_player(50);
+    player.feed.budget = 0;
     player.seek(ms(2050));
-    (0..3).for_each(|_| player.step(false));
+    for _ in 0..3 {
+        player.step(Direction::Back);
+    }
     assert_eq!(set_at(&mut player, 0), 0);
-    player.feed.credit = usize::MAX;
-    assert_eq!(set_at(&mut player, 0), 17);
+
+    player.feed.budget = UNLIMITED;
+    assert_eq!(set_at(&mut player, 0), 20 - 3);
 }
 
 #[test]
 fn scrubbing_keeps_only_the_latest_seek_waiting() {
-    let mut player = steady(50);
+    let mut player = steady_player(50);
     player.pause();
-    player.feed.credit = 0;
+    player.feed.budget = 0;
     player.feed.requests.clear();
-    for millis in (100..=4000).step_by(100) {
-        player.seek(ms(millis));
+    for time_ms in (100..=4000).step_by(100) {
+        player.seek(ms(time_ms));
         player.tick(Time::ZERO);
     }
-    player.feed.credit = usize::MAX;
+
+    player.feed.budget = UNLIMITED;
     assert_eq!(set_at(&mut player, 0), 40);
     assert_eq!(
         player.feed.requests,
-        [Target::At(ms(100)), Target::At(ms(4000))]
+        [SeekTarget::At(ms(100)), SeekTarget::At(ms(4000))]
     );
 }
 
 #[test]
 fn a_seek_past_the_end_shows_the_last_set() {
-    let mut player = steady(50);
+    let mut player = steady_player(50);
     player.seek(ms(3_600_000));
     assert_eq!(set_at(&mut player, 0), 49);
 }
 
 #[test]
 fn speed_runs_from_an_eighth_to_eight_and_silences_the_sound() {
-    let mut player = steady(200);
-    player.change_speed(9, Time::ZERO);
-    assert_eq!(
-        (watch(&mut player, 1..3), player.sound_anchor()),
-        (vec![8, 16], None)
-    );
-    player.change_speed(-9, ms(200));
-    assert_eq!(
-        [set_at(&mut player, 999), set_at(&mut player, 1000)],
-        [16, 17]
-    );
+    let mut player = steady_player(200);
+    for _ in 0..9 {
+        player.change_speed(SpeedChange::Double, Time::ZERO);
+    }
+    assert_eq!(sets_during(&mut player, 1..3), [8, 16]);
+    assert_eq!(player.sound_anchor(), None);
+
+    // At an eighth of the speed, a set lasts 800 ms.
+    for _ in 0..9 {
+        player.change_speed(SpeedChange::Halve, ms(200));
+    }
+    assert_eq!(set_at(&mut player, 999), 16);
+    assert_eq!(set_at(&mut player, 1000), 17);
 }
 
 #[test]
 fn loops_repeat_the_whole_or_the_marked_sets() {
-    let mut player = steady(4);
-    player.looping = true;
-    assert_eq!(watch(&mut player, 1..7), [1, 2, 3, 0, 1, 2]);
-    player.mark();
+    let mut player = steady_player(4);
+    player.loops_all = true;
+    assert_eq!(sets_during(&mut player, 1..7), [1, 2, 3, 0, 1, 2]);
+
+    // The ends are marked in reverse: set 2, and then set 1.
+    player.mark_loop();
     player.seek(ms(100));
-    player.mark();
-    assert_eq!(watch(&mut player, 7..12), [1, 2, 1, 2, 1]);
-    player.mark();
-    assert_eq!(watch(&mut player, 12..14), [2, 3]);
+    player.mark_loop();
+    assert_eq!(sets_during(&mut player, 7..12), [1, 2, 1, 2, 1]);
+
+    // A third mark clears the loop.
+    player.mark_loop();
+    assert_eq!(sets_during(&mut player, 12..14), [2, 3]);
 }
 
 #[test]
 fn a_slow_window_drops_whole_sets_and_counts_them() {
-    let mut player = steady(50);
-    assert_eq!([set_at(&mut player, 350), set_at(&mut player, 700)], [3, 7]);
+    let mut player = steady_player(50);
+    assert_eq!(set_at(&mut player, 350), 3);
+    assert_eq!(set_at(&mut player, 700), 7);
+    // They are sets 1, 2, 4, 5 and 6.
     assert_eq!(player.dropped(), 5);
 }
 
 #[test]
 fn a_slow_decoder_is_skipped_ahead_and_every_set_is_accounted_for() {
-    let mut player = steady(600);
-    let mut seen = std::collections::BTreeSet::from([0]);
+    let mut player = steady_player(600);
+    let mut seen = BTreeSet::from([0]);
     for tenth in 1..=300 {
-        player.feed.credit = usize::from(tenth % 3 == 0);
+        // The feed makes a set in every third tenth of a second.
+        player.feed.budget = usize::from(tenth % 3 == 0);
         seen.insert(set_at(&mut player, 100 * tenth));
     }
+
+    // Without skipping it would get to set 100, and at full speed to set 300.
     let reached = *seen.last().unwrap();
-    assert!(
-        reached > 230,
-        "a third of real time got only to set {reached}"
-    );
+    assert!(reached > 230, "playing only got to set {reached}");
     assert_eq!(seen.len() as u64 + player.dropped(), reached + 1);
+}
+
+#[test]
+fn live_sets_are_shown_as_they_come_whatever_their_times() {
+    let mut player = steady_player(50);
+    player.is_live = true;
+
+    // Set 1 is waiting already. Two more come at once, long before their times.
+    player.feed.budget = 2;
+    assert_eq!(set_at(&mut player, 1), 3);
+    assert_eq!(player.dropped(), 2);
+
+    // Nothing is due by the clock, however long the camera takes.
+    assert_eq!(player.tick(ms(9000)), None);
+    player.feed.budget = 1;
+    assert_eq!(set_at(&mut player, 9000), 4);
 }

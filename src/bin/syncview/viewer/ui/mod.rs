@@ -1,24 +1,33 @@
-//! What is drawn in the window. It reads the model, and answers the mouse with actions.
+//! What is drawn in the window: the picture, and under it a bar with the timeline, the buttons and
+//! the status line. It reads the viewer's state, and answers the mouse with actions.
+//!
+//! Lengths are in egui's points unless they are said to be in pixels.
 
-mod controls;
+mod buttons;
 mod help;
-mod stage;
+mod picture;
+mod status;
 mod timeline;
 
-use egui::{Color32, FontData, FontDefinitions, FontFamily, Frame, Margin, TextStyle, Ui, vec2};
+use egui::{
+    Align, Color32, FontData, FontDefinitions, FontFamily, Frame, Layout, Margin, Rect, Sense,
+    Style, TextStyle, Ui, UiBuilder, vec2,
+};
+use picture::PictureArea;
 use syncview::Result;
 
 use super::actions::Action;
-use super::model::Model;
-use super::screen::Stage;
+use super::screen::WindowRenderers;
+use super::state::ViewerState;
 
-/// The width, in points, that the controls need.
-pub const NARROWEST: f32 = 960.0;
+/// The width that all the controls need.
+pub const CONTROLS_WIDTH: f32 = 960.0;
 
-const PANEL: Color32 = Color32::from_rgb(22, 24, 29);
-const WELL: Color32 = Color32::from_rgb(38, 42, 51);
+const BACKGROUND: Color32 = Color32::from_rgb(22, 24, 29);
+/// What stands out a little from the background: empty lanes, borders and hovered buttons.
+const RAISED: Color32 = Color32::from_rgb(38, 42, 51);
 const TEXT: Color32 = Color32::from_rgb(226, 229, 236);
-const FAINT: Color32 = Color32::from_rgb(139, 147, 163);
+const FAINT_TEXT: Color32 = Color32::from_rgb(139, 147, 163);
 const ACCENT: Color32 = Color32::from_rgb(255, 190, 92);
 const INPUT_COLORS: [Color32; 6] = [
     Color32::from_rgb(96, 165, 250),
@@ -29,104 +38,154 @@ const INPUT_COLORS: [Color32; 6] = [
     Color32::from_rgb(92, 200, 226),
 ];
 
-const MARGIN: Margin = Margin {
+const BAR_MARGIN: Margin = Margin {
     left: 12,
     right: 12,
     top: 10,
     bottom: 6,
 };
-const GAP: f32 = 6.0;
+/// The space between the bar's rows.
+const ROW_GAP: f32 = 6.0;
+/// The space between groups within a row.
+const GROUP_GAP: f32 = 12.0;
+const TEXT_SIZE: f32 = 14.0;
+const MONOSPACE_SIZE: f32 = 12.0;
+const LINE_WIDTH: f32 = 1.5;
 
 fn input_color(input: usize) -> Color32 {
     INPUT_COLORS[input % INPUT_COLORS.len()]
 }
 
-/// The height of everything under the picture, in points.
-pub fn bar_height(inputs: usize) -> f32 {
-    MARGIN.sum().y
-        + timeline::height(inputs)
-        + controls::BUTTONS_HEIGHT
-        + controls::STATUS_HEIGHT
-        + 2.0 * GAP
+/// The height of everything under the picture.
+pub fn bar_height(input_count: usize) -> f32 {
+    let rows = timeline::height(input_count) + buttons::HEIGHT + status::HEIGHT;
+    BAR_MARGIN.sum().y + rows + 2.0 * ROW_GAP
 }
 
+/// A context with the viewer's fonts and colours.
 pub fn context() -> egui::Context {
-    let mut fonts = FontDefinitions::empty();
-    for (name, font) in [
-        ("text", epaint_default_fonts::UBUNTU_LIGHT),
-        ("figures", epaint_default_fonts::HACK_REGULAR),
-    ] {
-        fonts
-            .font_data
-            .insert(name.to_owned(), FontData::from_static(font).into());
-    }
-    fonts.families.insert(
-        FontFamily::Proportional,
-        vec!["text".to_owned(), "figures".to_owned()],
-    );
-    fonts.families.insert(
-        FontFamily::Monospace,
-        vec!["figures".to_owned(), "text".to_owned()],
-    );
     let context = egui::Context::default();
-    context.set_fonts(fonts);
+    context.set_fonts(fonts());
     context.set_theme(egui::Theme::Dark);
-    context.all_styles_mut(|style| {
-        style.animation_time = 0.0;
-        style.interaction.selectable_labels = false;
-        style.spacing.item_spacing = vec2(4.0, GAP);
-        style.spacing.button_padding = vec2(8.0, 4.0);
-        for (kind, size) in [
-            (TextStyle::Body, 14.0),
-            (TextStyle::Button, 14.0),
-            (TextStyle::Monospace, 12.0),
-        ] {
-            style
-                .text_styles
-                .entry(kind)
-                .and_modify(|font| font.size = size);
-        }
-        let visuals = &mut style.visuals;
-        (visuals.selection.bg_fill, visuals.selection.stroke.color) = (WELL, ACCENT);
-        (visuals.window_fill, visuals.widgets.hovered.weak_bg_fill) = (PANEL, WELL);
-        (
-            visuals.widgets.noninteractive.fg_stroke.color,
-            visuals.widgets.inactive.fg_stroke.color,
-        ) = (TEXT, TEXT);
-    });
+    context.all_styles_mut(set_style);
     context
 }
 
-#[derive(Default)]
-pub struct Interface {
-    picture: stage::Picture,
+fn fonts() -> FontDefinitions {
+    const PROPORTIONAL: &str = "text";
+    const MONOSPACE: &str = "figures";
+
+    let mut fonts = FontDefinitions::empty();
+    for (name, bytes) in [
+        (PROPORTIONAL, epaint_default_fonts::UBUNTU_LIGHT),
+        (MONOSPACE, epaint_default_fonts::HACK_REGULAR),
+    ] {
+        let data = FontData::from_static(bytes);
+        fonts.font_data.insert(name.to_owned(), data.into());
+    }
+
+    // Each font supplies the characters that the other lacks.
+    for (family, names) in [
+        (FontFamily::Proportional, [PROPORTIONAL, MONOSPACE]),
+        (FontFamily::Monospace, [MONOSPACE, PROPORTIONAL]),
+    ] {
+        let names = names.map(String::from).to_vec();
+        fonts.families.insert(family, names);
+    }
+    fonts
 }
 
-impl Interface {
+fn set_style(style: &mut Style) {
+    // An animation would redraw the window many times for each movement of the pointer.
+    style.animation_time = 0.0;
+    style.interaction.selectable_labels = false;
+    style.spacing.item_spacing = vec2(4.0, ROW_GAP);
+    style.spacing.button_padding = vec2(8.0, 4.0);
+
+    for (text_style, size) in [
+        (TextStyle::Body, TEXT_SIZE),
+        (TextStyle::Button, TEXT_SIZE),
+        (TextStyle::Monospace, MONOSPACE_SIZE),
+    ] {
+        if let Some(font) = style.text_styles.get_mut(&text_style) {
+            font.size = size;
+        }
+    }
+
+    let visuals = &mut style.visuals;
+    visuals.window_fill = BACKGROUND;
+    visuals.selection.bg_fill = RAISED;
+    visuals.selection.stroke.color = ACCENT;
+    visuals.widgets.hovered.weak_bg_fill = RAISED;
+    visuals.widgets.noninteractive.fg_stroke.color = TEXT;
+    visuals.widgets.inactive.fg_stroke.color = TEXT;
+}
+
+/// What the interface remembers from one frame to the next.
+#[derive(Default)]
+pub struct UserInterface {
+    picture: PictureArea,
+}
+
+impl UserInterface {
+    /// Draws the whole window, and adds to `actions` what the user asks for with the mouse.
     pub fn show(
         &mut self,
         ui: &mut Ui,
-        stage: &mut Stage,
-        model: &mut Model,
-        asked: &mut Vec<Action>,
+        renderers: &mut WindowRenderers,
+        state: &mut ViewerState,
+        actions: &mut Vec<Action>,
     ) -> Result<()> {
-        let mut picture = ui.max_rect();
-        let mut bar = picture;
-        picture.max.y = (picture.max.y - bar_height(model.lanes().len())).max(picture.min.y + 1.0);
-        bar.min.y = picture.max.y;
-        let under_cursor = self.picture.show(ui, picture, stage, model, asked)?;
+        // However low the window is, the picture keeps some height.
+        let window = ui.max_rect();
+        let bar_top = (window.bottom() - bar_height(state.inputs().len())).max(window.top() + 1.0);
+        let (picture_area, bar_area) = window.split_top_bottom_at_y(bar_top);
 
-        ui.painter().rect_filled(bar, 0.0, PANEL);
-        ui.scope_builder(egui::UiBuilder::new().max_rect(bar), |ui| {
-            Frame::NONE.inner_margin(MARGIN).show(ui, |ui| {
-                timeline::show(ui, model, asked);
-                controls::buttons(ui, model, asked);
-                controls::status(ui, model, &under_cursor);
+        let picture = &mut self.picture;
+        let readouts = picture.show(ui, picture_area, renderers, state, actions)?;
+
+        ui.painter().rect_filled(bar_area, 0.0, BACKGROUND);
+        ui.scope_builder(UiBuilder::new().max_rect(bar_area), |ui| {
+            Frame::NONE.inner_margin(BAR_MARGIN).show(ui, |ui| {
+                timeline::show(ui, state, actions);
+                buttons::show(ui, state, actions);
+                status::show(ui, state, &readouts);
             });
         });
-        if model.help {
+
+        if state.shows_help {
             help::show(ui.ctx());
         }
         Ok(())
+    }
+}
+
+/// A row of the bar that is filled from both ends. The right end is filled first, and the left end
+/// is cut off where the two meet.
+struct SplitRow {
+    area: Rect,
+    right: Ui,
+}
+
+impl SplitRow {
+    /// How far widgets may draw above and below the row, as the outline of a button does.
+    const OVERHANG: f32 = 2.0;
+
+    fn new(ui: &mut Ui, height: f32) -> Self {
+        let (area, _) = ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::hover());
+        let layout = Layout::right_to_left(Align::Center);
+        let right = ui.new_child(UiBuilder::new().max_rect(area).layout(layout));
+        Self { area, right }
+    }
+
+    /// The part of the row that the right end has left free.
+    fn left(&self, ui: &mut Ui) -> Ui {
+        let mut area = self.area;
+        area.max.x = self.right.min_rect().left().max(area.min.x);
+
+        let layout = Layout::left_to_right(Align::Center);
+        let mut left = ui.new_child(UiBuilder::new().max_rect(area).layout(layout));
+        left.set_clip_rect(area.expand2(vec2(0.0, Self::OVERHANG)));
+        left
     }
 }

@@ -1,0 +1,310 @@
+//! Everything that the window shows and the user changes, without the window itself.
+
+mod apply;
+mod opening;
+
+use std::ops::Range;
+use std::time::Instant;
+
+use opening::SessionFacts;
+pub use opening::open_session;
+use syncview::layout::Tile;
+use syncview::render::Scene;
+use syncview::{Error, Frame, FrameSet, Result, Session, Size, Time};
+
+use super::feed::SessionFeed;
+use super::input::ViewerInput;
+use super::player::Player;
+use super::sound::{SoundCue, SoundPlayer};
+use super::tasks::{BackgroundTasks, MeasureRequest};
+use super::view_settings::ViewSettings;
+use super::{EventSender, WallClock};
+use crate::args::Show;
+use crate::{console, names};
+
+const NOTE_DURATION: Time = Time::from_millis(4000);
+
+/// A message in the status line.
+struct StatusNote {
+    text: String,
+    /// The wall time at which it goes.
+    expires: Time,
+}
+
+/// One frame of the pair that is measured.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct MeasuredFrame {
+    input: usize,
+    number: Option<u64>,
+}
+
+/// The PSNR and SSIM of the pair on show.
+#[derive(Default)]
+struct PairMeasurement {
+    /// Goes up with each pair, so that a late answer about an earlier one is ignored.
+    ticket: u64,
+    frames: Option<[MeasuredFrame; 2]>,
+    /// `None` until the answer has come.
+    text: Option<String>,
+}
+
+/// The parts of the state that change with time alone.
+#[derive(PartialEq, Eq)]
+struct TimedState {
+    revision: u64,
+    is_playing: bool,
+    has_note: bool,
+}
+
+/// What the event loop has to do after a [`ViewerState::tick`].
+pub struct TickResult {
+    pub needs_redraw: bool,
+    /// When to tick again. With `None`, the next event is soon enough.
+    pub next_tick: Option<Instant>,
+}
+
+pub struct ViewerState {
+    /// The options that the session was opened with.
+    args: Show,
+    session: SessionFacts,
+    pub player: Player<Frame, SessionFeed>,
+    pub settings: ViewSettings,
+    pub shows_help: bool,
+    pub is_muted: bool,
+    sound: SoundPlayer,
+    tasks: BackgroundTasks,
+    events: EventSender,
+    clock: WallClock,
+    note: Option<StatusNote>,
+    measurement: PairMeasurement,
+    /// Whether offsets are being estimated.
+    is_surveying: bool,
+}
+
+impl ViewerState {
+    pub fn new(args: Show, session: Session, events: EventSender) -> Result<Self> {
+        let clock = WallClock::start();
+        let input_count = session.inputs().len();
+        let facts = SessionFacts::of(&session, &args, &events)?;
+
+        let feed = SessionFeed::new(session, &args, events.clone())?;
+        let mut player = Player::new(feed, facts.interval);
+        player.is_live = facts.is_live;
+
+        let view = args.picture.view(input_count)?;
+        let settings = ViewSettings::new(view, !args.picture.no_labels, input_count);
+
+        Ok(Self {
+            args,
+            session: facts,
+            player,
+            settings,
+            shows_help: false,
+            is_muted: false,
+            sound: SoundPlayer::new(clock)?,
+            tasks: BackgroundTasks::new(events.clone())?,
+            events,
+            clock,
+            note: None,
+            measurement: PairMeasurement::default(),
+            is_surveying: false,
+        })
+    }
+
+    pub fn input_names(&self) -> &[String] {
+        self.session.composer.names()
+    }
+
+    pub fn inputs(&self) -> &[ViewerInput] {
+        &self.session.inputs
+    }
+
+    /// The input that is heard unless the sound is muted.
+    pub fn sound_input(&self) -> Option<usize> {
+        self.session.sound_input
+    }
+
+    /// The part of the timeline that can be played.
+    pub fn span(&self) -> Range<Time> {
+        let allowed = &self.session.allowed;
+
+        // A pipe or a camera states no end, so the span also grows to hold the set on show.
+        let input_ends = self.inputs().iter().map(|input| input.span().end);
+        let shown = self.player.shown();
+        let shown_end = shown.map(|set| set.time + self.session.interval);
+        let end = input_ends.chain(shown_end).max().unwrap_or(allowed.end);
+
+        allowed.start..end.min(allowed.end).max(allowed.start)
+    }
+
+    /// The size that was asked for, or else the canvas on which the largest input keeps its size.
+    pub fn natural_size(&mut self) -> Size {
+        let composer = &mut self.session.composer;
+        composer.view = self.settings.unzoomed();
+        match self.args.picture.size {
+            Some(size) => size,
+            None => composer.natural_size(),
+        }
+    }
+
+    /// Where each input of the set on show goes on a canvas.
+    pub fn tiles(&mut self, canvas: Size) -> Vec<Tile> {
+        let composer = &mut self.session.composer;
+        composer.view = self.settings.view;
+        match self.player.shown() {
+            Some(set) => composer.tiles(set, canvas),
+            None => Vec::new(),
+        }
+    }
+
+    /// The set on show, ready to be drawn on a canvas.
+    pub fn scene(&mut self, canvas: Size) -> Scene {
+        let composer = &mut self.session.composer;
+        composer.view = self.settings.view;
+        composer.labels = self.settings.labels;
+        let mut scene = match self.player.shown() {
+            Some(set) => composer.scene(set, canvas),
+            None => Scene::default(),
+        };
+
+        // People zoom in to look at single pixels, which smoothing would hide.
+        scene.sharp = self.settings.view.zoom > 1.0;
+        scene
+    }
+
+    /// The message for the status line, if there is one.
+    pub fn note(&self) -> Option<&str> {
+        match &self.note {
+            Some(note) => Some(&note.text),
+            None if self.is_surveying => Some("finding the offsets…"),
+            None => None,
+        }
+    }
+
+    /// Puts a message in the status line for a few seconds.
+    pub fn show_note(&mut self, text: String) {
+        let expires = self.clock.now() + NOTE_DURATION;
+        self.note = Some(StatusNote { text, expires });
+    }
+
+    /// Reports an error that the viewer survives. It goes to stderr too, since notes do not last.
+    fn report(&mut self, error: &Error) {
+        let text = names::worded(error);
+        console::say(format_args!("syncview: {text}"));
+        self.show_note(text);
+    }
+
+    /// The PSNR and SSIM of the pair on show, while paused.
+    pub fn measurement(&self) -> Option<&str> {
+        self.measurement.text.as_deref()
+    }
+
+    pub fn finish_measurement(&mut self, ticket: u64, text: String) {
+        if ticket == self.measurement.ticket {
+            self.measurement.text = Some(text);
+        }
+    }
+
+    /// Brings everything up to the present.
+    pub fn tick(&mut self) -> TickResult {
+        let now = self.clock.now();
+        let before = self.timed_state();
+
+        let next_set_due = self.player.tick(now);
+        if let Some(error) = self.player.feed.failure.take() {
+            self.report(&error);
+        }
+        self.note.take_if(|note| note.expires <= now);
+        self.update_measurement();
+        self.update_sound();
+
+        let note_expires = self.note.as_ref().map(|note| note.expires);
+        let next_tick = next_set_due.into_iter().chain(note_expires).min();
+        TickResult {
+            needs_redraw: self.timed_state() != before,
+            next_tick: next_tick.map(|time| self.clock.instant_of(time)),
+        }
+    }
+
+    fn timed_state(&self) -> TimedState {
+        TimedState {
+            revision: self.player.revision(),
+            is_playing: self.player.is_playing(),
+            has_note: self.note.is_some(),
+        }
+    }
+
+    /// Has the pair on show measured, if the viewer is paused and the pair is a new one.
+    fn update_measurement(&mut self) {
+        let (first, second) = self.settings.view.pair;
+        let has_pair = |set: &&FrameSet| first.max(second) < set.slots.len();
+        let paused_set = self.player.shown().filter(|_| !self.player.is_playing());
+        let set = paused_set.filter(has_pair);
+
+        let frames = set.map(|set| {
+            [first, second].map(|input| MeasuredFrame {
+                input,
+                number: set.slots[input].sample.as_ref().map(|sample| sample.index),
+            })
+        });
+        if frames == self.measurement.frames {
+            return;
+        }
+
+        let ticket = self.measurement.ticket + 1;
+        self.measurement = PairMeasurement {
+            ticket,
+            frames,
+            text: None,
+        };
+        let picture_of = |input: usize| set?.slots[input].value()?.video().cloned();
+        if let Some(reference) = picture_of(first)
+            && let Some(other) = picture_of(second)
+        {
+            self.tasks.measure(MeasureRequest {
+                ticket,
+                reference,
+                other,
+            });
+        }
+    }
+
+    /// Makes the sound follow the player.
+    fn update_sound(&mut self) {
+        let is_audible = !self.is_muted && self.player.is_playing() && self.player.speed() == 1.0;
+        let Some(number) = self.session.sound_input.filter(|_| is_audible) else {
+            return self.sound.close();
+        };
+
+        let input = &self.session.inputs[number];
+        if let Some(anchor) = self.player.sound_anchor()
+            && let Some(track) = &input.sound
+        {
+            let cue = SoundCue {
+                input: number,
+                clock: input.clock(),
+                anchor,
+            };
+            self.sound.play(cue, track);
+        } else {
+            // There is no anchor during a seek, which will soon be over.
+            self.sound.pause();
+        }
+    }
+
+    /// Stops playing, prints the command that shows the same again, and waits for any files that
+    /// are being written.
+    pub fn close(self) -> Result<()> {
+        let mut command_line = self.current_args().command_line();
+        command_line.push(b'\n');
+
+        // An export can take long to finish, and the sound and the decoders should not outlast the
+        // window.
+        drop(self.sound);
+        drop(self.player);
+
+        let printed = console::print(command_line);
+        self.tasks.finish();
+        printed
+    }
+}

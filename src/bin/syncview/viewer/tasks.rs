@@ -1,0 +1,164 @@
+//! Work done beside playing: snapshots, exports, finding offsets, and measuring the pair on show.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::thread::JoinHandle;
+
+use crossbeam_channel::{Receiver, Sender, unbounded};
+use syncview::frame::VideoFrame;
+use syncview::layout::View;
+use syncview::render::{Backend, Scene};
+use syncview::{Destination, Result, Size, Time, metrics};
+
+use super::{EventSender, ViewerEvent};
+use crate::args::Show;
+use crate::export::Export;
+use crate::{console, names};
+
+/// Two frames whose PSNR and SSIM are wanted.
+pub struct MeasureRequest {
+    /// Comes back with the answer, to say which pair that is for.
+    pub ticket: u64,
+    pub reference: VideoFrame,
+    pub other: VideoFrame,
+}
+
+/// Starts work on other threads. Each task reports back with a [`ViewerEvent`].
+pub struct BackgroundTasks {
+    events: EventSender,
+    writers: Vec<JoinHandle<()>>,
+    /// The number in the last file name given out. That file may not exist yet.
+    last_file_number: u32,
+    measure_requests: Sender<MeasureRequest>,
+}
+
+impl BackgroundTasks {
+    pub fn new(events: EventSender) -> Result<Self> {
+        let (measure_requests, receiver) = unbounded();
+        let thread_events = events.clone();
+        super::spawn("metrics", move || measure_pairs(&receiver, &thread_events))?;
+
+        Ok(Self {
+            events,
+            writers: Vec::new(),
+            last_file_number: 0,
+            measure_requests,
+        })
+    }
+
+    /// Answered by [`ViewerEvent::Measured`], unless a later pair is asked for first.
+    pub fn measure(&self, request: MeasureRequest) {
+        // This cannot fail, since the thread only ends after `self` has been dropped.
+        let _ = self.measure_requests.send(request);
+    }
+
+    /// Answered by [`ViewerEvent::Surveyed`]. Nothing waits for it if the window closes first.
+    pub fn survey(&self, args: &Show) -> Result<()> {
+        let builder = args.timeline.builder()?;
+        let events = self.events.clone();
+        super::spawn("survey", move || {
+            let survey = builder.survey(None);
+            events.send(ViewerEvent::Surveyed(Box::new(survey)));
+        })?;
+        Ok(())
+    }
+
+    pub fn snapshot(&mut self, scene: Scene, size: Size, backend: Backend) -> Result<()> {
+        self.write_file("png", move |path, _| {
+            let destination = Destination::new(path, false, [])?;
+            crate::export::still(scene, size, backend, destination)
+        })
+    }
+
+    /// Exports what `args` describe. `span` is only used to report progress.
+    pub fn export(&mut self, mut args: Show, view: View, span: Range<Time>) -> Result<()> {
+        self.write_file("mp4", move |path, events| {
+            let name = path.display().to_string();
+            args.output = Some(path);
+
+            let length = (span.end - span.start).as_secs_f64();
+            let mut reported_percent = None;
+            let report_progress = |time: Time| {
+                let percent = (100.0 * (time - span.start).as_secs_f64() / length) as u8;
+                // Each note redraws the window, so one for every set would slow playing down.
+                if reported_percent != Some(percent) {
+                    reported_percent = Some(percent);
+                    let note = format!("writing {name}: {}%", percent.min(100));
+                    events.send(ViewerEvent::Note(note));
+                }
+            };
+            Export::open(&args, view)?.run(report_progress)?;
+            Ok(())
+        })
+    }
+
+    /// Waits for the files that are being written.
+    pub fn finish(self) {
+        if self.writers.iter().any(|writer| !writer.is_finished()) {
+            console::say("finishing the files being written; Ctrl-C ends them where they are");
+        }
+        for writer in self.writers {
+            // A thread that panicked has already printed why.
+            let _ = writer.join();
+        }
+    }
+
+    /// Runs `write` on a thread of its own with a free file name, and reports how it went.
+    fn write_file(
+        &mut self,
+        extension: &str,
+        write: impl FnOnce(PathBuf, &EventSender) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let path = self.next_free_path(extension);
+        log::debug!("writing {} in the background", path.display());
+
+        let events = self.events.clone();
+        let writer = super::spawn("writer", move || {
+            let note = match write(path.clone(), &events) {
+                Ok(()) => format!("wrote {}", path.display()),
+                Err(error) => names::worded(&error),
+            };
+            console::say(&note);
+            events.send(ViewerEvent::Note(note));
+        })?;
+
+        self.writers.retain(|writer| !writer.is_finished());
+        self.writers.push(writer);
+        Ok(())
+    }
+
+    /// The next name of the form `syncview-0001.png` that is free in the current folder.
+    fn next_free_path(&mut self, extension: &str) -> PathBuf {
+        loop {
+            self.last_file_number += 1;
+            let number = self.last_file_number;
+            let path = PathBuf::from(format!("syncview-{number:04}.{extension}"));
+            if !path.exists() {
+                return path;
+            }
+        }
+    }
+}
+
+fn measure_pairs(requests: &Receiver<MeasureRequest>, events: &EventSender) {
+    while let Ok(oldest) = requests.recv() {
+        // Stepping can be quicker than measuring, and only the pair on show matters.
+        let request = requests.try_iter().last().unwrap_or(oldest);
+        events.send(ViewerEvent::Measured {
+            ticket: request.ticket,
+            text: describe_difference(&request.reference, &request.other),
+        });
+    }
+}
+
+fn describe_difference(reference: &VideoFrame, other: &VideoFrame) -> String {
+    let mut text = match metrics::score(reference, other) {
+        Ok(score) if score.psnr().is_infinite() => "identical".to_owned(),
+        Ok(score) => format!("PSNR {:.2} dB  SSIM {:.4}", score.psnr(), score.ssim()),
+        Err(error) => names::worded(&error),
+    };
+    if !metrics::conversions(reference.format(), other.format()).is_empty() {
+        text.push_str(" (converted)");
+    }
+    text
+}

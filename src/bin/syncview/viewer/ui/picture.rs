@@ -1,0 +1,308 @@
+//! The composite of the inputs, and the mouse over it.
+
+use egui::{
+    Align2, Color32, CursorIcon, FontId, Painter, Pos2, Rect, Response, Sense, StrokeKind, Ui,
+    Vec2, pos2, vec2,
+};
+use syncview::frame::{ColorModel, VideoFrame};
+use syncview::layout::{Layout, Tile};
+use syncview::{Result, Size};
+
+use super::{ACCENT, BACKGROUND, FAINT_TEXT, LINE_WIDTH, TEXT, input_color};
+use crate::viewer::actions::{Action, ViewChange};
+use crate::viewer::screen::WindowRenderers;
+use crate::viewer::state::ViewerState;
+use crate::viewer::view_settings::ViewSettings;
+
+/// When zoomed in, a drag that begins this near the wipe line moves the line instead of panning.
+const WIPE_GRAB_DISTANCE: f32 = 14.0;
+const WIPE_HANDLE_RADIUS: f32 = 9.0;
+/// How far the handle on the wipe line is above the picture's lower edge.
+const WIPE_HANDLE_HEIGHT: f32 = 28.0;
+/// Scrolling by this much doubles the zoom.
+const SCROLL_PER_DOUBLING: f32 = 120.0;
+const NO_SET_TEXT_SIZE: f32 = 18.0;
+const WHOLE_TEXTURE: Rect = Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0));
+
+/// One input's values under the cursor, for the status line.
+pub struct PixelReadout {
+    pub input: usize,
+    pub text: String,
+}
+
+/// All that the composite depends on, apart from its size.
+#[derive(Clone, Copy, PartialEq)]
+struct CompositeKey {
+    revision: u64,
+    settings: ViewSettings,
+}
+
+#[derive(Default)]
+pub struct PictureArea {
+    /// What the texture holds. Most redraws are for the controls, and leave it as it is.
+    drawn: Option<CompositeKey>,
+    /// Whether the latest drag moves the wipe line.
+    drags_wipe_line: bool,
+}
+
+/// The composite's tiles, which are in pixels, placed in the window.
+struct PlacedTiles {
+    tiles: Vec<Tile>,
+    top_left: Pos2,
+    pixels_per_point: f32,
+}
+
+/// A point on one of the tiles.
+struct TilePoint<'a> {
+    tile: &'a Tile,
+    /// Where it is in the tile's picture, from 0 to 1 across and down.
+    x: f64,
+    y: f64,
+}
+
+impl PlacedTiles {
+    /// Where a rectangle of the composite is in the window.
+    fn place(&self, pixels: syncview::Rect) -> Rect {
+        let offset = vec2(pixels.x as f32, pixels.y as f32) / self.pixels_per_point;
+        let size = vec2(pixels.width as f32, pixels.height as f32) / self.pixels_per_point;
+        Rect::from_min_size(self.top_left + offset, size)
+    }
+
+    /// What is at a point of the window. Of tiles that overlap, the last is on top.
+    fn at(&self, point: Pos2) -> Option<TilePoint<'_>> {
+        let contains_point = |tile: &&Tile| self.place(tile.cell).contains(point);
+        let tile = self.tiles.iter().rfind(contains_point)?;
+
+        let picture = self.place(tile.picture);
+        let fraction = (point - picture.min) / picture.size();
+        Some(TilePoint {
+            tile,
+            x: fraction.x.into(),
+            y: fraction.y.into(),
+        })
+    }
+}
+
+struct WipeLine {
+    x: f32,
+    is_zoomed: bool,
+}
+
+impl WipeLine {
+    /// The line across `area`, if a wipe is on show.
+    fn of(settings: &ViewSettings, tiles: &PlacedTiles, area: Rect) -> Option<Self> {
+        let view = settings.view;
+        if view.layout != Layout::Wipe || tiles.tiles.len() != 2 {
+            return None;
+        }
+        Some(Self {
+            x: area.left() + view.wipe as f32 * area.width(),
+            is_zoomed: view.zoom > 1.0,
+        })
+    }
+
+    /// Without zoom there is nothing to pan, so the line can be taken from anywhere.
+    fn is_grabbed_at(&self, point: Pos2) -> bool {
+        !self.is_zoomed || (point.x - self.x).abs() < WIPE_GRAB_DISTANCE
+    }
+
+    fn paint(&self, painter: &Painter, area: Rect) {
+        painter.vline(self.x, area.y_range(), (LINE_WIDTH, TEXT));
+        let handle = pos2(self.x, area.bottom() - WIPE_HANDLE_HEIGHT);
+        painter.circle(handle, WIPE_HANDLE_RADIUS, BACKGROUND, (LINE_WIDTH, ACCENT));
+    }
+}
+
+impl PictureArea {
+    /// Draws the set on show in `room`, and returns the values under the cursor.
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        room: Rect,
+        renderers: &mut WindowRenderers,
+        state: &mut ViewerState,
+        actions: &mut Vec<Action>,
+    ) -> Result<Vec<PixelReadout>> {
+        let pixels_per_point = ui.pixels_per_point();
+        let size = size_in_pixels(room, pixels_per_point);
+        self.update_composite(renderers, state, size)?;
+
+        let tiles = PlacedTiles {
+            tiles: state.tiles(size),
+            top_left: room.min,
+            pixels_per_point,
+        };
+        // This differs from `room` by the rounding to whole pixels.
+        let area = tiles.place(size.into());
+
+        let painter = ui.painter_at(room);
+        if let Some(texture) = renderers.composite_id() {
+            painter.image(texture, area, WHOLE_TEXTURE, Color32::WHITE);
+        }
+        paint_notice_if_no_set(&painter, area, state);
+        let wipe_line = WipeLine::of(&state.settings, &tiles, area);
+        match &wipe_line {
+            Some(line) => line.paint(&painter, area),
+            None => paint_selection(&painter, &tiles, &state.settings),
+        }
+
+        let response = ui.allocate_rect(area, Sense::click_and_drag());
+        if let Some(change) = self.follow_mouse(ui, &response, &tiles, wipe_line.as_ref()) {
+            actions.push(Action::View(change));
+        }
+        match response.hover_pos().and_then(|point| tiles.at(point)) {
+            Some(point) => Ok(read_pixels(state, &tiles.tiles, &point)),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn update_composite(
+        &mut self,
+        renderers: &mut WindowRenderers,
+        state: &mut ViewerState,
+        size: Size,
+    ) -> Result<()> {
+        let key = CompositeKey {
+            revision: state.player.revision(),
+            settings: state.settings,
+        };
+        // The size also differs after the screen has been rebuilt, since there is no texture then.
+        if self.drawn == Some(key) && renderers.composite_size() == Some(size) {
+            return Ok(());
+        }
+        self.drawn = Some(key);
+        renderers.draw_composite(state.scene(size), size)
+    }
+
+    /// What the mouse asks for in this frame.
+    fn follow_mouse(
+        &mut self,
+        ui: &Ui,
+        response: &Response,
+        tiles: &PlacedTiles,
+        wipe_line: Option<&WipeLine>,
+    ) -> Option<ViewChange> {
+        let pointer = response.interact_pointer_pos().or(response.hover_pos())?;
+        let pressed_at = ui.input(|input| input.pointer.press_origin());
+        let pressed_at = pressed_at.unwrap_or(pointer);
+        let is_dragging = response.dragged() || response.drag_stopped();
+
+        let grabs_line = |point| wipe_line.is_some_and(|line| line.is_grabbed_at(point));
+        if grabs_line(pointer) {
+            ui.ctx().set_cursor_icon(CursorIcon::ResizeHorizontal);
+        }
+        if response.drag_started() {
+            self.drags_wipe_line = grabs_line(pressed_at);
+        }
+        if (is_dragging && self.drags_wipe_line) || (response.clicked() && grabs_line(pointer)) {
+            let position = (pointer.x - response.rect.left()) / response.rect.width();
+            return Some(ViewChange::MoveWipe(position.into()));
+        }
+
+        // A drag stays with the tile that it began on, wherever the pointer goes.
+        let point = tiles.at(if is_dragging { pressed_at } else { pointer })?;
+        if response.clicked() {
+            return Some(ViewChange::Select(point.tile.input));
+        }
+
+        let dragged_by = response.drag_delta() / tiles.place(point.tile.picture).size();
+        if dragged_by != Vec2::ZERO {
+            return Some(ViewChange::Pan {
+                right: dragged_by.x.into(),
+                down: dragged_by.y.into(),
+            });
+        }
+
+        let pinch_factor = ui.input(|input| input.zoom_delta());
+        let scrolled = ui.input(|input| input.smooth_scroll_delta().y);
+        let factor = pinch_factor * (scrolled / SCROLL_PER_DOUBLING).exp2();
+        (factor != 1.0).then_some(ViewChange::Zoom {
+            factor: factor.into(),
+            about: Some((point.x, point.y)),
+        })
+    }
+}
+
+fn size_in_pixels(area: Rect, pixels_per_point: f32) -> Size {
+    let to_pixels = |points: f32| {
+        let pixels = (points * pixels_per_point).round() as u32;
+        pixels.clamp(1, Size::LONGEST_SIDE)
+    };
+    Size::new(to_pixels(area.width()), to_pixels(area.height()))
+}
+
+/// Explains a picture that is empty for good, and not just because its first set is on the way.
+fn paint_notice_if_no_set(painter: &Painter, area: Rect, state: &ViewerState) {
+    let player = &state.player;
+    if player.shown().is_some() || player.is_busy() || player.revision() == 0 {
+        return;
+    }
+    painter.text(
+        area.center(),
+        Align2::CENTER_CENTER,
+        "No set here",
+        FontId::proportional(NO_SET_TEXT_SIZE),
+        FAINT_TEXT,
+    );
+}
+
+/// Outlines the selected input, where inputs have tiles of their own. Turning the labels off hides
+/// the outline too, so that nothing covers the pictures.
+fn paint_selection(painter: &Painter, tiles: &PlacedTiles, settings: &ViewSettings) {
+    if tiles.tiles.len() < 2 || settings.view.layout.shows_a_pair() || !settings.labels {
+        return;
+    }
+    let is_selected = |tile: &&Tile| tile.input == settings.selected;
+    if let Some(tile) = tiles.tiles.iter().find(is_selected) {
+        let visible = tiles.place(tile.picture.intersect(tile.cell));
+        let stroke = (LINE_WIDTH, input_color(tile.input));
+        painter.rect_stroke(visible, 0.0, stroke, StrokeKind::Inside);
+    }
+}
+
+/// The values at a point of the input under the cursor, and at the same point of the input that it
+/// is most likely being compared with.
+fn read_pixels(state: &ViewerState, tiles: &[Tile], point: &TilePoint<'_>) -> Vec<PixelReadout> {
+    let is_on_picture = (0.0..1.0).contains(&point.x) && (0.0..1.0).contains(&point.y);
+    if !is_on_picture {
+        return Vec::new();
+    }
+
+    let pointed = point.tile.input;
+    let (first, second) = state.settings.view.pair;
+    let compared = if pointed == first { second } else { first };
+
+    let frame_of = |input: usize| state.player.shown()?.slots.get(input)?.value()?.video();
+    let mut readouts = Vec::new();
+    for &Tile { input, .. } in tiles {
+        if (input == pointed || input == compared)
+            && let Some(frame) = frame_of(input)
+        {
+            let text = format!("{input}: {}", describe_pixel(frame, [point.x, point.y]));
+            readouts.push(PixelReadout { input, text });
+        }
+    }
+    readouts.sort_unstable_by_key(|readout| readout.input);
+    readouts
+}
+
+/// A pixel's position, stored values and colour, such as `12,34 Y235 U128 V128 #ffffff`.
+fn describe_pixel(frame: &VideoFrame, point: [f64; 2]) -> String {
+    let pixel = frame.pixel_at(point);
+    let component_names = if frame.format().pixels.model() == ColorModel::Rgb {
+        "RGBA"
+    } else {
+        "YUVA"
+    };
+
+    let mut stored = String::new();
+    for (name, value) in component_names.chars().zip(pixel.values) {
+        if let Some(value) = value {
+            stored.push_str(&format!(" {name}{value}"));
+        }
+    }
+
+    let [column, row] = pixel.position;
+    let [red, green, blue] = pixel.rgb;
+    format!("{column},{row}{stored} #{red:02x}{green:02x}{blue:02x}")
+}

@@ -1,303 +1,275 @@
 //! The real window on a private X server, driven with xdotool and read through screenshots.
 
 use std::process::Command;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use x11rb::connection::Connection;
-use x11rb::protocol::Event;
-use x11rb::protocol::xproto::{self, ConnectionExt, EventMask};
+use x11rb::protocol::xproto::{self, ConnectionExt};
 use x11rb::rust_connection::RustConnection;
-use x11rb::wrapper::ConnectionExt as _;
 
 use crate::support::{Folder, HEIGHT, Numbers, Running, SYNCVIEW, WIDTH, eventually, read_number};
 
-/// The points that the bar takes, with a lane for each of up to four inputs.
-fn bar(inputs: usize) -> f64 {
-    70.0 + 16.0 * inputs as f64
-}
+/// Stands for a tile that shows no frame number, as background does not.
+pub const BLANK: i32 = -1;
 
-pub struct Screenshot {
-    pub width: usize,
-    pub height: usize,
+// The bar under the picture, in points.
+const BAR_HEIGHT_WITHOUT_LANES: f64 = 70.0;
+const LANE_HEIGHT: f64 = 16.0;
+const BAR_SIDE_MARGIN: f64 = 12.0;
+const BAR_TOP_MARGIN: f64 = 10.0;
+
+struct Screenshot {
+    width: usize,
+    /// Four bytes a pixel: blue, green, red and one unused.
     pixels: Vec<u8>,
 }
 
 impl Screenshot {
-    pub fn green(&self, x: f64, y: f64) -> u8 {
+    fn green(&self, x: f64, y: f64) -> u8 {
         self.pixels[4 * (y as usize * self.width + x as usize) + 1]
     }
 }
 
+/// A part of the window, in pixels.
+pub struct WindowRect {
+    pub left: f64,
+    pub top: f64,
+    pub width: f64,
+    pub height: f64,
+}
+
+/// A place for the pointer, in pixels from the window's top left corner.
+#[derive(Clone, Copy)]
+pub struct WindowPoint {
+    pub x: f64,
+    pub y: f64,
+}
+
+/// The program with its window. Its output goes to the files `stdout` and `stderr`.
 pub struct Viewer<'a> {
     pub program: Running,
-    folder: &'a Folder,
-    x: RustConnection,
+    pub folder: &'a Folder,
+    pub x11: RustConnection,
+    pub window: xproto::Window,
+    /// The bar's height depends on these two, and the tests keep them up to date.
+    pub input_count: usize,
+    pub pixels_per_point: f64,
     display: String,
-    window: u32,
-    pub inputs: usize,
-    pub density: f64,
     _server: Running,
-    /// Windows take turns, so that none starves another of the CPU.
-    _turn: MutexGuard<'static, ()>,
 }
 
 impl<'a> Viewer<'a> {
-    pub fn open(
+    /// Opens a window without labels, which would cover the frames' numbers.
+    pub fn open(folder: &'a Folder, inputs: &str, options: &str) -> Self {
+        Self::open_with_environment(folder, inputs, options, &[])
+    }
+
+    pub fn open_with_environment(
         folder: &'a Folder,
         inputs: &str,
         options: &str,
         environment: &[(&str, &str)],
     ) -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
-        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let (server, display) = folder.screen();
-        let (x, _) = x11rb::connect(Some(&display)).unwrap();
+        let (x11, _) = x11rb::connect(Some(&display)).unwrap();
 
-        let mut command = folder.command(SYNCVIEW, &format!("{inputs} {options}"));
+        // On a busy machine xdotool can hold a key down for long enough to make it repeat.
+        let no_repeat =
+            xproto::ChangeKeyboardControlAux::new().auto_repeat_mode(xproto::AutoRepeatMode::OFF);
+        let request = x11.change_keyboard_control(&no_repeat).unwrap();
+        request.check().unwrap();
+
+        let mut command = folder.command(SYNCVIEW, &format!("{inputs} {options} --no-labels"));
         command
             .env("DISPLAY", &display)
             .env("WINIT_X11_SCALE_FACTOR", "1")
-            .envs(environment.iter().copied());
-        let program = Running::start(
-            command
-                .stdout(folder.create("stdout"))
-                .stderr(folder.create("stderr")),
-        );
+            .envs(environment.iter().copied())
+            .stdout(folder.create("stdout"))
+            .stderr(folder.create("stderr"));
+        let program = Running::start(&mut command);
         let window = eventually("the window", || {
-            let children = x
-                .query_tree(x.setup().roots[0].root)
-                .unwrap()
-                .reply()
-                .unwrap()
-                .children;
-            let state = |window| {
-                Some(
-                    x.get_window_attributes(window)
-                        .ok()?
-                        .reply()
-                        .ok()?
-                        .map_state,
-                )
-            };
-            children
-                .into_iter()
-                .find(|&window| state(window) == Some(xproto::MapState::VIEWABLE))
-                .ok_or(folder.text("stderr"))
+            visible_window(&x11).ok_or_else(|| folder.text("stderr"))
         });
-        let inputs = inputs.split_whitespace().count();
+
         let viewer = Self {
             program,
             folder,
-            x,
-            display,
+            x11,
             window,
-            inputs,
-            density: 1.0,
+            input_count: inputs.split_whitespace().count(),
+            pixels_per_point: 1.0,
+            display,
             _server: server,
-            _turn: turn,
         };
-        viewer.xdotool("windowfocus --sync WINDOW");
+        // There is no window manager to give it the keyboard.
+        viewer.xdotool(&format!("windowfocus --sync {window}"));
         viewer
     }
 
-    /// `WINDOW` stands for the window's id.
-    pub fn xdotool(&self, words: &str) {
-        let words = words.replace("WINDOW", &self.window.to_string());
+    fn xdotool(&self, words: &str) {
         let status = Command::new("xdotool")
             .args(words.split_whitespace())
             .env("DISPLAY", &self.display)
-            .status();
-        assert!(
-            status
-                .expect("xdotool cannot be run; try `make setup`")
-                .success(),
-            "xdotool {words}"
-        );
+            .status()
+            .expect("xdotool cannot be run; try `make setup`");
+        assert!(status.success(), "xdotool {words}");
     }
 
-    pub fn keys(&self, keys: &str) {
+    /// Presses keys one after another, by their X11 names.
+    pub fn press(&self, keys: &str) {
         self.xdotool(&format!("key {keys}"));
     }
 
-    /// The window's top left corner, up to this size.
-    pub fn capture(&self, most: u16) -> Screenshot {
-        let size = self.x.get_geometry(self.window).unwrap().reply().unwrap();
-        let (width, height) = (size.width.min(most), size.height.min(most));
-        let image = self.x.get_image(
-            xproto::ImageFormat::Z_PIXMAP,
-            self.window,
-            0,
-            0,
-            width,
-            height,
-            !0,
-        );
+    pub fn move_pointer(&self, point: WindowPoint) {
+        self.xdotool(&self.move_command(point));
+    }
+
+    /// Presses the button at the first point, moves through the others, and lets go.
+    pub fn drag(&self, path: &[WindowPoint]) {
+        let moves: Vec<_> = path.iter().map(|&point| self.move_command(point)).collect();
+        let (first, rest) = moves.split_first().unwrap();
+        self.xdotool(&format!("{first} mousedown 1 {} mouseup 1", rest.join(" ")));
+    }
+
+    fn move_command(&self, WindowPoint { x, y }: WindowPoint) -> String {
+        format!("mousemove --window {} {x:.0} {y:.0}", self.window)
+    }
+
+    pub fn resize(&self, width: u16, height: u16) {
+        let window = self.window;
+        self.xdotool(&format!("windowsize --sync {window} {width} {height}"));
+    }
+
+    pub fn geometry(&self) -> xproto::GetGeometryReply {
+        self.x11.get_geometry(self.window).unwrap().reply().unwrap()
+    }
+
+    fn screenshot(&self) -> Screenshot {
+        let xproto::GetGeometryReply { width, height, .. } = self.geometry();
+        let format = xproto::ImageFormat::Z_PIXMAP;
+        let all_planes = u32::MAX;
+        let request = self
+            .x11
+            .get_image(format, self.window, 0, 0, width, height, all_planes);
         Screenshot {
             width: width.into(),
-            height: height.into(),
-            pixels: image.unwrap().reply().unwrap().data,
+            pixels: request.unwrap().reply().unwrap().data,
         }
     }
 
-    pub fn screenshot(&self) -> Screenshot {
-        self.capture(u16::MAX)
+    /// How far down the window the bar begins. This holds for up to four inputs.
+    fn bar_top(&self) -> f64 {
+        let bar_height = BAR_HEIGHT_WITHOUT_LANES + LANE_HEIGHT * self.input_count as f64;
+        f64::from(self.geometry().height) - bar_height * self.pixels_per_point
     }
 
-    /// The left, top, width and height of one picture in a row of tiles.
-    pub fn picture(&self, shot: &Screenshot, tile: usize, tiles: usize) -> [f64; 4] {
-        let (across, down) = (
-            (shot.width / tiles) as f64,
-            shot.height as f64 - bar(self.inputs) * self.density,
-        );
-        let scale = (across / WIDTH as f64).min(down / HEIGHT as f64);
-        let (width, height) = (WIDTH as f64 * scale, HEIGHT as f64 * scale);
-        [
-            across * tile as f64 + (across - width) / 2.0,
-            (down - height) / 2.0,
+    /// Where one picture is in a row of tiles. It is as large as fits, and in its tile's middle.
+    pub fn picture(&self, tile: usize, tile_count: usize) -> WindowRect {
+        let tile_width = (usize::from(self.geometry().width) / tile_count) as f64;
+        let tile_height = self.bar_top();
+
+        let scale = (tile_width / WIDTH as f64).min(tile_height / HEIGHT as f64);
+        let width = WIDTH as f64 * scale;
+        let height = HEIGHT as f64 * scale;
+        WindowRect {
+            left: tile_width * tile as f64 + (tile_width - width) / 2.0,
+            top: (tile_height - height) / 2.0,
             width,
             height,
-        ]
+        }
     }
 
-    pub fn numbers(&self, tiles: usize) -> Numbers {
-        let shot = self.screenshot();
-        let read = |[left, top, width, height]: [f64; 4]| {
-            read_number(|x, y| shot.green(left + x * width, top + y * height))
+    /// The point on the first lane at a fraction of the timeline.
+    pub fn on_timeline(&self, fraction: f64) -> WindowPoint {
+        let length = f64::from(self.geometry().width) - 2.0 * BAR_SIDE_MARGIN;
+        WindowPoint {
+            x: BAR_SIDE_MARGIN + fraction * length,
+            y: self.bar_top() + BAR_TOP_MARGIN + LANE_HEIGHT / 2.0,
+        }
+    }
+
+    /// The frame numbers in a row of tiles. A screenshot can catch the window half drawn, so tests
+    /// wait for the right numbers and conclude nothing from wrong ones.
+    pub fn frame_numbers(&self, tile_count: usize) -> Numbers {
+        let screenshot = self.screenshot();
+        let read_tile = |tile| {
+            let picture = self.picture(tile, tile_count);
+            read_number(|across, down| {
+                let x = picture.left + across * picture.width;
+                let y = picture.top + down * picture.height;
+                screenshot.green(x, y)
+            })
         };
-        (0..tiles)
-            .map(|tile| read(self.picture(&shot, tile, tiles)))
-            .collect()
+        (0..tile_count).map(read_tile).collect()
     }
 
-    /// Waits until a row of tiles shows these frames; a negative number is background. Before a key that depends on the
-    /// position, they must be frames that are not also passed on the way.
+    /// Waits until a row of tiles shows these frames.
+    ///
+    /// If the next key depends on the position, they must not be frames that the viewer also passes
+    /// on its way to them.
     #[track_caller]
-    pub fn shows(&self, expected: &[i32]) {
+    pub fn wait_for_frames(&self, expected: &[i32]) {
         let expected: Numbers = expected
             .iter()
-            .map(|&number| u32::try_from(number).ok())
+            .map(|&number| (number != BLANK).then_some(number as u32))
             .collect();
         eventually(&format!("{expected:?}"), || {
-            match self.numbers(expected.len()) {
-                numbers if numbers == expected => Ok(()),
-                numbers => Err(format!("{numbers:?}\n{}", self.folder.text("stderr"))),
+            let shown = self.frame_numbers(expected.len());
+            if shown != expected {
+                return Err(format!("{shown:?}\n{}", self.stderr()));
             }
+            Ok(())
         });
+    }
+
+    /// Waits until the first input shows a frame other than this one, and returns its number.
+    pub fn wait_for_frame_other_than(&self, old: Option<u32>) -> u32 {
+        eventually(&format!("a frame other than {old:?}"), || {
+            let shown = self.frame_numbers(self.input_count)[0];
+            let new = shown.filter(|_| shown != old);
+            new.ok_or_else(|| self.stderr())
+        })
     }
 
     /// Waits for the first picture, and pauses on the first set.
-    pub fn rewind(&self, tiles: usize) {
-        eventually("a picture", || {
-            self.numbers(tiles)[0].ok_or(self.folder.text("stderr"))
-        });
-        self.keys("period Home");
+    pub fn rewind(&self) {
+        self.wait_for_frame_other_than(None);
+        // A step pauses whatever the state, but Space would restart a clip that has ended.
+        self.press("period Home");
     }
 
-    /// The pointer's place for a fraction of the timeline.
-    pub fn on_timeline(&self, fraction: f64) -> String {
-        let shot = self.screenshot();
-        let (x, y) = (
-            12.0 + fraction * (shot.width as f64 - 24.0),
-            shot.height as f64 - bar(self.inputs) + 18.0,
-        );
-        format!("mousemove --window WINDOW {x:.0} {y:.0}")
+    /// The frame numbers in the snapshot with this number, once it has been written. Unlike a
+    /// screenshot, it always shows one whole set.
+    pub fn snapshot_numbers(&self, number: usize) -> Numbers {
+        let name = format!("syncview-{number:04}.png");
+        self.wait_for_message(&format!("wrote {name}"));
+        self.folder.numbers(&name, self.input_count).remove(0)
     }
 
-    /// Drops a file on the window, as a file manager does through XDND.
-    pub fn drop_file(&self, name: &str) {
-        let x = &self.x;
-        let atom = |name: &str| {
-            x.intern_atom(false, name.as_bytes())
-                .unwrap()
-                .reply()
-                .unwrap()
-                .atom
-        };
-        let (source, root, uris) = (
-            x.generate_id().unwrap(),
-            x.setup().roots[0].root,
-            atom("text/uri-list"),
-        );
-        x.create_window(
-            0,
-            source,
-            root,
-            0,
-            0,
-            1,
-            1,
-            0,
-            xproto::WindowClass::INPUT_ONLY,
-            0,
-            &Default::default(),
-        )
-        .unwrap();
-        x.set_selection_owner(source, atom("XdndSelection"), x11rb::CURRENT_TIME)
-            .unwrap();
-        let tell = |kind: &str, data: [u32; 5]| {
-            let message = xproto::ClientMessageEvent::new(32, self.window, atom(kind), data);
-            x.send_event(false, self.window, EventMask::NO_EVENT, message)
-                .unwrap()
-                .check()
-                .unwrap();
-        };
-        tell("XdndEnter", [source, 5 << 24, uris, 0, 0]);
-        tell("XdndPosition", [source, 0, 0, 0, atom("XdndActionCopy")]);
-        let xproto::SelectionRequestEvent {
-            time,
-            requestor,
-            selection,
-            target,
-            property,
-            ..
-        } = eventually("the request for the name", || {
-            match x.poll_for_event().unwrap() {
-                Some(Event::SelectionRequest(request)) => Ok(request),
-                other => Err(format!("{other:?}")),
-            }
-        });
-        let uri = format!("file://{}\r\n", self.folder.path(name).display());
-        x.change_property8(
-            xproto::PropMode::REPLACE,
-            requestor,
-            property,
-            uris,
-            uri.as_bytes(),
-        )
-        .unwrap();
-        let response_type = xproto::SELECTION_NOTIFY_EVENT;
-        let answer = xproto::SelectionNotifyEvent {
-            response_type,
-            sequence: 0,
-            time,
-            requestor,
-            selection,
-            target,
-            property,
-        };
-        x.send_event(false, requestor, EventMask::NO_EVENT, answer)
-            .unwrap();
-        tell("XdndDrop", [source, 0, 0, 0, 0]);
+    pub fn stderr(&self) -> String {
+        self.folder.text("stderr")
     }
 
-    /// Waits for some words on stderr.
-    pub fn says(&self, words: &str) {
+    pub fn wait_for_message(&self, words: &str) {
         eventually(words, || {
-            Some(self.folder.text("stderr"))
-                .filter(|log| !log.contains(words))
-                .map_or(Ok(()), Err)
+            let stderr = self.stderr();
+            stderr.contains(words).then_some(()).ok_or(stderr)
         });
     }
 
-    /// Quits, and returns what was printed on stdout.
+    /// Quits, and returns the command line that the viewer prints.
     pub fn quit(mut self) -> String {
-        self.keys("q");
-        assert_eq!(
-            self.program.status(),
-            Some(0),
-            "{}",
-            self.folder.text("stderr")
-        );
+        self.press("q");
+        assert_eq!(self.program.status(), Some(0), "{}", self.stderr());
         self.folder.text("stdout")
     }
+}
+
+fn visible_window(x11: &RustConnection) -> Option<xproto::Window> {
+    let root = x11.setup().roots[0].root;
+    let tree = x11.query_tree(root).unwrap().reply().unwrap();
+    tree.children.into_iter().find(|&window| {
+        // A window can go between the two requests.
+        let attributes = x11.get_window_attributes(window).unwrap().reply();
+        attributes.is_ok_and(|attributes| attributes.map_state == xproto::MapState::VIEWABLE)
+    })
 }

@@ -1,146 +1,234 @@
-//! Sound against picture, heard through a real sound server.
+//! Sound, heard through a real sound server.
+//!
+//! Each sample of the clips' sound says which input it is of and where in that input it is. So the
+//! tests need not time anything to tell what is being played.
 
-use std::io::Read;
-use std::process::Stdio;
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::os::unix::net::UnixStream;
+use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use crate::desktop::Viewer;
 use crate::support::{Folder, H264, Running, eventually};
 
-/// A minute that flashes and beeps at the start of each half second. The beep's loudness tells clips apart.
-fn flashing(folder: &Folder, loudness: f64, name: &str) {
-    let picture = "color=s=128x72:r=10:d=60,geq=lum=if(mod(N\\,5)\\,16\\,235):cb=128:cr=128";
-    let sound = format!("aevalsrc={loudness}*cos(2*PI*1000*t)*lt(mod(t\\,0.5)\\,0.1):s=48000:d=60");
-    folder.ffmpeg(&format!(
-        "-f lavfi -i {picture} -f lavfi -i {sound} {H264} -c:a pcm_s16le {name}"
-    ));
+const CLIP_SECONDS: u32 = 300;
+const FRAMES_PER_SECOND: u32 = 2;
+/// The sound is a level that grows by this much a second, out of 32,768. It is positive in the
+/// first clip and negative in the second.
+const LEVEL_PER_SECOND: f64 = 100.0;
+/// How far a time that is read from a level can be out.
+const READING_ERROR_SECONDS: f64 = 0.05;
+/// How far ahead of the clock the viewer can hand sound to a device, at the most.
+const MAX_LEAD_SECONDS: f64 = 4.5;
+
+fn clip_with_ramp(folder: &Folder, sign: f64, name: &str) {
+    let slope = sign * LEVEL_PER_SECOND / 32768.0;
+    let sound = format!("aevalsrc={slope}*t|{slope}*t:s=8000:d={CLIP_SECONDS}");
+    folder.clip(
+        0..CLIP_SECONDS * FRAMES_PER_SECOND,
+        &FRAMES_PER_SECOND.to_string(),
+        &format!("-f lavfi -i {sound} {H264} -g 10 -c:a pcm_s16le {name}"),
+    );
 }
 
-/// A sound server with one null sink. Each beep's start and peak come through the channel.
-fn listen(folder: &Folder) -> ([Running; 2], mpsc::Receiver<(Instant, i16)>) {
-    let socket = folder.path("socket").display().to_string();
-    let modules = format!(
-        "load-module module-native-protocol-unix auth-anonymous=1 socket={socket}\nload-module module-null-sink rate=48000"
-    );
-    folder.write("pulse.pa", modules);
-    folder.write(
-        "alsa.conf",
-        format!("pcm.default {{ type pulse server \"unix:{socket}\" }}"),
-    );
-    let start = |program: &str, words: &str, out: Stdio| {
-        let mut command = folder.command(program, words);
-        Running::start(
-            command
-                .env("HOME", folder.path(""))
-                .env("XDG_RUNTIME_DIR", folder.path(""))
-                .stdout(out)
-                .stderr(Stdio::null()),
-        )
-    };
-    let server = start(
-        "pulseaudio",
-        "-n -F pulse.pa --exit-idle-time=-1 --use-pid-file=no --disable-shm",
-        Stdio::null(),
-    );
-    eventually("the sound server", || {
-        std::os::unix::net::UnixStream::connect(&socket).map_err(|error| error.to_string())
-    });
-    let words = format!(
-        "-s unix:{socket} -d null.monitor --latency-msec=5 --format=s16le --rate=48000 --channels=1"
-    );
-    let mut recorder = start("parec", &words, Stdio::piped());
-    let (mut pipe, (sender, beeps)) = (recorder.0.stdout.take().unwrap(), mpsc::channel());
-    std::thread::spawn(move || {
-        let (mut block, mut beep) = ([0; 2 * 96], None);
-        while pipe.read_exact(&mut block).is_ok() {
-            let peak = block
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&bytes| i16::from_le_bytes(bytes))
-                .max()
-                .unwrap_or(0);
-            if peak > 2000 {
-                let (_, loudest) = beep.get_or_insert((Instant::now(), 0));
-                *loudest = peak.max(*loudest);
-            } else if let Some(beep) = beep.take() {
-                let _ = sender.send(beep);
-            }
-        }
-    });
-    ([recorder, server], beeps)
+/// A moment of one input's sound.
+#[derive(Debug, Clone, Copy)]
+struct HeardSound {
+    input: usize,
+    seconds: f64,
 }
 
-/// The median milliseconds by which beeps follow flashes, and the beeps' median peak. `None` if nothing is heard.
-fn observe(
-    viewer: &Viewer<'_>,
-    beeps: &mpsc::Receiver<(Instant, i16)>,
-    count: usize,
-) -> Option<(f64, i16)> {
-    let (mut flashes, mut lit) = (Vec::new(), true);
-    let began = Instant::now();
-    while flashes.len() < count + 2 {
-        assert!(
-            began.elapsed() < Duration::from_secs(60),
-            "the picture does not flash"
+/// A private PulseAudio server whose only device plays to nowhere.
+struct SoundServer<'a> {
+    folder: &'a Folder,
+    address: String,
+    _server: Running,
+}
+
+impl<'a> SoundServer<'a> {
+    /// Also writes `alsa.conf`, which makes the server ALSA's default device.
+    fn start(folder: &'a Folder) -> Self {
+        let socket = folder.path("socket").display().to_string();
+        let address = format!("unix:{socket}");
+        // Without rewinds the device renders each sample once, and only a moment ahead.
+        let modules = format!(
+            "load-module module-native-protocol-unix auth-anonymous=1 socket={socket}\n\
+             load-module module-null-sink rate=48000 norewinds=1"
         );
-        let now_lit = viewer.capture(48).green(40.0, 47.0) > 128;
-        flashes.extend((now_lit && !lit).then(Instant::now));
-        lit = now_lit;
-        std::thread::sleep(Duration::from_millis(2));
+        folder.write("pulse.pa", modules);
+        let alsa_config = format!("pcm.default {{ type pulse server \"{address}\" }}");
+        folder.write("alsa.conf", alsa_config);
+
+        let options = "-n -F pulse.pa --exit-idle-time=-1 --use-pid-file=no --disable-shm";
+        let server = Running::start(&mut pulse_command(folder, "pulseaudio", options));
+        eventually("the sound server", || {
+            UnixStream::connect(&socket).map_err(|error| error.to_string())
+        });
+        Self {
+            folder,
+            address,
+            _server: server,
+        }
     }
-    let millis = |at: Instant| at.saturating_duration_since(began).as_secs_f64() * 1e3;
-    let lag = |beep: Instant| {
-        flashes
-            .iter()
-            .map(|&flash| millis(beep) - millis(flash))
-            .min_by(|a, b| a.abs().total_cmp(&b.abs()))
-    };
-    let heard = beeps.try_iter().filter(|&(at, _)| at > flashes[1]);
-    let (mut lags, mut peaks): (Vec<_>, Vec<_>) = heard
-        .filter_map(|(at, peak)| Some((lag(at)?, peak)))
-        .unzip();
-    lags.sort_by(f64::total_cmp);
-    peaks.sort_unstable();
-    lags.get(lags.len() / 2)
-        .copied()
-        .zip(peaks.get(peaks.len() / 2).copied())
+
+    /// Whether any program has the device open.
+    fn is_in_use(&self) -> bool {
+        let words = format!("-s {} list short sink-inputs", self.address);
+        let output = pulse_command(self.folder, "pactl", &words)
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        !output.stdout.is_empty()
+    }
+
+    fn wait_until_unused(&self) {
+        eventually("the device to be closed", || match self.is_in_use() {
+            true => Err("it is open".to_owned()),
+            false => Ok(()),
+        });
+    }
+
+    /// Starts to record what is played from now on.
+    fn record(&self) -> SoundRecording<'a> {
+        let words = format!(
+            "-s {} -d null.monitor --latency-msec=20 --format=s16le --rate=48000 --channels=1",
+            self.address
+        );
+        let mut command = pulse_command(self.folder, "parec", &words);
+        let recorder = Running::start(command.stdout(self.folder.create("recording")));
+        eventually("the recording to begin", || {
+            let has_begun = !self.folder.read("recording").is_empty();
+            has_begun.then_some(()).ok_or("it is empty".to_owned())
+        });
+        SoundRecording {
+            folder: self.folder,
+            _recorder: recorder,
+        }
+    }
+}
+
+/// A PulseAudio program that keeps its files in the test's folder.
+fn pulse_command(folder: &Folder, program: &str, words: &str) -> Command {
+    let mut command = folder.command(program, words);
+    command
+        .env("HOME", folder.path(""))
+        .env("XDG_RUNTIME_DIR", folder.path(""))
+        .stderr(Stdio::null());
+    command
+}
+
+struct SoundRecording<'a> {
+    folder: &'a Folder,
+    _recorder: Running,
+}
+
+impl SoundRecording<'_> {
+    /// Waits for a sound that `is_wanted`, and returns the first such.
+    fn wait_for(&self, is_wanted: impl Fn(&HeardSound) -> bool) -> HeardSound {
+        const BLOCK_BYTES: usize = 200;
+
+        eventually("a sound", || {
+            let bytes = self.folder.read("recording");
+            let (blocks, _) = bytes.as_chunks::<BLOCK_BYTES>();
+            let sounds = || blocks.iter().filter_map(|block| read_block(block));
+            sounds().find(&is_wanted).ok_or_else(|| {
+                let stderr = self.folder.text("stderr");
+                format!("the last was {:?}\n{stderr}", sounds().next_back())
+            })
+        })
+    }
+
+    fn first_sound(&self) -> HeardSound {
+        self.wait_for(|_| true)
+    }
+}
+
+/// What a short block of the recording is of. It is `None` for silence, and for the edges of
+/// silence, where resampling makes levels that mean nothing.
+fn read_block(bytes: &[u8]) -> Option<HeardSound> {
+    const MAX_RIPPLE: u16 = 2;
+
+    let (samples, _) = bytes.as_chunks();
+    let level = i16::from_le_bytes(samples[0]);
+    let is_steady = samples
+        .iter()
+        .all(|&sample| i16::from_le_bytes(sample).abs_diff(level) <= MAX_RIPPLE);
+    if !is_steady || level.unsigned_abs() <= MAX_RIPPLE {
+        return None;
+    }
+    Some(HeardSound {
+        input: usize::from(level < 0),
+        seconds: f64::from(level).abs() / LEVEL_PER_SECOND,
+    })
+}
+
+/// Checks that `heard` can have come of playing from `start` since the moment `since`.
+///
+/// However slow the machine is, sound cannot be from before that start, and cannot have got further
+/// than the time that has passed.
+#[track_caller]
+fn assert_played_from(start: HeardSound, since: Instant, heard: HeardSound) {
+    let earliest = start.seconds - READING_ERROR_SECONDS;
+    let latest = start.seconds + since.elapsed().as_secs_f64() + MAX_LEAD_SECONDS;
+    assert_eq!(heard.input, start.input);
+    assert!(
+        (earliest..latest).contains(&heard.seconds),
+        "{heard:?} is not from between {earliest} and {latest} s"
+    );
+}
+
+fn open_with_alsa_config<'a>(folder: &'a Folder, inputs: &str, options: &str) -> Viewer<'a> {
+    let config = folder.path("alsa.conf");
+    let environment = [("ALSA_CONFIG_PATH", config.to_str().unwrap())];
+    Viewer::open_with_environment(folder, inputs, options, &environment)
 }
 
 #[test]
-fn sound_is_within_40_ms_of_the_picture_and_follows_seeks_source_and_mute() {
+fn sound_follows_seeks_steps_the_chosen_input_and_mute() {
+    let sound_of = |input, seconds| HeardSound { input, seconds };
     let folder = Folder::new();
-    flashing(&folder, 0.8, "loud.mkv");
-    flashing(&folder, 0.2, "soft.mkv");
-    let (_server, beeps) = listen(&folder);
-    let config = folder.path("alsa.conf");
-    let viewer = Viewer::open(
-        &folder,
-        "loud.mkv soft.mkv",
-        "--no-labels --offset 1=0.2",
-        &[("ALSA_CONFIG_PATH", config.to_str().unwrap())],
-    );
-    viewer.xdotool("windowsize --sync WINDOW 320 200");
-    for (keys, delay, loud) in [
-        ("Home", 0.0, true),
-        ("Up period period space", 0.0, true),
-        ("numbersign", 200.0, false),
-    ] {
-        viewer.keys(keys);
-        let (lag, peak) = observe(&viewer, &beeps, 9)
-            .unwrap_or_else(|| panic!("no sound: {}", folder.text("stderr")));
-        println!(
-            "after {keys}, sound follows the picture by {:.0} ms",
-            lag - delay
-        );
-        assert!(
-            (lag - delay).abs() < 40.0 && (peak > 10_000) == loud,
-            "after {keys}: {lag} ms behind, peak {peak}"
-        );
-    }
-    viewer.keys("m");
-    assert_eq!(observe(&viewer, &beeps, 2), None);
+    clip_with_ramp(&folder, 1.0, "a.mkv");
+    clip_with_ramp(&folder, -1.0, "b.mkv");
+    let server = SoundServer::start(&folder);
+
+    // It begins with the first input's sound.
+    let recording = server.record();
+    let since = Instant::now();
+    let viewer = open_with_alsa_config(&folder, "a.mkv b.mkv", "--offset 1=30");
+    assert_played_from(sound_of(0, 0.0), since, recording.first_sound());
+    drop(recording);
+
+    // Two minutes and two frames in, the second input is 30 seconds behind the first.
+    let seek_and_pause = || {
+        viewer.press("period Home Page_Up Page_Up period period");
+        server.wait_until_unused();
+        viewer.wait_for_frames(&[242, 182]);
+    };
+    seek_and_pause();
+    let recording = server.record();
+    let since = Instant::now();
+    viewer.press("space");
+    assert_played_from(sound_of(0, 121.0), since, recording.first_sound());
+
+    // A seek takes the sound along while it plays.
+    let since = Instant::now();
+    viewer.press("Home");
+    let heard = recording.wait_for(|sound| sound.seconds < 120.0);
+    assert_played_from(sound_of(0, 0.0), since, heard);
+    drop(recording);
+
+    // The second input's sound is delayed just as its pictures are.
+    seek_and_pause();
+    let recording = server.record();
+    let since = Instant::now();
+    viewer.press("numbersign space");
+    assert_played_from(sound_of(1, 91.0), since, recording.first_sound());
+
+    // Muting closes the device, and the pictures play on.
+    viewer.press("m");
+    server.wait_until_unused();
+    let frame = viewer.wait_for_frame_other_than(None);
+    viewer.wait_for_frame_other_than(Some(frame));
+    assert!(!server.is_in_use());
 }
 
 #[test]
@@ -148,21 +236,18 @@ fn with_no_sound_device_it_plays_silently_and_says_so_once() {
     let folder = Folder::new();
     folder.clip(0..300, "30", &format!("-f lavfi -i sine=d=10 {H264} a.mp4"));
     folder.write("alsa.conf", "");
-    let config = folder.path("alsa.conf");
-    let viewer = Viewer::open(
-        &folder,
-        "a.mp4",
-        "--no-labels",
-        &[("ALSA_CONFIG_PATH", config.to_str().unwrap())],
-    );
-    viewer.says("playing without sound");
-    viewer.keys("space space Up End");
-    viewer.shows(&[299]);
+    let viewer = open_with_alsa_config(&folder, "a.mp4", "");
+    viewer.wait_for_message("playing without sound");
+
+    // Each of these would start the sound again.
+    viewer.press("space space Up End");
+    viewer.wait_for_frames(&[299]);
     viewer.quit();
-    let log = folder.text("stderr");
-    assert_eq!(
-        (log.matches("sound").count(), log.lines().count()),
-        (2, 2),
-        "{log}"
-    );
+
+    // ALSA's own complaints are kept out, which leaves the warning and the summary.
+    let stderr = folder.text("stderr");
+    let lines: Vec<_> = stderr.lines().collect();
+    assert_eq!(lines.len(), 2, "{stderr}");
+    assert!(lines[0].contains("no sound device"), "{stderr}");
+    assert!(lines[1].contains("dropped, back end"), "{stderr}");
 }

@@ -1,170 +1,177 @@
-//! Every other way in which video comes.
+//! Every way other than RTSP in which video comes.
 
+use std::net::TcpStream;
 use std::process::Stdio;
 
-use crate::Watch;
+use crate::run::{LiveRun, frame_of, timestamp_of};
 use crate::support::rtsp::free_port;
 use crate::support::{Folder, H264, Running, SYNCVIEW, eventually, tools};
 
-fn clip() -> Folder {
-    let folder = Folder::new();
-    folder.clip(0..2000, "25", &format!("{H264} -g 10 a.ts"));
-    folder
+/// FFmpeg, sending a test picture in real time for as long as the test needs it.
+fn send(folder: &Folder, rate: u32, output: &str) -> Running {
+    let arguments = format!("-v quiet -re -f lavfi -i testsrc=s=128x72:r={rate} {output}");
+    Running::start(folder.command("ffmpeg", &arguments).stdout(Stdio::piped()))
 }
 
-/// FFmpeg, sending the clip in real time.
-fn send(folder: &Folder, to: &str) -> Running {
-    Running::start(
-        folder
-            .command("ffmpeg", &format!("-v quiet -re -i a.ts -c copy {to}"))
-            .stdout(Stdio::piped()),
-    )
+/// Keyframes are frequent, so that a receiver can join at any time.
+fn send_h264(folder: &Folder, output: &str) -> Running {
+    send(folder, 25, &format!("{H264} -g 10 -threads 1 {output}"))
+}
+
+/// Starts the program with a sender's stdout as its stdin.
+fn run_on_pipe<'a>(folder: &'a Folder, sender: &mut Running, arguments: &str) -> LiveRun<'a> {
+    let pipe = sender.0.stdout.take().unwrap();
+    LiveRun::start_command(folder, folder.command(SYNCVIEW, arguments).stdin(pipe))
 }
 
 /// A web server of the folder, and its address.
 fn serve(folder: &Folder) -> (Running, String) {
     let port = free_port();
-    let server = Running::start(
-        folder
-            .command(
-                "/usr/bin/python3",
-                &format!("-m http.server -b 127.0.0.1 {port}"),
-            )
-            .stdout(Stdio::null())
-            .stderr(Stdio::null()),
-    );
-    eventually("the server", || {
-        std::net::TcpStream::connect(("127.0.0.1", port)).map_err(|error| error.to_string())
+    let arguments = format!("-m http.server -b 127.0.0.1 {port}");
+    let mut command = folder.command("/usr/bin/python3", &arguments);
+    let server = Running::start(command.stdout(Stdio::null()).stderr(Stdio::null()));
+    eventually("the web server", || {
+        TcpStream::connect(("127.0.0.1", port)).map_err(|error| error.to_string())
     });
     (server, format!("http://127.0.0.1:{port}"))
 }
 
+/// Waits until every input has run for 50 sets, which is several keyframes.
+fn wait_for_steady_running(run: &mut LiveRun<'_>) {
+    for _ in 0..5 {
+        run.wait_for_all_inputs();
+    }
+}
+
 #[test]
 fn udp_rtp_http_hls_and_a_pipe_all_run_together() {
-    let (folder, [udp, rtp, sdp, http]) = (clip(), [(); 4].map(|()| free_port()));
+    let folder = Folder::new();
     let (_server, web) = serve(&folder);
-    let mut senders = [
-        "-f nut -".to_owned(),
-        format!("-f mpegts udp://127.0.0.1:{udp}"),
-        format!("-f rtp_mpegts rtp://127.0.0.1:{rtp}"),
-        format!("-f rtp -sdp_file a.sdp rtp://127.0.0.1:{sdp}"),
-        format!("-f mpegts -listen 1 http://127.0.0.1:{http}"),
-        "-f hls -hls_time 1 live.m3u8".to_owned(),
-    ]
-    .map(|to| send(&folder, &to));
-    eventually("the descriptions", || {
-        folder
-            .path("a.sdp")
-            .metadata()
-            .and(folder.path("live.m3u8").metadata())
-            .map_err(|it| it.to_string())
-    });
-    let inputs = format!(
-        "- udp://127.0.0.1:{udp}?localaddr=127.0.0.1 rtp://127.0.0.1:{rtp}?localaddr=127.0.0.1 a.sdp \
-         http://127.0.0.1:{http} {web}/live.m3u8"
-    );
-    let mut watch = Watch::with_input(
-        &folder,
-        &format!("sets {inputs} --latency 1"),
-        senders[0].0.stdout.take().unwrap().into(),
-    );
-    (0..5).for_each(|_| drop(watch.sees(&[])));
-    senders[1].signal("KILL");
-    watch.sees(&[1]);
-    let report = watch.stop();
-    assert!(report.matches(" arrival").count() >= 5, "{report}");
+    let udp = format!("udp://127.0.0.1:{}", free_port());
+    let rtp = format!("rtp://127.0.0.1:{}", free_port());
+    let described_rtp = format!("rtp://127.0.0.1:{}", free_port());
+    let http = format!("http://127.0.0.1:{}", free_port());
+
+    let mut pipe_sender = send_h264(&folder, "-f nut -");
+    let udp_sender = send_h264(&folder, &format!("-f mpegts {udp}"));
+    let _other_senders = [
+        send_h264(&folder, &format!("-f rtp_mpegts {rtp}")),
+        send_h264(&folder, &format!("-f rtp -sdp_file a.sdp {described_rtp}")),
+        send_h264(&folder, &format!("-f mpegts -listen 1 {http}")),
+        send_h264(&folder, "-f hls -hls_time 1 live.m3u8"),
+    ];
+    for name in ["a.sdp", "live.m3u8"] {
+        eventually(name, || match folder.path(name).metadata() {
+            Ok(metadata) if metadata.len() > 0 => Ok(()),
+            other => Err(format!("{other:?}")),
+        });
+    }
+
+    let loopback = "?localaddr=127.0.0.1";
+    let inputs = format!("- {udp}{loopback} {rtp}{loopback} a.sdp {http} {web}/live.m3u8");
+    let arguments = format!("sets {inputs} --latency 1");
+    let mut run = run_on_pipe(&folder, &mut pipe_sender, &arguments);
+    wait_for_steady_running(&mut run);
+
+    drop(udp_sender);
+    run.skip_sets_so_far();
+    run.wait_for_missing(&[1]);
+
+    // Only the stream of the SDP file may have capture times.
+    let stderr = run.interrupt();
+    assert!(stderr.matches(" arrival").count() >= 5, "{stderr}");
 }
 
 #[test]
 fn a_stream_over_srt_runs_and_its_passphrase_is_hidden() {
-    let (folder, port) = (clip(), free_port());
-    let address = format!("srt://127.0.0.1:{port}?passphrase=hunter2hunter2");
-    let _sender = send(&folder, &format!("-f mpegts {address}&mode=listener"));
-    let mut watch = Watch::start(&folder, &format!("sets {address} --latency 1"));
-    (0..5).for_each(|_| drop(watch.sees(&[])));
-    let report = watch.stop();
-    assert!(
-        report.contains(" arrival") && !report.contains("hunter"),
-        "{report}"
-    );
+    let folder = Folder::new();
+    let address = format!("srt://127.0.0.1:{}?passphrase=hunter2hunter2", free_port());
+    let _sender = send_h264(&folder, &format!("-f mpegts {address}&mode=listener"));
+    let mut run = LiveRun::start(&folder, &format!("sets {address} --latency 1"));
+    wait_for_steady_running(&mut run);
+
+    let stderr = run.interrupt();
+    assert!(stderr.contains(" arrival"), "{stderr}");
+    assert!(!stderr.contains("hunter"), "{stderr}");
 }
 
 #[test]
 fn jpeg_pictures_from_the_web_are_stamped_as_they_come() {
-    let (folder, port) = (clip(), free_port());
-    let to = format!("-v quiet -re -i a.ts -vf fps=2 -f mpjpeg -listen 1 http://127.0.0.1:{port}");
-    let _sender = Running::start(&mut folder.command("ffmpeg", &to));
-    let sets = folder.json(&format!(
-        "sets http://127.0.0.1:{port} --lead 0 --latency 2 --duration 3"
-    ));
-    let stamp = |set: &serde_json::Value| set["inputs"][0]["pts_ns"].as_f64().unwrap() / 1e9;
-    // FFmpeg's own stamps would be 0.04 s apart.
-    let gap = (stamp(&sets[sets.len() - 1]) - stamp(&sets[0])) / (sets.len() - 1) as f64;
-    assert!(gap > 0.2, "{sets:?}");
+    let folder = Folder::new();
+    let address = format!("http://127.0.0.1:{}", free_port());
+    let output = format!("-pix_fmt yuvj420p -f mpjpeg -listen 1 {address}");
+    let _sender = send(&folder, 2, &output);
+    let mut run = LiveRun::start(&folder, &format!("sets {address} --lead 0 --latency 2"));
+
+    // They are sent 0.5 s apart, but the stamps that FFmpeg makes up are always 0.04 s apart.
+    run.wait_for_sets("frames stamped over 0.2 s apart", 3, |sets| {
+        sets.windows(2).all(|pair| {
+            let frames = frame_of(&pair[0], 0).zip(frame_of(&pair[1], 0));
+            let times = timestamp_of(&pair[0], 0).zip(timestamp_of(&pair[1], 0));
+            frames.is_some_and(|(first, second)| second == first + 1)
+                && times.is_some_and(|(first, second)| second - first > 0.2)
+        })
+    });
 }
 
 #[test]
 fn a_file_or_a_finished_playlist_on_the_web_is_read_frame_for_frame() {
-    let folder = clip();
-    folder.ffmpeg(
-        "-i a.ts -t 4 -c copy a.mkv -t 4 -c copy -hls_time 1 -hls_playlist_type vod done.m3u8",
-    );
+    let folder = Folder::new();
+    folder.clip(0..100, "25", &format!("{H264} -g 10 a.ts"));
+    folder.ffmpeg("-i a.ts -c copy a.mkv");
+    folder.ffmpeg("-i a.ts -c copy -hls_time 1 -hls_playlist_type vod done.m3u8");
     let (_server, web) = serve(&folder);
-    let report = folder.report(&format!(
-        "a.mkv {web}/a.mkv {web}/done.m3u8 --start 2 --duration 1 -o out.y4m"
-    ));
-    assert!(!report.contains("clock"), "{report}");
-    assert_eq!(
-        folder.numbers("out.y4m", 3),
-        (50..75).map(|n| vec![Some(n); 3]).collect::<Vec<_>>()
-    );
+
+    let inputs = format!("a.mkv {web}/a.mkv {web}/done.m3u8");
+    let summary = folder.report(&format!("{inputs} --start 2 --duration 1 -o out.y4m"));
+
+    // The summary has a column of clocks only if some input is live.
+    assert!(!summary.contains("clock"), "{summary}");
+    let expected: Vec<_> = (50..75).map(|frame| [Some(frame); 3]).collect();
+    assert_eq!(folder.numbers("out.y4m", 3), expected);
 }
 
 #[test]
-fn a_live_pipe_ends_the_run_when_it_ends() {
-    let folder = clip();
-    let mut sender = send(&folder, "-t 3 -f mpegts -");
-    let output = folder
-        .command(SYNCVIEW, "- --latency 1 -o out.y4m")
-        .stdin(sender.0.stdout.take().unwrap())
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{output:?}");
-    let numbers = folder.numbers("out.y4m", 1);
-    assert!(
-        numbers.is_sorted() && numbers.len() > 10 && numbers.last().unwrap()[0] > Some(70),
-        "{numbers:?}"
-    );
+fn a_live_pipe_plays_to_its_last_frame_and_then_ends_the_run() {
+    let folder = Folder::new();
+    folder.clip(0..50, "25", &format!("{H264} -g 10 a.ts"));
+    let mut command = folder.command("ffmpeg", "-v quiet -re -i a.ts -c copy -f mpegts -");
+    let mut sender = Running::start(command.stdout(Stdio::piped()));
+
+    // Each frame makes a set, and the latency is so long that none is given up for being late.
+    let mut run = run_on_pipe(&folder, &mut sender, "sets - --lead 0 --latency 30");
+    assert_eq!(run.program.status(), Some(0), "{}", run.stderr());
+
+    // The timeline begins with whichever frame is the newest once the input is open.
+    let sets = run.sets();
+    let frames: Vec<_> = sets.iter().map(|set| frame_of(set, 0).unwrap()).collect();
+    assert!(frames.is_sorted_by(|a, b| a < b), "{frames:?}");
+    assert_eq!(frames.last(), Some(&49), "{frames:?}");
 }
 
 #[test]
 fn a_v4l2_camera_is_read_and_one_that_is_unplugged_is_waited_for() {
-    let folder = clip();
-    folder.run(
-        "gcc",
-        &format!(
-            "-shared -fPIC -Wall -Werror -o v4l2.so {}",
-            tools::source("tests/live/v4l2.c").display()
-        ),
-    );
-    let mut command = folder.command(
-        SYNCVIEW,
-        "/dev/video98 /dev/video99 --duration 1 -o out.y4m",
-    );
-    let output = command
-        .env("LD_PRELOAD", folder.path("v4l2.so"))
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success()
-            && String::from_utf8_lossy(&output.stderr).contains("(/dev/video99): no such device"),
-        "{output:?}"
-    );
-    // The stand-in's frames grow brighter.
-    let levels =
-        folder.ffmpeg("-i out.y4m -vf crop=2:2:10:40,scale=1:1 -pix_fmt gray -f rawvideo -");
-    assert!(
-        levels.is_sorted() && levels[levels.len() - 1] > levels[0].saturating_add(10),
-        "{levels:?}"
-    );
+    let folder = Folder::new();
+    let source = tools::source("tests/live/v4l2.c");
+    let flags = "-shared -fPIC -Wall -Werror -o v4l2.so";
+    folder.run("gcc", &format!("{flags} {}", source.display()));
+
+    let mut command = folder.command(SYNCVIEW, "/dev/video98 /dev/video99 -o out.y4m");
+    let run = LiveRun::start_command(&folder, command.env("LD_PRELOAD", folder.path("v4l2.so")));
+    run.wait_for_message("(/dev/video99): no such device");
+
+    // Each of the stand-in's frames is brighter than the one before. This reads one pixel of its
+    // tile from each frame recorded so far, and fails harmlessly until there is one.
+    let read_levels = "-v quiet -i out.y4m -vf crop=2:2:10:40,scale=1:1 -pix_fmt gray \
+                       -f rawvideo -";
+    eventually("ten frames that grow brighter", || {
+        let output = folder.command("ffmpeg", read_levels).output().unwrap();
+        let mut levels = output.stdout;
+        levels.dedup();
+        if levels.windows(10).any(|levels| levels.is_sorted()) {
+            return Ok(());
+        }
+        Err(format!("{levels:?}\n{}", run.stderr()))
+    });
+    run.interrupt();
 }

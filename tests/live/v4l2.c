@@ -1,4 +1,7 @@
-// A stand-in for a V4L2 camera at /dev/video98, to preload: 64x48 YUYV at 25 frames a second, each a little brighter.
+// Stand-ins for V4L2 cameras, to be preloaded.
+//
+// /dev/video98 gives 64x48 YUYV at 25 frames a second. Each frame is a flat grey, one level
+// brighter than the one before, until it starts again from black. /dev/video99 is unplugged.
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -11,60 +14,106 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-enum { WIDTH = 64, HEIGHT = 48, BYTES = 2 * WIDTH * HEIGHT, ROOM = 1 << 16, BUFFERS = 4 };
-static int camera = -1;
-// The frames so far, and a bit for each buffer that may be filled.
-static unsigned taken;
-static _Atomic unsigned queued;
+enum {
+    WIDTH = 64,
+    HEIGHT = 48,
+    FRAME_BYTES = 2 * WIDTH * HEIGHT,
+    FRAMES_PER_SECOND = 25,
+    BUFFER_COUNT = 4,
+    // Buffers are mapped one by one, so each has to begin on a page.
+    BUFFER_STRIDE = 1 << 16,
+    BLACK = 16,
+    LEVEL_COUNT = 220,
+    NO_COLOUR = 128,
+};
+
+// The camera is a file in memory, so that mapping its buffers needs no stand-in.
+static int camera_file = -1;
+static unsigned frame_count;
+// A bit for each buffer that may be filled.
+static _Atomic unsigned queued_buffers;
 
 int open64(const char* path, int flags, ...) {
-    va_list rest;
-    va_start(rest, flags);
-    const int mode = va_arg(rest, int);
-    va_end(rest);
-    if (strcmp(path, "/dev/video98")) return syscall(SYS_openat, AT_FDCWD, path, flags, mode);
-    camera = memfd_create("camera", 0);
-    return ftruncate(camera, ROOM * BUFFERS) ? -1 : camera;
+    va_list arguments;
+    va_start(arguments, flags);
+    const int mode = va_arg(arguments, int);
+    va_end(arguments);
+
+    if (strcmp(path, "/dev/video98") == 0) {
+        camera_file = memfd_create("camera", 0);
+        return ftruncate(camera_file, BUFFER_STRIDE * BUFFER_COUNT) == 0 ? camera_file : -1;
+    }
+    if (strcmp(path, "/dev/video99") == 0) {
+        errno = ENOENT;
+        return -1;
+    }
+    return syscall(SYS_openat, AT_FDCWD, path, flags, mode);
 }
 
-static int take(struct v4l2_buffer* buffer) {
-    unsigned char frame[BYTES];
-    usleep(40000);
-    for (int n = 0; n < BYTES; n++) frame[n] = n % 2 ? 128 : 16 + (taken < 219 ? taken : 219);
-    taken++;
-    buffer->index = __builtin_ctz(queued);
-    queued &= ~(1 << buffer->index);
-    buffer->bytesused = BYTES;
+// Waits for the next frame, and puts it in a free buffer.
+static int capture(struct v4l2_buffer* buffer) {
+    usleep(1000000 / FRAMES_PER_SECOND);
+    // A real camera also skips frames while a slow reader holds all its buffers.
+    while (queued_buffers == 0) {
+        usleep(1000000 / FRAMES_PER_SECOND);
+    }
+
+    unsigned char frame[FRAME_BYTES];
+    for (int byte = 0; byte < FRAME_BYTES; byte += 2) {
+        frame[byte] = BLACK + frame_count % LEVEL_COUNT;
+        frame[byte + 1] = NO_COLOUR;
+    }
+    frame_count++;
+
+    buffer->index = __builtin_ctz(queued_buffers);
+    queued_buffers &= ~(1 << buffer->index);
+    buffer->bytesused = FRAME_BYTES;
     gettimeofday(&buffer->timestamp, NULL);
-    return pwrite(camera, frame, BYTES, buffer->index * ROOM) == BYTES ? 0 : -1;
+
+    const ssize_t written = pwrite(camera_file, frame, FRAME_BYTES, buffer->index * BUFFER_STRIDE);
+    return written == FRAME_BYTES ? 0 : -1;
 }
 
 int ioctl(int file, unsigned long request, void* argument) {
-    if (file != camera) return syscall(SYS_ioctl, file, request, argument);
+    if (file != camera_file) {
+        return syscall(SYS_ioctl, file, request, argument);
+    }
+
+    // The argument is whichever of these the request takes.
+    struct v4l2_capability* capability = argument;
+    struct v4l2_format* format = argument;
+    struct v4l2_streamparm* parameters = argument;
+    struct v4l2_requestbuffers* buffers = argument;
     struct v4l2_buffer* buffer = argument;
+
     switch ((unsigned)request) {
         case VIDIOC_QUERYCAP:
-            ((struct v4l2_capability*)argument)->capabilities = V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_STREAMING;
+            capability->capabilities = V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_STREAMING;
             return 0;
         case VIDIOC_G_FMT:
         case VIDIOC_S_FMT:
-            ((struct v4l2_format*)argument)->fmt.pix = (struct v4l2_pix_format){WIDTH, HEIGHT, V4L2_PIX_FMT_YUYV, V4L2_FIELD_NONE};
+            format->fmt.pix = (struct v4l2_pix_format){
+                .width = WIDTH,
+                .height = HEIGHT,
+                .pixelformat = V4L2_PIX_FMT_YUYV,
+                .field = V4L2_FIELD_NONE,
+            };
             return 0;
         case VIDIOC_G_PARM:
-            ((struct v4l2_streamparm*)argument)->parm.capture.timeperframe = (struct v4l2_fract){1, 25};
+            parameters->parm.capture.timeperframe = (struct v4l2_fract){1, FRAMES_PER_SECOND};
             return 0;
         case VIDIOC_REQBUFS:
-            ((struct v4l2_requestbuffers*)argument)->count = BUFFERS;
+            buffers->count = BUFFER_COUNT;
             return 0;
         case VIDIOC_QUERYBUF:
-            buffer->length = BYTES;
-            buffer->m.offset = buffer->index * ROOM;
+            buffer->length = FRAME_BYTES;
+            buffer->m.offset = buffer->index * BUFFER_STRIDE;
             return 0;
         case VIDIOC_QBUF:
-            queued |= 1 << buffer->index;
+            queued_buffers |= 1 << buffer->index;
             return 0;
         case VIDIOC_DQBUF:
-            return take(buffer);
+            return capture(buffer);
         case VIDIOC_G_INPUT:
         case VIDIOC_ENUMINPUT:
         case VIDIOC_STREAMON:

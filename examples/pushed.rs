@@ -1,27 +1,29 @@
 //! A sensor of your own, pushed from its own thread and interpolated at each frame's time.
 
-use syncview::{Input, Sampling, Session, Time};
+use syncview::{Frame, Input, RowSender, Sampling, Session, Tensor, Time};
+
+/// Sends ten readings a second. Dropping the sender ends the input.
+fn read_thermometer(mut sender: RowSender) -> syncview::Result<()> {
+    for reading in 0..60 {
+        let degrees = 20.0 + reading as f64;
+        sender.push(Time::from_millis(100 * reading), &[degrees])?;
+    }
+    Ok(())
+}
 
 fn main() -> syncview::Result<()> {
-    let (sensor, mut sender) = Input::pushed("thermometer", &[1]);
-    // Dropping the sender ends the input.
-    let thread = std::thread::spawn(move || {
-        (0..60).try_for_each(|n| sender.push(Time::from_millis(100 * n), &[20.0 + n as f64]))
-    });
-    for set in Session::builder()
+    let (thermometer, sender) = Input::pushed("thermometer", &[1]);
+    // The thread starts first, since opening a session waits for two rows.
+    let thread = std::thread::spawn(move || read_thermometer(sender));
+    let session = Session::builder()
         .input("media/left.mp4")
-        .input(sensor.sample(Sampling::Linear))
-        .open()?
-    {
+        .input(thermometer.sample(Sampling::Linear))
+        .open()?;
+
+    for set in session {
         let set = set?;
-        println!(
-            "set {}: {:?}",
-            set.number,
-            set.slots[1]
-                .value()
-                .and_then(|frame| frame.tensor())
-                .map(|tensor| tensor.values())
-        );
+        let reading = set.slots[1].value().and_then(Frame::tensor);
+        println!("set {}: {:?}", set.number, reading.map(Tensor::values));
     }
     thread.join().expect("the sensor's thread does not panic")
 }

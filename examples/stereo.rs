@@ -1,4 +1,5 @@
-//! A CUDA kernel of your own on a stereo pair, which reads the batch where it lies: `stereo LEFT RIGHT`.
+//! A CUDA kernel of your own on a stereo pair, which reads the batch where it lies:
+//! `stereo LEFT RIGHT`.
 
 use cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
 use syncview::batch::BatchOptions;
@@ -6,14 +7,18 @@ use syncview::cuda::{Device, DeviceBatcher};
 use syncview::{Session, Size};
 
 const SIZE: Size = Size::new(320, 180);
+/// The largest disparity that is searched for, in pixels.
 const MAX_SHIFT: u32 = 24;
+const BLOCK_WIDTH: u32 = 64;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let [left, right] =
-        [1, 2].map(|n| std::env::args_os().nth(n).ok_or("usage: stereo LEFT RIGHT"));
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let [left, right] = arguments.as_slice() else {
+        return Err("usage: stereo LEFT RIGHT".into());
+    };
     let session = Session::builder()
-        .input(left?)
-        .input(right?)
+        .input(left)
+        .input(right)
         .complete(true)
         .open()?;
     let device = Device::open(0)?;
@@ -28,37 +33,30 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .load_module(include_str!("stereo.ptx").into())?
         .load_function("disparity")?;
     let mut shifts = stream.alloc_zeros::<u8>((SIZE.width * SIZE.height) as usize)?;
-    let grid_dim = (SIZE.width.div_ceil(64), SIZE.height, 1);
+    let config = LaunchConfig {
+        grid_dim: (SIZE.width.div_ceil(BLOCK_WIDTH), SIZE.height, 1),
+        block_dim: (BLOCK_WIDTH, 1, 1),
+        shared_mem_bytes: 0,
+    };
 
     for set in session {
         let set = set?;
-        batcher.fill(
-            &mut batch,
-            set.slots.iter().map(|slot| slot.value()?.video()),
-        )?;
-        let (pair, mut launch) = (batch.pointer(), stream.launch_builder(&kernel));
-        launch
-            .arg(&pair)
-            .arg(&mut shifts)
-            .arg(&SIZE.width)
-            .arg(&SIZE.height)
-            .arg(&MAX_SHIFT);
+        let pictures = set.slots.iter().map(|slot| slot.value()?.video());
+        batcher.fill(&mut batch, pictures)?;
+
+        // The kernel is on the batch's own stream, so it runs once the batch is filled.
+        let pair = batch.pointer();
+        let mut launch = stream.launch_builder(&kernel);
+        launch.arg(&pair).arg(&mut shifts);
+        launch.arg(&SIZE.width).arg(&SIZE.height).arg(&MAX_SHIFT);
         // SAFETY: these are the kernel's parameters, and it stays inside both buffers.
-        unsafe {
-            launch.launch(LaunchConfig {
-                grid_dim,
-                block_dim: (64, 1, 1),
-                shared_mem_bytes: 0,
-            })
-        }?;
+        unsafe { launch.launch(config) }?;
+
         let mut found = stream.clone_dtoh(&shifts)?;
         stream.synchronize()?;
         found.sort_unstable();
-        println!(
-            "set {}: median disparity {}",
-            set.number,
-            found[found.len() / 2]
-        );
+        let median = found[found.len() / 2];
+        println!("set {}: median disparity {median}", set.number);
     }
     Ok(())
 }

@@ -6,91 +6,74 @@ use syncview::frame::{
     Siting, Transfer, VideoFormat, VideoFrame,
 };
 
-/// A name, a model, each component's plane, offset and step, the chroma's shifts, the bits, and the bits unused below.
-type Layout = (
-    &'static str,
-    ColorModel,
-    &'static [[u8; 3]],
-    (u8, u8),
-    u8,
-    u8,
-);
+/// How a pixel format lies in memory.
+#[derive(Clone, Copy)]
+pub struct Format {
+    model: ColorModel,
+    components: &'static [Component],
+    /// By how many bits the chroma's width and height are shifted down.
+    chroma_shifts: (u8, u8),
+    bits: u8,
+    /// The unused bits below each sample.
+    low_padding: u8,
+}
 
-const PLANAR: &[[u8; 3]] = &[[0, 0, 1], [1, 0, 1], [2, 0, 1]];
-const PLANAR_WORDS: &[[u8; 3]] = &[[0, 0, 2], [1, 0, 2], [2, 0, 2]];
+const fn at(plane: u8, offset: u8, step: u8) -> Component {
+    Component {
+        plane,
+        offset,
+        step,
+    }
+}
 
-pub const LAYOUTS: [Layout; 15] = [
-    (
-        "nv12",
-        ColorModel::Yuv,
-        &[[0, 0, 1], [1, 0, 2], [1, 1, 2]],
-        (1, 1),
-        8,
-        0,
-    ),
-    (
-        "p010",
-        ColorModel::Yuv,
-        &[[0, 0, 2], [1, 0, 4], [1, 2, 4]],
-        (1, 1),
-        10,
-        6,
-    ),
-    ("yuv420p", ColorModel::Yuv, PLANAR, (1, 1), 8, 0),
-    ("yuv411p", ColorModel::Yuv, PLANAR, (2, 0), 8, 0),
-    ("yuv444p", ColorModel::Yuv, PLANAR, (0, 0), 8, 0),
-    (
-        "uyvy422",
-        ColorModel::Yuv,
-        &[[0, 1, 2], [0, 0, 4], [0, 2, 4]],
-        (1, 0),
-        8,
-        0,
-    ),
-    ("yuv420p10", ColorModel::Yuv, PLANAR_WORDS, (1, 1), 10, 0),
-    ("yuv422p12", ColorModel::Yuv, PLANAR_WORDS, (1, 0), 12, 0),
-    (
-        "yuva420p",
-        ColorModel::Yuv,
-        &[[0, 0, 1], [1, 0, 1], [2, 0, 1], [3, 0, 1]],
-        (1, 1),
-        8,
-        0,
-    ),
-    (
-        "rgb24",
-        ColorModel::Rgb,
-        &[[0, 0, 3], [0, 1, 3], [0, 2, 3]],
-        (0, 0),
-        8,
-        0,
-    ),
-    (
-        "bgra",
-        ColorModel::Rgb,
-        &[[0, 2, 4], [0, 1, 4], [0, 0, 4], [0, 3, 4]],
-        (0, 0),
-        8,
-        0,
-    ),
-    (
-        "gbrp10",
-        ColorModel::Rgb,
-        &[[2, 0, 2], [0, 0, 2], [1, 0, 2]],
-        (0, 0),
-        10,
-        0,
-    ),
-    (
-        "rgb48",
-        ColorModel::Rgb,
-        &[[0, 0, 6], [0, 2, 6], [0, 4, 6]],
-        (0, 0),
-        16,
-        0,
-    ),
-    ("gray", ColorModel::Gray, &[[0, 0, 1]], (0, 0), 8, 0),
-    ("gray16", ColorModel::Gray, &[[0, 0, 2]], (0, 0), 16, 0),
+const fn yuv(components: &'static [Component], chroma_shifts: (u8, u8), bits: u8) -> Format {
+    Format {
+        model: ColorModel::Yuv,
+        components,
+        chroma_shifts,
+        bits,
+        low_padding: 0,
+    }
+}
+
+const fn unsubsampled(model: ColorModel, components: &'static [Component], bits: u8) -> Format {
+    Format {
+        model,
+        ..yuv(components, (0, 0), bits)
+    }
+}
+
+const PLANAR: &[Component] = &[at(0, 0, 1), at(1, 0, 1), at(2, 0, 1)];
+const PLANAR_ALPHA: &[Component] = &[at(0, 0, 1), at(1, 0, 1), at(2, 0, 1), at(3, 0, 1)];
+const PLANAR_WORDS: &[Component] = &[at(0, 0, 2), at(1, 0, 2), at(2, 0, 2)];
+const UYVY: &[Component] = &[at(0, 1, 2), at(0, 0, 4), at(0, 2, 4)];
+const RGB: &[Component] = &[at(0, 0, 3), at(0, 1, 3), at(0, 2, 3)];
+const BGRA: &[Component] = &[at(0, 2, 4), at(0, 1, 4), at(0, 0, 4), at(0, 3, 4)];
+const GBR_PLANAR_WORDS: &[Component] = &[at(2, 0, 2), at(0, 0, 2), at(1, 0, 2)];
+const RGB_WORDS: &[Component] = &[at(0, 0, 6), at(0, 2, 6), at(0, 4, 6)];
+
+pub const NV12: Format = yuv(&[at(0, 0, 1), at(1, 0, 2), at(1, 1, 2)], (1, 1), 8);
+const P010: Format = Format {
+    low_padding: 6,
+    ..yuv(&[at(0, 0, 2), at(1, 0, 4), at(1, 2, 4)], (1, 1), 10)
+};
+
+pub const FORMATS: [Format; 15] = [
+    NV12,
+    P010,
+    yuv(PLANAR, (1, 1), 8),
+    yuv(PLANAR, (2, 0), 8),
+    yuv(PLANAR, (0, 0), 8),
+    yuv(UYVY, (1, 0), 8),
+    yuv(PLANAR_WORDS, (1, 1), 10),
+    yuv(PLANAR_WORDS, (1, 0), 12),
+    yuv(PLANAR_ALPHA, (1, 1), 8),
+    unsubsampled(ColorModel::Rgb, RGB, 8),
+    unsubsampled(ColorModel::Rgb, BGRA, 8),
+    unsubsampled(ColorModel::Rgb, GBR_PLANAR_WORDS, 10),
+    unsubsampled(ColorModel::Rgb, RGB_WORDS, 16),
+    unsubsampled(ColorModel::Gray, &[at(0, 0, 1)], 8),
+    unsubsampled(ColorModel::Gray, &[at(0, 0, 2)], 16),
 ];
 
 const ORIENTATIONS: [Orientation; 8] = [
@@ -104,95 +87,132 @@ const ORIENTATIONS: [Orientation; 8] = [
     Orientation::Transverse,
 ];
 
-/// Each plane's bytes and stride.
-struct Padded(Vec<(Vec<u8>, usize)>);
+const MATRICES: [Matrix; 4] = [
+    Matrix::Bt601,
+    Matrix::Bt709,
+    Matrix::Bt2020,
+    Matrix::Smpte240,
+];
 
-impl Planes for Padded {
+/// Each row but the last is followed by this many bytes that are no part of the picture.
+const ROW_PADDING: usize = 6;
+const PADDING_BYTE: u8 = 0xee;
+const ALPHA_COMPONENT: usize = 3;
+
+/// Goes round and round a list as `turn` counts up.
+pub fn cycle<T: Copy>(choices: &[T], turn: usize) -> T {
+    choices[turn % choices.len()]
+}
+
+struct PaddedPlane {
+    data: Vec<u8>,
+    stride: usize,
+}
+
+struct PaddedPlanes(Vec<PaddedPlane>);
+
+impl Planes for PaddedPlanes {
     fn plane(&self, index: usize) -> Plane<'_> {
         Plane {
-            data: &self.0[index].0,
-            stride: self.0[index].1,
+            data: &self.0[index].data,
+            stride: self.0[index].stride,
         }
     }
 }
 
-/// Waves with noise on them, so that a sample taken from the wrong place shows. Rows are padded, but not the last.
-/// Variant 0 is untagged and upright; the others go through the colour tags and orientations.
-pub fn frame(
-    &(_, model, components, chroma, bits, shift): &Layout,
-    size: Size,
-    variant: usize,
-) -> VideoFrame {
-    let components: Vec<_> = components
-        .iter()
-        .map(|&[plane, offset, step]| Component {
-            plane,
-            offset,
-            step,
-        })
-        .collect();
-    let pixels =
-        PixelFormat::new(model, &components, chroma, bits, shift).expect("the layouts are sound");
-    let mut format = VideoFormat::new(size, pixels);
+/// A frame of waves with noise on them, so that a sample taken from the wrong place shows.
+///
+/// Variant 0 is untagged and upright. The others go through the colour tags and orientations.
+pub fn make(format: &Format, size: Size, variant: usize) -> VideoFrame {
+    let pixels = PixelFormat::new(
+        format.model,
+        format.components,
+        format.chroma_shifts,
+        format.bits,
+        format.low_padding,
+    )
+    .expect("the formats are sound");
+    let mut video_format = VideoFormat::new(size, pixels);
     if variant > 0 {
-        format.orientation = ORIENTATIONS[variant % 8];
-        format.pixel_aspect = [1.0, 1.0, 1.0, 1.0, 1.422][variant % 5];
-        format.color.matrix = [
-            Matrix::Bt601,
-            Matrix::Bt709,
-            Matrix::Bt2020,
-            Matrix::Smpte240,
-        ][variant / 2 % 4];
-        format.color.range = [Range::Limited, Range::Full][variant / 3 % 2];
-        format.color.siting = [Siting::Left, Siting::Center, Siting::TopLeft][variant % 3];
-        (format.color.transfer, format.color.primaries) = match variant % 7 {
-            4 => (Transfer::Pq, Primaries::Bt2020),
-            5 => (Transfer::Hlg, Primaries::Bt2020),
-            6 => (Transfer::Sdr, Primaries::P3),
-            _ => (Transfer::Sdr, Primaries::Bt709),
-        };
+        tag(&mut video_format, variant);
     }
-    let plane = |plane| {
-        let (bytes, rows) = pixels.plane_shape(plane, size);
-        (vec![0xee; (bytes + 6) * rows - 6], bytes + 6)
+
+    let mut planes = Vec::new();
+    for plane in 0..pixels.planes() {
+        let (row_bytes, rows) = pixels.plane_shape(plane, size);
+        let stride = row_bytes + ROW_PADDING;
+        let data = vec![PADDING_BYTE; stride * rows - ROW_PADDING];
+        planes.push(PaddedPlane { data, stride });
+    }
+    let mut noise = Noise(variant as u32);
+    for (index, component) in format.components.iter().enumerate() {
+        let plane = &mut planes[usize::from(component.plane)];
+        paint_component(format, index, size, plane, &mut noise);
+    }
+    VideoFrame::new(video_format, PaddedPlanes(planes)).expect("the planes have the room")
+}
+
+/// Each tag changes with its own period, so that the variants go through their combinations.
+fn tag(format: &mut VideoFormat, variant: usize) {
+    format.orientation = cycle(&ORIENTATIONS, variant);
+    format.pixel_aspect = cycle(&[1.0, 1.0, 1.0, 1.0, 1.422], variant);
+    format.color.matrix = cycle(&MATRICES, variant / 2);
+    format.color.range = cycle(&[Range::Limited, Range::Full], variant / 3);
+    format.color.siting = cycle(&[Siting::Left, Siting::Center, Siting::TopLeft], variant);
+    (format.color.transfer, format.color.primaries) = match variant % 7 {
+        4 => (Transfer::Pq, Primaries::Bt2020),
+        5 => (Transfer::Hlg, Primaries::Bt2020),
+        6 => (Transfer::Sdr, Primaries::P3),
+        _ => (Transfer::Sdr, Primaries::Bt709),
     };
-    let (mut planes, mut noise) = (
-        (0..pixels.planes()).map(plane).collect::<Vec<_>>(),
-        variant as u32,
-    );
-    for (index, component) in components.iter().enumerate() {
-        let (data, stride) = &mut planes[usize::from(component.plane)];
-        let (across, down) = if matches!(index, 1 | 2) {
-            chroma
-        } else {
-            (0, 0)
-        };
-        let reach = if model == ColorModel::Yuv && index > 0 {
-            0.12
-        } else {
-            0.3
-        };
-        for (y, row) in data
-            .chunks_mut(*stride)
-            .take(size.height.div_ceil(1 << down) as usize)
-            .enumerate()
-        {
-            for x in 0..size.width.div_ceil(1 << across) as usize {
-                noise = noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-                let wave = (0.11 * x as f32 + 0.07 * y as f32 + 2.0 * index as f32).sin();
-                let level = if index == 3 {
-                    1.0
-                } else {
-                    0.5 + reach * (0.6 * wave + (noise >> 16) as f32 / 65536.0 - 0.5)
-                };
-                let sample = ((level * ((1_u32 << bits) - 1) as f32) as u16) << shift;
-                let (at, width) = (
-                    usize::from(component.offset) + x * usize::from(component.step),
-                    bits.div_ceil(8).into(),
-                );
-                row[at..][..width].copy_from_slice(&sample.to_le_bytes()[..width]);
-            }
+}
+
+/// A linear congruential generator.
+struct Noise(u32);
+
+impl Noise {
+    /// From -0.5 to 0.5.
+    fn next(&mut self) -> f32 {
+        self.0 = self.0.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (self.0 >> 16) as f32 / 65536.0 - 0.5
+    }
+}
+
+fn paint_component(
+    format: &Format,
+    index: usize,
+    size: Size,
+    plane: &mut PaddedPlane,
+    noise: &mut Noise,
+) {
+    let component = format.components[index];
+    let is_chroma = format.model == ColorModel::Yuv && matches!(index, 1 | 2);
+    let (shift_across, shift_down) = if is_chroma {
+        format.chroma_shifts
+    } else {
+        (0, 0)
+    };
+    let columns = size.width.div_ceil(1 << shift_across) as usize;
+    let rows = size.height.div_ceil(1 << shift_down) as usize;
+    // Weaker chroma keeps most colours inside the gamut, where clipping cannot hide a difference.
+    let amplitude = if is_chroma { 0.12 } else { 0.3 };
+    let white = ((1_u32 << format.bits) - 1) as f32;
+    let sample_bytes = usize::from(format.bits.div_ceil(8));
+
+    for y in 0..rows {
+        for x in 0..columns {
+            let wave = (0.11 * x as f32 + 0.07 * y as f32 + 2.0 * index as f32).sin();
+            let pattern = 0.5 + amplitude * (0.6 * wave + noise.next());
+            let level = if index == ALPHA_COMPONENT {
+                1.0
+            } else {
+                pattern
+            };
+            let sample = ((level * white) as u16) << format.low_padding;
+
+            let in_row = usize::from(component.offset) + x * usize::from(component.step);
+            let stored = &mut plane.data[y * plane.stride + in_row..][..sample_bytes];
+            stored.copy_from_slice(&sample.to_le_bytes()[..sample_bytes]);
         }
     }
-    VideoFrame::new(format, Padded(planes)).expect("the planes have the room")
 }

@@ -1,5 +1,5 @@
-//! Checks the CUDA kernel and the shaders against the CPU back end on this machine's GPU, and times them. It needs only
-//! the GPU's driver. `make gpu-check` builds it.
+//! Checks the CUDA kernel and the shaders against the CPU back end on this machine's GPU, and times
+//! them. It needs only the GPU's driver. `make gpu-check` builds it.
 
 mod agreement;
 mod frames;
@@ -7,114 +7,135 @@ mod timing;
 
 use std::process::ExitCode;
 
-use agreement::Worst;
+use agreement::Limits;
 use syncview::cuda::Device;
 use syncview::render::{Backend, Renderer};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str = "usage: syncview-gpu-check [--only cuda|shaders] [--device N] [--rounds N] [--inputs 2,4,16|none]";
+const USAGE: &str = "usage: syncview-gpu-check [--only cuda|shaders] [--device N] [--rounds N] \
+                     [--inputs 2,4,16|none]";
+const MAX_COUNT: usize = 1000;
+
+const KERNEL_LIMITS: Limits = Limits {
+    largest: 1.0,
+    converted_rms: 0.5,
+};
+const SHADER_LIMITS: Limits = Limits {
+    largest: 4.0,
+    converted_rms: 0.5,
+};
 
 struct Options {
     only: Option<String>,
     device: usize,
     rounds: usize,
-    inputs: Vec<usize>,
+    /// The numbers of inputs to time.
+    input_counts: Vec<usize>,
 }
 
-fn options() -> Option<Options> {
-    let mut options = Options {
-        only: None,
-        device: 0,
-        rounds: 60,
-        inputs: vec![2, 4, 16],
-    };
-    let mut words = std::env::args_os()
-        .skip(1)
-        .map(|word| word.to_string_lossy().into_owned());
-    let count = |text: &str| text.parse().ok().filter(|count| (1..=1000).contains(count));
-    while let Some(name) = words.next() {
-        match (name.as_str(), words.next()?.as_str()) {
-            ("--only", part @ ("cuda" | "shaders")) => options.only = Some(part.to_owned()),
-            ("--device", number) => options.device = number.parse().ok()?,
-            ("--rounds", rounds) => options.rounds = count(rounds)?,
-            ("--inputs", "none") => options.inputs.clear(),
-            ("--inputs", counts) => {
-                options.inputs = counts.split(',').map(count).collect::<Option<_>>()?
+impl Options {
+    /// `None` if the command line makes no sense.
+    fn read() -> Option<Self> {
+        let mut options = Self {
+            only: None,
+            device: 0,
+            rounds: 60,
+            input_counts: vec![2, 4, 16],
+        };
+        let mut words = std::env::args_os().skip(1);
+        while let Some(name) = words.next() {
+            let value = words.next()?;
+            match (name.to_str()?, value.to_str()?) {
+                ("--only", part @ ("cuda" | "shaders")) => options.only = Some(part.to_owned()),
+                ("--device", number) => options.device = number.parse().ok()?,
+                ("--rounds", rounds) => options.rounds = parse_count(rounds)?,
+                ("--inputs", "none") => options.input_counts.clear(),
+                ("--inputs", counts) => {
+                    let counts = counts.split(',').map(parse_count);
+                    options.input_counts = counts.collect::<Option<_>>()?;
+                }
+                _ => return None,
             }
-            _ => return None,
+        }
+        Some(options)
+    }
+
+    fn includes(&self, part: &str) -> bool {
+        self.only.as_deref().is_none_or(|only| only == part)
+    }
+}
+
+fn parse_count(text: &str) -> Option<usize> {
+    let count = text.parse().ok()?;
+    (1..=MAX_COUNT).contains(&count).then_some(count)
+}
+
+#[derive(PartialEq)]
+enum Verdict {
+    Passed,
+    Failed,
+    NotChecked,
+}
+
+/// Checks one part on its hardware, if that could be opened, and prints the verdict.
+fn run_part<T>(
+    name: &str,
+    hardware: syncview::Result<T>,
+    check: impl FnOnce(T) -> Result<()>,
+) -> Verdict {
+    match hardware.map(check) {
+        Ok(Ok(())) => {
+            println!("\n{name}: passed\n");
+            Verdict::Passed
+        }
+        Ok(Err(error)) => {
+            println!("\n{name}: FAILED: {error}\n");
+            Verdict::Failed
+        }
+        Err(absent) => {
+            println!("{name}: NOT CHECKED: {absent}\n");
+            Verdict::NotChecked
         }
     }
-    Some(options)
 }
 
-/// `limits` are in 255ths, without and with conversion of light.
-fn judge(worst: Worst, limits: [f32; 2]) -> Result<()> {
-    let (pictures, plain, mapped) = (worst.pictures, worst.plain, worst.mapped());
-    println!(
-        "{pictures} pictures differ from the CPU's by at most {plain:.2}/255; HDR and wide gamuts by {mapped:.2}/255 RMS"
-    );
-    if plain <= limits[0] && mapped <= limits[1] {
-        Ok(())
-    } else {
-        Err(format!("the limits are {limits:?}").into())
+fn check_kernel(device: &Device, options: &Options) -> Result<()> {
+    println!("## The kernel on {device}\n");
+    agreement::kernel(device, options.rounds)?.judge(KERNEL_LIMITS)?;
+    if !options.input_counts.is_empty() {
+        timing::kernel(device, &options.input_counts)?;
     }
+    Ok(())
+}
+
+fn check_shaders(mut renderer: Renderer, options: &Options) -> Result<()> {
+    println!("## The shaders on the {}\n", renderer.describe());
+    agreement::shaders(&mut renderer, options.rounds)?.judge(SHADER_LIMITS)?;
+    if !options.input_counts.is_empty() {
+        timing::shaders(&mut renderer, &options.input_counts)?;
+    }
+    Ok(())
 }
 
 fn main() -> ExitCode {
-    let Some(Options {
-        only,
-        device,
-        rounds,
-        inputs,
-    }) = options()
-    else {
+    let Some(options) = Options::read() else {
         eprintln!("{USAGE}");
         return ExitCode::from(2);
     };
-    let cuda = || {
-        let check = |device: Device| {
-            println!("## The kernel on {device}\n");
-            judge(agreement::kernel(&device, rounds)?, [1.0, 0.5])?;
-            if inputs.is_empty() {
-                Ok(())
-            } else {
-                timing::kernel(&device, &inputs)
-            }
-        };
-        Device::open(device).map(check)
-    };
-    let shaders = || {
-        let check = |mut renderer: Renderer| {
-            println!("## The shaders on the {}\n", renderer.describe());
-            judge(agreement::shaders(&mut renderer, rounds)?, [4.0, 0.5])?;
-            if inputs.is_empty() {
-                Ok(())
-            } else {
-                timing::shaders(&mut renderer, &inputs)
-            }
-        };
-        Renderer::new(Backend::Gpu).map(check)
-    };
-    let (mut passed, mut failed) = (false, false);
-    let parts: [(_, &dyn Fn() -> syncview::Result<Result<()>>); 2] =
-        [("cuda", &cuda), ("shaders", &shaders)];
-    for (name, part) in parts
-        .into_iter()
-        .filter(|(name, _)| only.as_deref().is_none_or(|only| only == *name))
-    {
-        let outcome = part();
-        (passed, failed) = (
-            passed || matches!(outcome, Ok(Ok(()))),
-            failed || matches!(outcome, Ok(Err(_))),
-        );
-        match outcome {
-            Ok(Ok(())) => println!("\n{name}: passed\n"),
-            Ok(Err(error)) => println!("\n{name}: FAILED: {error}\n"),
-            Err(absent) => println!("{name}: NOT CHECKED: {absent}\n"),
-        }
+    let mut verdicts = Vec::new();
+    if options.includes("cuda") {
+        let device = Device::open(options.device);
+        verdicts.push(run_part("cuda", device, |it| check_kernel(&it, &options)));
     }
-    if passed && !failed {
+    if options.includes("shaders") {
+        let renderer = Renderer::new(Backend::Gpu);
+        verdicts.push(run_part("shaders", renderer, |it| {
+            check_shaders(it, &options)
+        }));
+    }
+
+    if verdicts.contains(&Verdict::Passed) && !verdicts.contains(&Verdict::Failed) {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE

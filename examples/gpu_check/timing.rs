@@ -1,6 +1,6 @@
-//! Where the time goes, for NV12 frames of 1080p. Each figure is the median of waiting for that step alone.
+//! Where the time goes, for NV12 frames of 1080p. Each figure is the median of waiting for that
+//! step alone, in milliseconds.
 
-use std::error::Error;
 use std::time::{Duration, Instant};
 
 use cudarc::driver::CudaContext;
@@ -11,121 +11,127 @@ use syncview::frame::{Picture, PixelFormat, VideoFormat, VideoFrame};
 use syncview::layout::{Layout, View};
 use syncview::render::{self, Backend, GpuRenderer, Layer, Renderer, Scene, wgpu};
 
-use crate::frames::{LAYOUTS, frame};
-
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use crate::{Result, frames};
 
 const FULL_HD: Size = Size::new(1920, 1080);
 const FRAME_BYTES: f64 = 1920.0 * 1080.0 * 1.5;
+/// The runs before measuring, in which a step makes its buffers.
+const WARM_UP_RUNS: usize = 4;
+const MIN_RUNS: usize = 3;
+const MIN_MEASURING_TIME: Duration = Duration::from_millis(500);
 
-/// Milliseconds. A step is repeated for half a second, after four runs that make its buffers. It is given its count.
-fn time(mut step: impl FnMut(usize) -> Result<()>) -> Result<f64> {
-    (0..4).try_for_each(&mut step)?;
-    let (began, mut times) = (Instant::now(), Vec::new());
-    while times.len() < 3 || began.elapsed() < Duration::from_millis(500) {
+/// The median time of a step. The step is told which of two sets to take, in turn, so that its
+/// frames can be new each time.
+fn median_millis(mut step: impl FnMut(usize) -> Result<()>) -> Result<f64> {
+    for run in 0..WARM_UP_RUNS {
+        step(run % 2)?;
+    }
+    let began = Instant::now();
+    let mut times = Vec::new();
+    while times.len() < MIN_RUNS || began.elapsed() < MIN_MEASURING_TIME {
         let start = Instant::now();
-        step(times.len())?;
+        step(times.len() % 2)?;
         times.push(start.elapsed());
     }
     times.sort();
     Ok(times[times.len() / 2].as_secs_f64() * 1e3)
 }
 
-/// Two sets, so that frames can be new each time.
-fn sets(inputs: usize) -> [Vec<VideoFrame>; 2] {
-    [(); 2].map(|()| {
-        (0..inputs)
-            .map(|_| frame(&LAYOUTS[0], FULL_HD, 0))
-            .collect()
-    })
+fn two_sets(inputs: usize) -> [Vec<VideoFrame>; 2] {
+    let frame = |_| frames::make(&frames::NV12, FULL_HD, 0);
+    std::array::from_fn(|_| (0..inputs).map(frame).collect())
 }
 
 fn with_rate(millis: f64, bytes: f64) -> String {
     format!("{millis:.3} ({:.1} GB/s)", bytes / millis / 1e6)
 }
 
-fn heading(work: &str, last: &str) {
+fn print_heading(work: &str, total: &str) {
+    println!();
     println!(
-        "\n| Inputs | Upload, ms | {work}, ms | Readback, ms | {last}, ms | CPU back end, ms |"
+        "| Inputs | Upload, ms | {work}, ms | Readback, ms | {total}, ms | CPU back end, ms |"
     );
     println!("| --: | --: | --: | --: | --: | --: |");
 }
 
-fn plain_copies(device: &Device) -> Result<()> {
+/// What the bus and the device's memory can do, to judge the other figures by.
+fn print_plain_copies(device: &Device) -> Result<()> {
     const BYTES: usize = 64 << 20;
     let context = CudaContext::new(device.number())?;
     let stream = context.new_stream()?;
     // SAFETY: the bytes are written before they are read.
     let mut pinned = unsafe { context.alloc_pinned::<u8>(BYTES) }?;
     pinned.as_mut_slice()?.fill(1);
-    let (mut first, mut second) = (
-        stream.alloc_zeros::<u8>(BYTES)?,
-        stream.alloc_zeros::<u8>(BYTES)?,
-    );
-    let up = time(|_| {
-        Ok(stream
-            .memcpy_htod(&pinned, &mut first)
-            .and_then(|()| stream.synchronize())?)
+    let mut first = stream.alloc_zeros::<u8>(BYTES)?;
+    let mut second = stream.alloc_zeros::<u8>(BYTES)?;
+
+    let up = median_millis(|_| {
+        stream.memcpy_htod(&pinned, &mut first)?;
+        Ok(stream.synchronize()?)
     })?;
-    let within = time(|_| {
-        Ok(stream
-            .memcpy_dtod(&first, &mut second)
-            .and_then(|()| stream.synchronize())?)
+    let within = median_millis(|_| {
+        stream.memcpy_dtod(&first, &mut second)?;
+        Ok(stream.synchronize()?)
     })?;
-    let down = time(|_| {
-        Ok(stream
-            .memcpy_dtoh(&second, &mut pinned)
-            .and_then(|()| stream.synchronize())?)
+    let down = median_millis(|_| {
+        stream.memcpy_dtoh(&second, &mut pinned)?;
+        Ok(stream.synchronize()?)
     })?;
-    let [up, within, down] = [up, within, down].map(|millis| with_rate(millis, BYTES as f64));
     println!(
-        "A plain copy of 64 MiB, in ms: up from pinned memory {up}, on the device {within}, down {down}"
+        "A plain copy of 64 MiB, in ms: up from pinned memory {}, on the device {}, down {}",
+        with_rate(up, BYTES as f64),
+        with_rate(within, BYTES as f64),
+        with_rate(down, BYTES as f64)
     );
     Ok(())
 }
 
-pub fn kernel(device: &Device, counts: &[usize]) -> Result<()> {
-    plain_copies(device)?;
-    heading("Kernel to 640x640 floats", "Upload and kernel, overlapped");
+pub fn kernel(device: &Device, input_counts: &[usize]) -> Result<()> {
+    print_plain_copies(device)?;
+    print_heading("Kernel to 640x640 floats", "Upload and kernel, overlapped");
     let options = BatchOptions::new(Size::new(640, 640));
-    for &inputs in counts {
-        let (sets, mut batcher, mut cpu) = (
-            sets(inputs),
-            DeviceBatcher::new(device, options)?,
-            Batcher::new(options)?,
+    for &inputs in input_counts {
+        let sets = two_sets(inputs);
+        let mut batcher = DeviceBatcher::new(device, options)?;
+        let mut batch = batcher.batch(inputs)?;
+        let mut cpu = Batcher::new(options)?;
+        let mut on_host = cpu.batch(inputs)?;
+
+        // A held frame is not uploaded again, so the same set over and over times the kernel alone.
+        let mut fill = |set: usize| batcher.fill(&mut batch, sets[set].iter().map(Some));
+        let kernel_alone = median_millis(|_| {
+            fill(0)?;
+            Ok(device.synchronize()?)
+        })?;
+        let with_upload = median_millis(|set| {
+            fill(set)?;
+            Ok(device.synchronize()?)
+        })?;
+        let overlapped = median_millis(|set| Ok(fill(set)?))?;
+        let readback = median_millis(|_| Ok(batch.download(&mut on_host)?))?;
+        let on_cpu = median_millis(|set| Ok(cpu.fill(&mut on_host, sets[set].iter().map(Some))?))?;
+
+        let input_bytes = FRAME_BYTES * inputs as f64;
+        let batch_bytes = on_host.bytes().len() as f64;
+        println!(
+            "| {inputs} | {} | {} | {} | {overlapped:.3} | {on_cpu:.3} |",
+            with_rate(with_upload - kernel_alone, input_bytes),
+            with_rate(kernel_alone, input_bytes + batch_bytes),
+            with_rate(readback, batch_bytes)
         );
-        let (mut batch, mut host) = (batcher.batch(inputs)?, cpu.batch(inputs)?);
-        let mut fill = |set: usize| batcher.fill(&mut batch, sets[set % 2].iter().map(Some));
-        let held = time(|_| Ok(fill(0).and_then(|()| device.synchronize())?))?;
-        let fresh = time(|set| Ok(fill(set).and_then(|()| device.synchronize())?))?;
-        let overlapped = time(|set| Ok(fill(set)?))?;
-        let (readback, bytes) = (
-            time(|_| Ok(batch.download(&mut host)?))?,
-            host.bytes().len() as f64,
-        );
-        let on_cpu = time(|set| Ok(cpu.fill(&mut host, sets[set % 2].iter().map(Some))?))?;
-        let read = FRAME_BYTES * inputs as f64;
-        let steps = [
-            with_rate(fresh - held, read),
-            with_rate(held, read + bytes),
-            with_rate(readback, bytes),
-        ]
-        .join(" | ");
-        println!("| {inputs} | {steps} | {overlapped:.3} | {on_cpu:.3} |");
     }
     Ok(())
 }
 
-pub fn shaders(renderer: &mut Renderer, counts: &[usize]) -> Result<()> {
-    let power_preference = wgpu::PowerPreference::HighPerformance;
+/// A renderer that draws into a texture, so that drawing can be timed without reading back.
+fn texture_renderer() -> Result<(GpuRenderer, wgpu::TextureView)> {
     let request = wgpu::RequestAdapterOptions {
-        power_preference,
+        power_preference: wgpu::PowerPreference::HighPerformance,
         ..Default::default()
     };
-    let mut gpu = GpuRenderer::new(&pollster::block_on(
-        render::instance().request_adapter(&request),
-    )?)?;
-    let texture = gpu.device().create_texture(&wgpu::TextureDescriptor {
+    let adapter = pollster::block_on(render::instance().request_adapter(&request))?;
+    let renderer = GpuRenderer::new(&adapter)?;
+    let texture = renderer.device().create_texture(&wgpu::TextureDescriptor {
         label: None,
         size: wgpu::Extent3d {
             width: FULL_HD.width,
@@ -139,32 +145,42 @@ pub fn shaders(renderer: &mut Renderer, counts: &[usize]) -> Result<()> {
         sample_count: 1,
         view_formats: &[],
     });
-    let (target, mut cpu) = (
-        texture.create_view(&Default::default()),
-        Renderer::new(Backend::Cpu)?,
-    );
+    Ok((renderer, texture.create_view(&Default::default())))
+}
+
+pub fn shaders(renderer: &mut Renderer, input_counts: &[usize]) -> Result<()> {
+    let (mut to_texture, texture) = texture_renderer()?;
+    let mut cpu = Renderer::new(Backend::Cpu)?;
     let mut picture = Picture::new(VideoFormat::new(FULL_HD, PixelFormat::RGBA))?;
-    heading("Shaders to a 1080p RGBA grid", "All three");
-    for &inputs in counts {
+    print_heading("Shaders to a 1080p RGBA grid", "All three");
+
+    for &inputs in input_counts {
         let tiles = View::new(Layout::Grid).tiles(FULL_HD, &vec![FULL_HD; inputs]);
-        let scenes = sets(inputs)
-            .map(|set| Scene::from_tiles(&tiles, |n, rect| Some(Layer::new(set[n].clone(), rect))));
+        let scenes = two_sets(inputs).map(|set| {
+            Scene::from_tiles(&tiles, |input, rect| {
+                Some(Layer::new(set[input].clone(), rect))
+            })
+        });
+
         let mut draw = |set: usize| {
-            gpu.draw(&scenes[set % 2], &target)?;
-            Ok(gpu
+            to_texture.draw(&scenes[set], &texture)?;
+            to_texture
                 .device()
-                .poll(wgpu::PollType::wait_indefinitely())
-                .map(drop)?)
+                .poll(wgpu::PollType::wait_indefinitely())?;
+            Ok(())
         };
-        let (held, fresh) = (time(|_| draw(0))?, time(&mut draw)?);
-        let mut whole = |renderer: &mut Renderer| {
-            time(|set| Ok(renderer.render(scenes[set % 2].clone(), &mut picture.canvas())?))
+        let shaders_alone = median_millis(|_| draw(0))?;
+        let with_upload = median_millis(&mut draw)?;
+        let mut to_picture = |renderer: &mut Renderer| {
+            median_millis(|set| Ok(renderer.render(scenes[set].clone(), &mut picture.canvas())?))
         };
-        let (all, on_cpu) = (whole(renderer)?, whole(&mut cpu)?);
-        let upload = with_rate(fresh - held, FRAME_BYTES * inputs as f64);
+        let with_readback = to_picture(renderer)?;
+        let on_cpu = to_picture(&mut cpu)?;
+
         println!(
-            "| {inputs} | {upload} | {held:.3} | {:.3} | {all:.3} | {on_cpu:.3} |",
-            all - fresh
+            "| {inputs} | {} | {shaders_alone:.3} | {:.3} | {with_readback:.3} | {on_cpu:.3} |",
+            with_rate(with_upload - shaders_alone, FRAME_BYTES * inputs as f64),
+            with_readback - with_upload
         );
     }
     Ok(())

@@ -1,331 +1,281 @@
 //! Uploading frames and launching the kernel.
 //!
-//! Fills take turns between two sets of pinned memory, and each camera between two buffers on the device. Uploads have
-//! a stream of their own. So the only wait is for the kernel of the fill before last, after which nothing reads what
-//! this fill writes.
+//! Everything that a fill writes is double-buffered: fills take turns between two sets of pinned
+//! memory, and each camera between two buffers on the device. Uploads have a stream of their own.
+//! So a fill can upload while the kernel of the one before is running. It waits only for the
+//! kernel of the fill before last, after which nothing reads what it is about to write.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::sync::Arc;
 
 use bytemuck::Zeroable;
 use cudarc::driver::{CudaEvent, CudaStream, result, sys};
 
-use super::Device;
 use super::layout::{self, Camera, Target};
 use super::memory::{Kernel, Memory, Pinned};
-use crate::batch::{Batch, BatchOptions, Mapping};
+use super::{Device, DeviceBatch};
+use crate::batch::BatchOptions;
 use crate::frame::VideoFrame;
 use crate::{Error, ErrorKind, Result};
 
-const PTX: &CStr = match CStr::from_bytes_with_nul(
-    concat!(include_str!("../../shaders/cuda/batch.ptx"), "\0").as_bytes(),
-) {
+const PTX_WITH_NUL: &str = concat!(include_str!("../../shaders/cuda/batch.ptx"), "\0");
+const PTX: &CStr = match CStr::from_bytes_with_nul(PTX_WITH_NUL.as_bytes()) {
     Ok(ptx) => ptx,
     Err(_) => panic!("PTX is text"),
 };
-/// Threads across and down. A warp is one row.
-const BLOCK: (u32, u32, u32) = (32, 8, 1);
-/// The most blocks that a grid has in depth.
+/// A block's threads across the batch. That is one warp, which then writes one unbroken run.
+const BLOCK_WIDTH: u32 = 32;
+const BLOCK_HEIGHT: u32 = 8;
+/// The grid's depth counts cameras, and this is CUDA's limit for it.
 const MAX_CAMERAS: usize = 65_535;
 
-/// The pictures of one set as a tensor on a device. Fill the same one again and again, to keep its memory.
-pub struct DeviceBatch {
-    options: BatchOptions,
-    memory: Memory,
-    cameras: Vec<Option<Mapping>>,
-}
-
-impl DeviceBatch {
-    /// The `CUdeviceptr` of the numbers, which are in C order. It stays the same until this is dropped. Work on it must
-    /// be queued on [`stream`](Self::stream), or made to wait for that.
-    pub fn pointer(&self) -> u64 {
-        self.memory.address
-    }
-
-    /// The lengths of the four axes.
-    pub fn shape(&self) -> [usize; 4] {
-        self.options.shape(self.cameras.len())
-    }
-
-    /// The `CUstream`, or `cudaStream_t`, on which it is filled.
-    pub fn stream(&self) -> *mut c_void {
-        self.device().raw_stream()
-    }
-
-    /// The device that holds it.
-    pub fn device(&self) -> &Device {
-        &self.memory.device
-    }
-
-    /// Where a camera's picture lies, if it has one.
-    pub fn mapping(&self, camera: usize) -> Option<Mapping> {
-        *self.cameras.get(camera)?
-    }
-
-    /// Waits for the work on its stream, and copies it into a batch that was made with the same options.
-    pub fn download(&self, batch: &mut Batch) -> Result<()> {
-        let (device, bytes) = (
-            self.device(),
-            batch.overwrite(&self.options, &self.cameras)?,
-        );
-        device.call("reading a batch back", || {
-            // SAFETY: both sides have the same length, and the wait ends the copy while `bytes` is still borrowed.
-            unsafe { result::memcpy_dtoh_async(bytes, self.pointer(), device.stream.cu_stream()) }?;
-            device.stream.synchronize()
-        })
-    }
-}
-
-impl Drop for DeviceBatch {
-    fn drop(&mut self) {
-        // A device that has failed runs nothing more.
-        let _ = self.device().synchronize();
-    }
-}
-
 /// What one fill uses until its kernel has run.
-struct Turn {
+struct FillResources {
     staging: Option<Pinned>,
-    cameras: Option<Memory>,
+    /// The kernel's list of cameras.
+    descriptions: Option<Memory>,
     uploaded: CudaEvent,
     computed: CudaEvent,
 }
 
-/// A camera's buffers, and the frame that is in the first.
+impl FillResources {
+    fn new(device: &Device) -> Result<Self> {
+        // A thread that waits for such an event sleeps, where by default it would spin.
+        let flags = Some(sys::CUevent_flags::CU_EVENT_BLOCKING_SYNC);
+        device.call("making events", || {
+            Ok(Self {
+                staging: None,
+                descriptions: None,
+                uploaded: device.context().new_event(flags)?,
+                computed: device.context().new_event(flags)?,
+            })
+        })
+    }
+}
+
+/// One camera's frames on the device.
 #[derive(Default)]
-struct Resident {
-    buffers: [Option<Memory>; 2],
-    frame: Option<u64>,
+struct CameraBuffers {
+    current: Option<Memory>,
+    /// The kernel of the last fill may still be reading this.
+    previous: Option<Memory>,
+    /// The frame that is in `current`.
+    frame_id: Option<u64>,
+}
+
+/// Copies to the device through pinned memory, which it hands out from front to back.
+struct Uploader<'a> {
+    device: &'a Device,
+    stream: &'a CudaStream,
+    staging: &'a mut Pinned,
+    used: usize,
+}
+
+impl Uploader<'_> {
+    /// Has `write` fill `bytes` of pinned memory, and queues their copy to `destination`.
+    fn send(
+        &mut self,
+        destination: &Memory,
+        bytes: usize,
+        write: impl FnOnce(&mut [u8]),
+    ) -> Result<()> {
+        // SAFETY: the last copies from this memory were waited for before the uploader was made,
+        // and it hands out each part only once.
+        let part = unsafe { self.staging.part(self.used..self.used + bytes) };
+        self.used += bytes;
+        write(part);
+        self.device.call("uploading", || {
+            // SAFETY: the destination has the room, and both sides are kept until the kernel of
+            // this fill has run.
+            unsafe { result::memcpy_htod_async(destination.address, part, self.stream.cu_stream()) }
+        })
+    }
+}
+
+impl CameraBuffers {
+    /// Gives the frame's address on the device, after uploading it unless it is there already.
+    fn hold(&mut self, frame: &VideoFrame, uploader: &mut Uploader<'_>) -> Result<u64> {
+        // The id is cleared first, so that a failed upload does not pass for a finished one.
+        let is_there = self.frame_id.take() == Some(frame.id());
+        if !is_there {
+            std::mem::swap(&mut self.current, &mut self.previous);
+        }
+        let bytes = layout::bytes(frame);
+        let buffer = Memory::reuse(&mut self.current, uploader.device, bytes, "a frame")?;
+        if !is_there {
+            uploader.send(buffer, bytes, |part| layout::write(frame, part))?;
+        }
+        self.frame_id = Some(frame.id());
+        Ok(buffer.address)
+    }
 }
 
 /// Turns frames into batches on a device, with one launch for all cameras.
 pub struct DeviceBatcher {
     options: BatchOptions,
     device: Device,
-    uploads: Arc<CudaStream>,
+    upload_stream: Arc<CudaStream>,
     kernel: Kernel,
-    /// The next fill's is the second.
-    turns: [Turn; 2],
-    residents: Vec<Resident>,
+    this_fill: FillResources,
+    last_fill: FillResources,
+    cameras: Vec<CameraBuffers>,
 }
 
 pub(super) fn load_kernel(device: &Device) -> Result<Kernel> {
     Kernel::load(device, PTX, c"batch")
 }
 
-/// The memory in a place, replaced if it is too small.
-fn at_least<'a>(
-    place: &'a mut Option<Memory>,
-    device: &Device,
-    bytes: usize,
-    purpose: &str,
-) -> Result<&'a Memory> {
-    let kept = place.take().filter(|memory| memory.bytes >= bytes);
-    Ok(place.insert(kept.map_or_else(|| Memory::new(device, bytes, purpose), Ok)?))
-}
-
 impl DeviceBatcher {
     /// Loads the kernel. Fails if the options make no sense.
     pub fn new(device: &Device, options: BatchOptions) -> Result<Self> {
+        // Working out the size of a batch checks the options.
         options.bytes(1)?;
-        let (uploads, turns) = device.call("making streams and events", || {
-            // A thread that waits for one of these sleeps, where by default it would spin.
-            let event = || {
-                device
-                    .context()
-                    .new_event(Some(sys::CUevent_flags::CU_EVENT_BLOCKING_SYNC))
-            };
-            let turn = || {
-                Ok(Turn {
-                    staging: None,
-                    cameras: None,
-                    uploaded: event()?,
-                    computed: event()?,
-                })
-            };
-            Ok((device.context().new_stream()?, [turn()?, turn()?]))
-        })?;
-        let kernel = load_kernel(device)?;
+        log::debug!("making batches of {} on {device}", options.size);
         Ok(Self {
             options,
             device: device.clone(),
-            uploads,
-            kernel,
-            turns,
-            residents: Vec::new(),
+            upload_stream: device.call("making a stream", || device.context().new_stream())?,
+            this_fill: FillResources::new(device)?,
+            last_fill: FillResources::new(device)?,
+            kernel: load_kernel(device)?,
+            cameras: Vec::new(),
         })
     }
 
-    /// A batch whose numbers are undefined until it is filled. Fails if it would be past [`BatchOptions::MAX_BYTES`]
-    /// or the device has no room for it.
+    /// A batch whose numbers are undefined until it is filled.
+    ///
+    /// Fails if it would be past [`BatchOptions::MAX_BYTES`], or the device has no room for it.
     pub fn batch(&self, cameras: usize) -> Result<DeviceBatch> {
         if cameras > MAX_CAMERAS {
             return Err(Error::usage(format!(
                 "a batch on a device has at most {MAX_CAMERAS} cameras, not {cameras}"
             )));
         }
-        let (bytes, shape) = (
-            self.options.bytes(cameras)? as usize,
-            self.options.shape(cameras),
-        );
-        let memory = Memory::new(&self.device, bytes, &format!("a batch of {shape:?}"))?;
-        Ok(DeviceBatch {
-            options: self.options,
-            memory,
-            cameras: vec![None; cameras],
-        })
+        DeviceBatch::new(&self.device, self.options, cameras)
     }
 
-    /// Queues the work that puts a frame, or none, in each camera's place of a batch that was made with the same
-    /// options, and returns without waiting for it. A frame that a camera had in the fill before is not uploaded again.
+    /// Queues the work that puts a frame, or none, in each camera's place, and returns without
+    /// waiting for it. The batch must have been made with the same options.
+    ///
+    /// A frame that a camera had in the fill before is not uploaded again.
     pub fn fill<'a>(
         &mut self,
         batch: &mut DeviceBatch,
         frames: impl IntoIterator<Item = Option<&'a VideoFrame>>,
     ) -> Result<()> {
-        let (wanted, found) = (self.device.number(), batch.device().number());
-        if wanted != found {
-            let cause = format!(
-                "the batch is on {}, but the batcher is on {}",
-                batch.device(),
-                self.device
-            );
-            return Err(Error::new(
-                ErrorKind::WrongDevice { wanted, found },
-                format!("{cause}; make one there"),
-            ));
-        }
+        self.check_device(batch)?;
         let frames: Vec<_> = frames.into_iter().collect();
         self.options
-            .check_batch(frames.len(), &batch.options, batch.cameras.len())?;
-        batch.cameras = frames
-            .iter()
-            .map(|frame| frame.map(|frame| self.options.mapping(frame)))
-            .collect();
+            .check_batch(frames.len(), &batch.options, batch.mappings.len())?;
+        for (mapping, frame) in batch.mappings.iter_mut().zip(&frames) {
+            *mapping = frame.map(|frame| self.options.mapping(frame));
+        }
         if frames.is_empty() {
             return Ok(());
         }
-        self.turns.swap(0, 1);
-        self.upload(batch, &frames)
-            .and_then(|cameras| self.launch(batch, cameras))
-            .inspect_err(|_| self.settle())
+
+        std::mem::swap(&mut self.this_fill, &mut self.last_fill);
+        let queued = self
+            .upload(batch, &frames)
+            .and_then(|descriptions| self.launch(batch, descriptions));
+        if queued.is_err() {
+            // Uploads may be under way that no event stands for, so the next fill could not wait
+            // for them.
+            self.wait_for_all();
+        }
+        queued
     }
 
-    /// Returns the address of the cameras' descriptions.
-    fn upload(&mut self, batch: &DeviceBatch, frames: &[Option<&VideoFrame>]) -> Result<u64> {
-        let Self {
-            options,
-            device,
-            uploads,
-            turns: [turn, _],
-            residents,
-            ..
-        } = self;
-        device.call("making a batch", || turn.computed.synchronize())?;
-        residents.resize_with(residents.len().max(frames.len()), Resident::default);
-        let table = frames.len() * size_of::<Camera>();
-        let room = table
-            + frames
-                .iter()
-                .flatten()
-                .map(|frame| layout::bytes(frame))
-                .sum::<usize>();
-        let kept = turn.staging.take().filter(|staging| staging.bytes >= room);
-        let (staging, mut used) = (
-            turn.staging
-                .insert(kept.map_or_else(|| Pinned::new(device, room), Ok)?),
-            0,
+    /// The driver would notice another device's batch only after the launch, as a fault.
+    fn check_device(&self, batch: &DeviceBatch) -> Result<()> {
+        let wanted = self.device.number();
+        let found = batch.device().number();
+        if wanted == found {
+            return Ok(());
+        }
+        let message = format!(
+            "the batch is on {}, but the batcher is on {}; make one there",
+            batch.device(),
+            self.device
         );
-        let mut send = |to: &Memory, bytes: usize, write: &dyn Fn(&mut [u8])| {
-            // SAFETY: this turn's last copies are done, and each part is handed out once in a fill.
-            let part = unsafe { staging.part(used..used + bytes) };
-            used += bytes;
-            write(part);
-            // SAFETY: the buffer has the room, and both sides are kept until this turn's kernel has run.
-            device.call("uploading", || unsafe {
-                result::memcpy_htod_async(to.address, part, uploads.cu_stream())
-            })
+        Err(Error::new(
+            ErrorKind::WrongDevice { wanted, found },
+            message,
+        ))
+    }
+
+    /// Uploads the new frames and the cameras' descriptions, and returns the address of those.
+    fn upload(&mut self, batch: &DeviceBatch, frames: &[Option<&VideoFrame>]) -> Result<u64> {
+        let device = &self.device;
+        let fill = &mut self.this_fill;
+        device.call("making a batch", || fill.computed.synchronize())?;
+        if self.cameras.len() < frames.len() {
+            self.cameras.resize_with(frames.len(), Default::default);
+        }
+
+        let description_bytes = frames.len() * size_of::<Camera>();
+        let frame_bytes: usize = frames.iter().flatten().copied().map(layout::bytes).sum();
+        let mut uploader = Uploader {
+            device,
+            stream: &self.upload_stream,
+            staging: Pinned::reuse(&mut fill.staging, device, description_bytes + frame_bytes)?,
+            used: 0,
         };
 
-        let mut cameras = vec![Camera::zeroed(); frames.len()];
-        for (camera, resident) in residents.iter_mut().enumerate().take(frames.len()) {
-            let Some((frame, mapping)) = frames[camera].zip(batch.cameras[camera]) else {
-                continue;
-            };
-            let (held, bytes) = (
-                resident.frame.take() == Some(frame.id()),
-                layout::bytes(frame),
-            );
-            resident.buffers.rotate_left(usize::from(!held));
-            let buffer = at_least(&mut resident.buffers[0], device, bytes, "a frame")?;
-            if !held {
-                send(buffer, bytes, &|part| {
-                    layout::planes(frame).for_each(|(start, plane)| {
-                        part[start..][..plane.len()].copy_from_slice(plane)
-                    })
-                })?;
+        let mut descriptions = vec![Camera::zeroed(); frames.len()];
+        for (camera, description) in descriptions.iter_mut().enumerate() {
+            if let (Some(frame), Some(mapping)) = (frames[camera], batch.mappings[camera]) {
+                let address = self.cameras[camera].hold(frame, &mut uploader)?;
+                *description = Camera::new(frame, address, mapping, &self.options);
             }
-            resident.frame = Some(frame.id());
-            cameras[camera] = Camera::new(frame, buffer.address, mapping, options);
         }
-        let described = at_least(&mut turn.cameras, device, table, "the list of cameras")?;
-        send(described, table, &|part| {
-            part.copy_from_slice(bytemuck::cast_slice(&cameras))
+
+        let purpose = "the list of cameras";
+        let list = Memory::reuse(&mut fill.descriptions, device, description_bytes, purpose)?;
+        uploader.send(list, description_bytes, |part| {
+            part.copy_from_slice(bytemuck::cast_slice(&descriptions));
         })?;
-        Ok(described.address)
+        Ok(list.address)
     }
 
-    fn launch(&self, batch: &DeviceBatch, mut cameras: u64) -> Result<()> {
-        let (turn, stream, size) = (&self.turns[0], &batch.device().stream, self.options.size);
+    fn launch(&self, batch: &DeviceBatch, mut descriptions: u64) -> Result<()> {
+        let fill = &self.this_fill;
+        let stream = &batch.device().stream;
+        let block = (BLOCK_WIDTH, BLOCK_HEIGHT, 1);
         let grid = (
-            size.width.div_ceil(BLOCK.0),
-            size.height.div_ceil(BLOCK.1),
-            batch.cameras.len() as u32,
+            self.options.size.width.div_ceil(BLOCK_WIDTH),
+            self.options.size.height.div_ceil(BLOCK_HEIGHT),
+            batch.mappings.len() as u32,
         );
         let mut target = Target::new(batch.pointer(), &self.options);
+
         self.device.call("launching the kernel", || {
-            turn.uploaded.record(&self.uploads)?;
-            stream.wait(&turn.uploaded)?;
-            let parameters = &mut [(&raw mut cameras).cast(), (&raw mut target).cast()];
-            // SAFETY: these are the kernel's parameters. It reads inside planes that were checked against their format,
-            // and writes inside a batch that was made for these options and cameras.
+            fill.uploaded.record(&self.upload_stream)?;
+            stream.wait(&fill.uploaded)?;
+            let function = self.kernel.function;
+            let parameters = &mut [(&raw mut descriptions).cast(), (&raw mut target).cast()];
+            // SAFETY: these are the kernel's parameters. It reads inside planes that were checked
+            // against their format, and writes inside a batch that was made for these options and
+            // this many cameras.
             unsafe {
-                result::launch_kernel(
-                    self.kernel.function,
-                    grid,
-                    BLOCK,
-                    0,
-                    stream.cu_stream(),
-                    parameters,
-                )
+                result::launch_kernel(function, grid, block, 0, stream.cu_stream(), parameters)
             }?;
-            turn.computed.record(stream)
+            fill.computed.record(stream)
         })
     }
 
-    /// Waits for everything queued. A device that has failed runs nothing more.
-    fn settle(&self) {
-        let _ = (
-            self.uploads.synchronize(),
-            self.turns
-                .each_ref()
-                .map(|turn| turn.computed.synchronize()),
-        );
+    /// Waits for everything queued. A device that has failed runs nothing more, so errors can be
+    /// ignored.
+    fn wait_for_all(&self) {
+        let _ = self.upload_stream.synchronize();
+        let _ = self.this_fill.computed.synchronize();
+        let _ = self.last_fill.computed.synchronize();
     }
 }
 
 impl Drop for DeviceBatcher {
     fn drop(&mut self) {
-        self.settle();
-    }
-}
-
-impl std::fmt::Debug for DeviceBatch {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("DeviceBatch")
-            .field("device", self.device())
-            .field("shape", &self.shape())
-            .finish()
+        self.wait_for_all();
     }
 }
 

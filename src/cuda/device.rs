@@ -1,27 +1,14 @@
-//! Finding and opening devices, and wording the driver's errors.
+//! Choosing a device and opening it.
 
 use std::ffi::c_void;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUresult};
-use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
+use cudarc::driver::{CudaContext, CudaStream, DriverError};
 
+use super::batcher::load_kernel;
+use super::driver::{device_count, failure, mib, visibility_limit};
 use crate::choice::named_choices;
 use crate::{Error, ErrorKind, Result};
-
-/// After these, every call in the process fails.
-const STICKY: [CUresult; 10] = [
-    CUresult::CUDA_ERROR_ECC_UNCORRECTABLE,
-    CUresult::CUDA_ERROR_ILLEGAL_ADDRESS,
-    CUresult::CUDA_ERROR_LAUNCH_TIMEOUT,
-    CUresult::CUDA_ERROR_ASSERT,
-    CUresult::CUDA_ERROR_HARDWARE_STACK_ERROR,
-    CUresult::CUDA_ERROR_ILLEGAL_INSTRUCTION,
-    CUresult::CUDA_ERROR_MISALIGNED_ADDRESS,
-    CUresult::CUDA_ERROR_INVALID_ADDRESS_SPACE,
-    CUresult::CUDA_ERROR_INVALID_PC,
-    CUresult::CUDA_ERROR_LAUNCH_FAILED,
-];
 
 /// What makes batches.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -43,101 +30,35 @@ named_choices!(Backend, "back end for batches", {
 });
 
 impl Backend {
-    /// Opens the device of this number; `None` stands for the CPU. When [`Auto`](Self::Auto) falls back, it logs why.
-    /// Naming a device past the last of those that are there is always an error.
+    /// Opens the device of this number, or gives `None` for the CPU.
+    ///
+    /// When [`Auto`](Self::Auto) falls back, it logs why. Naming a device past the last of those
+    /// that are there is always an error.
     pub fn open(self, device: usize) -> Result<Option<Device>> {
-        // A card or a driver that is too old shows only when the kernel is loaded.
-        let usable = |device: Device| super::batcher::load_kernel(&device).map(|_| device);
-        match (self != Self::Cpu)
-            .then(|| Device::open(device).and_then(usable))
-            .transpose()
-        {
+        if self == Self::Cpu {
+            log::debug!("batches are made on the CPU, as asked");
+            return Ok(None);
+        }
+        match open_usable(device) {
+            Ok(device) => Ok(Some(device)),
             Err(error) if self == Self::Auto && error.kind() != ErrorKind::Usage => {
                 log::info!("using the CPU: {error}");
                 Ok(None)
             }
-            opened => opened,
+            Err(error) => Err(error),
         }
     }
 }
 
-fn in_words(error: DriverError) -> String {
-    let text = error
-        .error_string()
-        .map_or("unknown error".into(), |text| text.to_string_lossy());
-    format!("{text} (CUDA error {})", error.0 as u32)
+fn open_usable(number: usize) -> Result<Device> {
+    let device = Device::open(number)?;
+    // A card or a driver that is too old shows only when the kernel is loaded.
+    load_kernel(&device)?;
+    Ok(device)
 }
 
-pub(super) fn mib(bytes: usize) -> String {
-    format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
-}
-
-fn visibility() -> String {
-    std::env::var_os("CUDA_VISIBLE_DEVICES").map_or(String::new(), |devices| {
-        format!(" under CUDA_VISIBLE_DEVICES={devices:?}")
-    })
-}
-
-/// Loads the driver. The count is at least 1.
-fn count() -> Result<usize> {
-    // SAFETY: this only loads NVIDIA's library. Without that, any other call into cudarc would panic.
-    static PRESENT: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
-    let cause = match PRESENT.then(CudaContext::device_count) {
-        Some(Ok(count @ 1..)) => return Ok(count as usize),
-        None => {
-            "NVIDIA's driver (libcuda) was not found; CUDA needs version 525 or later".to_owned()
-        }
-        Some(Ok(_) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE))) => {
-            format!(
-                "NVIDIA's driver shows no device{}; check nvidia-smi",
-                visibility()
-            )
-        }
-        Some(Err(error)) => format!(
-            "NVIDIA's driver cannot start: {}; check nvidia-smi",
-            in_words(error)
-        ),
-    };
-    Err(Error::new(ErrorKind::Gpu, cause))
-}
-
-/// The names of the devices, in the order of their numbers. None is opened. Fails if there is no driver or no device.
-pub fn devices() -> Result<Vec<String>> {
-    let name = |number| result::device::get(number as i32).and_then(result::device::get_name);
-    (0..count()?)
-        .map(|number| name(number).map_err(|error| failure(number, "asking for its name", error)))
-        .collect()
-}
-
-fn failure(number: usize, doing: &str, error: DriverError) -> Error {
-    let (kind, advice) = match error.0 {
-        code if STICKY.contains(&code) => (
-            ErrorKind::DeviceFault,
-            "; this process cannot use it again, and only a new process recovers",
-        ),
-        CUresult::CUDA_ERROR_OUT_OF_MEMORY => (
-            ErrorKind::OutOfMemory,
-            "; end other work on it, or choose another",
-        ),
-        CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => {
-            (ErrorKind::Gpu, "; update the driver to 525 or later")
-        }
-        CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU | CUresult::CUDA_ERROR_INVALID_PTX => (
-            ErrorKind::Gpu,
-            "; the kernel needs compute capability 6.0 or later",
-        ),
-        _ => (ErrorKind::Gpu, ""),
-    };
-    Error::new(
-        kind,
-        format!(
-            "CUDA device {number} failed while {doing}: {}{advice}",
-            in_words(error)
-        ),
-    )
-}
-
-/// A device's primary context, which the CUDA runtime and other libraries share, and a stream on it. Clones share both.
+/// A device's primary context, which the CUDA runtime and other libraries share, and a stream on
+/// it. Clones share both.
 #[derive(Clone)]
 pub struct Device {
     pub(super) stream: Arc<CudaStream>,
@@ -147,21 +68,22 @@ pub struct Device {
 impl Device {
     /// Opens the device of this number, and no other.
     pub fn open(number: usize) -> Result<Self> {
-        let count = count()?;
+        let count = device_count()?;
         if number >= count {
-            let (last, visibility) = (count - 1, visibility());
             return Err(Error::usage(format!(
-                "there is no CUDA device {number}: the devices are numbered 0 to {last}{visibility}"
+                "there is no CUDA device {number}: the devices are numbered 0 to {}{}",
+                count - 1,
+                visibility_limit()
             )));
         }
-        let open = || {
-            let context = CudaContext::new(number)?;
-            Ok(Self {
-                name: context.name()?.into(),
-                stream: context.new_stream()?,
-            })
+        let failed = |error| failure(number, "being opened", error);
+        let context = CudaContext::new(number).map_err(failed)?;
+        let device = Self {
+            name: context.name().map_err(failed)?.into(),
+            stream: context.new_stream().map_err(failed)?,
         };
-        open().map_err(|error| failure(number, "being opened", error))
+        log::debug!("opened {device}, one of {count}{}", visibility_limit());
+        Ok(device)
     }
 
     /// Its number.
@@ -176,10 +98,10 @@ impl Device {
 
     /// Its free memory, in words.
     pub(crate) fn room(&self) -> String {
-        let known = |(free, total)| format!("{} of {} free", mib(free), mib(total));
-        self.context()
-            .mem_get_info()
-            .map_or("an unknown amount free".to_owned(), known)
+        match self.context().mem_get_info() {
+            Ok((free, total)) => format!("{} of {} free", mib(free), mib(total)),
+            Err(_) => "an unknown amount free".to_owned(),
+        }
     }
 
     pub(crate) fn raw_stream(&self) -> *mut c_void {
@@ -190,7 +112,8 @@ impl Device {
         self.stream.context()
     }
 
-    /// Makes calls to the driver with the context current on this thread, which cudarc does not always see to.
+    /// Makes calls to the driver with the context current on this thread, which cudarc does not
+    /// always see to. `doing` says in an error what the calls were for.
     pub(super) fn call<T>(
         &self,
         doing: &str,

@@ -1,35 +1,49 @@
 //! How a frame lies on the device, and the structures of `shaders/cuda/batch.cu`, field for field.
+//! That file says what each field means.
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::Rect;
 use crate::batch::{BatchOptions, Channels, Mapping, Order};
 use crate::frame::VideoFrame;
 use crate::frame::affine::{self, Affine, Light};
 use crate::render::pixel_axes;
 
-/// Planes begin on multiples of this.
-const ALIGNMENT: usize = 256;
+/// Planes begin on multiples of this many bytes, as the driver's own allocations do.
+const PLANE_ALIGNMENT: usize = 256;
 
-/// Each plane's bytes, with the place where they begin in the frame's buffer.
-pub(super) fn planes(frame: &VideoFrame) -> impl Iterator<Item = (usize, &[u8])> {
-    frame.plane_bytes().scan(0, |next: &mut usize, plane| {
-        Some((
-            std::mem::replace(next, *next + plane.len().next_multiple_of(ALIGNMENT)),
-            plane,
-        ))
+/// One plane of a frame, and where it begins in the frame's buffer.
+struct PlacedPlane<'a> {
+    start: usize,
+    bytes: &'a [u8],
+}
+
+fn planes(frame: &VideoFrame) -> impl Iterator<Item = PlacedPlane<'_>> {
+    let mut next_start = 0;
+    frame.plane_bytes().map(move |bytes| {
+        let start = next_start;
+        next_start += bytes.len().next_multiple_of(PLANE_ALIGNMENT);
+        PlacedPlane { start, bytes }
     })
 }
 
 /// The length of a frame's buffer.
 pub(super) fn bytes(frame: &VideoFrame) -> usize {
-    planes(frame)
-        .last()
-        .map_or(0, |(start, plane)| start + plane.len())
+    let last = planes(frame).last();
+    last.map_or(0, |plane| plane.start + plane.bytes.len())
 }
 
+/// Lays a frame out in a buffer of that length. Its planes are copied as they are, padding and all.
+pub(super) fn write(frame: &VideoFrame, buffer: &mut [u8]) {
+    for plane in planes(frame) {
+        buffer[plane.start..][..plane.bytes.len()].copy_from_slice(plane.bytes);
+    }
+}
+
+/// All zeros for a component that the format does not have. Pairs are across and down the batch.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct Component {
+struct ComponentSampler {
     start: u64,
     step: [u32; 2],
     scale: [f32; 2],
@@ -38,67 +52,86 @@ struct Component {
     last: [u32; 2],
 }
 
+impl ComponentSampler {
+    /// For component `index` of a frame whose buffer is at `address`, and whose picture is drawn
+    /// at `rect`.
+    fn new(
+        frame: &VideoFrame,
+        index: usize,
+        address: u64,
+        rect: Rect,
+        options: &BatchOptions,
+    ) -> Option<Self> {
+        let format = frame.format();
+        let component = format.pixels.components[index]?;
+        let plane = usize::from(component.plane);
+        let first_sample = planes(frame).nth(plane)?.start + usize::from(component.offset);
+        let stored_steps = [component.step.into(), frame.plane(plane).stride as u32];
+        let axes = pixel_axes(frame, index, rect, rect.intersect(options.size.into()));
+        Some(Self {
+            start: address + first_sample as u64,
+            step: format.orientation.turn(stored_steps),
+            scale: axes.map(|axis| axis.scale as f32),
+            offset: axes.map(|axis| axis.offset as f32),
+            radius: axes.map(|axis| options.filter().radius(axis) as f32),
+            last: axes.map(|axis| axis.length - 1),
+        })
+    }
+}
+
 /// All zeros for a camera that is missing.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(super) struct Camera {
-    components: [Component; 3],
+    components: [ComponentSampler; 3],
     decode: [[f32; 4]; 3],
     gamut: [[f32; 4]; 3],
-    edges: [i32; 4],
+    left: i32,
+    top: i32,
+    right: i32,
+    bottom: i32,
     mask: u32,
     transfer: u32,
 }
 
 impl Camera {
     /// For a frame whose buffer is at `address`.
-    pub fn new(
-        frame: &VideoFrame,
-        address: u64,
-        Mapping { rect, .. }: Mapping,
-        options: &BatchOptions,
-    ) -> Self {
-        let (format, area) = (frame.format(), rect.intersect(options.size.into()));
-        let component = |index: usize| {
-            let component = format.pixels.components[index]?;
-            let (plane, axes) = (
-                usize::from(component.plane),
-                pixel_axes(frame, index, rect, area),
-            );
-            Some(Component {
-                start: address
-                    + (planes(frame).nth(plane)?.0 + usize::from(component.offset)) as u64,
-                step: format
-                    .orientation
-                    .turn([component.step.into(), frame.plane(plane).stride as u32]),
-                scale: axes.map(|axis| axis.scale as f32),
-                offset: axes.map(|axis| axis.offset as f32),
-                radius: axes.map(|axis| options.filter().radius(axis) as f32),
-                last: axes.map(|axis| axis.length - 1),
-            })
-        };
-        let (light, values) = (Light::of(format), 1_u32 << format.pixels.top_bit());
+    pub fn new(frame: &VideoFrame, address: u64, mapping: Mapping, options: &BatchOptions) -> Self {
+        let format = frame.format();
+        let components = [0, 1, 2].map(|index| {
+            ComponentSampler::new(frame, index, address, mapping.rect, options)
+                .unwrap_or(ComponentSampler::zeroed())
+        });
+        // The colour matrices take samples on the scale of 8 bits, whatever their depth.
+        let stored_levels = 1_u32 << format.pixels.top_bit();
+        let to_8_bits = Affine::gain(256.0 / f64::from(stored_levels));
+        let light = Light::of(format);
+        let gamut = light.map_or(Affine::gain(1.0), |light| light.gamut);
+        // A cropped picture reaches past the batch.
+        let visible = mapping.rect.intersect(options.size.into());
         Self {
-            components: [0, 1, 2].map(|index| component(index).unwrap_or(Component::zeroed())),
-            decode: Affine::gain(256.0 / f64::from(values))
-                .then(affine::decode(format))
-                .single(),
-            gamut: light
-                .map_or(Affine::gain(1.0), |light| light.gamut)
-                .single(),
-            edges: [area.x, area.y, area.right(), area.bottom()],
-            mask: values - 1,
+            components,
+            decode: to_8_bits.then(affine::decode(format)).single(),
+            gamut: gamut.single(),
+            left: visible.x,
+            top: visible.y,
+            right: visible.right(),
+            bottom: visible.bottom(),
+            mask: stored_levels - 1,
             transfer: Light::code(light),
         }
     }
 }
 
+/// The batch that the kernel writes.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub(super) struct Target {
     numbers: u64,
-    size: [u32; 2],
-    steps: [u32; 2],
+    width: u32,
+    height: u32,
+    pixel_step: u32,
+    channel_step: u32,
     number_bytes: u32,
     blue_first: u32,
     gain: [f32; 3],
@@ -106,25 +139,28 @@ pub(super) struct Target {
 }
 
 impl Target {
+    /// For a batch whose numbers are at the address `numbers`.
     pub fn new(numbers: u64, options: &BatchOptions) -> Self {
-        let (size, maps) = (
-            options.size,
-            [0, 1, 2].map(|colour| options.normalising(colour)),
-        );
+        let size = options.size;
+        let is_planar = options.order == Order::Nchw;
+        let normalising = [0, 1, 2].map(|colour| options.normalising(colour));
         Self {
             numbers,
-            size: [size.width, size.height],
-            steps: if options.order == Order::Nchw {
-                [1, size.width * size.height]
+            width: size.width,
+            height: size.height,
+            pixel_step: if is_planar { 1 } else { 3 },
+            channel_step: if is_planar {
+                size.width * size.height
             } else {
-                [3, 1]
+                1
             },
             number_bytes: options.data_type.bytes() as u32,
             blue_first: (options.channels == Channels::Bgr).into(),
-            gain: maps.map(|(gain, _)| gain),
-            offset: maps.map(|(_, offset)| offset),
+            gain: normalising.map(|(gain, _)| gain),
+            offset: normalising.map(|(_, offset)| offset),
         }
     }
 }
 
+// The kernel's source asserts the same.
 const _: () = assert!(size_of::<Camera>() == 264 && size_of::<Target>() == 56);

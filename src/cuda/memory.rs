@@ -1,51 +1,70 @@
-//! What is held on a device. cudarc's own types do not make the context current before they are loaded or dropped, and
-//! its pinned memory cannot be filled in one part while another is being copied.
+//! What is held on a device.
+//!
+//! cudarc's own types will not do. They do not make the context current before they are loaded or
+//! dropped, and its pinned memory cannot be filled in one part while another is being copied.
 
 use std::ffi::CStr;
 
 use cudarc::driver::{result, sys};
 
 use super::Device;
-use super::device::mib;
+use super::driver::mib;
 use crate::{Error, ErrorKind, Result};
 
 /// Bytes on a device. Its owner waits for the work that uses it before dropping it.
 pub(super) struct Memory {
     pub address: sys::CUdeviceptr,
-    pub bytes: usize,
+    bytes: usize,
     pub device: Device,
 }
 
 impl Memory {
     /// `purpose` is for the error, as in `a batch of [2, 3, 640, 640]`.
     pub fn new(device: &Device, bytes: usize, purpose: &str) -> Result<Self> {
-        // SAFETY: the context is current.
-        let address = device.call("allocating memory", || unsafe {
-            result::malloc_sync(bytes.max(1))
+        let allocated = device.call("allocating memory", || {
+            // SAFETY: the context is current. The driver refuses a size of 0.
+            unsafe { result::malloc_sync(bytes.max(1)) }
         });
-        let explain = |error: Error| match error.kind() {
-            kind @ ErrorKind::OutOfMemory => {
-                let cause = format!(
-                    "{purpose} needs {}, but it has {}",
+        match allocated {
+            Ok(address) => Ok(Self {
+                address,
+                bytes,
+                device: device.clone(),
+            }),
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                let message = format!(
+                    "{device} is out of memory: {purpose} needs {}, but it has {}; \
+                     choose a smaller size or type, or another device",
                     mib(bytes),
                     device.room()
                 );
-                let cure = "choose a smaller size or type, or another device";
-                Error::new(kind, format!("{device} is out of memory: {cause}; {cure}"))
+                Err(Error::new(ErrorKind::OutOfMemory, message).with_source(error))
             }
-            _ => error,
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The memory in `slot`, replaced first if it has fewer than `bytes`.
+    pub fn reuse<'a>(
+        slot: &'a mut Option<Self>,
+        device: &Device,
+        bytes: usize,
+        purpose: &str,
+    ) -> Result<&'a Self> {
+        // Memory that is too small is freed here, which leaves the most room for the new.
+        let large_enough = slot.take().filter(|memory| memory.bytes >= bytes);
+        let memory = match large_enough {
+            Some(memory) => memory,
+            None => Self::new(device, bytes, purpose)?,
         };
-        Ok(Self {
-            address: address.map_err(explain)?,
-            bytes,
-            device: device.clone(),
-        })
+        Ok(slot.insert(memory))
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // SAFETY: this is the allocation's one owner. After a fault nothing can be freed, and nothing need be.
+        // After a fault nothing can be freed, and nothing need be.
+        // SAFETY: this is the allocation's one owner.
         let _ = self.device.call("freeing memory", || unsafe {
             result::free_sync(self.address)
         });
@@ -55,19 +74,19 @@ impl Drop for Memory {
 /// Page-locked bytes on the host, which the device copies without the CPU's help.
 pub(super) struct Pinned {
     start: *mut u8,
-    pub bytes: usize,
+    bytes: usize,
     device: Device,
 }
 
 impl Pinned {
-    pub fn new(device: &Device, bytes: usize) -> Result<Self> {
+    fn new(device: &Device, bytes: usize) -> Result<Self> {
         let doing = format!("locking {} of the host's memory for uploads", mib(bytes));
-        // SAFETY: the context is current, and the memory returned has this length.
-        let start = device.call(&doing, || unsafe {
-            result::malloc_host(bytes, 0)
-                .map(|start| start.cast::<u8>())
-                .inspect(|start| start.write_bytes(0, bytes))
-        })?;
+        // SAFETY: the context is current.
+        let start = device.call(&doing, || unsafe { result::malloc_host(bytes, 0) })?;
+        let start = start.cast::<u8>();
+        // Slices are made of it, so it must be initialised.
+        // SAFETY: the allocation has this length.
+        unsafe { start.write_bytes(0, bytes) };
         Ok(Self {
             start,
             bytes,
@@ -75,11 +94,28 @@ impl Pinned {
         })
     }
 
+    /// The memory in `slot`, replaced first if it has fewer than `bytes`.
+    pub fn reuse<'a>(
+        slot: &'a mut Option<Self>,
+        device: &Device,
+        bytes: usize,
+    ) -> Result<&'a mut Self> {
+        let large_enough = slot.take().filter(|memory| memory.bytes >= bytes);
+        let memory = match large_enough {
+            Some(memory) => memory,
+            None => Self::new(device, bytes)?,
+        };
+        Ok(slot.insert(memory))
+    }
+
+    /// Some of the bytes, to be written.
+    ///
     /// # Safety
     /// No copy that was queued from the range may still be under way.
     pub unsafe fn part(&mut self, range: std::ops::Range<usize>) -> &mut [u8] {
         assert!(range.start <= range.end && range.end <= self.bytes);
-        // SAFETY: the range is inside the allocation, which is initialised, and the device is not reading it.
+        // SAFETY: the range is inside the allocation, which is initialised, and the device is not
+        // reading it.
         unsafe { std::slice::from_raw_parts_mut(self.start.add(range.start), range.len()) }
     }
 }
@@ -107,16 +143,18 @@ pub(super) struct Kernel {
 
 impl Kernel {
     pub fn load(device: &Device, ptx: &CStr, name: &CStr) -> Result<Self> {
-        // SAFETY: the context is current, PTX is loaded from a C string, and the module outlives its function.
-        device.call("loading the kernel", || unsafe {
-            let module = result::module::load_data(ptx.as_ptr().cast())?;
-            let mut this = Self {
+        device.call("loading the kernel", || {
+            // SAFETY: the context is current, and the PTX ends in a zero byte.
+            let module = unsafe { result::module::load_data(ptx.as_ptr().cast()) }?;
+            // Made at once, so that the module is unloaded if the function is not found.
+            let mut kernel = Self {
                 function: std::ptr::null_mut(),
                 module,
                 device: device.clone(),
             };
-            this.function = result::module::get_function(module, name.to_owned())?;
-            Ok(this)
+            // SAFETY: the module is loaded, and stays so for as long as its function is kept.
+            kernel.function = unsafe { result::module::get_function(module, name.to_owned()) }?;
+            Ok(kernel)
         })
     }
 }

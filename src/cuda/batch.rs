@@ -1,0 +1,89 @@
+//! A batch that is held on a device.
+
+use std::ffi::c_void;
+
+use cudarc::driver::result;
+
+use super::Device;
+use super::memory::Memory;
+use crate::Result;
+use crate::batch::{Batch, BatchOptions, Mapping};
+
+/// The pictures of one set as a tensor on a device. Fill the same one again and again, to keep its
+/// memory.
+pub struct DeviceBatch {
+    pub(super) options: BatchOptions,
+    memory: Memory,
+    /// Where each camera's picture lies, if it has one.
+    pub(super) mappings: Vec<Option<Mapping>>,
+}
+
+impl DeviceBatch {
+    pub(super) fn new(device: &Device, options: BatchOptions, cameras: usize) -> Result<Self> {
+        let bytes = options.bytes(cameras)? as usize;
+        let purpose = format!("a batch of {:?}", options.shape(cameras));
+        Ok(Self {
+            options,
+            memory: Memory::new(device, bytes, &purpose)?,
+            mappings: vec![None; cameras],
+        })
+    }
+
+    /// The `CUdeviceptr` of the numbers, which are in C order. It stays the same until this is
+    /// dropped.
+    ///
+    /// Work on it must be queued on [`stream`](Self::stream), or made to wait for that.
+    pub fn pointer(&self) -> u64 {
+        self.memory.address
+    }
+
+    /// The lengths of the four axes.
+    pub fn shape(&self) -> [usize; 4] {
+        self.options.shape(self.mappings.len())
+    }
+
+    /// The `CUstream`, or `cudaStream_t`, on which it is filled.
+    pub fn stream(&self) -> *mut c_void {
+        self.device().raw_stream()
+    }
+
+    /// The device that holds it.
+    pub fn device(&self) -> &Device {
+        &self.memory.device
+    }
+
+    /// Where a camera's picture lies, if it has one.
+    pub fn mapping(&self, camera: usize) -> Option<Mapping> {
+        *self.mappings.get(camera)?
+    }
+
+    /// Waits for the work on its stream, and copies it into a batch that was made with the same
+    /// options.
+    pub fn download(&self, batch: &mut Batch) -> Result<()> {
+        let bytes = batch.overwrite(&self.options, &self.mappings)?;
+        let stream = &self.device().stream;
+        self.device().call("reading a batch back", || {
+            // SAFETY: both sides have the same length, and the wait below ends the copy while
+            // `bytes` is still borrowed.
+            unsafe { result::memcpy_dtoh_async(bytes, self.pointer(), stream.cu_stream()) }?;
+            stream.synchronize()
+        })
+    }
+}
+
+impl Drop for DeviceBatch {
+    fn drop(&mut self) {
+        // The memory must outlive the work that writes it. A device that has failed runs nothing
+        // more, so its error can be ignored.
+        let _ = self.device().synchronize();
+    }
+}
+
+impl std::fmt::Debug for DeviceBatch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("DeviceBatch")
+            .field("device", self.device())
+            .field("shape", &self.shape())
+            .finish()
+    }
+}

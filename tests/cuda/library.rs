@@ -9,49 +9,41 @@ use syncview::{ErrorKind, Result, Size};
 
 use crate::support::{Folder, tools};
 
-/// Runs `body` in a new process that has the stand-in driver, which is this test again.
+/// Runs `body` in a process that has the stand-in driver, with these variables set for that.
+///
+/// A driver is chosen when a process starts. So this runs the present test again, as a child.
 fn with_driver(variables: &[(&str, &str)], body: impl FnOnce()) {
-    if std::env::var_os("STAND_IN_LOG").is_some() {
+    let is_the_child = std::env::var_os("STAND_IN_LOG").is_some();
+    if is_the_child {
         return body();
     }
-    let (folder, mut command) = (
-        Folder::new(),
-        Command::new(std::env::current_exe().unwrap()),
-    );
-    command
-        .args(["--exact", std::thread::current().name().unwrap()])
-        .envs(variables.iter().copied());
-    let output = tools::with_stand_in(&mut command, &folder.path("log"))
-        .output()
-        .unwrap();
+    let folder = Folder::new();
+    // The test runner names each test's thread after it.
+    let test_name = std::thread::current().name().unwrap().to_owned();
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    child.args(["--exact", &test_name]);
+    child.envs(variables.iter().copied());
+    tools::with_stand_in(&mut child, &folder.path("log"));
+
+    let output = child.output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
-    assert!(
-        output.status.success() && report.contains("1 passed"),
-        "{report}"
-    );
-    assert!(
-        !folder.text("log").contains("no context"),
-        "{}",
-        folder.text("log")
-    );
+    assert!(output.status.success(), "{report}");
+    assert!(report.contains("1 passed"), "{report}");
+    let log = folder.text("log");
+    assert!(!log.contains("no context"), "{log}");
 }
 
 /// What the driver has been asked to do since the last call.
 fn calls() -> Vec<String> {
-    let log = std::env::var_os("STAND_IN_LOG").unwrap();
-    let lines = std::fs::read_to_string(&log)
-        .unwrap()
-        .lines()
-        .map(String::from)
-        .collect::<Vec<_>>();
-    std::fs::write(log, "").unwrap();
-    assert!(!lines.contains(&"no context".to_owned()));
-    lines
-        .into_iter()
-        .filter(|line| !line.starts_with("cost"))
-        .collect()
+    let path = std::env::var_os("STAND_IN_LOG").unwrap();
+    let log = std::fs::read_to_string(&path).unwrap();
+    std::fs::write(path, "").unwrap();
+    assert!(!log.contains("no context"), "{log}");
+    let requests = log.lines().filter(|line| !line.starts_with("cost"));
+    requests.map(String::from).collect()
 }
 
+/// A grey frame of 1000 bytes.
 fn flat(level: u8) -> VideoFrame {
     let mut picture = Picture::new(VideoFormat::new(Size::new(40, 25), PixelFormat::GRAY)).unwrap();
     picture.data_mut().fill(level);
@@ -68,13 +60,15 @@ fn options() -> BatchOptions {
 fn levels(batch: &DeviceBatch) -> Result<Vec<u8>> {
     let mut host = Batcher::new(options())?.batch(batch.shape()[0])?;
     batch.download(&mut host)?;
-    let cameras = host
-        .bytes()
-        .chunks(3 * 8 * 5)
-        .inspect(|camera| assert!(camera.iter().all(|it| *it == camera[0])));
-    Ok(cameras.map(|camera| camera[0]).collect())
+    let mut levels = Vec::new();
+    for camera in host.bytes().chunks(3 * 8 * 5) {
+        assert!(camera.iter().all(|&level| level == camera[0]));
+        levels.push(camera[0]);
+    }
+    Ok(levels)
 }
 
+/// Does the work on a new thread.
 fn elsewhere<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| scope.spawn(work).join().unwrap())
 }
@@ -110,20 +104,16 @@ fn a_set_takes_one_launch_and_uploads_only_its_new_frames_from_pinned_memory() {
             [Some(&b), Some(&a)],
         ];
         assert_eq!(calls(), ["load", "open 0"]);
-        let fill = |(frames, uploads): ([Option<&VideoFrame>; 2], usize)| {
+        let mut batches = Vec::new();
+        for (frames, new_frames) in sets.into_iter().zip([2, 1, 0, 1, 2]) {
             let mut batch = batcher.batch(2).unwrap();
             batcher.fill(&mut batch, frames).unwrap();
-            assert_eq!(
-                calls(),
-                [
-                    &["upload 1000"; 2][..uploads],
-                    &["upload 528", "launch batch"]
-                ]
-                .concat()
-            );
-            batch
-        };
-        let batches: Vec<_> = sets.into_iter().zip([2, 1, 0, 1, 2]).map(fill).collect();
+            // After the new frames come the descriptions of two cameras, of 264 bytes each.
+            let mut expected = vec!["upload 1000"; new_frames];
+            expected.extend(["upload 528", "launch batch"]);
+            assert_eq!(calls(), expected);
+            batches.push(batch);
+        }
         let seen: Vec<_> = batches.iter().map(|batch| levels(batch).unwrap()).collect();
         assert_eq!(seen, [[10, 20], [10, 30], [0, 30], [10, 40], [20, 10]]);
     });
@@ -143,19 +133,15 @@ fn a_batch_of_another_device_is_refused_before_any_launch() {
                 found: 1
             }
         );
-        assert!(
-            ["device 0 (Stand-in A)", "device 1 (Stand-in B)"]
-                .iter()
-                .all(|name| error.to_string().contains(name))
-        );
+        let message = error.to_string();
+        assert!(message.contains("device 0 (Stand-in A)"), "{message}");
+        assert!(message.contains("device 1 (Stand-in B)"), "{message}");
         assert_eq!(calls(), ["load", "open 0", "open 1"]);
 
         // Two devices can take turns on one thread.
         let mut own = first.batch(1).unwrap();
-        second
-            .fill(&mut batch, [Some(&flat(9))])
-            .and_then(|()| first.fill(&mut own, [Some(&flat(7))]))
-            .unwrap();
+        second.fill(&mut batch, [Some(&flat(9))]).unwrap();
+        first.fill(&mut own, [Some(&flat(7))]).unwrap();
         assert_eq!([levels(&batch).unwrap(), levels(&own).unwrap()], [[9], [7]]);
         assert_eq!(
             first.fill(&mut own, [None, None]).unwrap_err().kind(),
@@ -181,7 +167,8 @@ fn out_of_memory_says_what_was_asked_and_what_was_there_and_can_be_got_over() {
         );
 
         let mut batcher = DeviceBatcher::new(&device, options()).unwrap();
-        let (mut batch, small) = (batcher.batch(2).unwrap(), flat(5));
+        let mut batch = batcher.batch(2).unwrap();
+        let small = flat(5);
         let huge = Picture::new(VideoFormat::new(Size::new(4096, 2048), PixelFormat::GRAY))
             .unwrap()
             .into();
@@ -202,6 +189,7 @@ fn out_of_memory_says_what_was_asked_and_what_was_there_and_can_be_got_over() {
 
 #[test]
 fn a_refused_launch_passes_and_a_sticky_fault_has_its_own_kind() {
+    // The launch for level 1 is refused, and that for level 3 meets an illegal address.
     with_driver(&[("STAND_IN_FAULTS", "1=1,3=700")], || {
         let mut batcher = DeviceBatcher::new(&Device::open(0).unwrap(), options()).unwrap();
         let mut batch = batcher.batch(1).unwrap();
@@ -210,10 +198,8 @@ fn a_refused_launch_passes_and_a_sticky_fault_has_its_own_kind() {
                 .fill(&mut batch, [Some(&flat(level))])
                 .and_then(|()| levels(&batch))
         };
-        assert_eq!(
-            (run(1).unwrap_err().kind(), run(2)),
-            (ErrorKind::Gpu, Ok(vec![2]))
-        );
+        assert_eq!(run(1).unwrap_err().kind(), ErrorKind::Gpu);
+        assert_eq!(run(2), Ok(vec![2]));
         for error in [
             run(3).unwrap_err(),
             run(4).unwrap_err(),

@@ -1,110 +1,99 @@
 //! The program, the examples and the GPU check.
 
+use std::collections::BTreeMap;
 use std::process::Command;
 
 use crate::support::{Folder, HEIGHT, MEANS, SYNCVIEW, WIDTH, tools};
 
-/// The exit status, stdout and stderr, and the driver's log.
-fn run(
-    folder: &Folder,
-    command: &mut Command,
-    variables: &[(&str, &str)],
-) -> (i32, String, Vec<String>) {
-    folder.write("log", "");
-    let output = tools::with_stand_in(command, &folder.path("log"))
-        .envs(variables.iter().copied())
-        .output()
-        .unwrap();
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    (
-        output.status.code().unwrap(),
-        text,
-        folder.text("log").lines().map(String::from).collect(),
-    )
+/// What came of running a program with the stand-in driver.
+struct Run {
+    status: i32,
+    /// Its stdout, and then its stderr.
+    printed: String,
+    /// What it asked of the driver.
+    driver_log: Vec<String>,
 }
 
-fn syncview(
-    folder: &Folder,
-    words: &str,
-    variables: &[(&str, &str)],
-) -> (i32, String, Vec<String>) {
-    run(folder, &mut folder.command(SYNCVIEW, words), variables)
+impl Run {
+    fn of(folder: &Folder, command: &mut Command, variables: &[(&str, &str)]) -> Self {
+        folder.write("log", "");
+        tools::with_stand_in(command, &folder.path("log"));
+        let output = command.envs(variables.iter().copied()).output().unwrap();
+        let printed = [output.stdout, output.stderr].concat();
+        Self {
+            status: output.status.code().unwrap(),
+            printed: String::from_utf8_lossy(&printed).into_owned(),
+            driver_log: folder.text("log").lines().map(String::from).collect(),
+        }
+    }
+
+    fn of_syncview(folder: &Folder, words: &str, variables: &[(&str, &str)]) -> Self {
+        Self::of(folder, &mut folder.command(SYNCVIEW, words), variables)
+    }
+
+    /// Checks the exit status, and that each of these phrases was printed.
+    fn expect(&self, status: i32, phrases: &[&str]) {
+        let printed = &self.printed;
+        assert_eq!(self.status, status, "{printed}");
+        for phrase in phrases {
+            assert!(printed.contains(phrase), "{phrase} is not in {printed}");
+        }
+    }
+
+    /// How often each line is in the driver's log.
+    fn call_counts(&self) -> BTreeMap<&str, usize> {
+        let mut counts = BTreeMap::new();
+        for line in &self.driver_log {
+            *counts.entry(line.as_str()).or_default() += 1;
+        }
+        counts
+    }
 }
 
-fn gpu_check(folder: &Folder, before: &str, words: &str) -> String {
+/// Runs the GPU check, which has to pass, under the program `wrapper` if that is not empty.
+fn gpu_check(wrapper: &str, options: &str) -> Run {
+    let folder = Folder::new();
     let program = tools::example("gpu_check");
-    let (status, text, _) = run(
-        folder,
-        &mut folder.command("env", &format!("{before} {} {words}", program.display())),
-        &[],
-    );
-    assert!(
-        status == 0 && text.contains("cuda: passed") && !text.contains("NOT CHECKED"),
-        "{text}"
-    );
-    text
+    let words = format!("{wrapper} {} {options}", program.display());
+    let run = Run::of(&folder, &mut folder.command("env", &words), &[]);
+    run.expect(0, &["cuda: passed"]);
+    assert!(!run.printed.contains("NOT CHECKED"), "{}", run.printed);
+    run
 }
 
 #[test]
 fn the_kernel_and_the_shaders_agree_with_the_cpu_over_all_formats_and_are_timed() {
-    let text = gpu_check(&Folder::new(), "", "--rounds 24 --inputs 1");
-    assert!(
-        text.contains("1536 pictures") && text.contains("shaders: passed"),
-        "{text}"
-    );
-    assert_eq!(
-        (
-            text.matches("\n| 1 | ").count(),
-            text.contains("A plain copy")
-        ),
-        (2, true),
-        "{text}"
-    );
+    let run = gpu_check("", "--rounds 24 --inputs 1");
+    // Each round has four fills of sixteen cameras.
+    run.expect(0, &["1536 pictures", "shaders: passed", "A plain copy"]);
+    let timing_rows = run.printed.matches("\n| 1 | ").count();
+    assert_eq!(timing_rows, 2, "{}", run.printed);
 }
 
 #[test]
 fn the_kernel_and_its_launch_are_clean_under_valgrind() {
     let valgrind =
         "valgrind --quiet --error-exitcode=9 --leak-check=full --errors-for-leak-kinds=definite";
-    gpu_check(
-        &Folder::new(),
-        valgrind,
-        "--only cuda --rounds 6 --inputs none",
-    );
+    gpu_check(valgrind, "--only cuda --rounds 6 --inputs none");
 }
 
 #[test]
 fn tensors_from_cuda_are_those_from_the_cpu() {
     let folder = Folder::new();
     std::fs::copy(tools::source("media/left.mp4"), folder.path("a.mp4")).unwrap();
-    let [cuda, cpu] = ["auto", "cpu"].map(|backend| {
-        let options = "--offset 1=2f --duration 6f --size 101x75 --dtype u8";
-        let (status, text, log) = syncview(
-            &folder,
-            &format!("tensors a.mp4 a.mp4 {options} --backend {backend} -y -o out"),
-            &[],
-        );
-        assert_eq!(
-            (
-                status,
-                text.contains("back end cuda, on CUDA device 0 (Stand-in A)")
-            ),
-            (0, backend == "auto"),
-            "{text}"
-        );
-        assert_eq!(
-            log.iter().filter(|line| *line == "launch batch").count(),
-            if backend == "auto" { 6 } else { 0 }
-        );
-        folder.read("out/video.npy")
-    });
-    assert!(
-        cuda.len() == cpu.len()
-            && cuda
-                .iter()
-                .zip(&cpu)
-                .all(|(cuda, cpu)| cuda.abs_diff(*cpu) <= 1)
-    );
+    let job = "tensors a.mp4 a.mp4 --offset 1=2f --duration 6f --size 101x75 --dtype u8";
+
+    let on_cuda = Run::of_syncview(&folder, &format!("{job} -o cuda"), &[]);
+    on_cuda.expect(0, &["back end cuda, on CUDA device 0 (Stand-in A)"]);
+    assert_eq!(on_cuda.call_counts()["launch batch"], 6);
+    let on_cpu = Run::of_syncview(&folder, &format!("{job} --backend cpu -o cpu"), &[]);
+    on_cpu.expect(0, &["back end cpu"]);
+    assert_eq!(on_cpu.driver_log, [""; 0]);
+
+    let cuda = folder.read("cuda/video.npy");
+    let cpu = folder.read("cpu/video.npy");
+    assert_eq!(cuda.len(), cpu.len());
+    assert!(cuda.iter().zip(&cpu).all(|(a, b)| a.abs_diff(*b) <= 1));
 }
 
 #[test]
@@ -112,29 +101,32 @@ fn a_steady_set_allocates_nothing_and_reads_back_only_its_batch() {
     let folder = Folder::new();
     // Uncompressed frames have no padding between their rows.
     folder.clip(0..40, "25", "-pix_fmt yuv420p a.y4m");
-    let [short, long] = [20, 40].map(|sets| {
-        let words =
-            format!("tensors a.y4m a.y4m --duration {sets}f --size 8x6 --backend cuda --discard");
-        let mut counts = std::collections::BTreeMap::<String, usize>::new();
-        syncview(&folder, &words, &[])
-            .2
-            .into_iter()
-            .for_each(|line| *counts.entry(line).or_default() += 1);
-        counts
+    let job = "tensors a.y4m a.y4m --size 8x6 --backend cuda --discard";
+    let short_run = Run::of_syncview(&folder, &format!("{job} --duration 20f"), &[]);
+    let long_run = Run::of_syncview(&folder, &format!("{job} --duration 40f"), &[]);
+
+    // What the two runs share is the cost of starting. The rest is that of 20 sets.
+    let shared = short_run.call_counts();
+    assert!(shared["cost: allocation"] > 0);
+    let mut extra = long_run.call_counts();
+    extra.retain(|call, count| {
+        *count -= shared[call];
+        *count > 0
     });
-    let per_set = long
-        .iter()
-        .map(|(line, count)| (line.as_str(), (count - short[line]) as f64 / 20.0));
-    let per_set: Vec<_> = per_set.filter(|(_, count)| *count != 0.0).collect();
-    assert!(short["cost: allocation"] > 0);
-    // The host waits for staging memory to be free and for the batch. It sends two frames, and where they go.
-    let (batch, frame) = (
-        format!("cost: read {}", 2 * 3 * 8 * 6 * 4),
-        format!("upload {}", WIDTH * HEIGHT * 3 / 2),
-    );
-    let waits = [("cost: stall", 1.0), ("cost: wait", 1.0)];
-    let work = [("launch batch", 1.0), (&frame, 2.0), ("upload 528", 1.0)];
-    assert_eq!(per_set, [&[(&*batch, 1.0)][..], &waits, &work].concat());
+
+    let batch_read = format!("cost: read {}", 2 * 3 * 8 * 6 * size_of::<f32>());
+    let frame_upload = format!("upload {}", WIDTH * HEIGHT * 3 / 2);
+    let expected = BTreeMap::from([
+        // The host waits for its staging memory to be free, and for the batch.
+        ("cost: stall", 20),
+        ("cost: wait", 20),
+        // It sends two frames, and their descriptions.
+        (frame_upload.as_str(), 2 * 20),
+        ("upload 528", 20),
+        ("launch batch", 20),
+        (batch_read.as_str(), 20),
+    ]);
+    assert_eq!(extra, expected);
 }
 
 #[test]
@@ -144,80 +136,59 @@ fn only_the_device_asked_for_is_opened_and_only_by_commands_that_need_it() {
     folder.write("t.csv", "time_s,x\n0,1\n0.5,2\n");
     tools::model(&folder.path("m.onnx"), MEANS);
     let opened = |words: &str, visible: &str| {
-        let (status, text, mut log) =
-            syncview(&folder, words, &[("CUDA_VISIBLE_DEVICES", visible)]);
+        let run = Run::of_syncview(&folder, words, &[("CUDA_VISIBLE_DEVICES", visible)]);
+        run.expect(0, &[]);
+        let mut log = run.driver_log;
         log.dedup();
-        assert_eq!(status, 0, "{text}");
-        log.into_iter()
-            .filter(|line| line == "load" || line.starts_with("open"))
-            .collect::<Vec<_>>()
+        log.retain(|line| line == "load" || line.starts_with("open"));
+        log
     };
-    // This ONNX Runtime cannot use CUDA, so `infer` has no need of it unless it is asked for.
-    let plain = [
+
+    for words in [
         "sets a.mkv",
         "probe a.mkv",
         "compare a.mkv a.mkv",
         "a.mkv --discard",
         "tensors t.csv --discard",
-    ];
-    for words in plain.into_iter().chain([
         "tensors a.mkv --backend cpu --discard",
+        // This ONNX Runtime cannot use CUDA, so `infer` has no need of it unless it is asked for.
         "infer a.mkv --model m.onnx --discard",
-    ]) {
+    ] {
         assert_eq!(opened(words, "0,1"), [""; 0], "{words}");
     }
     assert_eq!(opened("doctor", "0,1"), ["load"]);
-    assert_eq!(
-        opened("tensors a.mkv --discard --device 1", "0,1"),
-        ["load", "open 1"]
-    );
-    assert_eq!(opened("tensors a.mkv --discard", "1"), ["load", "open 1"]);
-    assert_eq!(
-        opened(
-            "infer a.mkv --model m.onnx --discard --backend cuda --device 1",
-            "1,0"
-        ),
-        ["load", "open 0"]
-    );
-    assert_eq!(opened("tensors a.mkv --discard", ""), ["load"]);
 
-    let (status, text, _) = syncview(
-        &folder,
-        "tensors a.mkv --discard --device 1",
-        &[("CUDA_VISIBLE_DEVICES", "1")],
-    );
-    assert!(
-        status == 2
-            && text.contains("no CUDA device 1")
-            && text.contains("CUDA_VISIBLE_DEVICES=\"1\""),
-        "{text}"
-    );
+    // The log has the devices' true numbers, and `--device` counts among the visible ones.
+    let tensors = "tensors a.mkv --discard";
+    let on_second = format!("{tensors} --device 1");
+    assert_eq!(opened(&on_second, "0,1"), ["load", "open 1"]);
+    assert_eq!(opened(tensors, "1"), ["load", "open 1"]);
+    assert_eq!(opened(tensors, ""), ["load"]);
+    let infer = "infer a.mkv --model m.onnx --discard --backend cuda --device 1";
+    assert_eq!(opened(infer, "1,0"), ["load", "open 0"]);
+
+    let past_the_last = Run::of_syncview(&folder, &on_second, &[("CUDA_VISIBLE_DEVICES", "1")]);
+    past_the_last.expect(2, &["no CUDA device 1", "CUDA_VISIBLE_DEVICES=\"1\""]);
 }
 
 #[test]
 fn with_no_usable_driver_cuda_is_an_error_and_auto_says_that_it_falls_back() {
     let folder = Folder::new();
     folder.levels(0..2, "a.mkv");
-    let (status, text, _) = syncview(&folder, "tensors a.mkv --discard", &[("STAND_IN_OLD", "1")]);
-    assert!(
-        status == 0 && text.contains("update the driver") && text.contains("back end cpu"),
-        "{text}"
-    );
+    let job = "tensors a.mkv --discard";
+    let with_old_driver = Run::of_syncview(&folder, job, &[("STAND_IN_OLD", "1")]);
+    with_old_driver.expect(0, &["update the driver", "back end cpu"]);
+
     for (backend, status, expected) in [
         ("cuda", 1, "syncview: NVIDIA's driver"),
         ("auto", 0, "using the CPU: NVIDIA's driver"),
     ] {
+        let mut command = folder.command(SYNCVIEW, &format!("{job} --backend {backend}"));
         // A machine that has a real driver is shown no device.
-        let mut command = folder.command(
-            SYNCVIEW,
-            &format!("tensors a.mkv --discard --backend {backend}"),
-        );
         let output = command.env("CUDA_VISIBLE_DEVICES", "").output().unwrap();
-        assert!(
-            output.status.code() == Some(status)
-                && String::from_utf8_lossy(&output.stderr).contains(expected),
-            "{output:?}"
-        );
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(status), "{message}");
+        assert!(message.contains(expected), "{message}");
     }
 }
 
@@ -227,34 +198,32 @@ fn a_set_whose_launch_fails_is_recorded_and_the_run_goes_on() {
     folder.levels(0..10, "a.mkv");
     tools::model(&folder.path("m.onnx"), MEANS);
     let words = "infer a.mkv --model m.onnx --backend cuda -o out.jsonl";
-    let (status, text, _) = syncview(&folder, words, &[("STAND_IN_FAULTS", "3=1,4=2,8=1")]);
-    assert!(
-        status == 3
-            && text.contains("3 sets failed: 3-4, 8")
-            && text.contains("provider CPUExecutionProvider"),
-        "{text}"
+    // The launches for these levels fail, with errors that leave the device usable.
+    let run = Run::of_syncview(&folder, words, &[("STAND_IN_FAULTS", "3=1,4=2,8=1")]);
+    run.expect(
+        3,
+        &["3 sets failed: 3-4, 8", "provider CPUExecutionProvider"],
     );
-    assert_eq!(
-        folder.means("out.jsonl"),
-        (0..10)
-            .map(|n| (![3, 4, 8].contains(&n)).then_some(n))
-            .collect::<Vec<_>>()
-    );
+
+    let expected = (0..10).map(|level| match level {
+        3 | 4 | 8 => None,
+        _ => Some(level),
+    });
+    assert_eq!(folder.means("out.jsonl"), Vec::from_iter(expected));
 }
 
 #[test]
 fn the_stereo_example_finds_a_known_shift() {
     let folder = Folder::new();
+    // Two cuts of one field of noise, seven pixels apart.
     let noise = "-f lavfi -i color=gray:s=340x180:d=0.08,noise=alls=90,format=gray";
     folder.ffmpeg(&format!(
         "{noise} -vf crop=320:180:0:0 -c:v ffv1 left.mkv -vf crop=320:180:7:0 -c:v ffv1 right.mkv"
     ));
-    let mut command = folder.command(
-        tools::example("stereo").to_str().unwrap(),
-        "left.mkv right.mkv",
-    );
+    let example = tools::example("stereo");
+    let mut command = folder.command(example.to_str().unwrap(), "left.mkv right.mkv");
     assert_eq!(
-        run(&folder, &mut command, &[]).1,
+        Run::of(&folder, &mut command, &[]).printed,
         "set 0: median disparity 7\nset 1: median disparity 7\n"
     );
 }

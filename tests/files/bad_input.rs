@@ -1,22 +1,22 @@
 //! What is wrong is said in one line, with the right exit status, and nothing is left behind.
 
+use std::error::Error as _;
 use std::process::Stdio;
+
+use syncview::{ErrorKind, Session};
 
 use crate::support::{Folder, H264, Running, SYNCVIEW, eventually};
 
+/// Runs syncview, which has to fail with this status, say `expected` in its one line, and leave the
+/// folder as it was.
 fn refused(folder: &Folder, words: &str, status: i32, expected: &str) {
-    let before = folder.names();
+    let names_before = folder.names();
     let output = folder.command(SYNCVIEW, words).output().unwrap();
     let message = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        message.contains(expected) && message.lines().count() == 1,
-        "{words}: {message}"
-    );
-    assert_eq!(
-        (output.status.code(), folder.names()),
-        (Some(status), before),
-        "{words}: {message}"
-    );
+    assert!(message.contains(expected), "{words}: {message}");
+    assert_eq!(message.lines().count(), 1, "{words}: {message}");
+    assert_eq!(output.status.code(), Some(status), "{words}: {message}");
+    assert_eq!(folder.names(), names_before, "{words}: {message}");
 }
 
 #[test]
@@ -37,7 +37,11 @@ fn files_that_cannot_be_read_are_named_with_the_cause() {
         (0..20_000).map(|_| rng.u8(..)).collect::<Vec<_>>(),
     );
     folder.write("huge.y4m", "YUV4MPEG2 W60000 H60000 F30:1 Ip C420\nFRAME\n");
-    folder.ffmpeg("-f lavfi -i sine=d=1 -f lavfi -i color=s=32x32:d=0.04 -map 0 -map 1 -c:v png -disposition:v attached_pic song.flac");
+    // Its only picture is cover art.
+    folder.ffmpeg(
+        "-f lavfi -i sine=d=1 -f lavfi -i color=s=32x32:d=0.04 -map 0 -map 1 \
+         -c:v png -disposition:v attached_pic song.flac",
+    );
     folder.clip(0..3, "30", "gap%d.png");
     std::fs::remove_file(folder.path("gap2.png")).unwrap();
     for (name, cause) in [
@@ -56,12 +60,8 @@ fn files_that_cannot_be_read_are_named_with_the_cause() {
         (".", "is a folder"),
     ] {
         for command in ["sets", "probe", "-o out.mp4", ""] {
-            refused(
-                &folder,
-                &format!("{command} a.mp4 {name}"),
-                1,
-                &format!("{name}: {cause}"),
-            );
+            let words = format!("{command} a.mp4 {name}");
+            refused(&folder, &words, 1, &format!("{name}: {cause}"));
         }
     }
 }
@@ -154,21 +154,18 @@ fn a_full_disk_fails_the_export_and_spares_the_old_file() {
             "no space left on the disk",
         );
 
+        // A limit on the size of files stands in for a disk that fills up partway.
         let old = format!("old.{extension}");
         folder.write(&old, "precious");
         folder.write(
             "limited.sh",
             format!("ulimit -f 4; exec {SYNCVIEW} a.mp4 -y -o {old}"),
         );
-        let (before, output) = (
-            folder.names(),
-            folder.command("sh", "limited.sh").output().unwrap(),
-        );
-        assert_eq!(
-            (output.status.code(), folder.names(), folder.text(&old)),
-            (Some(1), before, "precious".into()),
-            "{output:?}"
-        );
+        let names_before = folder.names();
+        let output = folder.command("sh", "limited.sh").output().unwrap();
+        assert_eq!(output.status.code(), Some(1), "{output:?}");
+        assert_eq!(folder.names(), names_before);
+        assert_eq!(folder.text(&old), "precious");
     }
 }
 
@@ -199,26 +196,18 @@ fn damage_anywhere_is_never_a_crash() {
         for round in 0..12 {
             let mut bytes = folder.read(name);
             let start = rng.usize(..bytes.len());
-            bytes[start..]
-                .iter_mut()
-                .take(rng.usize(1..600))
-                .for_each(|byte| *byte = rng.u8(..));
+            let length = rng.usize(1..600);
+            for byte in bytes[start..].iter_mut().take(length) {
+                *byte = rng.u8(..);
+            }
             folder.write("bad", bytes);
-            let output = folder
-                .command(
-                    SYNCVIEW,
-                    "bad --start 0.5 --duration 2 --size 64x36 -y -o out.mp4",
-                )
-                .output()
-                .unwrap();
-            assert!(
-                matches!(output.status.code(), Some(0 | 1)),
-                "{name}, round {round}: {output:?}"
-            );
-            assert!(
-                !String::from_utf8_lossy(&output.stderr).contains("panicked"),
-                "{name}, round {round}: {output:?}"
-            );
+
+            let words = "bad --start 0.5 --duration 2 --size 64x36 -y -o out.mp4";
+            let output = folder.command(SYNCVIEW, words).output().unwrap();
+            let case = format!("{name}, round {round}: {output:?}");
+            assert!(matches!(output.status.code(), Some(0 | 1)), "{case}");
+            // A decoder's thread could panic without ending the program.
+            assert!(!case.contains("panicked"), "{case}");
         }
     }
 }
@@ -257,14 +246,8 @@ fn a_closed_pipe_ends_quietly() {
             .stderr(Stdio::piped())
             .output()
             .unwrap();
-        assert_eq!(
-            (
-                output.status.code(),
-                String::from_utf8_lossy(&output.stderr).as_ref()
-            ),
-            (Some(0), ""),
-            "{words}"
-        );
+        assert_eq!(output.status.code(), Some(0), "{words}");
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{words}");
     }
 }
 
@@ -278,25 +261,29 @@ fn without_a_display_or_a_gpu_the_way_out_is_named() {
         1,
         "no display to play on; write a file instead with -o",
     );
-    let without_drivers = |backend: &str| {
+    for (backend, status, expected) in [("gpu", 1, "no GPU was found"), ("auto", 0, "back end cpu")]
+    {
         let mut command = folder.command(SYNCVIEW, &format!("a.mp4 --discard --backend {backend}"));
-        let output = command
-            .env("VK_ICD_FILENAMES", "absent.json")
-            .env("VK_DRIVER_FILES", "absent.json")
-            .output()
-            .unwrap();
-        (
-            output.status.code(),
-            String::from_utf8(output.stderr).unwrap(),
-        )
-    };
-    let (gpu, auto) = (without_drivers("gpu"), without_drivers("auto"));
-    assert!(
-        gpu.0 == Some(1) && gpu.1.contains("no GPU was found"),
-        "{gpu:?}"
-    );
-    assert!(
-        auto.0 == Some(0) && auto.1.contains("back end cpu"),
-        "{auto:?}"
-    );
+        command.env("VK_ICD_FILENAMES", "absent.json");
+        command.env("VK_DRIVER_FILES", "absent.json");
+        let output = command.output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(status), "{message}");
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn the_librarys_error_knows_its_input_its_path_and_its_cause() {
+    let folder = Folder::new();
+    folder.clip(0..5, "30", &format!("{H264} a.mp4"));
+    folder.write("noise.mp4", "not a video\n".repeat(500));
+    for name in ["noise.mp4", "absent.csv"] {
+        let builder = Session::builder().input(folder.path("a.mp4"));
+        let error = builder.input(folder.path(name)).open().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Input);
+        assert_eq!(error.input(), Some(1), "{error}");
+        assert_eq!(error.path(), Some(folder.path(name).as_path()));
+        assert!(error.source().is_some(), "{error}");
+    }
 }

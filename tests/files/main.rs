@@ -5,6 +5,7 @@
 mod bad_input;
 mod compare;
 mod export;
+mod logging;
 mod pairing;
 mod reports;
 mod seeking;

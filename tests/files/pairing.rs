@@ -6,19 +6,21 @@ use std::os::unix::ffi::OsStrExt;
 use crate::support::{Folder, H264, HEIGHT, Numbers, SYNCVIEW, WIDTH};
 use crate::zoo;
 
+/// Exports the inputs in a row, and reads each set's frame numbers from the pixels.
 fn shown(folder: &Folder, inputs: &str, options: &str) -> Vec<Numbers> {
     let tiles = inputs.split_whitespace().count();
-    folder.syncview(&format!(
-        "{inputs} {options} --layout row --size {}x{HEIGHT} -y -o out.y4m",
-        tiles * WIDTH
-    ));
+    let width = tiles * WIDTH;
+    let canvas = format!("--layout row --size {width}x{HEIGHT}");
+    folder.syncview(&format!("{inputs} {options} {canvas} -y -o out.y4m"));
     folder.numbers("out.y4m", tiles)
 }
 
+/// What two inputs should show in these sets, given as a formula of the set's number.
 fn pairs(sets: std::ops::Range<u32>, pair: impl Fn(u32) -> [Option<u32>; 2]) -> Vec<Numbers> {
     sets.map(|n| pair(n).to_vec()).collect()
 }
 
+/// A folder with `a.mp4`: one second, of frames 0 to 29.
 fn with_clip() -> Folder {
     let folder = Folder::new();
     folder.clip(0..30, "30", &format!("{H264} a.mp4"));
@@ -123,16 +125,11 @@ fn a_long_hold_shows_the_future_only_to_nearest_and_is_missing_past_the_toleranc
         "30",
         &format!("-vf select=not(between(n\\,6\\,19)) -fps_mode vfr {H264} -bf 0 held.mp4"),
     );
-    let during = |hold: fn(u32) -> Option<u32>| {
-        pairs(0..30, move |n| {
-            [
-                Some(n),
-                if (6..20).contains(&n) {
-                    hold(n)
-                } else {
-                    Some(n)
-                },
-            ]
+    // Frames 6 to 19 are not in the file. `in_gap` says what shows in their place.
+    let during = |in_gap: fn(u32) -> Option<u32>| {
+        pairs(0..30, move |n| match n {
+            6..20 => [Some(n), in_gap(n)],
+            _ => [Some(n), Some(n)],
         })
     };
     assert_eq!(shown(&folder, "a.mp4 held.mp4", ""), during(|_| Some(5)));
@@ -186,10 +183,8 @@ fn any_name_is_just_a_name() {
         b"100%d.mp4",
         b"a;$(b)'.mp4",
     ];
-    let (names, output) = (
-        names.map(OsStr::from_bytes),
-        OsStr::from_bytes(b"out:%d\xff.mp4"),
-    );
+    let names = names.map(OsStr::from_bytes);
+    let output = OsStr::from_bytes(b"out:%d\xff.mp4");
     for name in names {
         std::fs::copy(folder.path("a.mp4"), folder.path(name)).unwrap();
     }

@@ -1,64 +1,80 @@
 //! Seeking to a time gives the set that playing to it gives.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use syncview::frame::VideoFrame;
 use syncview::sync::{Match, State};
-use syncview::{FrameSet, Input, Rate, Session, SessionBuilder, Time};
+use syncview::{FrameSet, Input, Rate, Result, Session, SessionBuilder, Time};
 
 use crate::support::{Folder, H264, read_number};
 use crate::zoo;
 
-fn number_in(frame: &VideoFrame) -> Option<u32> {
-    read_number(|x, y| frame.pixel_at([x, y]).rgb[1])
+/// All that can be seen of a set.
+#[derive(Debug, PartialEq)]
+struct SeenSet {
+    number: u64,
+    time: Time,
+    states: Vec<State>,
+    frames: Vec<Option<SeenFrame>>,
 }
 
-/// A slot's state, frame number, timestamp, and the number in its pixels.
-type Seen = (State, Option<(u64, Time, Option<u32>)>);
-
-fn seen(set: FrameSet) -> (u64, Time, Vec<Seen>) {
-    let sample = |sample: syncview::sync::Sample<syncview::Frame>| {
-        (
-            sample.index,
-            sample.value.pts(),
-            sample.value.video().and_then(number_in),
-        )
-    };
-    (
-        set.number,
-        set.time,
-        set.slots
-            .into_iter()
-            .map(|slot| (slot.state, slot.sample.map(sample)))
-            .collect(),
-    )
+#[derive(Debug, PartialEq)]
+struct SeenFrame {
+    number: u64,
+    pts: Time,
+    number_in_pixels: Option<u32>,
 }
 
-/// Plays everything, then seeks about at random, in a session that has played nothing, and returns what played.
-fn check_seeks(name: &str, builder: SessionBuilder, rounds: usize) -> Vec<(u64, Time, Vec<Seen>)> {
-    let played: Vec<_> = builder
-        .clone()
-        .open()
-        .unwrap()
-        .map(|set| seen(set.unwrap()))
-        .collect();
-    let mut session = builder.open().unwrap();
-    let mut rng = fastrand::Rng::with_seed(7);
-    let places: Vec<_> = (0..rounds).map(|_| rng.usize(..played.len())).collect();
-    for place in places.into_iter().chain([played.len() - 1, 0]) {
-        session.seek(played[place].1).unwrap();
-        let sought: Vec<_> = session
-            .by_ref()
-            .take(3)
-            .map(|set| seen(set.unwrap()))
-            .collect();
-        assert_eq!(
-            sought,
-            played[place..played.len().min(place + 3)],
-            "{name}, set {place}"
-        );
+fn see(set: Result<FrameSet>) -> SeenSet {
+    let set = set.unwrap();
+    let frames = set.slots.iter().map(|slot| {
+        let sample = slot.sample.as_ref()?;
+        let picture = sample.value.video().unwrap();
+        Some(SeenFrame {
+            number: sample.index,
+            pts: sample.value.pts(),
+            number_in_pixels: read_number(|x, y| picture.pixel_at([x, y]).rgb[1]),
+        })
+    });
+    SeenSet {
+        number: set.number,
+        time: set.time,
+        states: set.slots.iter().map(|slot| slot.state).collect(),
+        frames: frames.collect(),
     }
-    session.seek(Time::from_millis(3_600_000)).unwrap();
+}
+
+/// The number of input 0's frame in each set, once it has been checked against the pixels.
+fn true_numbers(name: &str, sets: &[SeenSet]) -> Vec<Option<u32>> {
+    let number_of = |set: &SeenSet| {
+        let frame = set.frames[0].as_ref()?;
+        let number = frame.number as u32;
+        assert_eq!(frame.number_in_pixels, Some(number), "{name}: {set:?}");
+        Some(number)
+    };
+    sets.iter().map(number_of).collect()
+}
+
+/// Plays everything. Then seeks about at random in a session that has played nothing, and checks
+/// the sets there. Returns what played.
+fn check_seeks(name: &str, builder: SessionBuilder, seeks: usize) -> Vec<SeenSet> {
+    const SETS_AFTER_A_SEEK: usize = 3;
+    let played: Vec<_> = builder.clone().open().unwrap().map(see).collect();
+
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut places: Vec<_> = (0..seeks).map(|_| rng.usize(..played.len())).collect();
+    places.extend([played.len() - 1, 0]);
+
+    let mut session = builder.open().unwrap();
+    for place in places {
+        session.seek(played[place].time).unwrap();
+        let sought: Vec<_> = session.by_ref().take(SETS_AFTER_A_SEEK).map(see).collect();
+        let end = played.len().min(place + SETS_AFTER_A_SEEK);
+        assert_eq!(sought, played[place..end], "{name}, set {place}");
+    }
+
+    let past_the_end = Time::from_millis(3_600_000);
+    session.seek(past_the_end).unwrap();
     assert!(session.next().is_none(), "{name}");
     played
 }
@@ -66,33 +82,16 @@ fn check_seeks(name: &str, builder: SessionBuilder, rounds: usize) -> Vec<(u64, 
 #[test]
 fn in_every_kind_of_file() {
     let folder = Folder::new();
+    let every_frame: Vec<_> = (0..zoo::FRAMES).map(Some).collect();
     for name in zoo::files(&folder) {
         let builder = Session::builder().input(folder.path(name));
         let played = check_seeks(name, builder.clone(), 40);
-        let numbers: Vec<_> = played
-            .iter()
-            .map(|set| set.2[0].1.map(|(index, _, shown)| (index, shown)))
-            .collect();
-        assert_eq!(
-            numbers,
-            (0..zoo::FRAMES)
-                .map(|n| Some((n.into(), Some(n))))
-                .collect::<Vec<_>>(),
-            "{name}"
-        );
+        assert_eq!(true_numbers(name, &played), every_frame, "{name}");
         check_seeks(name, builder.clone().lead(0).cache(1 << 20), 20);
-        assert_eq!(
-            builder
-                .open()
-                .unwrap()
-                .index(0)
-                .unwrap()
-                .extent()
-                .unwrap()
-                .frames,
-            u64::from(zoo::FRAMES),
-            "{name}"
-        );
+
+        let session = builder.open().unwrap();
+        let extent = session.index(0).unwrap().extent().unwrap();
+        assert_eq!(extent.frames, u64::from(zoo::FRAMES), "{name}");
     }
 }
 
@@ -100,58 +99,58 @@ fn in_every_kind_of_file() {
 fn sparse_sets_take_the_same_frames_in_every_kind_of_file() {
     let folder = Folder::new();
     for name in zoo::files(&folder) {
-        for (every, offset, rule) in [
-            (6, 0, Match::Display),
-            (15, 10, Match::Previous),
-            (29, 10, Match::Nearest),
-            (40, -20, Match::Display),
+        // Frames are 33 ms apart. An input that is 10 ms late still has the same frame nearest,
+        // but the one before as its previous. One that is 20 ms early shows the next.
+        for (frames_a_set, offset_millis, rule, frame_shift) in [
+            (6, 0, Match::Display, 0),
+            (15, 10, Match::Previous, -1),
+            (29, 10, Match::Nearest, 0),
+            (40, -20, Match::Display, 1),
         ] {
-            let input = Input::new(folder.path(name)).offset(Time::from_millis(offset));
+            let input = Input::new(folder.path(name)).offset(Time::from_millis(offset_millis));
             let builder = Session::builder()
                 .input(input)
-                .fps(Rate::new(30, every).unwrap())
+                .fps(Rate::new(30, frames_a_set).unwrap())
                 .matching(rule);
             let played = check_seeks(name, builder.clone(), 3);
-            // At 30 frames a second, 10 ms late is still the nearest, and 20 ms early makes the next one so.
-            let shift = i32::from(offset < 0) - i32::from(rule == Match::Previous);
-            let frames = (0..zoo::FRAMES)
-                .step_by(every as usize)
-                .map(|n| n.checked_add_signed(shift));
-            let expected: Vec<_> = frames.map(|n| n.map(|n| (u64::from(n), Some(n)))).collect();
-            let numbers: Vec<_> = played
-                .iter()
-                .map(|set| set.2[0].1.map(|(index, _, shown)| (index, shown)))
+            let expected: Vec<_> = (0..zoo::FRAMES)
+                .step_by(frames_a_set as usize)
+                .map(|number| number.checked_add_signed(frame_shift))
                 .collect();
-            assert_eq!(numbers, expected, "{name}, every {every}");
+            let case = format!("{name}, every {frames_a_set}");
+            assert_eq!(true_numbers(name, &played), expected, "{case}");
 
+            // Frames that are passed over count as skipped, and not as damage.
             let mut session = builder.open().unwrap();
-            let used = session
-                .by_ref()
-                .filter(|set| set.as_ref().unwrap().slots[0].sample.is_some())
-                .count() as u64;
-            assert_eq!(
-                (session.tally(0).skipped, session.damaged_stretches(0)),
-                ((used - 1) * u64::from(every - 1), 0),
-                "{name}"
-            );
+            assert_eq!(session.by_ref().map(see).count(), played.len());
+            let gaps = expected.iter().flatten().count() as u64 - 1;
+            let skipped = gaps * u64::from(frames_a_set - 1);
+            assert_eq!(session.tally(0).skipped, skipped, "{case}");
+            assert_eq!(session.damaged_stretches(0), 0, "{case}");
         }
     }
 }
 
-/// Makes `bad.mp4`, in which even frames are referred to and odd ones are not. The headers of the frames with these
-/// numbers stay whole.
+/// Makes `bad.mp4`, in which the frames with these numbers are overwritten but for their headers.
+/// Even frames are referred to by others, and odd ones are not.
 fn spoil(folder: &Folder, seconds: u32, numbers: &[u32]) {
+    const HEADER_BYTES: usize = 16;
     let groups = "-g 30 -sc_threshold 0 -bf 1 -x264-params b-adapt=0";
     folder.ffmpeg(&format!(
         "-f lavfi -i testsrc2=s=128x72:r=30:d={seconds} {H264} {groups} good.mp4"
     ));
-    let packets = folder.ffprobe("good.mp4", "packet=pts_time,size,pos");
+
     let mut bytes = folder.read("good.mp4");
-    for packet in packets.lines() {
-        let [time, size, place] =
-            [0, 1, 2].map(|n| packet.split(',').nth(n).unwrap().parse::<f64>().unwrap());
+    for packet in folder
+        .ffprobe("good.mp4", "packet=pts_time,size,pos")
+        .lines()
+    {
+        let fields: Vec<&str> = packet.split(',').collect();
+        let time: f64 = fields[0].parse().unwrap();
+        let size: usize = fields[1].parse().unwrap();
+        let place: usize = fields[2].parse().unwrap();
         if numbers.contains(&((time * 30.0).round() as u32)) {
-            bytes[place as usize..][16..size as usize].fill(255);
+            bytes[place..][HEADER_BYTES..size].fill(255);
         }
     }
     folder.write("bad.mp4", bytes);
@@ -161,21 +160,17 @@ fn spoil(folder: &Folder, seconds: u32, numbers: &[u32]) {
 fn damage_that_the_decoder_hides_is_counted_on_any_number_of_threads() {
     let folder = Folder::new();
     spoil(&folder, 40, &Vec::from_iter((14..1200).step_by(60)));
-    let said = folder
-        .run(
-            "ffmpeg",
-            "-v repeat+warning -threads 1 -i bad.mp4 -f null -",
-        )
-        .stderr;
-    let expected = String::from_utf8(said)
-        .unwrap()
-        .matches("corrupt decoded frame")
-        .count() as u64;
+    // On one thread, FFmpeg's own program says which frames it has had to patch.
+    let ffmpeg = folder.run(
+        "ffmpeg",
+        "-v repeat+warning -threads 1 -i bad.mp4 -f null -",
+    );
+    let warnings = String::from_utf8(ffmpeg.stderr).unwrap();
+    let expected = warnings.matches("corrupt decoded frame").count() as u64;
     assert!(expected > 10, "{expected}");
-    let mut session = Session::builder()
-        .input(folder.path("bad.mp4"))
-        .open()
-        .unwrap();
+
+    let builder = Session::builder().input(folder.path("bad.mp4"));
+    let mut session = builder.open().unwrap();
     assert_eq!(session.by_ref().map(Result::unwrap).count(), 1200);
     assert_eq!(session.damaged_stretches(0), expected);
 }
@@ -183,60 +178,45 @@ fn damage_that_the_decoder_hides_is_counted_on_any_number_of_threads() {
 #[test]
 fn sparse_sets_leave_frames_undecoded_that_nothing_needs() {
     let folder = Folder::new();
-    // A frame of a group that no set is in, and one that no other frame refers to.
+    // Sets at frames 0 and 80 need neither: the first is in a group that has no set, and no other
+    // frame refers to the second.
     spoil(&folder, 5, &[44, 71]);
-    let damage = |builder: SessionBuilder| {
+    let check = |builder: SessionBuilder, damaged_stretches: u64, last_frame: u64| {
         let mut session = builder.input(folder.path("bad.mp4")).open().unwrap();
-        let last = session
-            .by_ref()
-            .map(|set| seen(set.unwrap()).2[0].1.unwrap().0)
-            .last()
-            .unwrap();
-        (session.damaged_stretches(0), last)
+        let last_set = session.by_ref().map(see).last().unwrap();
+        assert_eq!(last_set.frames[0].as_ref().unwrap().number, last_frame);
+        assert_eq!(session.damaged_stretches(0), damaged_stretches);
     };
-    assert_eq!(
-        damage(Session::builder().duration(Time::from_millis(1800))),
-        (1, 53)
-    );
-    assert_eq!(
-        damage(Session::builder().start(Time::from_millis(2100))),
-        (1, 149)
-    );
-    assert_eq!(
-        damage(Session::builder().fps(Rate::new(30, 80).unwrap())),
-        (0, 80)
-    );
+    // Each is noticed when it is decoded.
+    check(Session::builder().duration(Time::from_millis(1800)), 1, 53);
+    check(Session::builder().start(Time::from_millis(2100)), 1, 149);
+    check(Session::builder().fps(Rate::new(30, 80).unwrap()), 0, 80);
 }
 
 #[test]
 fn with_offsets_drift_and_variable_rates_at_every_cadence() {
     let folder = Folder::new();
     folder.clip(0..120, "60000/1001", &format!("{H264} -g 20 fast.mkv"));
-    folder.clip(
-        0..90,
-        "30",
-        &format!("-vf select=lt(mod(n\\,25)\\,9) -fps_mode vfr {H264} -g 7 holds.mp4"),
-    );
+    let nine_of_25 = "-vf select=lt(mod(n\\,25)\\,9) -fps_mode vfr";
+    folder.clip(0..90, "30", &format!("{nine_of_25} {H264} -g 7 holds.mp4"));
     folder.ffmpeg("-ss 0.4 -i holds.mp4 -c copy cut.mp4");
+
+    let fast = Input::new(folder.path("fast.mkv"))
+        .offset(Time::from_millis(-310))
+        .drift(-4000.0);
+    let holds = Input::new(folder.path("holds.mp4")).offset(Time::from_millis(205));
     let builder = Session::builder()
-        .input(
-            Input::new(folder.path("fast.mkv"))
-                .offset(Time::from_millis(-310))
-                .drift(-4000.0),
-        )
-        .input(Input::new(folder.path("holds.mp4")).offset(Time::from_millis(205)))
+        .input(fast)
+        .input(holds)
         .input(folder.path("cut.mp4"));
+
     check_seeks("default", builder.clone(), 60);
     check_seeks("sparse", builder.clone().fps("7/3".parse().unwrap()), 20);
-    check_seeks(
-        "nearest",
-        builder
-            .clone()
-            .matching(Match::Nearest)
-            .tolerance(Time::from_millis(90)),
-        60,
-    );
-    (0..3).for_each(|lead| drop(check_seeks("led", builder.clone().lead(lead), 60)));
+    let nearest = builder.clone().matching(Match::Nearest);
+    check_seeks("nearest", nearest.tolerance(Time::from_millis(90)), 60);
+    for lead in 0..3 {
+        check_seeks("led", builder.clone().lead(lead), 60);
+    }
 }
 
 #[test]
@@ -244,75 +224,50 @@ fn after_a_damaged_stretch_which_is_counted_and_keeps_later_numbers_true() {
     let folder = Folder::new();
     folder.clip(0..120, "30", "-c:v mjpeg -pix_fmt yuvj420p good.mov");
     let packets = folder.ffprobe("good.mov", "packet=pos");
-    let place = |frame: usize| {
-        packets
-            .lines()
-            .nth(frame)
-            .unwrap()
-            .parse::<usize>()
-            .unwrap()
-    };
+    let places: Vec<usize> = packets.lines().map(|it| it.parse().unwrap()).collect();
     let mut bytes = folder.read("good.mov");
-    bytes[place(20)..place(25)].fill(0);
-    bytes[place(90)..place(91)].fill(0);
+    bytes[places[20]..places[25]].fill(0);
+    bytes[places[90]..places[91]].fill(0);
     folder.write("bad.mov", bytes);
 
-    let played = check_seeks(
-        "bad.mov",
-        Session::builder().input(folder.path("bad.mov")),
-        80,
-    );
-    let expected = |n: u32| match n {
-        20..25 => 19,
-        90 => 89,
-        n => n,
-    };
-    let numbers: Vec<_> = played
-        .iter()
-        .map(|set| set.2[0].1.map(|(index, _, shown)| (index, shown)))
-        .collect();
-    assert_eq!(
-        numbers,
-        (0..120)
-            .map(|n| Some((expected(n).into(), Some(expected(n)))))
-            .collect::<Vec<_>>()
-    );
+    let builder = Session::builder().input(folder.path("bad.mov"));
+    let played = check_seeks("bad.mov", builder, 80);
+    // The frame before each stretch is held through it.
+    let expected = (0..120).map(|number| match number {
+        20..25 => Some(19),
+        90 => Some(89),
+        _ => Some(number),
+    });
+    assert_eq!(true_numbers("bad.mov", &played), Vec::from_iter(expected));
+
     let report = folder.report("sets bad.mov");
-    assert!(
-        report.contains("bad.mov: damaged near 00:00.633 (stretch 1)")
-            && report.trim_end().ends_with(" 2"),
-        "{report}"
-    );
+    let warning = "bad.mov: damaged near 00:00.633 (stretch 1)";
+    assert!(report.contains(warning), "{report}");
+    // The summary's last column counts the stretches.
+    assert!(report.trim_end().ends_with(" 2"), "{report}");
 }
 
 #[test]
 fn an_interrupted_seek_gives_no_sets_until_it_is_repeated() {
     let folder = Folder::new();
     folder.clip(0..90, "30", &format!("{H264} a.mp4"));
-    folder.write(
-        "t.csv",
-        (0..3000).fold("time_ms,x\n".to_owned(), |text, n| {
-            format!("{text}{n},{n}\n")
-        }),
-    );
-    let flag = std::sync::Arc::new(AtomicBool::new(false));
+    let rows: String = (0..3000).map(|n| format!("{n},{n}\n")).collect();
+    folder.write("t.csv", format!("time_ms,x\n{rows}"));
+    let interrupt = Arc::new(AtomicBool::new(false));
     let builder = Session::builder()
         .input(folder.path("a.mp4"))
         .input(folder.path("t.csv"));
-    let mut session = builder.interrupt(flag.clone()).open().unwrap();
-    flag.store(true, Ordering::Relaxed);
+    let mut session = builder.interrupt(interrupt.clone()).open().unwrap();
+
+    interrupt.store(true, Ordering::Relaxed);
     assert!(session.seek(Time::from_millis(2000)).is_err());
-    flag.store(false, Ordering::Relaxed);
+    interrupt.store(false, Ordering::Relaxed);
     assert!(session.next().is_none());
+
     session.seek(Time::from_millis(2000)).unwrap();
-    let slots = session.next().unwrap().unwrap().slots;
-    assert_eq!(
-        slots
-            .into_iter()
-            .map(|slot| slot.sample.unwrap().index)
-            .collect::<Vec<_>>(),
-        [60, 2000]
-    );
+    let slots = session.next().unwrap().unwrap().slots.into_iter();
+    let numbers: Vec<_> = slots.map(|slot| slot.sample.unwrap().index).collect();
+    assert_eq!(numbers, [60, 2000]);
 }
 
 #[test]

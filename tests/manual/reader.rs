@@ -1,27 +1,32 @@
-//! Someone who types the manual's commands, and has the cameras, models and screen that those speak of.
+//! Someone who types the manual's commands, and has the cameras, models and screen that those speak
+//! of.
 
 use std::os::unix::fs::symlink;
 use std::path::Path;
+use std::process::{Command, ExitStatus};
 
 use crate::support::rtsp::Camera;
 use crate::support::{Folder, MEANS, Running, SYNCVIEW, eventually, tools};
 
 /// A model that gives this shape, whatever it is shown.
-fn constant(shape: &str) -> String {
+fn constant_model(shape: &str) -> String {
+    let axes = shape.split(',').count();
     format!(
-        "(float[1,3,32,32] x) => (float[{shape}] y) {{ s = Constant<value=int64[{}] {{{shape}}}>()
-         y = ConstantOfShape<value=float[1] {{0.75}}>(s) }}",
-        shape.split(',').count()
+        "(float[1,3,32,32] x) => (float[{shape}] y) {{
+            s = Constant<value=int64[{axes}] {{{shape}}}>()
+            y = ConstantOfShape<value=float[1] {{0.75}}>(s)
+        }}"
     )
 }
 
 pub struct Reader {
+    /// The files that the manual takes for granted.
     belongings: Folder,
     door: Camera,
     guarded_door: Camera,
     yard: Camera,
     display: String,
-    _server: Running,
+    _x_server: Running,
 }
 
 impl Reader {
@@ -29,8 +34,8 @@ impl Reader {
         let belongings = Folder::new();
         for (name, graph) in [
             ("net", MEANS.into()),
-            ("resnet18", constant("1,1000")),
-            ("yolo11n", constant("1,6,21")),
+            ("resnet18", constant_model("1,1000")),
+            ("yolo11n", constant_model("1,6,21")),
         ] {
             tools::model(&belongings.path(format!("{name}.onnx")), &graph);
         }
@@ -40,97 +45,97 @@ impl Reader {
         for name in ["media", "python"] {
             symlink(tools::source(name), belongings.path(name)).unwrap();
         }
-        let (_server, display) = belongings.screen();
-        let [door, guarded_door, yard] =
-            ["", "--password PASSWORD", ""].map(|options| Camera::start(0, options));
+        let (_x_server, display) = belongings.screen();
         Self {
             belongings,
-            door,
-            guarded_door,
-            yard,
+            door: Camera::start(0, ""),
+            guarded_door: Camera::start(0, "--password PASSWORD"),
+            yard: Camera::start(0, ""),
             display,
-            _server,
+            _x_server,
         }
     }
 
-    /// Runs a block in a folder of its own, closing each window once it shows a set. Returns what was printed.
+    /// Runs a block in a folder of its own, and returns what it printed.
     pub fn run(&self, block: &str) -> String {
-        let mut script = block.to_owned();
-        for (name, camera) in [
-            ("@door", &self.guarded_door),
-            ("/door", &self.door),
-            ("/yard", &self.yard),
-        ] {
-            script = script.replace(
-                &format!("{name}/stream"),
-                &format!("{}127.0.0.1:{}/cam", &name[..1], camera.port),
-            );
+        let folder = Folder::new();
+        for name in self.belongings.names() {
+            symlink(self.belongings.path(&name), folder.path(&name)).unwrap();
         }
+        let stand_ins = include_str!("stand_ins.sh");
+        let script = self.with_local_cameras(block);
+        folder.write("block.sh", format!("{stand_ins}\n{script}"));
+
+        let mut shell = Running::start(&mut self.shell(&folder));
+        let status = self.close_windows_until_it_ends(&mut shell, &folder, block);
+        assert!(status.success(), "{block}{}", folder.text("stderr"));
+        folder.text("stdout")
+    }
+
+    /// Points the manual's addresses at the servers on loopback.
+    fn with_local_cameras(&self, block: &str) -> String {
+        let address = |camera: &Camera| format!("127.0.0.1:{}/cam", camera.port);
+        let script = block
+            .replace("@door/stream", &format!("@{}", address(&self.guarded_door)))
+            .replace("/door/stream", &format!("/{}", address(&self.door)))
+            .replace("/yard/stream", &format!("/{}", address(&self.yard)));
         assert_eq!(
             script.matches("://").count(),
             script.matches("127.0.0.1:").count(),
             "no stand-in for {block}"
         );
-        let folder = Folder::new();
-        self.belongings
-            .names()
-            .iter()
-            .for_each(|name| symlink(self.belongings.path(name), folder.path(name)).unwrap());
-        folder.write(
-            "block.sh",
-            format!("{}\n{script}", include_str!("stand_ins.sh")),
-        );
+        script
+    }
 
+    fn shell(&self, folder: &Folder) -> Command {
         let programs = Path::new(SYNCVIEW).parent().unwrap().display();
+        let path = std::env::var("PATH").unwrap();
         let mut command = folder.command("bash", "-euo pipefail block.sh");
         command
-            .env(
-                "PATH",
-                format!("{programs}:{}", std::env::var("PATH").unwrap()),
-            )
-            .env_remove("RAY_ADDRESS");
+            .env("PATH", format!("{programs}:{path}"))
+            .env_remove("RAY_ADDRESS")
+            .env("DISPLAY", &self.display)
+            .env("SYNCVIEW_TRACE", "1")
+            .env("ROOT", tools::source(""))
+            .env("EXAMPLES", tools::example("stereo").with_file_name(""))
+            .env("VENV", tools::venv(""))
+            .env("STAND_IN", tools::stand_in())
+            .env("STAND_IN_LOG", folder.path("driver.log"))
+            .env("RAY_TMPDIR", folder.path(""))
+            .env("PARALLEL_HOME", folder.path(""))
+            .stdout(folder.create("stdout"))
+            .stderr(folder.create("stderr"));
         command
-            .envs([("DISPLAY", self.display.as_str()), ("SYNCVIEW_TRACE", "1")])
-            .envs([
-                ("ROOT", tools::source("")),
-                ("EXAMPLES", tools::example("stereo").with_file_name("")),
-                ("VENV", tools::venv("")),
-                ("STAND_IN", tools::stand_in().to_owned()),
-                ("STAND_IN_LOG", folder.path("driver.log")),
-                ("RAY_TMPDIR", folder.path("")),
-                ("PARALLEL_HOME", folder.path("")),
-            ]);
-        let mut shell = Running::start(
-            command
-                .stdout(folder.create("stdout"))
-                .stderr(folder.create("stderr")),
-        );
-        let (mut seen, mut status) = (0, None);
-        // Each command has its own share of patience.
-        while status.is_none() {
-            status = eventually(block, || {
-                match (shell.0.try_wait().unwrap(), folder.text("stderr")) {
-                    (None, news) if news.len() == seen => Err(news),
-                    (status, news) => {
-                        if news[seen..].contains("drew ") {
-                            let mut closing = folder.command(
-                                "xdotool",
-                                "search --name syncview windowfocus key --window %1 q",
-                            );
-                            // The window may have closed already.
-                            closing.env("DISPLAY", &self.display).output().unwrap();
-                        }
-                        seen = news.len();
-                        Ok(status)
-                    }
+    }
+
+    /// Closes each window once it shows a set, as its user would have to.
+    fn close_windows_until_it_ends(
+        &self,
+        shell: &mut Running,
+        folder: &Folder,
+        block: &str,
+    ) -> ExitStatus {
+        let mut seen_bytes = 0;
+        loop {
+            // Each wait ends at any sign of life, so a block of many commands has time for each.
+            let ended = eventually(block, || {
+                let ended = shell.0.try_wait().unwrap();
+                let messages = folder.text("stderr");
+                if ended.is_none() && messages.len() == seen_bytes {
+                    return Err(messages);
                 }
+                if messages[seen_bytes..].contains("drew ") {
+                    let keys = "search --name syncview windowfocus key --window %1 q";
+                    let mut closing = folder.command("xdotool", keys);
+                    // Its status is ignored, since the window may have closed already.
+                    closing.env("DISPLAY", &self.display).output().unwrap();
+                }
+                seen_bytes = messages.len();
+                Ok(ended)
             });
+            if let Some(status) = ended {
+                return status;
+            }
         }
-        assert!(
-            status.unwrap().success(),
-            "{block}{}",
-            folder.text("stderr")
-        );
-        folder.text("stdout")
     }
 }

@@ -1,6 +1,7 @@
 //! Real RTSP servers on loopback.
 
 use std::io::{BufRead, BufReader};
+use std::net::{TcpListener, UdpSocket};
 use std::process::{Command, Stdio};
 
 use super::{Running, tools};
@@ -14,23 +15,21 @@ pub struct Camera {
 impl Camera {
     /// With port 0 it takes a free one.
     pub fn start(port: u16, options: &str) -> Self {
+        // GStreamer's Python bindings belong to the system's Python.
         let mut command = Command::new("/usr/bin/python3");
         command
             .arg(tools::source("tests/python/camera.py"))
             .arg(port.to_string())
             .args(options.split_whitespace());
-        let (mut server, mut line) = (
-            Running::start(command.stdout(Stdio::piped())),
-            String::new(),
-        );
-        BufReader::new(server.0.stdout.as_mut().unwrap())
-            .read_line(&mut line)
-            .unwrap();
+        let mut server = Running::start(command.stdout(Stdio::piped()));
+
+        // The server prints its port once it listens.
+        let mut line = String::new();
+        let mut printed = BufReader::new(server.0.stdout.as_mut().unwrap());
+        printed.read_line(&mut line).unwrap();
+        let port = line.trim().parse();
         Self {
-            port: line
-                .trim()
-                .parse()
-                .expect("the camera did not start; try `make setup`"),
+            port: port.expect("the camera did not start; try `make setup`"),
             _server: server,
         }
     }
@@ -44,12 +43,14 @@ pub fn url(port: u16) -> String {
     format!("rtsp://127.0.0.1:{port}/cam")
 }
 
-/// A port that nothing listens on, below those that the system hands out.
+/// A port that nothing listens on. It is below those that the system hands out, so that it stays
+/// free, and even, as RTP wants.
 pub fn free_port() -> u16 {
-    let ports = std::iter::repeat_with(|| 2 * fastrand::u16(6000..15_000));
-    let is_free = |&port: &u16| {
-        std::net::TcpListener::bind(("127.0.0.1", port)).is_ok()
-            && std::net::UdpSocket::bind(("127.0.0.1", port)).is_ok()
-    };
-    ports.into_iter().find(is_free).unwrap()
+    loop {
+        let port = 2 * fastrand::u16(6000..15_000);
+        let address = ("127.0.0.1", port);
+        if TcpListener::bind(address).is_ok() && UdpSocket::bind(address).is_ok() {
+            return port;
+        }
+    }
 }

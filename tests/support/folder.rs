@@ -1,0 +1,130 @@
+//! A scratch folder, and the programs that are run in it.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value;
+
+use super::tools::succeed;
+use super::{Running, SYNCVIEW, eventually};
+
+/// It is removed with all in it when the test ends.
+pub struct Folder(tempfile::TempDir);
+
+fn json_lines(text: &str) -> Vec<Value> {
+    let parse = |line| serde_json::from_str(line).unwrap();
+    text.lines().map(parse).collect()
+}
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8_lossy(&self.read(name)).into_owned()
+    }
+
+    /// Each line of JSON in a file.
+    pub fn lines(&self, name: &str) -> Vec<Value> {
+        json_lines(&self.text(name))
+    }
+
+    /// The first camera's level in each line that [`MEANS`](super::MEANS) gave; `None` for a set
+    /// that failed.
+    pub fn means(&self, name: &str) -> Vec<Option<u64>> {
+        let level = |line: &Value| line["results"]["level"]["values"][0].as_u64();
+        self.lines(name).iter().map(level).collect()
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn create(&self, name: &str) -> std::fs::File {
+        std::fs::File::create(self.path(name)).unwrap()
+    }
+
+    /// What is in it, hidden files included, in order.
+    pub fn names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for entry in std::fs::read_dir(self.0.path()).unwrap() {
+            names.push(entry.unwrap().file_name().to_string_lossy().into_owned());
+        }
+        names.sort();
+        names
+    }
+
+    /// A program to run in this folder, with no display. `words` are split at white space.
+    pub fn command(&self, program: &str, words: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .args(words.split_whitespace())
+            .current_dir(self.0.path())
+            .stdin(Stdio::null());
+        // Tests read stderr, so the developer's own wishes for logging must not add to it.
+        for variable in ["RUST_LOG", "SYNCVIEW_DEBUG"] {
+            command.env_remove(variable);
+        }
+        for variable in ["DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR"] {
+            command.env_remove(variable);
+        }
+        command
+    }
+
+    /// Runs a program that has to succeed.
+    pub fn run(&self, program: &str, words: &str) -> Output {
+        succeed(&mut self.command(program, words))
+    }
+
+    /// What syncview prints on stdout.
+    pub fn syncview(&self, words: &str) -> String {
+        String::from_utf8(self.run(SYNCVIEW, words).stdout).unwrap()
+    }
+
+    /// What syncview prints on stderr.
+    pub fn report(&self, words: &str) -> String {
+        String::from_utf8(self.run(SYNCVIEW, words).stderr).unwrap()
+    }
+
+    /// Each line of JSON that syncview prints.
+    pub fn json(&self, words: &str) -> Vec<Value> {
+        json_lines(&self.syncview(words))
+    }
+
+    /// What FFmpeg prints on stdout.
+    pub fn ffmpeg(&self, words: &str) -> Vec<u8> {
+        self.run("ffmpeg", &format!("-v error -y {words}")).stdout
+    }
+
+    /// The values of some entries, such as `stream=width,height`, separated by commas.
+    pub fn ffprobe(&self, words: &str, entries: &str) -> String {
+        let words = format!("-v error {words} -show_entries {entries} -of csv=p=0");
+        let printed = self.run("ffprobe", &words).stdout;
+        String::from_utf8(printed).unwrap().trim().to_owned()
+    }
+
+    /// A private X server, and its name for `DISPLAY`.
+    pub fn screen(&self) -> (Running, String) {
+        // The server takes a free number, and prints it on a line once it is ready.
+        let options = "-displayfd 1 -nolisten tcp -noreset -screen 0 2200x1200x24";
+        let mut command = self.command("Xvfb", options);
+        command.stdout(self.create("display"));
+        command.stderr(self.create("xvfb.log"));
+        let server = Running::start(&mut command);
+
+        let name = eventually("Xvfb", || match self.text("display").strip_suffix('\n') {
+            Some(number) => Ok(format!(":{number}")),
+            None => Err(self.text("xvfb.log")),
+        });
+        (server, name)
+    }
+}

@@ -15,7 +15,8 @@ else
 PLUGINDIR ?= $(PREFIX)/lib/gstreamer-1.0
 endif
 
-.PHONY: build demo packages setup lint lint-rust lint-python test ptx gpu-check bench soak deb test-newest test-installing install install-built uninstall
+.PHONY: build demo packages setup lint lint-rust lint-python test test-slow features semver
+.PHONY: ptx gpu-check bench soak deb test-newest test-installing install install-built uninstall
 
 build:
 	scripts/setup.sh build
@@ -57,6 +58,20 @@ lint-python: setup
 
 test: lint
 	scripts/test.sh
+	scripts/test.sh --doc
+
+# What is slow by nature.
+test-slow: setup features semver
+	scripts/test.sh --profile slow
+
+# Each feature builds alone. `make lint` covers all of them together, and none.
+features: packages
+	for feature in ffmpeg cuda infer cli; do \
+		cargo clippy --locked -p syncview --no-default-features --features $$feature -- -D warnings || exit; \
+	done
+
+semver: packages
+	scripts/semver.sh $(TARGET)
 
 ptx: setup
 	$(VENV)/bin/python scripts/ptx.py
@@ -77,7 +92,7 @@ soak: setup build
 deb: build
 	scripts/deb.sh $(TARGET)
 
-# These two take too long for `make test`.
+# These two build everything again, and need tools that `make setup` does not install.
 test-newest: setup
 	scripts/newest.sh $(TARGET)
 

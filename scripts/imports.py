@@ -3,10 +3,12 @@
 import re
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# What is restricted besides the library's own modules, and how its use shows.
+LIBRARY = ROOT / "src"
+# What is restricted besides the library's own modules, and the pattern by which its use shows.
 FOREIGN = {
     "FFmpeg": r"\bffmpeg_next\b",
     "wgpu": r"\bwgpu::",
@@ -16,69 +18,107 @@ FOREIGN = {
     "clocks": r"\b(Instant|SystemTime)\b",
     "unsafe": r"\bunsafe\b",
 }
-# Packages that must not be among another's dependencies.
-APART = {"syncview": "gstreamer-sys", "gst-plugin-syncview": "ffmpeg-sys-next"}
+# For each package, one that must not be among its dependencies.
+BANNED_DEPENDENCIES = {"syncview": "gstreamer-sys", "gst-plugin-syncview": "ffmpeg-sys-next"}
 
 
-def rules() -> tuple[dict[Path, set[str]], set[str]]:
-    """What each place may use, and what all may."""
-    allowed: dict[Path, set[str]] = {}
+@dataclass
+class Rules:
+    by_place: dict[Path, set[str]]
+    for_all: set[str]
+
+
+def read_rules() -> Rules:
     page = (ROOT / "docs/architecture.md").read_text()
-    for places, uses in re.findall(r"^\| (`(?:src|plugins)/.*?) \|.*\|(.*)\|$", page.split("\n## ")[0], re.M):
+    # A row has its places in the first cell, and what they may use in the last.
+    rows = re.findall(r"^\| (`(?:src|plugins)/.*?) \|.*\|(.*)\|$", page, re.MULTILINE)
+    by_place = {}
+    for places, uses in rows:
         for place in re.findall(r"`(.*?)`", places):
-            allowed[ROOT / place] = set(re.findall(r"\w+", uses))
-    return allowed, set(re.findall(r"`(\w+)`", page.split("Any place may use ")[1].split(".")[0]))
+            by_place[ROOT / place] = set(re.findall(r"\w+", uses))
+
+    sentence = page.split("Any place may use ")[1].split(".")[0]
+    return Rules(by_place, for_all=set(re.findall(r"`(\w+)`", sentence)))
 
 
-def code(path: Path) -> str:
+def code_of(path: Path) -> str:
     """A file without its comments and its unit tests."""
-    return re.sub(r"//.*", "", re.split(r"#\[cfg\(test\)\]\nmod tests \{", path.read_text())[0])
+    before_tests = re.split(r"#\[cfg\(test\)\]\nmod tests \{", path.read_text())[0]
+    return re.sub(r"//.*", "", before_tests)
 
 
-def homes() -> dict[str, str]:
-    """The module behind each name at the library's root."""
-    root = code(ROOT / "src/lib.rs")
-    found = {name: name for name in re.findall(r"\bmod (\w+);", root)}
-    for module, names in re.findall(r"(\w+)::(\{.*?\}|\w+)", root, re.S):
-        found.update(dict.fromkeys(re.findall(r"\w+", names), module))
-    return found
+def modules_by_name() -> dict[str, str]:
+    """The module behind each name at the library's root: its own, or the one that it is exported from."""
+    root = code_of(LIBRARY / "lib.rs")
+    modules = {name: name for name in re.findall(r"\bmod (\w+);", root)}
+    for module, exported in re.findall(r"(\w+)(?:::\w+)*::(\{.*?\}|\w+)", root, re.DOTALL):
+        for name in re.findall(r"\w+", exported):
+            modules[name] = module
+    return modules
 
 
-def used(path: Path, home: dict[str, str]) -> set[str]:
-    text = code(path)
-    names = {name for name, sign in FOREIGN.items() if re.search(sign, text)}
-    if path.is_relative_to(ROOT / "src/bin") or not path.is_relative_to(ROOT / "src"):
+def used_by(path: Path, modules: dict[str, str]) -> set[str]:
+    """The restricted things that a file uses."""
+    code = code_of(path)
+    used = {name for name, pattern in FOREIGN.items() if re.search(pattern, code)}
+    if path.is_relative_to(LIBRARY / "bin") or not path.is_relative_to(LIBRARY):
         # The compiler keeps other crates to the public API.
-        return names
-    parts = path.relative_to(ROOT / "src").with_suffix("").parts
-    to_root = "super::" * (len(parts) - (parts[-1] == "mod"))
-    for tree in re.findall(rf"\b(?:crate::|{to_root})(\{{[^;]*\}}|\w+)", text):
-        names |= {home[name] for name in re.findall(r"(?<!::)\b\w+", tree) if name in home}
-    return names - {parts[0]}
+        return used
+
+    # The root is reached by `crate::`, or by as many `super::` as the module is deep.
+    module_path = [part for part in path.relative_to(LIBRARY).with_suffix("").parts if part != "mod"]
+    by_supers = "super::" * len(module_path)
+    for imported in re.findall(rf"\b(?:crate::|{by_supers})(\{{[^;]*\}}|\w+)", code):
+        first_names = re.findall(r"(?<!::)\b\w+", imported)
+        used |= {modules[name] for name in first_names if name in modules}
+    return used - {module_path[0]}
 
 
-def main() -> None:
-    (allowed, common), home = rules(), homes()
-    faults = [f"{place}: is in the table, but not there" for place in allowed if not place.exists()]
-    spare = {place: set(names) for place, names in allowed.items()}
-    for path in sorted([*ROOT.glob("src/**/*.rs"), *ROOT.glob("plugins/*/src/**/*.rs")]):
-        place = next((place for place in [path, *path.parents] if place in allowed), None)
-        if path.name == "tests.rs" or path == ROOT / "src/lib.rs":
-            continue
+def source_files() -> list[Path]:
+    """All but the library's root and the unit tests."""
+    files = [*LIBRARY.glob("**/*.rs"), *ROOT.glob("plugins/*/src/**/*.rs")]
+    return sorted(
+        path
+        for path in files
+        if path != LIBRARY / "lib.rs" and "tests" not in path.relative_to(ROOT).with_suffix("").parts
+    )
+
+
+def import_faults(rules: Rules) -> list[str]:
+    faults = [f"{place}: is in the table, but not there" for place in rules.by_place if not place.exists()]
+    modules = modules_by_name()
+    unused = {place: set(names) for place, names in rules.by_place.items()}
+    for path in source_files():
+        # The innermost place that holds a file is the one that counts.
+        place = next((place for place in [path, *path.parents] if place in rules.by_place), None)
         if place is None:
             faults.append(f"{path}: has no place in the table")
             continue
-        names = used(path, home)
-        spare[place] -= names
-        faults += [f"{path}: may not use {name}" for name in sorted(names - allowed[place] - common)]
-    faults += [f"{place}: is said to use {name}, but does not" for place in spare for name in sorted(spare[place])]
-    for package, banned in APART.items():
-        tree = subprocess.check_output(
-            ["cargo", "tree", "--locked", "-e", "normal", "-p", package], cwd=ROOT, text=True
-        )
-        faults += [f"{package}: may not depend on {banned}"] * (f" {banned} v" in tree)
+        used = used_by(path, modules)
+        unused[place] -= used
+        for name in sorted(used - rules.by_place[place] - rules.for_all):
+            faults.append(f"{path}: may not use {name}")
+
+    for place, names in unused.items():
+        faults += [f"{place}: is said to use {name}, but does not" for name in sorted(names)]
+    return faults
+
+
+def dependency_faults() -> list[str]:
+    faults = []
+    for package, banned in BANNED_DEPENDENCIES.items():
+        command = ["cargo", "tree", "--locked", "--edges", "normal", "--package", package]
+        tree = subprocess.check_output(command, cwd=ROOT, text=True)
+        if f" {banned} v" in tree:
+            faults.append(f"{package}: may not depend on {banned}")
+    return faults
+
+
+def main() -> None:
+    faults = import_faults(read_rules()) + dependency_faults()
     if faults:
-        sys.exit("\n".join([*faults, "The rules are the table in docs/architecture.md."]).replace(f"{ROOT}/", ""))
+        report = "\n".join([*faults, "The rules are the table in docs/architecture.md."])
+        sys.exit(report.replace(f"{ROOT}/", ""))
 
 
 if __name__ == "__main__":

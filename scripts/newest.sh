@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds and tests against conda-forge's FFmpeg and GStreamer instead of the system's. Needs micromamba.
-#   [FFMPEG=9] [GSTREAMER=1.28] newest.sh TARGET_DIR [arguments of cargo test]
+#   [FFMPEG=9] [GSTREAMER=1.28] newest.sh TARGET_DIR [arguments of cargo nextest run]
 set -euo pipefail
 
 target=$(realpath "$1")
@@ -28,7 +28,8 @@ export RUSTDOCFLAGS="$RUSTFLAGS"
 export CARGO_TARGET_DIR="$work" PATH="$work/bin:$PATH"
 export FFMPEG_DIR="$ffmpeg" PKG_CONFIG_PATH="$gstreamer/lib/pkgconfig"
 # This FFmpeg is built without SRT.
-cargo test --locked --no-fail-fast "$@" -- --skip over_srt
+cargo nextest run --locked --filterset 'not test(over_srt)' "$@"
+cargo test --locked --doc
 libraries=$(ldd "$work/debug/syncview")
 grep "$ffmpeg/lib/libavcodec" <<<"$libraries" >/dev/null || { echo "Another FFmpeg was linked: $libraries" >&2; exit 1; }
 ffmpeg -version | sed -n 1p

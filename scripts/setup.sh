@@ -20,6 +20,9 @@ if [ "${1:-build}" = test ]; then
     if ! { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1; then
         rustup component add clippy rustfmt
     fi
+    if ! cargo nextest --version >/dev/null 2>&1; then
+        cargo install --locked cargo-nextest
+    fi
 elif [ "${1:-build}" = bench ]; then
     packages+=(gstreamer1.0-gl libgl1-mesa-dri libegl1 libegl-mesa0)
 fi

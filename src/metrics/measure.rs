@@ -57,7 +57,7 @@ pub(super) fn score_plane(reference: &[u16], other: &[u16], size: Size, bits: u8
 /// The mean SSIM of all windows, once samples have lost their lowest `shift` bits.
 fn mean_window_ssim(reference: &[u16], other: &[u16], width: usize, shift: u32, peak: f64) -> f64 {
     let peak = peak / f64::from(1 << shift);
-    let mut column_sums = std::array::from_fn(|_| vec![0; width]);
+    let mut column_sums = ColumnSums::new(width);
     let mut upper_blocks = vec![Moments::default(); width / BLOCK_SIDE];
     let mut lower_blocks = upper_blocks.clone();
     let mut total = 0.0;
@@ -134,6 +134,44 @@ impl Add for Moments {
     }
 }
 
+/// The [`Moments`] of each column in a band of four rows. Each kind of sum has a row of its own,
+/// which suits SIMD.
+struct ColumnSums {
+    reference: Vec<u32>,
+    other: Vec<u32>,
+    squares: Vec<u32>,
+    products: Vec<u32>,
+}
+
+impl ColumnSums {
+    fn new(width: usize) -> Self {
+        Self {
+            reference: vec![0; width],
+            other: vec![0; width],
+            squares: vec![0; width],
+            products: vec![0; width],
+        }
+    }
+}
+
+// These helpers are always inlined, so that `sum_blocks` knows the lengths of their slices.
+
+#[inline(always)]
+fn rows_of(band: &[u16], width: usize) -> [&[u16]; BLOCK_SIDE] {
+    let row = |index: usize| &band[index * width..][..width];
+    [row(0), row(1), row(2), row(3)]
+}
+
+#[inline(always)]
+fn by_block(column_sums: &[u32], block_count: usize) -> &[[u32; BLOCK_SIDE]] {
+    &column_sums.as_chunks().0[..block_count]
+}
+
+#[inline(always)]
+fn block_sum(columns: [u32; BLOCK_SIDE]) -> f64 {
+    f64::from(columns[0] + columns[1] + columns[2] + columns[3])
+}
+
 kernel! {
     fn sum_squared_errors(reference: &[u16], other: &[u16]) -> u64 {
         let pairs = reference.iter().zip(other);
@@ -143,23 +181,24 @@ kernel! {
 
     /// Gives `blocks` the moments of each block in a band of four rows.
     ///
-    /// Samples lose their lowest `shift` bits. `column_sums` is room to work in: a row of sums for
-    /// each of the moments, in their order.
+    /// Samples lose their lowest `shift` bits. `column_sums` is room to work in.
     fn sum_blocks(
         reference: &[u16],
         other: &[u16],
         shift: u32,
-        column_sums: &mut [Vec<u32>; 4],
+        column_sums: &mut ColumnSums,
         blocks: &mut [Moments],
     ) {
         // Slices of one known length, and a shift that is known to be small, leave the loops
         // without checks. Only then does the compiler turn them into SIMD.
         let width = reference.len() / BLOCK_SIDE;
         let shift = shift & 15;
-        let [reference_sums, other_sums, square_sums, product_sums] =
-            column_sums.each_mut().map(|sums| &mut sums[..width]);
-        let reference_rows = [0, 1, 2, 3].map(|row| &reference[row * width..][..width]);
-        let other_rows = [0, 1, 2, 3].map(|row| &other[row * width..][..width]);
+        let reference_rows = rows_of(reference, width);
+        let other_rows = rows_of(other, width);
+        let reference_sums = &mut column_sums.reference[..width];
+        let other_sums = &mut column_sums.other[..width];
+        let square_sums = &mut column_sums.squares[..width];
+        let product_sums = &mut column_sums.products[..width];
 
         // Sum down each column of the band.
         for x in 0..width {
@@ -182,13 +221,17 @@ kernel! {
         }
 
         // Sum across the columns of each block.
-        let sums_by_block = column_sums
-            .each_ref()
-            .map(|sums| &sums.as_chunks::<BLOCK_SIDE>().0[..blocks.len()]);
+        let reference_sums = by_block(reference_sums, blocks.len());
+        let other_sums = by_block(other_sums, blocks.len());
+        let square_sums = by_block(square_sums, blocks.len());
+        let product_sums = by_block(product_sums, blocks.len());
         for (index, block) in blocks.iter_mut().enumerate() {
-            let [reference, other, squares, products] =
-                sums_by_block.map(|sums| f64::from(sums[index].iter().sum::<u32>()));
-            *block = Moments { reference, other, squares, products };
+            *block = Moments {
+                reference: block_sum(reference_sums[index]),
+                other: block_sum(other_sums[index]),
+                squares: block_sum(square_sums[index]),
+                products: block_sum(product_sums[index]),
+            };
         }
     }
 }

@@ -4,8 +4,6 @@ use std::io::IsTerminal;
 use std::time::Instant;
 
 use syncview::layout::View;
-#[cfg(feature = "viewer")]
-pub use syncview::output::write_still as still;
 use syncview::output::{ExportSummary, Exporter};
 use syncview::{Destination, FileType, FrameSet, Result, Session, Time};
 

@@ -66,7 +66,7 @@ impl BackgroundTasks {
     pub fn snapshot(&mut self, scene: Scene, size: Size, backend: Backend) -> Result<()> {
         self.write_file("png", move |path, _| {
             let destination = Destination::new(path, false, [])?;
-            crate::export::still(scene, size, backend, destination)
+            syncview::output::write_still(scene, size, backend, destination)
         })
     }
 

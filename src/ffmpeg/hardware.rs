@@ -1,16 +1,18 @@
 //! Decoding and encoding on a GPU or a media engine, through FFmpeg's device contexts.
 
-use std::ffi::CString;
-use std::ptr;
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString};
 use std::sync::{Mutex, PoisonError};
+use std::{fmt, ptr};
 
 use ffmpeg_next::{Codec, codec, decoder, frame};
 
-use crate::ffmpeg::{self, AvError, ffi};
+use super::ffi::AVHWDeviceType::{self, AV_HWDEVICE_TYPE_NONE};
+use super::{AvError, check, ffi, fields, text};
 use crate::{Error, ErrorKind, Result};
 
-/// What `auto` tries, in order.
-const AUTOMATIC: [&str; 4] = ["videotoolbox", "d3d11va", "cuda", "vaapi"];
+/// What [`Hwaccel::Auto`] tries, in order.
+const AUTO_CANDIDATES: [&str; 4] = ["videotoolbox", "d3d11va", "cuda", "vaapi"];
 
 /// What decodes video. Parses from `none`, `auto`, or a device's name.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -21,8 +23,8 @@ pub enum Hwaccel {
     None,
     /// For each input, the first hardware that gives a frame of it, else software.
     Auto,
-    /// This hardware or an error. It is FFmpeg's name, such as `cuda` or `vaapi`, and may go on with a colon and the
-    /// device, as in `cuda:1` or `vaapi:/dev/dri/renderD129`.
+    /// This hardware or an error. It is FFmpeg's name, such as `cuda` or `vaapi`, and may go on
+    /// with a colon and the device, as in `cuda:1` or `vaapi:/dev/dri/renderD129`.
     Named(String),
 }
 
@@ -33,13 +35,16 @@ impl std::str::FromStr for Hwaccel {
         match text {
             "none" => Ok(Self::None),
             "auto" => Ok(Self::Auto),
-            name => kind_of(name).map(|_| Self::Named(name.to_owned())),
+            name => {
+                device_type(name)?;
+                Ok(Self::Named(name.to_owned()))
+            }
         }
     }
 }
 
-impl std::fmt::Display for Hwaccel {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Hwaccel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::None => "none",
             Self::Auto => "auto",
@@ -51,104 +56,126 @@ impl std::fmt::Display for Hwaccel {
 impl Hwaccel {
     /// The names of the hardware that this FFmpeg was built for, whether or not it is there.
     pub fn names() -> Vec<String> {
-        const NONE: ffi::AVHWDeviceType = ffi::AVHWDeviceType::AV_HWDEVICE_TYPE_NONE;
-        let kinds = std::iter::successors(Some(NONE), |&kind| {
-            // SAFETY: lookups in static tables.
-            Some(unsafe { ffi::av_hwdevice_iterate_types(kind) })
-        });
-        // SAFETY: as above.
-        kinds
-            .skip(1)
-            .take_while(|&kind| kind != NONE)
-            .map(|kind| unsafe { ffmpeg::text(ffi::av_hwdevice_get_type_name(kind)) })
-            .collect()
+        let mut names = Vec::new();
+        let mut kind = AV_HWDEVICE_TYPE_NONE;
+        loop {
+            // SAFETY: this only steps through a static table.
+            kind = unsafe { ffi::av_hwdevice_iterate_types(kind) };
+            if kind == AV_HWDEVICE_TYPE_NONE {
+                return names;
+            }
+            // SAFETY: a type's name is null or a static C string.
+            names.push(unsafe { text(ffi::av_hwdevice_get_type_name(kind)) });
+        }
     }
 
-    /// What to try, in order; `None` is software.
+    /// What to try decoding with, in order. `None` stands for software.
     pub(crate) fn choices(&self) -> Result<Vec<Option<Hardware>>> {
         match self {
             Self::None => Ok(vec![None]),
-            Self::Auto => Ok(AUTOMATIC
-                .iter()
-                .filter_map(|name| Hardware::open(name).ok())
-                .map(Some)
-                .chain([None])
-                .collect()),
             Self::Named(name) => Ok(vec![Some(Hardware::open(name)?)]),
+            Self::Auto => {
+                let mut choices = Vec::new();
+                for name in AUTO_CANDIDATES {
+                    match Hardware::open(name) {
+                        Ok(hardware) => choices.push(Some(hardware)),
+                        Err(error) => log::debug!("not decoding with {name}: {error}"),
+                    }
+                }
+                choices.push(None);
+                Ok(choices)
+            }
         }
     }
 }
 
-fn kind_of(name: &str) -> Result<ffi::AVHWDeviceType> {
-    let kind = name.split(':').next().unwrap_or(name);
-    let kind = CString::new(if kind == "d3d11" { "d3d11va" } else { kind }).unwrap_or_default();
-    // SAFETY: a lookup in a static table.
-    match unsafe { ffi::av_hwdevice_find_type_by_name(kind.as_ptr()) } {
-        ffi::AVHWDeviceType::AV_HWDEVICE_TYPE_NONE => Err(Error::usage(format!(
-            "{name:?} is no hardware that FFmpeg knows; write auto, none, {}",
-            Hwaccel::names().join(", ")
-        ))),
-        kind => Ok(kind),
+/// The type of device that a name such as `cuda` or `cuda:1` stands for.
+fn device_type(name: &str) -> Result<AVHWDeviceType> {
+    let type_name = match name.split(':').next().unwrap_or(name) {
+        "d3d11" => "d3d11va",
+        type_name => type_name,
+    };
+    let type_name = CString::new(type_name).unwrap_or_default();
+
+    // SAFETY: the name is a C string, which is looked up in a static table.
+    let kind = unsafe { ffi::av_hwdevice_find_type_by_name(type_name.as_ptr()) };
+    if kind == AV_HWDEVICE_TYPE_NONE {
+        let known = Hwaccel::names().join(", ");
+        return Err(Error::usage(format!(
+            "{name:?} is no hardware that FFmpeg knows; write auto, none, {known}"
+        )));
     }
+    Ok(kind)
 }
 
 /// A device, which stays open until the process ends.
 #[derive(Debug, Clone)]
 pub(crate) struct Hardware {
     pub name: String,
-    kind: ffi::AVHWDeviceType,
+    kind: AVHWDeviceType,
     device: *mut ffi::AVBufferRef,
 }
 
-// SAFETY: a device context may be used from any thread, and this reference to it is only ever copied.
+// SAFETY: a device context may be used from any thread, and this reference to it is only copied.
 unsafe impl Send for Hardware {}
 
 impl Hardware {
+    /// The device of this name. Each is tried once, and all later calls get the same answer.
     pub fn open(name: &str) -> Result<Self> {
-        static OPENED: Mutex<Vec<(String, Result<Hardware>)>> = Mutex::new(Vec::new());
-        let (kind, mut opened) = (
-            kind_of(name)?,
-            OPENED.lock().unwrap_or_else(PoisonError::into_inner),
-        );
-        if let Some((_, known)) = opened.iter().find(|(own, _)| own == name) {
-            return known.clone();
-        }
-        ffmpeg::init();
-        let (which, mut device) = (
-            name.split_once(':')
-                .and_then(|(_, which)| CString::new(which).ok()),
-            ptr::null_mut(),
-        );
-        let which = which.as_deref().map_or(ptr::null(), |which| which.as_ptr());
-        // SAFETY: the device's name is null or a C string.
-        let created = ffmpeg::check(unsafe {
-            ffi::av_hwdevice_ctx_create(&mut device, kind, which, ptr::null_mut(), 0)
-        });
-        let cause =
-            format!("no {name} device can be opened; check its driver, or choose auto or none");
-        let hardware = created
-            .map(|()| Self {
-                name: name.to_owned(),
-                kind,
-                device,
-            })
-            .or(Err(Error::new(ErrorKind::Gpu, cause)));
-        opened.push_mut((name.to_owned(), hardware)).1.clone()
+        static TRIED: Mutex<BTreeMap<String, Result<Hardware>>> = Mutex::new(BTreeMap::new());
+
+        let kind = device_type(name)?;
+        let mut tried = TRIED.lock().unwrap_or_else(PoisonError::into_inner);
+        let outcome = tried
+            .entry(name.to_owned())
+            .or_insert_with(|| Self::create(name, kind));
+        outcome.clone()
     }
 
-    /// A decoder of a codec that can use it. FFmpeg's first choice may be one that cannot, as for AV1.
-    pub fn decoder(&self, id: codec::Id) -> Option<Codec> {
-        let configs = |codec: Codec| {
-            // SAFETY: a lookup in a static table.
-            (0..).map_while(move |n| unsafe {
-                ffi::avcodec_get_hw_config(codec.as_ptr(), n).as_ref()
-            })
+    fn create(name: &str, kind: AVHWDeviceType) -> Result<Self> {
+        super::init();
+        // Where the name has nothing after a colon, FFmpeg takes its default device of the type.
+        let device_name = name
+            .split_once(':')
+            .and_then(|(_, device_name)| CString::new(device_name).ok());
+        let device_name = device_name.as_deref().map_or(ptr::null(), CStr::as_ptr);
+
+        let mut device = ptr::null_mut();
+        // SAFETY: the device's name is null or a C string, and the options may be null.
+        let code = unsafe {
+            ffi::av_hwdevice_ctx_create(&mut device, kind, device_name, ptr::null_mut(), 0)
         };
-        let can_use = |codec: &Codec| configs(*codec).any(|config| config.device_type == self.kind);
-        [decoder::find(id), decoder::find_by_name(id.name())]
+        check(code).map_err(|error| {
+            let message =
+                format!("no {name} device can be opened; check its driver, or choose auto or none");
+            Error::new(ErrorKind::Gpu, message).with_source(error)
+        })?;
+
+        log::debug!("opened the {name} device");
+        Ok(Self {
+            name: name.to_owned(),
+            kind,
+            device,
+        })
+    }
+
+    /// A decoder for a codec that can use this device.
+    pub fn decoder(&self, id: codec::Id) -> Option<Codec> {
+        // FFmpeg's first choice may be an outside library that uses no hardware, as it is for AV1.
+        // Its own decoder has the codec's name.
+        let candidates = [decoder::find(id), decoder::find_by_name(id.name())];
+        candidates
             .into_iter()
             .flatten()
-            .find(can_use)
+            .find(|&codec| self.is_supported_by(codec))
+    }
+
+    fn is_supported_by(&self, codec: Codec) -> bool {
+        let mut configurations = (0..).map_while(|index| {
+            // SAFETY: the result is an entry of a static table, or null after the last.
+            unsafe { ffi::avcodec_get_hw_config(codec.as_ptr(), index).as_ref() }
+        });
+        configurations.any(|configuration| configuration.device_type == self.kind)
     }
 
     /// A new reference to the device, for a context to own.
@@ -158,23 +185,17 @@ impl Hardware {
     }
 }
 
-/// A frame that is on a device in host memory, in the device's own format, such as NV12 or P010.
+/// Whether a frame's pixels are in a device's memory.
+pub(crate) fn is_on_device(frame: &frame::Video) -> bool {
+    !fields::of_frame(frame).hw_frames_ctx.is_null()
+}
+
+/// Copies a frame from its device to host memory. It keeps the device's format, such as NV12.
 pub(crate) fn download(frame: &frame::Video) -> Result<frame::Video, AvError> {
     let mut copy = frame::Video::empty();
     // SAFETY: both frames are valid, and FFmpeg allocates the empty one's planes.
-    unsafe {
-        ffmpeg::check(ffi::av_hwframe_transfer_data(
-            copy.as_mut_ptr(),
-            frame.as_ptr(),
-            0,
-        ))?;
-        ffmpeg::check(ffi::av_frame_copy_props(copy.as_mut_ptr(), frame.as_ptr()))?;
-    }
+    check(unsafe { ffi::av_hwframe_transfer_data(copy.as_mut_ptr(), frame.as_ptr(), 0) })?;
+    // SAFETY: both frames are valid.
+    check(unsafe { ffi::av_frame_copy_props(copy.as_mut_ptr(), frame.as_ptr()) })?;
     Ok(copy)
-}
-
-pub(crate) fn is_on_device(frame: &frame::Video) -> bool {
-    !crate::input::video::pixels::raw(frame)
-        .hw_frames_ctx
-        .is_null()
 }

@@ -2,18 +2,14 @@
 
 use std::path::PathBuf;
 
-use ffmpeg_next::format::stream::Disposition;
-use ffmpeg_next::media;
+use crate::frame::{PixelFormat, VideoFormat};
+use crate::{Rate, Size, TableInfo, Time};
 
-use crate::frame::VideoFormat;
-use crate::input::video::container::Container;
-use crate::{Rate, TableInfo, Time};
-
-/// An input, as it will be read. Of a tensor stream, frames are rows.
+/// An input, as it will be read. For a tensor stream, "frame" below means a row.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct InputInfo {
-    /// As it was given, but for [passwords](crate::redact).
+    /// The name that it was given by, with any password [hidden](crate::redact).
     pub path: PathBuf,
     /// What is known of it if it is a video.
     pub video: Option<VideoInfo>,
@@ -27,11 +23,13 @@ pub struct InputInfo {
     pub variable_rate: bool,
     /// Whether there is just one frame, or none from a live input that has not answered.
     pub still: bool,
-    /// Whether its frames come as they are made. Of one that has not answered, the size and rate are guesses.
+    /// Whether its frames come as they are made. If such an input has not answered yet, its size
+    /// and rate are guesses.
     pub live: bool,
     /// The first frame's own timestamp.
     pub first_pts: Time,
-    /// What the container claims, which may be far off. [`FrameIndex::extent`](crate::FrameIndex::extent) is exact.
+    /// The length that the container claims, which may be far off.
+    /// [`FrameIndex::extent`](crate::FrameIndex::extent) is exact.
     pub stated_duration: Option<Time>,
 }
 
@@ -95,41 +93,20 @@ impl std::fmt::Display for TrackKind {
     }
 }
 
-/// What stands for a video of which nothing has been seen.
+/// A placeholder for a live video from which no frame has come yet.
 pub(crate) fn unseen() -> VideoInfo {
-    let (container, track, pixel_format, interlaced, hardware, first_pts) = Default::default();
-    let format = VideoFormat::new(crate::Size::new(1280, 720), crate::frame::PixelFormat::I420);
-    let tracks = vec![Track {
+    let track = Track {
         kind: TrackKind::Video,
         codec: "unknown".to_owned(),
-    }];
-    VideoInfo {
-        container,
-        tracks,
-        track,
-        format,
-        pixel_format,
-        interlaced,
-        hardware,
-        first_pts,
-    }
-}
-
-pub(crate) fn tracks(container: &Container) -> Vec<Track> {
-    let track = |stream: ffmpeg_next::Stream<'_>| {
-        let kind = match stream.parameters().medium() {
-            media::Type::Video if stream.disposition().contains(Disposition::ATTACHED_PIC) => {
-                TrackKind::CoverArt
-            }
-            media::Type::Video => TrackKind::Video,
-            media::Type::Audio => TrackKind::Audio,
-            media::Type::Subtitle => TrackKind::Subtitle,
-            _ => TrackKind::Data,
-        };
-        Track {
-            kind,
-            codec: stream.parameters().id().name().to_owned(),
-        }
     };
-    container.input.streams().map(track).collect()
+    VideoInfo {
+        container: String::new(),
+        tracks: vec![track],
+        track: 0,
+        format: VideoFormat::new(Size::new(1280, 720), PixelFormat::I420),
+        pixel_format: String::new(),
+        interlaced: false,
+        hardware: None,
+        first_pts: Time::ZERO,
+    }
 }

@@ -5,6 +5,10 @@ use std::path::{Path, PathBuf};
 
 use crate::Result;
 use crate::input::Source;
+use crate::input::video::network;
+
+/// The name that stands for standard input.
+const STDIN_NAME: &str = "-";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Location {
@@ -18,125 +22,184 @@ pub(crate) enum Location {
     Stdin,
     /// A named pipe or a device, which can be read only once.
     Stream,
-    /// With its scheme, or `sdp` for a file that describes an RTP stream.
+    /// An address with this scheme, or with `sdp` a file that describes an RTP stream.
     Url(&'static str),
     /// A V4L2 device.
     Camera,
 }
 
 impl Location {
+    /// Looks at the name and at the file system, without opening anything.
     pub fn of(source: &Source) -> Result<Self> {
-        if source.path == Path::new("-") {
+        let path = &source.path;
+        if path == Path::new(STDIN_NAME) {
             return Ok(Self::Stdin);
         }
-        if let Some(scheme) = crate::input::video::network::scheme(&source.path) {
+        if let Some(scheme) = network::scheme(path) {
             return Ok(Self::Url(scheme));
         }
-        // A camera is named as one even while it is unplugged.
-        let target = source
-            .path
-            .canonicalize()
-            .unwrap_or_else(|_| source.path.clone());
-        if target
-            .to_str()
-            .is_some_and(|path| path.starts_with("/dev/video") || path.starts_with("/dev/v4l/"))
-        {
+        if is_camera(path) {
             return Ok(Self::Camera);
         }
-        let metadata = match std::fs::metadata(&source.path) {
+
+        let metadata = match std::fs::metadata(path) {
             Ok(metadata) => metadata,
-            Err(error) if error.kind() == ErrorKind::NotFound => return sequence(source),
-            Err(error) => return Err(source.error(format!("cannot be opened: {error}"))),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                let Some(pattern) = ImagePattern::parse(path) else {
+                    let missing = source.error("no such file; check the path");
+                    return Err(missing.with_source(error));
+                };
+                return Self::of_sequence(source, &pattern);
+            }
+            Err(error) => return Err(source.error_from("cannot be opened", error)),
         };
-        match metadata.len() {
-            _ if metadata.is_dir() => {
-                Err(source.error("is a folder; name a file, or its images as in frame%04d.png"))
-            }
-            _ if !metadata.is_file() => Ok(Self::Stream),
-            0 => {
-                Err(source.error("the file is empty; check that it was written or copied in full"))
-            }
-            _ if source
-                .path
-                .extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case("sdp")) =>
-            {
-                Ok(Self::Url("sdp"))
-            }
-            bytes => Ok(Self::File { bytes }),
+        if metadata.is_dir() {
+            return Err(source.error("is a folder; name a file, or its images as in frame%04d.png"));
         }
+        if !metadata.is_file() {
+            return Ok(Self::Stream);
+        }
+
+        let bytes = metadata.len();
+        if bytes == 0 {
+            let cause = "the file is empty; check that it was written or copied in full";
+            return Err(source.error(cause));
+        }
+        let extension = path.extension().unwrap_or_default();
+        if extension.eq_ignore_ascii_case("sdp") {
+            return Ok(Self::Url("sdp"));
+        }
+        Ok(Self::File { bytes })
     }
 
-    /// A web address that is read this way has been found not to be live.
+    fn of_sequence(source: &Source, pattern: &ImagePattern<'_>) -> Result<Self> {
+        let images = pattern.images();
+        let Some(first) = images.first() else {
+            return Err(source.error("no file matches this pattern; check the path"));
+        };
+
+        // FFmpeg would take a gap for the end.
+        for pair in images.windows(2) {
+            let expected = pair[0].number + 1;
+            if pair[1].number != expected {
+                return Err(source.error(format!(
+                    "image {expected} is missing; number the images without gaps"
+                )));
+            }
+        }
+        Ok(Self::Sequence {
+            first: first.number,
+        })
+    }
+
+    /// Whether it is on a disk, where reading it a second time is cheap.
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::File { .. } | Self::Sequence { .. })
+    }
+
+    /// Whether it is a web address, which may have a file or a live stream behind it.
+    pub fn is_web(self) -> bool {
+        matches!(self, Self::Url("http" | "https"))
+    }
+
+    /// Whether opening it again gives the same from the start.
+    ///
+    /// That holds for a web address only once it has been found not to be live.
     pub fn can_reopen(self) -> bool {
-        matches!(
-            self,
-            Self::File { .. } | Self::Sequence { .. } | Self::Url("http" | "https")
-        )
+        self.is_local() || self.is_web()
     }
 }
 
-/// The numbers and paths of the files that a name such as `frame%04d.png` stands for; `None` if it is no pattern.
-fn images(pattern: &Path) -> Option<Vec<(u32, PathBuf)>> {
-    let name = pattern.file_name()?.to_string_lossy();
-    let (head, rest) = name.split_once('%')?;
-    let (width, tail) = rest.split_once('d')?;
-    let width = if width.is_empty() {
-        0
-    } else {
-        usize::from(width.parse::<u8>().ok()?)
-    };
-    let number = |name: &str| {
-        let digits = name.strip_prefix(head)?.strip_suffix(tail)?;
-        digits
-            .parse::<u32>()
-            .ok()
-            .filter(|number| format!("{number:0width$}") == digits)
-    };
-    let entries = std::fs::read_dir(folder_of(pattern))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let mut images: Vec<_> = entries
-        .filter_map(|entry| Some((number(&entry.file_name().to_string_lossy())?, entry.path())))
-        .collect();
-    images.sort_unstable();
-    Some(images)
+/// Judges by the name, so that a camera is known as one even while it is unplugged.
+fn is_camera(path: &Path) -> bool {
+    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    target
+        .to_str()
+        .is_some_and(|name| name.starts_with("/dev/video") || name.starts_with("/dev/v4l/"))
 }
 
-fn sequence(source: &Source) -> Result<Location> {
-    let images =
-        images(&source.path).ok_or_else(|| source.error("no such file; check the path"))?;
-    // FFmpeg would take a gap for the end.
-    if let Some(pair) = images.windows(2).find(|pair| pair[1].0 != pair[0].0 + 1) {
-        return Err(source.error(format!(
-            "image {} is missing; number the images without gaps",
-            pair[0].0 + 1
-        )));
+/// A name such as `frame%04d.png`, which stands for numbered images.
+struct ImagePattern<'a> {
+    folder: &'a Path,
+    prefix: String,
+    /// Shorter numbers are padded with zeros to this many digits.
+    width: usize,
+    suffix: String,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct NumberedImage {
+    number: u32,
+    path: PathBuf,
+}
+
+impl<'a> ImagePattern<'a> {
+    /// `None` if the name is no pattern.
+    fn parse(path: &'a Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy();
+        let (prefix, rest) = name.split_once('%')?;
+        let (width, suffix) = rest.split_once('d')?;
+        let width: u8 = match width {
+            "" => 0,
+            digits => digits.parse().ok()?,
+        };
+        Some(Self {
+            folder: folder_of(path),
+            prefix: prefix.to_owned(),
+            width: width.into(),
+            suffix: suffix.to_owned(),
+        })
     }
-    let first = images
-        .first()
-        .ok_or_else(|| source.error("no file matches this pattern; check the path"))?;
-    Ok(Location::Sequence { first: first.0 })
+
+    /// The number for which the pattern gives this file name, if there is one.
+    fn number_of(&self, name: &str) -> Option<u32> {
+        let digits = name.strip_prefix(&self.prefix)?;
+        let digits = digits.strip_suffix(&self.suffix)?;
+        let number: u32 = digits.parse().ok()?;
+        // `frame7.png` is not one of `frame%04d.png`, because FFmpeg would never ask for it.
+        let padded = format!("{number:0width$}", width = self.width);
+        (padded == digits).then_some(number)
+    }
+
+    /// The files that match, in order. A folder that cannot be read has none.
+    fn images(&self) -> Vec<NumberedImage> {
+        let Ok(entries) = std::fs::read_dir(self.folder) else {
+            return Vec::new();
+        };
+        let mut images = Vec::new();
+        for entry in entries.flatten() {
+            if let Some(number) = self.number_of(&entry.file_name().to_string_lossy()) {
+                let path = entry.path();
+                images.push(NumberedImage { number, path });
+            }
+        }
+        images.sort_unstable();
+        images
+    }
 }
 
+/// The folder that a file is in, which is `.` for a bare name.
 pub(crate) fn folder_of(path: &Path) -> &Path {
-    path.parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
+    match path.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    }
 }
 
 /// Whether reading `input` reads the regular file `file`, under whatever name.
 pub(crate) fn reads(input: &Path, file: &Path) -> bool {
-    let same = |path: &Path| path.is_file() && same_file::is_same_file(path, file).unwrap_or(false);
-    match input == Path::new("-") {
-        true => same(Path::new("/dev/stdin")),
-        false => {
-            same(input)
-                || images(input)
-                    .into_iter()
-                    .flatten()
-                    .any(|(_, image)| same(&image))
-        }
+    let is_the_file =
+        |path: &Path| path.is_file() && same_file::is_same_file(path, file).unwrap_or(false);
+
+    if input == Path::new(STDIN_NAME) {
+        return is_the_file(Path::new("/dev/stdin"));
     }
+    if is_the_file(input) {
+        return true;
+    }
+    let Some(pattern) = ImagePattern::parse(input) else {
+        return false;
+    };
+    let images = pattern.images();
+    images.iter().any(|image| is_the_file(&image.path))
 }

@@ -40,7 +40,6 @@ pub use sound::{SoundReader, SoundTrack};
 pub(crate) use source::{Source, decoder_threads};
 pub(crate) use timing::{TimeBase, sorted_gaps, usual_rate};
 pub use video::RtspTransport;
-pub(crate) use video::{DamageCount, Index, Reader};
+pub(crate) use video::{DamageCount, Reader};
 
-pub(crate) use crate::ffmpeg::hardware::Hardware;
 pub use crate::ffmpeg::hardware::Hwaccel;

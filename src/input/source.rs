@@ -1,26 +1,31 @@
 //! What FFmpeg is to read, and how.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Hardware, Hwaccel, RtspTransport};
+use super::RtspTransport;
 use crate::error::shown;
-use crate::{Error, ErrorKind, Rate};
+use crate::ffmpeg::hardware::{Hardware, Hwaccel};
+use crate::{Error, ErrorKind, Rate, Result};
 
-/// The threads for each of several decoders. Frame threads cost CPU, so they are only used where cores would idle.
-pub(crate) fn decoder_threads(among: usize) -> usize {
-    std::thread::available_parallelism()
-        .map_or(1, usize::from)
-        .div_ceil(among)
-        .min(16)
+/// FFmpeg advises against more threads than this for one decoder.
+const MAX_DECODER_THREADS: usize = 16;
+
+/// The threads for each of `decoder_count` decoders that run at once.
+///
+/// Frame threads cost CPU time, so a decoder gets several only where cores would otherwise idle.
+pub(crate) fn decoder_threads(decoder_count: usize) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    cores.div_ceil(decoder_count).min(MAX_DECODER_THREADS)
 }
 
-/// What to read.
+/// An input's name, with the options for reading it.
 #[derive(Clone)]
 pub(crate) struct Source {
     pub path: PathBuf,
+    /// The video track to read, unless it is the default one.
     pub track: Option<usize>,
     /// The frame rate of an input that has no timestamps of its own.
     pub rate: Option<Rate>,
@@ -31,33 +36,67 @@ pub(crate) struct Source {
 }
 
 impl Source {
+    /// Its name for the log, with any password hidden.
+    pub fn name(&self) -> String {
+        shown(&self.path)
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    /// An error in opening or reading it.
+    ///
+    /// Stopping makes reads fail in all sorts of ways, so after that any error is an interruption.
     pub fn error(&self, cause: impl Display) -> Error {
-        match self.stop.load(Ordering::Relaxed) {
-            true => Error::interrupted(),
-            false => Error::new(ErrorKind::Input, cause.to_string()).with_path(&self.path),
+        if self.is_stopped() {
+            return Error::interrupted();
         }
+        Error::new(ErrorKind::Input, cause.to_string()).with_path(&self.path)
     }
 
-    /// An error of this source without its name.
-    pub fn cause_of(&self, error: &Error) -> String {
-        error.without_subject()
+    /// The same, for a step that failed with another error. That ends the message, and is kept.
+    pub fn error_from<E>(&self, step: impl Display, error: E) -> Error
+    where
+        E: std::error::Error + Send + Sync + 'static,
+    {
+        self.error(format!("{step}: {error}")).with_source(error)
     }
 
-    /// Fails if hardware was tried and the first frame did not come from it, as FFmpeg lets happen in silence.
-    pub fn check_hardware(&self, tried: Option<&Hardware>, is_from_it: bool) -> crate::Result<()> {
-        let cure = if self.hwaccel == Hwaccel::Auto {
-            ""
-        } else {
-            "; choose auto or none"
-        };
-        tried.filter(|_| !is_from_it).map_or(Ok(()), |it| {
-            Err(self.error(format!("{} cannot decode it{cure}", it.name)))
-        })
+    /// An error in what was asked of it, which trying again cannot cure.
+    pub fn usage_error(&self, cause: impl Into<String>) -> Error {
+        Error::usage(cause).with_path(&self.path)
+    }
+
+    /// The error for hardware that has no decoder for it, or that left the work to software.
+    pub fn hardware_error(&self, hardware: &Hardware) -> Error {
+        let name = &hardware.name;
+        match self.hwaccel {
+            Hwaccel::Auto => self.error(format!("{name} cannot decode it")),
+            _ => self.error(format!("{name} cannot decode it; choose auto or none")),
+        }
     }
 }
 
-impl std::fmt::Debug for Source {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Source").field(&shown(&self.path)).finish()
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Source").field(&self.name()).finish()
     }
+}
+
+/// Calls `open` with each of [`Hwaccel::choices`] until one works. The error is the last one's.
+pub(crate) fn try_hardware_in_order<T>(
+    choices: &[Option<Hardware>],
+    open: impl Fn(Option<&Hardware>) -> Result<T>,
+) -> Result<T> {
+    let Some((last, earlier)) = choices.split_last() else {
+        return open(None);
+    };
+    for hardware in earlier {
+        match open(hardware.as_ref()) {
+            Ok(opened) => return Ok(opened),
+            Err(error) => log::debug!("{error}; trying the next way to decode it"),
+        }
+    }
+    open(last.as_ref())
 }

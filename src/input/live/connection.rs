@@ -2,207 +2,185 @@
 
 use std::time::{Duration, Instant};
 
-use ffmpeg_next::packet::side_data::Type;
 use ffmpeg_next::{Packet, codec};
 
-use super::decoding::Setup;
+use super::rtp::{self, FrameAssembler};
 use crate::ffmpeg::{self, AvError};
-use crate::input::Source;
-use crate::input::TimeBase;
-use crate::input::info;
 use crate::input::location::Location;
-use crate::input::timing;
 use crate::input::video::container::Container;
-use crate::input::video::decoder::Parameters;
-use crate::input::video::network;
-use crate::input::video::pixels::Converter;
-use crate::{Result, Time};
+use crate::input::video::container_track::MAX_READ_FAILURES;
+use crate::input::video::description::TrackDescription;
+use crate::input::{Source, VideoInfo, info};
+use crate::{Rate, Result, Time};
 
-/// The most bytes in one frame, and the most bad packets in a row.
-const MOST: (usize, u32) = (64 << 20, 1000);
-/// Packets that are read faster than this were there already, up to so many.
-const RUSH: (Duration, u32) = (Duration::from_millis(2), 100);
+/// The formats that are bare JPEG pictures, for which FFmpeg makes timestamps up.
+const UNSTAMPED_FORMATS: [&str; 3] = ["mpjpeg", "mjpeg", "jpeg_pipe"];
+/// A stream that declares more frames a second than this is declaring its time base.
+const MAX_DECLARED_RATE: f64 = 240.0;
+/// A packet that is read faster than this was waiting in a buffer.
+const MAX_BUFFERED_READ_TIME: Duration = Duration::from_millis(2);
+/// The most packets that are taken to have piled up while a stream was being opened.
+const MAX_BACKLOG_PACKETS: u32 = 100;
+/// How long to wait before asking again, when a device has no packet yet.
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
-pub(super) struct Unit {
+/// The packet of one frame.
+pub(super) struct ReceivedPacket {
     pub packet: Packet,
+    /// When its last part arrived.
     pub arrival: Instant,
     /// When it was known to be whole, which may be only when the next frame began.
-    pub ready: Instant,
+    pub completed: Instant,
+    /// When it was taken, since 1970, according to RTCP's sender reports.
     pub capture: Option<Time>,
 }
 
-/// The RTP payloads of a frame so far.
-struct Partial {
-    bytes: Vec<u8>,
-    pts: Option<i64>,
-    arrival: Instant,
-    capture: Option<Time>,
+/// What the decoding thread has to know of a connection.
+pub(super) struct StreamDescription {
+    pub track: TrackDescription,
+    /// The rate that it declares, if that can be believed.
+    pub rate: Option<Rate>,
+    /// If it has no timestamps, frames are stamped with their arrival, counted from this moment.
+    pub arrival_epoch: Option<Instant>,
+    /// Whether any capture times that come with its packets belong to those very frames.
+    pub has_capture_times: bool,
+    /// Whether seconds of it arrive at once, and so have to be played out by their stamps.
+    pub comes_in_bursts: bool,
+    /// All that is known before a frame has been decoded.
+    pub info: VideoInfo,
 }
 
 pub(super) struct Connection {
     container: Container,
     track: usize,
-    codec: codec::Id,
-    partial: Option<Partial>,
-    /// Whether it is bare JPEG pictures, whose timestamps FFmpeg makes up, and how many more may be left out at the start.
-    unstamped: bool,
-    rushing: u32,
-}
-
-/// The time that RTCP's sender reports give for a packet, since 1970.
-fn capture_of(packet: &Packet) -> Option<Time> {
-    let reference = packet.side_data().find(|data| data.kind() == Type::PRFT)?;
-    Some(Time::from_ticks(
-        i64::from_ne_bytes(*reference.data().first_chunk()?),
-        1,
-        1_000_000,
-    ))
-}
-
-/// Whether a frame of H.264 or HEVC with start codes needs none before it.
-fn is_key(bytes: &[u8], codec: codec::Id) -> bool {
-    let mut headers = bytes
-        .windows(4)
-        .filter(|it| it[..3] == [0, 0, 1])
-        .map(|it| it[3]);
-    let first_slice = match codec {
-        codec::Id::H264 => {
-            headers.find_map(|it| (1..=5).contains(&(it & 31)).then_some(it & 31 == 5))
-        }
-        _ => headers.find_map(|it| (it >> 1 < 32).then_some(it >> 1 >= 16)),
-    };
-    first_slice.unwrap_or(false)
+    /// It is there if the demuxer gives RTP's payloads, and not whole frames.
+    assembler: Option<FrameAssembler>,
+    is_unstamped: bool,
+    /// How many more packets may be dropped for having piled up during opening.
+    backlog_allowance: u32,
 }
 
 impl Connection {
     pub fn open(source: &Source) -> Result<Self> {
         let mut container = Container::open_live(source)?;
         let track = container.video_track()?;
-        container.keep_only(track);
-        let codec = container
-            .input
-            .stream(track)
-            .map_or(codec::Id::None, |stream| stream.parameters().id());
-        let unstamped = ["mpjpeg", "mjpeg", "jpeg_pipe"].contains(&container.input.format().name())
+        container.demuxer.keep_only(track);
+
+        let codec = container.stream(track).parameters().id();
+        let needs_assembling = container.demuxer.is_parsing_disabled();
+        let is_unstamped = UNSTAMPED_FORMATS.contains(&container.demuxer.format_name())
             && matches!(container.location, Location::Url(_))
             && !container.is_remote_file();
         Ok(Self {
             container,
             track,
-            codec,
-            partial: None,
-            unstamped,
-            rushing: if unstamped { RUSH.1 } else { 0 },
+            assembler: needs_assembling.then(|| FrameAssembler::new(codec)),
+            is_unstamped,
+            backlog_allowance: if is_unstamped { MAX_BACKLOG_PACKETS } else { 0 },
         })
     }
 
+    /// Whether it has turned out to be a file on a web server.
     pub fn is_file(&self) -> bool {
         self.container.is_remote_file()
     }
 
-    pub fn setup(&self) -> Setup {
-        let stream = self
-            .container
-            .input
-            .stream(self.track)
-            .expect("demuxers never remove a track");
-        let declared = [stream.avg_frame_rate(), stream.rate()].map(timing::declared);
-        let (container, track) = (self.container.input.format().name().to_owned(), self.track);
-        let unparsed = [codec::Id::MJPEG, codec::Id::VP8, codec::Id::VP9].contains(&self.codec);
-        Setup {
-            parameters: Parameters::of(&stream, false),
-            converter: Converter::new(&stream),
-            base: TimeBase::new(stream.time_base()),
-            rate: declared
-                .into_iter()
-                .flatten()
-                .find(|rate| rate.as_f64() <= 240.0 && !self.unstamped),
-            stamped_from: self.unstamped.then(Instant::now),
-            has_reports: self.container.is_unparsed() || (unparsed && self.container.is_rtp()),
-            comes_in_bursts: self.container.is_playlist() || self.is_file(),
-            info: crate::VideoInfo {
-                container,
-                track,
-                tracks: info::tracks(&self.container),
+    pub fn describe(&self) -> StreamDescription {
+        let track = TrackDescription::of_stream(&self.container.stream(self.track));
+        let declared = [track.average_rate, track.base_rate];
+        let rate = declared
+            .into_iter()
+            .flatten()
+            .find(|rate| rate.as_f64() <= MAX_DECLARED_RATE && !self.is_unstamped);
+
+        // FFmpeg's parser would give each frame the capture time of the next. These codecs come
+        // out of RTP as whole frames, so no parser holds them back.
+        let comes_whole = matches!(
+            track.parameters.id(),
+            codec::Id::MJPEG | codec::Id::VP8 | codec::Id::VP9
+        );
+        let has_capture_times =
+            self.assembler.is_some() || (comes_whole && self.container.is_rtp());
+        let comes_in_bursts = self.container.is_playlist() || self.is_file();
+        log::debug!(
+            "{}: connected (stamped on arrival: {}, may have capture times: {has_capture_times}, \
+             comes in bursts: {comes_in_bursts})",
+            self.container.source.name(),
+            self.is_unstamped
+        );
+
+        StreamDescription {
+            track,
+            rate,
+            arrival_epoch: self.is_unstamped.then(Instant::now),
+            has_capture_times,
+            comes_in_bursts,
+            info: VideoInfo {
+                container: self.container.demuxer.format_name().to_owned(),
+                track: self.track,
+                tracks: self.container.tracks(),
                 ..info::unseen()
             },
         }
     }
 
-    fn read(&mut self) -> Result<Packet, String> {
-        let mut failures = 0;
-        self.container.expect_news();
+    /// The next frame's packet, or why there are no more.
+    pub fn next(&mut self) -> Result<ReceivedPacket, AvError> {
         loop {
-            let mut packet = Packet::empty();
-            match packet.read(&mut self.container.input) {
-                _ if self.container.has_given_up() => return Err(network::explain(AvError::Exit)),
-                Ok(()) if packet.stream() == self.track && packet.size() > 0 => {
-                    // A camera's packets are the driver's own buffers, which go when it is closed. A clone is a copy.
-                    return Ok(if self.container.location == Location::Camera {
-                        packet.clone()
-                    } else {
-                        packet
-                    });
-                }
-                Ok(()) => {}
-                Err(AvError::InvalidData) if failures < MOST.1 => failures += 1,
-                Err(ffmpeg::AGAIN) => std::thread::sleep(Duration::from_millis(2)),
-                Err(error) => return Err(network::explain(error)),
+            let asked = Instant::now();
+            let packet = self.read()?;
+            let arrival = Instant::now();
+            if self.is_backlog(arrival - asked) {
+                continue;
+            }
+
+            let received = ReceivedPacket {
+                capture: rtp::capture_time(&packet),
+                packet,
+                arrival,
+                completed: arrival,
+            };
+            let Some(assembler) = &mut self.assembler else {
+                return Ok(received);
+            };
+            if let Some(whole) = assembler.push(&received) {
+                return Ok(whole);
             }
         }
     }
 
-    /// The next frame's packet, or why there are no more.
-    pub fn next(&mut self) -> Result<Unit, String> {
+    /// Whether a packet that took this long to read is one that piled up during opening.
+    ///
+    /// Those come all at once. Where frames are stamped on arrival, that would pass for the rate.
+    fn is_backlog(&mut self, read_time: Duration) -> bool {
+        self.backlog_allowance = if read_time < MAX_BUFFERED_READ_TIME {
+            self.backlog_allowance.saturating_sub(1)
+        } else {
+            0
+        };
+        self.backlog_allowance > 0
+    }
+
+    /// The track's next packet as the demuxer gives it.
+    fn read(&mut self) -> Result<Packet, AvError> {
+        self.container.restart_timeout();
+        let mut failures = 0;
         loop {
-            let (asked, packet) = (Instant::now(), self.read()?);
-            let (arrival, capture, pts) = (Instant::now(), capture_of(&packet), packet.pts());
-            // What was read while opening comes in a rush, which would pass for the rate.
-            self.rushing = if arrival - asked < RUSH.0 {
-                self.rushing.saturating_sub(1)
-            } else {
-                0
-            };
-            if self.rushing > 0 {
-                continue;
-            } else if !self.container.is_unparsed() {
-                return Ok(Unit {
-                    packet,
-                    arrival,
-                    ready: arrival,
-                    capture,
-                });
+            let outcome = self.container.demuxer.read();
+            if self.container.is_interrupted() {
+                return Err(AvError::Exit);
             }
-            // A frame is whole when the next begins.
-            let whole = self
-                .partial
-                .take_if(|it| (pts.is_some() && pts != it.pts) || it.bytes.len() > MOST.0);
-            let partial = self.partial.get_or_insert(Partial {
-                bytes: Vec::new(),
-                pts,
-                arrival,
-                capture,
-            });
-            partial.bytes.extend(packet.data().unwrap_or_default());
-            partial.arrival = arrival;
-            if let Some(Partial {
-                bytes,
-                pts,
-                arrival,
-                capture,
-            }) = whole
-            {
-                let mut packet = Packet::copy(&bytes);
-                packet.set_pts(pts);
-                if is_key(&bytes, self.codec) {
-                    packet.set_flags(ffmpeg_next::packet::Flags::KEY);
+            match outcome {
+                Ok(packet) if packet.stream() != self.track || packet.size() == 0 => {}
+                // A camera's packets are the driver's own buffers, which go when it is closed. A
+                // clone is a copy.
+                Ok(packet) if self.container.location == Location::Camera => {
+                    return Ok(packet.clone());
                 }
-                return Ok(Unit {
-                    packet,
-                    arrival,
-                    ready: Instant::now(),
-                    capture,
-                });
+                Ok(packet) => return Ok(packet),
+                Err(AvError::InvalidData) if failures < MAX_READ_FAILURES => failures += 1,
+                Err(ffmpeg::AGAIN) => std::thread::sleep(POLL_INTERVAL),
+                Err(error) => return Err(error),
             }
         }
     }

@@ -1,14 +1,22 @@
 //! What a file, which may be sound alone, says about when it was recorded.
 
-use ffmpeg_next::{Rational, Stream, media};
+use std::ops::RangeInclusive;
 
-use crate::input::Reader;
-use crate::input::SoundReader;
-use crate::input::SoundTrack;
-use crate::input::Source;
+use ffmpeg_next::{Stream, media};
+
+use super::{SoundReader, SoundTrack};
+use crate::ffmpeg::demuxer::MetadataTag;
+use crate::ffmpeg::fields;
 use crate::input::location::Location;
 use crate::input::video::container::Container;
-use crate::{ClockMap, Result, Time};
+use crate::input::{Reader, Source, TrackKind};
+use crate::{ClockMap, Result, Setting, Time};
+
+/// A declared rate outside this range is a time base, or nonsense.
+const PLAUSIBLE_RATES: RangeInclusive<f64> = 0.001..=1000.0;
+/// The frames a second of a video that declares no plausible rate.
+const FALLBACK_RATE: f64 = 25.0;
+const TIMECODE_TAG: &str = "timecode";
 
 pub(crate) struct Recording {
     pub source: Source,
@@ -16,110 +24,119 @@ pub(crate) struct Recording {
     pub rate: Option<f64>,
     /// Its sound's track and sample rate.
     pub sound: Option<(usize, u32)>,
-    /// With the frames a second that it counts.
+    /// Its timecode, with the frames a second that this counts.
     pub timecode: Option<(String, f64)>,
     pub duration: Option<Time>,
-    /// The file's tags, then its tracks'.
-    tags: Vec<(String, String)>,
-}
-
-fn rate_of(stream: &Stream<'_>) -> Option<f64> {
-    let sane = |rate: &Rational| rate.1 > 0 && (0.001..=1000.0).contains(&f64::from(*rate));
-    [stream.rate(), stream.avg_frame_rate()]
-        .into_iter()
-        .find(sane)
-        .map(f64::from)
+    /// The file's tags, and then those of its tracks.
+    tags: Vec<MetadataTag>,
 }
 
 impl Recording {
+    /// Reads the file's headers. It must be one that can be read again afterwards.
     pub fn open(source: &Source) -> Result<Self> {
-        if !Location::of(source)?.can_reopen() {
-            return Err(source
-                .error("can be read only once, so it cannot be aligned first; save it to a file"));
-        }
-        let container = Container::open(source)?;
-        if matches!(container.location, Location::Url(_)) && !container.is_remote_file() {
-            return Err(source.error(
-                "is live, so it cannot be aligned first; record it, or give it an --offset",
-            ));
-        }
-        let (input, has_video) = (
-            &container.input,
-            container.default_track(media::Type::Video).is_some(),
-        );
-        let video = (has_video || source.track.is_some())
-            .then(|| container.video_track())
-            .transpose()?;
-        let rate = video
-            .and_then(|track| input.stream(track))
-            .map(|stream| rate_of(&stream).unwrap_or(25.0));
-        let sample_rate = |stream: Stream<'_>| {
-            // SAFETY: the stream and its parameters are valid.
-            unsafe { (*(*stream.as_ptr()).codecpar).sample_rate }.max(0) as u32
-        };
-        let sound = container
-            .default_track(media::Type::Audio)
-            .and_then(|it| Some((it, sample_rate(input.stream(it)?))));
+        let container = open_finished(source)?;
 
-        let mut tags = container.tags(None);
-        input
-            .streams()
-            .for_each(|stream| tags.extend(container.tags(Some(stream.index()))));
-        let duration = container.duration();
-        let mut this = Self {
+        // Asking for a video track of a file that has none is an error, as it is for playing.
+        let has_video = container.default_track(TrackKind::Video).is_some();
+        let rate = if has_video || source.track.is_some() {
+            let video = container.stream(container.video_track()?);
+            Some(declared_rate(&video).unwrap_or(FALLBACK_RATE))
+        } else {
+            None
+        };
+
+        let sound = container.default_track(TrackKind::Audio).map(|track| {
+            let sample_rate = fields::sample_rate(&container.stream(track).parameters());
+            (track, sample_rate)
+        });
+
+        let tags = container.demuxer.tags();
+        // A timecode track may count at half the video's rate.
+        let timecode_rate = timecode_track_rate(&container).or(rate);
+        let timecode = find_tag(&tags, TIMECODE_TAG).map(str::to_owned);
+
+        Ok(Self {
             source: source.clone(),
             rate,
             sound,
-            timecode: None,
-            duration,
+            timecode: timecode.zip(timecode_rate),
+            duration: container.duration(),
             tags,
-        };
-        // A timecode track may count at half the video's rate.
-        let is_timecode = |it: &Stream<'_>| {
-            it.parameters().medium() == media::Type::Data && it.metadata().get("timecode").is_some()
-        };
-        let counted = input
-            .streams()
-            .find(is_timecode)
-            .and_then(|stream| rate_of(&stream))
-            .or(rate);
-        this.timecode = this.tag("timecode").map(String::from).zip(counted);
-        Ok(this)
+        })
     }
 
+    /// The value of the first tag with this name, in any case.
     pub fn tag(&self, name: &str) -> Option<&str> {
-        self.tags
-            .iter()
-            .find(|(own, _)| own.eq_ignore_ascii_case(name))
-            .map(|(_, value)| value.as_str())
+        find_tag(&self.tags, name)
     }
 
     /// Its sound in mono, with 0 at the first frame, or at the first sample if it has no video.
     pub fn open_sound(&self, rate: u32) -> Result<SoundReader> {
-        let (track, _) = self
-            .sound
-            .ok_or_else(|| self.source.error("has no sound"))?;
-        let open = |origin| {
-            SoundTrack {
-                source: self.source.clone(),
-                track,
-                origin,
-                map: ClockMap::default(),
-            }
-            .open()
+        let Some((track, _)) = self.sound else {
+            return Err(self.source.error("has no sound"));
         };
-        let origin = match self.rate {
-            Some(_) => Reader::open(&self.source, 1, 0)?.1.first_pts,
-            None => {
-                let mut sound = open(Time::ZERO)?;
-                Time::from_ticks(
-                    sound.next_block()?.map_or(0, |(start, _)| start),
-                    1,
-                    sound.rate(),
-                )
-            }
+        let mut track = SoundTrack {
+            source: self.source.clone(),
+            track,
+            origin: Time::ZERO,
+            map: ClockMap::default(),
         };
-        let mut sound = open(origin)?;
-        sound.convert_to(rate, 1).map(|()| sound)
+
+        let has_video = self.rate.is_some();
+        track.origin = if has_video {
+            let (_, info) = Reader::open(&self.source, 1, 0)?;
+            info.first_pts
+        } else {
+            first_sample_time(&track)?
+        };
+
+        let mut sound = track.open()?;
+        sound.convert_to(rate, 1)?;
+        Ok(sound)
     }
+}
+
+/// Opens the container, unless it is a pipe or a live stream.
+fn open_finished(source: &Source) -> Result<Container> {
+    if !Location::of(source)?.can_reopen() {
+        let cause = "can be read only once, so it cannot be aligned first; save it to a file";
+        return Err(source.error(cause));
+    }
+
+    let container = Container::open(source)?;
+    if container.location.is_web() && !container.is_remote_file() {
+        let error = source.error("is live, so it cannot be aligned first");
+        return Err(error.with_cure("record it, or place it with {}", &[Setting::Offset]));
+    }
+    Ok(container)
+}
+
+fn find_tag<'a>(tags: &'a [MetadataTag], name: &str) -> Option<&'a str> {
+    let tag = tags
+        .iter()
+        .find(|tag| tag.name.eq_ignore_ascii_case(name))?;
+    Some(&tag.value)
+}
+
+fn declared_rate(stream: &Stream<'_>) -> Option<f64> {
+    [stream.rate(), stream.avg_frame_rate()]
+        .into_iter()
+        .filter(|rate| rate.denominator() > 0)
+        .map(f64::from)
+        .find(|rate| PLAUSIBLE_RATES.contains(rate))
+}
+
+fn timecode_track_rate(container: &Container) -> Option<f64> {
+    let timecode_track = container.demuxer.streams().find(|stream| {
+        let is_data = stream.parameters().medium() == media::Type::Data;
+        is_data && stream.metadata().get(TIMECODE_TAG).is_some()
+    })?;
+    declared_rate(&timecode_track)
+}
+
+/// Where a track's first sample is on the timeline, or 0 if it has none.
+fn first_sample_time(track: &SoundTrack) -> Result<Time> {
+    let mut sound = track.open()?;
+    let position = sound.next_block()?.map_or(0, |(start, _)| start);
+    Ok(Time::from_ticks(position, 1, sound.rate()))
 }

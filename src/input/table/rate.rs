@@ -20,10 +20,10 @@ pub(crate) struct MeasuredRate {
 impl MeasuredRate {
     pub fn of(times: &[Time]) -> Self {
         let times = &times[..times.len().min(MEASURED_ROWS)];
-        let (video_rate, varies) = usual_rate(times, &[]);
+        let as_video = usual_rate(times, &[]);
         Self {
-            usual: sensor_rate(times).unwrap_or(video_rate),
-            varies,
+            usual: sensor_rate(times).unwrap_or(as_video.rate),
+            varies: as_video.is_variable,
         }
     }
 }

@@ -1,371 +1,278 @@
 //! Opening a file, a URL or a camera, and choosing its tracks.
 
-use std::ffi::{CString, c_int, c_void};
-use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::Duration;
 
 use ffmpeg_next::format::stream::Disposition;
-use ffmpeg_next::{Dictionary, Stream, codec, format, media};
+use ffmpeg_next::{Dictionary, Stream, codec, media};
 
-use crate::ffmpeg::{self, AvError, ffi};
-use crate::input::Source;
-use crate::input::TimeBase;
+use super::{demuxer_setup, network};
+use crate::ffmpeg::demuxer::{Demuxer, Interrupter};
+use crate::ffmpeg::{self, AvError, fields, logging};
 use crate::input::location::Location;
-use crate::input::video::network;
-use crate::input::video::truncation;
-use crate::{Error, ErrorKind, Result, Time};
+use crate::input::{Source, TimeBase, Track, TrackKind};
+use crate::{Result, Time};
 
-/// What makes FFmpeg give up an open or a read.
-struct Watch {
-    stop: Arc<AtomicBool>,
-    deadline: Mutex<Option<Instant>>,
-}
+/// The most of a live stream that is read to find out what it is.
+const LIVE_PROBE_LENGTH: Duration = Duration::from_millis(300);
+/// A playlist is silent from one segment to the next, so it may be silent this many times longer.
+const PLAYLIST_TIMEOUT_FACTOR: u32 = 6;
 
-impl Watch {
-    fn has_given_up(&self) -> bool {
-        self.stop.load(Ordering::Relaxed)
-            || self
-                .deadline
-                .lock()
-                .is_ok_and(|it| it.is_some_and(|it| Instant::now() > it))
-    }
-}
-
-extern "C" fn has_given_up(watch: *mut c_void) -> c_int {
-    // SAFETY: this is the watch of the container that is being read.
-    unsafe { &*watch.cast::<Watch>() }.has_given_up().into()
+/// How much of an input may be read to find out what its headers do not say.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Probing {
+    Thorough,
+    /// As little as will do, because whatever is read of a live stream delays it.
+    Brief,
 }
 
 pub(crate) struct Container {
-    /// Declared first, so that it is closed before the watch that it points to is dropped.
-    pub input: format::context::Input,
-    watch: Arc<Watch>,
+    pub demuxer: Demuxer,
     pub source: Source,
     pub location: Location,
-}
-
-fn options(source: &Source, location: Location) -> Dictionary<'static> {
-    let mut options = Dictionary::new();
-    options.set("protocol_whitelist", "file,pipe,crypto,data");
-    match location {
-        Location::Sequence { first } => options.set("start_number", &first.to_string()),
-        Location::Url(scheme) => {
-            let own = if scheme == "sdp" { "file," } else { "" };
-            options.set(
-                "protocol_whitelist",
-                &format!("{own}{}", network::PROTOCOLS),
-            );
-            network::set_options(&mut options, scheme, source.transport);
-        }
-        _ => options.set("pattern_type", "none"),
-    }
-    if let Some(rate) = source.rate {
-        options.set("framerate", &rate.to_string());
-    }
-    options
+    /// How long a read may take. Files and pipes may take any time.
+    read_timeout: Option<Duration>,
 }
 
 impl Container {
     pub fn open(source: &Source) -> Result<Self> {
-        Self::open_as(source, false)
+        Self::open_with(source, Probing::Thorough)
     }
 
     /// Opens it with as little reading as will do.
     pub fn open_live(source: &Source) -> Result<Self> {
-        Self::open_as(source, true)
+        Self::open_with(source, Probing::Brief)
     }
 
-    fn open_as(source: &Source, live: bool) -> Result<Self> {
+    fn open_with(source: &Source, probing: Probing) -> Result<Self> {
         ffmpeg::init();
         let location = Location::of(source)?;
-        if let Location::File { bytes } = location
-            && let Some(stated) =
-                truncation::stated_length(&source.path).filter(|&stated| stated > bytes)
-        {
-            return Err(source.error(format!(
-                "the file is truncated: it has {bytes} of at least {stated} bytes; \
-                 copy it again (ffmpeg -i FILE -c copy may rescue a part)"
-            )));
+        demuxer_setup::check_before_opening(source, location)?;
+        let format = demuxer_setup::required_format(source, location)?;
+
+        let name = source.path.to_string_lossy();
+        let has_password = crate::redact(&name) != name;
+        if has_password {
+            logging::silence();
         }
-        if matches!(location, Location::Url(_))
-            && network::has_unclear_host(&source.path.to_string_lossy())
-        {
-            let cure = "in a password write / as %2F, ? as %3F and # as %23, and after the host write @ as %40";
-            return Err(Error::usage(
-                source
-                    .error(format!("it is unclear where the password ends; {cure}"))
-                    .to_string(),
-            ));
-        }
-        let lacking = || {
-            Error::usage(
-                "cameras need FFmpeg's libavdevice; install it (on Debian, with the ffmpeg package)",
-            )
-        };
-        let demuxer = (location == Location::Camera)
-            .then(|| network::v4l2().ok_or_else(lacking))
-            .transpose()?;
+
+        let interrupter = Interrupter::new(source.stop.clone());
         let is_remote = matches!(location, Location::Url(_) | Location::Camera);
-        let deadline = Mutex::new(is_remote.then(|| Instant::now() + network::PATIENCE));
-        let watch = Arc::new(Watch {
-            stop: source.stop.clone(),
-            deadline,
-        });
-        let failed = |error| {
-            match error {
-            _ if is_remote => source.error(network::explain(if watch.has_given_up() { AvError::Exit } else { error })),
-            AvError::InvalidData | AvError::Eof | AvError::Other { errno: ffmpeg_next::error::EINVAL } => {
-                source.error("not a video file that FFmpeg can read, or one that is damaged or was never finished")
-            }
-            error => source.error(format!("cannot be opened: {error}")),
+        if is_remote {
+            interrupter.set_timeout(network::TIMEOUT);
         }
+        let failed = |error| {
+            if !is_remote {
+                demuxer_setup::local_open_error(source, error)
+            } else if interrupter.is_interrupted() {
+                // Protocols report an interruption with all sorts of codes.
+                network::error(source, AvError::Exit)
+            } else {
+                network::error(source, error)
+            }
         };
-        let (input, unused) = open_input(source, location, demuxer, &watch).map_err(failed)?;
-        let mut this = Self {
-            input,
-            watch: watch.clone(),
+
+        let url = demuxer_setup::url(source, location).map_err(failed)?;
+        let mut options = demuxer_setup::options(source, location);
+        let demuxer =
+            Demuxer::open(&url, format, &mut options, interrupter.clone()).map_err(failed)?;
+        log::debug!(
+            "{}: opened as {} ({location:?})",
+            source.name(),
+            demuxer.format_name()
+        );
+
+        let mut container = Self {
+            demuxer,
             source: source.clone(),
             location,
+            read_timeout: None,
         };
-        this.expect_news();
-        this.study(live).map_err(failed)?;
-        if unused.get("framerate").is_some() {
-            let name = crate::error::shown(&source.path);
-            return Err(Error::usage(format!(
-                "{name} has its own timestamps, so it takes no input rate; use a drift"
-            )));
+        if is_remote {
+            container.read_timeout = Some(container.longest_silence());
         }
-        // FFmpeg draws text files as ANSI art.
-        if matches!(this.input.format().name(), "tty" | "bin" | "xbin") {
-            return Err(source.error("not a video file: it holds text or raw data"));
-        }
-        Ok(this)
+        container.restart_timeout();
+        container.probe(probing).map_err(failed)?;
+        container.check_after_opening(&options)?;
+        Ok(container)
     }
 
     /// Has FFmpeg find out what the headers do not say.
-    fn study(&mut self, live: bool) -> Result<(), AvError> {
-        let is_sliced =
-            |it: Stream<'_>| matches!(it.parameters().id(), codec::Id::H264 | codec::Id::HEVC);
-        let unparsed = live
-            && self.is_rtp()
-            && self.input.streams().len() == 1
-            && self.input.streams().all(is_sliced);
-        // SAFETY: the context is open.
-        unsafe {
-            let context = self.input.as_mut_ptr();
-            if unparsed {
-                // FFmpeg's parser would give each frame the capture time of the next.
-                (*context).flags |= ffi::AVFMT_FLAG_NOPARSE | ffi::AVFMT_FLAG_NOFILLIN;
-            } else if !headers_suffice(&self.input) {
-                if live {
-                    ((*context).max_analyze_duration, (*context).fps_probe_size) = (300_000, 0);
-                }
-                ffmpeg::check(ffi::avformat_find_stream_info(context, ptr::null_mut()))?;
-            }
+    fn probe(&mut self, probing: Probing) -> Result<(), AvError> {
+        let name = || self.source.name();
+        let is_lone_h26x = self.demuxer.streams().count() == 1 && is_h26x(&self.stream(0));
+        if probing == Probing::Brief && self.is_rtp() && is_lone_h26x {
+            // FFmpeg's parser would give each frame the capture time of the next.
+            log::debug!("{}: not parsed, to keep its capture times", name());
+            self.demuxer.disable_parsing();
+            return Ok(());
+        }
+        if self.headers_suffice() {
+            log::debug!("{}: not probed, since its headers suffice", name());
+            return Ok(());
+        }
+
+        if probing == Probing::Brief {
+            self.demuxer.limit_probing(LIVE_PROBE_LENGTH);
+        }
+        self.demuxer.probe()
+    }
+
+    /// Whether probing, which decodes a frame of every track, can be spared.
+    ///
+    /// An MP4 file's headers have all that it would find, except how far H.264 or HEVC frames are
+    /// reordered if the file does not say that they are.
+    fn headers_suffice(&self) -> bool {
+        let is_mp4 = self.demuxer.format_name().starts_with("mov,");
+        let states_reordering =
+            |stream: Stream<'_>| is_h26x(&stream) && fields::reorders_frames(&stream.parameters());
+        let streams = self.demuxer.streams();
+        let mut videos =
+            streams.filter(|stream| stream.parameters().medium() == media::Type::Video);
+        is_mp4 && videos.all(states_reordering)
+    }
+
+    fn check_after_opening(&self, unused_options: &Dictionary<'_>) -> Result<()> {
+        // Only the demuxers of inputs without timestamps know this option.
+        if unused_options.get(demuxer_setup::RATE_OPTION).is_some() {
+            let cause = "has its own timestamps, so it takes no input rate; use a drift";
+            return Err(self.source.usage_error(cause));
+        }
+        // FFmpeg draws text files as ANSI art.
+        if matches!(self.demuxer.format_name(), "tty" | "bin" | "xbin") {
+            let cause = "not a video file: it holds text or raw data";
+            return Err(self.source.error(cause));
         }
         Ok(())
     }
 
-    /// Gives a URL or a camera its time to answer the next read in.
-    pub fn expect_news(&self) {
-        // A playlist is silent from one segment to the next.
-        let deadline = network::PATIENCE * if self.is_playlist() { 6 } else { 1 };
-        self.watch
-            .deadline
-            .lock()
-            .into_iter()
-            .for_each(|mut it| *it = it.map(|_| Instant::now() + deadline));
+    fn longest_silence(&self) -> Duration {
+        if self.is_playlist() {
+            network::TIMEOUT * PLAYLIST_TIMEOUT_FACTOR
+        } else {
+            network::TIMEOUT
+        }
     }
 
-    pub fn has_given_up(&self) -> bool {
-        self.watch.has_given_up()
+    /// Gives a URL or a camera its full time to answer the next read in.
+    pub fn restart_timeout(&self) {
+        if let Some(timeout) = self.read_timeout {
+            self.demuxer.interrupter().set_timeout(timeout);
+        }
+    }
+
+    /// Whether it has been stopped, or has been silent for too long.
+    pub fn is_interrupted(&self) -> bool {
+        self.demuxer.interrupter().is_interrupted()
     }
 
     pub fn is_rtp(&self) -> bool {
-        matches!(self.input.format().name(), "rtsp" | "sdp")
+        matches!(self.demuxer.format_name(), "rtsp" | "sdp")
     }
 
     pub fn is_playlist(&self) -> bool {
-        matches!(self.input.format().name(), "hls" | "dash")
-    }
-
-    /// Whether its packets are RTP's payloads, and not whole frames.
-    pub fn is_unparsed(&self) -> bool {
-        // SAFETY: the context is open.
-        unsafe { (*self.input.as_ptr()).flags & ffi::AVFMT_FLAG_NOPARSE != 0 }
+        matches!(self.demuxer.format_name(), "hls" | "dash")
     }
 
     /// Whether it is at a web address and has an end.
     pub fn is_remote_file(&self) -> bool {
-        // SAFETY: the context is open, and FFmpeg checks its I/O context for null.
-        let bytes = || unsafe { ffi::avio_size((*self.input.as_ptr()).pb) };
-        let length = if self.is_playlist() {
-            self.input.duration()
+        if !self.location.is_web() {
+            return false;
+        }
+        // A live playlist has a size too, which is that of the list.
+        if self.is_playlist() {
+            self.demuxer.duration().is_some()
         } else {
-            bytes()
-        };
-        matches!(self.location, Location::Url("http" | "https")) && length > 0
+            self.demuxer.has_size()
+        }
     }
 
-    /// The length that it states, or else its longest track's. Newer versions of FFmpeg give only the latter from headers.
+    /// The length that it states, or else that of its longest track.
+    ///
+    /// Newer versions of FFmpeg give only the latter unless the file is probed.
     pub fn duration(&self) -> Option<Time> {
-        let own = |stream: Stream<'_>| TimeBase::new(stream.time_base()).time(stream.duration());
-        let stated = [
-            Some(Time::from_ticks(self.input.duration(), 1, 1_000_000)),
-            self.input.streams().map(own).max(),
-        ];
-        stated
-            .into_iter()
-            .flatten()
-            .find(|&duration| duration > Time::ZERO)
+        let streams = self.demuxer.streams();
+        let longest_track = streams.filter_map(|stream| track_duration(&stream)).max();
+        self.demuxer.duration().or(longest_track)
     }
 
-    pub fn flags(&self) -> c_int {
-        // SAFETY: an open context has a format.
-        unsafe { (*(*self.input.as_ptr()).iformat).flags }
+    /// The stream of a track that this container is known to have had.
+    pub fn stream(&self, track: usize) -> Stream<'_> {
+        let stream = self.demuxer.stream(track);
+        stream.expect("demuxers never remove a track")
     }
 
-    /// The error that reading the file met, which demuxers may report as its end.
-    pub fn io_error(&self) -> Option<AvError> {
-        // SAFETY: the context is open, and its I/O context is null or valid.
-        let code = unsafe { (*self.input.as_ptr()).pb.as_ref() }?.error;
-        ffmpeg::check(code)
-            .err()
-            .filter(|&error| error != AvError::Eof)
+    pub fn tracks(&self) -> Vec<Track> {
+        let describe = |stream: Stream<'_>| Track {
+            kind: kind_of(&stream),
+            codec: stream.parameters().id().name().to_owned(),
+        };
+        self.demuxer.streams().map(describe).collect()
     }
 
-    fn tracks(&self, kind: media::Type) -> impl Iterator<Item = Stream<'_>> {
-        let art = |stream: &Stream<'_>| stream.disposition().contains(Disposition::ATTACHED_PIC);
-        self.input
-            .streams()
-            .filter(move |stream| stream.parameters().medium() == kind && !art(stream))
+    fn streams_of(&self, kind: TrackKind) -> impl Iterator<Item = Stream<'_>> {
+        let streams = self.demuxer.streams();
+        streams.filter(move |stream| kind_of(stream) == kind)
     }
 
-    /// The first track of a kind that is flagged as the default, else the first.
-    pub fn default_track(&self, kind: media::Type) -> Option<usize> {
-        let flagged = self
-            .tracks(kind)
-            .find(|stream| stream.disposition().contains(Disposition::DEFAULT));
-        flagged
-            .or_else(|| self.tracks(kind).next())
-            .map(|stream| stream.index())
+    /// The first track of a kind that is flagged as the default, or else the first of the kind.
+    pub fn default_track(&self, kind: TrackKind) -> Option<usize> {
+        let flagged = self.streams_of(kind).find(is_flagged_default);
+        let stream = flagged.or_else(|| self.streams_of(kind).next())?;
+        Some(stream.index())
     }
 
+    /// The video track that the source asks for, or else the default one.
     pub fn video_track(&self) -> Result<usize> {
-        let default = self.default_track(media::Type::Video);
-        let default =
-            default.ok_or_else(|| self.source.error("has no video track; name a video file"))?;
+        let name = || self.source.name();
+        let Some(default) = self.default_track(TrackKind::Video) else {
+            return Err(self.source.error("has no video track; name a video file"));
+        };
         let Some(wanted) = self.source.track else {
+            let reason = if is_flagged_default(&self.stream(default)) {
+                "it is flagged as the default"
+            } else {
+                "it is the first video track"
+            };
+            log::debug!("{}: reading track {default}, since {reason}", name());
             return Ok(default);
         };
-        if self
-            .tracks(media::Type::Video)
-            .any(|stream| stream.index() == wanted)
-        {
-            return Ok(wanted);
-        }
-        let tracks: Vec<_> = self
-            .tracks(media::Type::Video)
-            .map(|stream| stream.index().to_string())
-            .collect();
-        let cause = format!(
-            "has no video track {wanted}; its video tracks are: {}",
-            tracks.join(", ")
-        );
-        Err(Error::new(
-            ErrorKind::Usage,
-            self.source.error(cause).to_string(),
-        ))
-    }
 
-    /// The tags of a track, or of the file. They are read here because the wrapper takes them for UTF-8 unchecked.
-    pub fn tags(&self, track: Option<usize>) -> Vec<(String, String)> {
-        let (mut tags, mut entry) = (Vec::new(), ptr::null_mut());
-        // SAFETY: the context, its streams and their dictionaries are valid, and entries hold C strings.
-        unsafe {
-            let stream = track.and_then(|track| self.input.stream(track));
-            let dictionary = stream.map_or((*self.input.as_ptr()).metadata, |stream| {
-                (*stream.as_ptr()).metadata
-            });
-            loop {
-                entry =
-                    ffi::av_dict_get(dictionary, c"".as_ptr(), entry, ffi::AV_DICT_IGNORE_SUFFIX);
-                let Some(tag) = entry.as_ref() else {
-                    return tags;
-                };
-                tags.push((ffmpeg::text(tag.key), ffmpeg::text(tag.value)));
-            }
+        let videos = self.streams_of(TrackKind::Video);
+        let tracks: Vec<usize> = videos.map(|stream| stream.index()).collect();
+        if !tracks.contains(&wanted) {
+            let tracks: Vec<String> = tracks.iter().map(usize::to_string).collect();
+            let tracks = tracks.join(", ");
+            return Err(self.source.usage_error(format!(
+                "has no video track {wanted}; its video tracks are: {tracks}"
+            )));
         }
-    }
-
-    /// Spares the demuxer the other tracks.
-    pub fn keep_only(&mut self, track: usize) {
-        for index in (0..self.input.nb_streams() as usize).filter(|&index| index != track) {
-            if let Some(mut stream) = self.input.stream_mut(index) {
-                // SAFETY: the stream belongs to the context, which is borrowed mutably.
-                unsafe { (*stream.as_mut_ptr()).discard = ffi::AVDiscard::AVDISCARD_ALL };
-            }
-        }
+        log::debug!("{}: reading track {wanted}, as asked", name());
+        Ok(wanted)
     }
 }
 
-/// Whether FFmpeg's probing, which decodes a frame of every track, can be spared. An MP4 file's headers have all that
-/// it would find, except how far H.264 or HEVC frames are reordered if the file does not say that they are.
-fn headers_suffice(input: &format::context::Input) -> bool {
-    let states_order = |stream: Stream<'_>| {
-        // SAFETY: the stream and its parameters are valid.
-        let delay = unsafe { (*(*stream.as_ptr()).codecpar).video_delay };
-        delay > 0 && matches!(stream.parameters().id(), codec::Id::H264 | codec::Id::HEVC)
-    };
-    let mut videos = input
-        .streams()
-        .filter(|stream| stream.parameters().medium() == media::Type::Video);
-    input.format().name().starts_with("mov,") && videos.all(states_order)
+/// The length that a track states for itself.
+pub(super) fn track_duration(stream: &Stream<'_>) -> Option<Time> {
+    let duration = TimeBase::new(stream.time_base()).time(stream.duration());
+    (duration > Time::ZERO).then_some(duration)
 }
 
-/// Returns the options that the demuxer did not know, too.
-fn open_input(
-    source: &Source,
-    location: Location,
-    demuxer: Option<*const ffi::AVInputFormat>,
-    watch: &Arc<Watch>,
-) -> Result<(format::context::Input, Dictionary<'static>), AvError> {
-    let name = source.path.as_os_str().as_encoded_bytes();
-    let url = match location {
-        Location::Stdin => Ok(c"pipe:0".to_owned()),
-        Location::Camera => CString::new(name),
-        Location::Url(scheme) if scheme != "sdp" => {
-            CString::new([scheme.as_bytes(), &name[scheme.len()..]].concat())
-        }
-        _ => Ok(ffmpeg::file_url(&source.path)?),
-    };
-    if crate::redact(&source.path.to_string_lossy()) != source.path.to_string_lossy() {
-        ffmpeg::silence();
+fn kind_of(stream: &Stream<'_>) -> TrackKind {
+    let is_attached = stream.disposition().contains(Disposition::ATTACHED_PIC);
+    match stream.parameters().medium() {
+        media::Type::Video if is_attached => TrackKind::CoverArt,
+        media::Type::Video => TrackKind::Video,
+        media::Type::Audio => TrackKind::Audio,
+        media::Type::Subtitle => TrackKind::Subtitle,
+        _ => TrackKind::Data,
     }
-    let (url, options) = (
-        url.or(Err(AvError::InvalidData))?,
-        options(source, location),
-    );
-    // SAFETY: FFmpeg frees the context if opening fails; otherwise `Input` owns it. The dictionary is handed over and
-    // taken back. The watch outlives the context, since the container keeps it.
-    unsafe {
-        let mut context = ffi::avformat_alloc_context();
-        let opaque = Arc::as_ptr(watch).cast_mut().cast();
-        context.as_mut().ok_or(AvError::Bug)?.interrupt_callback = ffi::AVIOInterruptCB {
-            callback: Some(has_given_up),
-            opaque,
-        };
-        let mut options = options.disown();
-        let opened = ffi::avformat_open_input(
-            &mut context,
-            url.as_ptr(),
-            demuxer.unwrap_or(ptr::null()),
-            &mut options,
-        );
-        let unused = Dictionary::own(options);
-        ffmpeg::check(opened)?;
-        Ok((format::context::Input::wrap(context), unused))
-    }
+}
+
+fn is_flagged_default(stream: &Stream<'_>) -> bool {
+    stream.disposition().contains(Disposition::DEFAULT)
+}
+
+/// Whether it is H.264 or HEVC, which is also called H.265.
+fn is_h26x(stream: &Stream<'_>) -> bool {
+    matches!(stream.parameters().id(), codec::Id::H264 | codec::Id::HEVC)
 }

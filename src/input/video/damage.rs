@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::Time;
 
-/// Faults closer together than this are one stretch.
-const STRETCH: Time = Time::from_millis(1000);
-/// Stretches after this many are only counted.
+/// Faults that are at most this far apart belong to one stretch.
+const MAX_GAP_IN_STRETCH: Time = Time::from_millis(1000);
+/// Stretches after this many are counted without a warning.
 const MAX_WARNINGS: u64 = 3;
 
-/// The damaged stretches met in one input, readable from any thread.
+/// How many damaged stretches have been met in one input. It can be read from any thread.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct DamageCount(Arc<AtomicU64>);
 
@@ -18,35 +18,54 @@ impl DamageCount {
     pub fn get(&self) -> u64 {
         self.0.load(Ordering::Relaxed)
     }
+
+    /// Returns the new count.
+    fn increment(&self) -> u64 {
+        self.0.fetch_add(1, Ordering::Relaxed) + 1
+    }
 }
 
-pub(crate) struct Damage {
-    name: String,
-    pub count: DamageCount,
-    /// The latest fault. Going over earlier ground again, after a seek, counts nothing twice.
-    latest: Option<Time>,
+/// Groups one input's faults into stretches.
+pub(super) struct DamageLog {
+    input_name: String,
+    count: DamageCount,
+    /// Only faults after this one count, so that reading a part again counts nothing twice.
+    furthest_fault: Option<Time>,
 }
 
-impl Damage {
-    pub fn new(name: String) -> Self {
+impl DamageLog {
+    pub fn new(input_name: String) -> Self {
         Self {
-            name,
+            input_name,
             count: DamageCount::default(),
-            latest: None,
+            furthest_fault: None,
         }
     }
 
-    /// `time` counts from the input's first frame.
-    pub fn note(&mut self, time: Time) {
-        if self.latest.is_none_or(|latest| time - latest > STRETCH) {
-            let count = self.count.0.fetch_add(1, Ordering::Relaxed) + 1;
-            if count <= MAX_WARNINGS {
-                log::warn!(
-                    "{}: damaged near {time} (stretch {count}); what cannot be decoded is skipped",
-                    self.name
-                );
-            }
+    pub fn count(&self) -> DamageCount {
+        self.count.clone()
+    }
+
+    /// Records a fault at this time since the input's first frame.
+    pub fn record(&mut self, time: Time) {
+        let is_new_stretch = self
+            .furthest_fault
+            .is_none_or(|furthest| time - furthest > MAX_GAP_IN_STRETCH);
+        self.furthest_fault = self.furthest_fault.max(Some(time));
+        if !is_new_stretch {
+            return;
         }
-        self.latest = self.latest.max(Some(time));
+
+        let count = self.count.increment();
+        let level = if count <= MAX_WARNINGS {
+            log::Level::Warn
+        } else {
+            log::Level::Debug
+        };
+        log::log!(
+            level,
+            "{}: damaged near {time} (stretch {count}); what cannot be decoded is skipped",
+            self.input_name
+        );
     }
 }

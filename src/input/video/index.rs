@@ -1,218 +1,265 @@
-//! A track's frame stamps and keyframes, read from its packets as far as anyone has asked, without decoding.
+//! A track's frame stamps and keyframes, read from its packets without decoding.
+//!
+//! The index makes its own pass over the track, and reads only as far as anyone has asked.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::container::Container;
-use super::decoder::Scheme;
-use super::packets::{Mark, Packets};
+use ffmpeg_next::codec;
+
+use super::packet_source::PacketOpener;
+use super::packets::{PacketBookmark, Packets, TrackPacket};
+use super::stamping::StampRules;
 use crate::Result;
-use crate::input::Source;
-use crate::input::timing::Stamping;
+use crate::input::index::Totals;
 
-/// A packet that decoding can begin at.
+/// A long read lets go of the lock after this many packets, for those who need less of the track.
+const PACKETS_PER_LOCK: usize = 256;
+
+/// A place that decoding can begin at.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Key {
+pub(super) struct Keyframe {
+    /// The first stamp whose frame can be trusted after beginning here.
     pub stamp: i64,
-    pub mark: Mark,
-    /// Whether frames before it may be referred to after it.
-    open: bool,
+    /// The first packet to decode.
+    pub bookmark: PacketBookmark,
+    /// Whether frames that follow it may refer to frames before it.
+    is_open: bool,
 }
 
-struct Scan {
-    source: Source,
-    track: usize,
-    scheme: Scheme,
-    is_h264: bool,
-    origin: i64,
-    /// The frames that come out after the last packet, with no stamp of their own.
-    lag: usize,
-    /// Opened at first need, and closed at the end.
-    packets: Option<Packets>,
-    /// In order, from the first frame's.
-    stamps: Vec<i64>,
-    /// In file order. The first stands for the start of the track.
-    keys: Vec<Key>,
-    /// No stamp below this is still to come.
-    settled: i64,
-    last_duration: i64,
-    complete: bool,
+impl Keyframe {
+    pub fn is_track_start(self) -> bool {
+        self.bookmark.number == 0
+    }
 }
 
+/// How a track begins, as decoding its first frame has shown.
+#[derive(Clone, Copy)]
+pub(super) struct TrackStart {
+    pub first_packet: PacketBookmark,
+    pub first_stamp: i64,
+    /// How many packets a frame lags behind, where frames take their stamps from later packets.
+    /// That many frames come out after the last packet, with no stamp to take.
+    pub frame_lag: usize,
+}
+
+/// Clones share what has been read, and can be used on any thread.
 #[derive(Clone)]
-pub(crate) struct Index(Arc<Mutex<Scan>>);
+pub(crate) struct Index(Arc<Mutex<IndexState>>);
+
+struct IndexState {
+    opener: PacketOpener,
+    rules: StampRules,
+    is_h264: bool,
+    start: TrackStart,
+    /// Opened when it is first needed, and closed at the end of the track.
+    packets: Option<Packets>,
+    /// Each frame's stamp, in order.
+    stamps: Vec<i64>,
+    /// In the order of their packets. The first stands for the start of the track.
+    keyframes: Vec<Keyframe>,
+    /// No stamp below this one is still to come.
+    final_up_to: i64,
+    /// The duration that the last frame's packet states.
+    last_duration: i64,
+    is_complete: bool,
+}
 
 impl Index {
-    pub(crate) fn new(
-        packets: &Packets,
-        scheme: Scheme,
-        start: Mark,
-        origin: i64,
-        lag: usize,
-    ) -> Self {
-        Self(Arc::new(Mutex::new(Scan {
-            source: packets.container.source.clone(),
-            track: packets.track,
-            is_h264: packets.codec == ffmpeg_next::codec::Id::H264,
-            scheme,
-            origin,
-            lag,
+    /// An index of the same track as `packets`. Nothing is read yet.
+    pub(super) fn new(packets: &Packets, rules: StampRules, start: TrackStart) -> Self {
+        let track_start = Keyframe {
+            stamp: i64::MIN,
+            bookmark: start.first_packet,
+            is_open: false,
+        };
+        let state = IndexState {
+            opener: packets.opener().clone(),
+            rules,
+            is_h264: packets.codec() == codec::Id::H264,
+            start,
             packets: None,
             stamps: Vec::new(),
-            keys: vec![Key {
-                stamp: i64::MIN,
-                mark: start,
-                open: false,
-            }],
-            settled: i64::MIN,
+            keyframes: vec![track_start],
+            final_up_to: i64::MIN,
             last_duration: 0,
-            complete: false,
-        })))
+            is_complete: false,
+        };
+        Self(Arc::new(Mutex::new(state)))
     }
 
-    /// Reads on until the frames up to `stamp` and the one after are known.
-    fn past(&self, stamp: i64) -> Result<MutexGuard<'_, Scan>> {
+    fn lock(&self) -> MutexGuard<'_, IndexState> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Reads on until the frames up to `stamp`, and the one after, are known.
+    fn read_past(&self, stamp: i64) -> Result<MutexGuard<'_, IndexState>> {
         loop {
-            let mut scan = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            for _ in 0..256 {
-                if scan.complete || scan.after(stamp).is_some_and(|next| next <= scan.settled) {
-                    return Ok(scan);
+            let mut state = self.lock();
+            for _ in 0..PACKETS_PER_LOCK {
+                if state.is_known_past(stamp) {
+                    return Ok(state);
                 }
-                scan.step()?;
+                state.read_packet()?;
             }
-            // A long scan lets in those who need less of it.
-            drop(scan);
+            drop(state);
             std::thread::yield_now();
         }
     }
 
     /// The number of the frame with this stamp.
-    pub(crate) fn rank(&self, stamp: i64) -> Result<u64> {
-        Ok(self
-            .past(stamp)?
-            .stamps
-            .partition_point(|&other| other < stamp) as u64)
+    pub(super) fn number_of(&self, stamp: i64) -> Result<u64> {
+        let state = self.read_past(stamp)?;
+        let earlier_frames = state.stamps.partition_point(|&other| other < stamp);
+        Ok(earlier_frames as u64)
     }
 
+    /// The stamp of the last frame at or before `stamp`.
     pub fn at_or_before(&self, stamp: i64) -> Result<Option<i64>> {
-        let scan = self.past(stamp)?;
-        Ok(
-            scan.stamps[..scan.stamps.partition_point(|&other| other <= stamp)]
-                .last()
-                .copied(),
-        )
+        let state = self.read_past(stamp)?;
+        let number = state.frames_up_to(stamp).checked_sub(1);
+        Ok(number.map(|number| state.stamps[number]))
     }
 
-    /// The stamp of a frame that the index has been read past.
+    /// The stamp of a frame that the index has been read past, and `i64::MAX` for any other.
     pub fn stamp_of(&self, number: usize) -> i64 {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .stamps
-            .get(number)
-            .copied()
-            .unwrap_or(i64::MAX)
+        self.lock().stamps.get(number).copied().unwrap_or(i64::MAX)
     }
 
-    /// Whether its stamps are those of frames, one each.
+    /// Whether its stamps are those of frames, one each. They may be those of fields instead.
     pub fn lists_frames(&self) -> bool {
-        !self
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .scheme
-            .counted
+        !self.lock().rules.counts_frames
     }
 
-    /// Every frame's stamp, read as far as it is taken.
+    /// Every frame's stamp. The track is read only as far as they are taken.
     pub fn stamps(self) -> impl Iterator<Item = Result<i64>> {
-        let mut last = i64::MIN;
-        (0..).map_while(move |n| {
-            self.past(last)
-                .map(|scan| scan.stamps.get(n).copied().inspect(|&it| last = it))
-                .transpose()
+        let mut previous = i64::MIN;
+        (0..).map_while(move |number| match self.read_past(previous) {
+            Ok(state) => {
+                previous = *state.stamps.get(number)?;
+                Some(Ok(previous))
+            }
+            Err(error) => Some(Err(error)),
         })
     }
 
-    /// The last keyframe at or before `stamp`, or one that many keyframes earlier, down to the start of the track.
-    pub(crate) fn key(&self, stamp: i64, earlier: usize) -> Result<Key> {
-        let scan = self.past(stamp)?;
-        let last = scan
-            .keys
+    /// The last keyframe at or before `stamp`, or the one that is `steps_back` before that.
+    ///
+    /// Where there are not that many, it is the start of the track.
+    pub(super) fn keyframe(&self, stamp: i64, steps_back: usize) -> Result<Keyframe> {
+        let state = self.read_past(stamp)?;
+        let keyframes = &state.keyframes;
+        let nearest = keyframes
             .iter()
-            .rposition(|key| key.stamp <= stamp)
-            .unwrap_or(0);
-        let chosen = last.saturating_sub(earlier);
-        // FFmpeg can lose a frame soon after beginning H.264 at an open keyframe, so it gets a run-up from the one before.
-        let run_up = usize::from(scan.is_h264 && scan.keys[chosen].open);
-        Ok(Key {
-            mark: scan.keys[chosen.saturating_sub(run_up)].mark,
-            ..scan.keys[chosen]
-        })
+            .rposition(|keyframe| keyframe.stamp <= stamp);
+        let chosen = nearest.unwrap_or(0).saturating_sub(steps_back);
+
+        let mut keyframe = keyframes[chosen];
+        // FFmpeg can lose a frame soon after beginning H.264 at an open keyframe, so decoding
+        // begins at the one before.
+        if state.is_h264 && keyframe.is_open {
+            keyframe.bookmark = keyframes[chosen.saturating_sub(1)].bookmark;
+        }
+        Ok(keyframe)
     }
 
-    /// The number of frames, the last one's stamp, and the stamp at which that one stops showing.
-    pub fn extent(&self) -> Result<(u64, i64, i64)> {
-        let scan = self.past(i64::MAX)?;
-        let last = scan.stamps.last().copied().unwrap_or(scan.origin);
-        Ok((
-            scan.stamps.len() as u64,
-            last,
-            last.saturating_add(scan.last_duration.max(scan.scheme.step)),
-        ))
+    /// Reads to the end of the track.
+    pub fn extent(&self) -> Result<Totals> {
+        let state = self.read_past(i64::MAX)?;
+        let last_stamp = *state.stamps.last().unwrap_or(&state.start.first_stamp);
+        let duration = state.last_duration.max(state.rules.frame_ticks);
+        Ok(Totals {
+            frames: state.stamps.len() as u64,
+            last_stamp,
+            end_stamp: last_stamp.saturating_add(duration),
+        })
     }
 }
 
-impl Scan {
-    fn after(&self, stamp: i64) -> Option<i64> {
-        self.stamps
-            .get(self.stamps.partition_point(|&other| other <= stamp))
-            .copied()
+impl IndexState {
+    /// How many of the known frames are at or before `stamp`.
+    fn frames_up_to(&self, stamp: i64) -> usize {
+        self.stamps.partition_point(|&other| other <= stamp)
     }
 
-    fn step(&mut self) -> Result<()> {
+    fn is_known_past(&self, stamp: i64) -> bool {
+        if self.is_complete {
+            return true;
+        }
+        let next = self.stamps.get(self.frames_up_to(stamp));
+        next.is_some_and(|&next| next <= self.final_up_to)
+    }
+
+    fn read_packet(&mut self) -> Result<()> {
         let packets = match &mut self.packets {
             Some(packets) => packets,
-            None => self
-                .packets
-                .insert(Packets::new(Container::open(&self.source)?, self.track)?),
-        };
-        let Some(marked) = packets.next()? else {
-            for _ in 0..self.lag {
-                self.stamps.push(
-                    self.stamps
-                        .last()
-                        .map_or(self.origin, |last| last.saturating_add(self.scheme.step)),
-                );
-                self.last_duration = 0;
+            None => {
+                log::debug!("{}: reading its index", self.opener.source.name());
+                self.packets.insert(Packets::open(&self.opener)?)
             }
-            (self.packets, self.complete) = (None, true);
+        };
+        let Some(next) = packets.next()? else {
+            self.finish();
             return Ok(());
         };
-        let Some(stamp) = self.scheme.stamping.stamp(&marked.packet) else {
-            return Ok(());
-        };
-        if marked.packet.is_key() && marked.mark.ordinal > 0 && !self.scheme.counted {
-            self.keys.push(Key {
-                stamp,
-                mark: marked.mark,
-                open: self.scheme.stamping != Stamping::Presentation,
-            });
-        } else if let Some(key) = self.keys.last_mut() {
-            key.open |= stamp < key.stamp;
-        }
-        if marked.shown && stamp >= self.origin {
-            let place = self.stamps.partition_point(|&other| other <= stamp);
-            if place == self.stamps.len() {
-                self.last_duration = marked.packet.duration();
+
+        if let Some(stamp) = self.rules.stamping.stamp(&next.packet) {
+            self.update_keyframes(&next, stamp);
+            if next.is_shown && stamp >= self.start.first_stamp {
+                self.add_frame(&next, stamp);
             }
-            self.stamps.insert(place, stamp);
-            let own = self.scheme.stamping == Stamping::Presentation;
-            self.settled = if own {
-                marked.packet.dts().unwrap_or(self.settled)
-            } else {
-                stamp
-            };
         }
         Ok(())
+    }
+
+    fn update_keyframes(&mut self, next: &TrackPacket, stamp: i64) {
+        // The first packet is listed from the outset, and frames that are counted can only be
+        // decoded from there.
+        if next.packet.is_key() && next.bookmark.number > 0 && !self.rules.counts_frames {
+            self.keyframes.push(Keyframe {
+                stamp,
+                bookmark: next.bookmark,
+                // Without true stamps the test below cannot tell, so the worse case is assumed.
+                is_open: !self.rules.has_own_stamps(),
+            });
+        } else if let Some(keyframe) = self.keyframes.last_mut() {
+            // A frame that is stored after a keyframe and shown before it may refer further back.
+            keyframe.is_open |= stamp < keyframe.stamp;
+        }
+    }
+
+    fn add_frame(&mut self, next: &TrackPacket, stamp: i64) {
+        let number = self.frames_up_to(stamp);
+        if number == self.stamps.len() {
+            self.last_duration = next.packet.duration();
+        }
+        self.stamps.insert(number, stamp);
+
+        if !self.rules.has_own_stamps() {
+            // These stamps come in order.
+            self.final_up_to = stamp;
+        } else if let Some(dts) = next.packet.dts() {
+            // No frame is shown before it is decoded, and later packets are decoded later.
+            self.final_up_to = dts;
+        }
+    }
+
+    /// Adds the frames that come out after the last packet, at the usual rate.
+    fn finish(&mut self) {
+        for _ in 0..self.start.frame_lag {
+            let stamp = match self.stamps.last() {
+                Some(last) => last.saturating_add(self.rules.frame_ticks),
+                None => self.start.first_stamp,
+            };
+            self.stamps.push(stamp);
+            self.last_duration = 0;
+        }
+        self.packets = None;
+        self.is_complete = true;
+        log::debug!(
+            "{}: its index is complete, with {} frames and {} places to begin decoding",
+            self.opener.source.name(),
+            self.stamps.len(),
+            self.keyframes.len()
+        );
     }
 }

@@ -155,11 +155,6 @@ impl StampIndex for super::Index {
     }
 
     fn totals(&self) -> Result<Totals> {
-        let (frames, last_stamp, end_stamp) = self.extent()?;
-        Ok(Totals {
-            frames,
-            last_stamp,
-            end_stamp,
-        })
+        self.extent()
     }
 }

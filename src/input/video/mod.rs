@@ -1,18 +1,37 @@
 //! Video files, numbered images and pipes.
 //!
+//! From the bottom up:
+//!
+//! - A [`PacketSource`](packet_source::PacketSource) gives one track's packets. A container that
+//!   FFmpeg demuxes is one.
+//! - [`Packets`](packets::Packets) repairs their timestamps, and can go back to any of them.
+//! - The [`Decoder`](decoder::Decoder) makes numbered frames of them.
+//! - The [`Index`] reads the same packets a second time, without decoding, to list the frames.
+//! - The [`Reader`] uses both to give frames in order from any point.
+//!
 //! Timestamps here are *stamps*: ticks of the track's own time base. The session places them on
 //! the timeline.
 
+mod clock_repair;
 pub(crate) mod container;
+pub(crate) mod container_track;
+pub(crate) mod converter;
 mod damage;
-pub(crate) mod decoder;
+mod decoder;
+mod demuxer_setup;
+pub(crate) mod description;
 mod index;
 mod kind;
 pub(crate) mod network;
+mod numbering;
+mod opening;
+pub(crate) mod packet_source;
 pub(crate) mod packets;
-pub(crate) mod pixels;
 mod reader;
 mod side_times;
+mod stamping;
+#[cfg(test)]
+mod tests;
 mod truncation;
 
 pub(crate) use damage::DamageCount;

@@ -1,22 +1,26 @@
 //! What FFmpeg has to be told about URLs and cameras, and what its errors mean there.
 
+use std::error::Error as _;
+use std::io;
 use std::path::Path;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use ffmpeg_next::Dictionary;
 
+use crate::Error;
 use crate::choice::named_choices;
-use crate::ffmpeg::{AvError, ffi};
+use crate::ffmpeg::AvError;
+use crate::input::Source;
 
 const SCHEMES: [&str; 10] = [
     "rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp", "rtp", "tcp", "http", "https",
 ];
 /// What a stream may go on to open. Local files are not among them.
-pub(crate) const PROTOCOLS: &str =
-    "rtmp,rtmps,srt,udp,rtp,srtp,tcp,tls,http,https,httpproxy,crypto,data";
-/// A source that says nothing for this long is given up, and called again.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
+const PROTOCOLS: &str = "rtmp,rtmps,srt,udp,rtp,srtp,tcp,tls,http,https,httpproxy,crypto,data";
+/// A keyframe comes as one burst, which a socket's usual buffer cannot hold.
+const SOCKET_BUFFER_BYTES: usize = 4 << 20;
+/// A source that sends nothing for this long counts as lost.
+pub(super) const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How RTSP's packets travel.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -45,88 +49,96 @@ pub(crate) fn scheme(path: &Path) -> Option<&'static str> {
         .find(|known| known.eq_ignore_ascii_case(scheme))
 }
 
-/// Whether a URL's password may go on past a character that ends the host's name, so that a part of it would be
-/// looked up as the host.
-pub(crate) fn has_unclear_host(url: &str) -> bool {
-    let rest = url.split_once("://").map_or("", |(_, rest)| rest);
-    let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
-    let is_port = |text: &str| text.parse::<u16>().is_ok();
-    path.contains('@')
-        && !authority.starts_with('[')
-        && authority
-            .split_once(':')
-            .is_some_and(|(_, it)| !is_port(it))
-}
-
-pub(crate) fn set_options(options: &mut Dictionary<'_>, scheme: &str, transport: RtspTransport) {
-    let own: &[_] = match (scheme, transport) {
-        ("rtsp" | "rtsps", RtspTransport::Tcp) => &[("rtsp_transport", "tcp")],
-        ("rtsp" | "rtsps", RtspTransport::Udp) => &[("rtsp_transport", "udp")],
-        ("rtsp" | "rtsps", _) => &[("rtsp_flags", "prefer_tcp")],
-        ("udp", _) => &[("overrun_nonfatal", "1")],
-        ("https", _) => &[("tls_verify", "1")],
-        _ => &[],
+/// Whether a URL seems to have a password with a `/`, `?` or `#` in it.
+///
+/// FFmpeg would end the host at that character. It would take `rtsp://admin:pass/word@camera` for
+/// the host `admin`, and send the rest there.
+pub(super) fn has_unclear_host(url: &str) -> bool {
+    let Some((_, after_scheme)) = url.split_once("://") else {
+        return false;
     };
-    own.iter()
-        .for_each(|(name, value)| options.set(name, value));
-    if matches!(scheme, "rtsp" | "rtsps" | "udp" | "rtp" | "sdp") {
-        // A keyframe comes as one burst, which the usual socket buffer cannot hold.
-        options.set("buffer_size", "4194304");
+    let Some((authority, path)) = after_scheme.split_once(['/', '?', '#']) else {
+        return false;
+    };
+    let is_ipv6_address = authority.starts_with('[');
+    if !path.contains('@') || is_ipv6_address {
+        return false;
     }
-    // With other tracks, FFmpeg would move the video's timestamps at the first sender report.
-    if matches!(scheme, "rtsp" | "rtsps") {
-        options.set("allowed_media_types", "video");
+    match authority.split_once(':') {
+        Some((_, port)) => port.parse::<u16>().is_err(),
+        None => false,
     }
 }
 
-/// The demuxer for cameras. Its library brings dozens of others with it, so it is loaded only when it is needed.
-pub(crate) fn v4l2() -> Option<*const ffi::AVInputFormat> {
-    static LIBRARY: LazyLock<Option<libloading::Library>> = LazyLock::new(|| {
-        // SAFETY: FFmpeg's device library has the version of its format library, and this function takes nothing.
-        unsafe {
-            let library = libloading::Library::new(format!(
-                "libavdevice.so.{}",
-                ffi::avformat_version() >> 16
-            ))
-            .ok()?;
-            library
-                .get::<unsafe extern "C" fn()>(b"avdevice_register_all")
-                .ok()?();
-            Some(library)
-        }
-    });
-    // SAFETY: a lookup in a static table.
-    LIBRARY
-        .as_ref()
-        .map(|_| unsafe { ffi::av_find_input_format(c"v4l2".as_ptr()) })
-        .filter(|format| !format.is_null())
-}
+/// Adds the options that FFmpeg needs for a URL with this scheme.
+pub(super) fn set_options(options: &mut Dictionary<'_>, scheme: &str, transport: RtspTransport) {
+    if scheme == "sdp" {
+        // The description of the stream is itself a local file.
+        options.set("protocol_whitelist", &format!("file,{PROTOCOLS}"));
+    } else {
+        options.set("protocol_whitelist", PROTOCOLS);
+    }
 
-pub(crate) const LOGIN_REFUSED: &str = "the user name or password was refused";
-
-/// Why a source cannot be had, in few enough words for its tile.
-pub(crate) fn explain(error: AvError) -> String {
-    let AvError::Other { errno } = error else {
-        return match error {
-            AvError::HttpUnauthorized | AvError::HttpForbidden => LOGIN_REFUSED.to_owned(),
-            AvError::HttpNotFound => "the server has no such stream; check the path".to_owned(),
-            AvError::Exit => format!("nothing came for {} seconds", PATIENCE.as_secs()),
-            AvError::Eof => "the stream ended".to_owned(),
-            AvError::InvalidData => "what it sent is not video that FFmpeg can read".to_owned(),
-            AvError::ProtocolNotFound => {
-                "this FFmpeg lacks the protocol; install a build that has it".to_owned()
+    match scheme {
+        "rtsp" | "rtsps" => {
+            match transport {
+                RtspTransport::Auto => options.set("rtsp_flags", "prefer_tcp"),
+                RtspTransport::Tcp => options.set("rtsp_transport", "tcp"),
+                RtspTransport::Udp => options.set("rtsp_transport", "udp"),
             }
-            error => error.to_string(),
-        };
-    };
-    match std::io::Error::from_raw_os_error(errno).kind() {
-        std::io::ErrorKind::ConnectionRefused => {
-            "the connection was refused; check the address and port".to_owned()
+            // With other tracks, FFmpeg would move the video's timestamps at the first sender
+            // report.
+            options.set("allowed_media_types", "video");
         }
-        std::io::ErrorKind::NotFound => "no such device; check that it is plugged in".to_owned(),
-        std::io::ErrorKind::PermissionDenied => {
-            "permission denied; a camera may need the video group".to_owned()
-        }
-        _ => format!("the connection failed ({error}); check the address"),
+        // Falling behind loses packets, and does not end the stream.
+        "udp" => options.set("overrun_nonfatal", "1"),
+        // FFmpeg checks no certificate unless it is told to.
+        "https" => options.set("tls_verify", "1"),
+        _ => {}
     }
+
+    let may_use_udp = matches!(scheme, "rtsp" | "rtsps" | "udp" | "rtp" | "sdp");
+    if may_use_udp {
+        options.set("buffer_size", &SOCKET_BUFFER_BYTES.to_string());
+    }
+}
+
+/// The error for a URL or a camera that cannot be opened or read.
+pub(crate) fn error(source: &Source, cause: AvError) -> Error {
+    source.error(explain(cause)).with_source(cause)
+}
+
+/// Whether an error that [`error`] has made is a server's refusal of the user name or password.
+pub(crate) fn is_login_refusal(error: &Error) -> bool {
+    let cause = error.source().and_then(|cause| cause.downcast_ref());
+    matches!(
+        cause,
+        Some(AvError::HttpUnauthorized | AvError::HttpForbidden)
+    )
+}
+
+/// What an error means for a URL or a camera, in few enough words to be shown in its tile.
+fn explain(error: AvError) -> String {
+    let explanation = match error {
+        AvError::HttpUnauthorized | AvError::HttpForbidden => {
+            "the user name or password was refused"
+        }
+        AvError::HttpNotFound => "the server has no such stream; check the path",
+        AvError::Exit => return format!("nothing came for {} seconds", TIMEOUT.as_secs()),
+        AvError::Eof => "the stream ended",
+        AvError::InvalidData => "what it sent is not video that FFmpeg can read",
+        AvError::ProtocolNotFound => "this FFmpeg lacks the protocol; install a build that has it",
+        AvError::Other { errno } => match io::Error::from_raw_os_error(errno).kind() {
+            io::ErrorKind::ConnectionRefused => {
+                "the connection was refused; check the address and port"
+            }
+            io::ErrorKind::NotFound => "no such device; check that it is plugged in",
+            io::ErrorKind::PermissionDenied => {
+                "permission denied; a camera may need the video group"
+            }
+            _ => return format!("the connection failed ({error}); check the address"),
+        },
+        _ => return error.to_string(),
+    };
+    explanation.to_owned()
 }

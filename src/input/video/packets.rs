@@ -1,284 +1,302 @@
-//! One track's packets, on a clock that never jumps back, from any packet seen before.
+//! One track's packets, on a clock that never jumps back, from any packet that has been seen.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 
-use ffmpeg_next::{Packet, Stream, codec};
+use ffmpeg_next::{Packet, codec, decoder, packet};
 
-use super::container::Container;
-use crate::ffmpeg::{self, AvError, ffi};
-use crate::input::TimeBase;
-use crate::{Result, Time};
+use super::clock_repair::{self, ClockRepair};
+use super::description::TrackDescription;
+use super::packet_source::{InputSummary, PacketOpener, PacketSource, SeekPosition, SourcePacket};
+use crate::Result;
+use crate::ffmpeg::fields;
+use crate::ffmpeg::hardware::Hardware;
+use crate::input::{Source, TimeBase};
 
-/// In containers whose clock may restart, a step outside these is a restart, and neither a slip nor a gap.
-const STEPS: [Time; 2] = [Time::from_millis(-200), Time::from_millis(60_000)];
-/// Reading gives up after this many failures in a row.
-const MAX_FAILURES: u32 = 1000;
+/// It takes two packets to tell a still picture from a video, however large they are.
+const MIN_PACKETS_AHEAD: usize = 2;
+/// The bit of a VP8 frame's first byte that is clear if the frame is only there for reference.
+const VP8_SHOW_FRAME: u8 = 0x10;
 
-/// Mends a track's timestamps as its packets go by.
-#[derive(Debug, Clone, Copy, Default)]
-struct Clock {
-    shift: i64,
-    last_dts: Option<i64>,
-    highest_pts: Option<i64>,
-    step: i64,
+/// What it takes to find a packet again, and to read on from it as if from the start.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct PacketBookmark {
+    /// How many packets of the track come before it.
+    pub number: u64,
+    /// Its position in the file, which is negative if that is unknown.
+    byte: i64,
+    size: usize,
+    /// Its stamps before any repair.
+    pts: Option<i64>,
+    dts: Option<i64>,
+    /// The state of that repair just before it.
+    clock: ClockRepair,
 }
 
-impl Clock {
-    fn mend(&mut self, packet: &mut Packet, steps: Option<[i64; 2]>) {
-        let step = self.step.max(1);
-        if let (Some([back, ahead]), Some(last), Some(dts)) = (steps, self.last_dts, packet.dts()) {
-            let leap = dts.saturating_add(self.shift).saturating_sub(last);
-            if !(back..=ahead).contains(&leap) {
-                let shown = self
-                    .highest_pts
-                    .filter(|&highest| highest >= last)
-                    .zip(packet.pts());
-                let (before, now) = shown.unwrap_or((last, dts));
-                self.shift = before.saturating_add(step).saturating_sub(now);
-            }
-        }
-        let [pts, mut dts] =
-            [packet.pts(), packet.dts()].map(|stamp| Some(stamp?.saturating_add(self.shift)));
-        if pts.is_none() && dts.is_none() {
-            dts = Some(self.last_dts.map_or(0, |last| last.saturating_add(step)));
-        }
-        packet.set_pts(pts);
-        packet.set_dts(dts);
-        if packet.duration() > 0 {
-            self.step = packet.duration();
-        } else if let Some((dts, last)) = dts.zip(self.last_dts) {
-            self.step = dts.saturating_sub(last);
-        }
-        (self.last_dts, self.highest_pts) = (dts.or(self.last_dts), pts.max(self.highest_pts));
+impl PacketBookmark {
+    /// Whether this packet, fresh from its source, is the one that was bookmarked.
+    fn matches(&self, packet: &Packet) -> bool {
+        // After a seek a demuxer may work out another decoding stamp than before, so that counts
+        // only where there is no other stamp.
+        packet.position() as i64 == self.byte
+            && packet.size() == self.size
+            && packet.pts() == self.pts
+            && (self.pts.is_some() || packet.dts() == self.dts)
     }
 }
 
-/// What it takes to find a packet again.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Mark {
-    /// The packets before it in its track.
-    pub ordinal: u64,
-    position: i64,
-    size: usize,
-    /// As the demuxer gave them.
-    pts: Option<i64>,
-    dts: Option<i64>,
-    clock: Clock,
-}
-
-#[derive(Clone)]
-pub(crate) struct Marked {
+/// A packet whose stamps have been repaired.
+pub(crate) struct TrackPacket {
     pub packet: Packet,
-    pub mark: Mark,
-    /// The demuxer skipped or flagged something since the packet before.
-    pub damaged: bool,
-    /// False for one that is decoded only for the sake of others, as before the start of an edit list.
-    pub shown: bool,
+    pub bookmark: PacketBookmark,
+    /// Whether it is flagged as corrupt, or something was skipped since the packet before.
+    pub is_damaged: bool,
+    /// False if it is decoded only for the sake of others, as before the start of an edit list.
+    pub is_shown: bool,
 }
 
 pub(crate) struct Packets {
-    pub container: Container,
-    pub track: usize,
-    pub base: TimeBase,
-    pub codec: codec::Id,
-    /// Read and not yet handed out.
-    pub ahead: VecDeque<Marked>,
-    clock: Clock,
-    ordinal: u64,
-    /// Whether the demuxer has once failed to find a packet.
-    seeks_astray: bool,
+    opener: PacketOpener,
+    packet_source: Box<dyn PacketSource>,
+    time_base: TimeBase,
+    codec: codec::Id,
+    /// The steps between packets that are no restart, if the clock can restart at all.
+    continuous_steps: Option<RangeInclusive<i64>>,
+    clock: ClockRepair,
+    /// The packets that have been read and not yet handed out.
+    ahead: VecDeque<TrackPacket>,
+    /// The number of the next packet to be read from the source.
+    next_number: u64,
+    /// Whether the source has once failed to seek to a packet.
+    has_missed_seek: bool,
 }
 
 impl Packets {
-    pub fn new(mut container: Container, track: usize) -> Result<Self> {
-        container.keep_only(track);
-        let stream = container
-            .input
-            .stream(track)
-            .ok_or_else(|| container.source.error("changed while being read"))?;
-        let (base, codec) = (TimeBase::new(stream.time_base()), stream.parameters().id());
+    /// Begins at the start of the track.
+    pub fn open(opener: &PacketOpener) -> Result<Self> {
+        let packet_source = opener.open()?;
+        let description = packet_source.description();
+        let time_base = TimeBase::new(description.time_base);
+        let continuous_steps = packet_source
+            .clock_may_restart()
+            .then(|| clock_repair::continuous_steps(time_base));
         Ok(Self {
-            container,
-            track,
-            base,
+            opener: opener.clone(),
+            packet_source,
+            time_base,
+            codec: description.parameters.id(),
+            continuous_steps,
+            clock: ClockRepair::default(),
             ahead: VecDeque::new(),
-            clock: Clock::default(),
-            ordinal: 0,
-            codec,
-            seeks_astray: false,
+            next_number: 0,
+            has_missed_seek: false,
         })
     }
 
-    pub fn stream(&self) -> Stream<'_> {
-        self.container
-            .input
-            .stream(self.track)
-            .expect("demuxers never remove a track")
+    pub fn opener(&self) -> &PacketOpener {
+        &self.opener
     }
 
-    pub fn next(&mut self) -> Result<Option<Marked>> {
-        self.ahead
-            .pop_front()
-            .map_or_else(|| self.read(), |marked| Ok(Some(marked)))
+    pub fn source(&self) -> &Source {
+        &self.opener.source
     }
 
-    /// Reads ahead up to this many packets or bytes. Returns whether that is the whole track.
-    pub fn look_ahead(&mut self, packets: usize, bytes: usize) -> Result<bool> {
-        let held =
-            |ahead: &VecDeque<Marked>| ahead.iter().map(|marked| marked.mark.size).sum::<usize>();
-        while self.ahead.len() < 2 || (self.ahead.len() < packets && held(&self.ahead) < bytes) {
-            let Some(marked) = self.read()? else {
+    pub fn time_base(&self) -> TimeBase {
+        self.time_base
+    }
+
+    pub fn codec(&self) -> codec::Id {
+        self.codec
+    }
+
+    pub fn clock_may_restart(&self) -> bool {
+        self.continuous_steps.is_some()
+    }
+
+    pub fn summary(&self) -> InputSummary {
+        self.packet_source.summary()
+    }
+
+    pub fn description(&self) -> TrackDescription {
+        let mut description = self.packet_source.description();
+        // That a track has alpha shows only in its packets.
+        if let Some(first) = self.ahead.front() {
+            let mut side_data = first.packet.side_data();
+            description.has_side_alpha |= side_data
+                .any(|data| data.kind() == packet::side_data::Type::MatroskaBlockAdditional);
+        }
+        description
+    }
+
+    /// Opens a decoder for these packets that uses `hardware`, or else this many threads.
+    pub fn open_decoder(
+        &self,
+        threads: usize,
+        hardware: Option<&Hardware>,
+    ) -> Result<decoder::Opened> {
+        self.description()
+            .open_decoder(self.source(), threads, hardware)
+    }
+
+    pub fn next(&mut self) -> Result<Option<TrackPacket>> {
+        match self.ahead.pop_front() {
+            Some(packet) => Ok(Some(packet)),
+            None => self.read(),
+        }
+    }
+
+    /// Reads ahead until either limit is reached. Returns whether the track ended before that.
+    pub fn read_ahead(&mut self, max_packets: usize, max_bytes: usize) -> Result<bool> {
+        let mut bytes: usize = self.ahead.iter().map(|ahead| ahead.packet.size()).sum();
+        loop {
+            let is_full = self.ahead.len() >= max_packets || bytes >= max_bytes;
+            if is_full && self.ahead.len() >= MIN_PACKETS_AHEAD {
+                return Ok(false);
+            }
+            let Some(next) = self.read()? else {
                 return Ok(true);
             };
-            self.ahead.push_back(marked);
+            bytes += next.packet.size();
+            self.ahead.push_back(next);
+        }
+    }
+
+    /// The packets that have been read ahead, which [`next`](Self::next) will give first.
+    pub fn ahead(&self) -> &VecDeque<TrackPacket> {
+        &self.ahead
+    }
+
+    fn read(&mut self) -> Result<Option<TrackPacket>> {
+        let Some(read) = self.packet_source.read()? else {
+            return Ok(None);
+        };
+        let mut packet = self.admit(read.packet);
+        packet.is_damaged = read.follows_damage || packet.packet.is_corrupt();
+        Ok(Some(packet))
+    }
+
+    /// Numbers the source's next packet and repairs its stamps.
+    fn admit(&mut self, mut packet: Packet) -> TrackPacket {
+        let bookmark = PacketBookmark {
+            number: self.next_number,
+            byte: packet.position() as i64,
+            size: packet.size(),
+            pts: packet.pts(),
+            dts: packet.dts(),
+            clock: self.clock,
+        };
+        self.next_number += 1;
+
+        if let Some(continuous) = &self.continuous_steps
+            && self.clock.follow_restart(&packet, continuous)
+        {
+            log::debug!(
+                "{}: its clock restarts at packet {}, which is joined to those before",
+                self.source().name(),
+                bookmark.number
+            );
+        }
+        self.clock.apply(&mut packet);
+
+        let is_shown = !fields::is_discarded(&packet) && !self.is_hidden_vp8(&packet);
+        TrackPacket {
+            packet,
+            bookmark,
+            is_damaged: false,
+            is_shown,
+        }
+    }
+
+    fn is_hidden_vp8(&self, packet: &Packet) -> bool {
+        if self.codec != codec::Id::VP8 {
+            return false;
+        }
+        let first_byte = packet.data().and_then(|data| data.first());
+        first_byte.is_some_and(|byte| byte & VP8_SHOW_FRAME == 0)
+    }
+
+    /// Whether the bookmarked packet is still to be handed out.
+    pub fn is_before(&self, bookmark: PacketBookmark) -> bool {
+        let handed_out = self.next_number - self.ahead.len() as u64;
+        handed_out <= bookmark.number
+    }
+
+    /// Makes the bookmarked packet the next.
+    ///
+    /// The source's seeking is trusted only when it finds that very packet. Otherwise the track is
+    /// read again from its start, which is slow but needs no decoding.
+    pub fn go_to(&mut self, bookmark: PacketBookmark) -> Result<()> {
+        let needs_no_reading = bookmark.number <= self.next_number;
+        if self.is_before(bookmark) && (needs_no_reading || self.has_missed_seek) {
+            return self.read_on_to(bookmark);
+        }
+        if self.seek_exactly(bookmark)? {
+            return Ok(());
+        }
+
+        log::debug!(
+            "{}: seeking did not find packet {}, so it is read again from its start",
+            self.source().name(),
+            bookmark.number
+        );
+        self.reopen()?;
+        self.has_missed_seek = true;
+        self.read_on_to(bookmark)
+    }
+
+    /// Returns whether the bookmarked packet is now the next. If not, the position is undefined.
+    fn seek_exactly(&mut self, bookmark: PacketBookmark) -> Result<bool> {
+        self.ahead.clear();
+        // Where the clock may restart, a stamp names no single place in the file.
+        let target = if self.clock_may_restart() && bookmark.byte >= 0 {
+            SeekPosition::Byte(bookmark.byte)
+        } else if let Some(stamp) = bookmark.dts.or(bookmark.pts) {
+            SeekPosition::Stamp(stamp)
+        } else {
+            return Ok(false);
+        };
+        if !self.seek(target) {
+            return Ok(false);
+        }
+
+        while let Some(SourcePacket { packet, .. }) = self.packet_source.read()? {
+            if packet.position() as i64 > bookmark.byte {
+                break;
+            }
+            if bookmark.matches(&packet) {
+                self.clock = bookmark.clock;
+                self.next_number = bookmark.number;
+                let found = self.admit(packet);
+                self.ahead.push_back(found);
+                return Ok(true);
+            }
         }
         Ok(false)
     }
 
-    fn read(&mut self) -> Result<Option<Marked>> {
-        let complaints = ffmpeg::complaints();
-        let Some((packet, failed)) = self.demux()? else {
-            return Ok(None);
-        };
-        let damaged = failed || packet.is_corrupt() || ffmpeg::complaints() > complaints;
-        Ok(Some(Marked {
-            damaged,
-            ..self.mark(packet)
-        }))
-    }
-
-    /// The track's next packet, and whether reading failed on the way to it.
-    fn demux(&mut self) -> Result<Option<(Packet, bool)>> {
-        let mut failures = 0;
-        loop {
-            let mut packet = Packet::empty();
-            self.container.expect_news();
-            let outcome = packet.read(&mut self.container.input);
-            match self.container.io_error().map_or(outcome, Err) {
-                Ok(()) if packet.stream() == self.track && packet.size() > 0 => {
-                    return Ok(Some((packet, failures > 0)));
-                }
-                Ok(()) => {}
-                Err(AvError::Eof) => return Ok(None),
-                Err(AvError::InvalidData | ffmpeg::AGAIN) if failures < MAX_FAILURES => {
-                    failures += 1
-                }
-                Err(error) => {
-                    return Err(self
-                        .container
-                        .source
-                        .error(format!("reading failed: {error}")));
-                }
-            }
-        }
-    }
-
-    fn mark(&mut self, mut packet: Packet) -> Marked {
-        let (position, size, pts, dts) = (
-            packet.position() as i64,
-            packet.size(),
-            packet.pts(),
-            packet.dts(),
-        );
-        let mark = Mark {
-            ordinal: self.ordinal,
-            position,
-            size,
-            pts,
-            dts,
-            clock: self.clock,
-        };
-        self.ordinal += 1;
-        let steps = self
-            .may_restart()
-            .then(|| STEPS.map(|step| self.base.ticks(step)));
-        self.clock.mend(&mut packet, steps);
-        // SAFETY: the packet is valid. The wrapper's flags leave this one out.
-        let discarded = unsafe { (*ffmpeg_next::packet::Ref::as_ptr(&packet)).flags }
-            & ffi::AV_PKT_FLAG_DISCARD
-            != 0;
-        let hidden =
-            self.codec == codec::Id::VP8 && packet.data().is_some_and(|data| data[0] & 0x10 == 0);
-        Marked {
-            packet,
-            mark,
-            damaged: false,
-            shown: !discarded && !hidden,
-        }
-    }
-
-    pub fn may_restart(&self) -> bool {
-        self.container.flags() & ffi::AVFMT_TS_DISCONT != 0
-    }
-
-    /// Whether the marked packet is still to be handed out.
-    pub fn is_before(&self, mark: Mark) -> bool {
-        self.ordinal - self.ahead.len() as u64 <= mark.ordinal
-    }
-
-    /// Makes the marked packet the next. The demuxer's seeking is only trusted when it finds that very packet;
-    /// otherwise the file is read again from its start, which is slow but needs no decoding.
-    pub fn go_to(&mut self, mark: Mark) -> Result<()> {
-        if self.is_before(mark) && (self.seeks_astray || mark.ordinal <= self.ordinal) {
-            return self.read_on_to(mark);
-        }
-        self.ahead.clear();
-        let by_position = self.may_restart() && mark.position >= 0;
-        let target = if by_position {
-            Some(mark.position)
-        } else {
-            mark.dts.or(mark.pts)
-        };
-        if target.is_some_and(|target| self.seek(target, by_position)) {
-            while let Some((packet, _)) = self
-                .demux()?
-                .filter(|(packet, _)| packet.position() as i64 <= mark.position)
-            {
-                if (packet.position() as i64, packet.size(), packet.pts())
-                    == (mark.position, mark.size, mark.pts)
-                    && (mark.pts.is_some() || packet.dts() == mark.dts)
-                {
-                    (self.clock, self.ordinal) = (mark.clock, mark.ordinal);
-                    let marked = self.mark(packet);
-                    self.ahead.push_back(marked);
-                    return Ok(());
-                }
-            }
-        }
-        self.reopen()?;
-        self.seeks_astray = true;
-        self.read_on_to(mark)
-    }
-
-    fn read_on_to(&mut self, mark: Mark) -> Result<()> {
+    fn read_on_to(&mut self, bookmark: PacketBookmark) -> Result<()> {
         self.ahead
-            .retain(|marked| marked.mark.ordinal >= mark.ordinal);
-        while self.ordinal < mark.ordinal && self.read()?.is_some() {}
-        Ok(())
-    }
-
-    pub fn reopen(&mut self) -> Result<()> {
-        *self = Self::new(Container::open(&self.container.source)?, self.track)?;
-        Ok(())
-    }
-
-    /// Asks the demuxer for a keyframe at or before a stamp, or for a byte position.
-    pub fn seek(&mut self, target: i64, by_position: bool) -> bool {
-        self.ahead.clear();
-        self.clock = Clock::default();
-        let flags = if by_position {
-            ffi::AVSEEK_FLAG_BYTE
-        } else {
-            ffi::AVSEEK_FLAG_BACKWARD
-        };
-        // SAFETY: the context is open and has this track.
-        unsafe {
-            ffi::av_seek_frame(
-                self.container.input.as_mut_ptr(),
-                self.track as i32,
-                target,
-                flags,
-            ) >= 0
+            .retain(|ahead| ahead.bookmark.number >= bookmark.number);
+        while self.next_number < bookmark.number {
+            if self.read()?.is_none() {
+                break;
+            }
         }
+        Ok(())
+    }
+
+    /// Goes back to the start of the track.
+    pub fn reopen(&mut self) -> Result<()> {
+        *self = Self::open(&self.opener)?;
+        Ok(())
+    }
+
+    /// Asks the source to go to about this place, and returns whether it has moved.
+    ///
+    /// The packets that follow have no meaningful numbers, so their bookmarks cannot be used.
+    pub fn seek(&mut self, target: SeekPosition) -> bool {
+        self.ahead.clear();
+        self.clock = ClockRepair::default();
+        self.packet_source.seek(target)
     }
 }

@@ -2,415 +2,297 @@
 
 use std::collections::VecDeque;
 
-use ffmpeg_next::{codec, frame, media};
+use super::container_track::{ContainerTrack, WantedTrack};
+use super::damage::DamageCount;
+use super::decoder::{Decoded, Decoder};
+use super::index::{Index, Keyframe};
+use super::opening::OpenedTrack;
+use super::packet_source::{PacketOpener, Reopening};
+use crate::Result;
+use crate::frame::VideoFormat;
+use crate::input::{InputInfo, Source, TimeBase};
 
-use super::container::Container;
-use super::decoder::{self, Decoded, Decoder, Scheme};
-use super::packets::Packets;
-use crate::ffmpeg::ffi;
-use crate::input::DamageCount;
-use crate::input::Hardware;
-use crate::input::Hwaccel;
-use crate::input::Index;
-use crate::input::InputInfo;
-use crate::input::Source;
-use crate::input::TimeBase;
-use crate::input::VideoInfo;
-use crate::input::info;
-use crate::input::location::Location;
-use crate::input::timing::{self, Stamping};
-use crate::{Rate, Result, Time};
-
-/// The packets, and at most the bytes, read at the start to learn a track's ways.
-const LOOK_AHEAD: (usize, usize) = (120, 8 << 20);
-/// A target up to this many frames ahead is decoded to, without asking the index for a better way.
-const NEAR: i64 = 4;
+/// A target up to this many frames ahead is decoded to, without asking the index for a quicker way.
+const MAX_NEAR_FRAMES: i64 = 4;
+/// A seek knows that it has arrived only from the frame after its target, so it has to keep both.
+const MIN_HISTORY_FRAMES: usize = 2;
+/// A smaller frame counts as this large in the history, which limits how many there can be.
+const MIN_FRAME_BYTES: usize = 1 << 16;
 
 pub(crate) struct Reader {
     decoder: Decoder,
     /// `None` for an input that can be read only once.
     pub index: Option<Index>,
-    step: i64,
-    /// The latest frames decoded, without a gap.
+    /// The latest frames that were decoded, with none missing between them.
     history: VecDeque<Decoded>,
     /// The place in `history` of the next frame to hand out.
     cursor: usize,
-    /// The bytes that `history` may take beyond the two frames that seeking needs.
-    budget: usize,
-    /// Whether a frame has once failed to come of the keyframe before it.
-    keys_mislead: bool,
+    /// The bytes that `history` may take beyond the frames that seeking needs.
+    cache_bytes: usize,
+    /// Whether decoding from a keyframe has once failed to give a frame that follows it.
+    has_false_keyframes: bool,
+}
+
+/// How a target that lies ahead may be reached.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ForwardRoute {
+    /// By a jump, if there is a keyframe on the way.
+    Quickest,
+    DecodeThrough,
+}
+
+/// Where decoding begins on the way to a target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum DecodeFrom {
+    CurrentPosition,
+    Keyframe,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SeekOutcome {
+    Arrived,
+    Superseded,
 }
 
 impl Reader {
-    pub fn open(source: &Source, threads: usize, budget: usize) -> Result<(Self, InputInfo)> {
-        let mut choices = source.hwaccel.choices()?;
-        if !Location::of(source)?.can_reopen() {
-            // There is one try, in which FFmpeg itself falls back to software.
-            choices.truncate(1);
-        }
-        let open = |hardware: Option<Hardware>| {
-            Self::open_as(source, threads, budget, false, hardware.as_ref())
-        };
-        let last = choices.pop().flatten();
-        let opened = choices
-            .into_iter()
-            .find_map(|hardware| open(hardware).ok())
-            .map_or_else(|| open(last), Ok)?;
-        if source.hwaccel == Hwaccel::Auto {
-            let used = opened
-                .1
-                .video
-                .as_ref()
-                .and_then(|video| video.hardware.as_deref());
-            let how = used.map_or(
-                "in software, since no hardware here can decode it".into(),
-                |it| format!("by {it}"),
-            );
-            log::info!("{} is decoded {how}", crate::error::shown(&source.path));
-        }
-        Ok(opened)
+    /// Opens the video of a file, a pipe or a web address, to decode it on this many threads.
+    ///
+    /// Up to `cache_bytes` of the latest frames are kept, which makes short steps back quick.
+    pub fn open(source: &Source, threads: usize, cache_bytes: usize) -> Result<(Self, InputInfo)> {
+        let opener = ContainerTrack::opener(source, WantedTrack::Video)?;
+        Self::from_packets(&opener, threads, cache_bytes)
     }
 
-    fn open_as(
-        source: &Source,
+    /// The same for packets from anywhere.
+    pub fn from_packets(
+        opener: &PacketOpener,
         threads: usize,
-        budget: usize,
-        interlaced: bool,
-        hardware: Option<&Hardware>,
+        cache_bytes: usize,
     ) -> Result<(Self, InputInfo)> {
-        let container = Container::open(source)?;
-        let track = container.video_track()?;
-        let mut packets = Packets::new(container, track)?;
-        let whole = packets.look_ahead(LOOK_AHEAD.0, LOOK_AHEAD.1)?;
-        let empty =
-            || source.error("holds no frame that can be decoded; it may be damaged or cut short");
-        let start = packets.ahead.front().ok_or_else(empty)?.mark;
-        let still = whole && packets.ahead.len() == 1;
-        let (scheme, rate, variable_rate) = study(&packets, whole, interlaced, threads)?;
+        let opened = OpenedTrack::open(opener, threads)?;
+        let info = opened.info();
+        let reader = Self {
+            index: opened.new_index(),
+            decoder: opened.decoder,
+            history: VecDeque::from([opened.first]),
+            cursor: 0,
+            cache_bytes,
+            has_false_keyframes: false,
+        };
+        Ok((reader, info))
+    }
 
-        let mut decoder = Decoder::new(packets, scheme, threads, hardware)?;
-        let first = decoder.next()?.ok_or_else(empty)?;
-        let opening = decoder.opening.take().ok_or_else(empty)?;
-        let can_reopen = decoder.packets.container.location.can_reopen();
-        if opening.interlaced
-            && !scheme.counted
-            && decoder.packets.codec == codec::Id::H264
-            && can_reopen
-        {
-            return Self::open_as(source, threads, budget, true, hardware);
-        }
-        source.check_hardware(
-            hardware.filter(|_| can_reopen || source.hwaccel != Hwaccel::Auto),
-            opening.on_device,
-        )?;
-        let (before, keyless) = opening.before;
-        let lag = if scheme.stamping == Stamping::Presentation {
-            0
-        } else {
-            before - keyless
-        };
-        if before > lag {
-            log::warn!(
-                "{}: the first {} frames cannot be decoded and are skipped",
-                crate::error::shown(&source.path),
-                before - lag
-            );
-        }
-        let Packets {
-            container, base, ..
-        } = &decoder.packets;
-        let stated = Some(base.time(decoder.packets.stream().duration()))
-            .filter(|&duration| duration > Time::ZERO);
-        let video = VideoInfo {
-            container: container.input.format().name().to_owned(),
-            tracks: info::tracks(container),
-            track,
-            format: *first.frame.format(),
-            pixel_format: opening.pixel_format,
-            interlaced: opening.interlaced,
-            hardware: hardware
-                .filter(|_| opening.on_device)
-                .map(|hardware| hardware.name.clone()),
-            first_pts: base.time(first.stamp),
-        };
-        let info = InputInfo {
-            path: source
-                .path
-                .to_str()
-                .map_or(source.path.clone(), |path| crate::redact(path).into()),
-            video: Some(video),
-            table: None,
-            sound: container
-                .default_track(media::Type::Audio)
-                .filter(|_| can_reopen),
-            rate,
-            variable_rate,
-            still,
-            live: false,
-            first_pts: base.time(first.stamp),
-            stated_duration: stated.or(container.duration()),
-        };
-        let index =
-            can_reopen.then(|| Index::new(&decoder.packets, scheme, start, first.stamp, lag));
-        Ok((
-            Self {
-                decoder,
-                index,
-                step: scheme.step,
-                history: [first].into(),
-                cursor: 0,
-                budget,
-                keys_mislead: false,
-            },
-            info,
-        ))
+    fn source(&self) -> &Source {
+        self.decoder.packets().source()
     }
 
     /// The time base and the first frame's stamp. Call it before reading.
     pub fn clock(&self) -> (TimeBase, i64) {
-        (
-            self.decoder.packets.base,
-            self.history.front().map_or(0, |first| first.stamp),
-        )
+        let first_stamp = self.history.front().map_or(0, |first| first.stamp);
+        (self.decoder.packets().time_base(), first_stamp)
     }
 
     pub fn damage(&self) -> DamageCount {
-        self.decoder.damage.count.clone()
+        self.decoder.damage_count()
     }
 
     pub fn next(&mut self) -> Result<Option<Decoded>> {
-        if self.cursor == self.history.len() && !self.decode()? {
+        if self.cursor == self.history.len() && !self.decode_frame()? {
             return Ok(None);
         }
+        let next = self.history.get(self.cursor).cloned();
         self.cursor += 1;
-        Ok(self.history.get(self.cursor - 1).cloned())
+        Ok(next)
     }
 
-    /// The stamp at which the last frame stops showing, once it has been read.
+    /// The stamp at which the last frame stops showing, once that has been read.
     pub fn end(&self) -> i64 {
-        self.history
-            .back()
-            .map_or(i64::MIN, |last| self.decoder.end_after(last.stamp))
+        match self.history.back() {
+            Some(last) => self.decoder.end_after(last.stamp),
+            None => i64::MIN,
+        }
     }
 
-    /// Adds a frame to the history, and points the cursor at it.
-    fn decode(&mut self) -> Result<bool> {
+    /// Makes the last frame at or before `stamp` the next, or the first frame if there is none.
+    ///
+    /// It gives up as soon as `superseded` is true, which leaves the position undefined.
+    pub fn seek(&mut self, stamp: i64, superseded: impl Fn() -> bool) -> Result<()> {
+        self.go_to(stamp, ForwardRoute::Quickest, superseded)
+    }
+
+    /// Passes over the frames before the last one at or before `stamp`, if that may save decoding.
+    ///
+    /// Returns true if that last one is now the next, and false if reading just goes on.
+    pub fn skip_to(&mut self, stamp: i64, superseded: impl Fn() -> bool) -> Result<bool> {
+        // Skipping needs the index, which reads the input a second time.
+        let is_index_cheap = self.decoder.packets().opener().reopening == Reopening::Cheap;
+        if !is_index_cheap || !self.is_far_ahead(stamp) {
+            return Ok(false);
+        }
+
+        let handed_out = self.history.range(..self.cursor).next_back();
+        let last_number = handed_out.map(|last| last.number);
+        // A jump to a false keyframe ends in decoding the same frames again from further back.
+        let route = if self.has_false_keyframes {
+            ForwardRoute::DecodeThrough
+        } else {
+            ForwardRoute::Quickest
+        };
+        self.go_to(stamp, route, superseded)?;
+
+        // A frame that is held for long may be the one that was handed out last.
+        let found = self.history.get(self.cursor);
+        let is_repeat = found.is_some_and(|found| Some(found.number) <= last_number);
+        if is_repeat {
+            self.cursor += 1;
+        }
+        Ok(!is_repeat)
+    }
+
+    fn go_to(
+        &mut self,
+        stamp: i64,
+        route: ForwardRoute,
+        superseded: impl Fn() -> bool,
+    ) -> Result<()> {
+        let is_behind = !self.history_reaches_back_to(stamp);
+        let mut from = if is_behind {
+            DecodeFrom::Keyframe
+        } else {
+            DecodeFrom::CurrentPosition
+        };
+        let mut first_wanted = None;
+        if let Some(index) = &self.index
+            && (is_behind || self.is_far_ahead(stamp))
+        {
+            let keyframe = index.keyframe(stamp, 0)?;
+            let is_on_the_way = self.decoder.packets().is_before(keyframe.bookmark);
+            if is_on_the_way && route == ForwardRoute::Quickest {
+                from = DecodeFrom::Keyframe;
+            }
+            // With a cache, the frames on the way are wanted too, for steps back.
+            if self.cache_bytes == 0 {
+                first_wanted = index.at_or_before(stamp)?;
+            }
+        }
+
+        self.decoder.set_first_wanted(first_wanted);
+        let outcome = self.decode_to(stamp, from, superseded);
+        self.decoder.set_first_wanted(None);
+
+        // Frames before the first wanted one may have been left out, and the history must have no
+        // gaps.
+        if let Some(first_wanted) = first_wanted {
+            let is_decoded = self.history.iter().any(|kept| kept.stamp == first_wanted);
+            if is_decoded {
+                self.history.retain(|kept| kept.stamp >= first_wanted);
+            } else if !matches!(outcome, Ok(SeekOutcome::Arrived)) {
+                self.history.clear();
+            }
+        }
+
+        let up_to_target = self.history.partition_point(|kept| kept.stamp <= stamp);
+        self.cursor = up_to_target.saturating_sub(1);
+        outcome?;
+        Ok(())
+    }
+
+    /// Decodes up to the first frame after `stamp`.
+    ///
+    /// A keyframe is not always what it claims to be, so each is judged by whether the target comes
+    /// of it. If not, earlier ones are tried, in steps that double.
+    fn decode_to(
+        &mut self,
+        stamp: i64,
+        mut from: DecodeFrom,
+        superseded: impl Fn() -> bool,
+    ) -> Result<SeekOutcome> {
+        let mut steps_back: usize = 0;
+        loop {
+            let is_from_track_start = match from {
+                DecodeFrom::Keyframe => self.jump(stamp, steps_back)?.is_track_start(),
+                DecodeFrom::CurrentPosition => false,
+            };
+            while !self.has_decoded_past(stamp) && self.decode_frame()? {
+                if superseded() {
+                    return Ok(SeekOutcome::Superseded);
+                }
+            }
+            if self.history_reaches_back_to(stamp) || is_from_track_start {
+                return Ok(SeekOutcome::Arrived);
+            }
+
+            log::debug!(
+                "{}: no frame came at or before stamp {stamp}; trying an earlier keyframe",
+                self.source().name()
+            );
+            self.has_false_keyframes = true;
+            from = DecodeFrom::Keyframe;
+            steps_back = steps_back.saturating_mul(2).max(1);
+        }
+    }
+
+    /// Has decoding begin again at the keyframe before `stamp`, or `steps_back` before that one.
+    fn jump(&mut self, stamp: i64, steps_back: usize) -> Result<Keyframe> {
+        let Some(index) = &self.index else {
+            let cause = "cannot go back in a pipe; save it to a file";
+            return Err(self.source().error(cause));
+        };
+        let keyframe = index.keyframe(stamp, steps_back)?;
+        log::debug!(
+            "{}: seeking to {} (stamp {stamp}) from the keyframe in packet {}",
+            self.source().name(),
+            self.decoder.packets().time_base().time(stamp),
+            keyframe.bookmark.number
+        );
+
+        self.history.clear();
+        self.cursor = 0;
+        self.decoder.jump(keyframe, index)?;
+        Ok(keyframe)
+    }
+
+    /// Adds a frame to the history and points the cursor at it. Returns false at the end.
+    fn decode_frame(&mut self) -> Result<bool> {
         let Some(decoded) = self.decoder.next()? else {
             return Ok(false);
         };
-        let format = decoded.frame.format();
-        let planes =
-            (0..format.pixels.planes()).map(|plane| format.pixels.plane_shape(plane, format.size));
-        let room = 2 + self.budget
-            / planes
-                .map(|(bytes, rows)| bytes * rows)
-                .sum::<usize>()
-                .max(1 << 16);
+        let bytes = frame_bytes(decoded.frame.format()).max(MIN_FRAME_BYTES);
+        let capacity = MIN_HISTORY_FRAMES + self.cache_bytes / bytes;
+
         self.history.push_back(decoded);
-        self.history
-            .drain(..self.history.len().saturating_sub(room));
+        let excess = self.history.len().saturating_sub(capacity);
+        self.history.drain(..excess);
         self.cursor = self.history.len() - 1;
         Ok(true)
     }
 
-    fn reaches_back_to(&self, stamp: i64) -> bool {
+    /// Whether the history begins early enough to hold the frame that shows at `stamp`.
+    fn history_reaches_back_to(&self, stamp: i64) -> bool {
         self.history
             .front()
-            .is_some_and(|first| first.stamp <= stamp || first.number == 0)
+            .is_some_and(|oldest| oldest.stamp <= stamp || oldest.number == 0)
     }
 
-    fn is_far(&self, stamp: i64) -> bool {
-        let latest = self.history.back().map_or(i64::MIN, |last| last.stamp);
-        stamp.saturating_sub(latest) > self.step.saturating_mul(NEAR)
+    fn has_decoded_past(&self, stamp: i64) -> bool {
+        self.history
+            .back()
+            .is_some_and(|latest| latest.stamp > stamp)
     }
 
-    /// Passes over the frames before the last one at or before `stamp`, if that may save decoding. Returns whether
-    /// there were any.
-    pub fn skip_to(&mut self, stamp: i64, superseded: impl Fn() -> bool) -> Result<bool> {
-        // The index reads the input a second time, which is cheap only on a disk.
-        let is_local = matches!(
-            self.decoder.packets.container.location,
-            Location::File { .. } | Location::Sequence { .. }
-        );
-        let handed_out = self
-            .history
-            .range(..self.cursor)
-            .next_back()
-            .map(|last| last.number);
-        if !is_local || !self.is_far(stamp) {
-            return Ok(false);
-        }
-        self.go_to(stamp, !self.keys_mislead, superseded)?;
-        let is_new = self
-            .history
-            .get(self.cursor)
-            .is_none_or(|found| Some(found.number) > handed_out);
-        self.cursor += usize::from(!is_new);
-        Ok(is_new)
-    }
-
-    /// Makes the last frame at or before `stamp` the next, or the first frame if there is none. Gives up, leaving the
-    /// position undefined, as soon as `superseded` is true.
-    pub fn seek(&mut self, stamp: i64, superseded: impl Fn() -> bool) -> Result<()> {
-        self.go_to(stamp, true, superseded)
-    }
-
-    fn go_to(&mut self, stamp: i64, leap: bool, superseded: impl Fn() -> bool) -> Result<()> {
-        let mut jump = !self.reaches_back_to(stamp);
-        if let Some(index) = self.index.as_ref().filter(|_| jump || self.is_far(stamp)) {
-            jump |= leap && self.decoder.packets.is_before(index.key(stamp, 0)?.mark);
-            // With a budget, the frames on the way are kept for steps back.
-            self.decoder.wanted_from = index
-                .at_or_before(stamp)?
-                .filter(|_| self.budget == 0)
-                .unwrap_or(i64::MIN);
-        }
-        let reached = self.decode_to(stamp, jump, superseded);
-        let wanted_from = std::mem::replace(&mut self.decoder.wanted_from, i64::MIN);
-        // The frames before that may have gaps between them.
-        if self
-            .history
-            .iter()
-            .any(|decoded| decoded.stamp == wanted_from)
-        {
-            self.history.retain(|decoded| decoded.stamp >= wanted_from);
-        } else if wanted_from > i64::MIN && !matches!(reached, Ok(true)) {
-            self.history.clear();
-        }
-        self.cursor = self
-            .history
-            .partition_point(|decoded| decoded.stamp <= stamp)
-            .saturating_sub(1);
-        reached.map(drop)
-    }
-
-    /// Decodes up to the first frame after `stamp`. Returns false if it was superseded.
-    fn decode_to(
-        &mut self,
-        stamp: i64,
-        mut jump: bool,
-        superseded: impl Fn() -> bool,
-    ) -> Result<bool> {
-        // A keyframe is not always what it claims, so each is judged by whether the target comes of it.
-        for earlier in std::iter::successors(Some(0), |&earlier: &usize| {
-            Some(earlier.saturating_mul(2).max(1))
-        }) {
-            let mut from_start = false;
-            if jump {
-                let once = || {
-                    self.decoder
-                        .packets
-                        .container
-                        .source
-                        .error("cannot go back in a pipe; save it to a file")
-                };
-                let index = self.index.as_ref().ok_or_else(once)?;
-                let key = index.key(stamp, earlier)?;
-                from_start = key.mark.ordinal == 0;
-                self.history.clear();
-                self.cursor = 0;
-                self.decoder.jump(key, index)?;
-            }
-            while self.history.back().is_none_or(|last| last.stamp <= stamp) && self.decode()? {
-                if superseded() {
-                    return Ok(false);
-                }
-            }
-            if self.reaches_back_to(stamp) || from_start {
-                break;
-            }
-            (jump, self.keys_mislead) = (true, true);
-        }
-        Ok(true)
+    fn is_far_ahead(&self, stamp: i64) -> bool {
+        let latest = self.history.back().map_or(i64::MIN, |latest| latest.stamp);
+        let frame_ticks = self.decoder.rules().frame_ticks;
+        stamp.saturating_sub(latest) > frame_ticks.saturating_mul(MAX_NEAR_FRAMES)
     }
 }
 
-/// Works out from a track's first packets how to read its stamps, its usual rate, and whether that varies.
-fn study(
-    packets: &Packets,
-    whole: bool,
-    interlaced: bool,
-    threads: usize,
-) -> Result<(Scheme, Rate, bool)> {
-    let stream = packets.stream();
-    // SAFETY: the stream and its parameters are valid.
-    let parameters = unsafe { &*(*stream.as_ptr()).codecpar };
-    // Interlaced H.264 may take a packet for each field.
-    let progressive = [
-        ffi::AVFieldOrder::AV_FIELD_PROGRESSIVE,
-        ffi::AVFieldOrder::AV_FIELD_UNKNOWN,
-    ];
-    let counted = packets.codec == codec::Id::H264
-        && (interlaced || !progressive.contains(&parameters.field_order));
-
-    let presented: Option<Vec<_>> = packets
-        .ahead
-        .iter()
-        .map(|marked| marked.packet.pts())
-        .collect();
-    let suspect =
-        parameters.video_delay > 0 && presented.as_ref().is_some_and(|stamps| stamps.is_sorted());
-    let tried = if suspect || counted {
-        try_decoding(packets, threads)?
-    } else {
-        Vec::new()
-    };
-    let stamping = match presented {
-        None => Stamping::Decoding,
-        Some(_) if suspect && !tried.iter().map(|stamps| stamps.0).is_sorted() => {
-            Stamping::Misordered
-        }
-        Some(_) => Stamping::Presentation,
-    };
-
-    let shown = packets.ahead.iter().filter(|marked| marked.shown);
-    let mut stamps: Vec<_> = shown
-        .filter_map(|marked| stamping.stamp(&marked.packet))
-        .collect();
-    stamps.sort_unstable();
-    // Frames between the last few may be still to come.
-    if let Some(settled) = packets
-        .ahead
-        .back()
-        .and_then(|last| last.packet.dts())
-        .filter(|_| !whole && stamps.len() > 8)
-    {
-        stamps.retain(|&stamp| stamp <= settled);
+/// The bytes that a frame's pixels take, without padding.
+fn frame_bytes(format: &VideoFormat) -> usize {
+    let mut bytes = 0;
+    for plane in 0..format.pixels.planes() {
+        let (row_bytes, rows) = format.pixels.plane_shape(plane, format.size);
+        bytes += row_bytes * rows;
     }
-    if counted && stamping != Stamping::Misordered && tried.len() > 2 {
-        stamps = tried.iter().filter_map(|stamps| stamps.1).collect();
-    }
-    let times: Vec<_> = stamps
-        .into_iter()
-        .map(|stamp| packets.base.time(stamp))
-        .collect();
-    let declared = [stream.rate(), stream.avg_frame_rate()].map(timing::declared);
-    let (rate, variable) =
-        timing::usual_rate(&times, &declared.into_iter().flatten().collect::<Vec<_>>());
-    Ok((
-        Scheme {
-            stamping,
-            step: packets.base.ticks(rate.interval()).max(1),
-            counted,
-        },
-        rate,
-        variable,
-    ))
-}
-
-/// The stated and the guessed stamps of the first frames, as they come out of a decoder that is then thrown away.
-fn try_decoding(packets: &Packets, threads: usize) -> Result<Vec<(Option<i64>, Option<i64>)>> {
-    let mut codec = decoder::open_codec(packets, threads, None)?;
-    let (mut frame, mut stamps) = (frame::Video::empty(), Vec::new());
-    for marked in packets.ahead.iter().take(32).map(Some).chain([None]) {
-        // Damage is reported when the track is decoded for real.
-        let _ = match marked {
-            Some(marked) => codec.send_packet(&marked.packet),
-            None => codec.send_eof(),
-        };
-        while codec.receive_frame(&mut frame).is_ok() {
-            stamps.push((frame.pts(), frame.timestamp()));
-        }
-    }
-    Ok(stamps)
+    bytes
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::error::shown;
 use crate::frame::VideoFormat;
+use crate::input::timing::UsualRate;
 use crate::input::{self, InputInfo, VideoInfo};
 use crate::live::LiveClock;
 use crate::{Rate, Time};
@@ -95,8 +96,7 @@ impl Camera {
             return None;
         }
         self.first_stamps.push(stamp);
-        let (rate, _) = self.rate();
-        Some(rate)
+        Some(self.usual_rate().rate)
     }
 
     /// Returns a warning, once, when enough frames have been late to show that it is no accident.
@@ -157,8 +157,7 @@ impl Camera {
         }
     }
 
-    /// Its usual rate, and whether its frames stray from that.
-    fn rate(&self) -> (Rate, bool) {
+    fn usual_rate(&self) -> UsualRate {
         let stated = self.first_connection.as_ref().and_then(|it| it.stated_rate);
         input::usual_rate(&self.first_stamps, stated.as_slice())
     }
@@ -173,15 +172,15 @@ impl Camera {
                 unseen
             }
         };
-        let (rate, variable_rate) = self.rate();
+        let usual = self.usual_rate();
         InputInfo {
             path: shown(&self.path).into(),
             first_pts: video.first_pts,
             video: Some(video),
             table: None,
             sound: None,
-            rate,
-            variable_rate,
+            rate: usual.rate,
+            variable_rate: usual.is_variable,
             still: !self.has_connected(),
             live: true,
             stated_duration: None,

@@ -139,9 +139,13 @@ impl Hub {
         };
 
         match event {
-            LiveEvent::Connected(video, stated_rate, may_report) => {
+            LiveEvent::Connected {
+                video,
+                stated_rate,
+                may_have_capture_times,
+            } => {
                 let text = format!("connected, at {}", video.format.display_size());
-                camera.note_connection(*video, stated_rate, may_report);
+                camera.note_connection(*video, stated_rate, may_have_capture_times);
                 notice(log::Level::Info, text)
             }
             LiveEvent::Frame {
@@ -167,7 +171,7 @@ impl Hub {
                 }
                 notice(log::Level::Warn, camera.note_late_frame(lateness)?)
             }
-            LiveEvent::Lost(cause, may_recover) => {
+            LiveEvent::Lost { cause, may_recover } => {
                 let was_running = std::mem::take(&mut queue.connected);
                 let text = format!("{cause}; trying again");
                 let is_new = camera.note_loss(cause, may_recover, was_running);

@@ -1,0 +1,154 @@
+//! FFmpeg's pixel formats in the library's terms.
+
+use ffmpeg_next::frame;
+
+use super::ffi::{self, AVPixelFormat};
+use super::{fields, text};
+use crate::frame::{ColorModel, Component, PixelFormat};
+
+/// The renderers cannot read a format that has any of these flags.
+const UNREADABLE_FLAGS: i32 = ffi::AV_PIX_FMT_FLAG_BE
+    | ffi::AV_PIX_FMT_FLAG_PAL
+    | ffi::AV_PIX_FMT_FLAG_BITSTREAM
+    | ffi::AV_PIX_FMT_FLAG_HWACCEL
+    | ffi::AV_PIX_FMT_FLAG_BAYER
+    | ffi::AV_PIX_FMT_FLAG_FLOAT;
+
+/// One of FFmpeg's pixel formats that the renderers can read as it is.
+///
+/// Its fields are private, because unsafe code relies on their describing the same layout.
+#[derive(Clone, Copy)]
+pub(crate) struct ReadableFormat {
+    id: AVPixelFormat,
+    pixels: PixelFormat,
+}
+
+impl ReadableFormat {
+    /// The frame's own format if that is readable, and otherwise one that loses nothing of it.
+    pub fn for_frame(frame: &frame::Video) -> Option<Self> {
+        let stored = of_frame(frame);
+        if let Some(readable) = Self::new(stored) {
+            return Some(readable);
+        }
+
+        // SAFETY: this only looks the format up in a static table.
+        let byte_swapped = unsafe { ffi::av_pix_fmt_swap_endianness(stored) };
+        if let Some(readable) = Self::new(byte_swapped) {
+            return Some(readable);
+        }
+
+        Self::new(lossless_substitute(stored)?)
+    }
+
+    fn new(id: AVPixelFormat) -> Option<Self> {
+        let pixels = describe(id)?;
+        Some(Self { id, pixels })
+    }
+
+    pub(super) fn id(self) -> AVPixelFormat {
+        self.id
+    }
+
+    pub fn pixels(self) -> PixelFormat {
+        self.pixels
+    }
+}
+
+pub(super) fn of_frame(frame: &frame::Video) -> AVPixelFormat {
+    let format = fields::of_frame(frame).format;
+    // SAFETY: FFmpeg sets a picture's format from this enumeration.
+    unsafe { std::mem::transmute::<i32, AVPixelFormat>(format) }
+}
+
+/// FFmpeg's name for the pixel format that a frame has, or will have, in host memory.
+pub(crate) fn name_on_host(frame: &frame::Video) -> String {
+    // SAFETY: the field is null, or a reference that the frame holds.
+    let device_pool = unsafe { fields::of_frame(frame).hw_frames_ctx.as_ref() };
+    let format = match device_pool {
+        // SAFETY: that reference is always to a frames context.
+        Some(pool) => unsafe { (*pool.data.cast::<ffi::AVHWFramesContext>()).sw_format },
+        None => of_frame(frame),
+    };
+    // SAFETY: a format's name is null or a static C string.
+    unsafe { text(ffi::av_get_pix_fmt_name(format)) }
+}
+
+fn descriptor(format: AVPixelFormat) -> Option<&'static ffi::AVPixFmtDescriptor> {
+    // SAFETY: the result is null or an entry of a static table.
+    unsafe { ffi::av_pix_fmt_desc_get(format).as_ref() }
+}
+
+fn has_any_flag(descriptor: &ffi::AVPixFmtDescriptor, flags: i32) -> bool {
+    descriptor.flags & flags as u64 != 0
+}
+
+/// Whether it is digital cinema's XYZ, whose descriptor looks like that of YUV.
+fn is_xyz(format: AVPixelFormat) -> bool {
+    matches!(
+        format,
+        AVPixelFormat::AV_PIX_FMT_XYZ12LE | AVPixelFormat::AV_PIX_FMT_XYZ12BE
+    )
+}
+
+/// The same format in the library's terms, if the renderers can read it as it is.
+fn describe(format: AVPixelFormat) -> Option<PixelFormat> {
+    let descriptor = descriptor(format)?;
+    if has_any_flag(descriptor, UNREADABLE_FLAGS) || is_xyz(format) {
+        return None;
+    }
+
+    // The library's formats have one depth for all components, which RGB565, for one, has not.
+    let parts = descriptor.comp.get(..descriptor.nb_components.into())?;
+    let first = parts.first()?;
+    let is_uniform = parts
+        .iter()
+        .all(|part| part.depth == first.depth && part.shift == first.shift);
+    if !is_uniform {
+        return None;
+    }
+
+    // Grey has a second component if it has alpha.
+    let model = if parts.len() <= 2 {
+        ColorModel::Gray
+    } else if has_any_flag(descriptor, ffi::AV_PIX_FMT_FLAG_RGB) {
+        ColorModel::Rgb
+    } else {
+        ColorModel::Yuv
+    };
+    let components: Vec<Component> = parts
+        .iter()
+        .map(|part| Component {
+            plane: part.plane as u8,
+            offset: part.offset as u8,
+            step: part.step as u8,
+        })
+        .collect();
+    let chroma_shift = (descriptor.log2_chroma_w, descriptor.log2_chroma_h);
+    let bits = first.depth as u8;
+    let shift = first.shift as u8;
+    PixelFormat::new(model, &components, chroma_shift, bits, shift).ok()
+}
+
+/// A common format that can hold everything that this one can.
+fn lossless_substitute(format: AVPixelFormat) -> Option<AVPixelFormat> {
+    let descriptor = descriptor(format)?;
+    let is_rgb = has_any_flag(descriptor, ffi::AV_PIX_FMT_FLAG_RGB);
+    let is_yuv = descriptor.nb_components >= 3 && !is_rgb && !is_xyz(format);
+    let has_alpha = has_any_flag(descriptor, ffi::AV_PIX_FMT_FLAG_ALPHA);
+    let is_deep = descriptor.comp[0].depth > 8;
+
+    let substitute = if is_yuv && has_alpha {
+        AVPixelFormat::AV_PIX_FMT_YUVA444P16LE
+    } else if is_yuv {
+        AVPixelFormat::AV_PIX_FMT_YUV444P16LE
+    } else if is_deep && has_alpha {
+        AVPixelFormat::AV_PIX_FMT_RGBA64LE
+    } else if is_deep {
+        AVPixelFormat::AV_PIX_FMT_RGB48LE
+    } else if has_alpha {
+        AVPixelFormat::AV_PIX_FMT_RGBA
+    } else {
+        AVPixelFormat::AV_PIX_FMT_RGB24
+    };
+    Some(substitute)
+}

@@ -1,0 +1,186 @@
+//! FFmpeg's frames as the library's, without a copy unless the format is a rare one.
+
+use std::ops::RangeInclusive;
+
+use ffmpeg_next::{Rational, frame};
+
+use super::description::TrackDescription;
+use crate::ffmpeg::ffi::{
+    AVChromaLocation, AVColorPrimaries, AVColorRange, AVColorSpace, AVColorTransferCharacteristic,
+};
+use crate::ffmpeg::pixel_format::{self, ReadableFormat};
+use crate::ffmpeg::planes::DecodedPlanes;
+use crate::ffmpeg::reformatter::Reformatter;
+use crate::ffmpeg::{fields, hardware};
+use crate::frame::{
+    Color, ColorModel, Matrix, Orientation, Primaries, Range, Siting, Transfer, VideoFormat,
+    VideoFrame,
+};
+use crate::input::Source;
+use crate::{Error, Result, Size};
+
+/// A pixel aspect outside this range is taken to be unstated or damaged.
+const PLAUSIBLE_PIXEL_ASPECTS: RangeInclusive<f64> = 0.05..=20.0;
+
+/// Converts the frames of one track.
+pub(crate) struct Converter {
+    reformatter: Reformatter,
+    /// For frames that state none of their own.
+    default_orientation: Orientation,
+    /// The container's, which overrides that of the frames.
+    track_pixel_aspect: Rational,
+}
+
+impl Converter {
+    pub fn new(track: &TrackDescription) -> Self {
+        Self {
+            reformatter: Reformatter::new(),
+            default_orientation: track.orientation,
+            track_pixel_aspect: track.pixel_aspect,
+        }
+    }
+
+    pub fn set_default_orientation(&mut self, orientation: Orientation) {
+        self.default_orientation = orientation;
+    }
+
+    /// Converts a frame of `source`, fetching it from its device if it is on one.
+    pub fn convert(&mut self, mut frame: frame::Video, source: &Source) -> Result<VideoFrame> {
+        if hardware::is_on_device(&frame) {
+            frame = hardware::download(&frame)
+                .map_err(|error| source.error_from("the hardware decoder failed", error))?;
+        }
+
+        // A size or layout that the library refuses is the input's fault here, not the caller's.
+        let refused = |error: Error| source.error(&error).with_source(error);
+        let size = Size::new(frame.width(), frame.height());
+        let size = size.checked().map_err(refused)?;
+        let readable =
+            ReadableFormat::for_frame(&frame).ok_or_else(|| unreadable(&frame, source))?;
+        let pixels = readable.pixels();
+        let format = VideoFormat {
+            size,
+            pixels,
+            color: color_of(&frame, pixels.model(), size),
+            orientation: self.orientation(&frame),
+            pixel_aspect: self.pixel_aspect(&frame),
+        };
+
+        let planes = match DecodedPlanes::new(frame, readable) {
+            Ok(planes) => planes,
+            Err(frame) => self.copy(&frame, readable, source)?,
+        };
+        VideoFrame::new(format, planes).map_err(refused)
+    }
+
+    /// The pixels of a frame that cannot be read where they are.
+    fn copy(
+        &mut self,
+        frame: &frame::Video,
+        format: ReadableFormat,
+        source: &Source,
+    ) -> Result<DecodedPlanes> {
+        let copy = self
+            .reformatter
+            .copy(frame, format)
+            .map_err(|error| unreadable(frame, source).with_source(error))?;
+        DecodedPlanes::new(copy, format).map_err(|_| unreadable(frame, source))
+    }
+
+    fn orientation(&self, frame: &frame::Video) -> Orientation {
+        let matrix = frame.side_data(frame::side_data::Type::DisplayMatrix);
+        let stated = matrix.and_then(|matrix| orientation_of(matrix.data()));
+        stated.unwrap_or(self.default_orientation)
+    }
+
+    fn pixel_aspect(&self, frame: &frame::Video) -> f64 {
+        let stated = [self.track_pixel_aspect, frame.aspect_ratio()].map(f64::from);
+        let plausible = stated
+            .into_iter()
+            .find(|aspect| PLAUSIBLE_PIXEL_ASPECTS.contains(aspect));
+        plausible.unwrap_or(1.0)
+    }
+}
+
+fn unreadable(frame: &frame::Video, source: &Source) -> Error {
+    let name = pixel_format::name_on_host(frame);
+    source.error(format!("its pixel format {name} cannot be read"))
+}
+
+/// What the frame's tags say of its colours, with the usual guesses for what they leave out.
+fn color_of(frame: &frame::Video, model: ColorModel, size: Size) -> Color {
+    let tags = fields::of_frame(frame);
+    let mut color = Color::untagged(model, size);
+
+    color.transfer = match tags.color_trc {
+        AVColorTransferCharacteristic::AVCOL_TRC_SMPTE2084 => Transfer::Pq,
+        AVColorTransferCharacteristic::AVCOL_TRC_ARIB_STD_B67 => Transfer::Hlg,
+        _ => Transfer::Sdr,
+    };
+    let is_hdr = color.transfer != Transfer::Sdr;
+    color.primaries = match tags.color_primaries {
+        AVColorPrimaries::AVCOL_PRI_BT2020 => Primaries::Bt2020,
+        AVColorPrimaries::AVCOL_PRI_UNSPECIFIED if is_hdr => Primaries::Bt2020,
+        AVColorPrimaries::AVCOL_PRI_SMPTE432 => Primaries::P3,
+        _ => Primaries::Bt709,
+    };
+    color.matrix = match tags.colorspace {
+        AVColorSpace::AVCOL_SPC_BT709 => Matrix::Bt709,
+        AVColorSpace::AVCOL_SPC_BT470BG
+        | AVColorSpace::AVCOL_SPC_SMPTE170M
+        | AVColorSpace::AVCOL_SPC_FCC => Matrix::Bt601,
+        AVColorSpace::AVCOL_SPC_BT2020_NCL | AVColorSpace::AVCOL_SPC_BT2020_CL => Matrix::Bt2020,
+        AVColorSpace::AVCOL_SPC_SMPTE240M => Matrix::Smpte240,
+        _ if color.primaries == Primaries::Bt2020 => Matrix::Bt2020,
+        _ => color.matrix,
+    };
+    color.range = match tags.color_range {
+        _ if model == ColorModel::Rgb => Range::Full,
+        AVColorRange::AVCOL_RANGE_JPEG => Range::Full,
+        AVColorRange::AVCOL_RANGE_MPEG => Range::Limited,
+        // These formats are FFmpeg's older way of saying full range.
+        _ if pixel_format::name_on_host(frame).starts_with("yuvj") => Range::Full,
+        _ => color.range,
+    };
+    color.siting = match tags.chroma_location {
+        AVChromaLocation::AVCHROMA_LOC_CENTER => Siting::Center,
+        AVChromaLocation::AVCHROMA_LOC_TOPLEFT => Siting::TopLeft,
+        _ => Siting::Left,
+    };
+    color
+}
+
+/// Reads a display matrix, to the nearest quarter turn.
+///
+/// It has three rows of three 32-bit numbers. The four at its top left say how much each stored
+/// axis adds to each shown one.
+pub(super) fn orientation_of(matrix: &[u8]) -> Option<Orientation> {
+    let (entries, _) = matrix.as_chunks();
+    let entry = |row: usize, column: usize| {
+        let bytes = entries.get(3 * row + column)?;
+        Some(i64::from(i32::from_ne_bytes(*bytes)))
+    };
+    let x_to_x = entry(0, 0)?;
+    let x_to_y = entry(0, 1)?;
+    let y_to_x = entry(1, 0)?;
+    let y_to_y = entry(1, 1)?;
+
+    // In each match, the first is whether the shown x axis is reversed, and the second the y axis.
+    let swaps_axes = x_to_y.abs() + y_to_x.abs() > x_to_x.abs() + y_to_y.abs();
+    let orientation = if swaps_axes {
+        match (y_to_x < 0, x_to_y < 0) {
+            (false, false) => Orientation::Transpose,
+            (true, false) => Orientation::Rotate90,
+            (false, true) => Orientation::Rotate270,
+            (true, true) => Orientation::Transverse,
+        }
+    } else {
+        match (x_to_x < 0, y_to_y < 0) {
+            (false, false) => Orientation::Upright,
+            (true, false) => Orientation::FlipHorizontal,
+            (false, true) => Orientation::FlipVertical,
+            (true, true) => Orientation::Rotate180,
+        }
+    };
+    Some(orientation)
+}

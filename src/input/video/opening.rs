@@ -1,0 +1,191 @@
+//! Opening a video track as far as its first frame, with the first decoder that gives one.
+
+use ffmpeg_next::codec;
+
+use super::decoder::{Decoded, Decoder, FirstFrameFacts};
+use super::index::{Index, TrackStart};
+use super::packet_source::PacketOpener;
+use super::packets::{PacketBookmark, Packets};
+use super::stamping::{self, StampAnalysis, StampHints};
+use crate::Result;
+use crate::error::without_password;
+use crate::ffmpeg::hardware::{Hardware, Hwaccel};
+use crate::input::source::try_hardware_in_order;
+use crate::input::{InputInfo, VideoInfo};
+
+/// The most that is read at the start to learn how a track is stamped, and at what rate.
+const MAX_PACKETS_AHEAD: usize = 120;
+const MAX_BYTES_AHEAD: usize = 8 << 20;
+
+/// A track whose first frame has been decoded.
+pub(super) struct OpenedTrack {
+    pub decoder: Decoder,
+    pub first: Decoded,
+    facts: FirstFrameFacts,
+    first_packet: PacketBookmark,
+    analysis: StampAnalysis,
+    is_still: bool,
+    /// The name of the hardware that the first frame came from.
+    hardware: Option<String>,
+}
+
+/// What is known of a track's interlacing before it is opened.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Interlacing {
+    AsStated,
+    /// An earlier try has decoded an interlaced frame.
+    Seen,
+}
+
+impl OpenedTrack {
+    pub fn open(opener: &PacketOpener, threads: usize) -> Result<Self> {
+        let source = &opener.source;
+        let mut choices = source.hwaccel.choices()?;
+        if !opener.can_reopen() {
+            // There is only one try, in which FFmpeg itself falls back to software.
+            choices.truncate(1);
+        }
+        let opened = try_hardware_in_order(&choices, |hardware| {
+            Self::open_with(opener, threads, hardware)
+        })?;
+
+        let name = source.name();
+        let leading_count = opened.facts.leading_packets.count;
+        let skipped = leading_count - opened.frame_lag();
+        if skipped > 0 {
+            log::warn!("{name}: the first {skipped} frames cannot be decoded and are skipped");
+        }
+        if source.hwaccel == Hwaccel::Auto {
+            match &opened.hardware {
+                Some(hardware) => log::info!("{name} is decoded by {hardware}"),
+                None => log::info!(
+                    "{name} is decoded in software, since no hardware here can decode it"
+                ),
+            }
+        }
+        Ok(opened)
+    }
+
+    fn open_with(
+        opener: &PacketOpener,
+        threads: usize,
+        hardware: Option<&Hardware>,
+    ) -> Result<Self> {
+        let source = &opener.source;
+        let mut opened = Self::decode_first(opener, threads, hardware, Interlacing::AsStated)?;
+        if opened.has_unstated_fields() && opener.can_reopen() {
+            log::debug!(
+                "{}: opening it again, since it is interlaced H.264 and did not say so",
+                source.name()
+            );
+            opened = Self::decode_first(opener, threads, hardware, Interlacing::Seen)?;
+        }
+
+        // FFmpeg falls back to software in silence. That is accepted only where software is
+        // allowed and there can be no other try.
+        let accepts_software = source.hwaccel == Hwaccel::Auto && !opener.can_reopen();
+        if let Some(hardware) = hardware
+            && !opened.facts.is_from_hardware
+            && !accepts_software
+        {
+            return Err(source.hardware_error(hardware));
+        }
+        Ok(opened)
+    }
+
+    fn decode_first(
+        opener: &PacketOpener,
+        threads: usize,
+        hardware: Option<&Hardware>,
+        interlacing: Interlacing,
+    ) -> Result<Self> {
+        let no_frame = || {
+            let cause = "holds no frame that can be decoded; it may be damaged or cut short";
+            opener.source.error(cause)
+        };
+
+        let mut packets = Packets::open(opener)?;
+        let is_whole_track = packets.read_ahead(MAX_PACKETS_AHEAD, MAX_BYTES_AHEAD)?;
+        let first_packet = packets.ahead().front().ok_or_else(no_frame)?.bookmark;
+        let is_still = is_whole_track && packets.ahead().len() == 1;
+        let hints = StampHints {
+            is_whole_track,
+            is_interlaced: interlacing == Interlacing::Seen,
+        };
+        let analysis = stamping::analyse(&packets, hints, threads)?;
+
+        let mut decoder = Decoder::new(packets, analysis.rules, threads, hardware)?;
+        let first = decoder.next()?.ok_or_else(no_frame)?;
+        let facts = decoder.first_frame().ok_or_else(no_frame)?.clone();
+        let hardware = hardware.filter(|_| facts.is_from_hardware);
+        Ok(Self {
+            decoder,
+            first,
+            facts,
+            first_packet,
+            analysis,
+            is_still,
+            hardware: hardware.map(|hardware| hardware.name.clone()),
+        })
+    }
+
+    /// Whether it may take a packet for each field, although its headers gave no sign of that.
+    fn has_unstated_fields(&self) -> bool {
+        self.facts.is_interlaced
+            && self.decoder.packets().codec() == codec::Id::H264
+            && !self.analysis.rules.counts_frames
+    }
+
+    /// See [`TrackStart::frame_lag`].
+    fn frame_lag(&self) -> usize {
+        if self.analysis.rules.has_own_stamps() {
+            return 0;
+        }
+        // Packets before the first keyframe are lost. The others are still in the decoder.
+        let leading = self.facts.leading_packets;
+        leading.count - leading.before_keyframe
+    }
+
+    /// `None` for a track that can be read only once.
+    pub fn new_index(&self) -> Option<Index> {
+        let packets = self.decoder.packets();
+        if !packets.opener().can_reopen() {
+            return None;
+        }
+        let start = TrackStart {
+            first_packet: self.first_packet,
+            first_stamp: self.first.stamp,
+            frame_lag: self.frame_lag(),
+        };
+        Some(Index::new(packets, self.analysis.rules, start))
+    }
+
+    pub fn info(&self) -> InputInfo {
+        let packets = self.decoder.packets();
+        let summary = packets.summary();
+        let first_pts = packets.time_base().time(self.first.stamp);
+        let video = VideoInfo {
+            container: summary.container,
+            tracks: summary.tracks,
+            track: summary.track,
+            format: *self.first.frame.format(),
+            pixel_format: self.facts.pixel_format.clone(),
+            interlaced: self.facts.is_interlaced,
+            hardware: self.hardware.clone(),
+            first_pts,
+        };
+        InputInfo {
+            path: without_password(&packets.source().path),
+            video: Some(video),
+            table: None,
+            // Sound is read in a pass of its own.
+            sound: summary.sound.filter(|_| packets.opener().can_reopen()),
+            rate: self.analysis.usual.rate,
+            variable_rate: self.analysis.usual.is_variable,
+            still: self.is_still,
+            live: false,
+            first_pts,
+            stated_duration: summary.stated_duration,
+        }
+    }
+}

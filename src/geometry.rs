@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use num_integer::Integer;
+
 use crate::{Error, Result};
 
 /// A width and a height. Parses from `1920x1080`.
@@ -23,11 +25,10 @@ impl Size {
         Self { width, height }
     }
 
+    /// The same size, or an error if no picture can have it.
     pub(crate) fn checked(self) -> Result<Self> {
-        if [self.width, self.height]
-            .iter()
-            .all(|side| (1..=Self::LONGEST_SIDE).contains(side))
-        {
+        let allowed = 1..=Self::LONGEST_SIDE;
+        if allowed.contains(&self.width) && allowed.contains(&self.height) {
             return Ok(self);
         }
         Err(Error::usage(format!(
@@ -51,11 +52,11 @@ impl FromStr for Size {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let size = text
-            .split_once(['x', 'X'])
-            .and_then(|(w, h)| Some(Self::new(w.parse().ok()?, h.parse().ok()?)));
-        size.ok_or_else(|| Error::usage(format!("{text:?} is not a size; write 1920x1080")))?
-            .checked()
+        let malformed = || Error::usage(format!("{text:?} is not a size; write 1920x1080"));
+        let parse_side = |side: &str| side.parse().map_err(|error| malformed().with_source(error));
+
+        let (width, height) = text.split_once(['x', 'X']).ok_or_else(malformed)?;
+        Self::new(parse_side(width)?, parse_side(height)?).checked()
     }
 }
 
@@ -85,12 +86,13 @@ impl Rect {
 
     /// The rectangle between these edges; empty if they cross.
     pub(crate) fn between(left: i32, top: i32, right: i32, bottom: i32) -> Self {
-        Self::new(
-            left,
-            top,
-            right.max(left).abs_diff(left),
-            bottom.max(top).abs_diff(top),
-        )
+        let width = right.max(left).abs_diff(left);
+        let height = bottom.max(top).abs_diff(top);
+        Self::new(left, top, width, height)
+    }
+
+    pub(crate) fn size(self) -> Size {
+        Size::new(self.width, self.height)
     }
 
     /// The edge just past the last column.
@@ -110,48 +112,47 @@ impl Rect {
 
     /// The part that is in both.
     pub fn intersect(self, other: Self) -> Self {
-        let (left, top) = (self.x.max(other.x), self.y.max(other.y));
-        Self::between(
-            left,
-            top,
-            self.right().min(other.right()),
-            self.bottom().min(other.bottom()),
-        )
+        let left = self.x.max(other.x);
+        let top = self.y.max(other.y);
+        let right = self.right().min(other.right());
+        let bottom = self.bottom().min(other.bottom());
+        Self::between(left, top, right, bottom)
     }
 
-    /// The largest centred rectangle inside this one with the shape of `picture`. A picture that all but fills it
-    /// keeps its own size, since scaling by one pixel only blurs.
+    /// The largest centred rectangle inside this one with the shape of `picture`.
+    ///
+    /// A picture that is within a pixel of filling it keeps its own size, since scaling by one
+    /// pixel only blurs.
     pub(crate) fn fit(self, picture: Size) -> Self {
-        let (width, height) = (
-            f64::from(picture.width.max(1)),
-            f64::from(picture.height.max(1)),
-        );
-        let scale = (f64::from(self.width) / width).min(f64::from(self.height) / height);
-        let slack = self
-            .width
-            .checked_sub(picture.width)
-            .zip(self.height.checked_sub(picture.height));
-        let scale = if slack.is_some_and(|(across, down)| across.min(down) <= 1) {
+        let picture_width = f64::from(picture.width.max(1));
+        let picture_height = f64::from(picture.height.max(1));
+        let scale = if self.is_nearly_filled_by(picture) {
             1.0
         } else {
-            scale
+            let across = f64::from(self.width) / picture_width;
+            let down = f64::from(self.height) / picture_height;
+            across.min(down)
         };
-        let centre = |start: i32, room: u32, length: f64| {
-            let length = (length.round() as u32).max(1).min(room);
-            // Even margins keep subsampled chroma on its own grid.
-            (
-                start.saturating_add_unsigned(((room - length) / 2) & !1),
-                length,
-            )
-        };
-        let (x, width) = centre(self.x, self.width, width * scale);
-        let (y, height) = centre(self.y, self.height, height * scale);
+
+        let scaled = |side: f64, room: u32| ((side * scale).round() as u32).max(1).min(room);
+        let width = scaled(picture_width, self.width);
+        let height = scaled(picture_height, self.height);
+
+        // Even margins keep subsampled chroma on its own grid.
+        let left_margin = round_down_to_even((self.width - width) / 2);
+        let top_margin = round_down_to_even((self.height - height) / 2);
         Self {
-            x,
-            y,
+            x: self.x.saturating_add_unsigned(left_margin),
+            y: self.y.saturating_add_unsigned(top_margin),
             width,
             height,
         }
+    }
+
+    /// Whether a picture fits, with at most one pixel to spare either across or down.
+    fn is_nearly_filled_by(self, picture: Size) -> bool {
+        let fits = picture.width <= self.width && picture.height <= self.height;
+        fits && (self.width - picture.width <= 1 || self.height - picture.height <= 1)
     }
 
     /// The parts of this rectangle that none of `covers` hides.
@@ -167,17 +168,17 @@ impl Rect {
         parts
     }
 
+    /// The parts of this rectangle outside `cover`. Any of the four may be empty.
     fn around(self, cover: Self) -> [Self; 4] {
         let hole = self.intersect(cover);
         if hole.is_empty() {
             return [self, hole, hole, hole];
         }
-        [
-            Self::between(self.x, self.y, self.right(), hole.y),
-            Self::between(self.x, hole.y, hole.x, hole.bottom()),
-            Self::between(hole.right(), hole.y, self.right(), hole.bottom()),
-            Self::between(self.x, hole.bottom(), self.right(), self.bottom()),
-        ]
+        let above = Self::between(self.x, self.y, self.right(), hole.y);
+        let left = Self::between(self.x, hole.y, hole.x, hole.bottom());
+        let right = Self::between(hole.right(), hole.y, self.right(), hole.bottom());
+        let below = Self::between(self.x, hole.bottom(), self.right(), self.bottom());
+        [above, left, right, below]
     }
 }
 
@@ -185,4 +186,9 @@ impl From<Size> for Rect {
     fn from(size: Size) -> Self {
         Self::new(0, 0, size.width, size.height)
     }
+}
+
+/// Subsampled chroma is shared by pairs of pixels, so edges and sizes are best kept even.
+pub(crate) fn round_down_to_even<T: Integer + Clone + From<u8>>(pixels: T) -> T {
+    pixels.prev_multiple_of(&T::from(2))
 }

@@ -1,15 +1,30 @@
 //! Colour conversion, folded into the matrices that both renderers apply.
 //!
-//! Sample values are in 8-bit units here: a 10-bit 940 is 235. R'G'B' runs from 0 to 1.
+//! Sample values are in 8-bit units here: a 10-bit 940 is 235. R'G'B' (red, green and blue before
+//! the transfer curve is undone) runs from 0 to 1.
+
+use std::array::from_fn;
 
 use super::{ColorModel, Matrix, Primaries, Range, Transfer, VideoFormat};
 
+/// The column of an [`Affine`] that holds the constants.
+const CONSTANT: usize = 3;
+
+/// Weights that differ by less than this differ only by rounding.
+const TOLERANCE: f64 = 1e-6;
+
 /// Three outputs, each a weighted sum of three inputs plus a constant.
+///
+/// There is a row for each output: its three weights, then its constant.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Affine(pub [[f64; 4]; 3]);
 
 impl Affine {
-    pub fn scale(gain: [f64; 3], offset: [f64; 3]) -> Self {
+    /// The map that changes nothing.
+    pub const IDENTITY: Self = Self::gain(1.0);
+
+    /// Multiplies each input by its own gain, and adds its own offset.
+    pub const fn scale(gain: [f64; 3], offset: [f64; 3]) -> Self {
         Self([
             [gain[0], 0.0, 0.0, offset[0]],
             [0.0, gain[1], 0.0, offset[1]],
@@ -17,108 +32,150 @@ impl Affine {
         ])
     }
 
-    pub fn gain(gain: f64) -> Self {
+    /// Multiplies every input by the same gain.
+    pub const fn gain(gain: f64) -> Self {
         Self::scale([gain; 3], [0.0; 3])
     }
 
+    /// A map without constants.
     fn linear(rows: [[f64; 3]; 3]) -> Self {
-        Self(rows.map(|[a, b, c]| [a, b, c, 0.0]))
+        Self(rows.map(|[first, second, third]| [first, second, third, 0.0]))
     }
 
     /// This map followed by `next`.
     pub fn then(self, next: Self) -> Self {
         let entry = |row: [f64; 4], column: usize| {
-            (0..3).map(|k| row[k] * self.0[k][column]).sum::<f64>()
-                + if column == 3 { row[3] } else { 0.0 }
+            let products = (0..3).map(|inner| row[inner] * self.0[inner][column]);
+            let constant = if column == CONSTANT {
+                row[CONSTANT]
+            } else {
+                0.0
+            };
+            products.sum::<f64>() + constant
         };
-        Self(
-            next.0
-                .map(|row| [0, 1, 2, 3].map(|column| entry(row, column))),
-        )
+        Self(next.0.map(|row| from_fn(|column| entry(row, column))))
     }
 
-    pub fn apply(self, [a, b, c]: [f64; 3]) -> [f64; 3] {
+    pub fn apply(self, [first, second, third]: [f64; 3]) -> [f64; 3] {
         self.0
-            .map(|row| row[0] * a + row[1] * b + row[2] * c + row[3])
+            .map(|row| row[0] * first + row[1] * second + row[2] * third + row[CONSTANT])
     }
 
+    /// The rows in single precision, as shaders and kernels take them.
     pub fn single(self) -> [[f32; 4]; 3] {
         self.0.map(|row| row.map(|value| value as f32))
     }
 
     /// Whether an output depends on an input.
     pub fn uses(self, output: usize, input: usize) -> bool {
-        self.0[output][input].abs() > 1e-6
+        self.0[output][input].abs() > TOLERANCE
     }
 
     /// Whether an output is just the input of the same number.
     pub fn keeps(self, output: usize) -> bool {
-        (0..4).all(|column| {
-            (self.0[output][column] - f64::from(u8::from(column == output))).abs() < 1e-6
-        })
+        let mut pairs = self.0[output].into_iter().zip(Self::IDENTITY.0[output]);
+        pairs.all(|(entry, identity)| (entry - identity).abs() < TOLERANCE)
     }
 }
 
 /// The weights of red, green and blue in luma.
 fn luma_weights(matrix: Matrix) -> [f64; 3] {
-    let (red, blue) = match matrix {
-        Matrix::Bt601 => (0.299, 0.114),
-        Matrix::Bt709 => (0.2126, 0.0722),
-        Matrix::Bt2020 => (0.2627, 0.0593),
-        Matrix::Smpte240 => (0.212, 0.087),
-    };
-    [red, 1.0 - red - blue, blue]
+    let weights = |red: f64, blue: f64| [red, 1.0 - red - blue, blue];
+    match matrix {
+        Matrix::Bt601 => weights(0.299, 0.114),
+        Matrix::Bt709 => weights(0.2126, 0.0722),
+        Matrix::Bt2020 => weights(0.2627, 0.0593),
+        Matrix::Smpte240 => weights(0.212, 0.087),
+    }
 }
 
-/// The highest sample value of a format.
+/// The highest sample value of a format: 255 at 8 bits, and 255.75 at 10.
 pub(crate) fn full_scale(format: &VideoFormat) -> f64 {
     256.0 - 256.0 / f64::from(1_u32 << format.pixels.bits())
 }
 
-/// Each component's extent, and its value at black.
-fn levels(format: &VideoFormat) -> ([f64; 3], [f64; 3]) {
-    let (luma, chroma, black) = match format.color.range {
-        Range::Limited => (219.0, 224.0, 16.0),
-        Range::Full => (full_scale(format), full_scale(format), 0.0),
+/// The sample values that a format uses, for each of its three components.
+struct Levels {
+    /// The distance from the lowest value to the highest.
+    extent: [f64; 3],
+    /// The values of a black pixel.
+    black: [f64; 3],
+}
+
+impl Levels {
+    /// The value of a colour difference of zero.
+    const NEUTRAL: f64 = 128.0;
+
+    /// Luma runs from 16 to 235, and chroma from 16 to 240.
+    const LIMITED_YUV: Self = Self {
+        extent: [219.0, 224.0, 224.0],
+        black: [16.0, Self::NEUTRAL, Self::NEUTRAL],
     };
-    match format.pixels.model() {
-        ColorModel::Yuv => ([luma, chroma, chroma], [black, 128.0, 128.0]),
-        ColorModel::Rgb | ColorModel::Gray => ([luma; 3], [black; 3]),
+
+    fn of(format: &VideoFormat) -> Self {
+        let yuv = match format.color.range {
+            Range::Limited => Self::LIMITED_YUV,
+            Range::Full => Self {
+                extent: [full_scale(format); 3],
+                black: [0.0, Self::NEUTRAL, Self::NEUTRAL],
+            },
+        };
+        match format.pixels.model() {
+            ColorModel::Yuv => yuv,
+            // Every component has the levels of luma.
+            ColorModel::Rgb | ColorModel::Gray => Self {
+                extent: [yuv.extent[0]; 3],
+                black: [yuv.black[0]; 3],
+            },
+        }
     }
 }
 
 /// From a format's sample values to R'G'B'.
 pub(crate) fn decode(format: &VideoFormat) -> Affine {
-    let (extent, black) = levels(format);
-    let [red, green, blue] = luma_weights(format.color.matrix);
-    let (from_v, from_u) = (2.0 * (1.0 - red), 2.0 * (1.0 - blue));
-    let normalise = Affine::scale(
-        extent.map(f64::recip),
-        [0, 1, 2].map(|n| -black[n] / extent[n]),
-    );
-    normalise.then(match format.pixels.model() {
-        ColorModel::Rgb => Affine::gain(1.0),
+    // This puts luma in 0..1, and the colour differences in -0.5..0.5.
+    let Levels { extent, black } = Levels::of(format);
+    let offset = from_fn(|component| -black[component] / extent[component]);
+    let normalise = Affine::scale(extent.map(f64::recip), offset);
+
+    let to_rgb = match format.pixels.model() {
+        ColorModel::Rgb => Affine::IDENTITY,
         ColorModel::Gray => Affine::linear([[1.0, 0.0, 0.0]; 3]),
-        ColorModel::Yuv => Affine::linear([
-            [1.0, 0.0, from_v],
-            [1.0, -blue * from_u / green, -red * from_v / green],
-            [1.0, from_u, 0.0],
-        ]),
-    })
+        ColorModel::Yuv => {
+            let [red, green, blue] = luma_weights(format.color.matrix);
+            let v_to_red = 2.0 * (1.0 - red);
+            let u_to_blue = 2.0 * (1.0 - blue);
+            Affine::linear([
+                [1.0, 0.0, v_to_red],
+                // Green is what is left of luma once red and blue are taken out.
+                [1.0, -blue * u_to_blue / green, -red * v_to_red / green],
+                [1.0, u_to_blue, 0.0],
+            ])
+        }
+    };
+    normalise.then(to_rgb)
 }
 
 /// From R'G'B' to a format's sample values.
 pub(crate) fn encode(format: &VideoFormat) -> Affine {
-    let (extent, black) = levels(format);
+    const RED: usize = 0;
+    const BLUE: usize = 2;
+
     let luma = luma_weights(format.color.matrix);
-    let difference = |of: usize| {
-        [0, 1, 2].map(|n| (f64::from(u8::from(n == of)) - luma[n]) / (2.0 * (1.0 - luma[of])))
+    // A colour difference is one primary less luma, scaled to run from -0.5 to 0.5.
+    let difference = |primary: usize| {
+        let alone = Affine::IDENTITY.0[primary];
+        from_fn(|input| (alone[input] - luma[input]) / (2.0 * (1.0 - luma[primary])))
     };
-    let mix = match format.pixels.model() {
-        ColorModel::Rgb => Affine::gain(1.0),
-        ColorModel::Yuv | ColorModel::Gray => Affine::linear([luma, difference(2), difference(0)]),
+    let from_rgb = match format.pixels.model() {
+        ColorModel::Rgb => Affine::IDENTITY,
+        ColorModel::Yuv | ColorModel::Gray => {
+            Affine::linear([luma, difference(BLUE), difference(RED)])
+        }
     };
-    mix.then(Affine::scale(extent, black))
+
+    let Levels { extent, black } = Levels::of(format);
+    from_rgb.then(Affine::scale(extent, black))
 }
 
 /// The step through linear light that takes HDR or wide-gamut R'G'B' to SDR BT.709.
@@ -132,9 +189,10 @@ pub(crate) struct Light {
 impl Light {
     /// `None` where the format is SDR BT.709 already.
     pub fn of(format: &VideoFormat) -> Option<Self> {
+        let transfer = format.color.transfer;
         let gamut = match format.color.primaries {
-            Primaries::Bt709 if format.color.transfer == Transfer::Sdr => return None,
-            Primaries::Bt709 => Affine::gain(1.0),
+            Primaries::Bt709 if transfer == Transfer::Sdr => return None,
+            Primaries::Bt709 => Affine::IDENTITY,
             Primaries::Bt2020 => Affine::linear([
                 [1.6605, -0.5876, -0.0729],
                 [-0.1246, 1.1329, -0.0083],
@@ -146,34 +204,29 @@ impl Light {
                 [-0.0196, -0.0786, 1.0982],
             ]),
         };
-        Some(Self {
-            transfer: format.color.transfer,
-            gamut,
-        })
+        Some(Self { transfer, gamut })
     }
 
-    /// The number by which the shaders and kernels know the transfer.
+    /// The number by which the shaders and kernels know the transfer: see the `TRANSFER_*`
+    /// constants of `shaders/light.wgsl`.
     pub fn code(light: Option<Self>) -> u32 {
-        light.map_or(0, |light| match light.transfer {
-            Transfer::Sdr => 1,
-            Transfer::Pq => 2,
-            Transfer::Hlg => 3,
-        })
+        match light.map(|light| light.transfer) {
+            None => 0,
+            Some(Transfer::Sdr) => 1,
+            Some(Transfer::Pq) => 2,
+            Some(Transfer::Hlg) => 3,
+        }
     }
 }
 
 /// A scene's background in a canvas's sample values, alpha last.
 pub(crate) fn background([red, green, blue, alpha]: [u8; 4], canvas: &VideoFormat) -> [u8; 4] {
     let rgb = [red, green, blue].map(|value| f64::from(value) / 255.0);
-    let [a, b, c] = encode(canvas).apply(rgb).map(|value| value.round() as u8);
-    [
-        a,
-        b,
-        c,
-        if canvas.pixels.has_alpha() {
-            alpha
-        } else {
-            255
-        },
-    ]
+    let [first, second, third] = encode(canvas).apply(rgb).map(|value| value.round() as u8);
+    let alpha = if canvas.pixels.has_alpha() {
+        alpha
+    } else {
+        u8::MAX
+    };
+    [first, second, third, alpha]
 }

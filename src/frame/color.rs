@@ -4,6 +4,11 @@ use super::ColorModel;
 use crate::Size;
 use crate::choice::named_choices;
 
+/// The width of 720p, the smallest size of high definition.
+const MIN_HD_WIDTH: u32 = 1280;
+/// The height of PAL, the largest size of standard definition.
+const MAX_SD_HEIGHT: u32 = 576;
+
 /// The weights that turn RGB into luma and colour differences.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -104,20 +109,24 @@ pub struct Color {
 }
 
 impl Color {
-    /// What a picture without tags is taken to be. YUV is limited-range BT.709 if it is at least 1280 wide or more
-    /// than 576 high, else BT.601. RGB and grey are full-range.
+    /// What a picture without tags is taken to be.
+    ///
+    /// YUV is limited-range BT.709 if it is at least 1280 wide or more than 576 high, else BT.601.
+    /// RGB and grey are full-range.
     pub fn untagged(model: ColorModel, size: Size) -> Self {
+        let is_high_definition = size.width >= MIN_HD_WIDTH || size.height > MAX_SD_HEIGHT;
+        let matrix = if is_high_definition {
+            Matrix::Bt709
+        } else {
+            Matrix::Bt601
+        };
+        let range = match model {
+            ColorModel::Yuv => Range::Limited,
+            ColorModel::Rgb | ColorModel::Gray => Range::Full,
+        };
         Self {
-            matrix: if size.width >= 1280 || size.height > 576 {
-                Matrix::Bt709
-            } else {
-                Matrix::Bt601
-            },
-            range: if model == ColorModel::Yuv {
-                Range::Limited
-            } else {
-                Range::Full
-            },
+            matrix,
+            range,
             transfer: Transfer::Sdr,
             primaries: Primaries::Bt709,
             siting: Siting::Left,

@@ -1,5 +1,7 @@
 //! Reading single samples.
 
+use std::array::from_fn;
+
 use super::{VideoFrame, affine};
 
 /// One pixel of a frame.
@@ -17,32 +19,38 @@ pub struct Pixel {
 impl VideoFrame {
     /// The pixel at a point of the upright picture, which runs from 0 to 1 across and down.
     pub fn pixel_at(&self, point: [f64; 2]) -> Pixel {
-        let (format, orientation) = (self.format(), self.format().orientation);
-        let sides = orientation.turn([format.size.width, format.size.height]);
-        let position =
-            [0, 1].map(|axis| ((point[axis] * f64::from(sides[axis])) as u32).min(sides[axis] - 1));
-        let [x, y] = orientation.stored(position, sides);
-        let values = [0, 1, 2, 3].map(|index| {
-            let (component, [across, down]) = (
-                format.pixels.components[index]?,
-                format.pixels.subsampling(index),
-            );
-            let plane = self.plane(component.plane.into());
-            let start = (y / down) as usize * plane.stride
-                + (x / across) as usize * usize::from(component.step);
-            Some(
-                format
-                    .pixels
-                    .read(&plane.data[start + usize::from(component.offset)..]),
-            )
+        let format = self.format();
+        let upright = format.upright_size();
+        let sides = [upright.width, upright.height];
+        let position = from_fn(|axis| {
+            let pixel = (point[axis] * f64::from(sides[axis])) as u32;
+            pixel.min(sides[axis] - 1)
         });
+
+        let stored = format.orientation.stored(position, sides);
+        let values: [Option<u16>; 4] = from_fn(|component| self.sample_at(component, stored));
+
+        // The colour matrix takes 8-bit units, whatever the depth.
         let unit = f64::from(1 << (format.pixels.bits() - 8));
-        let rgb = affine::decode(format)
-            .apply([0, 1, 2].map(|n| f64::from(values[n].unwrap_or(0)) / unit));
+        let colors = from_fn(|component| f64::from(values[component].unwrap_or(0)) / unit);
+        let rgb = affine::decode(format).apply(colors);
         Pixel {
             position,
             values,
             rgb: rgb.map(|value| (value * 255.0).round() as u8),
         }
+    }
+
+    /// One component of the pixel at a stored column and row, if the format has that component.
+    fn sample_at(&self, index: usize, [x, y]: [u32; 2]) -> Option<u16> {
+        let pixels = self.format().pixels;
+        let component = pixels.components[index]?;
+        let plane = self.plane(component.plane.into());
+
+        let [across, down] = pixels.subsampling(index);
+        let row_start = (y / down) as usize * plane.stride;
+        let pixel_start = row_start + (x / across) as usize * usize::from(component.step);
+        let sample_start = pixel_start + usize::from(component.offset);
+        Some(pixels.read(&plane.data[sample_start..]))
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod affine;
 mod color;
 mod inspect;
+mod orientation;
 mod picture;
 mod pixel;
 
@@ -12,69 +13,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use color::{Color, Matrix, Primaries, Range, Siting, Transfer};
 pub use inspect::Pixel;
+pub use orientation::Orientation;
 pub use picture::{Canvas, Picture, PlaneMut};
-pub(crate) use pixel::ALPHA;
+pub(crate) use pixel::{ALPHA, PlaneLayout};
 pub use pixel::{ColorModel, Component, PixelFormat};
 
 use crate::{Error, Result, Size};
-
-/// What has to be done to a stored picture to stand it upright.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub enum Orientation {
-    /// Nothing.
-    #[default]
-    Upright,
-    /// A quarter turn clockwise.
-    Rotate90,
-    /// A half turn.
-    Rotate180,
-    /// A quarter turn anticlockwise.
-    Rotate270,
-    /// Swapping left and right.
-    FlipHorizontal,
-    /// Swapping top and bottom.
-    FlipVertical,
-    /// Mirroring about the diagonal from the top left.
-    Transpose,
-    /// Mirroring about the diagonal from the top right.
-    Transverse,
-}
-
-impl Orientation {
-    /// Whether the upright picture's rows are stored columns.
-    pub(crate) fn transposes(self) -> bool {
-        matches!(
-            self,
-            Self::Rotate90 | Self::Rotate270 | Self::Transpose | Self::Transverse
-        )
-    }
-
-    /// A pair of things about the stored axes, in the order of the upright ones, or the other way round.
-    pub fn turn<T>(self, [x, y]: [T; 2]) -> [T; 2] {
-        if self.transposes() { [y, x] } else { [x, y] }
-    }
-
-    /// Where a sample of the upright picture, which has these sides, is stored.
-    pub(crate) fn stored(self, upright: [u32; 2], sides: [u32; 2]) -> [u32; 2] {
-        self.turn([0, 1].map(|axis| {
-            if self.reverses()[axis] {
-                sides[axis] - 1 - upright[axis]
-            } else {
-                upright[axis]
-            }
-        }))
-    }
-
-    /// Whether the upright picture's x and y run against the stored axes that they follow.
-    pub(crate) fn reverses(self) -> [bool; 2] {
-        match self {
-            Self::Upright | Self::Transpose => [false, false],
-            Self::Rotate90 | Self::FlipHorizontal => [true, false],
-            Self::Rotate270 | Self::FlipVertical => [false, true],
-            Self::Rotate180 | Self::Transverse => [true, true],
-        }
-    }
-}
 
 /// Everything about a picture but its samples.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -113,20 +57,23 @@ impl VideoFormat {
 
     /// The size in square pixels, upright. Pixel aspect changes the stored width.
     pub fn display_size(&self) -> Size {
-        let width = ((f64::from(self.size.width) * self.pixel_aspect).round() as u32).max(1);
+        let stretched = f64::from(self.size.width) * self.pixel_aspect;
+        let width = (stretched.round() as u32).max(1);
         let [width, height] = self.orientation.turn([width, self.size.height]);
         Size::new(width, height)
     }
 
     /// Fails unless `length` bytes with rows `stride` apart can hold a plane.
     fn check_plane(&self, plane: usize, length: usize, stride: usize) -> Result<()> {
-        let (bytes, rows) = self.pixels.plane_shape(plane, self.size.checked()?);
-        let needed = stride
-            .saturating_mul(rows.saturating_sub(1))
-            .saturating_add(bytes);
-        if stride < bytes || length < needed || !stride.is_multiple_of(self.pixels.sample_bytes()) {
+        let (row_bytes, rows) = self.pixels.plane_shape(plane, self.size.checked()?);
+        // The last row needs no padding after it.
+        let last_row_start = stride.saturating_mul(rows.saturating_sub(1));
+        let needed = last_row_start.saturating_add(row_bytes);
+        let is_aligned = stride.is_multiple_of(self.pixels.sample_bytes());
+
+        if stride < row_bytes || length < needed || !is_aligned {
             return Err(Error::usage(format!(
-                "plane {plane} of a {} picture has {rows} rows of {bytes} bytes, \
+                "plane {plane} of a {} picture has {rows} rows of {row_bytes} bytes, \
                  which do not fit {length} bytes with a stride of {stride}",
                 self.size
             )));
@@ -168,6 +115,7 @@ impl VideoFrame {
         Ok(Self::unchecked(format, Arc::new(planes)))
     }
 
+    /// Wraps planes that are known to fit the format.
     fn unchecked(format: VideoFormat, planes: Arc<dyn Planes>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Self {
@@ -190,8 +138,8 @@ impl VideoFrame {
     /// Each plane from its first sample to its last, with the padding between rows.
     pub(crate) fn plane_bytes(&self) -> impl Iterator<Item = &[u8]> {
         self.planes().enumerate().map(|(index, plane)| {
-            let (bytes, rows) = self.format.pixels.plane_shape(index, self.format.size);
-            &plane.data[..plane.stride * rows.saturating_sub(1) + bytes]
+            let (row_bytes, rows) = self.format.pixels.plane_shape(index, self.format.size);
+            &plane.data[..plane.stride * rows.saturating_sub(1) + row_bytes]
         })
     }
 
@@ -199,7 +147,8 @@ impl VideoFrame {
         self.planes.plane(index)
     }
 
-    /// The same for a frame and its clones, and for no other.
+    /// A number that a frame shares with its clones and with no other frame. Renderers key their
+    /// caches by it.
     pub(crate) fn id(&self) -> u64 {
         self.id
     }

@@ -27,11 +27,12 @@ impl<'a> Canvas<'a> {
         format: VideoFormat,
         planes: impl IntoIterator<Item = PlaneMut<'a>>,
     ) -> Result<Self> {
-        let planes: Vec<_> = planes.into_iter().take(format.pixels.planes()).collect();
-        for index in 0..format.pixels.planes() {
-            let plane = planes
-                .get(index)
-                .ok_or_else(|| Error::usage(format!("the canvas lacks plane {index}")))?;
+        let plane_count = format.pixels.planes();
+        let planes: Vec<_> = planes.into_iter().take(plane_count).collect();
+        for index in 0..plane_count {
+            let Some(plane) = planes.get(index) else {
+                return Err(Error::usage(format!("the canvas lacks plane {index}")));
+            };
             format.check_plane(index, plane.data.len(), plane.stride)?;
         }
         Ok(Self { format, planes })
@@ -49,10 +50,10 @@ impl Picture {
     /// A picture with every byte zero. Fails if the size is out of range.
     pub fn new(format: VideoFormat) -> Result<Self> {
         format.size.checked()?;
-        let bytes = shapes(format).map(|(bytes, rows)| bytes * rows).sum();
+        let length = plane_start(&format, format.pixels.planes());
         Ok(Self {
             format,
-            data: vec![0; bytes],
+            data: vec![0; length],
         })
     }
 
@@ -73,29 +74,28 @@ impl Picture {
 
     /// The picture, for a renderer to draw on.
     pub fn canvas(&mut self) -> Canvas<'_> {
+        let format = self.format;
+        let mut planes = Vec::with_capacity(format.pixels.planes());
         let mut rest = self.data.as_mut_slice();
-        let planes = shapes(self.format).map(|(stride, rows)| {
-            let (data, after) = std::mem::take(&mut rest).split_at_mut(stride * rows);
+        for index in 0..format.pixels.planes() {
+            let (stride, rows) = format.pixels.plane_shape(index, format.size);
+            let (data, after) = rest.split_at_mut(stride * rows);
+            planes.push(PlaneMut { data, stride });
             rest = after;
-            PlaneMut { data, stride }
-        });
-        Canvas {
-            format: self.format,
-            planes: planes.collect(),
         }
+        Canvas { format, planes }
     }
 }
 
-fn shapes(format: VideoFormat) -> impl Iterator<Item = (usize, usize)> {
-    (0..format.pixels.planes()).map(move |plane| format.pixels.plane_shape(plane, format.size))
+/// The bytes that a [`Picture`] has before the plane of this index.
+fn plane_start(format: &VideoFormat, index: usize) -> usize {
+    let shapes = (0..index).map(|earlier| format.pixels.plane_shape(earlier, format.size));
+    shapes.map(|(row_bytes, rows)| row_bytes * rows).sum()
 }
 
 impl Planes for Picture {
     fn plane(&self, index: usize) -> Plane<'_> {
-        let start: usize = shapes(self.format)
-            .take(index)
-            .map(|(bytes, rows)| bytes * rows)
-            .sum();
+        let start = plane_start(&self.format, index);
         let (stride, rows) = self.format.pixels.plane_shape(index, self.format.size);
         Plane {
             data: &self.data[start..][..stride * rows],

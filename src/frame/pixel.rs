@@ -1,5 +1,7 @@
 //! How samples lie in memory.
 
+use std::array::from_fn;
+
 use crate::{Error, Result, Size};
 
 /// What a picture's components mean.
@@ -25,6 +27,18 @@ pub struct Component {
     pub step: u8,
 }
 
+impl Component {
+    /// Whether a pixel is up to four whole samples of this many bytes, and this is one of them.
+    fn is_valid(self, sample_bytes: u8) -> bool {
+        self.plane < MAX_PLANES
+            && self.offset < self.step
+            && self.step <= 4 * sample_bytes
+            && self.offset.is_multiple_of(sample_bytes)
+            && self.step.is_multiple_of(sample_bytes)
+    }
+}
+
+/// A component that a format has, in the form that [`PixelFormat::components`] holds.
 const fn at(plane: u8, offset: u8, step: u8) -> Option<Component> {
     Some(Component {
         plane,
@@ -36,62 +50,92 @@ const fn at(plane: u8, offset: u8, step: u8) -> Option<Component> {
 /// The index of alpha among a format's components.
 pub(crate) const ALPHA: usize = 3;
 
-/// A pixel format: any planar, semi-planar or packed arrangement of one-byte or little-endian two-byte samples.
+const MAX_PLANES: u8 = 4;
+
+/// At most four pixels each way share a chroma sample.
+const MAX_CHROMA_SHIFT: u8 = 2;
+const CHROMA_420: (u8, u8) = (1, 1);
+const NOT_SUBSAMPLED: (u8, u8) = (0, 0);
+
+/// What one plane of an 8-bit format holds.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct PlaneLayout {
+    /// The plane's index.
+    pub plane: usize,
+    /// The bytes of one pixel.
+    pub step: usize,
+    /// The lowest index among the components that are in the plane.
+    pub first_component: usize,
+    /// The component of each byte of a pixel. A byte that holds none counts as alpha.
+    pub byte_order: [usize; 4],
+}
+
+/// A pixel format: any planar, semi-planar or packed arrangement of one-byte or little-endian
+/// two-byte samples.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct PixelFormat {
     model: ColorModel,
     /// Y, U, V or R, G, B, then alpha.
     pub(crate) components: [Option<Component>; 4],
+    /// How many times the resolution of U and V is halved, across and down.
     chroma_shift: (u8, u8),
+    /// The bits of a sample that hold its value.
     bits: u8,
+    /// The unused bits below those.
     shift: u8,
 }
 
 impl PixelFormat {
     /// Planar 8-bit 4:2:0.
-    pub const I420: Self = Self::bytes(
+    pub const I420: Self = Self::eight_bit(
         ColorModel::Yuv,
         [at(0, 0, 1), at(1, 0, 1), at(2, 0, 1), None],
-        (1, 1),
+        CHROMA_420,
     );
     /// Planar 8-bit 4:4:4.
     pub const I444: Self = Self {
-        chroma_shift: (0, 0),
+        chroma_shift: NOT_SUBSAMPLED,
         ..Self::I420
     };
     /// 8-bit 4:2:0 with U and V interleaved.
-    pub const NV12: Self = Self::bytes(
+    pub const NV12: Self = Self::eight_bit(
         ColorModel::Yuv,
         [at(0, 0, 1), at(1, 0, 2), at(1, 1, 2), None],
-        (1, 1),
+        CHROMA_420,
     );
     /// Packed 8-bit red, green, blue and straight alpha.
-    pub const RGBA: Self = Self::bytes(
+    pub const RGBA: Self = Self::eight_bit(
         ColorModel::Rgb,
         [at(0, 0, 4), at(0, 1, 4), at(0, 2, 4), at(0, 3, 4)],
-        (0, 0),
+        NOT_SUBSAMPLED,
     );
     /// Packed 8-bit blue, green, red and straight alpha.
-    pub const BGRA: Self = Self::bytes(
+    pub const BGRA: Self = Self::eight_bit(
         ColorModel::Rgb,
         [at(0, 2, 4), at(0, 1, 4), at(0, 0, 4), at(0, 3, 4)],
-        (0, 0),
+        NOT_SUBSAMPLED,
     );
     /// 8-bit luma.
-    pub const GRAY: Self = Self::bytes(ColorModel::Gray, [at(0, 0, 1), None, None, None], (0, 0));
+    pub const GRAY: Self = Self::eight_bit(
+        ColorModel::Gray,
+        [at(0, 0, 1), None, None, None],
+        NOT_SUBSAMPLED,
+    );
+    /// Packed 8-bit red, green, blue and an unused byte.
     #[cfg(feature = "ffmpeg")]
-    pub(crate) const RGBX: Self = Self::bytes(
+    pub(crate) const RGBX: Self = Self::eight_bit(
         ColorModel::Rgb,
         [at(0, 0, 4), at(0, 1, 4), at(0, 2, 4), None],
-        (0, 0),
+        NOT_SUBSAMPLED,
     );
-    pub(crate) const GRAY_ALPHA: Self = Self::bytes(
+    /// Planar 8-bit luma and straight alpha.
+    pub(crate) const GRAY_ALPHA: Self = Self::eight_bit(
         ColorModel::Gray,
         [at(0, 0, 1), None, None, at(1, 0, 1)],
-        (0, 0),
+        NOT_SUBSAMPLED,
     );
 
-    const fn bytes(
+    const fn eight_bit(
         model: ColorModel,
         components: [Option<Component>; 4],
         chroma_shift: (u8, u8),
@@ -107,8 +151,9 @@ impl PixelFormat {
 
     /// Describes any other format.
     ///
-    /// `components` are the model's own in order, then straight alpha if there is any. U and V have `1 << chroma_shift`
-    /// times fewer samples across and down. A sample has 8 to 16 `bits`, with `shift` unused bits below them.
+    /// `components` are the model's own in order, then straight alpha if there is any. U and V
+    /// have `1 << chroma_shift` times fewer samples across and down. A sample has 8 to 16 `bits`,
+    /// with `shift` unused bits below them.
     pub fn new(
         model: ColorModel,
         components: &[Component],
@@ -116,39 +161,39 @@ impl PixelFormat {
         bits: u8,
         shift: u8,
     ) -> Result<Self> {
-        let slots = match (model, components) {
-            (ColorModel::Gray, &[y]) => Some([Some(y), None, None, None]),
-            (ColorModel::Gray, &[y, a]) => Some([Some(y), None, None, Some(a)]),
-            (ColorModel::Yuv | ColorModel::Rgb, [_, _, _] | [_, _, _, _]) => {
-                Some([0, 1, 2, 3].map(|n| components.get(n).copied()))
-            }
-            _ => None,
+        let unsupported =
+            || Error::usage("this pixel format is not made of whole one-byte or two-byte samples");
+
+        let sample_bytes = if bits > 8 { 2 } else { 1 };
+        let max_chroma_shift = match model {
+            ColorModel::Yuv => MAX_CHROMA_SHIFT,
+            ColorModel::Rgb | ColorModel::Gray => 0,
         };
-        let width = if bits > 8 { 2 } else { 1 };
-        let placed = |c: &Component| {
-            c.plane < 4
-                && c.offset < c.step
-                && c.step <= 4 * width
-                && c.offset.is_multiple_of(width)
-                && c.step.is_multiple_of(width)
-        };
-        let most_subsampled = if model == ColorModel::Yuv { 2 } else { 0 };
-        let sound = bits >= 8
-            && bits.saturating_add(shift) <= 8 * width
-            && chroma_shift.0.max(chroma_shift.1) <= most_subsampled
-            && components.iter().all(placed);
-        match slots {
-            Some(components) if sound => Ok(Self {
-                model,
-                components,
-                chroma_shift,
-                bits,
-                shift,
-            }),
-            _ => Err(Error::usage(
-                "this pixel format is not made of whole one-byte or two-byte samples",
-            )),
+        let bits_fit = bits >= 8 && bits.saturating_add(shift) <= 8 * sample_bytes;
+        let chroma_fits = chroma_shift.0.max(chroma_shift.1) <= max_chroma_shift;
+        let components_fit = components
+            .iter()
+            .all(|component| component.is_valid(sample_bytes));
+        if !(bits_fit && chroma_fits && components_fit) {
+            return Err(unsupported());
         }
+
+        // Alpha has the last slot, however many colours there are.
+        let components = match (model, components) {
+            (ColorModel::Gray, &[luma]) => [Some(luma), None, None, None],
+            (ColorModel::Gray, &[luma, alpha]) => [Some(luma), None, None, Some(alpha)],
+            (ColorModel::Yuv | ColorModel::Rgb, [_, _, _] | [_, _, _, _]) => {
+                from_fn(|index| components.get(index).copied())
+            }
+            _ => return Err(unsupported()),
+        };
+        Ok(Self {
+            model,
+            components,
+            chroma_shift,
+            bits,
+            shift,
+        })
     }
 
     /// What the components mean.
@@ -188,13 +233,13 @@ impl PixelFormat {
 
     /// The value of the sample that these bytes begin with.
     pub(crate) fn read(self, bytes: &[u8]) -> u16 {
-        match self.bits {
-            8 => bytes[0].into(),
-            _ => {
-                u16::from_le_bytes([bytes[0], bytes[1]]) << (16 - self.top_bit())
-                    >> (16 - self.bits)
-            }
+        if self.bits == 8 {
+            return bytes[0].into();
         }
+        // Shifting up drops the unused bits above the value, and shifting down those below it.
+        let stored = u16::from_le_bytes([bytes[0], bytes[1]]);
+        let top_aligned = stored << (16 - self.top_bit());
+        top_aligned >> (16 - self.bits)
     }
 
     /// How many pixels across and down share one sample of a component.
@@ -211,32 +256,39 @@ impl PixelFormat {
         Size::new(size.width.div_ceil(across), size.height.div_ceil(down))
     }
 
-    /// For an 8-bit format: the first component in a plane, and the component of each byte of a pixel there. A byte
-    /// that holds none counts as alpha.
-    pub(crate) fn byte_order(self, plane: usize) -> Option<(usize, [usize; 4])> {
-        let find = |wanted: &dyn Fn(Component) -> bool| {
-            self.components
-                .iter()
-                .position(|slot| slot.is_some_and(|c| usize::from(c.plane) == plane && wanted(c)))
-        };
-        Some((
-            find(&|_| true)?,
-            [0, 1, 2, 3].map(|byte| find(&|c| c.offset == byte).unwrap_or(ALPHA)),
-        ))
+    /// The components that are in a plane, each with its index.
+    fn components_in(self, plane: usize) -> impl Iterator<Item = (usize, Component)> {
+        (0..self.components.len()).filter_map(move |index| {
+            let component = self.components[index]?;
+            (usize::from(component.plane) == plane).then_some((index, component))
+        })
+    }
+
+    /// What a plane of an 8-bit format holds, or `None` if it holds nothing.
+    pub(crate) fn plane_layout(self, plane: usize) -> Option<PlaneLayout> {
+        let (first_component, first) = self.components_in(plane).next()?;
+        let byte_order = [0, 1, 2, 3].map(|byte| {
+            self.components_in(plane)
+                .find(|(_, component)| component.offset == byte)
+                .map_or(ALPHA, |(index, _)| index)
+        });
+        Some(PlaneLayout {
+            plane,
+            step: first.step.into(),
+            first_component,
+            byte_order,
+        })
     }
 
     /// The bytes in a row, without padding, and the rows that a plane has in a picture of `size`.
     pub fn plane_shape(self, plane: usize, size: Size) -> (usize, usize) {
-        let mut shape = (0, 0);
-        for (index, component) in self.components.iter().enumerate() {
-            if let Some(component) =
-                component.filter(|component| usize::from(component.plane) == plane)
-            {
-                let size = self.component_size(index, size);
-                let bytes = size.width as usize * usize::from(component.step);
-                shape = (shape.0.max(bytes), shape.1.max(size.height as usize));
-            }
+        let mut row_bytes = 0;
+        let mut rows = 0;
+        for (index, component) in self.components_in(plane) {
+            let samples = self.component_size(index, size);
+            row_bytes = row_bytes.max(samples.width as usize * usize::from(component.step));
+            rows = rows.max(samples.height as usize);
         }
-        shape
+        (row_bytes, rows)
     }
 }

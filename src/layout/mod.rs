@@ -3,11 +3,20 @@
 #[cfg(test)]
 mod tests;
 
+use num_integer::Integer;
+
 use crate::choice::named_choices;
+use crate::geometry::round_down_to_even;
 use crate::{Rect, Size};
 
 /// The default canvas is scaled down to fit this, which common encoders and players still take.
-const LARGEST_DEFAULT: Size = Size::new(7680, 4320);
+const MAX_NATURAL_SIZE: Size = Size::new(7680, 4320);
+
+/// The small pictures of a pip are at most one part in this many of the canvas, across and down.
+const MIN_INSET_COLUMNS: u32 = 4;
+
+/// The gap between them is about one part in this many of an inset's shorter side.
+const MARGINS_PER_INSET: u32 = 12;
 
 /// An arrangement of inputs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -50,16 +59,47 @@ impl Layout {
         matches!(self, Self::Wipe | Self::Blend | Self::Diff)
     }
 
-    /// The columns and rows of equal tiles.
-    fn cells(self, inputs: usize) -> (u32, u32) {
+    /// The equal cells that the layout cuts the canvas into.
+    fn cells(self, inputs: usize) -> Cells {
         let inputs = inputs.max(1) as u32;
         let columns = match self {
             Self::Row => inputs,
             Self::Column => 1,
+            // The square root, rounded up.
             Self::Grid => (inputs - 1).isqrt() + 1,
-            _ => return (1, 1),
+            Self::Pip | Self::Wipe | Self::Blend | Self::Diff => return Cells::ONE,
         };
-        (columns, inputs.div_ceil(columns))
+        Cells {
+            columns,
+            rows: inputs.div_ceil(columns),
+        }
+    }
+}
+
+/// A division of the canvas into equal cells.
+#[derive(Clone, Copy)]
+struct Cells {
+    columns: u32,
+    rows: u32,
+}
+
+impl Cells {
+    const ONE: Self = Self {
+        columns: 1,
+        rows: 1,
+    };
+
+    /// One of the cells, counting row by row.
+    fn rect(self, index: usize, canvas: Size) -> Rect {
+        let width = canvas.width / self.columns;
+        let height = canvas.height / self.rows;
+        let (row, column) = (index as u32).div_rem(&self.columns);
+        Rect::new(
+            (column * width) as i32,
+            (row * height) as i32,
+            width,
+            height,
+        )
     }
 }
 
@@ -107,7 +147,8 @@ pub struct View {
     pub solo: Option<usize>,
     /// Magnifies every picture inside its cell.
     pub zoom: f64,
-    /// The point of every picture that stays in the middle when zoomed, from 0 to 1 across and down.
+    /// The point of every picture that stays in the middle when zoomed, from 0 to 1 across and
+    /// down.
     pub focus: (f64, f64),
 }
 
@@ -125,148 +166,157 @@ impl View {
         }
     }
 
-    /// The canvas on which the largest of the pictures shown keeps its size, if that is within 7680x4320. Its sides
-    /// are even.
+    /// The canvas on which the largest of the pictures shown keeps its size, if that is within
+    /// 7680x4320. Its sides are even.
     pub fn natural_size(&self, pictures: &[Size]) -> Size {
-        let tiles = self.tiles(LARGEST_DEFAULT, pictures);
-        let largest = tiles
-            .iter()
-            .rev()
-            .map(|tile| pictures[tile.input])
-            .max_by_key(|size| size.area());
-        let tile = largest.unwrap_or(Size::new(2, 2));
-        let (columns, rows) = if self.solo.is_some() {
-            (1, 1)
-        } else {
-            self.layout.cells(pictures.len())
+        // Which inputs are shown does not depend on the canvas, so any will do here.
+        let tiles = self.tiles(MAX_NATURAL_SIZE, pictures);
+        let shown = tiles.iter().map(|tile| pictures[tile.input]);
+        // Of equal areas `max_by_key` takes the last, and the first is wanted.
+        let largest = shown.rev().max_by_key(|size| size.area());
+        let largest = largest.unwrap_or(Size::new(2, 2));
+
+        let Cells { columns, rows } = match self.solo {
+            Some(_) => Cells::ONE,
+            None => self.layout.cells(pictures.len()),
         };
-        let room = |side: u32, count: u32| f64::from((side / count) & !1);
-        let (width, height) = (f64::from(tile.width), f64::from(tile.height));
-        let scale = (room(LARGEST_DEFAULT.width, columns) / width)
-            .min(room(LARGEST_DEFAULT.height, rows) / height);
-        let side = |side: f64| {
-            ((side * scale.min(1.0)).round() as u32)
-                .max(1)
-                .next_multiple_of(2)
+        let max_width = round_down_to_even(MAX_NATURAL_SIZE.width / columns);
+        let max_height = round_down_to_even(MAX_NATURAL_SIZE.height / rows);
+        let scale_across = f64::from(max_width) / f64::from(largest.width);
+        let scale_down = f64::from(max_height) / f64::from(largest.height);
+        let scale = scale_across.min(scale_down).min(1.0);
+
+        let cell_side = |picture_side: u32| {
+            let scaled = (f64::from(picture_side) * scale).round() as u32;
+            scaled.max(1).next_multiple_of(2)
         };
-        Size::new(side(width) * columns, side(height) * rows)
+        Size::new(
+            cell_side(largest.width) * columns,
+            cell_side(largest.height) * rows,
+        )
     }
 
     /// The tiles for pictures of these display sizes, in drawing order.
     pub fn tiles(&self, canvas: Size, pictures: &[Size]) -> Vec<Tile> {
-        let Some(last) = pictures.len().checked_sub(1) else {
+        let Some(last_input) = pictures.len().checked_sub(1) else {
             return Vec::new();
         };
-        let whole = Rect::from(canvas);
-        let tile = |input: usize, cell: Rect| {
-            let picture = self.zoomed(cell.fit(pictures[input]), cell);
-            Tile {
-                input,
-                cell,
-                picture,
-                mix: Mix::Cover,
-                label_right: false,
-            }
-        };
-        let (first, second) = (self.pair.0.min(last), self.pair.1.min(last));
-        if let Some(solo) = self.solo.or((last == 0).then_some(0)) {
-            return vec![tile(solo.min(last), whole)];
+        if self.solo.is_some() || pictures.len() == 1 {
+            let input = self.solo.unwrap_or(0).min(last_input);
+            return vec![self.tile(input, pictures, canvas.into())];
         }
-        let pair = |mix| {
-            (
-                tile(first, whole),
-                Tile {
-                    mix,
-                    label_right: true,
-                    ..tile(second, whole)
-                },
-            )
-        };
+
         match self.layout {
-            Layout::Row | Layout::Column | Layout::Grid => {
-                let (columns, rows) = self.layout.cells(pictures.len());
-                let (width, height) = (canvas.width / columns, canvas.height / rows);
-                let cell = |n: u32| {
-                    Rect::new(
-                        (n % columns * width) as i32,
-                        (n / columns * height) as i32,
-                        width,
-                        height,
-                    )
-                };
-                (0..=last)
-                    .map(|input| tile(input, cell(input as u32)))
-                    .collect()
+            Layout::Row | Layout::Column | Layout::Grid => self.equal_tiles(canvas, pictures),
+            Layout::Pip => self.pip_tiles(canvas, pictures),
+            Layout::Wipe => self.wipe_tiles(canvas, pictures).to_vec(),
+            Layout::Blend => self.pair_tiles(canvas, pictures, Mix::Average).to_vec(),
+            Layout::Diff => {
+                let mix = Mix::Difference(self.gain);
+                self.pair_tiles(canvas, pictures, mix).to_vec()
             }
-            Layout::Pip => {
-                let others = (0..=last).filter(|&input| input != first).rev();
-                let insets = others
-                    .zip(insets(canvas, last))
-                    .map(|(input, cell)| tile(input, cell.fit(pictures[input])));
-                std::iter::once(tile(first, whole)).chain(insets).collect()
-            }
-            Layout::Wipe => {
-                let line = (self.wipe.clamp(0.0, 1.0) * f64::from(canvas.width)).round() as i32;
-                let (left, right) = pair(Mix::Cover);
-                vec![
-                    Tile {
-                        cell: Rect::between(0, 0, line, whole.bottom()),
-                        ..left
-                    },
-                    Tile {
-                        cell: Rect::between(line, 0, whole.right(), whole.bottom()),
-                        ..right
-                    },
-                ]
-            }
-            Layout::Blend => <[Tile; 2]>::from(pair(Mix::Average)).to_vec(),
-            Layout::Diff => <[Tile; 2]>::from(pair(Mix::Difference(self.gain))).to_vec(),
         }
     }
 
+    fn equal_tiles(&self, canvas: Size, pictures: &[Size]) -> Vec<Tile> {
+        let cells = self.layout.cells(pictures.len());
+        (0..pictures.len())
+            .map(|input| self.tile(input, pictures, cells.rect(input, canvas)))
+            .collect()
+    }
+
+    fn pip_tiles(&self, canvas: Size, pictures: &[Size]) -> Vec<Tile> {
+        let [large, _] = self.pair_among(pictures);
+        let mut tiles = Vec::with_capacity(pictures.len());
+        tiles.push(self.tile(large, pictures, canvas.into()));
+
+        // Insets run from right to left, so the inputs are taken backwards to read in order.
+        let small = (0..pictures.len()).rev().filter(|&input| input != large);
+        for (input, inset) in small.zip(insets(canvas, pictures.len() - 1)) {
+            let cell = inset.fit(pictures[input]);
+            tiles.push(self.tile(input, pictures, cell));
+        }
+        tiles
+    }
+
+    fn wipe_tiles(&self, canvas: Size, pictures: &[Size]) -> [Tile; 2] {
+        let whole = Rect::from(canvas);
+        let line = (self.wipe.clamp(0.0, 1.0) * f64::from(canvas.width)).round() as i32;
+
+        // Both pictures are placed on the whole canvas, and only their cells are cut.
+        let [mut left, mut right] = self.pair_tiles(canvas, pictures, Mix::Cover);
+        left.cell = Rect::between(0, 0, line, whole.bottom());
+        right.cell = Rect::between(line, 0, whole.right(), whole.bottom());
+        [left, right]
+    }
+
+    /// The pair, each on the whole canvas, with the second combined with the first by `mix`.
+    fn pair_tiles(&self, canvas: Size, pictures: &[Size], mix: Mix) -> [Tile; 2] {
+        let inputs = self.pair_among(pictures);
+        let [first, mut second] = inputs.map(|input| self.tile(input, pictures, canvas.into()));
+        second.mix = mix;
+        second.label_right = true;
+        [first, second]
+    }
+
+    /// The inputs of the pair. The last input stands in for one that does not exist.
+    fn pair_among(&self, pictures: &[Size]) -> [usize; 2] {
+        [self.pair.0, self.pair.1].map(|input| input.min(pictures.len() - 1))
+    }
+
+    /// An input's picture, fitted into a cell and then zoomed.
+    fn tile(&self, input: usize, pictures: &[Size], cell: Rect) -> Tile {
+        let fitted = cell.fit(pictures[input]);
+        Tile {
+            input,
+            cell,
+            picture: self.zoomed(fitted, cell),
+            mix: Mix::Cover,
+            label_right: false,
+        }
+    }
+
+    /// A fitted picture, magnified and moved so that the focus is in the middle of the cell.
     fn zoomed(&self, fitted: Rect, cell: Rect) -> Rect {
         if self.zoom == 1.0 {
             return fitted;
         }
-        let axis = |start: i32, room: u32, length: u32, focus: f64| {
-            let length = (f64::from(length) * self.zoom).round().max(1.0);
-            (
-                (f64::from(start) + f64::from(room) / 2.0 - focus * length).round() as i32,
-                length as u32,
-            )
-        };
-        let (x, width) = axis(cell.x, cell.width, fitted.width, self.focus.0);
-        let (y, height) = axis(cell.y, cell.height, fitted.height, self.focus.1);
+        let width = (f64::from(fitted.width) * self.zoom).round().max(1.0);
+        let height = (f64::from(fitted.height) * self.zoom).round().max(1.0);
+        let middle_x = f64::from(cell.x) + f64::from(cell.width) / 2.0;
+        let middle_y = f64::from(cell.y) + f64::from(cell.height) / 2.0;
         Rect {
-            x,
-            y,
-            width,
-            height,
+            x: (middle_x - self.focus.0 * width).round() as i32,
+            y: (middle_y - self.focus.1 * height).round() as i32,
+            width: width as u32,
+            height: height as u32,
         }
     }
 }
 
-/// Cells for `count` small pictures, from the bottom right corner leftwards and then upwards. They are about a quarter
-/// of the canvas wide, or less where that would cover more than its lower half.
+/// Cells for `count` small pictures, from the bottom right corner leftwards and then upwards.
+///
+/// They are about a quarter of the canvas wide, or less where that would cover more than its lower
+/// half.
 fn insets(canvas: Size, count: usize) -> impl Iterator<Item = Rect> {
-    let across = (4..)
-        .find(|across| across * (across / 2) >= count as u32)
-        .unwrap_or(4);
-    let margin = (canvas.width.min(canvas.height) / (12 * across)) & !1;
-    let (step_x, step_y) = (
-        ((canvas.width - margin) / across) & !1,
-        ((canvas.height - margin) / across) & !1,
-    );
-    (0..count as u32).map(move |n| {
-        let (x, y) = (
-            canvas.width - (n % across + 1) * step_x,
-            canvas.height - (n / across + 1) * step_y,
-        );
-        Rect::new(
-            x as i32,
-            y as i32,
-            step_x.saturating_sub(margin),
-            step_y.saturating_sub(margin),
-        )
+    // The canvas has as many rows as columns, and only half of the rows may be used.
+    let mut columns = MIN_INSET_COLUMNS;
+    while columns * (columns / 2) < count as u32 {
+        columns += 1;
+    }
+
+    let shorter_side = canvas.width.min(canvas.height);
+    let margin = round_down_to_even(shorter_side / (MARGINS_PER_INSET * columns));
+    let step_x = round_down_to_even((canvas.width - margin) / columns);
+    let step_y = round_down_to_even((canvas.height - margin) / columns);
+
+    (0..count as u32).map(move |index| {
+        let (row, column) = index.div_rem(&columns);
+        Rect {
+            x: (canvas.width - (column + 1) * step_x) as i32,
+            y: (canvas.height - (row + 1) * step_y) as i32,
+            width: step_x.saturating_sub(margin),
+            height: step_y.saturating_sub(margin),
+        }
     })
 }

@@ -1,12 +1,12 @@
 //! Boxes around things in a picture, as layers.
 
 use super::{Labeller, Layer, Scene};
-use crate::Rect;
-use crate::Size;
 use crate::frame::{Picture, PixelFormat, VideoFormat, VideoFrame};
+use crate::geometry::round_down_to_even;
+use crate::{Rect, Size};
 
 /// Bright, and told apart by hue and by lightness.
-const COLOURS: [[u8; 3]; 8] = [
+const COLORS: [[u8; 3]; 8] = [
     [60, 230, 90],
     [255, 200, 0],
     [0, 200, 255],
@@ -20,6 +20,13 @@ const COLOURS: [[u8; 3]; 8] = [
 /// More than these would hide the picture.
 const MAX_MARKS: usize = 300;
 
+/// Edges are even and lines are whole multiples of this, which keeps thin lines in their colour on
+/// a canvas with subsampled chroma.
+const MIN_THICKNESS: i32 = 2;
+
+/// Lines get thicker by that much for every so many pixels of the cell's height.
+const HEIGHT_PER_THICKNESS: i32 = 360;
+
 /// A box to draw around something in a frame.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Mark {
@@ -29,7 +36,8 @@ pub struct Mark {
 }
 
 impl Mark {
-    /// Left, top, right and bottom in the pixels of the upright frame. Marks of one `kind` have one colour.
+    /// `edges` are the left, top, right and bottom in the pixels of the upright frame. Marks of
+    /// one `kind` have one colour.
     pub fn new(edges: [f32; 4], text: impl Into<String>, kind: usize) -> Self {
         Self {
             edges,
@@ -37,17 +45,33 @@ impl Mark {
             kind,
         }
     }
-}
 
-fn solid([red, green, blue]: [u8; 3]) -> Option<VideoFrame> {
-    let mut picture = Picture::new(VideoFormat::new(Size::new(1, 1), PixelFormat::RGBX)).ok()?;
-    picture.data_mut().copy_from_slice(&[red, green, blue, 255]);
-    Some(picture.into())
+    /// Where the box is on the canvas, if a frame of this upright size is stretched over `picture`.
+    fn on_canvas(&self, upright: Size, picture: Rect) -> Rect {
+        let nearest_even = |position: f64| round_down_to_even((position + 1.0) as i32);
+        let to_x = |edge: f32| {
+            let share = f64::from(edge) / f64::from(upright.width);
+            nearest_even(f64::from(picture.x) + share * f64::from(picture.width))
+        };
+        let to_y = |edge: f32| {
+            let share = f64::from(edge) / f64::from(upright.height);
+            nearest_even(f64::from(picture.y) + share * f64::from(picture.height))
+        };
+
+        let left = to_x(self.edges[0]);
+        let top = to_y(self.edges[1]);
+        // Even the smallest box shows as a dot.
+        let right = to_x(self.edges[2]).max(left.saturating_add(MIN_THICKNESS));
+        let bottom = to_y(self.edges[3]).max(top.saturating_add(MIN_THICKNESS));
+        Rect::between(left, top, right, bottom)
+    }
 }
 
 impl Labeller {
-    /// Draws the first 300 marks of a frame that is stretched over `picture`, inside `cell`. Their texts take the keys from
-    /// `keys`, as in [`label`](Self::label).
+    /// Draws the first [`MAX_MARKS`] marks of a frame that is stretched over `picture`, inside
+    /// `cell`.
+    ///
+    /// Their texts take the keys from `keys`, as in [`label`](Self::label).
     pub(crate) fn mark(
         &mut self,
         scene: &mut Scene,
@@ -57,58 +81,46 @@ impl Labeller {
         cell: Rect,
     ) {
         let upright = frame.format().upright_size();
-        let [across, down] = [upright.width, upright.height].map(f64::from);
-        // Even edges keep thin lines in their colour on a canvas with subsampled chroma.
-        let place = |start: i32, share: f64, length: u32| {
-            (f64::from(start) + share * f64::from(length) + 1.0) as i32 & !1
-        };
-        let (thickness, visible) = (
-            (cell.height as i32 / 360).max(1) * 2,
-            cell.intersect(picture),
-        );
-        let mut colours = [const { None }; COLOURS.len()];
-        // The first mark goes on top.
-        for (mark, key) in marks
-            .iter()
-            .zip(keys)
-            .take(MAX_MARKS)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .rev()
-        {
-            let [left, right] =
-                [0, 2].map(|n| place(picture.x, f64::from(mark.edges[n]) / across, picture.width));
-            let [top, bottom] =
-                [1, 3].map(|n| place(picture.y, f64::from(mark.edges[n]) / down, picture.height));
-            let outer = Rect::between(
-                left,
-                top,
-                right.max(left.saturating_add(2)),
-                bottom.max(top.saturating_add(2)),
-            );
-            let [inner_left, inner_top] = [left, top].map(|edge| edge.saturating_add(thickness));
-            let inner = Rect::between(
-                inner_left,
-                inner_top,
-                right.saturating_sub(thickness),
-                bottom.saturating_sub(thickness),
-            );
-            let kind = mark.kind % COLOURS.len();
-            let Some(colour) = colours[kind].get_or_insert_with(|| solid(COLOURS[kind])) else {
-                continue;
-            };
-            let sides = outer
-                .uncovered([inner])
-                .into_iter()
-                .map(|side| side.intersect(visible));
-            scene.layers.extend(
-                sides
-                    .filter(|side| !side.is_empty())
-                    .map(|side| Layer::new(colour.clone(), side)),
-            );
+        let visible = cell.intersect(picture);
+        let thickness = (cell.height as i32 / HEIGHT_PER_THICKNESS).max(1) * MIN_THICKNESS;
+        // All lines of one colour share a frame, which is made when it is first needed.
+        let mut color_frames = [const { None }; COLORS.len()];
+
+        // The first mark goes on top, so it is drawn last.
+        let keyed_marks: Vec<_> = marks.iter().zip(keys).take(MAX_MARKS).collect();
+        for (mark, key) in keyed_marks.into_iter().rev() {
+            let color = mark.kind % COLORS.len();
+            let color_frame = color_frames[color].get_or_insert_with(|| one_pixel(COLORS[color]));
+
+            let outer = mark.on_canvas(upright, picture);
+            for side in sides(outer, thickness) {
+                let side = side.intersect(visible);
+                if !side.is_empty() {
+                    scene.layers.push(Layer::new(color_frame.clone(), side));
+                }
+            }
             if !outer.intersect(visible).is_empty() {
                 self.tag(scene, key, &mark.text, outer, visible);
             }
         }
     }
+}
+
+/// The lines along the inside of a box's edges.
+fn sides(outer: Rect, thickness: i32) -> Vec<Rect> {
+    let inner = Rect::between(
+        outer.x.saturating_add(thickness),
+        outer.y.saturating_add(thickness),
+        outer.right().saturating_sub(thickness),
+        outer.bottom().saturating_sub(thickness),
+    );
+    outer.uncovered([inner])
+}
+
+/// A frame that fills with a colour any rectangle that it is stretched over.
+fn one_pixel([red, green, blue]: [u8; 3]) -> VideoFrame {
+    let format = VideoFormat::new(Size::new(1, 1), PixelFormat::RGBX);
+    let mut picture = Picture::new(format).expect("one pixel is a valid size");
+    picture.data_mut().copy_from_slice(&[red, green, blue, 255]);
+    picture.into()
 }

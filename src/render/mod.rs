@@ -1,7 +1,7 @@
 //! Draws a [`Scene`] with GPU shaders or with SIMD on the CPU. Both give the same picture.
 //!
-//! The result is always SDR with BT.709 primaries: HDR and wide-gamut frames are mapped to that. A canvas is 8-bit, and
-//! either planar or semi-planar YUV, or four bytes a pixel.
+//! The result is always SDR with BT.709 primaries: HDR and wide-gamut frames are mapped to that.
+//! A canvas is 8-bit, and either planar or semi-planar YUV, or four bytes a pixel.
 
 mod cpu;
 mod gpu;
@@ -21,13 +21,18 @@ pub use marks::Mark;
 #[cfg(feature = "cuda")]
 pub(crate) use sampling::pixel_axes;
 pub use scene::{Blend, Layer, Scene};
-/// The version of wgpu that [`GpuRenderer`] takes adapters and textures of. Use it through this name: it follows wgpu's
-/// releases, whose own changes are outside this crate's promise of compatibility.
+/// The version of wgpu that [`GpuRenderer`] takes adapters and textures of.
+///
+/// Use it through this name: it follows wgpu's releases, whose own changes are outside this
+/// crate's promise of compatibility.
 pub use wgpu;
 
 use crate::choice::named_choices;
-use crate::frame::{Canvas, VideoFormat};
+use crate::frame::{Canvas, ColorModel, PixelFormat, Transfer, VideoFormat};
 use crate::{Error, Result};
+
+/// With three scenes, one can be uploaded while one is drawn and one is read back.
+const MAX_GPU_SCENES: usize = 3;
 
 /// What does the pixel work.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -49,14 +54,47 @@ named_choices!(Backend, "back end for drawing", {
 });
 
 enum Engine {
-    Cpu(Box<cpu::CpuRenderer>, VecDeque<Scene>),
+    Cpu {
+        renderer: Box<cpu::CpuRenderer>,
+        /// The CPU draws straight onto the canvas, so a scene waits here until it is received.
+        queue: VecDeque<Scene>,
+    },
     Gpu(Box<gpu::Offscreen>),
+}
+
+impl Engine {
+    fn cpu() -> Self {
+        let instruction_set = cpu::InstructionSet::detect();
+        log::debug!("drawing on the CPU, with the instruction set {instruction_set:?}");
+        Self::Cpu {
+            renderer: Box::default(),
+            queue: VecDeque::new(),
+        }
+    }
+
+    fn gpu(adapter: &wgpu::Adapter) -> Result<Self> {
+        let offscreen = gpu::Offscreen::open(adapter)?;
+        log::debug!("drawing on the GPU {}", offscreen.name());
+        Ok(Self::Gpu(Box::new(offscreen)))
+    }
+
+    /// A hardware GPU if one can be opened, else the CPU.
+    fn fastest() -> Self {
+        let Some(adapter) = gpu::hardware_adapter() else {
+            return Self::cpu();
+        };
+        Self::gpu(&adapter).unwrap_or_else(|error| {
+            log::warn!("{error}; drawing on the CPU");
+            Self::cpu()
+        })
+    }
 }
 
 /// Draws scenes into memory.
 ///
-/// [`render`](Self::render) does one at a time. To keep a GPU busy, [`submit`](Self::submit) scenes until the renderer
-/// [`is_full`](Self::is_full), and only then [`receive`](Self::receive) the oldest.
+/// [`render`](Self::render) does one at a time. To keep a GPU busy, [`submit`](Self::submit)
+/// scenes until the renderer [`is_full`](Self::is_full), and only then
+/// [`receive`](Self::receive) the oldest.
 pub struct Renderer {
     engine: Engine,
     /// The formats of the scenes submitted and not yet received.
@@ -66,18 +104,11 @@ pub struct Renderer {
 impl Renderer {
     /// Opens a back end. Only [`Backend::Gpu`] can fail.
     pub fn new(backend: Backend) -> Result<Self> {
-        let gpu = match backend {
-            Backend::Cpu => None,
-            Backend::Gpu => Some(gpu::Offscreen::open(gpu::any_adapter()?)?),
-            Backend::Auto => gpu::hardware_adapter().and_then(|adapter| {
-                gpu::Offscreen::open(adapter)
-                    .inspect_err(|error| log::warn!("{error}; drawing on the CPU"))
-                    .ok()
-            }),
-        };
-        let engine = match gpu {
-            Some(gpu) => Engine::Gpu(Box::new(gpu)),
-            None => Engine::Cpu(Box::default(), VecDeque::new()),
+        log::debug!("opening a renderer with the back end {backend}");
+        let engine = match backend {
+            Backend::Auto => Engine::fastest(),
+            Backend::Gpu => Engine::gpu(&gpu::any_adapter()?)?,
+            Backend::Cpu => Engine::cpu(),
         };
         Ok(Self {
             engine,
@@ -88,7 +119,7 @@ impl Renderer {
     /// The back end in use, for people: `cpu`, or `gpu` and the adapter's name.
     pub fn describe(&self) -> String {
         match &self.engine {
-            Engine::Cpu(..) => "cpu".to_owned(),
+            Engine::Cpu { .. } => "cpu".to_owned(),
             Engine::Gpu(gpu) => format!("gpu ({})", gpu.name()),
         }
     }
@@ -106,9 +137,9 @@ impl Renderer {
 
     /// Starts drawing a scene for a canvas of this format.
     pub fn submit(&mut self, scene: Scene, format: &VideoFormat) -> Result<()> {
-        sampling::check_canvas(format)?;
+        check_canvas(format)?;
         match &mut self.engine {
-            Engine::Cpu(_, scenes) => scenes.push_back(scene),
+            Engine::Cpu { queue, .. } => queue.push_back(scene),
             Engine::Gpu(gpu) => gpu.submit(&scene, format)?,
         }
         self.pending.push_back(*format);
@@ -122,12 +153,11 @@ impl Renderer {
 
     /// Whether submitting more before receiving would gain nothing.
     pub fn is_full(&self) -> bool {
-        self.pending.len()
-            >= if matches!(self.engine, Engine::Gpu(_)) {
-                3
-            } else {
-                1
-            }
+        let capacity = match self.engine {
+            Engine::Cpu { .. } => 1,
+            Engine::Gpu(_) => MAX_GPU_SCENES,
+        };
+        self.pending.len() >= capacity
     }
 
     /// Finishes the oldest submitted scene, onto a canvas of the format that it was submitted for.
@@ -138,10 +168,13 @@ impl Renderer {
             ));
         }
         self.pending.pop_front();
+
         match &mut self.engine {
             Engine::Gpu(gpu) => gpu.receive(canvas),
-            Engine::Cpu(cpu, scenes) => {
-                scenes.pop_front().inspect(|scene| cpu.draw(scene, canvas));
+            Engine::Cpu { renderer, queue } => {
+                if let Some(scene) = queue.pop_front() {
+                    renderer.draw(&scene, canvas);
+                }
                 Ok(())
             }
         }
@@ -152,4 +185,35 @@ impl std::fmt::Debug for Renderer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Renderer").field(&self.describe()).finish()
     }
+}
+
+/// Fails unless the renderers can draw on this format.
+fn check_canvas(canvas: &VideoFormat) -> Result<()> {
+    canvas.size.checked()?;
+    let pixels = canvas.pixels;
+    let is_8_bit_sdr = pixels.bits() == 8 && canvas.color.transfer == Transfer::Sdr;
+    if is_8_bit_sdr && (has_four_bytes_a_pixel(pixels) || is_planar_yuv(pixels)) {
+        return Ok(());
+    }
+    Err(Error::usage(
+        "a canvas must be 8-bit SDR: planar or semi-planar YUV without alpha, or four bytes a \
+         pixel",
+    ))
+}
+
+/// Whether a format has three colours at full resolution, packed into pixels of four bytes.
+fn has_four_bytes_a_pixel(pixels: PixelFormat) -> bool {
+    let mut components = pixels.components.iter().flatten();
+    pixels.model() != ColorModel::Gray
+        && pixels.subsampling(1) == [1, 1]
+        && components.all(|component| component.plane == 0 && component.step == 4)
+}
+
+/// Whether a format is planar or semi-planar YUV without alpha.
+fn is_planar_yuv(pixels: PixelFormat) -> bool {
+    let [Some(y), Some(u), Some(v), None] = pixels.components else {
+        return false;
+    };
+    let chroma_step = if u.plane == v.plane { 2 } else { 1 };
+    pixels.model() == ColorModel::Yuv && [y.step, u.step, v.step] == [1, chroma_step, chroma_step]
 }

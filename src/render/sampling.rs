@@ -1,21 +1,27 @@
 //! Which source samples stand behind each canvas sample. Both renderers filter by these maps.
 //!
-//! Every component is resampled on its own, straight to the resolution at which the canvas stores it, with a triangle
-//! filter that widens when shrinking. So subsampled chroma is never enlarged only to be shrunk again, and a picture
-//! drawn at its own size comes out unchanged.
+//! Every component is resampled on its own, straight to the resolution at which the canvas stores
+//! it, with a triangle filter that widens when shrinking. So subsampled chroma is never enlarged
+//! only to be shrunk again, and a picture drawn at its own size comes out unchanged.
+//!
+//! A picture has *components*, and the canvas has *channels*: Y, U, V or R, G, B, then alpha.
 
 use std::ops::Range;
 
 use super::scene::Placed;
-use crate::frame::{ColorModel, PixelFormat, Siting, Transfer, VideoFormat};
-use crate::{Error, Rect, Result};
+use crate::Rect;
+use crate::frame::{Siting, VideoFormat};
 
-/// Some of the canvas's components, all stored at the same resolution.
+/// The indices of the two axes in a pair.
+const ACROSS: usize = 0;
+const DOWN: usize = 1;
+
+/// Some of the canvas's channels, all stored at the same resolution.
 #[derive(Debug, Clone)]
 pub(super) struct Grid {
-    pub channels: Range<usize>,
+    channels: Range<usize>,
     /// The pixels across and down that share a sample.
-    pub pitch: [u32; 2],
+    pitch: [u32; 2],
     siting: Siting,
 }
 
@@ -29,39 +35,46 @@ impl Grid {
 
     /// One grid for a canvas without subsampling; else one for luma and one for chroma.
     pub fn all(canvas: &VideoFormat) -> impl Iterator<Item = Self> + use<> {
-        let (pitch, siting) = (canvas.pixels.subsampling(1), canvas.color.siting);
-        let split = if pitch == [1, 1] { 3 } else { 1 };
-        let grids = [
-            Self {
-                channels: 0..split,
-                pitch: [1, 1],
-                siting,
-            },
-            Self {
-                channels: split..3,
-                pitch,
-                siting,
-            },
-        ];
-        grids.into_iter().filter(|grid| !grid.channels.is_empty())
+        let chroma_pitch = canvas.pixels.subsampling(1);
+        let siting = canvas.color.siting;
+        let first_subsampled = if chroma_pitch == [1, 1] { 3 } else { 1 };
+
+        let full = Self {
+            channels: 0..first_subsampled,
+            pitch: [1, 1],
+            siting,
+        };
+        let subsampled = Self {
+            channels: first_subsampled..3,
+            pitch: chroma_pitch,
+            siting,
+        };
+        [full, subsampled]
+            .into_iter()
+            .filter(|grid| !grid.channels.is_empty())
+    }
+
+    /// The colour channels that are on this grid.
+    pub fn channels(&self) -> Range<usize> {
+        self.channels.clone()
     }
 
     /// The samples whose first pixel lies in `area`, which is on the canvas.
     pub fn samples(&self, area: Rect) -> Rect {
         let edge = |pixel: i32, axis: usize| (pixel as u32).div_ceil(self.pitch[axis]) as i32;
         Rect::between(
-            edge(area.x, 0),
-            edge(area.y, 1),
-            edge(area.right(), 0),
-            edge(area.bottom(), 1),
+            edge(area.x, ACROSS),
+            edge(area.y, DOWN),
+            edge(area.right(), ACROSS),
+            edge(area.bottom(), DOWN),
         )
     }
 }
 
 /// How far a sample's centre is from the start of the `pitch` pixels that share it.
-fn centre(pitch: u32, siting: Siting, axis: usize) -> f64 {
-    let on_the_first = siting == Siting::TopLeft || (siting == Siting::Left && axis == 0);
-    if on_the_first {
+fn sample_centre(pitch: u32, siting: Siting, axis: usize) -> f64 {
+    let is_on_first_pixel = siting == Siting::TopLeft || (siting == Siting::Left && axis == ACROSS);
+    if is_on_first_pixel {
         0.5
     } else {
         f64::from(pitch) / 2.0
@@ -71,37 +84,47 @@ fn centre(pitch: u32, siting: Siting, axis: usize) -> f64 {
 /// Along one axis, output sample `n` is centred on source sample `scale * n + offset`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Axis {
+    /// More than 1 when shrinking, and negative when mirroring.
     pub scale: f64,
     pub offset: f64,
-    /// The source's samples. Those beyond its edges repeat the edge.
+    /// The number of the source's samples. Those beyond its edges repeat the edge.
     pub length: u32,
 }
 
-/// The maps across and down the canvas for one component of a picture, counting from the corner of `samples`. For a
-/// transposing orientation, the first runs down the stored picture and the second across it.
+/// The maps across and down the canvas for one component of a picture, counting from the corner
+/// of `samples`.
+///
+/// For a transposing orientation, the first runs down the stored picture and the second across it.
 pub(super) fn axes(placed: &Placed, component: usize, grid: &Grid, samples: Rect) -> [Axis; 2] {
     let format = placed.frame.format();
-    [0, 1].map(|axis| {
-        let stored = axis ^ usize::from(format.orientation.transposes());
-        let pixels = [format.size.width, format.size.height][stored];
-        let pitch = format.pixels.subsampling(component)[stored];
-        let (start, extent) = [
-            (placed.rect.x, placed.rect.width),
-            (placed.rect.y, placed.rect.height),
-        ][axis];
+    let rect = placed.rect;
+    [ACROSS, DOWN].map(|axis| {
+        let stored_axis = format.orientation.turn([ACROSS, DOWN])[axis];
+        let source_pixels = [format.size.width, format.size.height][stored_axis];
+        let source_pitch = format.pixels.subsampling(component)[stored_axis];
+        let rect_start = f64::from([rect.x, rect.y][axis]);
+        let rect_length = f64::from([rect.width, rect.height][axis]);
 
-        let step = f64::from(grid.pitch[axis]);
-        let first = f64::from([samples.x, samples.y][axis]) * step
-            + centre(grid.pitch[axis], grid.siting, axis);
-        let mut shrink = f64::from(pixels) / f64::from(extent);
-        let mut position = (first - f64::from(start)) * shrink;
+        // Find the centre of the first output sample, in the canvas's pixels.
+        let canvas_pitch = f64::from(grid.pitch[axis]);
+        let first_sample = f64::from([samples.x, samples.y][axis]);
+        let on_canvas =
+            first_sample * canvas_pitch + sample_centre(grid.pitch[axis], grid.siting, axis);
+
+        // Take that to the stored picture's pixels.
+        let mut shrink = f64::from(source_pixels) / rect_length;
+        let mut on_source = (on_canvas - rect_start) * shrink;
         if format.orientation.reverses()[axis] {
-            (shrink, position) = (-shrink, f64::from(pixels) - position);
+            shrink = -shrink;
+            on_source = f64::from(source_pixels) - on_source;
         }
+
+        // Take that to the component's samples, with 0 at the centre of the first.
+        let first_centre = sample_centre(source_pitch, format.color.siting, stored_axis);
         Axis {
-            scale: shrink * step / f64::from(pitch),
-            offset: (position - centre(pitch, format.color.siting, stored)) / f64::from(pitch),
-            length: pixels.div_ceil(pitch),
+            scale: shrink * canvas_pitch / f64::from(source_pitch),
+            offset: (on_source - first_centre) / f64::from(source_pitch),
+            length: source_pixels.div_ceil(source_pitch),
         }
     })
 }
@@ -114,41 +137,9 @@ pub(crate) fn pixel_axes(
     rect: Rect,
     area: Rect,
 ) -> [Axis; 2] {
-    axes(
-        &Placed {
-            frame: frame.clone(),
-            rect,
-        },
-        component,
-        &Grid::PIXELS,
-        area,
-    )
-}
-
-/// Fails unless the renderers can draw on this format.
-pub(super) fn check_canvas(canvas: &VideoFormat) -> Result<()> {
-    canvas.size.checked()?;
-    let pixels: PixelFormat = canvas.pixels;
-    let [Some(a), Some(b), Some(c), alpha] = pixels.components else {
-        return Err(unsupported());
+    let placed = Placed {
+        frame: frame.clone(),
+        rect,
     };
-    let packed = [b, c, alpha.unwrap_or(a)]
-        .iter()
-        .all(|other| (other.plane, other.step) == (0, 4))
-        && (a.plane, a.step) == (0, 4)
-        && pixels.subsampling(1) == [1, 1];
-    let chroma_step = if b.plane == c.plane { 2 } else { 1 };
-    let planar = pixels.model() == ColorModel::Yuv
-        && alpha.is_none()
-        && [a.step, b.step, c.step] == [1, chroma_step, chroma_step];
-    if pixels.bits() == 8 && canvas.color.transfer == Transfer::Sdr && (packed || planar) {
-        return Ok(());
-    }
-    Err(unsupported())
-}
-
-fn unsupported() -> Error {
-    Error::usage(
-        "a canvas must be 8-bit SDR: planar or semi-planar YUV without alpha, or four bytes a pixel",
-    )
+    axes(&placed, component, &Grid::PIXELS, area)
 }

@@ -1,121 +1,184 @@
-//! The floating-point colour path: tone mapping, gamut conversion and differences. `shaders/light.wgsl` is its twin.
+//! The floating-point colour path: tone mapping, gamut conversion and differences.
+//!
+//! `shaders/light.wgsl` and `shaders/cuda/batch.cu` convert light in the same way, and have to be
+//! kept in step with this file. A *signal* is a value as video stores it, from 0 to 1. *Light* is
+//! linear, with SDR white at 1.
 
 use std::sync::LazyLock;
 
-use super::kernels::{FULL, UNIT};
+use super::fixed::{MAX_SAMPLE, SAMPLE_STEP};
 use crate::frame::Transfer;
 use crate::frame::affine::{Affine, Light};
 use crate::simd::{kernel, whole};
 
 /// Rows of R', G' and B' from 0 to 1.
-pub(super) type Rgb = [Vec<f32>; 3];
+pub(super) type RgbRows = [Vec<f32>; 3];
 
-/// The nits that HDR video gives to what SDR shows as white.
-const WHITE: f64 = 203.0;
-/// The brightest light told apart, with white at 1.
-const PEAK: f32 = 1000.0 / WHITE as f32;
+/// The nits that HDR video gives to what SDR shows as white (BT.2408).
+const WHITE_NITS: f64 = 203.0;
+/// The brightest light that is told apart. HLG is shown as on a display of this brightness.
+const PEAK_NITS: f64 = 1000.0;
+/// The same as light.
+const PEAK: f32 = PEAK_NITS as f32 / WHITE_NITS as f32;
 /// Light up to this passes unchanged.
 const KNEE: f32 = 0.5;
-const STEPS: usize = 4096;
 
-/// A function from 0..=1, tabulated.
-struct Curve(Box<[f32; STEPS]>);
+/// The exponent of an SDR display (BT.1886).
+const SDR_GAMMA: f64 = 2.4;
+
+/// The weights of red, green and blue in BT.2020 luminance, as a row of a matrix.
+const BT2020_LUMINANCE: [f32; 4] = [0.2627, 0.678, 0.0593, 0.0];
+
+const TABLE_LENGTH: usize = 4096;
+
+/// A function from 0..=1, as a table, since powers and logarithms are too slow for every pixel.
+struct Curve(Box<[f32; TABLE_LENGTH]>);
 
 impl Curve {
     fn new(function: fn(f64) -> f64) -> Self {
-        Self(Box::new(std::array::from_fn(|n| {
-            function(n as f64 / (STEPS - 1) as f64) as f32
-        })))
+        let entry = |index: usize| function(index as f64 / (TABLE_LENGTH - 1) as f64) as f32;
+        Self(Box::new(std::array::from_fn(entry)))
     }
 
     #[inline(always)]
     fn at(&self, x: f32) -> f32 {
-        self.0[whole(x * (STEPS - 1) as f32) as usize % STEPS]
+        // The remainder changes nothing, but saves the bounds check.
+        self.0[whole(x * (TABLE_LENGTH - 1) as f32) as usize % TABLE_LENGTH]
+    }
+
+    #[inline(always)]
+    fn apply(&self, rgb: &mut RgbRows) {
+        for row in rgb {
+            row.iter_mut().for_each(|value| *value = self.at(*value));
+        }
     }
 }
 
-static SDR: LazyLock<Curve> = LazyLock::new(|| Curve::new(|signal| signal.powf(2.4)));
-static PQ: LazyLock<Curve> = LazyLock::new(|| {
-    Curve::new(|signal| {
-        let power = signal.powf(1.0 / 78.84375);
-        ((power - 0.8359375).max(0.0) / (18.8515625 - 18.6875 * power)).powf(1.0 / 0.1593017578125)
-            * 10_000.0
-            / WHITE
-    })
-});
-static HLG: LazyLock<Curve> = LazyLock::new(|| {
-    Curve::new(|signal| match signal <= 0.5 {
-        true => signal * signal / 3.0,
-        false => (((signal - 0.55991073) / 0.17883277).exp() + 0.28466892) / 12.0,
-    })
-});
-// These two are steep near zero, so they are looked up by square root.
-static HLG_GAIN: LazyLock<Curve> =
-    LazyLock::new(|| Curve::new(|root| root.powf(0.4) * 1000.0 / WHITE));
-static SIGNAL: LazyLock<Curve> = LazyLock::new(|| Curve::new(|root| root.powf(2.0 / 2.4)));
+static SDR_TO_LIGHT: LazyLock<Curve> =
+    LazyLock::new(|| Curve::new(|signal| signal.powf(SDR_GAMMA)));
+static PQ_TO_LIGHT: LazyLock<Curve> = LazyLock::new(|| Curve::new(pq_to_light));
+static HLG_TO_SCENE: LazyLock<Curve> = LazyLock::new(|| Curve::new(hlg_to_scene_light));
 
+// These two are steep near zero, where a table's steps would show. So they are looked up by the
+// square root of their argument, and their exponents are doubled to match.
+static HLG_GAIN_BY_ROOT: LazyLock<Curve> = LazyLock::new(|| Curve::new(hlg_gain_by_root));
+static SDR_SIGNAL_BY_ROOT: LazyLock<Curve> =
+    LazyLock::new(|| Curve::new(|root| root.powf(2.0 / SDR_GAMMA)));
+
+/// The PQ curve, with the constants as SMPTE ST 2084 names them.
+fn pq_to_light(signal: f64) -> f64 {
+    const M1: f64 = 0.1593017578125;
+    const M2: f64 = 78.84375;
+    const C1: f64 = 0.8359375;
+    const C2: f64 = 18.8515625;
+    const C3: f64 = 18.6875;
+    const MAX_NITS: f64 = 10_000.0;
+
+    let root = signal.powf(1.0 / M2);
+    let ratio = (root - C1).max(0.0) / (C2 - C3 * root);
+    ratio.powf(1.0 / M1) * MAX_NITS / WHITE_NITS
+}
+
+/// The light that the camera saw, from 0 to 1, with the constants as BT.2100 names them.
+fn hlg_to_scene_light(signal: f64) -> f64 {
+    const A: f64 = 0.17883277;
+    const B: f64 = 0.28466892;
+    const C: f64 = 0.55991073;
+
+    if signal <= 0.5 {
+        signal * signal / 3.0
+    } else {
+        (((signal - C) / A).exp() + B) / 12.0
+    }
+}
+
+/// What takes HLG's scene light to the display's: luminance to the power of 0.2, times the peak.
+fn hlg_gain_by_root(root_of_luminance: f64) -> f64 {
+    root_of_luminance.powf(0.4) * PEAK_NITS / WHITE_NITS
+}
+
+/// Applies one row of an [`Affine`].
 #[inline(always)]
-fn dot(row: [f32; 4], a: f32, b: f32, c: f32) -> f32 {
-    row[0] * a + row[1] * b + row[2] * c + row[3]
+fn dot(row: [f32; 4], first: f32, second: f32, third: f32) -> f32 {
+    row[0] * first + row[1] * second + row[2] * third + row[3]
+}
+
+/// The gain that fits everything from the knee to the peak between the knee and 1.
+///
+/// This is Reinhard's extended curve, applied to the part of the light that is above the knee.
+#[inline(always)]
+fn roll_off(brightest: f32) -> f32 {
+    // Both are measured from the knee, with white at 1.
+    let peak = (PEAK - KNEE) / (1.0 - KNEE);
+    let excess = (brightest.clamp(KNEE, PEAK) - KNEE) / (1.0 - KNEE);
+
+    let compressed = (1.0 - KNEE) * excess * (1.0 + excess / (peak * peak)) / (1.0 + excess);
+    (KNEE + compressed) / brightest.max(KNEE)
 }
 
 kernel! {
-    pub(super) fn decode([a, b, c]: [&[u16]; 3], map: Affine, rgb: &mut Rgb) {
-        for (row, out) in Affine::gain(f64::from(UNIT.recip())).then(map).single().into_iter().zip(rgb) {
-            for (((out, &a), &b), &c) in out.iter_mut().zip(a).zip(b).zip(c) {
-                *out = dot(row, a.into(), b.into(), c.into()).clamp(0.0, 1.0);
+    /// Takes rows of samples to R'G'B'. `map` takes values in 8-bit units.
+    pub(super) fn decode([first, second, third]: [&[u16]; 3], map: Affine, rgb: &mut RgbRows) {
+        let from_samples = Affine::gain(f64::from(SAMPLE_STEP).recip()).then(map);
+        for (matrix_row, out) in from_samples.single().into_iter().zip(rgb) {
+            let pixels = out.iter_mut().zip(first).zip(second).zip(third);
+            for (((out, &first), &second), &third) in pixels {
+                *out = dot(matrix_row, first.into(), second.into(), third.into()).clamp(0.0, 1.0);
             }
         }
     }
 
-    pub(super) fn encode([red, green, blue]: &Rgb, map: Affine, channel: usize, out: &mut [u16]) {
-        let row = map.then(Affine::gain(UNIT.into())).single()[channel];
+    /// Takes R'G'B' to the samples of one channel. `map` gives values in 8-bit units.
+    pub(super) fn encode(rgb: &RgbRows, map: Affine, channel: usize, out: &mut [u16]) {
+        let [red, green, blue] = rgb;
+        let matrix_row = map.then(Affine::gain(SAMPLE_STEP.into())).single()[channel];
         for (((out, &red), &green), &blue) in out.iter_mut().zip(red).zip(green).zip(blue) {
-            *out = whole(dot(row, red, green, blue).clamp(0.0, FULL.into()));
+            *out = whole(dot(matrix_row, red, green, blue).clamp(0.0, MAX_SAMPLE.into()));
         }
     }
 
-    pub(super) fn subtract(rgb: &mut Rgb, other: &Rgb, gain: f32) {
-        for (row, other) in rgb.iter_mut().zip(other) {
-            row.iter_mut().zip(other).for_each(|(value, other)| *value = ((*value - other).abs() * gain).min(1.0));
+    /// Replaces `rgb` by its absolute difference from `other`, times `gain`.
+    pub(super) fn subtract(rgb: &mut RgbRows, other: &RgbRows, gain: f32) {
+        for (row, other_row) in rgb.iter_mut().zip(other) {
+            for (value, other) in row.iter_mut().zip(other_row) {
+                *value = ((*value - other).abs() * gain).min(1.0);
+            }
         }
     }
 
     /// Takes R'G'B' to SDR BT.709.
-    pub(super) fn to_sdr(rgb: &mut Rgb, light: Light) {
-        let linear: &Curve = match light.transfer {
-            Transfer::Sdr => &SDR,
-            Transfer::Pq => &PQ,
-            Transfer::Hlg => &HLG,
+    pub(super) fn to_sdr(rgb: &mut RgbRows, light: Light) {
+        let to_light: &Curve = match light.transfer {
+            Transfer::Sdr => &SDR_TO_LIGHT,
+            Transfer::Pq => &PQ_TO_LIGHT,
+            Transfer::Hlg => &HLG_TO_SCENE,
         };
-        for row in rgb.iter_mut() {
-            row.iter_mut().for_each(|value| *value = linear.at(*value));
-        }
+        to_light.apply(rgb);
+
+        // HLG gives the light of the scene, which a display shows with more contrast.
         let [red, green, blue] = rgb;
         if light.transfer == Transfer::Hlg {
-            let curve: &Curve = &HLG_GAIN;
+            let gain_by_root: &Curve = &HLG_GAIN_BY_ROOT;
             for ((red, green), blue) in red.iter_mut().zip(green.iter_mut()).zip(blue.iter_mut()) {
-                let gain = curve.at(dot([0.2627, 0.678, 0.0593, 0.0], *red, *green, *blue).min(1.0).sqrt());
-                (*red, *green, *blue) = (*red * gain, *green * gain, *blue * gain);
+                let luminance = dot(BT2020_LUMINANCE, *red, *green, *blue).min(1.0);
+                let gain = gain_by_root.at(luminance.sqrt());
+                *red *= gain;
+                *green *= gain;
+                *blue *= gain;
             }
         }
-        let (gamut, hdr) = (light.gamut.single(), light.transfer != Transfer::Sdr);
-        for ((red, green), blue) in red.iter_mut().zip(green.iter_mut()).zip(blue.iter_mut()) {
-            let [r, g, b] = gamut.map(|row| dot(row, *red, *green, *blue).max(0.0));
-            let gain = if hdr { roll_off(r.max(g).max(b)) } else { 1.0 };
-            [*red, *green, *blue] = [r, g, b].map(|value| (value * gain).min(1.0).sqrt());
-        }
-        let signal: &Curve = &SIGNAL;
-        for row in rgb.iter_mut() {
-            row.iter_mut().for_each(|value| *value = signal.at(*value));
-        }
-    }
-}
 
-/// The gain that fits everything from the knee to the peak between the knee and 1.
-#[inline(always)]
-fn roll_off(brightest: f32) -> f32 {
-    let top = (PEAK - KNEE) / (1.0 - KNEE);
-    let over = (brightest.clamp(KNEE, PEAK) - KNEE) / (1.0 - KNEE);
-    (KNEE + (1.0 - KNEE) * over * (1.0 + over / (top * top)) / (1.0 + over)) / brightest.max(KNEE)
+        // Change the primaries, and dim the highlights. One gain for all three keeps the hue.
+        let gamut = light.gamut.single();
+        let is_hdr = light.transfer != Transfer::Sdr;
+        for ((red, green), blue) in red.iter_mut().zip(green.iter_mut()).zip(blue.iter_mut()) {
+            let bt709 = gamut.map(|row| dot(row, *red, *green, *blue).max(0.0));
+            let brightest = bt709[0].max(bt709[1]).max(bt709[2]);
+            let gain = if is_hdr { roll_off(brightest) } else { 1.0 };
+            // The square root is for the table that follows.
+            [*red, *green, *blue] = bt709.map(|value| (value * gain).min(1.0).sqrt());
+        }
+
+        SDR_SIGNAL_BY_ROOT.apply(rgb);
+    }
 }

@@ -1,258 +1,236 @@
 //! One component of a picture, resampled a row at a time: first down, then across.
+//!
+//! The pass down mixes a few source rows into one *line* of samples. The pass across filters that
+//! line to the output's width.
 
-use super::exact::{self, Ratio};
-use super::kernels::{self, Pick};
-use super::plan::{Across, Filter, Plan};
+use std::array::from_fn;
+
+use super::component::{ComponentRows, with_constant_step};
+use super::fixed::ACROSS_ONE;
+use super::kernels::{self, Output, WeightedRow};
+use super::plan::{Across, ExactRatio, Filter, Plan};
+use super::single_pass::SinglePass;
 use crate::Size;
-use crate::frame::VideoFrame;
 use crate::render::sampling::Axis;
 
-/// Calls a function whose first constant is the bytes from one sample to the next.
-macro_rules! by_step {
-    ($step:expr, $function:ident, $($argument:expr),*) => {
-        match $step {
-            1 => $function::<1>($($argument),*),
-            2 => $function::<2>($($argument),*),
-            3 => $function::<3>($($argument),*),
-            4 => $function::<4>($($argument),*),
-            6 => $function::<6>($($argument),*),
-            _ => $function::<8>($($argument),*),
-        }
-    };
-}
+/// How many samples a kernel may read past the end of a line.
+const LINE_PADDING: usize = 64;
 
-/// Rows of pixels that hold a component.
-#[derive(Clone, Copy)]
-pub(super) struct Rows<'a> {
-    data: &'a [u8],
-    stride: usize,
-    step: usize,
-    pick: Pick,
-}
-
-impl<'a> Rows<'a> {
-    /// A frame's component, copied into `scratch` with rows and columns swapped if its orientation asks for that.
-    pub fn of(frame: &'a VideoFrame, index: usize, scratch: &'a mut Vec<u8>) -> Option<Self> {
-        let format = frame.format();
-        let component = format.pixels.components[index]?;
-        let plane = frame.plane(component.plane.into());
-        let pick = Pick {
-            down: 8 * u32::from(component.offset),
-            up: 16 - format.pixels.top_bit(),
-        };
-        let stored = Self {
-            data: plane.data,
-            stride: plane.stride,
-            step: component.step.into(),
-            pick,
-        };
-        if !format.orientation.transposes() {
-            return Some(stored);
-        }
-        let size = format.pixels.component_size(index, format.size);
-        let (width, height) = (size.width as usize, size.height as usize);
-        scratch.resize(width * height * stored.step, 0);
-        by_step!(stored.step, transpose, stored, width, height, scratch);
-        Some(Self {
-            data: scratch,
-            stride: height * stored.step,
-            ..stored
-        })
-    }
-
-    /// The bytes from one sample to the next, if a sample is a byte.
-    pub fn byte_step(&self) -> Option<usize> {
-        (self.pick.up == 8).then_some(self.step)
-    }
-
-    /// From the first of such samples in a row to the picture's end.
-    pub fn bytes(&self, y: usize) -> &'a [u8] {
-        &self.row(y, 0)[self.pick.down as usize / 8..]
-    }
-
-    fn row(&self, y: usize, first: usize) -> &'a [u8] {
-        &self.data[y * self.stride + first * self.step..]
-    }
-}
-
-fn transpose<const STEP: usize>(from: Rows<'_>, width: usize, height: usize, to: &mut [u8]) {
-    // Bands of rows keep both sides within the cache.
-    const BAND: usize = 32;
-    let to = to.as_chunks_mut::<STEP>().0;
-    for top in (0..height).step_by(BAND) {
-        let rows: [_; BAND] =
-            std::array::from_fn(|n| &from.row((top + n).min(height - 1), 0).as_chunks().0[..width]);
-        for (x, column) in to.chunks_exact_mut(height).enumerate() {
-            column[top..]
-                .iter_mut()
-                .zip(&rows)
-                .for_each(|(pixel, row)| *pixel = row[x]);
-        }
-    }
-}
-
-/// What a kernel may read past the samples of a line.
-const SLACK: usize = 64;
+/// Each product of 16 bits is rounded down. Over more rows than this the error would show, so they
+/// are summed in 32 bits.
+const MAX_16_BIT_ROWS: usize = 16;
 
 /// A resampler's plan and rows, kept between uses.
 #[derive(Default)]
-pub(super) struct Workspace {
+pub(super) struct ResamplerMemory {
     plan: Plan,
-    /// A source row after the pass down.
-    line: Vec<u16>,
+    /// The result of the pass down, and then [`LINE_PADDING`].
+    padded_line: Vec<u16>,
+    /// The sums of a pass down over many rows. They are all zero between passes.
     sums: Vec<u32>,
 }
 
 pub(super) struct Resampler<'a> {
-    rows: Rows<'a>,
-    /// The source's samples across and down.
-    lengths: [i64; 2],
-    width: usize,
-    work: &'a mut Workspace,
+    source: ComponentRows<'a>,
+    source_width: i64,
+    source_height: i64,
+    output_width: usize,
+    memory: &'a mut ResamplerMemory,
+}
+
+/// The source rows that one output row is mixed from.
+#[derive(Clone, Copy)]
+pub(super) struct TapsDown<'a> {
+    pub source: ComponentRows<'a>,
+    source_height: i64,
+    /// The row of the first tap, which may be outside the picture.
+    top: i64,
+    pub weights: &'a [u16],
+}
+
+impl TapsDown<'_> {
+    /// The source row of a tap. The picture's edges repeat.
+    ///
+    /// A kernel has a fixed number of taps, so it may ask for more than there are. Those get the
+    /// last tap's row, and no weight.
+    pub fn row(&self, tap: usize) -> usize {
+        let tap = tap.min(self.weights.len() - 1);
+        (self.top + tap as i64).clamp(0, self.source_height - 1) as usize
+    }
+
+    pub fn weight(&self, tap: usize) -> u16 {
+        self.weights.get(tap).copied().unwrap_or(0)
+    }
+
+    /// Mixes the rows into `out`, beginning at a source column.
+    fn mix(&self, column: usize, sums: &mut [u32], out: &mut [u16]) {
+        with_constant_step!(self.source.step, mix_down(self, column, sums, out));
+    }
 }
 
 impl<'a> Resampler<'a> {
-    /// Makes a picture of this size, which is not empty.
+    /// A resampler that makes a picture of `size`, which must not be empty.
     pub fn new(
-        rows: Rows<'a>,
+        source: ComponentRows<'a>,
         axes: [Axis; 2],
         size: Size,
         filter: Filter,
-        work: &'a mut Workspace,
+        memory: &'a mut ResamplerMemory,
     ) -> Self {
-        work.plan.prepare(axes, size, filter);
-        work.line.resize(work.plan.length + SLACK, 0);
-        work.sums.resize(work.plan.length, 0);
+        memory.plan.prepare(axes, size, filter);
+        let line_length = memory.plan.line_length;
+        memory.padded_line.resize(line_length + LINE_PADDING, 0);
+        memory.sums.resize(line_length, 0);
+
+        let [across, down] = axes;
         Self {
-            rows,
-            lengths: axes.map(|axis| axis.length.into()),
-            width: size.width as usize,
-            work,
+            source,
+            source_width: across.length.into(),
+            source_height: down.length.into(),
+            output_width: size.width as usize,
+            memory,
         }
     }
 
     /// Output row `y` as it lies in the source, if it is there byte for byte.
-    pub fn verbatim(&self, y: usize) -> Option<&'a [u8]> {
-        let (top, weights) = self.work.plan.down(y);
-        let row = || {
-            self.rows.row(
-                top.clamp(0, self.lengths[1] - 1) as usize,
-                self.work.plan.first as usize,
-            )
-        };
-        (self.rows.step == 1 && weights.len() == 1 && self.copies()).then(|| &row()[..self.width])
+    pub fn stored_row(&self, y: usize) -> Option<&'a [u8]> {
+        let plan = &self.memory.plan;
+        let (top, weights) = plan.taps_down(y);
+        if self.source.step != 1 || weights.len() != 1 || self.needs_pass_across() {
+            return None;
+        }
+        let row = top.clamp(0, self.source_height - 1) as usize;
+        let pixels = self.source.pixels_from(plan.first_column as usize, row);
+        Some(&pixels[..self.output_width])
     }
 
-    fn copies(&self) -> bool {
-        let Plan { across, first, .. } = self.work.plan;
-        matches!(across, Across::Copy) && (0..=self.lengths[0] - self.width as i64).contains(&first)
+    /// False if the output's columns are just some of the source's.
+    fn needs_pass_across(&self) -> bool {
+        let plan = &self.memory.plan;
+        let max_first_column = self.source_width - self.output_width as i64;
+        let is_inside = (0..=max_first_column).contains(&plan.first_column);
+        !(matches!(plan.across, Across::Copy) && is_inside)
     }
 
     /// Writes output row `y`. `out` has room for an even number of samples.
-    pub fn row(&mut self, y: usize, out: &mut [u16]) {
-        let (copies, rows, [length, height], width) =
-            (self.copies(), self.rows, self.lengths, self.width);
-        let Workspace {
+    pub fn read_row(&mut self, y: usize, out: &mut [u16]) {
+        let needs_pass_across = self.needs_pass_across();
+        let width = self.output_width;
+        let ResamplerMemory {
             plan,
-            line: padded,
+            padded_line,
             sums,
-        } = &mut *self.work;
-        let ((top, weights), first) = (plan.down(y), plan.first);
-        let row = &|n: usize| (top + n as i64).clamp(0, height - 1) as usize;
-        if let Across::Exact(ratio) = plan.across
-            && (exact::Job {
-                rows,
-                length,
-                first,
-                row,
-                down: weights,
-            })
-            .run(ratio, &mut out[..width])
-        {
+        } = &mut *self.memory;
+        let (top, weights) = plan.taps_down(y);
+        let taps = TapsDown {
+            source: self.source,
+            source_height: self.source_height,
+            top,
+            weights,
+        };
+
+        if !needs_pass_across {
+            taps.mix(plan.first_column as usize, sums, &mut out[..width]);
             return;
         }
-        let mut down = |first: i64, out: &mut [u16]| {
-            by_step!(
-                rows.step,
-                pass_down,
-                &|n| rows.row(row(n), first as usize),
-                weights,
-                rows.pick,
-                sums,
-                out
-            );
-        };
-        if copies {
-            return down(first, &mut out[..width]);
-        }
-        let line = &mut padded[..plan.length];
-        let (from, to) = (
-            first.clamp(0, length - 1),
-            (first + line.len() as i64 - 1).clamp(0, length - 1),
-        );
-        let start = ((from - first).max(0) as usize).min(line.len() - 1);
-        let end = start + (to - from) as usize + 1;
-        down(from, &mut line[start..end]);
-        let (left, right) = (line[start], line[end - 1]);
-        line[..start].fill(left);
-        line[end..].fill(right);
 
-        match plan.across {
-            Across::Copy => out[..width].copy_from_slice(line),
-            Across::Exact(Ratio::Half(weights)) => {
-                kernels::halve(
-                    line,
-                    weights.map(|weight| weight.saturating_mul(4)),
-                    &mut out[..width],
-                );
+        if let Across::Exact(ratio) = plan.across {
+            let single_pass = SinglePass {
+                taps: &taps,
+                source_width: self.source_width,
+                first_column: plan.first_column,
+            };
+            if single_pass.try_row(ratio, &mut out[..width]) {
+                return;
             }
-            Across::Exact(Ratio::Double(later, [_, even, _, odd])) => {
-                let fractions = [even, odd].map(|weight| weight.min(16383) as i16 * 2);
-                kernels::double(
-                    [line, &line[later..]],
-                    fractions,
-                    &mut out.as_chunks_mut().0[..width.div_ceil(2)],
-                );
-            }
-            Across::Any => kernels::filter(padded, &plan.starts, &plan.groups, &mut out[..width]),
         }
+
+        let line = &mut padded_line[..plan.line_length];
+        fill_line(&taps, plan.first_column, self.source_width, sums, line);
+        filter_across(plan, padded_line, width, out);
     }
 }
 
-fn pass_down<'a, const STEP: usize>(
-    row: &dyn Fn(usize) -> &'a [u8],
-    weights: &[u16],
-    pick: Pick,
+/// The pass down, for a line that begins at `first_column` and may reach past the picture's sides.
+fn fill_line(
+    taps: &TapsDown<'_>,
+    first_column: i64,
+    source_width: i64,
+    sums: &mut [u32],
+    line: &mut [u16],
+) {
+    // Mix the columns that exist. A line that is wholly outside the picture gets the nearest one.
+    let last_column = first_column + line.len() as i64 - 1;
+    let first_inside = first_column.clamp(0, source_width - 1);
+    let last_inside = last_column.clamp(0, source_width - 1);
+    let start = ((first_inside - first_column).max(0) as usize).min(line.len() - 1);
+    let end = start + (last_inside - first_inside) as usize + 1;
+    taps.mix(first_inside as usize, sums, &mut line[start..end]);
+
+    // Repeat the edges over the rest, so that the pass across need not know of them.
+    let left_edge = line[start];
+    let right_edge = line[end - 1];
+    line[..start].fill(left_edge);
+    line[end..].fill(right_edge);
+}
+
+/// Mixes rows with the kernel that suits their number.
+fn mix_down<const STEP: usize>(
+    taps: &TapsDown<'_>,
+    column: usize,
     sums: &mut [u32],
     out: &mut [u16],
 ) {
-    let tap = |n: usize| {
-        (
-            row(n.min(weights.len() - 1)),
-            weights.get(n).copied().unwrap_or(0),
-        )
+    let shifts = taps.source.shifts;
+    let tap_count = taps.weights.len();
+    let row = |tap: usize| WeightedRow {
+        pixels: taps.source.pixels_from(column, taps.row(tap)),
+        weight: taps.weight(tap),
     };
-    match weights.len() {
-        1 => kernels::widen::<STEP>(row(0), pick, out),
-        2 => kernels::mix_rows::<STEP, 2>([0, 1].map(tap), pick, false, out),
-        5 | 6 if STEP == 1 => kernels::mix_rows::<1, 6>(std::array::from_fn(tap), pick, false, out),
-        ..=16 => {
-            for first in (0..weights.len()).step_by(4) {
-                kernels::mix_rows::<STEP, 4>(
-                    [0, 1, 2, 3].map(|n| tap(first + n)),
-                    pick,
-                    first > 0,
-                    out,
-                );
+
+    match tap_count {
+        1 => kernels::load::<STEP>(row(0).pixels, shifts, out),
+        2 => kernels::mix_rows::<STEP, 2>(from_fn(row), shifts, Output::Replace, out),
+        // Shrinking planar video by up to three takes one pass in place of two.
+        5 | 6 if STEP == 1 => kernels::mix_rows::<1, 6>(from_fn(row), shifts, Output::Replace, out),
+        ..=MAX_16_BIT_ROWS => {
+            let mut output = Output::Replace;
+            for first_tap in (0..tap_count).step_by(4) {
+                let rows = from_fn(|tap| row(first_tap + tap));
+                kernels::mix_rows::<STEP, 4>(rows, shifts, output, out);
+                output = Output::Add;
             }
         }
         _ => {
             let sums = &mut sums[..out.len()];
-            weights
-                .iter()
-                .enumerate()
-                .for_each(|(n, &weight)| kernels::add_row::<STEP>(row(n), weight, pick, sums));
-            kernels::take_sums(sums, 16, out);
+            for tap in 0..tap_count {
+                kernels::add_row::<STEP>(row(tap), shifts, sums);
+            }
+            kernels::take_sums(sums, out);
+        }
+    }
+}
+
+/// The pass across, which writes `width` samples, or one more if doubling to an odd width.
+fn filter_across(plan: &Plan, padded_line: &[u16], width: usize, out: &mut [u16]) {
+    let line = &padded_line[..plan.line_length];
+    match plan.across {
+        Across::Copy => out[..width].copy_from_slice(line),
+        Across::Exact(ExactRatio::Half(weights)) => {
+            // This kernel's weights have 16 bits of fraction, not 14.
+            let weights = weights.map(|weight| weight.saturating_mul(4));
+            kernels::halve(line, weights, &mut out[..width]);
+        }
+        Across::Exact(ExactRatio::Double { weights, odd_shift }) => {
+            // An output's second weight is how far it lies from its first tap towards its second.
+            // With 15 bits of fraction, an `i16` holds only just less than 1.
+            let [_, even, _, odd] = weights;
+            let fractions = [even, odd].map(|weight| weight.min(ACROSS_ONE - 1) as i16 * 2);
+            let pairs = &mut out.as_chunks_mut().0[..width.div_ceil(2)];
+            kernels::double([line, &line[odd_shift..]], fractions, pairs);
+        }
+        Across::General => {
+            kernels::filter(padded_line, &plan.starts, &plan.groups, &mut out[..width]);
         }
     }
 }

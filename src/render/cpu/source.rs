@@ -1,29 +1,52 @@
 //! Reading a picture a row at a time, at the size at which it is drawn.
 
-use super::kernels::{self, First};
+use super::component::ComponentRows;
+use super::fixed::MatrixRow;
+use super::kernels::{self, CacheUse, FirstRow};
 use super::light;
 use super::plan::Filter;
-use super::resample::{Resampler, Rows, Workspace};
-use super::target::Channels;
+use super::resample::{Resampler, ResamplerMemory};
+use super::target::{Channels, color_rows, resize_rows};
+use crate::Rect;
 use crate::frame::affine::{self, Affine, Light};
 use crate::frame::{ALPHA, VideoFrame};
 use crate::render::sampling::{self, Grid};
 use crate::render::scene::Placed;
-use crate::{Rect, Size};
+
+/// What a [`Source`] is to make of its picture.
+#[derive(Clone, Copy)]
+pub(super) struct Resampling<'a> {
+    pub grid: &'a Grid,
+    /// The samples of that grid. There is at least one.
+    pub samples: Rect,
+    /// Which of the picture's components are wanted, alpha last.
+    pub components: [bool; 4],
+    pub filter: Filter,
+}
 
 /// The memory that reading one picture works in.
 #[derive(Default)]
 pub(super) struct SourceMemory {
-    components: [(Workspace, Vec<u8>); 4],
+    components: [ComponentMemory; 4],
     rows: Channels,
-    rgb: light::Rgb,
+    rgb: light::RgbRows,
+}
+
+#[derive(Default)]
+struct ComponentMemory {
+    resampler: ResamplerMemory,
+    /// A copy of the component, if the picture is stored on its side.
+    transposed: Vec<u8>,
 }
 
 /// A picture, resampled to a rectangle of one grid.
 pub(super) struct Source<'a> {
-    pub components: [Option<Resampler<'a>>; 4],
+    /// `None` for a component that is absent or not wanted.
+    components: [Option<Resampler<'a>>; 4],
+    /// What [`read_colors`](Self::read_colors) read last.
     pub rows: &'a mut Channels,
-    pub rgb: &'a mut light::Rgb,
+    /// What [`read_rgb`](Self::read_rgb) read last.
+    pub rgb: &'a mut light::RgbRows,
     decode: Affine,
     light: Option<Light>,
 }
@@ -31,85 +54,94 @@ pub(super) struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn new(
         placed: &'a Placed,
-        wanted: [bool; 4],
-        (grid, samples): (&Grid, Rect),
-        filter: Filter,
+        resampling: Resampling<'_>,
         memory: &'a mut SourceMemory,
     ) -> Self {
-        let (size, width) = (
-            Size::new(samples.width, samples.height),
-            samples.width as usize,
-        );
-        make_room(&mut memory.rows, width);
-        make_room(&mut memory.rgb, width);
-        let mut index = 0..;
-        let components = memory.components.each_mut().map(|(work, transposed)| {
-            let index = index.next().filter(|&index| wanted[index])?;
-            let axes = sampling::axes(placed, index, grid, samples);
-            Some(Resampler::new(
-                Rows::of(&placed.frame, index, transposed)?,
-                axes,
-                size,
-                filter,
-                work,
-            ))
-        });
+        let size = resampling.samples.size();
+        resize_rows(&mut memory.rows, size.width as usize);
+        resize_rows(&mut memory.rgb, size.width as usize);
+
+        let mut components = [const { None }; 4];
+        for (index, memory) in memory.components.iter_mut().enumerate() {
+            if resampling.components[index]
+                && let Some(rows) = ComponentRows::of(&placed.frame, index, &mut memory.transposed)
+            {
+                let axes = sampling::axes(placed, index, resampling.grid, resampling.samples);
+                let filter = resampling.filter;
+                let resampler = Resampler::new(rows, axes, size, filter, &mut memory.resampler);
+                components[index] = Some(resampler);
+            }
+        }
+
         let format = placed.frame.format();
-        let (decode, light) = (affine::decode(format), Light::of(format));
         Self {
             components,
             rows: &mut memory.rows,
             rgb: &mut memory.rgb,
-            decode,
-            light,
+            decode: affine::decode(format),
+            light: Light::of(format),
         }
     }
 
-    pub fn read(&mut self, y: usize) {
-        for (component, row) in self.components[..ALPHA]
-            .iter_mut()
-            .zip(self.rows.iter_mut())
-        {
-            if let Some(component) = component {
-                component.row(y, row);
+    /// Whether the picture has alpha, and it is wanted.
+    pub fn has_alpha(&self) -> bool {
+        self.components[ALPHA].is_some()
+    }
+
+    /// Row `y` of a component as it lies in the frame, if resampling would not change a byte.
+    pub fn stored_row(&self, component: usize, y: usize) -> Option<&'a [u8]> {
+        self.components[component].as_ref()?.stored_row(y)
+    }
+
+    /// Writes row `y` of a component, unless that is absent or not wanted.
+    pub fn read_component(&mut self, component: usize, y: usize, out: &mut [u16]) {
+        if let Some(resampler) = &mut self.components[component] {
+            resampler.read_row(y, out);
+        }
+    }
+
+    /// Reads row `y` of the colour components into [`rows`](Self::rows).
+    pub fn read_colors(&mut self, y: usize) {
+        self.read_colors_from(0, y);
+    }
+
+    fn read_colors_from(&mut self, first_component: usize, y: usize) {
+        for component in first_component..ALPHA {
+            if let Some(resampler) = &mut self.components[component] {
+                resampler.read_row(y, &mut self.rows[component]);
             }
         }
     }
 
-    /// Converts row `y` straight to pixels of four bytes.
-    pub fn weigh_into(&mut self, y: usize, quads: [[i16; 4]; 4], large: bool, out: &mut [u8]) {
-        let bytes = self.components[0]
-            .as_ref()
-            .and_then(|first| first.verbatim(y));
-        let unread = self.components[..ALPHA]
-            .iter_mut()
-            .zip(self.rows.iter_mut())
-            .skip(bytes.is_some().into());
-        unread.for_each(|(component, row)| {
-            component
-                .iter_mut()
-                .for_each(|component| component.row(y, row))
-        });
-        let [first, second, third] = Self::colors(self.rows);
-        kernels::weigh_quads(
-            bytes.map_or(First::Samples(first), First::Bytes),
-            [second, third],
-            quads,
-            large,
-            out,
-        );
-    }
-
-    pub fn colors(rows: &Channels) -> [&[u16]; 3] {
-        [&rows[0], &rows[1], &rows[2]]
-    }
-
+    /// Reads row `y` as SDR R'G'B' into [`rgb`](Self::rgb).
     pub fn read_rgb(&mut self, y: usize) {
-        self.read(y);
-        light::decode(Self::colors(self.rows), self.decode, self.rgb);
+        self.read_colors(y);
+        light::decode(color_rows(self.rows), self.decode, self.rgb);
         if let Some(light) = self.light {
             light::to_sdr(self.rgb, light);
         }
+    }
+
+    /// Converts row `y` straight to pixels of four bytes. `matrix` has a row for each byte.
+    pub fn read_packed(
+        &mut self,
+        y: usize,
+        matrix: [MatrixRow; 4],
+        cache: CacheUse,
+        out: &mut [u8],
+    ) {
+        // Luma at its own size is read by the kernel from where it lies, which saves a pass.
+        let first = match self.stored_row(0, y) {
+            Some(bytes) => {
+                self.read_colors_from(1, y);
+                FirstRow::Bytes(bytes)
+            }
+            None => {
+                self.read_colors(y);
+                FirstRow::Samples(&self.rows[0])
+            }
+        };
+        kernels::convert_to_packed(first, [&self.rows[1], &self.rows[2]], matrix, cache, out);
     }
 }
 
@@ -118,37 +150,32 @@ impl<'a> Source<'a> {
 pub(crate) struct RgbReader(SourceMemory);
 
 impl RgbReader {
-    /// Stretches a frame over `rect`, and gives each row of it within `area`, which is not empty, with its y.
+    /// Stretches a frame over `rect`, and calls `take_row` with the y and the red, green and blue
+    /// of each row within `area`, which must not be empty.
     pub fn read(
         &mut self,
         frame: &VideoFrame,
         rect: Rect,
         area: Rect,
         filter: Filter,
-        mut take: impl FnMut(usize, [&[f32]; 3]),
+        mut take_row: impl FnMut(usize, [&[f32]; 3]),
     ) {
         let placed = Placed {
             frame: frame.clone(),
             rect,
         };
-        let mut source = Source::new(
-            &placed,
-            [true, true, true, false],
-            (&Grid::PIXELS, area),
+        let resampling = Resampling {
+            grid: &Grid::PIXELS,
+            samples: area,
+            components: [true, true, true, false],
             filter,
-            &mut self.0,
-        );
+        };
+        let mut source = Source::new(&placed, resampling, &mut self.0);
+
         for y in 0..area.height as usize {
             source.read_rgb(y);
-            take(
-                area.y as usize + y,
-                source.rgb.each_ref().map(|row| &row[..area.width as usize]),
-            );
+            let rgb = source.rgb.each_ref().map(|row| &row[..area.width as usize]);
+            take_row(area.y as usize + y, rgb);
         }
     }
-}
-
-pub(super) fn make_room<T: Default + Clone>(rows: &mut [Vec<T>], width: usize) {
-    rows.iter_mut()
-        .for_each(|row| row.resize(width.next_multiple_of(2), T::default()));
 }

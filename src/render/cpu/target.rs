@@ -1,34 +1,49 @@
 //! Reading and writing rows of the canvas.
 
-use super::kernels::{self, FULL, OPAQUE, Pick};
+use super::fixed::{MAX_SAMPLE, MatrixRow};
+use super::kernels::{self, SampleShifts};
 use crate::Rect;
-use crate::frame::{ALPHA, Canvas, Component};
+use crate::frame::{ALPHA, Canvas, Component, PlaneLayout};
 use crate::render::Blend;
 use crate::render::sampling::Grid;
 
-/// A row of each channel, alpha last.
+/// A row of samples for each channel, alpha last.
 pub(super) type Channels = [Vec<u16>; 4];
 
-/// A rectangle of one grid of the canvas.
+/// The rows without alpha.
+pub(super) fn color_rows(rows: &Channels) -> [&[u16]; 3] {
+    [&rows[0], &rows[1], &rows[2]]
+}
+
+/// Gives each row room for `width` values, rounded up to even, since doubling writes pairs.
+pub(super) fn resize_rows<T: Default + Clone>(rows: &mut [Vec<T>], width: usize) {
+    for row in rows {
+        row.resize(width.next_multiple_of(2), T::default());
+    }
+}
+
+/// A rectangle of one grid of the canvas. Its rows are counted from its own top.
 pub(super) struct Target<'a, 'b> {
     pub canvas: &'a mut Canvas<'b>,
     pub grid: &'a Grid,
     pub samples: Rect,
-    /// The grid's planes, each as one of its components and the channel of each byte of a pixel.
-    planes: [Option<(Component, [usize; 4])>; 3],
+    /// Those of the canvas's planes that hold the grid's channels.
+    planes: [Option<PlaneLayout>; 3],
 }
 
 impl<'a, 'b> Target<'a, 'b> {
     /// `None` if no sample of the grid lies in `area`.
     pub fn new(canvas: &'a mut Canvas<'b>, grid: &'a Grid, area: Rect) -> Option<Self> {
-        let (pixels, samples) = (canvas.format.pixels, grid.samples(area));
+        let samples = grid.samples(area);
+        if samples.is_empty() {
+            return None;
+        }
         let planes = [0, 1, 2].map(|plane| {
-            let (first, order) = pixels
-                .byte_order(plane)
-                .filter(|(first, _)| grid.channels.contains(first))?;
-            Some((pixels.components[first]?, order))
+            let layout = canvas.format.pixels.plane_layout(plane)?;
+            let is_on_grid = grid.channels().contains(&layout.first_component);
+            is_on_grid.then_some(layout)
         });
-        (!samples.is_empty()).then_some(Self {
+        Some(Self {
             canvas,
             grid,
             samples,
@@ -36,26 +51,33 @@ impl<'a, 'b> Target<'a, 'b> {
         })
     }
 
+    pub fn width(&self) -> usize {
+        self.samples.width as usize
+    }
+
+    pub fn height(&self) -> usize {
+        self.samples.height as usize
+    }
+
     fn component(&self, channel: usize) -> Option<Component> {
         self.canvas.format.pixels.components[channel]
     }
 
-    /// The bytes of row `y` in a component's plane.
-    fn bytes(&mut self, component: Component, y: usize) -> &mut [u8] {
-        let (plane, step) = (
-            &mut self.canvas.planes[usize::from(component.plane)],
-            usize::from(component.step),
-        );
+    /// Row `y` of a plane whose pixels are `step` bytes each.
+    fn row(&mut self, plane: usize, step: usize, y: usize) -> &mut [u8] {
+        let length = self.width() * step;
+        let plane = &mut self.canvas.planes[plane];
         let start = (self.samples.y as usize + y) * plane.stride + self.samples.x as usize * step;
-        &mut plane.data[start..][..self.samples.width as usize * step]
+        &mut plane.data[start..][..length]
     }
 
+    /// Fills the rectangle with a colour, which is in the canvas's values.
     pub fn fill(&mut self, color: [u8; 4]) {
-        for (component, order) in self.planes.into_iter().flatten() {
-            let pixel = order.map(|channel| color[channel]);
-            for y in 0..self.samples.height as usize {
-                let row = self.bytes(component, y);
-                match component.step {
+        for layout in self.planes.into_iter().flatten() {
+            let pixel = layout.byte_order.map(|channel| color[channel]);
+            for y in 0..self.height() {
+                let row = self.row(layout.plane, layout.step, y);
+                match layout.step {
                     1 => row.fill(pixel[0]),
                     2 => row.as_chunks_mut().0.fill([pixel[0], pixel[1]]),
                     _ => row.as_chunks_mut().0.fill(pixel),
@@ -65,97 +87,104 @@ impl<'a, 'b> Target<'a, 'b> {
     }
 
     /// Visits the bytes of each row of each plane.
-    pub fn each_row(&mut self, mut visit: impl FnMut(&mut [u8])) {
-        for (component, _) in self.planes.into_iter().flatten() {
-            (0..self.samples.height as usize).for_each(|y| visit(self.bytes(component, y)));
-        }
-    }
-
-    /// Copies row `y` of a channel, if the channel has a plane to itself.
-    pub fn copy(&mut self, channel: usize, y: usize, row: &[u8]) -> bool {
-        let alone = self
-            .component(channel)
-            .filter(|component| component.step == 1);
-        alone
-            .inspect(|&component| self.bytes(component, y).copy_from_slice(row))
-            .is_some()
-    }
-
-    /// On a canvas of four bytes a pixel: the rows of a matrix in the order of those bytes, with one for full alpha.
-    pub fn quad_rows(&self, [a, b, c]: [[i16; 4]; 3]) -> Option<[[i16; 4]; 4]> {
-        let (_, order) = self.planes[0].filter(|(component, _)| component.step == 4)?;
-        Some(order.map(|channel| [a, b, c, OPAQUE][channel]))
-    }
-
-    /// Row `y` of such a canvas.
-    pub fn quads(&mut self, y: usize) -> &mut [u8] {
-        self.bytes(
-            Component {
-                plane: 0,
-                offset: 0,
-                step: 4,
-            },
-            y,
-        )
-    }
-
-    /// Writes row `y` of every plane but those of the channels `done`.
-    pub fn store(&mut self, y: usize, rows: &Channels, done: [bool; 3]) {
-        for (component, order) in self.planes.into_iter().flatten() {
-            let [a, b, c, d] = order.map(|channel| rows[channel].as_slice());
-            match component.step {
-                1 if done[order[0]] => {}
-                1 => kernels::store([a], self.bytes(component, y)),
-                2 => kernels::store([a, b], self.bytes(component, y)),
-                _ => kernels::store([a, b, c, d], self.bytes(component, y)),
+    pub fn for_each_row(&mut self, mut visit: impl FnMut(&mut [u8])) {
+        for layout in self.planes.into_iter().flatten() {
+            for y in 0..self.height() {
+                visit(self.row(layout.plane, layout.step, y));
             }
         }
     }
 
+    /// Copies row `y` of a channel and returns true, if the channel has a plane to itself.
+    pub fn copy_row(&mut self, channel: usize, y: usize, row: &[u8]) -> bool {
+        let Some(Component { plane, step: 1, .. }) = self.component(channel) else {
+            return false;
+        };
+        self.row(plane.into(), 1, y).copy_from_slice(row);
+        true
+    }
+
+    /// The rows of a matrix in the order of a pixel's bytes, with one for full alpha. `None` unless
+    /// the canvas has four bytes a pixel.
+    pub fn packed_matrix(&self, [first, second, third]: [MatrixRow; 3]) -> Option<[MatrixRow; 4]> {
+        let layout = self.planes[0].filter(|layout| layout.step == 4)?;
+        let by_channel = [first, second, third, MatrixRow::OPAQUE];
+        Some(layout.byte_order.map(|channel| by_channel[channel]))
+    }
+
+    /// Row `y` of a canvas that has four bytes a pixel.
+    pub fn packed_row(&mut self, y: usize) -> &mut [u8] {
+        self.row(0, 4, y)
+    }
+
+    /// Writes row `y` of every plane, but for those of the channels that have been `copied`.
+    pub fn store(&mut self, y: usize, rows: &Channels, copied: [bool; 3]) {
+        for layout in self.planes.into_iter().flatten() {
+            let by_byte = layout.byte_order.map(|channel| rows[channel].as_slice());
+            let out = self.row(layout.plane, layout.step, y);
+            match layout.step {
+                1 if copied[layout.byte_order[0]] => {}
+                1 => kernels::store([by_byte[0]], out),
+                2 => kernels::store([by_byte[0], by_byte[1]], out),
+                _ => kernels::store(by_byte, out),
+            }
+        }
+    }
+
+    /// Reads row `y` of a channel, if the canvas has that channel.
     fn load(&mut self, channel: usize, y: usize, out: &mut [u16]) {
         let Some(component) = self.component(channel) else {
             return;
         };
-        let (row, pick) = (
-            self.bytes(component, y),
-            Pick {
-                down: 8 * u32::from(component.offset),
-                up: 8,
-            },
-        );
+        let shifts = SampleShifts::new(component, self.canvas.format.pixels);
+        let row = self.row(component.plane.into(), component.step.into(), y);
         match component.step {
-            1 => kernels::widen::<1>(row, pick, out),
-            2 => kernels::widen::<2>(row, pick, out),
-            _ => kernels::widen::<4>(row, pick, out),
+            1 => kernels::load::<1>(row, shifts, out),
+            2 => kernels::load::<2>(row, shifts, out),
+            _ => kernels::load::<4>(row, shifts, out),
         }
     }
 
-    /// Turns `rows` into what they look like over row `y` of the canvas.
+    /// Turns `rows` into what they look like over row `y` of the canvas. `under` is scratch.
     pub fn blend(&mut self, y: usize, rows: &mut Channels, under: &mut Channels, blend: Blend) {
         if blend == Blend::Replace {
             return;
         }
-        let (alpha, colors) = rows.split_last_mut().expect("there are four channels");
-        let (under_alpha, under_colors) = under.split_last_mut().expect("there are four channels");
-        under_alpha.fill(FULL);
+        let [colors @ .., alpha] = rows;
+        let [under_colors @ .., under_alpha] = under;
+
+        // On an opaque canvas, the layer's share of the colour is its alpha, and the result is
+        // opaque. Otherwise both have to be worked out.
+        under_alpha.fill(MAX_SAMPLE);
         if self.component(ALPHA).is_some() {
-            // The colours mix by the top's share of the alpha that results, which takes its place for now.
             self.load(ALPHA, y, under_alpha);
-            for (top, under) in alpha.iter_mut().zip(under_alpha.iter_mut()) {
-                let (full, over, below) = (f32::from(FULL), f32::from(*top), f32::from(*under));
-                let both = over + below * (1.0 - over / full);
-                *under = if blend == Blend::AddAlpha {
-                    (over + below).min(full)
-                } else {
-                    both
-                } as u16;
-                *top = (over / both.max(1.0) * full) as u16;
-            }
+            combine_alphas(alpha, under_alpha, blend);
         }
-        for channel in self.grid.channels.clone() {
+        for channel in self.grid.channels() {
             self.load(channel, y, &mut under_colors[channel]);
-            kernels::cover(&mut colors[channel], alpha, &under_colors[channel]);
+            kernels::blend_over(&mut colors[channel], alpha, &under_colors[channel]);
         }
+
+        // The alpha of the result is in `under_alpha`, and belongs with the colours.
         std::mem::swap(alpha, under_alpha);
+    }
+}
+
+/// Replaces the alphas in `top` by its share of the colour that results, and those in `under` by
+/// the alpha that results.
+fn combine_alphas(top: &mut [u16], under: &mut [u16], blend: Blend) {
+    let full = f32::from(MAX_SAMPLE);
+    for (top, under) in top.iter_mut().zip(under) {
+        let top_alpha = f32::from(*top);
+        let under_alpha = f32::from(*under);
+        let combined = top_alpha + under_alpha * (1.0 - top_alpha / full);
+        let result = if blend == Blend::AddAlpha {
+            (top_alpha + under_alpha).min(full)
+        } else {
+            combined
+        };
+        *under = result as u16;
+        // Where both are transparent, this must not divide by zero.
+        *top = (top_alpha / combined.max(1.0) * full) as u16;
     }
 }

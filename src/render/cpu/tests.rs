@@ -1,11 +1,14 @@
 //! The shortcuts give what the plain way gives.
 
+use fastrand::Rng;
+
 use super::CpuRenderer;
-use super::x86::{self, HIGHEST, Level};
+use super::x86::{InstructionSet, MAX_INSTRUCTION_SET};
 use crate::frame::{Orientation, Picture, PixelFormat, Siting, VideoFormat, VideoFrame};
 use crate::render::{Layer, Scene};
 use crate::{Rect, Size};
 
+/// The formats that both a frame and a canvas can have.
 const FORMATS: [PixelFormat; 5] = [
     PixelFormat::I420,
     PixelFormat::NV12,
@@ -14,114 +17,129 @@ const FORMATS: [PixelFormat; 5] = [
     PixelFormat::I444,
 ];
 
-fn noise(rng: &mut fastrand::Rng, size: Size) -> VideoFrame {
-    let mut format = VideoFormat::new(size, FORMATS[rng.usize(..5).min(rng.usize(..9))]);
+fn one_in(rng: &mut Rng, chances: u8) -> bool {
+    rng.u8(..chances) == 0
+}
+
+/// A frame of random bytes, in a random format.
+fn noise(rng: &mut Rng, size: Size) -> VideoFrame {
+    // The first formats have the most shortcuts, so they are chosen more often.
+    let choice = rng.usize(..FORMATS.len()).min(rng.usize(..9));
+    let mut format = VideoFormat::new(size, FORMATS[choice]);
     format.color.siting = [Siting::Left, Siting::Center, Siting::TopLeft][rng.usize(..3)];
-    format.orientation = if rng.u8(..8) == 0 {
-        Orientation::Rotate180
-    } else {
-        Orientation::Upright
-    };
+    if one_in(rng, 8) {
+        format.orientation = Orientation::Rotate180;
+    }
+
     let mut picture = Picture::new(format).unwrap();
     rng.fill(picture.data_mut());
     picture.into()
 }
 
-fn drawn(renderer: &mut CpuRenderer, scene: &Scene, format: VideoFormat) -> Vec<u8> {
+/// A scene that scales a frame of noise to `tile`. Each `case` in turn has another ratio.
+fn scaling_scene(rng: &mut Rng, tile: Size, case: usize) -> Scene {
+    // The frame's size over the tile's, as a fraction. Each has a kernel of its own.
+    let any_ratio = (rng.u32(1..60), rng.u32(1..7));
+    let ratios = [(1, 1), (2, 1), (1, 2), (3, 1), (4, 1), (7, 1), any_ratio];
+    let (numerator, denominator) = ratios[case % ratios.len()];
+    let scaled = |side: u32| (side * numerator).div_ceil(denominator);
+    let frame = noise(rng, Size::new(scaled(tile.width), scaled(tile.height)));
+
+    // Some tiles hang over the canvas's edge, or start between two chroma samples.
+    let x = if rng.bool() { rng.i32(-3..4) } else { 0 };
+    let rect = Rect::new(x, rng.i32(-1..2), tile.width, tile.height);
+    Scene {
+        layers: vec![Layer::new(frame, rect)],
+        sharp: one_in(rng, 8),
+        ..Scene::default()
+    }
+}
+
+fn draw(renderer: &mut CpuRenderer, scene: &Scene, format: VideoFormat) -> Vec<u8> {
     let mut picture = Picture::new(format).unwrap();
     renderer.draw(scene, &mut picture.canvas());
     picture.data().to_vec()
 }
 
+/// Draws with each instruction set that this CPU has. They round differently, by up to one step.
+fn assert_instruction_sets_agree(scene: &Scene, format: VideoFormat, case: usize) {
+    MAX_INSTRUCTION_SET.set(InstructionSet::Avx512);
+    let widest = InstructionSet::detect();
+    let draw_with = |limit: InstructionSet| {
+        MAX_INSTRUCTION_SET.set(limit);
+        assert_eq!(InstructionSet::detect(), limit.min(widest));
+        draw(&mut CpuRenderer::default(), scene, format)
+    };
+
+    let portable = draw_with(InstructionSet::Portable);
+    for limit in [InstructionSet::Avx2, InstructionSet::Avx512] {
+        let pairs = draw_with(limit).into_iter().zip(&portable);
+        let worst = pairs.map(|(wide, &plain)| wide.abs_diff(plain)).max();
+        assert!(worst <= Some(1), "case {case}, {limit:?}: {worst:?} apart");
+    }
+}
+
 #[test]
 fn each_instruction_set_of_this_cpu_agrees_with_the_portable_loops() {
-    let best = x86::level();
-    for seed in 0..1500 {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        // A few are large enough to be written past the cache.
-        let tile = if seed % 500 == 0 {
-            Size::new(1920, 1080)
-        } else {
-            Size::new(2 * rng.u32(1..110), 2 * rng.u32(1..5))
-        };
-        let (over, under) = [
-            (1, 1),
-            (2, 1),
-            (1, 2),
-            (3, 1),
-            (4, 1),
-            (7, 1),
-            (rng.u32(1..60), rng.u32(1..7)),
-        ][seed as usize % 500 % 7];
-        let frame = noise(
-            &mut rng,
-            Size::new(
-                (tile.width * over).div_ceil(under),
-                (tile.height * over).div_ceil(under),
-            ),
-        );
-        let rect = Rect::new(
-            rng.i32(-3..4) * rng.i32(0..2),
-            rng.i32(-1..2),
-            tile.width,
-            tile.height,
-        );
+    for case in 0..1500 {
+        let mut rng = Rng::with_seed(case as u64);
+        let tile = Size::new(2 * rng.u32(1..110), 2 * rng.u32(1..5));
+        let scene = scaling_scene(&mut rng, tile, case);
+
+        // The canvas is a pixel narrower than the tile, as wide, or a pixel wider.
+        let size = Size::new(tile.width + rng.u32(0..3) - 1, tile.height);
+        let format = VideoFormat::new(size, FORMATS[case % FORMATS.len()]);
+        assert_instruction_sets_agree(&scene, format, case);
+    }
+}
+
+#[test]
+fn instruction_sets_agree_on_a_canvas_that_is_written_past_the_cache() {
+    let mut rng = Rng::with_seed(0);
+    // With an odd width, only every fourth row is aligned as such writes need.
+    for (case, width) in [1920, 1921].into_iter().enumerate() {
+        let size = Size::new(width, 1080);
+        let mut frame = Picture::new(VideoFormat::new(size, PixelFormat::I420)).unwrap();
+        rng.fill(frame.data_mut());
         let scene = Scene {
-            layers: vec![Layer::new(frame, rect)],
-            sharp: rng.u8(..8) == 0,
+            layers: vec![Layer::new(frame.into(), size.into())],
             ..Scene::default()
         };
-        let format = VideoFormat::new(
-            Size::new(tile.width + rng.u32(0..3) - 1, tile.height),
-            FORMATS[(seed as usize + 2) % 5],
-        );
-        let [portable, others @ ..] = [Level::Portable, Level::Avx2, Level::Avx512].map(|level| {
-            HIGHEST.set(level);
-            assert_eq!(x86::level(), level.min(best));
-            drawn(&mut CpuRenderer::default(), &scene, format)
-        });
-        let worst = others
-            .iter()
-            .flat_map(|other| other.iter().zip(&portable))
-            .map(|(a, b)| a.abs_diff(*b))
-            .max();
-        assert!(worst <= Some(1), "seed {seed}: {worst:?} apart");
+        assert_instruction_sets_agree(&scene, VideoFormat::new(size, PixelFormat::BGRA), case);
     }
 }
 
 #[test]
 fn a_renderer_that_keeps_plans_and_tiles_draws_what_a_new_one_does() {
-    let (mut rng, mut renderer) = (fastrand::Rng::with_seed(1), CpuRenderer::default());
-    let mut frames = [0; 3].map(|_| noise(&mut rng, Size::new(96, 64)));
-    let (mut scene, mut format) = (
-        Scene::default(),
-        VideoFormat::new(Size::new(150, 40), PixelFormat::I420),
-    );
-    let (mut shift, mut opacity) = (0, 1.0);
+    // This is large enough for its tiles to be cached.
+    const FRAME_SIZE: Size = Size::new(96, 64);
+
+    let mut rng = Rng::with_seed(1);
+    let mut renderer = CpuRenderer::default();
+    let mut frames = [0; 3].map(|_| noise(&mut rng, FRAME_SIZE));
+    let mut format = VideoFormat::new(Size::new(150, 40), PixelFormat::I420);
+    let mut scene = Scene::default();
+    let mut shift = 0;
+    let mut opacity = 1.0;
+
     for step in 0..400 {
+        // Change at most one of the things that a kept plan or tile depends on.
         match rng.usize(..24) {
-            0 => format.pixels = FORMATS[rng.usize(..5)],
-            1 => scene.sharp ^= true,
+            0 => format.pixels = FORMATS[rng.usize(..FORMATS.len())],
+            1 => scene.sharp = !scene.sharp,
             2 => shift = rng.i32(-5..5),
-            3 => opacity = 1.5 - opacity,
-            n @ 4..13 => frames[n % 3] = noise(&mut rng, Size::new(96, 64)),
+            3 => opacity = if opacity == 1.0 { 0.5 } else { 1.0 },
+            choice @ 4..13 => frames[choice % frames.len()] = noise(&mut rng, FRAME_SIZE),
             _ => {}
         }
-        let rects = [
-            Rect::new(0, 0, 130, 90),
-            Rect::new(40, 4, 48, 32),
-            Rect::new(80 + shift, 0, 48, 32),
+        scene.layers = vec![
+            Layer::new(frames[0].clone(), Rect::new(0, 0, 130, 90)),
+            Layer::new(frames[1].clone(), Rect::new(40, 4, 48, 32)).opacity(opacity),
+            Layer::new(frames[2].clone(), Rect::new(80 + shift, 0, 48, 32)),
         ];
-        scene.layers = frames
-            .iter()
-            .zip(rects)
-            .map(|(frame, rect)| Layer::new(frame.clone(), rect))
-            .collect();
-        scene.layers[1].opacity = opacity;
-        assert!(
-            drawn(&mut renderer, &scene, format)
-                == drawn(&mut CpuRenderer::default(), &scene, format),
-            "step {step}"
-        );
+
+        let from_kept = draw(&mut renderer, &scene, format);
+        let from_new = draw(&mut CpuRenderer::default(), &scene, format);
+        assert!(from_kept == from_new, "step {step}");
     }
 }

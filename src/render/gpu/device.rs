@@ -1,95 +1,11 @@
-//! Finding adapters, opening devices and hearing of their failures.
+//! An open device, and its failures as errors.
 
+use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, Setting};
 
-pub(super) fn failure(message: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Gpu, message.to_string())
-}
-
-fn one_line(text: impl std::fmt::Display) -> String {
-    text.to_string()
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-/// A GPU, or software that stands in for one.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Adapter {
-    /// Its name.
-    pub name: String,
-    /// The graphics API and the driver.
-    pub driver: String,
-    /// Whether it runs on the CPU.
-    pub software: bool,
-}
-
-impl Adapter {
-    /// Describes one of wgpu's adapters.
-    pub fn of(adapter: &wgpu::Adapter) -> Self {
-        let info = adapter.get_info();
-        Self {
-            name: info.name,
-            driver: format!("{}, {} {}", info.backend, info.driver, info.driver_info)
-                .trim()
-                .to_owned(),
-            software: info.device_type == wgpu::DeviceType::Cpu,
-        }
-    }
-}
-
-/// The adapters that this machine has, the one that would be used first.
-pub fn adapters() -> Vec<Adapter> {
-    ranked().iter().map(Adapter::of).collect()
-}
-
-/// The process's one wgpu instance. Drivers do not take kindly to being loaded and unloaded on several threads.
-pub fn instance() -> &'static wgpu::Instance {
-    static INSTANCE: OnceLock<wgpu::Instance> = OnceLock::new();
-    INSTANCE.get_or_init(|| {
-        let mut settings = wgpu::InstanceDescriptor::new_without_display_handle();
-        settings.flags = wgpu::InstanceFlags::empty();
-        wgpu::Instance::new(settings.with_env())
-    })
-}
-
-fn ranked() -> Vec<wgpu::Adapter> {
-    let mut adapters = pollster::block_on(instance().enumerate_adapters(wgpu::Backends::all()));
-    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
-        wgpu::DeviceType::DiscreteGpu => 0,
-        wgpu::DeviceType::IntegratedGpu => 1,
-        wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => 2,
-        wgpu::DeviceType::Cpu => 3,
-    });
-    adapters
-}
-
-pub(in crate::render) fn any_adapter() -> Result<wgpu::Adapter> {
-    let none = "no GPU was found; install its Vulkan driver (mesa-vulkan-drivers on Debian), or use the cpu back end";
-    ranked().into_iter().next().ok_or_else(|| failure(none))
-}
-
-pub(in crate::render) fn hardware_adapter() -> Option<wgpu::Adapter> {
-    // Loading the Vulkan drivers takes a tenth of a second, and on Linux finds no hardware without a device node.
-    let nodes = [
-        "/dev/dri",
-        "/dev/nvidiactl",
-        "/dev/nvgpu",
-        "/dev/nvhost-gpu",
-        "/dev/dxg",
-        "/dev/mali0",
-        "/dev/kgsl-3d0",
-    ];
-    if cfg!(target_os = "linux") && !nodes.iter().any(|node| std::path::Path::new(node).exists()) {
-        return None;
-    }
-    any_adapter()
-        .ok()
-        .filter(|adapter| !Adapter::of(adapter).software)
-}
+const MIB: u64 = 1 << 20;
 
 /// An open device whose failures are recorded instead of panicking.
 #[derive(Debug, Clone)]
@@ -97,87 +13,122 @@ pub(super) struct Gpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub name: String,
-    fault: Arc<OnceLock<String>>,
+    /// The first failure. Later ones only follow from it.
+    failure: Arc<OnceLock<Error>>,
 }
 
 impl Gpu {
     pub fn open(adapter: &wgpu::Adapter) -> Result<Self> {
         let name = adapter.get_info().name;
+        // wgpu's default limits are too low for large canvases and frames.
         let request = wgpu::DeviceDescriptor {
             required_limits: adapter.limits(),
             ..Default::default()
         };
-        let (device, queue) = pollster::block_on(adapter.request_device(&request))
-            .map_err(|error| failure(format!("the GPU {name} cannot be opened: {error}")))?;
-        let fault = Arc::new(OnceLock::new());
-        let (on_error, on_loss) = (Arc::clone(&fault), Arc::clone(&fault));
-        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
-            on_error.get_or_init(|| one_line(error));
-        }));
-        device.set_device_lost_callback(move |reason, message| {
-            on_loss.get_or_init(|| {
-                format!("the device was lost ({reason:?}) {message}")
-                    .trim()
-                    .to_owned()
-            });
-        });
-        Ok(Self {
+        let opened = pollster::block_on(adapter.request_device(&request));
+        let (device, queue) = opened.map_err(|error| {
+            let message = format!("the GPU {name} cannot be opened: {error}");
+            Error::new(ErrorKind::Gpu, message).with_source(error)
+        })?;
+
+        let gpu = Self {
             device,
             queue,
             name,
-            fault,
-        })
+            failure: Arc::default(),
+        };
+        gpu.record_failures();
+        log::debug!(
+            "opened the GPU {}, which takes {} pixels a side and buffers of {} MiB",
+            gpu.name,
+            gpu.max_canvas_side(),
+            gpu.max_buffer_bytes() / MIB
+        );
+        Ok(gpu)
+    }
+
+    /// Has the device report to `self.failure`. Without a handler, wgpu panics on an error.
+    fn record_failures(&self) {
+        let name = self.name.clone();
+        let failure = Arc::clone(&self.failure);
+        let on_error = move |error: wgpu::Error| {
+            failure.get_or_init(|| device_failure(&name, &error).with_source(error));
+        };
+        self.device.on_uncaptured_error(Arc::new(on_error));
+
+        let name = self.name.clone();
+        let failure = Arc::clone(&self.failure);
+        let on_loss = move |reason, message| {
+            let cause = format!("the device was lost ({reason:?}) {message}");
+            failure.get_or_init(|| device_failure(&name, &cause));
+        };
+        self.device.set_device_lost_callback(on_loss);
     }
 
     /// Fails if the device has reported anything.
     pub fn check(&self) -> Result<()> {
-        self.fault
-            .get()
-            .map_or(Ok(()), |fault| Err(self.failed(fault)))
+        match self.failure.get() {
+            Some(error) => Err(error.clone()),
+            None => Ok(()),
+        }
     }
 
-    /// The error for something that went wrong on the device. What the device reported first is the better cause.
-    pub fn failed(&self, cause: impl std::fmt::Display) -> Error {
-        let cause = self.fault.get_or_init(|| one_line(cause));
-        failure(format!(
-            "the GPU {} failed: {cause}; try again, or use the cpu back end",
-            self.name
-        ))
+    /// The error for a call that failed. If the device has reported something before, that is the
+    /// better cause.
+    pub fn failed(&self, error: impl std::error::Error + Send + Sync + 'static) -> Error {
+        let to_failure = || device_failure(&self.name, &error).with_source(error);
+        self.failure.get_or_init(to_failure).clone()
     }
 
-    pub fn buffer(
+    pub fn max_canvas_side(&self) -> u32 {
+        self.device.limits().max_texture_dimension_2d
+    }
+
+    fn max_buffer_bytes(&self) -> u64 {
+        let limits = self.device.limits();
+        limits
+            .max_buffer_size
+            .min(limits.max_storage_buffer_binding_size)
+    }
+
+    /// Allocates `size` bytes. `label` says what for, as a noun that an error can use.
+    pub fn create_buffer(
         &self,
         label: &str,
         size: u64,
         usage: wgpu::BufferUsages,
     ) -> Result<wgpu::Buffer> {
-        let limits = self.device.limits();
-        let limit = limits
-            .max_buffer_size
-            .min(limits.max_storage_buffer_binding_size);
+        let limit = self.max_buffer_bytes();
         if size > limit {
-            let (name, size, limit) = (&self.name, size.div_ceil(1 << 20), limit >> 20);
-            return Err(failure(format!(
-                "a {label} of {size} MiB is past the {limit} MiB that the GPU {name} takes; use the cpu back end"
+            return Err(past_limit(format!(
+                "a {label} of {} MiB is past the {} MiB that the GPU {} takes",
+                size.div_ceil(MIB),
+                limit / MIB,
+                self.name
             )));
         }
-        let buffer = wgpu::BufferDescriptor {
+
+        log::trace!("allocating {size} bytes on the GPU for a {label}");
+        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
             label: Some(label),
             size,
             usage,
             mapped_at_creation: false,
-        };
-        let buffer = self.device.create_buffer(&buffer);
-        self.check().map(|()| buffer)
+        });
+        self.check()?;
+        Ok(buffer)
     }
 
-    pub fn bind(
+    /// Binds resources to the numbers 0, 1 and so on.
+    pub fn create_bind_group(
         &self,
         layout: &wgpu::BindGroupLayout,
         resources: &[wgpu::BindingResource<'_>],
     ) -> wgpu::BindGroup {
-        let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
-        let entries: Vec<_> = (0..).zip(resources.iter().cloned()).map(entry).collect();
+        let entries: Vec<_> = (0..)
+            .zip(resources.iter().cloned())
+            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+            .collect();
         self.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: None,
             layout,
@@ -185,12 +136,25 @@ impl Gpu {
         })
     }
 
-    pub fn shader(&self, label: &str, source: &str) -> wgpu::ShaderModule {
-        let source = wgpu::ShaderSource::Wgsl(source.into());
-        self.device
-            .create_shader_module(wgpu::ShaderModuleDescriptor {
-                label: Some(label),
-                source,
-            })
+    pub fn create_shader(&self, label: &str, source: &str) -> wgpu::ShaderModule {
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label: Some(label),
+            source: wgpu::ShaderSource::Wgsl(source.into()),
+        };
+        self.device.create_shader_module(descriptor)
     }
+}
+
+/// The error for something that is too large for the GPU.
+pub(super) fn past_limit(message: String) -> Error {
+    Error::new(ErrorKind::Gpu, message).with_cure("set {} to cpu", &[Setting::Backend])
+}
+
+fn device_failure(gpu_name: &str, cause: &dyn Display) -> Error {
+    // wgpu's messages run over several lines.
+    let cause = cause.to_string();
+    let words: Vec<&str> = cause.split_whitespace().collect();
+    let message = format!("the GPU {gpu_name} failed: {}", words.join(" "));
+    Error::new(ErrorKind::Gpu, message)
+        .with_cure("try again, or set {} to cpu", &[Setting::Backend])
 }

@@ -1,106 +1,115 @@
 //! The shader renderer: one draw a layer, straight from the planes as decoded.
+//!
+//! [`GpuRenderer`] uploads a scene's new frames and draws its layers into textures. For a window
+//! that is all. [`Offscreen`] goes on to pack the textures into a canvas's bytes and read them
+//! back.
 
+mod adapter;
 mod device;
 mod offscreen;
+mod pipelines;
+mod surface;
 mod uniforms;
 mod upload;
 
-use std::collections::HashMap;
-
+pub use adapter::{Adapter, adapters, instance};
+pub(super) use adapter::{any_adapter, hardware_adapter};
 use device::Gpu;
-pub use device::{Adapter, adapters, instance};
-pub(super) use device::{any_adapter, hardware_adapter};
 pub(super) use offscreen::Offscreen;
-use uniforms::LayerUniform;
-use upload::Uploads;
-use wgpu::{
-    BlendComponent, BlendFactor, BlendState, BufferBindingType, BufferUsages, TextureFormat,
-};
+use pipelines::{FIRST_FRAME_GROUP, LayerPipelines, SECOND_FRAME_GROUP, UNIFORM_GROUP};
+use uniforms::{DrawSettings, LayerUniform, UniformBuffer};
+use upload::{Staging, Uploads};
 
 use super::sampling::Grid;
-use super::{Blend, Scene};
-use crate::frame::affine;
-use crate::frame::{PixelFormat, VideoFormat};
-use crate::{Error, Result, Size};
-
-const UNIFORM_SIZE: u64 = size_of::<LayerUniform>() as u64;
+use super::{Blend, Layer, Scene};
+use crate::frame::{PixelFormat, VideoFormat, affine};
+use crate::{Error, Rect, Result, Size};
 
 /// One grid of the canvas and the texture that stands for it.
 struct Pass {
     grid: Grid,
     view: wgpu::TextureView,
-    /// Whether [`Blend::AddAlpha`] adds here. That spoils the premultiplied colours, so it takes a pass of its own.
+    /// Whether [`Blend::AddAlpha`] adds here. That spoils the premultiplied colours, so it takes a
+    /// pass of its own, of which only the alpha is used.
     adds_alpha: bool,
 }
 
+impl Pass {
+    /// How a layer is blended in this pass.
+    fn blend(&self, layer: &Layer, canvas: &VideoFormat) -> Blend {
+        match layer.blend {
+            // Blending would read the texture for nothing.
+            _ if layer.is_opaque(canvas) => Blend::Replace,
+            Blend::AddAlpha if !self.adds_alpha => Blend::Over,
+            blend => blend,
+        }
+    }
+
+    /// Begins the pass by filling its texture with the background.
+    fn begin<'a>(
+        &self,
+        encoder: &'a mut wgpu::CommandEncoder,
+        background: wgpu::Color,
+    ) -> wgpu::RenderPass<'a> {
+        let attachment = wgpu::RenderPassColorAttachment {
+            view: &self.view,
+            depth_slice: None,
+            resolve_target: None,
+            ops: wgpu::Operations {
+                load: wgpu::LoadOp::Clear(background),
+                store: wgpu::StoreOp::Store,
+            },
+        };
+        encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments: &[Some(attachment)],
+            ..Default::default()
+        })
+    }
+}
+
 /// The two halves of a scene's one submission.
+///
+/// They are recorded apart because the uniforms have to be copied before the drawing, but are known
+/// only once that has been recorded.
 struct Commands {
     copying: wgpu::CommandEncoder,
     drawing: wgpu::CommandEncoder,
 }
 
+/// What all the passes of a scene share while they are recorded.
+struct SceneDraws<'a> {
+    scene: &'a Scene,
+    canvas: &'a VideoFormat,
+    /// The layers that show, each with its part of the canvas.
+    layers: Vec<(&'a Layer, Rect)>,
+    /// One for each draw so far.
+    uniforms: Vec<LayerUniform>,
+    uniform_buffer: UniformBuffer,
+}
+
 /// Draws scenes into textures, for windows: nothing comes back to the host.
 pub struct GpuRenderer {
     gpu: Gpu,
-    shader: wgpu::ShaderModule,
-    layout: wgpu::PipelineLayout,
-    pipelines: HashMap<(TextureFormat, Blend), wgpu::RenderPipeline>,
+    pipelines: LayerPipelines,
+    staging: Staging,
     uploads: Uploads,
-    uniform_layout: wgpu::BindGroupLayout,
-    uniforms: Option<(wgpu::Buffer, wgpu::BindGroup)>,
+    uniform_buffer: Option<UniformBuffer>,
 }
 
 impl GpuRenderer {
     /// Opens a device on the adapter, with the adapter's own limits.
     pub fn new(adapter: &wgpu::Adapter) -> Result<Self> {
         let gpu = Gpu::open(adapter)?;
-        let buffer_layout = |ty, has_dynamic_offset| {
-            let ty = wgpu::BindingType::Buffer {
-                ty,
-                has_dynamic_offset,
-                min_binding_size: None,
-            };
-            let entry = wgpu::BindGroupLayoutEntry {
-                binding: 0,
-                visibility: wgpu::ShaderStages::FRAGMENT,
-                ty,
-                count: None,
-            };
-            gpu.device
-                .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
-                    label: None,
-                    entries: &[entry],
-                })
-        };
-        let uniform_layout = buffer_layout(BufferBindingType::Uniform, true);
-        let frame_layout = buffer_layout(BufferBindingType::Storage { read_only: true }, false);
-        let layout = gpu
-            .device
-            .create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-                bind_group_layouts: &[
-                    Some(&uniform_layout),
-                    Some(&frame_layout),
-                    Some(&frame_layout),
-                ],
-                ..Default::default()
-            });
-        let source = concat!(
-            include_str!("../../../shaders/light.wgsl"),
-            include_str!("../../../shaders/layer.wgsl")
-        );
-        let (shader, uploads) = (
-            gpu.shader("layer", source),
-            Uploads::new(&gpu, frame_layout),
-        );
+        let pipelines = LayerPipelines::new(&gpu);
+        let staging = Staging::new(&gpu);
+        let uploads = Uploads::new(&gpu, &pipelines.frame_layout);
         gpu.check()?;
         Ok(Self {
             gpu,
-            shader,
-            layout,
-            pipelines: HashMap::new(),
+            pipelines,
+            staging,
             uploads,
-            uniform_layout,
-            uniforms: None,
+            uniform_buffer: None,
         })
     }
 
@@ -114,16 +123,17 @@ impl GpuRenderer {
         &self.gpu.queue
     }
 
-    /// Fails once the device has been lost or has reported an error. Only a new renderer recovers from that.
+    /// Fails once the device has been lost or has reported an error. Only a new renderer recovers
+    /// from that.
     pub fn check(&self) -> Result<()> {
-        self.gpu
-            .device
-            .poll(wgpu::PollType::Poll)
-            .map_err(|error| self.gpu.failed(error))?;
+        // A loss may not be reported until the device is polled.
+        let polled = self.gpu.device.poll(wgpu::PollType::Poll);
+        polled.map_err(|error| self.gpu.failed(error))?;
         self.gpu.check()
     }
 
-    /// Draws a scene as premultiplied R'G'B'A onto a whole texture, whose format must not be an sRGB one.
+    /// Draws a scene as premultiplied R'G'B'A onto a whole texture, whose format must not be an
+    /// sRGB one.
     pub fn draw(&mut self, scene: &Scene, target: &wgpu::TextureView) -> Result<()> {
         let texture = target.texture();
         if texture.format().is_srgb() {
@@ -131,193 +141,134 @@ impl GpuRenderer {
                 "video is drawn already encoded, so the texture must not have an sRGB format",
             ));
         }
-        let canvas = VideoFormat::new(
-            Size::new(texture.width(), texture.height()),
-            PixelFormat::RGBA,
-        );
-        let passes: Vec<_> = Grid::all(&canvas)
-            .map(|grid| Pass {
-                grid,
-                view: target.clone(),
-                adds_alpha: false,
-            })
-            .collect();
-        let commands = self.record(scene, &canvas, &passes)?;
-        self.submit(commands).map(drop)
+
+        let size = Size::new(texture.width(), texture.height());
+        let canvas = VideoFormat::new(size, PixelFormat::RGBA);
+        let pass = Pass {
+            grid: Grid::PIXELS,
+            view: target.clone(),
+            adds_alpha: false,
+        };
+        let commands = self.record(scene, &canvas, &[pass])?;
+        self.submit(commands)?;
+        Ok(())
     }
 
     fn submit(&mut self, commands: Commands) -> Result<wgpu::SubmissionIndex> {
-        self.uploads.belt.finish();
-        let submission = self
-            .gpu
-            .queue
-            .submit([commands.copying.finish(), commands.drawing.finish()]);
-        self.uploads.belt.recall();
-        self.gpu.check().map(|()| submission)
+        self.staging.before_submission();
+        let buffers = [commands.copying.finish(), commands.drawing.finish()];
+        let submission = self.gpu.queue.submit(buffers);
+        self.staging.after_submission();
+        self.gpu.check()?;
+        Ok(submission)
     }
 
+    /// Records the commands that upload a scene's new frames and draw it in each pass.
     fn record(&mut self, scene: &Scene, canvas: &VideoFormat, passes: &[Pass]) -> Result<Commands> {
         self.check()?;
         let mut copying = self.gpu.device.create_command_encoder(&Default::default());
-        let layers: Vec<_> = scene.visible(canvas).collect();
-        let frames: Vec<_> = layers
-            .iter()
-            .flat_map(|(layer, _)| layer.pictures())
-            .map(|p| &p.frame)
-            .collect();
-        self.uploads.prepare(&self.gpu, &mut copying, &frames)?;
-        let (buffer, group) = self.uniforms_for((layers.len() * passes.len()) as u64)?;
-
-        let [a, b, c, alpha] =
-            affine::background(scene.background, canvas).map(|value| f64::from(value) / 255.0);
-        let clear = wgpu::LoadOp::Clear(wgpu::Color {
-            r: a * alpha,
-            g: b * alpha,
-            b: c * alpha,
-            a: alpha,
-        });
         let mut drawing = self.gpu.device.create_command_encoder(&Default::default());
-        let mut uniforms = Vec::with_capacity(layers.len() * passes.len());
-        for Pass {
-            grid,
-            view,
-            adds_alpha,
-        } in passes
-        {
-            let ops = wgpu::Operations {
-                load: clear,
-                store: wgpu::StoreOp::Store,
-            };
-            let attachment = wgpu::RenderPassColorAttachment {
-                view,
-                depth_slice: None,
-                resolve_target: None,
-                ops,
-            };
-            let color_attachments = &[Some(attachment)];
-            let mut pass = drawing.begin_render_pass(&wgpu::RenderPassDescriptor {
-                color_attachments,
-                ..Default::default()
-            });
-            for &(layer, area) in &layers {
-                let samples = grid.samples(area);
-                let blend = match layer.blend {
-                    _ if layer.is_opaque(canvas) => Blend::Replace,
-                    Blend::AddAlpha if !adds_alpha => Blend::Over,
-                    blend => blend,
-                };
-                pass.set_pipeline(self.pipeline(view.texture().format(), blend));
-                let mut uploads = layer
-                    .pictures()
-                    .filter_map(|placed| self.uploads.find(&placed.frame));
-                let Some(first) = uploads.next().filter(|_| !samples.is_empty()) else {
-                    continue;
-                };
-                let second = uploads.next().unwrap_or(first);
-                pass.set_bind_group(0, &group, &[(uniforms.len() as u64 * UNIFORM_SIZE) as u32]);
-                pass.set_bind_group(1, &first.group, &[]);
-                pass.set_bind_group(2, &second.group, &[]);
-                pass.set_scissor_rect(
-                    samples.x as u32,
-                    samples.y as u32,
-                    samples.width,
-                    samples.height,
-                );
-                pass.draw(0..3, 0..1);
-                uniforms.push(LayerUniform::new(
-                    layer,
-                    [first.starts, second.starts],
-                    canvas,
-                    grid,
-                    samples,
-                    scene.sharp,
-                ));
-            }
+
+        let layers: Vec<_> = scene.visible(canvas).collect();
+        let pictures = layers.iter().flat_map(|(layer, _)| layer.pictures());
+        let frames: Vec<_> = pictures.map(|placed| &placed.frame).collect();
+        self.uploads
+            .prepare(&frames, &mut self.staging, &mut copying)?;
+
+        let max_draws = layers.len() * passes.len();
+        let mut draws = SceneDraws {
+            scene,
+            canvas,
+            layers,
+            uniforms: Vec::with_capacity(max_draws),
+            uniform_buffer: self.uniform_buffer_for(max_draws)?,
+        };
+        let background = premultiplied_background(scene, canvas);
+        for pass in passes {
+            let mut render_pass = pass.begin(&mut drawing, background);
+            self.record_layers(&mut draws, pass, &mut render_pass);
         }
-        upload::write(
-            &self.gpu,
-            &mut self.uploads.belt,
-            &mut copying,
-            (&buffer, 0),
-            bytemuck::cast_slice(&uniforms),
-        )?;
+
+        let uniforms = bytemuck::cast_slice(&draws.uniforms);
+        self.staging
+            .write(&mut copying, uniforms, &draws.uniform_buffer.buffer, 0)?;
         Ok(Commands { copying, drawing })
     }
 
-    fn uniforms_for(&mut self, draws: u64) -> Result<(wgpu::Buffer, wgpu::BindGroup)> {
-        let size = draws.max(16).next_power_of_two() * UNIFORM_SIZE;
-        if let Some(uniforms) = self
-            .uniforms
-            .as_ref()
-            .filter(|(buffer, _)| buffer.size() >= size)
-        {
-            return Ok(uniforms.clone());
+    /// Records a draw for each layer that has samples on the pass's grid.
+    fn record_layers(
+        &mut self,
+        draws: &mut SceneDraws<'_>,
+        pass: &Pass,
+        render_pass: &mut wgpu::RenderPass<'_>,
+    ) {
+        let texture_format = pass.view.texture().format();
+        for &(layer, area) in &draws.layers {
+            let samples = pass.grid.samples(area);
+            if samples.is_empty() {
+                continue;
+            }
+            let mut uploads = layer
+                .pictures()
+                .filter_map(|placed| self.uploads.find(&placed.frame));
+            let Some(first) = uploads.next() else {
+                continue;
+            };
+            // Something has to be bound as the second frame, even if there is no difference.
+            let second = uploads.next().unwrap_or(first);
+
+            let blend = pass.blend(layer, draws.canvas);
+            let uniform_offset = UniformBuffer::offset_of(draws.uniforms.len());
+            let uniform_group = &draws.uniform_buffer.bind_group;
+            render_pass.set_pipeline(self.pipelines.get(&self.gpu, texture_format, blend));
+            render_pass.set_bind_group(UNIFORM_GROUP, uniform_group, &[uniform_offset]);
+            render_pass.set_bind_group(FIRST_FRAME_GROUP, &first.bind_group, &[]);
+            render_pass.set_bind_group(SECOND_FRAME_GROUP, &second.bind_group, &[]);
+
+            // One triangle covers the whole texture, and the scissor cuts the layer out of it.
+            let Size { width, height } = samples.size();
+            render_pass.set_scissor_rect(samples.x as u32, samples.y as u32, width, height);
+            render_pass.draw(0..3, 0..1);
+
+            let settings = DrawSettings {
+                canvas: draws.canvas,
+                grid: &pass.grid,
+                samples,
+                sharp: draws.scene.sharp,
+            };
+            let plane_starts = [first.plane_starts, second.plane_starts];
+            let uniform = LayerUniform::new(layer, plane_starts, settings);
+            draws.uniforms.push(uniform);
         }
-        let buffer = self.gpu.buffer(
-            "layer list",
-            size,
-            BufferUsages::UNIFORM | BufferUsages::COPY_DST,
-        )?;
-        let one = wgpu::BufferBinding {
-            buffer: &buffer,
-            offset: 0,
-            size: wgpu::BufferSize::new(UNIFORM_SIZE),
-        };
-        let group = self
-            .gpu
-            .bind(&self.uniform_layout, &[wgpu::BindingResource::Buffer(one)]);
-        Ok(self.uniforms.insert((buffer, group)).clone())
     }
 
-    fn pipeline(&mut self, format: TextureFormat, blend: Blend) -> &wgpu::RenderPipeline {
-        self.pipelines.entry((format, blend)).or_insert_with(|| {
-            let sum = BlendComponent {
-                dst_factor: BlendFactor::One,
-                ..BlendComponent::OVER
-            };
-            let blend = match blend {
-                Blend::Replace => None,
-                Blend::Over => Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
-                Blend::AddAlpha => Some(BlendState {
-                    color: BlendComponent::OVER,
-                    alpha: sum,
-                }),
-            };
-            let (module, entry_point) = (&self.shader, None);
-            let targets = &[Some(wgpu::ColorTargetState {
-                format,
-                blend,
-                write_mask: wgpu::ColorWrites::ALL,
-            })];
-            self.gpu
-                .device
-                .create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-                    label: Some("layer"),
-                    layout: Some(&self.layout),
-                    vertex: wgpu::VertexState {
-                        module,
-                        entry_point,
-                        compilation_options: Default::default(),
-                        buffers: &[],
-                    },
-                    fragment: Some(wgpu::FragmentState {
-                        module,
-                        entry_point,
-                        compilation_options: Default::default(),
-                        targets,
-                    }),
-                    primitive: Default::default(),
-                    depth_stencil: None,
-                    multisample: Default::default(),
-                    multiview_mask: None,
-                    cache: None,
-                })
-        })
+    /// A buffer with room for the uniforms of this many draws. It is kept until it is too small.
+    fn uniform_buffer_for(&mut self, draws: usize) -> Result<UniformBuffer> {
+        if let Some(buffer) = &self.uniform_buffer
+            && buffer.has_room_for(draws)
+        {
+            return Ok(buffer.clone());
+        }
+        let buffer = UniformBuffer::new(&self.gpu, &self.pipelines.uniform_layout, draws)?;
+        self.uniform_buffer = Some(buffer.clone());
+        Ok(buffer)
     }
 }
 
 impl std::fmt::Debug for GpuRenderer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("GpuRenderer").field(&self.gpu.name).finish()
+    }
+}
+
+/// A scene's background as a texture holds it. On a YUV canvas, `r`, `g` and `b` are Y, U and V.
+fn premultiplied_background(scene: &Scene, canvas: &VideoFormat) -> wgpu::Color {
+    let values = affine::background(scene.background, canvas);
+    let [first, second, third, alpha] = values.map(|value| f64::from(value) / 255.0);
+    wgpu::Color {
+        r: first * alpha,
+        g: second * alpha,
+        b: third * alpha,
+        a: alpha,
     }
 }

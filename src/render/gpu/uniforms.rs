@@ -1,17 +1,41 @@
-//! The structures of `shaders/layer.wgsl`, field for field.
+//! The structures of `shaders/layer.wgsl`, field for field, and the buffer that holds them.
+//!
+//! The shader says what each field means.
 
 use bytemuck::{Pod, Zeroable};
+use wgpu::BufferUsages;
 
-use crate::Rect;
+use super::device::Gpu;
 use crate::frame::affine::{self, Affine, Light};
 use crate::frame::{ALPHA, VideoFormat};
 use crate::render::Layer;
 use crate::render::sampling::{self, Grid};
 use crate::render::scene::Placed;
+use crate::{Rect, Result};
+
+const UNIFORM_BYTES: u64 = size_of::<LayerUniform>() as u64;
+
+// A draw finds its uniform by a dynamic offset, which has to be a multiple of 256.
+const _: () = assert!(UNIFORM_BYTES == 3 * 256);
+
+/// The gain that tells the shader not to draw a difference.
+const NO_DIFFERENCE: f32 = -1.0;
+
+/// Where each of a frame's planes begins in its buffer, in bytes.
+pub(super) type PlaneStarts = [u32; 4];
+
+/// Where and how one draw puts its layer.
+#[derive(Clone, Copy)]
+pub(super) struct DrawSettings<'a> {
+    pub canvas: &'a VideoFormat,
+    pub grid: &'a Grid,
+    pub samples: Rect,
+    pub sharp: bool,
+}
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct Component {
+struct ComponentUniform {
     start: u32,
     mask: u32,
     step: [u32; 2],
@@ -19,110 +43,160 @@ struct Component {
     offset: [f32; 2],
     last: [u32; 2],
     unit: f32,
-    _pad: u32,
+    _padding: u32,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct Source {
-    components: [Component; 4],
+struct SourceUniform {
+    components: [ComponentUniform; 4],
     decode: [[f32; 4]; 3],
     gamut: [[f32; 4]; 3],
     transfer: u32,
-    _pad: [u32; 3],
+    _padding: [u32; 3],
 }
 
-/// Padded to 768 bytes, since dynamic offsets align to 256.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(super) struct LayerUniform {
-    sources: [Source; 2],
+    sources: [SourceUniform; 2],
     encode: [[f32; 4]; 3],
     corner: [f32; 2],
     opacity: f32,
-    gain: f32,
+    difference_gain: f32,
     sharp: u32,
-    _pad: [u32; 23],
+    _padding: [u32; 23],
 }
 
-const _: () = assert!(size_of::<LayerUniform>() == 768);
-
 impl LayerUniform {
-    /// `starts` has the place of each plane in the buffer of each of the layer's pictures.
-    pub fn new(
-        layer: &Layer,
-        starts: [[u32; 4]; 2],
-        canvas: &VideoFormat,
-        grid: &Grid,
-        samples: Rect,
-        sharp: bool,
-    ) -> Self {
-        let encode = affine::encode(canvas);
-        let opaque = layer.is_opaque(canvas);
-        let mut sources = [Source::zeroed(); 2];
-        for ((source, placed), starts) in sources.iter_mut().zip(layer.pictures()).zip(starts) {
-            *source = Source::new(
-                placed,
-                starts,
-                layer.components_needed(canvas, grid),
-                grid,
-                samples,
-            );
+    /// `plane_starts` has an entry for each of the layer's pictures.
+    pub fn new(layer: &Layer, plane_starts: [PlaneStarts; 2], draw: DrawSettings<'_>) -> Self {
+        let needed = layer.components_needed(draw.canvas, draw.grid);
+        let mut sources = [SourceUniform::zeroed(); 2];
+        for (index, placed) in layer.pictures().enumerate() {
+            sources[index] = SourceUniform::new(placed, plane_starts[index], needed, draw);
         }
+
+        // A texture's values run from 0 to 1.
+        let encode = affine::encode(draw.canvas).then(Affine::gain(1.0 / 255.0));
+        let opacity = if layer.is_opaque(draw.canvas) {
+            1.0
+        } else {
+            layer.opacity
+        };
+        let difference_gain = match &layer.difference {
+            Some(difference) => difference.gain.max(0.0),
+            None => NO_DIFFERENCE,
+        };
         Self {
             sources,
-            encode: encode.then(Affine::gain(1.0 / 255.0)).single(),
-            corner: [samples.x as f32, samples.y as f32],
-            opacity: if opaque { 1.0 } else { layer.opacity },
-            gain: layer.minus.as_ref().map_or(-1.0, |(_, gain)| gain.max(0.0)),
-            sharp: sharp.into(),
-            _pad: [0; 23],
+            encode: encode.single(),
+            corner: [draw.samples.x as f32, draw.samples.y as f32],
+            opacity,
+            difference_gain,
+            sharp: draw.sharp.into(),
+            _padding: Zeroable::zeroed(),
         }
     }
 }
 
-impl Source {
+impl SourceUniform {
     fn new(
         placed: &Placed,
-        starts: [u32; 4],
-        wanted: [bool; 4],
-        grid: &Grid,
-        samples: Rect,
+        plane_starts: PlaneStarts,
+        needed: [bool; 4],
+        draw: DrawSettings<'_>,
     ) -> Self {
-        let format = placed.frame.format();
-        let component = |index: usize| {
-            let component = format.pixels.components[index].filter(|_| wanted[index])?;
-            let plane = usize::from(component.plane);
-            let step = format.orientation.turn([
-                component.step.into(),
-                placed.frame.plane(plane).stride as u32,
-            ]);
-            let axes = sampling::axes(placed, index, grid, samples);
-            let one = if index == ALPHA {
-                affine::full_scale(format) as f32
-            } else {
-                1.0
-            };
-            Some(Component {
-                start: starts[plane] + u32::from(component.offset),
-                mask: (1 << format.pixels.top_bit()) - 1,
-                step,
-                scale: axes.map(|axis| axis.scale as f32),
-                offset: axes.map(|axis| axis.offset as f32),
-                last: axes.map(|axis| axis.length - 1),
-                unit: 256.0 / (1 << format.pixels.top_bit()) as f32 / one,
-                _pad: 0,
-            })
-        };
-        let light = Light::of(format);
-        Self {
-            components: [0, 1, 2, 3].map(|index| component(index).unwrap_or(Component::zeroed())),
-            decode: affine::decode(format).single(),
-            gamut: light
-                .map_or(Affine::gain(1.0), |light| light.gamut)
-                .single(),
-            transfer: Light::code(light),
-            _pad: [0; 3],
+        // The shader skips a component that is left at zero.
+        let mut components = [ComponentUniform::zeroed(); 4];
+        for (index, slot) in components.iter_mut().enumerate() {
+            if needed[index]
+                && let Some(component) = ComponentUniform::new(placed, index, plane_starts, draw)
+            {
+                *slot = component;
+            }
         }
+
+        let format = placed.frame.format();
+        let light = Light::of(format);
+        let gamut = light.map_or(Affine::IDENTITY, |light| light.gamut);
+        Self {
+            components,
+            decode: affine::decode(format).single(),
+            gamut: gamut.single(),
+            transfer: Light::code(light),
+            _padding: Zeroable::zeroed(),
+        }
+    }
+}
+
+impl ComponentUniform {
+    /// `None` if the frame's format has no such component.
+    fn new(
+        placed: &Placed,
+        index: usize,
+        plane_starts: PlaneStarts,
+        draw: DrawSettings<'_>,
+    ) -> Option<Self> {
+        let format = placed.frame.format();
+        let component = format.pixels.components[index]?;
+        let plane = usize::from(component.plane);
+        let stride = placed.frame.plane(plane).stride as u32;
+        let axes = sampling::axes(placed, index, draw.grid, draw.samples);
+
+        // Colours go to 8-bit units, and alpha to 0..1.
+        let value_count = 1_u32 << format.pixels.top_bit();
+        let mut unit = 256.0 / value_count as f32;
+        if index == ALPHA {
+            unit /= affine::full_scale(format) as f32;
+        }
+
+        Some(Self {
+            start: plane_starts[plane] + u32::from(component.offset),
+            mask: value_count - 1,
+            // Swapping the two steps reads a picture that is stored on its side.
+            step: format.orientation.turn([component.step.into(), stride]),
+            scale: axes.map(|axis| axis.scale as f32),
+            offset: axes.map(|axis| axis.offset as f32),
+            last: axes.map(|axis| axis.length - 1),
+            unit,
+            _padding: 0,
+        })
+    }
+}
+
+/// Room on the device for a [`LayerUniform`] for each of a scene's draws. Clones share it.
+#[derive(Clone)]
+pub(super) struct UniformBuffer {
+    pub buffer: wgpu::Buffer,
+    /// Binds one uniform, at the offset that a draw gives.
+    pub bind_group: wgpu::BindGroup,
+}
+
+impl UniformBuffer {
+    const MIN_DRAWS: usize = 16;
+
+    pub fn new(gpu: &Gpu, layout: &wgpu::BindGroupLayout, draws: usize) -> Result<Self> {
+        // Room to spare saves a new buffer whenever a scene has one more layer.
+        let capacity = draws.max(Self::MIN_DRAWS).next_power_of_two();
+        let usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
+        let buffer = gpu.create_buffer("layer list", capacity as u64 * UNIFORM_BYTES, usage)?;
+
+        let one_uniform = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+            buffer: &buffer,
+            offset: 0,
+            size: wgpu::BufferSize::new(UNIFORM_BYTES),
+        });
+        let bind_group = gpu.create_bind_group(layout, &[one_uniform]);
+        Ok(Self { buffer, bind_group })
+    }
+
+    pub fn has_room_for(&self, draws: usize) -> bool {
+        self.buffer.size() >= draws as u64 * UNIFORM_BYTES
+    }
+
+    /// The dynamic offset of a draw's uniform.
+    pub fn offset_of(draw: usize) -> u32 {
+        (draw as u64 * UNIFORM_BYTES) as u32
     }
 }

@@ -1,136 +1,184 @@
-//! Frames on the device. Each goes up once, as decoded, into a buffer that an earlier frame has left.
+//! Frames on the device. Each goes up once, as decoded, into a buffer that an earlier frame has
+//! left.
 
 use wgpu::util::StagingBelt;
 use wgpu::{BufferSize, BufferUsages};
 
 use super::device::Gpu;
+use super::uniforms::PlaneStarts;
 use crate::Result;
 use crate::frame::VideoFrame;
 
-/// A buffer is given back after this many scenes without a use.
-const PATIENCE: u64 = 64;
+/// Shaders read, and the device copies, whole words of this many bytes.
+pub(super) const WORD_BYTES: usize = 4;
 
+/// A buffer is freed after this many scenes without a use.
+const MAX_IDLE_SCENES: u64 = 64;
+
+/// Labels change size with their text, so buffers are rounded up to leave them room to grow.
+const BUFFER_GRANULARITY: u64 = 1 << 16;
+
+/// The least that is allocated at a time for staging.
+const STAGING_CHUNK_BYTES: u64 = 1 << 20;
+
+/// A buffer on the device, and the frame that it holds.
 pub(super) struct Upload {
-    frame: u64,
-    /// The scene that last used it.
-    used: u64,
+    frame_id: u64,
+    /// The number of the scene that last used it.
+    last_used: u64,
     buffer: wgpu::Buffer,
-    pub group: wgpu::BindGroup,
-    /// Where each plane begins.
-    pub starts: [u32; 4],
+    pub bind_group: wgpu::BindGroup,
+    pub plane_starts: PlaneStarts,
 }
 
 pub(super) struct Uploads {
-    pub layout: wgpu::BindGroupLayout,
-    pub belt: StagingBelt,
+    gpu: Gpu,
+    layout: wgpu::BindGroupLayout,
     slots: Vec<Upload>,
-    scene: u64,
+    scene_number: u64,
 }
 
 impl Uploads {
-    pub fn new(gpu: &Gpu, layout: wgpu::BindGroupLayout) -> Self {
+    pub fn new(gpu: &Gpu, layout: &wgpu::BindGroupLayout) -> Self {
         Self {
-            layout,
-            belt: StagingBelt::new(gpu.device.clone(), 1 << 20),
+            gpu: gpu.clone(),
+            layout: layout.clone(),
             slots: Vec::new(),
-            scene: 0,
+            scene_number: 0,
         }
     }
 
     /// Puts the frames of the next scene on the device, unless they are there.
     pub fn prepare(
         &mut self,
-        gpu: &Gpu,
-        encoder: &mut wgpu::CommandEncoder,
         frames: &[&VideoFrame],
+        staging: &mut Staging,
+        encoder: &mut wgpu::CommandEncoder,
     ) -> Result<()> {
-        self.scene += 1;
-        for slot in self
-            .slots
-            .iter_mut()
-            .filter(|slot| frames.iter().any(|frame| frame.id() == slot.frame))
-        {
-            slot.used = self.scene;
+        // The frames that stay are claimed first, so that no new frame takes their buffers.
+        self.scene_number += 1;
+        for slot in &mut self.slots {
+            if frames.iter().any(|frame| frame.id() == slot.frame_id) {
+                slot.last_used = self.scene_number;
+            }
         }
-        self.slots.retain(|slot| slot.used + PATIENCE > self.scene);
+        self.slots
+            .retain(|slot| self.scene_number - slot.last_used < MAX_IDLE_SCENES);
+
         for frame in frames {
             if self.find(frame).is_none() {
-                self.upload(gpu, encoder, frame)?;
+                self.upload(frame, staging, encoder)?;
             }
         }
         Ok(())
     }
 
     pub fn find(&self, frame: &VideoFrame) -> Option<&Upload> {
-        self.slots.iter().find(|slot| slot.frame == frame.id())
+        self.slots.iter().find(|slot| slot.frame_id == frame.id())
     }
 
     fn upload(
         &mut self,
-        gpu: &Gpu,
-        encoder: &mut wgpu::CommandEncoder,
         frame: &VideoFrame,
+        staging: &mut Staging,
+        encoder: &mut wgpu::CommandEncoder,
     ) -> Result<()> {
-        let size = frame
-            .plane_bytes()
-            .map(|plane| plane.len().next_multiple_of(4) as u64)
-            .sum();
-        let free = |slot: &&Upload| slot.used < self.scene && slot.buffer.size() >= size;
-        let tightest = self
-            .slots
-            .iter()
-            .enumerate()
-            .filter(|(_, slot)| free(slot))
-            .min_by_key(|(_, s)| s.buffer.size());
-        let slot = match tightest {
-            Some((index, _)) => &mut self.slots[index],
-            None => {
-                // Labels change size with their text, so they get room to grow.
-                let room = size.next_multiple_of(1 << 16);
-                let buffer = gpu.buffer(
-                    "frame",
-                    room,
-                    BufferUsages::STORAGE | BufferUsages::COPY_DST,
-                )?;
-                let group = gpu.bind(&self.layout, &[buffer.as_entire_binding()]);
-                self.slots.push_mut(Upload {
-                    frame: 0,
-                    used: 0,
-                    buffer,
-                    group,
-                    starts: [0; 4],
-                })
-            }
+        let size = frame.plane_bytes().map(padded_length).sum();
+        let index = match self.smallest_free_slot(size) {
+            Some(index) => index,
+            None => self.add_slot(size)?,
         };
-        (slot.frame, slot.used) = (frame.id(), self.scene);
+        let slot = &mut self.slots[index];
+        slot.frame_id = frame.id();
+        slot.last_used = self.scene_number;
+
         let mut start = 0;
-        for (index, plane) in frame.plane_bytes().enumerate() {
-            slot.starts[index] = start as u32;
-            start += write(gpu, &mut self.belt, encoder, (&slot.buffer, start), plane)?;
+        for (plane, bytes) in frame.plane_bytes().enumerate() {
+            slot.plane_starts[plane] = start as u32;
+            staging.write(encoder, bytes, &slot.buffer, start)?;
+            start += padded_length(bytes);
         }
         Ok(())
     }
+
+    /// The index of the smallest slot that holds `size` bytes and that this scene does not use.
+    fn smallest_free_slot(&self, size: u64) -> Option<usize> {
+        let is_free = |slot: &Upload| slot.last_used < self.scene_number;
+        let slots = self.slots.iter().enumerate();
+        let candidates = slots.filter(|(_, slot)| is_free(slot) && slot.buffer.size() >= size);
+        let (index, _) = candidates.min_by_key(|(_, slot)| slot.buffer.size())?;
+        Some(index)
+    }
+
+    /// Adds a slot for the caller to fill, and returns its index.
+    fn add_slot(&mut self, size: u64) -> Result<usize> {
+        let size = size.next_multiple_of(BUFFER_GRANULARITY);
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST;
+        let buffer = self.gpu.create_buffer("frame", size, usage)?;
+        let resources = [buffer.as_entire_binding()];
+        let bind_group = self.gpu.create_bind_group(&self.layout, &resources);
+
+        self.slots.push(Upload {
+            frame_id: 0,
+            last_used: 0,
+            buffer,
+            bind_group,
+            plane_starts: [0; 4],
+        });
+        Ok(self.slots.len() - 1)
+    }
 }
 
-/// Copies bytes into a buffer, and returns the whole words' length that they take.
-pub(super) fn write(
-    gpu: &Gpu,
-    belt: &mut StagingBelt,
-    encoder: &mut wgpu::CommandEncoder,
-    (buffer, start): (&wgpu::Buffer, u64),
-    bytes: &[u8],
-) -> Result<u64> {
-    const WORD: BufferSize = BufferSize::new(4).unwrap();
-    let Some(size) = BufferSize::new(bytes.len().next_multiple_of(4) as u64) else {
-        return Ok(0);
-    };
-    // The belt's own `write_buffer` panics if the device has been lost.
-    let staged = belt.allocate(size, WORD);
-    staged
-        .get_mapped_range_mut()
-        .map_err(|error| gpu.failed(error))?
-        .slice(..bytes.len())
-        .copy_from_slice(bytes);
-    encoder.copy_buffer_to_buffer(staged.buffer(), staged.offset(), buffer, start, size.get());
-    Ok(size.get())
+/// Memory that the host writes and the device copies from. It is used again from scene to scene.
+pub(super) struct Staging {
+    gpu: Gpu,
+    belt: StagingBelt,
+}
+
+impl Staging {
+    pub fn new(gpu: &Gpu) -> Self {
+        Self {
+            gpu: gpu.clone(),
+            belt: StagingBelt::new(gpu.device.clone(), STAGING_CHUNK_BYTES),
+        }
+    }
+
+    /// Records a copy of `bytes` to `offset` in a buffer. Their length is padded to whole words.
+    pub fn write(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        bytes: &[u8],
+        buffer: &wgpu::Buffer,
+        offset: u64,
+    ) -> Result<()> {
+        const ALIGNMENT: BufferSize = BufferSize::new(WORD_BYTES as u64).unwrap();
+        let Some(size) = BufferSize::new(padded_length(bytes)) else {
+            return Ok(());
+        };
+
+        // The belt's own `write_buffer` does the same, but panics if the device has been lost.
+        let staged = self.belt.allocate(size, ALIGNMENT);
+        let mapped = staged.get_mapped_range_mut();
+        let mut mapped = mapped.map_err(|error| self.gpu.failed(error))?;
+        mapped.slice(..bytes.len()).copy_from_slice(bytes);
+        drop(mapped);
+
+        encoder.copy_buffer_to_buffer(staged.buffer(), staged.offset(), buffer, offset, size.get());
+        Ok(())
+    }
+
+    /// Hands what has been written to the device.
+    pub fn before_submission(&mut self) {
+        self.belt.finish();
+    }
+
+    /// Asks for that memory back, once the device has copied from it.
+    pub fn after_submission(&mut self) {
+        self.belt.recall();
+    }
+}
+
+/// The length of some bytes, rounded up to whole words.
+fn padded_length(bytes: &[u8]) -> u64 {
+    bytes.len().next_multiple_of(WORD_BYTES) as u64
 }

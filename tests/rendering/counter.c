@@ -1,4 +1,6 @@
-// A Vulkan layer that notes, in the file COUNTER_LOG, each call whose cost does not depend on the hardware.
+// A Vulkan layer that notes each call whose cost does not depend on the hardware.
+//
+// It writes a line with a name and an amount to the file COUNTER_LOG, and passes the call on.
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -6,78 +8,113 @@
 #include <string.h>
 #include <vulkan/vk_layer.h>
 
-static PFN_vkGetInstanceProcAddr instance_function;
-static PFN_vkGetDeviceProcAddr device_function;
-static VkDevice device;
+// These look up the functions of the next layer down.
+static PFN_vkGetInstanceProcAddr next_instance_function;
+static PFN_vkGetDeviceProcAddr next_device_function;
+
+// The program opens only one.
+static VkDevice the_device;
 static int log_file;
 
 // Buffers that the host reads: copies go into them, and the device does nothing else with them.
-static VkBuffer readbacks[64];
+#define MAX_READBACKS 64
+static VkBuffer readbacks[MAX_READBACKS];
 static unsigned readback_count;
 
-#define NEXT(name) ((PFN_##name)device_function(device, #name))
-#define NOTE(what, amount) dprintf(log_file, "%s %llu\n", what, (unsigned long long)(amount))
+#define NEXT(name) ((PFN_##name)next_device_function(the_device, #name))
 
-// Takes this layer's link off the loader's chain.
-#define UNLINK(type, kind, info)                                                 \
-    type *chain = (type *)info->pNext;                                           \
-    while (chain->sType != kind || chain->function != VK_LAYER_LINK_INFO) chain = (type *)chain->pNext; \
-    __auto_type link = chain->u.pLayerInfo;                                      \
+static void note(const char *name, unsigned long long amount) {
+    dprintf(log_file, "%s %llu\n", name, amount);
+}
+
+// Takes this layer's link off the loader's chain, and leaves it in a new variable `link`.
+#define TAKE_LINK(Info, structure_type, info)                                         \
+    Info *chain = (Info *)info->pNext;                                                \
+    while (chain->sType != structure_type || chain->function != VK_LAYER_LINK_INFO) { \
+        chain = (Info *)chain->pNext;                                                 \
+    }                                                                                 \
+    __auto_type link = chain->u.pLayerInfo;                                           \
     chain->u.pLayerInfo = link->pNext
 
-static VkResult own_vkCreateInstance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *host, VkInstance *made) {
-    UNLINK(VkLayerInstanceCreateInfo, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO, info);
-    instance_function = link->pfnNextGetInstanceProcAddr;
+static VkResult own_vkCreateInstance(const VkInstanceCreateInfo *info,
+                                     const VkAllocationCallbacks *allocator, VkInstance *instance) {
+    TAKE_LINK(VkLayerInstanceCreateInfo, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO, info);
+    next_instance_function = link->pfnNextGetInstanceProcAddr;
     log_file = open(getenv("COUNTER_LOG"), O_WRONLY | O_CREAT | O_APPEND, 0600);
-    return ((PFN_vkCreateInstance)instance_function(NULL, "vkCreateInstance"))(info, host, made);
+
+    PFN_vkVoidFunction create = next_instance_function(NULL, "vkCreateInstance");
+    return ((PFN_vkCreateInstance)create)(info, allocator, instance);
 }
 
-static VkResult own_vkCreateDevice(VkPhysicalDevice card, const VkDeviceCreateInfo *info, const VkAllocationCallbacks *host,
-                                   VkDevice *made) {
-    UNLINK(VkLayerDeviceCreateInfo, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO, info);
-    device_function = link->pfnNextGetDeviceProcAddr;
-    VkResult result = ((PFN_vkCreateDevice)link->pfnNextGetInstanceProcAddr(NULL, "vkCreateDevice"))(card, info, host, made);
-    device = *made;
+static VkResult own_vkCreateDevice(VkPhysicalDevice adapter, const VkDeviceCreateInfo *info,
+                                   const VkAllocationCallbacks *allocator, VkDevice *device) {
+    TAKE_LINK(VkLayerDeviceCreateInfo, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO, info);
+    next_device_function = link->pfnNextGetDeviceProcAddr;
+
+    PFN_vkVoidFunction create = link->pfnNextGetInstanceProcAddr(NULL, "vkCreateDevice");
+    VkResult result = ((PFN_vkCreateDevice)create)(adapter, info, allocator, device);
+    the_device = *device;
     return result;
 }
 
-static VkResult own_vkCreateBuffer(VkDevice on, const VkBufferCreateInfo *info, const VkAllocationCallbacks *host,
-                                   VkBuffer *made) {
-    NOTE("allocations", 1);
-    VkResult result = NEXT(vkCreateBuffer)(on, info, host, made);
-    if (info->usage == VK_BUFFER_USAGE_TRANSFER_DST_BIT) readbacks[readback_count++ % 64] = *made;
-    return result;
-}
-
-static void own_vkCmdCopyBuffer(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count, const VkBufferCopy *parts) {
-    const char *way = "uploaded";
-    for (unsigned n = 0; n < 64; n++) way = readbacks[n] == to ? "read" : way;
-    for (uint32_t n = 0; n < count; n++) NOTE(way, parts[n].size);
-    NEXT(vkCmdCopyBuffer)(commands, from, to, count, parts);
-}
-
-#define COUNTED(what, name, parameters, ...) \
-    static VkResult own_##name parameters {  \
-        NOTE(what, 1);                       \
-        return NEXT(name)(__VA_ARGS__);      \
+static VkResult own_vkCreateBuffer(VkDevice device, const VkBufferCreateInfo *info,
+                                   const VkAllocationCallbacks *allocator, VkBuffer *buffer) {
+    note("allocations", 1);
+    VkResult result = NEXT(vkCreateBuffer)(device, info, allocator, buffer);
+    if (info->usage == VK_BUFFER_USAGE_TRANSFER_DST_BIT) {
+        readbacks[readback_count++ % MAX_READBACKS] = *buffer;
     }
-#define MAKER(name, Info, Made) \
-    COUNTED("allocations", name, (VkDevice a, const Info *b, const VkAllocationCallbacks *c, Made *d), a, b, c, d)
+    return result;
+}
 
-MAKER(vkAllocateMemory, VkMemoryAllocateInfo, VkDeviceMemory)
-MAKER(vkCreateImage, VkImageCreateInfo, VkImage)
-MAKER(vkCreateShaderModule, VkShaderModuleCreateInfo, VkShaderModule)
-COUNTED("allocations", vkAllocateDescriptorSets, (VkDevice a, const VkDescriptorSetAllocateInfo *b, VkDescriptorSet *c), a, b, c)
-COUNTED("submissions", vkQueueSubmit, (VkQueue a, uint32_t b, const VkSubmitInfo *c, VkFence d), a, b, c, d)
-COUNTED("waits", vkWaitSemaphores, (VkDevice a, const VkSemaphoreWaitInfo *b, uint64_t c), a, b, c)
-COUNTED("waits", vkWaitForFences, (VkDevice a, uint32_t b, const VkFence *c, VkBool32 d, uint64_t e), a, b, c, d, e)
-COUNTED("stalls", vkQueueWaitIdle, (VkQueue a), a)
-COUNTED("stalls", vkDeviceWaitIdle, (VkDevice a), a)
+static void own_vkCmdCopyBuffer(VkCommandBuffer commands, VkBuffer from, VkBuffer to,
+                                uint32_t region_count, const VkBufferCopy *regions) {
+    const char *direction = "uploaded";
+    for (unsigned index = 0; index < MAX_READBACKS; index++) {
+        if (readbacks[index] == to) direction = "read";
+    }
+    for (uint32_t index = 0; index < region_count; index++) {
+        note(direction, regions[index].size);
+    }
+    NEXT(vkCmdCopyBuffer)(commands, from, to, region_count, regions);
+}
 
+// Defines a function that counts its calls under the name `counter`.
+#define COUNTED(counter, function, parameters, arguments) \
+    static VkResult own_##function parameters {           \
+        note(counter, 1);                                 \
+        return NEXT(function) arguments;                  \
+    }
+
+// The same for a function that creates one object.
+#define COUNTED_CREATION(function, Info, Object)                                                  \
+    COUNTED("allocations", function,                                                              \
+            (VkDevice device, const Info *info, const VkAllocationCallbacks *host, Object *made), \
+            (device, info, host, made))
+
+COUNTED_CREATION(vkAllocateMemory, VkMemoryAllocateInfo, VkDeviceMemory)
+COUNTED_CREATION(vkCreateImage, VkImageCreateInfo, VkImage)
+COUNTED_CREATION(vkCreateShaderModule, VkShaderModuleCreateInfo, VkShaderModule)
+COUNTED("allocations", vkAllocateDescriptorSets,
+        (VkDevice device, const VkDescriptorSetAllocateInfo *info, VkDescriptorSet *sets),
+        (device, info, sets))
+COUNTED("submissions", vkQueueSubmit,
+        (VkQueue queue, uint32_t count, const VkSubmitInfo *submissions, VkFence fence),
+        (queue, count, submissions, fence))
+COUNTED("waits", vkWaitSemaphores,
+        (VkDevice device, const VkSemaphoreWaitInfo *info, uint64_t timeout),
+        (device, info, timeout))
+COUNTED("waits", vkWaitForFences,
+        (VkDevice device, uint32_t count, const VkFence *fences, VkBool32 all, uint64_t timeout),
+        (device, count, fences, all, timeout))
+COUNTED("stalls", vkQueueWaitIdle, (VkQueue queue), (queue))
+COUNTED("stalls", vkDeviceWaitIdle, (VkDevice device), (device))
+
+// Returns this layer's version of a function, if that is the one that `name` asks for.
 #define OWN(function) \
     if (!strcmp(name, #function)) return (PFN_vkVoidFunction)own_##function
 
-PFN_vkVoidFunction counter_of_device(VkDevice of, const char *name) {
+PFN_vkVoidFunction counter_of_device(VkDevice device, const char *name) {
     OWN(vkCreateBuffer);
     OWN(vkCmdCopyBuffer);
     OWN(vkAllocateMemory);
@@ -89,12 +126,13 @@ PFN_vkVoidFunction counter_of_device(VkDevice of, const char *name) {
     OWN(vkWaitForFences);
     OWN(vkQueueWaitIdle);
     OWN(vkDeviceWaitIdle);
-    return strcmp(name, "vkGetDeviceProcAddr") ? device_function(of, name) : (PFN_vkVoidFunction)counter_of_device;
+    if (!strcmp(name, "vkGetDeviceProcAddr")) return (PFN_vkVoidFunction)counter_of_device;
+    return next_device_function(device, name);
 }
 
-PFN_vkVoidFunction counter_of_instance(VkInstance of, const char *name) {
+PFN_vkVoidFunction counter_of_instance(VkInstance instance, const char *name) {
     OWN(vkCreateInstance);
     OWN(vkCreateDevice);
     if (!strcmp(name, "vkGetDeviceProcAddr")) return (PFN_vkVoidFunction)counter_of_device;
-    return instance_function ? instance_function(of, name) : NULL;
+    return next_instance_function ? next_instance_function(instance, name) : NULL;
 }

@@ -1,104 +1,116 @@
 //! Every pixel format, as FFmpeg writes it.
 
 use syncview::Size;
-use syncview::frame::{PixelFormat, VideoFormat};
 
 use crate::harness::{Rgb, check_frame, first_frame, paint, ramp};
 use crate::support::Folder;
 
 const SIZE: Size = Size::new(192, 144);
 
-/// Converts a picture with this alpha to each format, and checks it at its own size, halved and at odd ratios.
-fn check_formats(formats: &str, alpha: u8, within: f64, expected: impl Fn(f64, f64) -> Rgb) {
+/// The picture's own size, half of it, and a size at odd ratios. Each takes other loops.
+const DRAWN_SIZES: [Size; 3] = [SIZE, Size::new(96, 72), Size::new(131, 201)];
+
+/// Keeps the errors of FFmpeg's own conversion small.
+const ACCURATE: &str = "-sws_flags bilinear+accurate_rnd+full_chroma_int+full_chroma_inp";
+
+const OPAQUE: u8 = 255;
+
+/// Has FFmpeg convert [`ramp`] with this alpha to each of the formats, and checks how it is drawn.
+fn check_formats(formats: &str, alpha: u8, tolerance: f64, expected: impl Fn(f64, f64) -> Rgb) {
     let folder = Folder::new();
-    let mut source = paint(VideoFormat::new(SIZE, PixelFormat::RGBA), ramp);
-    source
-        .data_mut()
-        .iter_mut()
-        .skip(3)
-        .step_by(4)
-        .for_each(|value| *value = alpha);
+    let mut source = paint(SIZE, ramp);
+    for pixel in source.data_mut().chunks_mut(4) {
+        pixel[3] = alpha;
+    }
     folder.write("source", source.data());
+
     for format in formats.split_whitespace() {
-        let exact = "-sws_flags bilinear+accurate_rnd+full_chroma_int+full_chroma_inp";
         folder.ffmpeg(&format!(
-            "-f rawvideo -pix_fmt rgba -s {SIZE} -i source {exact} -pix_fmt {format} -c:v rawvideo a.nut"
+            "-f rawvideo -pix_fmt rgba -s {SIZE} -i source \
+             {ACCURATE} -pix_fmt {format} -c:v rawvideo a.nut"
         ));
+        // The file has to hold the very format that was asked for.
         assert_eq!(folder.ffprobe("a.nut", "stream=pix_fmt"), format);
-        for size in [SIZE, Size::new(96, 72), Size::new(131, 201)] {
-            check_frame(
-                &format!("{format} at {size}"),
-                &first_frame(&folder, "a.nut"),
-                size,
-                within,
-                &expected,
-            );
+
+        let frame = first_frame(&folder, "a.nut");
+        for size in DRAWN_SIZES {
+            let name = format!("{format} at {size}");
+            check_frame(&name, &frame, size, tolerance, &expected);
         }
     }
 }
 
 #[test]
-fn yuv_planar_semi_planar_and_packed() {
-    let formats = "yuv420p yuv422p yuv444p yuv440p nv12 nv21 yuyv422 uyvy422 yuv420p10le yuv422p10le yuv444p12le yuv420p16le";
-    check_formats(formats, 255, 4.5, ramp);
-    check_formats("yuv411p yuv410p", 255, 6.0, ramp);
+fn yuv_planar() {
+    check_formats("yuv420p yuv422p yuv444p yuv440p", OPAQUE, 4.5, ramp);
+    // With a chroma sample for every four columns, more is lost.
+    check_formats("yuv411p yuv410p", OPAQUE, 6.0, ramp);
 }
 
 #[test]
-fn rgb_planar_and_packed() {
-    check_formats(
-        "rgb24 bgr24 rgba bgra argb abgr rgb0 0bgr gbrp gbrp10le rgb48le",
-        255,
-        4.0,
-        ramp,
-    );
+fn yuv_semi_planar_and_packed() {
+    check_formats("nv12 nv21 yuyv422 uyvy422", OPAQUE, 4.5, ramp);
+}
+
+#[test]
+fn yuv_of_more_than_8_bits() {
+    let formats = "yuv420p10le yuv422p10le yuv444p12le yuv420p16le";
+    check_formats(formats, OPAQUE, 4.5, ramp);
+}
+
+#[test]
+fn rgb_packed() {
+    let formats = "rgb24 bgr24 rgba bgra argb abgr rgb0 0bgr rgb48le";
+    check_formats(formats, OPAQUE, 4.0, ramp);
+}
+
+#[test]
+fn rgb_planar() {
+    check_formats("gbrp gbrp10le", OPAQUE, 4.0, ramp);
 }
 
 #[test]
 fn grey() {
+    // FFmpeg makes grey with the weights of BT.601.
     let luma = |x, y| {
-        [[0.299, 0.587, 0.114]
-            .iter()
-            .zip(ramp(x, y))
-            .map(|(weight, value)| weight * value)
-            .sum(); 3]
+        let [red, green, blue] = ramp(x, y);
+        [0.299 * red + 0.587 * green + 0.114 * blue; 3]
     };
-    check_formats("gray gray10le gray16le gray16be", 255, 2.5, luma);
+    check_formats("gray gray10le gray16le gray16be", OPAQUE, 2.5, luma);
 }
 
 #[test]
 fn rare_formats_are_converted() {
-    check_formats("yuv420p10be rgb48be", 255, 4.5, ramp);
-    check_formats("rgb565le", 255, 13.0, ramp);
+    check_formats("yuv420p10be rgb48be", OPAQUE, 4.5, ramp);
+    // Five bits are steps of eight.
+    check_formats("rgb565le", OPAQUE, 13.0, ramp);
 }
 
 #[test]
 fn alpha_lets_the_background_through() {
-    check_formats(
-        "rgba yuva420p yuva444p10le gbrap rgba64be",
-        102,
-        3.5,
-        |x, y| ramp(x, y).map(|value| value * 0.4),
-    );
+    const ALPHA: u8 = 102;
+    let over_black = |x, y| ramp(x, y).map(|value| value * f64::from(ALPHA) / 255.0);
+    let formats = "rgba yuva420p yuva444p10le gbrap rgba64be";
+    check_formats(formats, ALPHA, 3.5, over_black);
 }
 
 #[test]
-fn webm_alpha_and_palettes_are_read() {
+fn the_alpha_of_webm_is_read() {
     let folder = Folder::new();
-    folder.ffmpeg("-f lavfi -i color=white@0.5:s=64x48:d=0.1,format=yuva420p -c:v libvpx-vp9 -lossless 1 a.webm");
-    check_frame(
-        "webm alpha",
-        &first_frame(&folder, "a.webm"),
-        SIZE,
-        2.0,
-        |_, _| [127.5; 3],
+    folder.ffmpeg(
+        "-f lavfi -i color=white@0.5:s=64x48:d=0.1,format=yuva420p \
+         -c:v libvpx-vp9 -lossless 1 a.webm",
     );
+    // Half of white shows over the black background.
+    let frame = first_frame(&folder, "a.webm");
+    check_frame("webm alpha", &frame, SIZE, 2.0, |_, _| [127.5; 3]);
+}
+
+#[test]
+fn a_palette_is_read() {
+    let folder = Folder::new();
     folder.ffmpeg("-f lavfi -i color=red:s=64x48,format=rgb24 -frames:v 1 -pix_fmt pal8 a.png");
-    check_frame(
-        "palette",
-        &first_frame(&folder, "a.png"),
-        SIZE,
-        4.0,
-        |_, _| [253.0, 0.0, 0.0],
-    );
+    // FFmpeg's conversions leave the red just short of 255.
+    let frame = first_frame(&folder, "a.png");
+    check_frame("palette", &frame, SIZE, 4.0, |_, _| [253.0, 0.0, 0.0]);
 }

@@ -1,144 +1,150 @@
-//! Blending, and the two renderers against each other on scenes that nobody would think of.
+//! Blending, canvases, and the two renderers against each other on random scenes.
 
+use fastrand::Rng;
 use syncview::frame::{Canvas, Orientation, Picture, PixelFormat, PlaneMut, Siting, VideoFormat};
 use syncview::render::{Backend, Blend, Layer, Renderer};
-use syncview::{Rect, Size};
+use syncview::{ErrorKind, Rect, Size};
 
-use crate::harness::{draw, frame, ramp, scene};
+use crate::harness::{BACKENDS, Rgb, draw, frame, ramp, scene};
+
+const FRAME_FORMATS: [PixelFormat; 5] = [
+    PixelFormat::I420,
+    PixelFormat::NV12,
+    PixelFormat::I444,
+    PixelFormat::BGRA,
+    PixelFormat::GRAY,
+];
+
+/// A canvas cannot be grey.
+const CANVAS_FORMATS: &[PixelFormat] = FRAME_FORMATS.split_at(4).0;
+
+/// A layer of one colour over a whole canvas.
+fn flat_layer(size: Size, colour: Rgb) -> Layer {
+    Layer::new(frame(size.width, size.height, |_, _| colour), size.into())
+}
+
+/// The largest difference between two bytes at the same place.
+fn largest_difference(first: &[u8], second: &[u8]) -> u8 {
+    assert_eq!(first.len(), second.len());
+    let pairs = first.iter().zip(second);
+    let differences = pairs.map(|(first, second)| first.abs_diff(*second));
+    differences.max().unwrap()
+}
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+/// A frame of noise, which may be scaled, clipped, translucent or partly off the canvas.
+fn random_layer(rng: &mut Rng) -> Layer {
+    use Orientation::{Rotate90, Rotate180, Upright};
+
+    let size = Size::new(rng.u32(1..40), rng.u32(1..40));
+    let mut format = VideoFormat::new(size, pick(rng, &FRAME_FORMATS));
+    format.orientation = pick(rng, &[Upright, Rotate90, Rotate180]);
+    format.color.siting = pick(rng, &[Siting::Left, Siting::Center, Siting::TopLeft]);
+    let mut picture = Picture::new(format).unwrap();
+    rng.fill(picture.data_mut());
+
+    // Copying, doubling and halving have loops of their own.
+    let [width, height] = [size.width, size.height].map(|side| {
+        let any_length = rng.u32(0..90);
+        pick(rng, &[side, 2 * side, side.div_ceil(2), any_length])
+    });
+    let rect = Rect::new(rng.i32(-20..30), rng.i32(-20..30), width, height);
+    let opacity = pick(rng, &[1.0, 1.0, 0.3]);
+    let clip = Rect::new(rng.i32(-9..9), rng.i32(-9..9), 45, 45);
+    Layer::new(picture.into(), rect).opacity(opacity).clip(clip)
+}
 
 #[test]
 fn blends_on_a_transparent_canvas() {
     let size = Size::new(4, 4);
-    let layer = |rgb: [f64; 3]| Layer::new(frame(4, 4, move |_, _| rgb), size.into()).opacity(0.5);
-    for (blend, expected) in [
+    let red = flat_layer(size, [240.0, 0.0, 0.0]).opacity(0.5);
+    let blue = flat_layer(size, [0.0, 0.0, 240.0]).opacity(0.5);
+
+    // Blue covers a half, and red a half of the rest. So their shares of the colour are two thirds
+    // and one third, and together they cover three quarters.
+    let cases = [
         (Blend::Over, [80, 0, 160, 191]),
         (Blend::Replace, [0, 0, 240, 128]),
         (Blend::AddAlpha, [80, 0, 160, 255]),
-    ] {
-        let mut scene = scene([
-            layer([240.0, 0.0, 0.0]),
-            layer([0.0, 0.0, 240.0]).blend(blend),
-        ]);
+    ];
+    for (blend, expected) in cases {
+        let mut scene = scene([red.clone(), blue.clone().blend(blend)]);
         scene.background = [0; 4];
         for picture in draw(&scene, VideoFormat::new(size, PixelFormat::RGBA)) {
-            let got = &picture.data()[..4];
-            assert!(
-                got.iter()
-                    .zip(expected)
-                    .all(|(got, expected)| got.abs_diff(expected) <= 1),
-                "{blend:?}: {got:?}"
-            );
+            let pixel = &picture.data()[..4];
+            let difference = largest_difference(pixel, &expected);
+            assert!(difference <= 1, "{blend:?}: {pixel:?}");
         }
     }
 }
 
 #[test]
 fn the_renderers_agree_on_random_scenes() {
-    let formats = [
-        PixelFormat::I420,
-        PixelFormat::NV12,
-        PixelFormat::I444,
-        PixelFormat::BGRA,
-        PixelFormat::GRAY,
-    ];
     for seed in 0..400 {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let layer = |rng: &mut fastrand::Rng| {
-            let size = Size::new(rng.u32(1..40), rng.u32(1..40));
-            let mut format = VideoFormat::new(size, formats[rng.usize(..5)]);
-            format.orientation = [
-                Orientation::Upright,
-                Orientation::Rotate90,
-                Orientation::Rotate180,
-            ][rng.usize(..3)];
-            format.color.siting = [Siting::Left, Siting::Center, Siting::TopLeft][rng.usize(..3)];
-            let mut picture = Picture::new(format).unwrap();
-            rng.fill(picture.data_mut());
-            let mut side =
-                |own: u32| [own, 2 * own, own.div_ceil(2), rng.u32(0..90)][rng.usize(..4)];
-            let (width, height) = (side(size.width), side(size.height));
-            let rect = Rect::new(rng.i32(-20..30), rng.i32(-20..30), width, height);
-            let opacity = [1.0, 1.0, 0.3][rng.usize(..3)];
-            Layer::new(picture.into(), rect)
-                .opacity(opacity)
-                .clip(Rect::new(rng.i32(-9..9), rng.i32(-9..9), 45, 45))
-        };
-        let scene = scene(
-            (0..rng.usize(0..5))
-                .map(|_| layer(&mut rng))
-                .collect::<Vec<_>>(),
-        );
-        let [cpu, gpu] = draw(
-            &scene,
-            VideoFormat::new(
-                Size::new(rng.u32(1..50), rng.u32(1..50)),
-                formats[rng.usize(..4)],
-            ),
-        );
-        let worst = cpu
-            .data()
-            .iter()
-            .zip(gpu.data())
-            .map(|(cpu, gpu)| cpu.abs_diff(*gpu))
-            .max();
-        assert!(worst <= Some(2), "seed {seed}: {worst:?} apart");
+        let mut rng = Rng::with_seed(seed);
+        let layer_count = rng.usize(0..5);
+        let scene = scene((0..layer_count).map(|_| random_layer(&mut rng)));
+        let size = Size::new(rng.u32(1..50), rng.u32(1..50));
+        let format = VideoFormat::new(size, pick(&mut rng, CANVAS_FORMATS));
+
+        let [cpu, gpu] = draw(&scene, format);
+        let difference = largest_difference(cpu.data(), gpu.data());
+        assert!(difference <= 2, "seed {seed}: {difference} apart");
     }
 }
 
 #[test]
 fn scenes_come_back_in_order_and_padding_is_left_alone() {
+    const PADDING: [u8; 4] = [9; 4];
+    const ROW_BYTES: usize = 3 * 4;
+    const STRIDE: usize = ROW_BYTES + PADDING.len();
     let format = VideoFormat::new(Size::new(3, 2), PixelFormat::RGBA);
-    for backend in [Backend::Cpu, Backend::Gpu] {
+
+    for backend in BACKENDS {
         let mut renderer = Renderer::new(backend).unwrap();
         for shade in 0..5 {
-            let flat = frame(3, 2, |_, _| [f64::from(shade); 3]);
-            renderer
-                .submit(scene([Layer::new(flat, format.size.into())]), &format)
-                .unwrap();
+            let layer = flat_layer(format.size, [f64::from(shade); 3]);
+            renderer.submit(scene([layer]), &format).unwrap();
         }
+
         for shade in 0..5 {
-            let mut memory = [9; 16 + 12];
-            renderer
-                .receive(
-                    &mut Canvas::new(
-                        format,
-                        [PlaneMut {
-                            data: &mut memory,
-                            stride: 16,
-                        }],
-                    )
-                    .unwrap(),
-                )
-                .unwrap();
+            // Only the first of the two rows has padding after it.
+            let mut memory = [PADDING[0]; STRIDE + ROW_BYTES];
+            let plane = PlaneMut {
+                data: &mut memory,
+                stride: STRIDE,
+            };
+            let mut canvas = Canvas::new(format, [plane]).unwrap();
+            renderer.receive(&mut canvas).unwrap();
+
             let row = [shade, shade, shade, 255].repeat(3);
-            assert_eq!(
-                memory[..],
-                [&row[..], &[9; 4], &row[..]].concat(),
-                "{backend:?}"
-            );
+            let expected = [&row[..], &PADDING, &row[..]].concat();
+            assert_eq!(memory[..], expected, "{backend}");
         }
     }
 }
 
 #[test]
-fn unusable_canvases_are_errors() {
+fn a_canvas_that_is_a_byte_short_is_refused() {
     let format = VideoFormat::new(Size::new(8, 8), PixelFormat::RGBA);
-    assert!(
-        Canvas::new(
-            format,
-            [PlaneMut {
-                data: &mut [0; 255],
-                stride: 32
-            }]
-        )
-        .is_err()
-    );
-    let mut grey = Picture::new(VideoFormat::new(format.size, PixelFormat::GRAY)).unwrap();
-    let scene = scene([Layer::new(frame(8, 8, ramp), format.size.into())]);
-    assert!(
-        Renderer::new(Backend::Cpu)
-            .unwrap()
-            .render(scene, &mut grey.canvas())
-            .is_err()
-    );
+    let plane = PlaneMut {
+        data: &mut [0; 8 * 8 * 4 - 1],
+        stride: 8 * 4,
+    };
+    let error = Canvas::new(format, [plane]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Usage);
+}
+
+#[test]
+fn a_grey_canvas_is_refused() {
+    let size = Size::new(8, 8);
+    let mut grey = Picture::new(VideoFormat::new(size, PixelFormat::GRAY)).unwrap();
+    let scene = scene([Layer::new(frame(8, 8, ramp), size.into())]);
+
+    let mut renderer = Renderer::new(Backend::Cpu).unwrap();
+    let error = renderer.render(scene, &mut grey.canvas()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Usage);
 }

@@ -1,104 +1,150 @@
 //! What the GPU back end asks of Vulkan, as layers under the program see it.
 
-use std::collections::HashMap;
-
 use crate::support::{Folder, H264, HEIGHT, SYNCVIEW, WIDTH, tools};
 
-const MANIFEST: &str = r#"{"file_format_version": "1.1.0", "layer": {"name": "VK_LAYER_TEST_counter", "type": "GLOBAL",
-    "library_path": "./counter.so", "api_version": "1.3.0", "implementation_version": "1", "description": "Counts calls",
-    "functions": {"vkGetInstanceProcAddr": "counter_of_instance", "vkGetDeviceProcAddr": "counter_of_device"}}}"#;
+/// Tells Vulkan's loader about the layer in `counter.c`.
+const MANIFEST: &str = r#"{
+    "file_format_version": "1.1.0",
+    "layer": {
+        "name": "VK_LAYER_TEST_counter",
+        "type": "GLOBAL",
+        "library_path": "./counter.so",
+        "api_version": "1.3.0",
+        "implementation_version": "1",
+        "description": "Counts calls",
+        "functions": {
+            "vkGetInstanceProcAddr": "counter_of_instance",
+            "vkGetDeviceProcAddr": "counter_of_device"
+        }
+    }
+}"#;
 
 /// What the shader is told of one layer for one of a canvas's grids.
-const UNIFORM: u64 = 768;
+const UNIFORM_BYTES: u64 = 768;
+/// A 4:2:0 canvas has one grid for luma and one for chroma.
+const GRIDS: u64 = 2;
+/// One 4:2:0 frame of a clip, which is also one tile of the output.
+const FRAME_BYTES: u64 = (WIDTH * HEIGHT * 3 / 2) as u64;
+const SCENES_IN_FLIGHT: u64 = 3;
 
-fn count(folder: &Folder, words: &str) -> HashMap<String, u64> {
+/// The difference between a short run and a long one leaves out what starting and ending cost.
+const SHORT_SETS: u64 = 60;
+const LONG_SETS: u64 = 240;
+const EXTRA_SETS: u64 = LONG_SETS - SHORT_SETS;
+
+/// The totals of what the layer noted in one run.
+#[derive(Debug, Default)]
+struct Traffic {
+    uploaded_bytes: u64,
+    read_bytes: u64,
+    allocations: u64,
+    submissions: u64,
+    /// Waits for one submission.
+    waits: u64,
+    /// Waits for the whole device to be idle.
+    stalls: u64,
+}
+
+fn build_counter(folder: &Folder) {
+    folder.write("counter.json", MANIFEST);
+    let source = tools::source("tests/rendering/counter.c");
+    let source = source.display();
+    let arguments = format!("-Wall -Werror -shared -fPIC -o counter.so {source}");
+    folder.run("gcc", &arguments);
+}
+
+/// Draws some sets on the GPU, with the counter underneath.
+fn measure(folder: &Folder, inputs: &str, sets: u64) -> Traffic {
     folder.write("log", "");
-    let mut command = folder.command(SYNCVIEW, &format!("{words} --backend gpu --discard"));
-    command
+    let arguments = format!("{inputs} --duration {sets}f --backend gpu --discard");
+    let output = folder
+        .command(SYNCVIEW, &arguments)
         .env("VK_LAYER_PATH", folder.path(""))
-        .env("VK_INSTANCE_LAYERS", "VK_LAYER_TEST_counter");
-    let output = command
+        .env("VK_INSTANCE_LAYERS", "VK_LAYER_TEST_counter")
         .env("COUNTER_LOG", folder.path("log"))
         .output()
         .unwrap();
     assert!(output.status.success(), "{output:?}");
-    let mut counts = HashMap::new();
-    for (what, amount) in folder
-        .text("log")
-        .lines()
-        .filter_map(|line| line.split_once(' '))
-    {
-        *counts.entry(what.to_owned()).or_default() += amount.parse::<u64>().unwrap();
+
+    let mut traffic = Traffic::default();
+    for line in folder.text("log").lines() {
+        let (name, amount) = line.split_once(' ').unwrap();
+        let total = match name {
+            "uploaded" => &mut traffic.uploaded_bytes,
+            "read" => &mut traffic.read_bytes,
+            "allocations" => &mut traffic.allocations,
+            "submissions" => &mut traffic.submissions,
+            "waits" => &mut traffic.waits,
+            "stalls" => &mut traffic.stalls,
+            _ => panic!("the counter wrote {line:?}"),
+        };
+        *total += amount.parse::<u64>().unwrap();
     }
-    counts
+    traffic
+}
+
+/// Checks what [`EXTRA_SETS`] more sets cost, in which the inputs have `new_frames` between them.
+fn check_traffic(folder: &Folder, inputs: &str, new_frames: u64) {
+    let tiles = inputs.split_whitespace().count() as u64;
+    let short = measure(folder, inputs, SHORT_SETS);
+    let long = measure(folder, inputs, LONG_SETS);
+    let context = format!("{inputs}: {short:?}, then {long:?}");
+
+    let uniforms = EXTRA_SETS * tiles * GRIDS * UNIFORM_BYTES;
+    let uploaded = long.uploaded_bytes - short.uploaded_bytes;
+    assert_eq!(uploaded, new_frames * FRAME_BYTES + uniforms, "{context}");
+    let read = long.read_bytes - short.read_bytes;
+    assert_eq!(read, EXTRA_SETS * tiles * FRAME_BYTES, "{context}");
+
+    let submissions = long.submissions - short.submissions;
+    assert_eq!(submissions, EXTRA_SETS, "{context}");
+    assert!(long.stalls <= short.stalls, "{context}");
+    // There is at most one wait a set, and a few to start and end.
+    assert!(long.waits <= LONG_SETS + 4, "{context}");
+
+    // How many staging buffers are in use at once depends on timing, up to one for each scene in
+    // flight.
+    assert!(short.allocations > 0, "{context}");
+    let max_allocations = short.allocations + SCENES_IN_FLIGHT;
+    assert!(long.allocations <= max_allocations, "{context}");
 }
 
 #[test]
 fn a_set_uploads_its_new_frames_once_in_one_submission_and_allocates_nothing() {
     let folder = Folder::new();
-    folder.write("counter.json", MANIFEST);
-    let source = tools::source("tests/rendering/counter.c");
-    folder.run(
-        "gcc",
-        &format!(
-            "-Wall -Werror -shared -fPIC -o counter.so {}",
-            source.display()
-        ),
-    );
+    build_counter(&folder);
     // Uncompressed frames have no padding between their rows.
     folder.clip(0..240, "30", "-pix_fmt yuv420p fast.y4m");
     folder.clip(0..80, "10", "-pix_fmt yuv420p slow.y4m");
-    let picture = (WIDTH * HEIGHT * 3 / 2) as u64;
 
-    // The inputs, how many there are, and their new frames in 180 sets.
-    for (inputs, tiles, frames) in [
-        ("fast.y4m fast.y4m", 2, 360),
-        ("fast.y4m slow.y4m slow.y4m", 3, 300),
-    ] {
-        let [short, long] =
-            [60, 240].map(|sets| count(&folder, &format!("{inputs} --duration {sets}f")));
-        let total =
-            |counts: &HashMap<String, u64>, what: &str| counts.get(what).copied().unwrap_or(0);
-        let more = |what: &str| total(&long, what).saturating_sub(total(&short, what));
-        assert_eq!(
-            more("uploaded"),
-            frames * picture + 180 * tiles * 2 * UNIFORM,
-            "{inputs}"
-        );
-        assert_eq!(more("read"), 180 * tiles * picture, "{inputs}");
-        assert_eq!((more("submissions"), more("stalls")), (180, 0), "{inputs}");
-        assert!(total(&long, "waits") <= 240 + 4, "{inputs}: {long:?}");
-        // How many staging buffers are in use at once depends on timing, up to one for each scene in flight.
-        assert!(
-            total(&short, "allocations") > 0 && more("allocations") <= 3,
-            "{inputs}: {short:?}, {long:?}"
-        );
-    }
+    // The fast clip has a new frame in every set, and the slow one in every third.
+    let fast_frames = EXTRA_SETS;
+    let slow_frames = EXTRA_SETS / 3;
+    check_traffic(&folder, "fast.y4m fast.y4m", 2 * fast_frames);
+    let mixed_frames = fast_frames + 2 * slow_frames;
+    check_traffic(&folder, "fast.y4m slow.y4m slow.y4m", mixed_frames);
 }
 
 #[test]
 fn vulkans_validation_finds_no_fault() {
+    // The inputs have 8 and 10 bits, an odd size, HDR and alpha.
     let folder = Folder::new();
+    let hdr = "-pix_fmt yuv420p10le -color_trc smpte2084 -color_primaries bt2020";
     folder.clip(0..12, "30", &format!("{H264} a.mp4"));
-    folder.clip(
-        0..4,
-        "10",
-        "-s 131x75 -c:v ffv1 -pix_fmt yuv420p10le -color_trc smpte2084 -color_primaries bt2020 hdr.mkv",
-    );
+    folder.clip(0..4, "10", &format!("-s 131x75 -c:v ffv1 {hdr} hdr.mkv"));
     folder.clip(0..12, "30", "-c:v png -pix_fmt rgba alpha.mov");
-    for words in [
+
+    for options in [
         "--labels -o out.y4m",
         "--layout diff --size 333x111 -o out.png",
         "--layout blend --pair 0,2 -o out.mp4",
     ] {
-        let mut command = folder.command(
-            SYNCVIEW,
-            &format!("a.mp4 hdr.mkv alpha.mov --backend gpu {words}"),
-        );
+        let arguments = format!("a.mp4 hdr.mkv alpha.mov --backend gpu {options}");
+        let mut command = folder.command(SYNCVIEW, &arguments);
         let output = command.envs(tools::VALIDATION).output().unwrap();
         assert!(output.status.success(), "{output:?}");
-        tools::assert_valid(&String::from_utf8_lossy(
-            &[output.stdout, output.stderr].concat(),
-        ));
+
+        let printed = [output.stdout, output.stderr].concat();
+        tools::assert_valid(&String::from_utf8_lossy(&printed));
     }
 }

@@ -1,234 +1,329 @@
 //! From pairs of recordings to one answer for all.
+//!
+//! The inputs are the nodes of a graph, and each pair that matched is an edge. A spanning tree from
+//! input 0 gives each input its clock, so an input need not overlap input 0 itself. The edges
+//! outside the tree are a check on it.
 
-use std::sync::atomic::Ordering;
+use std::cmp::Ordering;
+use std::sync::atomic;
 
-use super::pair::{Curve, Line, Match, Pair, Verdict};
-use super::{Estimate, in_parallel, refusal};
+use super::pair::{ClockLine, ComparedPair, Match, PairOutcome, Verdict};
+use super::parallel::map_in_parallel;
+use super::{Estimate, unaligned};
 use crate::error::shown;
 use crate::input::Recording;
 use crate::{ClockMap, Error, Result, Time};
 
 /// Up to this many inputs, every pair is compared and checked against the others.
-const ALL_PAIRS: usize = 8;
+const MAX_INPUTS_FOR_ALL_PAIRS: usize = 8;
 
-/// An input's line to input 0, the confidence of the weakest link on the way, and the input that it hangs from.
-type Place = (Line, f64, usize);
+/// Matches with at least this confidence are all taken as certain, and ranked by their evidence.
+const CERTAIN_CONFIDENCE: f64 = 0.95;
 
-pub(super) struct Graph {
+/// The recordings, and the pairs of them that have been compared.
+pub(super) struct MatchGraph {
+    /// Each input's file, for messages.
     names: Vec<String>,
-    pub pairs: Vec<Pair>,
+    pairs: Vec<ComparedPair>,
 }
 
-impl Graph {
-    /// Compares pairs until every input is linked to input 0, or none is left to try.
-    pub fn explore(
-        recordings: &[Recording],
-        compare: impl Fn(usize, usize) -> (Verdict, Curve) + Sync,
-    ) -> Result<Self> {
-        let (count, names) = (
-            recordings.len(),
-            recordings.iter().map(|it| shown(&it.source.path)).collect(),
-        );
-        let mut this = Self {
-            names,
-            pairs: Vec::new(),
-        };
-        loop {
-            let places = this.places();
-            let is_new = |inputs: &[usize; 2]| this.pairs.iter().all(|pair| pair.inputs != *inputs);
-            let links =
-                |&[first, second]: &[usize; 2]| places[first].is_some() != places[second].is_some();
-            let all =
-                (0..count).flat_map(|first| (first + 1..count).map(move |second| [first, second]));
-            let wanted: Vec<_> = all
-                .filter(is_new)
-                .filter(|inputs| count <= ALL_PAIRS || links(inputs))
-                .collect();
-            if wanted.is_empty() {
-                return Ok(this);
-            }
-            this.pairs.extend(in_parallel(&wanted, |&inputs| {
-                if recordings[0].source.stop.load(Ordering::Relaxed) {
-                    return Err(Error::interrupted());
-                }
-                let (verdict, curve) = compare(inputs[0], inputs[1]);
-                Ok(Pair {
-                    inputs,
-                    verdict,
-                    curve: curve.thinned(),
-                })
-            })?);
+/// A pair of inputs that matched.
+#[derive(Clone, Copy)]
+struct MatchEdge {
+    first: usize,
+    second: usize,
+    best: Match,
+    confidence: f64,
+}
+
+impl MatchEdge {
+    /// Orders edges from the least to the most trustworthy.
+    fn compare_trust(&self, other: &Self) -> Ordering {
+        let trust = |edge: &Self| (edge.confidence.min(CERTAIN_CONFIDENCE), edge.best.evidence);
+        let order = trust(self).partial_cmp(&trust(other));
+        order.unwrap_or(Ordering::Equal)
+    }
+}
+
+/// An input that a chain of matches links to input 0.
+#[derive(Clone, Copy)]
+struct LinkedInput {
+    /// From its own time to that of input 0.
+    line: ClockLine,
+    /// That of the weakest match in the chain.
+    confidence: f64,
+    /// The input before it in the chain.
+    parent: usize,
+}
+
+impl LinkedInput {
+    fn estimate(self) -> Result<Estimate> {
+        // The drift is rounded as it is printed, so that passing it as an option gives the same
+        // timeline. Adding zero turns -0 into 0.
+        let drift_ppb = ((self.line.stretch - 1.0) * 1e9).round();
+        let drift_ppm = drift_ppb / 1e3 + 0.0;
+        Ok(Estimate {
+            clock: ClockMap::new(Time::from_secs_f64(self.line.offset), drift_ppm)?,
+            confidence: self.confidence,
+            against: self.parent,
+        })
+    }
+}
+
+/// Each input's link to input 0, if it has one.
+struct SpanningTree(Vec<Option<LinkedInput>>);
+
+impl SpanningTree {
+    fn contains(&self, input: usize) -> bool {
+        self.0[input].is_some()
+    }
+
+    /// Whether a match of these two inputs would add one of them to the tree.
+    fn would_grow(&self, first: usize, second: usize) -> bool {
+        self.contains(first) != self.contains(second)
+    }
+
+    /// Adds whichever of an edge's inputs is not in the tree yet.
+    fn grow(&mut self, edge: MatchEdge) {
+        if self.contains(edge.first) {
+            self.link(edge.second, edge.first, edge.best.line, edge.confidence);
+        } else {
+            let line = edge.best.line.inverse();
+            self.link(edge.first, edge.second, line, edge.confidence);
         }
     }
 
-    fn matches(&self) -> impl Iterator<Item = ([usize; 2], Match, f64)> {
+    fn link(&mut self, child: usize, parent: usize, to_parent: ClockLine, confidence: f64) {
+        self.0[child] = self.0[parent].map(|linked| LinkedInput {
+            line: to_parent.then(linked.line),
+            confidence: confidence.min(linked.confidence),
+            parent,
+        });
+    }
+}
+
+impl MatchGraph {
+    /// Compares pairs until every input is linked to input 0, or no pair is left to try.
+    pub fn build(
+        recordings: &[Recording],
+        compare: impl Fn(usize, usize) -> PairOutcome + Sync,
+    ) -> Result<Self> {
+        let name = |recording: &Recording| shown(&recording.source.path);
+        let mut graph = Self {
+            names: recordings.iter().map(name).collect(),
+            pairs: Vec::new(),
+        };
+
+        loop {
+            let untried = graph.pairs_to_try();
+            if untried.is_empty() {
+                return Ok(graph);
+            }
+
+            let compared = map_in_parallel(&untried, |&[first, second]| {
+                // All the sources share one flag.
+                if recordings[0].source.stop.load(atomic::Ordering::Relaxed) {
+                    return Err(Error::interrupted());
+                }
+                let outcome = compare(first, second);
+                let pair = ComparedPair {
+                    first,
+                    second,
+                    verdict: outcome.verdict,
+                    curve: outcome.curve.downsampled(),
+                };
+                log::debug!("{}", pair.describe());
+                Ok(pair)
+            })?;
+            graph.pairs.extend(compared);
+        }
+    }
+
+    pub fn into_pairs(self) -> Vec<ComparedPair> {
+        self.pairs
+    }
+
+    /// Each input's estimate. Fails if an input is not linked to input 0, or if a match outside the
+    /// tree disagrees with it.
+    pub fn solve(&self) -> Result<Vec<Estimate>> {
+        let tree = self.spanning_tree();
+        let inputs: Option<Vec<LinkedInput>> = tree.0.iter().copied().collect();
+        let Some(inputs) = inputs else {
+            return Err(unaligned(self.why_unlinked(&tree)));
+        };
+
+        for edge in self.edges() {
+            // The middle of the overlap is taken to input 0's time by both routes.
+            let middle = edge.best.middle_secs;
+            let by_edge = edge.best.line.then(inputs[edge.first].line).at(middle);
+            let by_tree = inputs[edge.second].line.at(middle);
+            let apart_secs = (by_edge - by_tree).abs();
+            if apart_secs > edge.best.tolerance_secs {
+                let first = &self.names[edge.first];
+                let second = &self.names[edge.second];
+                return Err(unaligned(format!(
+                    "the match of {first} with {second} is {apart_secs:.3} s from what the other \
+                     inputs imply"
+                )));
+            }
+        }
+
+        inputs.into_iter().map(LinkedInput::estimate).collect()
+    }
+
+    /// The pairs to compare next. Their number grows with the square of the inputs', so with many
+    /// inputs only those are taken that could link another to input 0.
+    fn pairs_to_try(&self) -> Vec<[usize; 2]> {
+        let input_count = self.names.len();
+        let wants_all = input_count <= MAX_INPUTS_FOR_ALL_PAIRS;
+        let tree = self.spanning_tree();
+
+        let mut untried = Vec::new();
+        for first in 0..input_count {
+            for second in first + 1..input_count {
+                let is_this = |pair: &ComparedPair| pair.first == first && pair.second == second;
+                let is_wanted = wants_all || tree.would_grow(first, second);
+                if is_wanted && !self.pairs.iter().any(is_this) {
+                    untried.push([first, second]);
+                }
+            }
+        }
+        untried
+    }
+
+    fn edges(&self) -> impl Iterator<Item = MatchEdge> {
         self.pairs.iter().filter_map(|pair| match pair.verdict {
-            Verdict::Found(found, confidence) => Some((pair.inputs, found, confidence)),
+            Verdict::Found { best, confidence } => Some(MatchEdge {
+                first: pair.first,
+                second: pair.second,
+                best,
+                confidence,
+            }),
             _ => None,
         })
     }
 
-    /// Grows a tree from input 0, by the surest match each time. Among those that are sure, it takes the longest.
-    fn places(&self) -> Vec<Option<Place>> {
-        let mut places = vec![None; self.names.len()];
-        places[0] = Some((Line::shift(0.0), 1.0, 0));
+    /// Grows a tree from input 0, by the most trustworthy match each time (Prim's algorithm).
+    fn spanning_tree(&self) -> SpanningTree {
+        let mut tree = SpanningTree(vec![None; self.names.len()]);
+        tree.0[0] = Some(LinkedInput {
+            line: ClockLine::without_drift(0.0),
+            confidence: 1.0,
+            parent: 0,
+        });
+
         loop {
-            let links = self.matches().filter(|([first, second], ..)| {
-                places[*first].is_some() != places[*second].is_some()
-            });
-            let rank = |link: &(_, Match, f64)| (link.2.min(0.95), link.1.evidence);
-            let surest = links.max_by(|a, b| {
-                rank(a)
-                    .partial_cmp(&rank(b))
-                    .unwrap_or(std::cmp::Ordering::Equal)
-            });
-            let Some(([first, second], found, confidence)) = surest else {
-                return places;
-            };
-            let (known, new, line) = if places[first].is_some() {
-                (first, second, found.line)
-            } else {
-                (second, first, found.line.inverse())
-            };
-            places[new] =
-                places[known].map(|(base, sure, _)| (line.then(base), confidence.min(sure), known));
+            let adds_an_input = |edge: &MatchEdge| tree.would_grow(edge.first, edge.second);
+            let candidates = self.edges().filter(adds_an_input);
+            match candidates.max_by(MatchEdge::compare_trust) {
+                Some(edge) => tree.grow(edge),
+                None => return tree,
+            }
         }
     }
 
-    /// Why an input has no place.
-    fn explain(&self, places: &[Option<Place>]) -> String {
-        let bridges = self
-            .pairs
-            .iter()
-            .filter(|pair| places[pair.inputs[0]].is_some() != places[pair.inputs[1]].is_some());
-        let telling = bridges.min_by_key(|pair| !matches!(pair.verdict, Verdict::Ambiguous(_)));
-        let Some(Pair {
-            inputs, verdict, ..
-        }) = telling
-        else {
+    /// Says why some input is not in the tree.
+    fn why_unlinked(&self, tree: &SpanningTree) -> String {
+        // Of the pairs that could have linked one, an ambiguous pair tells the user most.
+        let could_link = |pair: &&ComparedPair| tree.would_grow(pair.first, pair.second);
+        let is_ambiguous = |pair: &&ComparedPair| matches!(pair.verdict, Verdict::Ambiguous { .. });
+        let mut failed = self.pairs.iter().filter(could_link);
+        let Some(pair) = failed.clone().find(is_ambiguous).or(failed.next()) else {
             return "nothing links the inputs".to_owned();
         };
-        let [first, second] = inputs.map(|input| &self.names[input]);
-        let lost = if places[inputs[0]].is_some() {
-            second
-        } else {
-            first
-        };
-        match verdict {
-            Verdict::Ambiguous([one, other]) => format!(
-                "{second} matches {first} both at {one:.3} s and at {other:.3} s, so they repeat or were edited"
+
+        let first = &self.names[pair.first];
+        let second = &self.names[pair.second];
+        let linked_count = tree.0.iter().flatten().count();
+        match pair.verdict {
+            Verdict::Ambiguous {
+                best_secs,
+                rival_secs,
+            } => format!(
+                "{second} matches {first} both at {best_secs:.3} s and at {rival_secs:.3} s, so \
+                 they repeat or were edited"
             ),
             Verdict::TooShort => format!("{first} and {second} are too short to compare"),
-            _ if places.iter().flatten().count() > 1 => {
-                format!("{lost} has too little in common with the other inputs")
+            // Where others did match, the fault lies with the one that is left over.
+            _ if linked_count > 1 => {
+                let unlinked = if tree.contains(pair.first) {
+                    second
+                } else {
+                    first
+                };
+                format!("{unlinked} has too little in common with the other inputs")
             }
             _ => format!(
-                "{first} and {second} have too little in common: they are unrelated, or overlap too briefly"
+                "{first} and {second} have too little in common: they are unrelated, or overlap \
+                 too briefly"
             ),
         }
-    }
-
-    /// Fails if an input has no place, or a match outside the tree disagrees with it.
-    pub fn solve(&self) -> Result<Vec<Estimate>> {
-        let places = self.places();
-        let places: Vec<_> = places
-            .iter()
-            .copied()
-            .collect::<Option<_>>()
-            .ok_or_else(|| refusal(self.explain(&places)))?;
-        for (
-            [first, second],
-            Match {
-                line,
-                middle,
-                slack,
-                ..
-            },
-            _,
-        ) in self.matches()
-        {
-            let apart = (line.then(places[first].0).at(middle) - places[second].0.at(middle)).abs();
-            if apart > slack {
-                let (first, second) = (&self.names[first], &self.names[second]);
-                return Err(refusal(format!(
-                    "the match of {first} with {second} is {apart:.3} s from what the other inputs imply"
-                )));
-            }
-        }
-        let estimate = |(line, confidence, against): Place| {
-            // Rounded as they are printed, so that passing them as options gives the same timeline.
-            let drift_ppm = ((line.stretch - 1.0) * 1e9).round() / 1e3 + 0.0;
-            Ok(Estimate {
-                clock: ClockMap::new(Time::from_secs_f64(line.offset), drift_ppm)?,
-                confidence,
-                against,
-            })
-        };
-        places.into_iter().map(estimate).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::align::pair::ScoreCurve;
 
-    fn graph(matches: &[([usize; 2], f64, f64, f64)]) -> Graph {
-        let pair = |&(inputs, offset, stretch, confidence)| {
-            let line = Line { offset, stretch };
-            let found = Match {
-                line,
-                middle: 5.0,
-                slack: 0.03,
-                likeness: 1.0,
-                evidence: 1.0,
-                strength: 2.0,
-                takes_over: false,
-            };
-            Pair {
-                inputs,
-                verdict: Verdict::Found(found, confidence),
-                curve: Curve::default(),
-            }
+    /// A pair that matched on this line, and may be 30 ms from what the others imply.
+    fn matched([first, second]: [usize; 2], line: ClockLine, confidence: f64) -> ComparedPair {
+        let best = Match {
+            line,
+            middle_secs: 5.0,
+            tolerance_secs: 0.03,
+            similarity: 1.0,
+            evidence: 1.0,
+            strength: 2.0,
+            suggests_cut: false,
         };
-        Graph {
-            names: ["a", "b", "c"].map(String::from).into(),
-            pairs: matches.iter().map(pair).collect(),
+        ComparedPair {
+            first,
+            second,
+            verdict: Verdict::Found { best, confidence },
+            curve: ScoreCurve::default(),
         }
+    }
+
+    /// Solves for three inputs named a, b and c.
+    fn solve(pairs: Vec<ComparedPair>) -> Result<Vec<Estimate>> {
+        let names = ["a", "b", "c"].map(String::from).into();
+        MatchGraph { names, pairs }.solve()
     }
 
     #[test]
     fn an_input_is_placed_through_another_with_the_weaker_confidence() {
-        // c's time t is a's 100 + 1.0002 t and b's t - 50, so b's 0 is c's 50.
-        let estimates = graph(&[([0, 2], 100.0, 1.0002, 0.7), ([1, 2], -50.0, 1.0, 0.9)])
-            .solve()
-            .unwrap();
-        let Estimate {
-            clock,
-            confidence,
-            against,
-        } = estimates[1];
-        assert_eq!(
-            (clock.offset(), clock.drift_ppm(), confidence, against),
-            (Time::from_millis(150_010), 200.0, 0.7, 2)
-        );
+        // c's time t is a's 100 + 1.0002 t and b's t - 50. So b's 0 is c's 50, and a's 150.01.
+        let drifting = ClockLine {
+            offset: 100.0,
+            stretch: 1.0002,
+        };
+        let pairs = vec![
+            matched([0, 2], drifting, 0.7),
+            matched([1, 2], ClockLine::without_drift(-50.0), 0.9),
+        ];
+
+        let estimate = solve(pairs).unwrap()[1];
+
+        assert_eq!(estimate.clock.offset(), Time::from_millis(150_010));
+        assert_eq!(estimate.clock.drift_ppm(), 200.0);
+        assert_eq!(estimate.confidence, 0.7);
+        assert_eq!(estimate.against, 2);
     }
 
     #[test]
     fn a_triangle_that_does_not_close_is_refused() {
-        let triangle = |third| {
-            graph(&[
-                ([0, 1], 1.0, 1.0, 0.9),
-                ([0, 2], 3.0, 1.0, 0.9),
-                ([1, 2], third, 1.0, 0.6),
+        // b is 1 s after a and c is 3 s after a, so c should be 2 s after b.
+        let solve_with = |c_after_b: f64| {
+            solve(vec![
+                matched([0, 1], ClockLine::without_drift(1.0), 0.9),
+                matched([0, 2], ClockLine::without_drift(3.0), 0.9),
+                matched([1, 2], ClockLine::without_drift(c_after_b), 0.6),
             ])
         };
-        assert!(triangle(2.02).solve().is_ok());
-        assert!(
-            triangle(2.5)
-                .solve()
-                .unwrap_err()
-                .to_string()
-                .contains("b with c is 0.500 s")
-        );
+
+        assert!(solve_with(2.02).is_ok());
+        let message = solve_with(2.5).unwrap_err().to_string();
+        assert!(message.contains("b with c is 0.500 s"), "{message}");
     }
 }

@@ -1,7 +1,7 @@
 //! Finding how recordings that were started apart line up.
 //!
-//! A session does this by itself when it is [aligned](crate::SessionBuilder::align) by a [`Method`]. To see the
-//! estimates instead, ask its builder for a [`Survey`]:
+//! A session does this by itself when it is [aligned](crate::SessionBuilder::align) by a
+//! [`Method`]. To see the estimates instead, ask its builder for a [`Survey`]:
 //!
 //! ```
 //! use syncview::Session;
@@ -9,31 +9,48 @@
 //!
 //! let inputs = Session::builder().input("media/left.mp4").input("media/right.mp4");
 //! for estimate in inputs.survey(Some(Method::Motion))?.estimates? {
-//!     println!("offset {}, with a confidence of {:.2}", estimate.clock.offset(), estimate.confidence);
+//!     let offset = estimate.clock.offset();
+//!     println!("offset {offset}, with a confidence of {:.2}", estimate.confidence);
 //! }
 //! # Ok::<(), syncview::Error>(())
 //! ```
 
+// Sound and motion are aligned in the same three steps:
+//
+// 1. Each recording is read once into a small form that fits in memory (`audio`, `motion`).
+// 2. Two recordings at a time are correlated. That gives some matches, of which one must stand
+//    out both from chance and from the others (`pair`).
+// 3. The pairs' answers are chained to input 0, and checked against each other (`graph`).
+//
+// Timecodes and creation times are only read and subtracted (`stamps`).
+
 mod audio;
-mod correlate;
 mod graph;
 mod motion;
 mod pair;
+mod parallel;
 mod plot;
+mod signal;
 mod stamps;
+mod timecode;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use graph::Graph;
-use pair::Pair;
+use audio::MonoSound;
+use graph::MatchGraph;
+use motion::Thumbnails;
+use pair::ComparedPair;
+use parallel::map_in_parallel;
 
 use crate::choice::named_choices;
 use crate::error::shown;
 use crate::input::{Recording, Source};
-use crate::{ClockMap, Error, ErrorKind, Result, Time};
+use crate::{ClockMap, Error, ErrorKind, Result, Setting, Time};
 
 /// The most that is read of one recording, since all of it is kept in a reduced form.
-const LONGEST: Time = Time::from_millis(24 * 3_600_000);
+const MAX_DURATION: Time = Time::from_millis(24 * 3_600_000);
+
+/// The methods to try, in order, when none is asked for. Creation times are not among them, since
+/// they give an answer for any files at all.
+const AUTOMATIC_METHODS: [Method; 3] = [Method::Audio, Method::Timecode, Method::Motion];
 
 /// What offsets are found from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,8 +73,8 @@ named_choices!(Method, "way to align", {
     "created" => Method::Created,
 });
 
-/// Its name in lower case.
-/// Where one input goes, if input 0 stays where it is and each input's own time counts from its first frame.
+/// Where one input goes, if input 0 stays where it is and each input's own time counts from its
+/// first frame.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Estimate {
@@ -69,190 +86,166 @@ pub struct Estimate {
     pub against: usize,
 }
 
-/// What came of comparing some inputs.
+/// The result of comparing some inputs.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Survey {
-    /// The method that gave the answer, or the first that refused.
+    /// The method that gave the answer, or else the first that compared the inputs and found none.
     pub method: Method,
     /// One for each input, or the reason why there is no single answer.
     pub estimates: Result<Vec<Estimate>>,
     /// The step in which files state their times, for the methods that read those.
     pub resolution: Option<Time>,
-    pairs: Vec<Pair>,
+    pairs: Vec<ComparedPair>,
 }
 
 impl Survey {
-    /// The estimates' clocks with the earliest input at 0, so that none loses its head.
+    /// The estimates' clocks with the earliest input at 0, so that none loses its beginning.
     pub fn clocks(&self) -> Result<Vec<ClockMap>> {
-        let clocks = self
-            .estimates
-            .as_ref()
-            .map_err(Clone::clone)?
-            .iter()
-            .map(|estimate| estimate.clock);
-        let earliest = clocks
-            .clone()
-            .map(ClockMap::offset)
-            .min()
-            .unwrap_or_default();
+        let estimates = self.estimates.as_ref().map_err(Clone::clone)?;
+        let clocks = estimates.iter().map(|estimate| estimate.clock);
+        let earliest = clocks.clone().map(ClockMap::offset).min();
+        let earliest = earliest.unwrap_or_default();
         Ok(clocks.map(|clock| clock.delayed(-earliest)).collect())
     }
 
     /// The lowest of the estimates' confidences; 0 if there is no answer.
     pub fn confidence(&self) -> f64 {
-        self.estimates
-            .iter()
-            .flatten()
-            .map(|estimate| estimate.confidence)
-            .reduce(f64::min)
-            .unwrap_or(0.0)
+        let Ok(estimates) = &self.estimates else {
+            return 0.0;
+        };
+        let confidences = estimates.iter().map(|estimate| estimate.confidence);
+        confidences.reduce(f64::min).unwrap_or(0.0)
     }
 }
 
-/// Does some work on each item, with a thread for each core.
-fn in_parallel<T: Sync, U: Send>(
-    items: &[T],
-    work: impl Fn(&T) -> Result<U> + Sync,
-) -> Result<Vec<U>> {
-    let (next, cores) = (
-        AtomicUsize::new(0),
-        std::thread::available_parallelism().map_or(1, usize::from),
-    );
-    let serve = || {
-        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        turns
-            .map_while(|turn| Some((turn, work(items.get(turn)?))))
-            .collect::<Vec<_>>()
+/// Aligns recordings by the `requested` method, or else by the first of [`AUTOMATIC_METHODS`] that
+/// gives an answer.
+///
+/// If recordings were compared without an answer, the reason is in the survey's `estimates`, so
+/// that the comparison can still be plotted.
+pub(crate) fn survey(sources: &[Source], requested: Option<Method>) -> Result<Survey> {
+    let recordings = map_in_parallel(sources, Recording::open)?;
+    let methods = match &requested {
+        Some(method) => std::slice::from_ref(method),
+        None => &AUTOMATIC_METHODS,
     };
-    let mut done = std::thread::scope(|scope| {
-        let helper = |_| {
-            std::thread::Builder::new()
-                .name("align".into())
-                .spawn_scoped(scope, serve)
-                .ok()
-        };
-        let helpers: Vec<_> = (1..cores.min(items.len())).filter_map(helper).collect();
-        let mut done = serve();
-        for helper in helpers {
-            done.extend(
-                helper
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
+
+    let mut first_unanswered = None;
+    let mut reasons = Vec::new();
+    for &method in methods {
+        if requested.is_none() && method == Method::Timecode {
+            // Timecode only stands in for sound that is absent. It must not overrule sound that
+            // was compared and did not match.
+            if first_unanswered.is_some() {
+                log::debug!("not aligning by timecode: the inputs' sound does not match");
+                continue;
+            }
+            if !stamps::timecodes_share_a_clock(&recordings) {
+                log::debug!("not aligning by timecode: the inputs have none from one clock");
+                continue;
+            }
         }
-        done
-    });
-    done.sort_by_key(|(turn, _)| *turn);
-    done.into_iter().map(|(_, result)| result).collect()
+
+        log::debug!("aligning {} recordings by {method}", recordings.len());
+        let reason = match survey_by(method, &recordings) {
+            Ok(survey) => {
+                let Err(reason) = survey.estimates.clone() else {
+                    return Ok(survey);
+                };
+                first_unanswered.get_or_insert(survey);
+                reason
+            }
+            Err(reason) if reason.kind() == ErrorKind::Unaligned => reason,
+            Err(error) => return Err(error),
+        };
+        log::debug!("{method} gives no answer: {reason}");
+        reasons.push(format!("by {method}: {reason}"));
+    }
+
+    let error = unaligned(format!("cannot align {}", reasons.join("; nor ")))
+        .with_cure(cure_for_refusal(requested, &recordings), &[Setting::Offset]);
+    match first_unanswered {
+        Some(survey) => Ok(Survey {
+            estimates: Err(error),
+            ..survey
+        }),
+        None => Err(error),
+    }
 }
 
-fn refusal(cause: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Unaligned, cause)
+/// What is left to try when no method gave an answer. The placeholder is for the offset.
+fn cure_for_refusal(requested: Option<Method>, recordings: &[Recording]) -> &'static str {
+    let is_dated = |recording| stamps::creation_time(recording).is_some();
+    if requested != Some(Method::Created) && recordings.iter().all(is_dated) {
+        "try their creation times (created), or set {} by eye"
+    } else if requested.is_some() {
+        "try another method, or set {} by eye"
+    } else {
+        "set {} by eye"
+    }
 }
 
-fn too_long(source: &Source) -> Error {
-    source.error("is longer than the 24 hours that can be aligned; align a part of it")
-}
-
-/// A refusal if `lacks` is true of any recording.
-fn require(recordings: &[Recording], what: &str, lacks: impl Fn(usize) -> bool) -> Result<()> {
-    let lacking = (0..recordings.len()).find(|&input| lacks(input));
-    lacking.map_or(Ok(()), |input| {
-        Err(refusal(format!(
-            "{} {what}",
-            shown(&recordings[input].source.path)
-        )))
-    })
-}
-
-/// A refusal here means that the inputs do not allow the method.
+/// Applies one method. Fails with [`ErrorKind::Unaligned`] if the inputs do not allow it.
 fn survey_by(method: Method, recordings: &[Recording]) -> Result<Survey> {
     let graph = match method {
+        Method::Audio => compare_sound(recordings)?,
+        Method::Motion => compare_motion(recordings)?,
         Method::Timecode | Method::Created => return stamps::survey(method, recordings),
-        Method::Audio => {
-            require(recordings, "has no sound", |input| {
-                recordings[input].sound.is_none()
-            })?;
-            let tracks = in_parallel(recordings, audio::Track::read)?;
-            require(recordings, "is silent, or its channels cancel", |input| {
-                tracks[input].is_silent()
-            })?;
-            Graph::explore(recordings, |first, second| {
-                audio::compare(&tracks[first], &tracks[second])
-            })?
-        }
-        Method::Motion => {
-            require(recordings, "has no video", |input| {
-                recordings[input].rate.is_none()
-            })?;
-            let clips = in_parallel(recordings, |recording| {
-                motion::Clip::read(&recording.source, recordings.len())
-            })?;
-            require(recordings, "shows no motion", |input| {
-                clips[input].is_still()
-            })?;
-            Graph::explore(recordings, |first, second| {
-                motion::compare(&clips[first], &clips[second])
-            })?
-        }
     };
     Ok(Survey {
         method,
         estimates: graph.solve(),
         resolution: None,
-        pairs: graph.pairs,
+        pairs: graph.into_pairs(),
     })
 }
 
-/// With no method it takes sound, then timecode if there is no sound to go by, then motion. Creation times are never
-/// taken unasked, since they give an answer for any files at all.
-pub(crate) fn survey(sources: &[Source], method: Option<Method>) -> Result<Survey> {
-    let recordings = in_parallel(sources, Recording::open)?;
-    let (mut refused, mut reasons) = (None, Vec::new());
-    for tried in method.map_or(
-        vec![Method::Audio, Method::Timecode, Method::Motion],
-        |method| vec![method],
-    ) {
-        if method.is_none()
-            && tried == Method::Timecode
-            && (refused.is_some() || !stamps::look_synced(&recordings))
-        {
-            continue;
-        }
-        match survey_by(tried, &recordings) {
-            Ok(survey) if survey.estimates.is_ok() => return Ok(survey),
-            Ok(survey) => {
-                reasons.extend(
-                    survey
-                        .estimates
-                        .as_ref()
-                        .err()
-                        .map(|error| format!("by {tried}: {error}")),
-                );
-                refused = refused.or(Some(survey));
-            }
-            Err(error) if error.kind() == ErrorKind::Unaligned => {
-                reasons.push(format!("by {tried}: {error}"))
-            }
-            Err(error) => return Err(error),
-        }
+fn compare_sound(recordings: &[Recording]) -> Result<MatchGraph> {
+    if let Some(mute) = recordings.iter().find(|input| input.sound.is_none()) {
+        return Err(unsuitable(mute, "has no sound"));
     }
-    let dated = method != Some(Method::Created)
-        && recordings.iter().all(|it| stamps::created(it).is_some());
-    let other = match (dated, method) {
-        (true, _) => "try their creation times (created), or ",
-        (false, Some(_)) => "try another method, or ",
-        (false, None) => "",
-    };
-    let error = refusal(format!(
-        "cannot align {}; {other}set --offset by eye",
-        reasons.join("; nor ")
-    ));
-    refused.map_or(Err(error.clone()), |survey| {
-        Ok(Survey {
-            estimates: Err(error),
-            ..survey
-        })
+
+    let sounds = map_in_parallel(recordings, MonoSound::read)?;
+    if let Some(input) = sounds.iter().position(MonoSound::is_silent) {
+        let silent = &recordings[input];
+        return Err(unsuitable(silent, "is silent, or its channels cancel"));
+    }
+
+    MatchGraph::build(recordings, |first, second| {
+        audio::compare(&sounds[first], &sounds[second])
     })
+}
+
+fn compare_motion(recordings: &[Recording]) -> Result<MatchGraph> {
+    if let Some(sound_only) = recordings.iter().find(|input| input.rate.is_none()) {
+        return Err(unsuitable(sound_only, "has no video"));
+    }
+
+    let videos = map_in_parallel(recordings, |recording| {
+        Thumbnails::read(&recording.source, recordings.len())
+    })?;
+    if let Some(input) = videos.iter().position(Thumbnails::is_still) {
+        return Err(unsuitable(&recordings[input], "shows no motion"));
+    }
+
+    MatchGraph::build(recordings, |first, second| {
+        motion::compare(&videos[first], &videos[second])
+    })
+}
+
+fn unaligned(cause: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Unaligned, cause)
+}
+
+/// The reason why one recording rules a method out.
+///
+/// The file is named in the message, because [`survey`] joins several such reasons, about
+/// different files, into one error.
+fn unsuitable(recording: &Recording, problem: &str) -> Error {
+    unaligned(format!("{} {problem}", shown(&recording.source.path)))
+}
+
+fn too_long(source: &Source) -> Error {
+    source.error("is longer than the 24 hours that can be aligned; align a part of it")
 }

@@ -1,22 +1,44 @@
 //! What comparing two recordings gives, and the rule by which an answer is the only one.
 
-/// The second recording's time `t` is the first one's `offset + t * stretch`, in seconds.
+use super::signal::highest;
+
+/// The [`Match::strength`] that is just clear of chance.
+pub(super) const MIN_STRENGTH: f64 = 1.0;
+
+/// A rival is as good as the best match if it has both this share of its similarity...
+const RIVAL_SIMILARITY_SHARE: f64 = 0.75;
+/// ...and this share of its evidence.
+const RIVAL_EVIDENCE_SHARE: f64 = 0.5;
+
+/// The most values of a curve that are kept for plotting.
+const MAX_CURVE_VALUES: usize = 4096;
+
+/// How two recordings' clocks relate: the second's time `t` is the first's `offset + t * stretch`.
+///
+/// All times are in seconds.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Line {
+pub(super) struct ClockLine {
     pub offset: f64,
+    /// 1 plus the drift.
     pub stretch: f64,
 }
 
-impl Line {
-    pub fn shift(offset: f64) -> Self {
+impl ClockLine {
+    pub fn without_drift(offset: f64) -> Self {
         Self {
             offset,
             stretch: 1.0,
         }
     }
 
+    /// The first recording's time at a time of the second.
     pub fn at(self, time: f64) -> f64 {
         self.offset + time * self.stretch
+    }
+
+    /// The first recording's time minus the second's, at a time of the second.
+    pub fn offset_at(self, time: f64) -> f64 {
+        self.at(time) - time
     }
 
     /// The same with the recordings swapped.
@@ -27,7 +49,7 @@ impl Line {
         }
     }
 
-    /// This line followed by `next`.
+    /// The line that applies this one and then `next`.
     pub fn then(self, next: Self) -> Self {
         Self {
             offset: next.at(self.offset),
@@ -39,90 +61,140 @@ impl Line {
 /// One way in which two recordings agree.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Match {
-    pub line: Line,
+    pub line: ClockLine,
     /// The middle of the overlap, in the second recording's time.
-    pub middle: f64,
-    /// The seconds by which it may disagree with what other pairs imply.
-    pub slack: f64,
-    /// How alike they are where they overlap, and the same weighted by how much they do.
-    pub likeness: f64,
+    pub middle_secs: f64,
+    /// How far it may disagree with what other pairs imply.
+    pub tolerance_secs: f64,
+    /// How alike the recordings are where they overlap.
+    pub similarity: f64,
+    /// The similarity, weighted by how much they overlap.
     pub evidence: f64,
-    /// How far it stands above chance: 1 is just enough.
+    /// How far it stands above chance. [`MIN_STRENGTH`] is just enough.
     pub strength: f64,
     /// Whether it holds for a while where the best match does not, as on the other side of a cut.
-    pub takes_over: bool,
+    pub suggests_cut: bool,
 }
 
+impl Match {
+    /// How close this comes to the best match. From 1 on, it is as good.
+    ///
+    /// Where a signal repeats exactly, a repeat with a shorter overlap has less evidence and is
+    /// still just as likely to be right. So it is similarity that makes a rival. Evidence only
+    /// rules out one whose overlap is very short.
+    fn rivalry(&self, best: &Self) -> f64 {
+        if self.suggests_cut {
+            return f64::INFINITY;
+        }
+        let by_similarity = self.similarity / best.similarity / RIVAL_SIMILARITY_SHARE;
+        let by_evidence = self.evidence / best.evidence / RIVAL_EVIDENCE_SHARE;
+        by_similarity.min(by_evidence)
+    }
+}
+
+/// Whether two recordings line up in exactly one way.
 #[derive(Debug, Clone)]
 pub(super) enum Verdict {
-    /// With its confidence.
-    Found(Match, f64),
-    Ambiguous([f64; 2]),
+    Found { best: Match, confidence: f64 },
+    Ambiguous { best_secs: f64, rival_secs: f64 },
     Unrelated,
     TooShort,
 }
 
 impl Verdict {
-    /// The match with the most evidence, unless another is nearly as good. One with a shorter overlap has less evidence
-    /// even if the signal repeats exactly, so it is likeness that makes a rival, provided that it is not a mere scrap.
+    /// Takes the match with the most evidence, unless it is weak or another is nearly as good.
     pub fn of(mut matches: Vec<Match>) -> Self {
         matches.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
-        let Some((&best, others)) = matches
-            .split_first()
-            .filter(|(best, _)| best.strength >= 1.0)
-        else {
-            return Self::Unrelated;
+        let (best, others) = match matches.split_first() {
+            Some((&best, others)) if best.strength >= MIN_STRENGTH => (best, others),
+            _ => return Self::Unrelated,
         };
-        // From 1 on, it is as good.
-        let threat = |other: &Match| match other.takes_over {
-            true => f64::INFINITY,
-            false => {
-                (other.likeness / best.likeness / 0.75).min(other.evidence / best.evidence / 0.5)
+
+        // Each of the two confidences is 0.5 where the match is only just accepted. The fourth
+        // power takes it close to 1 soon after.
+        let against_chance = 1.0 - 0.5 * best.strength.powi(-4);
+        let mut against_rivals = 1.0;
+        let by_rivalry = |a: &&Match, b: &&Match| a.rivalry(&best).total_cmp(&b.rivalry(&best));
+        if let Some(rival) = others.iter().max_by(by_rivalry) {
+            let rivalry = rival.rivalry(&best);
+            if rivalry >= 1.0 {
+                return Self::Ambiguous {
+                    best_secs: best.line.offset,
+                    rival_secs: rival.line.offset,
+                };
             }
-        };
-        match others
-            .iter()
-            .map(|other| (threat(other), other))
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-        {
-            Some((1.0.., rival)) => Self::Ambiguous([best.line.offset, rival.line.offset]),
-            rival => {
-                let clear = rival.map_or(1.0, |(threat, _)| 1.0 - 0.5 * threat.max(0.0).powi(4));
-                Self::Found(best, clear.min(1.0 - 0.5 * best.strength.powi(-4)))
-            }
+            against_rivals = 1.0 - 0.5 * rivalry.max(0.0).powi(4);
+        }
+
+        Self::Found {
+            best,
+            confidence: f64::min(against_rivals, against_chance),
         }
     }
 }
 
 /// How well two recordings agree at each offset.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Curve {
-    /// The first value's offset, and the step to the next.
-    pub start: f64,
-    pub step: f64,
+pub(super) struct ScoreCurve {
+    /// The offset of the first value.
+    pub start_secs: f64,
+    /// The step in offset from one value to the next.
+    pub step_secs: f64,
     pub values: Vec<f32>,
 }
 
-impl Curve {
-    /// The highest of each run of values, so that few are left.
-    pub fn thinned(self) -> Self {
-        let run = self.values.len().div_ceil(4096).max(1);
-        let values = self
-            .values
-            .chunks(run)
-            .map(|run| run.iter().copied().fold(f32::MIN, f32::max))
-            .collect();
+impl ScoreCurve {
+    /// Few enough values to keep. Each is the highest of those it replaces, so no peak is lost.
+    pub fn downsampled(self) -> Self {
+        let factor = self.values.len().div_ceil(MAX_CURVE_VALUES).max(1);
+        let groups = self.values.chunks(factor);
         Self {
-            start: self.start + self.step * (run - 1) as f64 / 2.0,
-            step: self.step * run as f64,
-            values,
+            start_secs: self.start_secs + self.step_secs * (factor - 1) as f64 / 2.0,
+            step_secs: self.step_secs * factor as f64,
+            values: groups.map(|group| highest(group, f32::MIN)).collect(),
         }
     }
 }
 
-#[derive(Debug, Clone)]
-pub(super) struct Pair {
-    pub inputs: [usize; 2],
+/// What a method makes of two recordings.
+#[derive(Debug)]
+pub(super) struct PairOutcome {
     pub verdict: Verdict,
-    pub curve: Curve,
+    pub curve: ScoreCurve,
+}
+
+impl PairOutcome {
+    pub fn too_short() -> Self {
+        Self {
+            verdict: Verdict::TooShort,
+            curve: ScoreCurve::default(),
+        }
+    }
+}
+
+/// Two inputs by number, with the result of comparing them.
+#[derive(Debug, Clone)]
+pub(super) struct ComparedPair {
+    pub first: usize,
+    pub second: usize,
+    pub verdict: Verdict,
+    pub curve: ScoreCurve,
+}
+
+impl ComparedPair {
+    /// The verdict in a few words, for the plot and the log.
+    pub fn describe(&self) -> String {
+        let verdict = match self.verdict {
+            Verdict::Found { best, confidence } => {
+                format!("{:+.4} s, confidence {confidence:.2}", best.line.offset)
+            }
+            Verdict::Ambiguous {
+                best_secs,
+                rival_secs,
+            } => format!("as good at {best_secs:+.3} s as at {rival_secs:+.3} s"),
+            Verdict::Unrelated => "no match".to_owned(),
+            Verdict::TooShort => "too short".to_owned(),
+        };
+        format!("input {} against {}: {verdict}", self.second, self.first)
+    }
 }

@@ -1,86 +1,38 @@
 //! A picture of how well each pair agrees at each offset.
 
 use super::Survey;
-use super::pair::{Pair, Verdict};
+use super::pair::{ComparedPair, ScoreCurve, Verdict};
+use super::signal::highest;
 use crate::chart::{CURSOR, Chart, INKS, RULE};
 use crate::render::{Labeller, Layer, Scene};
 use crate::{Error, Rect, Result, Size};
 
+/// Each pair has a panel of this size. All lengths here are in pixels.
 const PANEL: Size = Size::new(1280, 240);
 const MAX_PANELS: usize = 28;
 
-impl Pair {
-    fn describe(&self) -> String {
-        let [first, second] = self.inputs;
-        let outcome = match self.verdict {
-            Verdict::Found(found, confidence) => {
-                format!("{:+.4} s, confidence {confidence:.2}", found.line.offset)
-            }
-            Verdict::Ambiguous([one, other]) => {
-                format!("as good at {one:+.3} s as at {other:+.3} s")
-            }
-            Verdict::Unrelated => "no match".to_owned(),
-            Verdict::TooShort => "too short".to_owned(),
-        };
-        format!("input {second} against {first}: {outcome}")
-    }
+/// The strips at the top and the bottom of a panel that hold its title and its ticks' labels.
+const TEXT_HEIGHT: i32 = 30;
+/// The height of the curve's highest value, which leaves room for both strips and the markers.
+const CURVE_HEIGHT: u32 = PANEL.height - 70;
+/// The side of the square that marks an answer.
+const MARKER_SIDE: u32 = 7;
+/// The distance of text from a line or an edge.
+const TEXT_GAP: i32 = 2;
 
-    /// Draws the curve with a rule at round offsets and a cursor at each answer. Returns the rules' places and texts.
-    fn draw(&self, chart: &mut Chart, top: i32) -> Vec<(i32, String)> {
-        let (curve, floor) = (&self.curve, top + PANEL.height as i32 - 30);
-        let (count, width) = (curve.values.len(), PANEL.width as usize);
-        let span = curve.step * count.max(1) as f64;
-        let across = |offset: f64| {
-            (((offset - curve.start + curve.step / 2.0) / span) * width as f64) as i32
-        };
-        let decade = 10_f64.powf((span / 10.0).log10().floor());
-        let step = [1.0, 2.0, 5.0, 10.0]
-            .map(|times| times * decade)
-            .into_iter()
-            .find(|step| span / step <= 10.0);
-        let rule = |step: f64| {
-            let (first, digits) = (
-                (curve.start / step).ceil(),
-                (-step.log10()).ceil().max(0.0) as usize,
-            );
-            (0..10)
-                .map(move |n| (first + f64::from(n)) * step)
-                .map(move |at| (across(at), format!("{at:.digits$} s")))
-        };
-        let rules: Vec<_> = step
-            .into_iter()
-            .flat_map(rule)
-            .filter(|(x, _)| count > 0 && *x < width as i32 - 60)
-            .collect();
-        rules
-            .iter()
-            .for_each(|(x, _)| chart.fill(Rect::new(*x, top, 1, PANEL.height), RULE));
-        chart.fill(Rect::new(0, floor, PANEL.width, 1), RULE);
-        let answers = match self.verdict {
-            Verdict::Found(found, _) => vec![found.line.at(found.middle) - found.middle],
-            Verdict::Ambiguous(offsets) => offsets.into(),
-            _ => Vec::new(),
-        };
-        answers
-            .into_iter()
-            .for_each(|offset| chart.fill(Rect::new(across(offset) - 3, top + 30, 7, 7), CURSOR));
-        let highest = curve.values.iter().copied().fold(1e-6, f32::max);
-        for x in (0..width).filter(|_| count > 0) {
-            let values = &curve.values[x * count / width..((x + 1) * count).div_ceil(width)];
-            let height = (values.iter().copied().fold(0.0, f32::max) / highest
-                * (PANEL.height - 70) as f32) as u32;
-            chart.fill(
-                Rect::new(x as i32, floor - height as i32, 1, height),
-                INKS[self.inputs[1] % INKS.len()],
-            );
-        }
-        rules
-    }
+const MAX_TICKS: u8 = 10;
+/// A tick needs this much room to its right for its label.
+const TICK_LABEL_WIDTH: i32 = 60;
+
+/// A vertical line at a round offset.
+struct OffsetTick {
+    x: i32,
+    label: String,
 }
 
 impl Survey {
-    /// The correlation of up to 28 pairs against their offset, one below another, and the size to draw that at. Fails
-    /// for a method that correlates nothing.
+    /// The correlation of up to 28 pairs against their offset, one below another, and the size to
+    /// draw that at. Fails for a method that correlates nothing.
     pub fn plot(&self) -> Result<(Scene, Size)> {
         let pairs = &self.pairs[..self.pairs.len().min(MAX_PANELS)];
         if pairs.is_empty() {
@@ -89,25 +41,124 @@ impl Survey {
                 self.method
             )));
         }
+
         let size = Size::new(PANEL.width, PANEL.height * pairs.len() as u32);
-        let (mut chart, mut scene, mut labeller) =
-            (Chart::new(size)?, Scene::default(), Labeller::default());
-        for (pair, top) in pairs.iter().zip((0..).step_by(PANEL.height as usize)) {
-            // Text is sized to its cell, and goes above the place given.
+        let mut chart = Chart::new(size)?;
+        let mut scene = Scene::default();
+        let mut labeller = Labeller::default();
+        for (panel, pair) in pairs.iter().enumerate() {
+            let top = panel as i32 * PANEL.height as i32;
+            let ticks = ticks(&pair.curve);
+            draw_grid(&mut chart, top, &ticks);
+            draw_answers(&mut chart, top, pair);
+            draw_curve(&mut chart, top, pair);
+
+            // The labeller sizes text to its cell, and one panel's height would make it too small.
+            // It puts the text above the point given.
             let cell = Rect::new(0, top, PANEL.width, 2 * PANEL.height);
-            let rules = pair
-                .draw(&mut chart, top)
-                .into_iter()
-                .map(|(x, text)| (x + 2, PANEL.height as i32 - 2, text));
-            for (x, y, text) in
-                rules.chain([(4, 28, format!("{}, {}", self.method, pair.describe()))])
-            {
-                labeller.tag(&mut scene, 0, &text, Rect::new(x, top + y, 1, 1), cell);
+            let mut write = |text: &str, x: i32, y: i32| {
+                labeller.tag(&mut scene, 0, text, Rect::new(x, top + y, 1, 1), cell);
+            };
+            let bottom = PANEL.height as i32 - TEXT_GAP;
+            for tick in &ticks {
+                write(&tick.label, tick.x + TEXT_GAP, bottom);
             }
+            let title = format!("{}, {}", self.method, pair.describe());
+            write(&title, 2 * TEXT_GAP, TEXT_HEIGHT - TEXT_GAP);
         }
-        scene
-            .layers
-            .insert(0, Layer::new(chart.into(), size.into()));
+
+        let background = Layer::new(chart.into(), size.into());
+        scene.layers.insert(0, background);
         Ok((scene, size))
+    }
+}
+
+/// The range of offsets that a panel shows.
+fn span_secs(curve: &ScoreCurve) -> f64 {
+    curve.step_secs * curve.values.len().max(1) as f64
+}
+
+fn x_of(curve: &ScoreCurve, offset_secs: f64) -> i32 {
+    // The panel begins half a step before the first value.
+    let from_left_secs = offset_secs - curve.start_secs + curve.step_secs / 2.0;
+    (from_left_secs / span_secs(curve) * f64::from(PANEL.width)) as i32
+}
+
+/// The line on which the curve stands, in a panel that begins at `top`.
+fn baseline(top: i32) -> i32 {
+    top + PANEL.height as i32 - TEXT_HEIGHT
+}
+
+fn ticks(curve: &ScoreCurve) -> Vec<OffsetTick> {
+    if curve.values.is_empty() {
+        return Vec::new();
+    }
+
+    // The step is the smallest of 1, 2 or 5 times a power of ten that gives few enough ticks.
+    let span = span_secs(curve);
+    let max_ticks = f64::from(MAX_TICKS);
+    let power_of_ten = 10_f64.powf((span / max_ticks).log10().floor());
+    let steps = [1.0, 2.0, 5.0, 10.0].map(|factor| factor * power_of_ten);
+    let Some(step) = steps.into_iter().find(|step| span / step <= max_ticks) else {
+        return Vec::new();
+    };
+
+    let decimals = (-step.log10()).ceil().max(0.0) as usize;
+    let first_multiple = (curve.start_secs / step).ceil();
+    let mut ticks = Vec::new();
+    for index in 0..MAX_TICKS {
+        let offset_secs = (first_multiple + f64::from(index)) * step;
+        let x = x_of(curve, offset_secs);
+        if x < PANEL.width as i32 - TICK_LABEL_WIDTH {
+            let label = format!("{offset_secs:.decimals$} s");
+            ticks.push(OffsetTick { x, label });
+        }
+    }
+    ticks
+}
+
+fn draw_grid(chart: &mut Chart, top: i32, ticks: &[OffsetTick]) {
+    for tick in ticks {
+        chart.fill(Rect::new(tick.x, top, 1, PANEL.height), RULE);
+    }
+    chart.fill(Rect::new(0, baseline(top), PANEL.width, 1), RULE);
+}
+
+/// Marks the offset that was found, or the two that are as good as each other.
+fn draw_answers(chart: &mut Chart, top: i32, pair: &ComparedPair) {
+    let offsets_secs = match pair.verdict {
+        // With drift, the curve peaks at the offset that holds in the middle of the overlap.
+        Verdict::Found { best, .. } => vec![best.line.offset_at(best.middle_secs)],
+        Verdict::Ambiguous {
+            best_secs,
+            rival_secs,
+        } => vec![best_secs, rival_secs],
+        Verdict::Unrelated | Verdict::TooShort => Vec::new(),
+    };
+    for offset_secs in offsets_secs {
+        let left = x_of(&pair.curve, offset_secs) - MARKER_SIDE as i32 / 2;
+        let marker = Rect::new(left, top + TEXT_HEIGHT, MARKER_SIDE, MARKER_SIDE);
+        chart.fill(marker, CURSOR);
+    }
+}
+
+/// Draws a bar in each column of pixels, as high as the highest value that falls in it.
+fn draw_curve(chart: &mut Chart, top: i32, pair: &ComparedPair) {
+    let values = &pair.curve.values;
+    if values.is_empty() {
+        return;
+    }
+
+    let width = PANEL.width as usize;
+    let ink = INKS[pair.second % INKS.len()];
+    // A curve that is flat must not be divided by zero.
+    let full_scale = highest(values, 1e-6);
+    for x in 0..width {
+        let start = x * values.len() / width;
+        let end = ((x + 1) * values.len()).div_ceil(width);
+        let share = highest(&values[start..end], 0.0) / full_scale;
+        let height = (share * CURVE_HEIGHT as f32) as u32;
+        let bar = Rect::new(x as i32, baseline(top) - height as i32, 1, height);
+        chart.fill(bar, ink);
     }
 }

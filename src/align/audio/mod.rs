@@ -1,116 +1,190 @@
-//! Aligning by sound, coarse to fine: loudness in bands suggests offsets, and the waveforms confirm and refine them.
+//! Aligning by sound, from coarse to fine.
+//!
+//! Comparing waveforms is exact, but too slow to do at every offset of two long recordings. So
+//! [`envelope`] first compares how their loudness changes, at 50 values a second, and suggests some
+//! offsets. [`waveform`] then tries each suggestion on the waveforms, which either refutes it or
+//! refines it to an offset and a drift.
+//!
+//! All times are in seconds from a recording's first frame. Where nothing else is said, they are
+//! the second recording's.
 
 mod envelope;
+mod fit;
+mod phase;
 mod waveform;
 
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-use super::pair::{Curve, Match, Verdict};
-use super::{LONGEST, too_long};
+use self::envelope::{Envelopes, OffsetHint};
+use self::waveform::WaveformMatcher;
+use super::pair::{MIN_STRENGTH, Match, PairOutcome, Verdict};
+use super::{MAX_DURATION, too_long};
 use crate::Result;
+use crate::error::shown;
 use crate::input::Recording;
 
-/// Samples a second. Every microphone and codec keeps what is below half of this.
-const RATE: usize = 8000;
-/// The least overlap that is considered, in seconds.
-const SHORTEST: f64 = 2.5;
-/// Offsets closer than this many seconds are told apart by the waveforms alone.
-const NEAR: f64 = 0.1;
-/// A weaker match within this many seconds is likely to be an echo.
-const ECHO: f64 = 0.6;
+/// Samples a second. Every microphone and codec keeps the frequencies below half of this.
+const SAMPLE_RATE: usize = 8000;
+
+/// Samples are limited to this many times full scale, so that none overflows a 16-bit float.
+const MAX_SAMPLE: f32 = 100.0;
+/// Keeps quiet sound out of the range where 16-bit floats lose digits.
+const GAIN: f32 = 256.0;
+/// The share of the sample before that is taken from each. That raises the treble, so that rumble
+/// does not swamp it.
+const PRE_EMPHASIS: f32 = 0.95;
+/// The last bit of 16-bit sound, after the gain.
+const SILENCE_LEVEL: f32 = GAIN / 32768.0;
+
+/// The least overlap that is considered.
+const MIN_OVERLAP_SECS: f64 = 2.5;
+/// Offsets closer than this are one suggestion, and are told apart by the waveforms alone.
+const SAME_OFFSET_SECS: f64 = 0.1;
+/// A weaker match that is closer than this to the best is likely to be an echo.
+const MAX_ECHO_SECS: f64 = 0.6;
+/// A likely echo's similarity is multiplied by this, so that only a very strong one is a rival.
+const ECHO_WEIGHT: f64 = 0.8;
 /// The most suggestions that are tried on the waveforms.
 const MAX_TRIES: usize = 32;
 
 /// A recording's sound in mono, from its first frame on.
-pub(super) struct Track {
-    /// With the treble raised, so that rumble does not swamp it.
+pub(super) struct MonoSound {
+    /// At [`SAMPLE_RATE`], after [`GAIN`] and [`PRE_EMPHASIS`].
     samples: Vec<f16>,
-    bands: envelope::Bands,
+    envelopes: Envelopes,
 }
 
-impl Track {
+impl MonoSound {
     pub fn read(recording: &Recording) -> Result<Self> {
-        let (mut sound, mut samples, mut last) =
-            (recording.open_sound(RATE as u32)?, Vec::new(), 0.0);
-        while let Some((start, mut block)) = sound.next_block()? {
-            if start > LONGEST.as_secs_f64() as i64 * RATE as i64 {
+        let max_start = MAX_DURATION.as_secs_f64() as i64 * SAMPLE_RATE as i64;
+        let mut reader = recording.open_sound(SAMPLE_RATE as u32)?;
+        let mut samples = Vec::new();
+        let mut previous_sample = 0.0;
+
+        while let Some((start, mut block)) = reader.next_block()? {
+            if start > max_start {
                 return Err(too_long(&recording.source));
             }
-            for sample in &mut block {
-                // The gain keeps quiet sound out of the range where 16-bit floats lose digits.
-                let now = if sample.is_finite() {
-                    sample.clamp(-100.0, 100.0) * 256.0
-                } else {
-                    0.0
-                };
-                *sample = now - 0.95 * std::mem::replace(&mut last, now);
-            }
-            let (at, block) = (
-                start.max(0) as usize,
-                &block[block.len().min(start.min(0).unsigned_abs() as usize)..],
-            );
-            samples.resize(samples.len().max(at + block.len()), f16::ZERO);
-            samples[at..][..block.len()].convert_from_f32_slice(block);
+            emphasise(&mut block, &mut previous_sample);
+
+            // Sound from before the first frame is left out.
+            let early_count = start.min(0).unsigned_abs() as usize;
+            let block = &block[early_count.min(block.len())..];
+
+            // Each block goes where its timestamp says, so a gap in the sound stays silent.
+            let start = start.max(0) as usize;
+            let end = start + block.len();
+            samples.resize(samples.len().max(end), f16::ZERO);
+            samples[start..end].convert_from_f32_slice(block);
         }
-        Ok(Self {
-            bands: envelope::Bands::of(&samples),
+
+        let sound = Self {
+            envelopes: Envelopes::of(&samples),
             samples,
-        })
+        };
+        log::debug!(
+            "{} has {:.1} s of sound to align by",
+            shown(&recording.source.path),
+            sound.duration_secs()
+        );
+        Ok(sound)
     }
 
-    /// Whether it stays within the last bit of 16-bit sound.
     pub fn is_silent(&self) -> bool {
-        self.samples
-            .iter()
-            .all(|sample| sample.to_f32().abs() <= 256.0 / 32768.0)
+        let is_silent = |sample: &f16| sample.to_f32().abs() <= SILENCE_LEVEL;
+        self.samples.iter().all(is_silent)
     }
 
-    fn seconds(&self) -> f64 {
-        self.samples.len() as f64 / RATE as f64
+    fn duration_secs(&self) -> f64 {
+        self.samples.len() as f64 / SAMPLE_RATE as f64
     }
 }
 
-pub(super) fn compare(first: &Track, second: &Track) -> (Verdict, Curve) {
-    if first.seconds().min(second.seconds()) < SHORTEST {
-        return (Verdict::TooShort, Curve::default());
-    }
-    let (hints, curve) = envelope::suggest(&first.bands, &second.bands);
-    let (mut matches, mut matcher, mut tries) = (
-        Vec::<Match>::new(),
-        waveform::Matcher::new(first, second),
-        0,
-    );
-    for hint in hints {
-        let is_known = |time: f64, place: f64| {
-            matches
-                .iter()
-                .any(|known| (known.line.at(time) - place).abs() < NEAR)
+/// Applies the gain and the pre-emphasis. `previous` carries the last sample from block to block.
+fn emphasise(block: &mut [f32], previous: &mut f32) {
+    for sample in block {
+        let amplified = if sample.is_finite() {
+            sample.clamp(-MAX_SAMPLE, MAX_SAMPLE) * GAIN
+        } else {
+            0.0
         };
-        if is_known(hint.time, hint.time + hint.offset) {
+        *sample = amplified - PRE_EMPHASIS * *previous;
+        *previous = amplified;
+    }
+}
+
+pub(super) fn compare(first: &MonoSound, second: &MonoSound) -> PairOutcome {
+    if first.duration_secs().min(second.duration_secs()) < MIN_OVERLAP_SECS {
+        return PairOutcome::too_short();
+    }
+
+    let suggestions = envelope::suggest_offsets(&first.envelopes, &second.envelopes);
+    let mut matcher = WaveformMatcher::new(first, second);
+    let mut matches = confirm_hints(&mut matcher, &suggestions.hints);
+    mark_echoes_and_cuts(&mut matcher, &mut matches);
+    PairOutcome {
+        verdict: Verdict::of(matches),
+        curve: suggestions.curve,
+    }
+}
+
+/// Tries the best hints on the waveforms, and gives each different match once.
+fn confirm_hints(matcher: &mut WaveformMatcher<'_>, hints: &[OffsetHint]) -> Vec<Match> {
+    let mut matches = Vec::new();
+    let mut try_count = 0;
+    for hint in hints {
+        // Every chunk of a long overlap suggests the same offset, which need be tried only once.
+        if any_pairs(&matches, hint.time + hint.offset, hint.time) {
             continue;
         }
-        let found = matcher
-            .confirm(hint)
-            .filter(|found| !is_known(found.middle, found.line.at(found.middle)));
-        matches.extend(found);
-        tries += 1;
-        if tries == MAX_TRIES {
+
+        // Refining can also lead a new hint to a known match.
+        if let Some(found) = matcher.confirm(hint) {
+            let middle = found.middle_secs;
+            if !any_pairs(&matches, found.line.at(middle), middle) {
+                matches.push(found);
+            }
+        }
+
+        try_count += 1;
+        if try_count == MAX_TRIES {
             break;
         }
     }
-    if let Some(best) = matches
+    log::debug!(
+        "sound: tried {try_count} of {} suggested offsets, and confirmed {}",
+        hints.len(),
+        matches.len()
+    );
+    matches
+}
+
+/// Whether any of the matches pairs these two times, one of each recording.
+fn any_pairs(matches: &[Match], first_time: f64, second_time: f64) -> bool {
+    let distance = |known: &Match| (known.line.at(second_time) - first_time).abs();
+    matches
         .iter()
-        .copied()
-        .max_by(|a, b| a.evidence.total_cmp(&b.evidence))
-    {
-        for other in matches.iter_mut().filter(|it| it.line != best.line) {
-            if (other.line.at(other.middle) - best.line.at(other.middle)).abs() < ECHO {
-                other.likeness *= 0.8;
-            } else if other.strength >= 1.0 {
-                other.takes_over = matcher.takes_over(other.line, best.line);
-            }
+        .any(|known| distance(known) < SAME_OFFSET_SECS)
+}
+
+/// Looks for the reason behind each match other than the best. An echo is no cause for doubt,
+/// whereas a cut means that no single offset is right.
+fn mark_echoes_and_cuts(matcher: &mut WaveformMatcher<'_>, matches: &mut [Match]) {
+    let by_evidence = |a: &&Match, b: &&Match| a.evidence.total_cmp(&b.evidence);
+    let Some(&best) = matches.iter().max_by(by_evidence) else {
+        return;
+    };
+
+    for other in matches.iter_mut().filter(|other| other.line != best.line) {
+        let middle = other.middle_secs;
+        let apart_secs = (other.line.at(middle) - best.line.at(middle)).abs();
+        if apart_secs < MAX_ECHO_SECS {
+            log::debug!("sound: the match {apart_secs:.3} s from the best may be an echo");
+            other.similarity *= ECHO_WEIGHT;
+        } else if other.strength >= MIN_STRENGTH && matcher.suggests_cut(other.line, best.line) {
+            log::debug!("sound: the match {apart_secs:.3} s from the best suggests a cut");
+            other.suggests_cut = true;
         }
     }
-    (Verdict::of(matches), curve)
 }

@@ -1,0 +1,144 @@
+//! A video as small grey pictures.
+
+use std::sync::atomic::Ordering;
+
+use crate::align::{MAX_DURATION, too_long};
+use crate::error::shown;
+use crate::frame::VideoFrame;
+use crate::input::{Reader, Source, decoder_threads};
+use crate::render::{Filter, RgbReader};
+use crate::{Error, Rate, Rect, Result};
+
+/// A thumbnail's pixels across and down. It is square, whatever the picture's shape.
+pub(super) const SIDE: usize = 32;
+pub(super) const PIXEL_COUNT: usize = SIDE * SIDE;
+
+/// Changes of up to this many levels of 255 are taken for the noise of sensors and codecs.
+pub(super) const NOISE_LEVELS: f32 = 1.0;
+
+/// BT.601's shares of red, green and blue in brightness, out of 255.
+const RED_WEIGHT: f32 = 76.0;
+const GREEN_WEIGHT: f32 = 150.0;
+const BLUE_WEIGHT: f32 = 29.0;
+
+/// One picture fades into the next over no more than this many of the video's usual intervals.
+const MAX_FADE_INTERVALS: f64 = 1.5;
+/// Keeps two frames with the same time from being divided by zero.
+const MIN_FADE_SECS: f64 = 1e-9;
+
+/// A thumbnail to calculate with: brightness from 0 to 255, row by row.
+pub(super) type GreyImage = [f32; PIXEL_COUNT];
+
+struct Thumbnail {
+    /// Since the first frame.
+    time_secs: f64,
+    pixels: [u8; PIXEL_COUNT],
+}
+
+/// Every frame of a video, as a thumbnail.
+pub(in crate::align) struct Thumbnails {
+    frames: Vec<Thumbnail>,
+    pub(super) rate: Rate,
+    /// The picture's width over its height.
+    pub(super) aspect: f32,
+}
+
+impl Thumbnails {
+    /// Decodes a whole video. `video_count` is the number that are sharing the cores.
+    pub fn read(source: &Source, video_count: usize) -> Result<Self> {
+        let (mut reader, info) = Reader::open(source, decoder_threads(video_count), 0)?;
+        let (time_base, first_stamp) = reader.clock();
+        let mut rgb_reader = RgbReader::default();
+        let mut frames = Vec::new();
+        let mut aspect = 1.0;
+
+        while let Some(decoded) = reader.next()? {
+            if source.stop.load(Ordering::Relaxed) {
+                return Err(Error::interrupted());
+            }
+            let time = time_base.time(decoded.stamp.saturating_sub(first_stamp));
+            if time > MAX_DURATION {
+                return Err(too_long(source));
+            }
+
+            frames.push(Thumbnail {
+                time_secs: time.as_secs_f64(),
+                pixels: shrink(&mut rgb_reader, &decoded.frame),
+            });
+            let size = decoded.frame.format().display_size();
+            aspect = size.width as f32 / size.height as f32;
+        }
+
+        let name = shown(&source.path);
+        log::debug!("{name} has {} frames to align by", frames.len());
+        Ok(Self {
+            frames,
+            rate: info.rate,
+            aspect,
+        })
+    }
+
+    /// Whether no pixel ever changes by more than noise.
+    pub fn is_still(&self) -> bool {
+        let is_unchanged = |pair: &[Thumbnail]| {
+            let mut pixels = pair[0].pixels.iter().zip(&pair[1].pixels);
+            pixels.all(|(before, after)| f32::from(before.abs_diff(*after)) <= NOISE_LEVELS)
+        };
+        self.frames.windows(2).all(is_unchanged)
+    }
+
+    /// The frames that it would have at a steady rate.
+    pub(super) fn frame_count_at(&self, rate: f64) -> usize {
+        match self.frames.last() {
+            Some(last) => (last.time_secs * rate + 0.5) as usize + 1,
+            None => 0,
+        }
+    }
+
+    /// The picture at any time, blended from the frames before and after it.
+    pub(super) fn image_at(&self, time_secs: f64) -> GreyImage {
+        let frames = &self.frames;
+        let index = frames.partition_point(|frame| frame.time_secs < time_secs);
+        let index = index.min(frames.len() - 1);
+        let after = &frames[index];
+        let before = &frames[index.saturating_sub(1)];
+
+        // A frame that is held for long stays as it is until shortly before the next.
+        let max_fade_secs = MAX_FADE_INTERVALS / self.rate.as_f64();
+        let fade_secs = (after.time_secs - before.time_secs).clamp(MIN_FADE_SECS, max_fade_secs);
+        let before_share = ((after.time_secs - time_secs) / fade_secs).clamp(0.0, 1.0) as f32;
+        std::array::from_fn(|pixel| {
+            f32::from(before.pixels[pixel]) * before_share
+                + f32::from(after.pixels[pixel]) * (1.0 - before_share)
+        })
+    }
+}
+
+fn shrink(reader: &mut RgbReader, frame: &VideoFrame) -> [u8; PIXEL_COUNT] {
+    let whole = Rect::new(0, 0, SIDE as u32, SIDE as u32);
+    let mut pixels = [0; PIXEL_COUNT];
+    reader.read(frame, whole, whole, Filter::Smooth, |y, rgb| {
+        let [red, green, blue] = rgb;
+        for x in 0..SIDE {
+            let level = RED_WEIGHT * red[x] + GREEN_WEIGHT * green[x] + BLUE_WEIGHT * blue[x];
+            pixels[y * SIDE + x] = (level + 0.5) as u8;
+        }
+    });
+    pixels
+}
+
+/// The brightness at a point from 0 to 1 across and down, interpolated between four pixels.
+pub(super) fn brightness_at(image: &GreyImage, point: [f32; 2]) -> f32 {
+    // Stopping just short of the last pixel leaves one to the right and one below to blend with.
+    let max_position = SIDE as f32 - 1.001;
+    let [x, y] = point.map(|share| (share * SIDE as f32 - 0.5).clamp(0.0, max_position));
+    let column = x as usize;
+    let row = y as usize;
+    let across = x - column as f32;
+    let down = y - row as f32;
+
+    let blend_across = |left: usize| image[left] + (image[left + 1] - image[left]) * across;
+    let upper = blend_across(row * SIDE + column);
+    let lower = blend_across((row + 1) * SIDE + column);
+    upper + (lower - upper) * down
+}

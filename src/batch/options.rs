@@ -6,6 +6,15 @@ use crate::frame::VideoFrame;
 use crate::render::Filter;
 use crate::{Error, Rect, Result, Size};
 
+/// Red, green and blue.
+pub(super) const CHANNEL_COUNT: usize = 3;
+
+/// The mean and the standard deviation that leave values as they are.
+pub(super) const NEUTRAL_MEAN: [f32; 3] = [0.0; 3];
+const NEUTRAL_STD: [f32; 3] = [1.0; 3];
+
+const GIB: u64 = 1 << 30;
+
 /// How a picture of another shape goes into the batch.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -13,7 +22,7 @@ pub enum Fit {
     /// Whole and centred, with black around it.
     #[default]
     Letterbox,
-    /// Out of shape.
+    /// Filling it, with its proportions changed.
     Stretch,
     /// Filling it, with the excess cut off evenly.
     Crop,
@@ -119,102 +128,112 @@ pub struct BatchOptions {
     pub channels: Channels,
     /// How pictures are resized.
     pub resize: Resize,
-    /// Taken from red, green and blue, which run from 0 to 1. Padding is black before that.
+    /// Subtracted from red, green and blue, which run from 0 to 1. Padding is black before that.
     pub mean: [f32; 3],
-    /// What they are then divided by.
+    /// The standard deviation, by which they are then divided.
     pub std: [f32; 3],
 }
 
 impl BatchOptions {
     /// The most bytes in one batch.
-    pub const MAX_BYTES: u64 = 4 << 30;
+    pub const MAX_BYTES: u64 = 4 * GIB;
 
     /// Letterboxed, antialiased 32-bit NCHW, with RGB from 0 to 1.
     pub fn new(size: Size) -> Self {
-        let (fit, data_type, order, channels, resize) = Default::default();
         Self {
             size,
-            fit,
-            data_type,
-            order,
-            channels,
-            resize,
-            mean: [0.0; 3],
-            std: [1.0; 3],
+            fit: Fit::default(),
+            data_type: DataType::default(),
+            order: Order::default(),
+            channels: Channels::default(),
+            resize: Resize::default(),
+            mean: NEUTRAL_MEAN,
+            std: NEUTRAL_STD,
         }
     }
 
     /// The shape of a batch of this many cameras.
     pub fn shape(&self, cameras: usize) -> [usize; 4] {
-        let (width, height) = (self.size.width as usize, self.size.height as usize);
-        if self.order == Order::Nchw {
-            [cameras, 3, height, width]
-        } else {
-            [cameras, height, width, 3]
+        let width = self.size.width as usize;
+        let height = self.size.height as usize;
+        match self.order {
+            Order::Nchw => [cameras, CHANNEL_COUNT, height, width],
+            Order::Nhwc => [cameras, height, width, CHANNEL_COUNT],
         }
     }
 
     /// The bytes of such a batch. Fails if that is past the limit, or the options make no sense.
     pub fn bytes(&self, cameras: usize) -> Result<u64> {
-        let bytes = (self.size.checked()?.area() * 3 * self.data_type.bytes() as u64)
-            .saturating_mul(cameras as u64);
+        let pixel_bytes = CHANNEL_COUNT * self.data_type.bytes();
+        let camera_bytes = self.size.checked()?.area() * pixel_bytes as u64;
+        let bytes = camera_bytes.saturating_mul(cameras as u64);
         if bytes > Self::MAX_BYTES {
-            let (shape, gib) = (self.shape(cameras), bytes as f64 / f64::from(1 << 30));
             return Err(Error::usage(format!(
-                "a batch of {shape:?} takes {gib:.1} GiB, past the limit of 4; choose a smaller size"
+                "a batch of {:?} takes {:.1} GiB, past the limit of {}; choose a smaller size",
+                self.shape(cameras),
+                bytes as f64 / GIB as f64,
+                Self::MAX_BYTES / GIB
             )));
         }
-        if !self.mean.iter().all(|mean| mean.is_finite())
-            || !self.std.iter().all(|std| std.is_normal())
-        {
+
+        self.check_normalising()?;
+        Ok(bytes)
+    }
+
+    fn check_normalising(&self) -> Result<()> {
+        let mean_is_valid = self.mean.iter().all(|mean| mean.is_finite());
+        let std_is_valid = self.std.iter().all(|std| std.is_normal());
+        if !mean_is_valid || !std_is_valid {
             return Err(Error::usage(
                 "the mean and the standard deviation must be numbers, and the latter not 0",
             ));
         }
-        if self.data_type == DataType::U8 && (self.mean, self.std) != ([0.0; 3], [1.0; 3]) {
+
+        let normalises = self.mean != NEUTRAL_MEAN || self.std != NEUTRAL_STD;
+        if normalises && self.data_type == DataType::U8 {
             return Err(Error::usage(
-                "bytes cannot be normalised; leave out the mean and deviation, or choose a float type",
+                "bytes cannot be normalised; leave out the mean and deviation, or choose a float \
+                 type",
             ));
         }
-        Ok(bytes)
+        Ok(())
     }
 
-    /// Fails unless a batch that was made with `made_with` for `made_for` cameras suits these options and cameras.
+    /// Fails unless an existing batch was made with these options, for this many cameras.
     pub(crate) fn check_batch(
         &self,
         cameras: usize,
-        made_with: &Self,
-        made_for: usize,
+        batch_options: &Self,
+        batch_cameras: usize,
     ) -> Result<()> {
-        match (self, cameras) == (made_with, made_for) {
-            true => Ok(()),
-            false => Err(Error::usage(format!(
+        if self != batch_options || cameras != batch_cameras {
+            return Err(Error::usage(format!(
                 "this batch was not made for {cameras} cameras with these options"
-            ))),
+            )));
         }
+        Ok(())
     }
 
     pub(crate) fn filter(&self) -> Filter {
-        if self.resize == Resize::Bilinear {
-            Filter::Bilinear
-        } else {
-            Filter::Smooth
+        match self.resize {
+            Resize::Antialias => Filter::Smooth,
+            Resize::Bilinear => Filter::Bilinear,
         }
     }
 
-    /// The gain and the offset that take red, green or blue from 0..1 to the batch's numbers.
+    /// The gain and the offset that take a colour from 0..1 to the batch's numbers. `colour` is 0
+    /// for red, 1 for green and 2 for blue.
     pub(crate) fn normalising(&self, colour: usize) -> (f32, f32) {
-        let range = if self.data_type == DataType::U8 {
-            255.0
-        } else {
-            1.0
+        let full_scale = match self.data_type {
+            DataType::U8 => f32::from(u8::MAX),
+            DataType::F32 | DataType::F16 => 1.0,
         };
-        (
-            range / self.std[colour],
-            -self.mean[colour] / self.std[colour],
-        )
+        let gain = full_scale / self.std[colour];
+        let offset = -self.mean[colour] / self.std[colour];
+        (gain, offset)
     }
 
+    /// Where a frame's picture goes in the batch.
     pub(crate) fn mapping(&self, frame: &VideoFrame) -> Mapping {
         let format = frame.format();
         Mapping {
@@ -225,36 +244,31 @@ impl BatchOptions {
 
     /// Where the whole of a picture with this display size goes.
     fn place(&self, picture: Size) -> Rect {
-        let ratios = [
-            (self.size.width, picture.width),
-            (self.size.height, picture.height),
-        ]
-        .map(|(to, from)| f64::from(to) / f64::from(from));
+        let scale_across = f64::from(self.size.width) / f64::from(picture.width);
+        let scale_down = f64::from(self.size.height) / f64::from(picture.height);
         let scale = match self.fit {
             Fit::Stretch => return self.size.into(),
-            Fit::Letterbox => ratios[0].min(ratios[1]),
-            Fit::Crop => ratios[0].max(ratios[1]),
+            Fit::Letterbox => scale_across.min(scale_down),
+            Fit::Crop => scale_across.max(scale_down),
         };
-        let [width, height] = [picture.width, picture.height]
-            .map(|side| ((f64::from(side) * scale).round() as u32).max(1));
-        let centred = |room: u32, side: u32| ((i64::from(room) - i64::from(side)) / 2) as i32;
-        Rect::new(
-            centred(self.size.width, width),
-            centred(self.size.height, height),
-            width,
-            height,
-        )
+
+        let scaled = |side: u32| ((f64::from(side) * scale).round() as u32).max(1);
+        let width = scaled(picture.width);
+        let height = scaled(picture.height);
+
+        // The margin is negative where the picture is cropped.
+        let margin = |room: u32, side: u32| ((i64::from(room) - i64::from(side)) / 2) as i32;
+        let x = margin(self.size.width, width);
+        let y = margin(self.size.height, height);
+        Rect::new(x, y, width, height)
     }
 }
 
 /// Reads a mean or a standard deviation: `0.485,0.456,0.406`, or one number for all three.
 pub fn parse_rgb(text: &str) -> Result<[f32; 3]> {
-    match text
-        .split(',')
-        .map(|part| part.trim().parse().ok())
-        .collect::<Option<Vec<_>>>()
-        .as_deref()
-    {
+    let parse = |part: &str| part.trim().parse().ok();
+    let numbers: Option<Vec<f32>> = text.split(',').map(parse).collect();
+    match numbers.as_deref() {
         Some(&[all]) => Ok([all; 3]),
         Some(&[red, green, blue]) => Ok([red, green, blue]),
         _ => Err(Error::usage(format!(

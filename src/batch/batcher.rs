@@ -1,0 +1,136 @@
+//! Filling batches on the CPU, and touching only what has changed.
+
+use std::fmt;
+
+use super::options::NEUTRAL_MEAN;
+use super::rows::{RowStart, RowWriter};
+use super::{Batch, BatchOptions, BatchedPicture};
+use crate::frame::VideoFrame;
+use crate::render::RgbReader;
+use crate::{Rect, Result};
+
+/// Turns frames into batches.
+pub struct Batcher {
+    options: BatchOptions,
+    reader: RgbReader,
+    writer: RowWriter,
+}
+
+impl Batcher {
+    /// Fails if the options make no sense.
+    pub fn new(options: BatchOptions) -> Result<Self> {
+        // Working out a batch's size checks the options.
+        options.bytes(1)?;
+        Ok(Self {
+            options,
+            reader: RgbReader::default(),
+            writer: RowWriter::default(),
+        })
+    }
+
+    /// A batch in which every camera is missing. Fails if it would be past
+    /// [`BatchOptions::MAX_BYTES`].
+    pub fn batch(&mut self, cameras: usize) -> Result<Batch> {
+        let byte_count = self.options.bytes(cameras)? as usize;
+        log::debug!(
+            "a batch of {:?} {} takes {byte_count} bytes of host memory",
+            self.options.shape(cameras),
+            self.options.data_type
+        );
+        let mut batch = Batch {
+            options: self.options,
+            memory: vec![0.0; byte_count.div_ceil(size_of::<f32>())],
+            cameras: vec![None; cameras],
+            padding_is_dirty: false,
+        };
+
+        // Zeros are black already, unless a mean is subtracted.
+        if self.options.mean != NEUTRAL_MEAN {
+            self.pad_all(&mut batch);
+        }
+        Ok(batch)
+    }
+
+    /// Puts a frame, or none, in each camera's place of a batch that was made with the same
+    /// options. Alpha is ignored.
+    pub fn fill<'a>(
+        &mut self,
+        batch: &mut Batch,
+        frames: impl IntoIterator<Item = Option<&'a VideoFrame>>,
+    ) -> Result<()> {
+        let frames: Vec<_> = frames.into_iter().collect();
+        self.options
+            .check_batch(frames.len(), &batch.options, batch.cameras.len())?;
+
+        if batch.padding_is_dirty {
+            self.pad_all(batch);
+            batch.padding_is_dirty = false;
+        }
+        for (camera, frame) in frames.into_iter().enumerate() {
+            self.fill_camera(batch, camera, frame);
+        }
+        Ok(())
+    }
+
+    fn fill_camera(&mut self, batch: &mut Batch, camera: usize, frame: Option<&VideoFrame>) {
+        let picture = frame.map(|frame| BatchedPicture {
+            frame_id: Some(frame.id()),
+            mapping: self.options.mapping(frame),
+        });
+        let previous = std::mem::replace(&mut batch.cameras[camera], picture);
+        if previous == picture {
+            return;
+        }
+
+        // The padding is still in place, except where the previous picture was.
+        let area = self.visible_area(picture);
+        for part in self.visible_area(previous).uncovered([area]) {
+            self.pad(batch, camera, part);
+        }
+
+        if let Some(frame) = frame
+            && let Some(picture) = picture
+        {
+            let x = area.x as usize;
+            let filter = self.options.filter();
+            let write_row = |y, rgb: [&[f32]; 3]| {
+                self.writer.write(batch, RowStart { camera, x, y }, rgb);
+            };
+            self.reader
+                .read(frame, picture.mapping.rect, area, filter, write_row);
+        }
+    }
+
+    /// The part of a picture that is inside the batch, which is empty if there is no picture.
+    fn visible_area(&self, picture: Option<BatchedPicture>) -> Rect {
+        match picture {
+            Some(picture) => picture.mapping.rect.intersect(self.options.size.into()),
+            None => Rect::default(),
+        }
+    }
+
+    fn pad_all(&mut self, batch: &mut Batch) {
+        for camera in 0..batch.cameras.len() {
+            self.pad(batch, camera, self.options.size.into());
+        }
+    }
+
+    /// Makes an area black.
+    fn pad(&mut self, batch: &mut Batch, camera: usize, area: Rect) {
+        let black = vec![0.0; area.width as usize];
+        for y in area.y..area.bottom() {
+            let start = RowStart {
+                camera,
+                x: area.x as usize,
+                y: y as usize,
+            };
+            self.writer.write(batch, start, [&black; 3]);
+        }
+    }
+}
+
+impl fmt::Debug for Batcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Batcher").field(&self.options).finish()
+    }
+}

@@ -1,7 +1,7 @@
 //! A classifier's best classes.
 
-use super::prediction::{Number, Subject};
-use super::{Output, Prediction, unfit};
+use super::prediction::RowSubject;
+use super::{Number, Output, Prediction, model_error};
 use crate::Result;
 use crate::choice::named_choices;
 
@@ -23,10 +23,11 @@ pub struct Class {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Scores {
-    /// Logits, unless all of a row are from 0 to 1. That can misjudge a model with one or two classes.
+    /// Logits, unless all of a row are from 0 to 1. That can misjudge a model with one or two
+    /// classes.
     #[default]
     Auto,
-    /// They go through a softmax, or a lone one through a sigmoid.
+    /// Logits, which a softmax turns into probabilities. A lone one goes through a sigmoid.
     Logits,
     /// They are given as they are.
     AsIs,
@@ -57,64 +58,95 @@ impl Default for ClassOptions {
     }
 }
 
-pub(super) fn softmax(scores: &mut [f32]) {
-    let highest = scores.iter().copied().fold(f32::MIN, f32::max);
-    scores
-        .iter_mut()
-        .for_each(|score| *score = (*score - highest).exp());
-    let sum: f32 = scores.iter().sum();
-    scores.iter_mut().for_each(|score| *score /= sum);
-}
-
-pub(super) fn sigmoid(logit: f32) -> f32 {
-    1.0 / (1.0 + (-logit).exp())
-}
-
 impl Prediction {
-    /// The likeliest classes of each camera that is not missing, best first, from the first output that is a row of
-    /// floats for each.
+    /// The likeliest classes of each camera that is not missing, best first.
+    ///
+    /// They are read from the first output that has one row of floats for each camera.
     pub fn classes(&self, options: &ClassOptions) -> Result<Vec<Class>> {
-        let is_scores = |output: &&Output| {
-            matches!(output.number, Number::F16 | Number::F32 | Number::F64)
-                && output.shape[1..].iter().filter(|&&side| side != 1).count() <= 1
+        let Some(output) = self.batched_outputs().find(|output| holds_scores(output)) else {
+            return Err(model_error(format!(
+                "classes need an output of [{}, classes], but the model gives {}",
+                self.subjects.len(),
+                self.describe_outputs()
+            )));
         };
-        let output = self.batched().find(is_scores).ok_or_else(|| {
-            let (rows, found) = (self.subjects.len(), self.shapes());
-            unfit(format!(
-                "classes need an output of [{rows}, classes], but the model gives {found}"
-            ))
-        })?;
+
         let mut classes = Vec::new();
         for (row, subject) in self.subjects.iter().enumerate() {
             let input = match *subject {
-                Subject::Camera(_, None) => continue,
-                Subject::Camera(input, _) => Some(input),
-                Subject::Set => None,
+                RowSubject::Camera { input, .. } => Some(input),
+                RowSubject::MissingCamera => continue,
+                RowSubject::WholeSet => None,
             };
-            let mut scores = output.row(row);
-            if scores.iter().any(|score| score.is_nan()) {
-                return Err(unfit(format!(
-                    "the model's output {} has values that are not numbers",
-                    output.name
-                )));
+
+            let scores = self.class_scores(output, row, options.scores)?;
+            let mut ranked: Vec<(usize, f32)> = scores.into_iter().enumerate().collect();
+            ranked.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+            for (class, score) in ranked.into_iter().take(options.top) {
+                classes.push(Class {
+                    input,
+                    class,
+                    label: self.label(class),
+                    score,
+                });
             }
-            match (options.scores, scores.as_mut_slice()) {
-                (Scores::AsIs, _) => {}
-                (Scores::Auto, scores)
-                    if scores.iter().all(|score| (0.0..=1.0).contains(score)) => {}
-                (_, [lone]) => *lone = sigmoid(*lone),
-                (_, logits) => softmax(logits),
-            }
-            let mut ranked: Vec<_> = scores.into_iter().enumerate().collect();
-            ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-            let described = |(class, score)| Class {
-                input,
-                class,
-                label: self.label(class),
-                score,
-            };
-            classes.extend(ranked.into_iter().take(options.top).map(described));
         }
         Ok(classes)
     }
+
+    /// One row of an output, with logits turned into probabilities.
+    fn class_scores(&self, output: &Output, row: usize, kind: Scores) -> Result<Vec<f32>> {
+        let mut scores = output.row(row);
+        if scores.iter().any(|score| score.is_nan()) {
+            return Err(model_error(format!(
+                "the model's output {} has values that are not numbers",
+                output.name
+            )));
+        }
+
+        let are_logits = match kind {
+            Scores::Auto => !scores.iter().all(|score| (0.0..=1.0).contains(score)),
+            Scores::Logits => true,
+            Scores::AsIs => false,
+        };
+        log::log!(
+            self.log_level,
+            "classes: reading row {row} of {:?} as {} (asked for {kind})",
+            output.name,
+            if are_logits { "logits" } else { "final scores" }
+        );
+        if are_logits {
+            match scores.as_mut_slice() {
+                [lone] => *lone = sigmoid(*lone),
+                several => softmax(several),
+            }
+        }
+        Ok(scores)
+    }
+}
+
+/// Whether each row of an output is a list of floats. Further axes of length 1 do no harm.
+fn holds_scores(output: &Output) -> bool {
+    let is_float = matches!(output.number, Number::F16 | Number::F32 | Number::F64);
+    let long_axes = output.shape[1..].iter().filter(|&&length| length != 1);
+    is_float && long_axes.count() <= 1
+}
+
+/// Turns the logits of classes that exclude each other into probabilities that add up to 1.
+pub(super) fn softmax(scores: &mut [f32]) {
+    // Subtracting the highest changes nothing in the result, and keeps `exp` from overflowing.
+    let highest = scores.iter().copied().fold(f32::MIN, f32::max);
+    for score in scores.iter_mut() {
+        *score = (*score - highest).exp();
+    }
+
+    let sum: f32 = scores.iter().sum();
+    for score in scores {
+        *score /= sum;
+    }
+}
+
+/// Turns the logit of a class that is judged on its own into a probability.
+pub(super) fn sigmoid(logit: f32) -> f32 {
+    1.0 / (1.0 + (-logit).exp())
 }

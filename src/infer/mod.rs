@@ -1,7 +1,8 @@
 //! Running an ONNX model on every set.
 //!
-//! [ONNX Runtime](https://onnxruntime.ai) is loaded when the first [`Model`] is opened. With its CUDA provider, the model
-//! reads each batch where the kernel wrote it, on the same stream. Otherwise it runs on the CPU.
+//! [ONNX Runtime](https://onnxruntime.ai) is loaded when the first [`Model`] is opened. With its
+//! CUDA provider, the model reads each batch where the kernel wrote it, on the same stream.
+//! Otherwise it runs on the CPU.
 //!
 //! ```no_run
 //! # #[cfg(feature = "ffmpeg")] {
@@ -18,34 +19,54 @@
 //! # Ok::<(), syncview::Error>(())
 //! ```
 //!
-//! Microsoft's builds report usage to Microsoft. This library turns off what can be turned off once they are loaded. To
-//! stop all of it, set `ORT_DISABLE_TELEMETRY=1` in the environment, as the `syncview` program does.
+//! Microsoft's builds report usage to Microsoft. This library turns off what can be turned off once
+//! they are loaded. To stop all of it, set `ORT_DISABLE_TELEMETRY=1` in the environment, as the
+//! `syncview` program does.
 
+// Opening a model loads the runtime (`runtime`, `locate`) and the file (`runner`), and then decides
+// what feeds each of its inputs (`assignment`, `plan`). For each set, `prepare` makes those inputs,
+// `runner` runs the model, and `gather` joins the outputs into a `Prediction`, which `classes` and
+// `detect` interpret. `pipeline` does those steps on threads of their own.
+
+mod assignment;
 mod classes;
 mod detect;
+mod gather;
+mod heads;
 mod locate;
 mod model;
 mod names;
+mod number;
 mod options;
+mod ort_errors;
 #[cfg(feature = "ffmpeg")]
 mod pipeline;
 mod plan;
+mod port;
 mod prediction;
 mod prepare;
 mod runner;
 mod runtime;
 
 pub use classes::{Class, ClassOptions, Scores};
-pub use detect::{DetectOptions, Detection, Head};
+pub use detect::{DetectOptions, Detection};
+pub use heads::Head;
 pub use model::Model;
+pub use number::Number;
 pub use options::{Feed, ModelOptions, Value};
 #[cfg(feature = "ffmpeg")]
 pub use pipeline::Inference;
-pub use prediction::{Number, Output, Prediction};
+pub use prediction::{Output, Prediction};
 pub use runtime::{Runtime, runtime};
 
 use crate::{Error, ErrorKind};
 
-fn unfit(message: impl Into<String>) -> Error {
+fn model_error(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Model, message)
+}
+
+/// Some items for a message, with commas between them.
+fn comma_separated<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    let texts: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    texts.join(", ")
 }

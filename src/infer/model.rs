@@ -1,176 +1,189 @@
 //! A model, opened for certain inputs.
 
-use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use ort::session::builder::SessionBuilder;
 
-use super::plan::{Plan, Supply};
-use super::prepare::{Prepared, Preparer};
-use super::runner::{self, Runner};
-use super::{Feed, ModelOptions, Prediction, Value, runtime, unfit};
+use super::plan::FeedingPlan;
+use super::prepare::{InputPreparer, PreparedInputs};
+use super::runner::{self, ModelRunner};
+use super::{Feed, ModelOptions, Prediction, Value, model_error, runtime};
 use crate::batch::BatchOptions;
 use crate::cuda::{Backend, Device};
 use crate::{Error, ErrorKind, Result};
 
+const NO_CUDA_PROVIDER: &str = "this ONNX Runtime has no CUDA provider; for one, \
+                                `pip install 'onnxruntime-gpu[cuda,cudnn]'`";
+
 /// An ONNX model with everything that it takes to run it on sets. It can be moved to any thread.
 ///
-/// Cameras are its batch, or the view axis of an input with five axes, or one to each input if several take pictures.
-/// A model with a fixed batch is run as often as that takes, with black pictures filling it up. A tensor stream feeds
-/// the input that has its name, or the only one left.
+/// Cameras are its batch, or the view axis of an input with five axes, or one to each input if
+/// several take pictures. A model with a fixed batch is run as often as that takes, with black
+/// pictures filling it up. A tensor stream feeds the input that has its name, or the only one left.
 pub struct Model {
-    pub(super) plan: Arc<Plan>,
-    pub(super) runner: Runner,
-    pub(super) preparer: Preparer,
-    pub(super) prepared: Prepared,
-    batches_on: Option<Device>,
+    pub(super) plan: Arc<FeedingPlan>,
+    pub(super) runner: ModelRunner,
+    pub(super) preparer: InputPreparer,
+    pub(super) inputs: PreparedInputs,
+    batch_device: Option<Device>,
 }
 
-/// The device that makes the batches, and the builder for a model on it if there can be one.
-fn choose(options: &ModelOptions) -> Result<(Option<Device>, Option<SessionBuilder>)> {
-    let runtime = runtime()?;
-    let lacking = "this ONNX Runtime has no CUDA provider; for one, `pip install 'onnxruntime-gpu[cuda,cudnn]'`";
-    if options.backend == Backend::Auto && !runtime.has_cuda {
-        log::info!("using the CPU: {lacking}");
-        return Ok((None, None));
-    }
-    let Some(device) = options.backend.open(options.device)? else {
-        return Ok((None, None));
+/// What makes a model's batches, and what runs it.
+struct Processors {
+    /// What loads the model onto `batch_device`. Without it, the model runs on the CPU.
+    cuda_builder: Option<SessionBuilder>,
+    /// Without it, the CPU makes the batches.
+    batch_device: Option<Device>,
+}
+
+impl Processors {
+    const CPU: Self = Self {
+        cuda_builder: None,
+        batch_device: None,
     };
-    if !runtime.has_cuda {
-        log::warn!("batches are made by CUDA, but the model runs on the CPU: {lacking}");
-        return Ok((Some(device), None));
-    }
-    match runner::cuda_builder(runtime, &device) {
-        Err(error) if options.backend == Backend::Auto => {
-            log::warn!("using the CPU: {error}");
-            Ok((None, None))
+
+    fn choose(options: &ModelOptions) -> Result<Self> {
+        let runtime = runtime()?;
+        let is_automatic = options.backend == Backend::Auto;
+
+        // Making batches on a GPU only to read them back is no gain, so it has to be asked for.
+        if is_automatic && !runtime.has_cuda {
+            log::info!("using the CPU: {NO_CUDA_PROVIDER}");
+            return Ok(Self::CPU);
         }
-        builder => Ok((Some(device), Some(builder?))),
+        let Some(device) = options.backend.open(options.device)? else {
+            return Ok(Self::CPU);
+        };
+        if !runtime.has_cuda {
+            log::warn!(
+                "batches are made by CUDA, but the model runs on the CPU: {NO_CUDA_PROVIDER}"
+            );
+            return Ok(Self {
+                cuda_builder: None,
+                batch_device: Some(device),
+            });
+        }
+
+        match runner::cuda_builder(runtime, &device) {
+            Ok(builder) => Ok(Self {
+                cuda_builder: Some(builder),
+                batch_device: Some(device),
+            }),
+            Err(error) if is_automatic => {
+                log::warn!("using the CPU: {error}");
+                Ok(Self::CPU)
+            }
+            Err(error) => Err(error),
+        }
     }
 }
 
 impl Model {
-    /// Opens a model for streams that do not come from a session. Fails if they do not fit its inputs.
+    /// Opens a model for streams that do not come from a session. Fails if they do not fit its
+    /// inputs.
     pub fn open_for(options: &ModelOptions, feeds: &[Feed]) -> Result<Self> {
-        let about_the_file = |error: Error| match error.kind() {
-            ErrorKind::DeviceFault => error,
-            kind => Error::new(
-                kind,
-                format!("{}: {error}", crate::error::shown(&options.path)),
-            ),
-        };
-        match std::fs::File::open(&options.path).and_then(|file| file.metadata()) {
-            Ok(metadata) if metadata.is_file() => Ok(()),
-            Ok(_) => Err(unfit("is not a file; name the .onnx file")),
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                Err(unfit("no such file; check the path"))
-            }
-            Err(error) => Err(unfit(format!("cannot be opened: {error}"))),
-        }
-        .map_err(about_the_file)?;
-        let open = |batches_on: Option<Device>,
-                    on_device: Option<SessionBuilder>|
-         -> Result<Self> {
-            let device = batches_on.clone().filter(|_| on_device.is_some());
-            let builder = on_device.map_or_else(|| runner::builder(runtime()?), Ok)?;
-            let runner = Runner::load(builder, &options.path, device).map_err(about_the_file)?;
-            let plan = Arc::new(Plan::new(options, feeds, &runner.inputs).map_err(about_the_file)?);
-            let mut preparer =
-                Preparer::new(plan.clone(), batches_on.as_ref(), runner.device.is_some())?;
-            Ok(Self {
-                prepared: preparer.allocate()?,
-                plan,
-                runner,
-                preparer,
-                batches_on,
-            })
-        };
-        let (batches_on, on_device) = choose(options)?;
-        let may_fall_back = options.backend == Backend::Auto && batches_on.is_some();
-        match open(batches_on, on_device) {
-            // If the CPU cannot take the model either, its error is the one to give.
-            Err(error) if may_fall_back => {
-                open(None, None).inspect(|_| log::warn!("using the CPU: {error}"))
+        check_readable(&options.path).map_err(|error| error.with_path(&options.path))?;
+
+        let processors = Processors::choose(options)?;
+        let may_fall_back = options.backend == Backend::Auto && processors.batch_device.is_some();
+        match Self::open_on(processors, options, feeds) {
+            Err(cuda_error) if may_fall_back => {
+                // If the CPU cannot take the model either, its error is the one to give.
+                let model = Self::open_on(Processors::CPU, options, feeds)?;
+                log::warn!("using the CPU: {cuda_error}");
+                Ok(model)
             }
             opened => opened,
         }
     }
 
-    /// Runs it on a value for each of the feeds that it was opened for. After an error it can be run again, unless that
-    /// was a [`DeviceFault`](ErrorKind::DeviceFault).
-    pub fn predict_from(&mut self, values: &[Value<'_>]) -> Result<Prediction> {
-        self.preparer.fill(&mut self.prepared, values)?;
-        self.runner.run(&self.plan, &self.prepared)
+    fn open_on(processors: Processors, options: &ModelOptions, feeds: &[Feed]) -> Result<Self> {
+        // A device's fault is not the file's.
+        let name_the_file = |error: Error| match error.kind() {
+            ErrorKind::DeviceFault => error,
+            _ => error.with_path(&options.path),
+        };
+
+        let batch_device = processors.batch_device;
+        let runner = match processors.cuda_builder {
+            Some(builder) => ModelRunner::load(builder, &options.path, batch_device.clone()),
+            None => ModelRunner::load(runner::cpu_builder(runtime()?)?, &options.path, None),
+        };
+        let runner = runner.map_err(name_the_file)?;
+        let plan = FeedingPlan::new(options, feeds, &runner.input_ports).map_err(name_the_file)?;
+        let plan = Arc::new(plan);
+
+        let mut preparer =
+            InputPreparer::new(plan.clone(), batch_device.as_ref(), runner.device.as_ref())?;
+        let model = Self {
+            inputs: preparer.allocate()?,
+            plan,
+            runner,
+            preparer,
+            batch_device,
+        };
+        log::debug!(
+            "the model runs on {}, with batches made by {} (asked for {})",
+            model.provider(),
+            model
+                .device()
+                .map_or("the CPU".to_owned(), Device::to_string),
+            options.backend
+        );
+        Ok(model)
     }
 
-    /// Names the classes in the order of their numbers, in place of any names that the model carries.
+    /// Runs it on a value for each of the feeds that it was opened for. After an error it can be
+    /// run again, unless that was a [`DeviceFault`](ErrorKind::DeviceFault).
+    pub fn predict_from(&mut self, values: &[Value<'_>]) -> Result<Prediction> {
+        self.preparer.fill(&mut self.inputs, values)?;
+        self.runner.run(&self.plan, &self.inputs)
+    }
+
+    /// Names the classes in the order of their numbers, in place of any names that the model
+    /// carries.
     pub fn name_classes(&mut self, names: Vec<String>) {
-        self.runner.names = names.into();
+        self.runner.class_names = names.into();
     }
 
     /// The options of its batches, with what was read from the model.
     pub fn batch_options(&self) -> &BatchOptions {
-        &self.plan.options
+        &self.plan.batch_options
     }
 
     /// ONNX Runtime's name for the provider that runs it.
     pub fn provider(&self) -> &'static str {
-        if self.runner.device.is_some() {
-            "CUDAExecutionProvider"
-        } else {
-            "CPUExecutionProvider"
+        match self.runner.device {
+            Some(_) => "CUDAExecutionProvider",
+            None => "CPUExecutionProvider",
         }
     }
 
     /// The device that makes its batches, unless the CPU does.
     pub fn device(&self) -> Option<&Device> {
-        self.batches_on.as_ref()
+        self.batch_device.as_ref()
+    }
+}
+
+/// Catches the plain faults of a path before ONNX Runtime is loaded, which words them poorly.
+fn check_readable(path: &Path) -> Result<()> {
+    let metadata = std::fs::File::open(path).and_then(|file| file.metadata());
+    match metadata {
+        Ok(metadata) if metadata.is_file() => Ok(()),
+        Ok(_) => Err(model_error("is not a file; name the .onnx file")),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(model_error("no such file; check the path").with_source(error))
+        }
+        Err(error) => Err(model_error(format!("cannot be opened: {error}")).with_source(error)),
     }
 }
 
 /// What feeds each of its inputs, for people.
 impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Plan {
-            bindings,
-            cameras,
-            runs,
-            ..
-        } = &*self.plan;
-        let each = cameras.len()
-            / bindings
-                .iter()
-                .filter(|it| matches!(it.supply, Supply::Cameras(_)))
-                .count()
-                .max(1);
-        for (index, binding) in bindings.iter().enumerate() {
-            let feeds: Vec<_> = match binding.supply {
-                Supply::Cameras(first) => cameras[first..][..each]
-                    .iter()
-                    .flatten()
-                    .map(usize::to_string)
-                    .collect(),
-                Supply::Tensor(feed) => vec![feed.to_string()],
-                Supply::Ones => Vec::new(),
-            };
-            let (port, separator) = (&binding.port, if index > 0 { "; " } else { "" });
-            write!(
-                f,
-                "{separator}{:?} {} {:?} ",
-                port.name, port.number, binding.shape
-            )?;
-            match feeds.as_slice() {
-                [] => write!(f, "is all ones"),
-                [one] => write!(f, "from input {one}"),
-                several => write!(f, "from inputs {}", several.join(", ")),
-            }?;
-        }
-        if *runs > 1 {
-            write!(f, ", in {runs} runs a set")
-        } else {
-            Ok(())
-        }
+        fmt::Display::fmt(&self.plan, f)
     }
 }
 

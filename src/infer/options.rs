@@ -18,7 +18,8 @@ pub struct ModelOptions {
     pub backend: Backend,
     /// The number of the CUDA device.
     pub device: usize,
-    /// Each camera's width and height. Where the model takes any, the default is the first camera's own.
+    /// Each camera's width and height. Where the model takes any, the default is the first camera's
+    /// own.
     pub size: Option<Size>,
     /// The type of the numbers.
     pub data_type: Option<DataType>,
@@ -30,33 +31,31 @@ pub struct ModelOptions {
     pub channels: Channels,
     /// How pictures are resized.
     pub resize: Resize,
-    /// Taken from red, green and blue, which run from 0 to 1.
+    /// Subtracted from red, green and blue, which run from 0 to 1.
     pub mean: [f32; 3],
-    /// What they are then divided by.
+    /// The standard deviation, by which they are then divided.
     pub std: [f32; 3],
-    /// Inputs by number, each with the name of the model's input that it feeds, where their own names do not tell.
+    /// Inputs by number, each with the name of the model's input that it feeds. Only those are
+    /// needed whose own names do not tell.
     pub bindings: Vec<(usize, String)>,
 }
 
 impl ModelOptions {
     /// Letterboxed RGB from 0 to 1, on CUDA device 0 if there is one.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        let (backend, device, size, data_type, order, fit, channels, resize, mean, bindings) =
-            Default::default();
-        let (path, std) = (path.into(), [1.0; 3]);
         Self {
-            path,
-            backend,
-            device,
-            size,
-            data_type,
-            order,
-            fit,
-            channels,
-            resize,
-            mean,
-            std,
-            bindings,
+            path: path.into(),
+            backend: Backend::default(),
+            device: 0,
+            size: None,
+            data_type: None,
+            order: None,
+            fit: Fit::default(),
+            channels: Channels::default(),
+            resize: Resize::default(),
+            mean: [0.0; 3],
+            std: [1.0; 3],
+            bindings: Vec::new(),
         }
     }
 }
@@ -65,21 +64,24 @@ impl ModelOptions {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Feed {
     pub(super) name: String,
-    pub(super) content: Content,
+    pub(super) content: FeedContent,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Content {
+pub(super) enum FeedContent {
+    /// Pictures of this display size.
     Video(Size),
+    /// Numbers in this shape.
     Tensor(Vec<usize>),
 }
 
 impl Feed {
-    /// A camera with this display size. If the model has several inputs for pictures, it feeds the one of this name.
+    /// A camera with this display size. If the model has several inputs for pictures, it feeds the
+    /// one of this name.
     pub fn video(name: impl Into<String>, size: Size) -> Self {
         Self {
             name: name.into(),
-            content: Content::Video(size),
+            content: FeedContent::Video(size),
         }
     }
 
@@ -87,7 +89,29 @@ impl Feed {
     pub fn tensor(name: impl Into<String>, shape: &[usize]) -> Self {
         Self {
             name: name.into(),
-            content: Content::Tensor(shape.to_vec()),
+            content: FeedContent::Tensor(shape.to_vec()),
+        }
+    }
+
+    pub(super) fn is_video(&self) -> bool {
+        self.video_size().is_some()
+    }
+
+    pub(super) fn video_size(&self) -> Option<Size> {
+        match self.content {
+            FeedContent::Video(size) => Some(size),
+            FeedContent::Tensor(_) => None,
+        }
+    }
+
+    /// Whether a value is of the kind and the length that this feed was said to give.
+    pub(super) fn can_give(&self, value: &Value<'_>) -> bool {
+        match (value, &self.content) {
+            (Value::Missing, _) | (Value::Video(_), FeedContent::Video(_)) => true,
+            (Value::Tensor(numbers), FeedContent::Tensor(shape)) => {
+                numbers.len() == shape.iter().product::<usize>()
+            }
+            _ => false,
         }
     }
 }

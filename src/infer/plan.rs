@@ -1,413 +1,372 @@
-//! Which stream feeds which of a model's inputs, in what shape, and in how many runs.
+//! The shape in which each of a model's inputs is fed, and in how many runs a set.
 
 use std::fmt;
+use std::ops::Range;
 
-use super::options::Content;
-use super::{Feed, ModelOptions, Number, unfit};
+use super::assignment::PortAssignment;
+use super::options::FeedContent;
+use super::port::Port;
+use super::{Feed, ModelOptions, Number, comma_separated, model_error};
 use crate::batch::{BatchOptions, DataType, Order};
-use crate::{Error, Result, Size};
+use crate::{Choice, Result, Setting, Size};
 
-/// The input through which Hugging Face's DETR exports are told which pixels count.
-const MASK: &str = "pixel_mask";
-
-/// An input or output as the model declares it.
+/// What one of a model's inputs is filled with.
 #[derive(Debug, Clone)]
-pub(super) struct Port {
-    pub name: String,
-    pub number: Number,
-    /// `None` for an axis of any length.
-    pub shape: Vec<Option<usize>>,
-}
-
-impl fmt::Display for Port {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sides: Vec<_> = self
-            .shape
-            .iter()
-            .map(|side| side.map_or("?".into(), |side| side.to_string()))
-            .collect();
-        write!(f, "{:?} {} [{}]", self.name, self.number, sides.join(", "))
-    }
-}
-
-impl Port {
-    /// The order of the last three axes, if they can be those of a colour picture.
-    fn order(&self, preferred: Order) -> Option<Order> {
-        let &[first, _, last] = self.shape.last_chunk().filter(|_| self.shape.len() <= 5)?;
-        match (first, last) {
-            (Some(3), Some(3)) | (None, None) => Some(preferred),
-            (Some(3), _) => Some(Order::Nchw),
-            (_, Some(3)) | (Some(5..), None) => Some(Order::Nhwc),
-            (None, Some(5..)) => Some(Order::Nchw),
-            _ => None,
-        }
-    }
-
-    /// Fails unless it takes this type and shape.
-    fn check(&self, number: Number, shape: &[usize], given_by: &str, cure: &str) -> Result<()> {
-        let takes = |(declared, side): (&Option<usize>, &usize)| {
-            declared.is_none_or(|declared| declared == *side)
-        };
-        if number == self.number
-            && shape.len() == self.shape.len()
-            && self.shape.iter().zip(shape).all(takes)
-        {
-            return Ok(());
-        }
-        Err(unfit(format!(
-            "it takes {self}, but {given_by} {number} {shape:?}; {cure}"
-        )))
-    }
-}
-
-/// Where one of a model's inputs comes from.
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Supply {
-    /// The batch, from this camera on in the first run.
-    Cameras(usize),
-    /// A feed's numbers, repeated to fill the shape.
+pub(super) enum PortSupply {
+    /// These pictures of the batch. Each run takes its share of them.
+    Pictures(Range<usize>),
+    /// This feed's numbers, repeated to fill the shape.
     Tensor(usize),
+    /// Ones, which tell a model that every pixel counts.
     Ones,
 }
 
+/// One of a model's inputs, with what it is given in each run.
 #[derive(Debug, Clone)]
-pub(super) struct Binding {
+pub(super) struct PortBinding {
     pub port: Port,
     pub shape: Vec<usize>,
-    pub supply: Supply,
+    pub supply: PortSupply,
 }
 
-#[derive(Debug, Clone)]
-pub(super) struct Plan {
-    pub options: BatchOptions,
-    pub feeds: Vec<Feed>,
-    /// The feed in each of the batch's places; `None` fills up a batch of fixed size.
-    pub cameras: Vec<Option<usize>>,
-    /// In the order of the model's inputs.
-    pub bindings: Vec<Binding>,
-    /// The length of the model's batch axis, and how often it is run for a set.
+/// How the cameras are spread over a model's axes and runs.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct CameraLayout {
+    /// The length of the model's batch axis.
     pub rows: usize,
+    /// The length of its view axis, or 1 if it has none.
+    views: usize,
+    /// How often the model is run for a set.
     pub runs: usize,
     /// Whether pictures go in without a batch axis.
-    pub unbatched: bool,
-    /// Whether each row is one camera, instead of all.
-    pub row_a_camera: bool,
+    pub is_unbatched: bool,
+    /// Whether each row is one camera. Otherwise the first row holds them all.
+    pub has_row_per_camera: bool,
 }
 
-fn list(ports: &[Port]) -> String {
-    ports
-        .iter()
-        .map(Port::to_string)
-        .collect::<Vec<_>>()
-        .join(", ")
-}
+impl CameraLayout {
+    /// For a model that takes no pictures.
+    const NONE: Self = Self {
+        rows: 1,
+        views: 1,
+        runs: 1,
+        is_unbatched: false,
+        has_row_per_camera: false,
+    };
 
-fn is_video(feed: &Feed) -> bool {
-    matches!(feed.content, Content::Video(_))
-}
-
-/// The port that each feed is bound to by the user, or else by its name or as `input<N>`.
-fn bind_by_name(
-    options: &ModelOptions,
-    feeds: &[Feed],
-    ports: &[Port],
-) -> Result<Vec<Option<usize>>> {
-    let mut bound = vec![None; feeds.len()];
-    for (feed, name) in &options.bindings {
-        let absent = || {
-            Error::usage(format!(
-                "it has no input named {name:?}; its inputs are {}",
-                list(ports)
-            ))
-        };
-        let port = ports
-            .iter()
-            .position(|port| port.name == *name)
-            .ok_or_else(absent)?;
-        let twice = bound
-            .iter()
-            .zip(feeds)
-            .any(|(&other, feed)| other == Some(port) && !is_video(feed));
-        match bound.get_mut(*feed) {
-            Some(place @ None) if !twice => *place = Some(port),
-            Some(_) => {
-                return Err(Error::usage(format!(
-                    "input {feed} or {name:?} is bound twice; keep one"
-                )));
-            }
-            None => {
-                return Err(Error::usage(format!(
-                    "there is no input {feed} to bind to {name:?}"
-                )));
-            }
-        }
-    }
-    // A table that happens to have the name of the only input for pictures does not take it.
-    let for_pictures: Vec<_> = (0..ports.len())
-        .filter(|&port| ports[port].order(Order::Nchw).is_some())
-        .collect();
-    let is_reserved = |port: usize| for_pictures == [port] && feeds.iter().any(is_video);
-    for (number, feed) in feeds.iter().enumerate() {
-        let named = |&port: &usize| {
-            let Port { name, shape, .. } = &ports[port];
-            let by_number = *name == format!("input{number}") && !is_video(feed) && shape.len() < 4;
-            (name.eq_ignore_ascii_case(&feed.name) || by_number)
-                && !bound.contains(&Some(port))
-                && (is_video(feed) || !is_reserved(port))
-        };
-        bound[number] = bound[number].or((0..ports.len()).find(named));
-    }
-    Ok(bound)
-}
-
-impl Plan {
-    pub fn new(options: &ModelOptions, feeds: &[Feed], ports: &[Port]) -> Result<Self> {
-        let mut bound = bind_by_name(options, feeds, ports)?;
-        let (videos, tables): (Vec<_>, Vec<_>) =
-            (0..feeds.len()).partition(|&feed| is_video(&feeds[feed]));
-        let table_of = |bound: &[Option<usize>], port| {
-            tables
-                .iter()
-                .copied()
-                .find(|&feed| bound[feed] == Some(port))
+    /// For `port_count` ports like this one.
+    fn new(port: &Port, port_count: usize, camera_count: usize) -> Self {
+        let leading_axes = port.leading_axes();
+        let fixed_rows = match leading_axes.first() {
+            Some(rows) => rows.map(|rows| rows.max(1)),
+            None => Some(1),
         };
 
-        // Pictures go to the inputs of the highest rank that can take them.
-        let open: Vec<_> = (0..ports.len())
-            .filter(|&n| table_of(&bound, n).is_none() && ports[n].name != MASK)
-            .collect();
-        let can_take =
-            |&port: &usize| !videos.is_empty() && ports[port].order(Order::Nchw).is_some();
-        let rank = open
-            .iter()
-            .copied()
-            .filter(can_take)
-            .map(|port| ports[port].shape.len())
-            .max();
-        let (pictures, others): (Vec<_>, Vec<_>) = open
-            .into_iter()
-            .partition(|port| can_take(port) && Some(ports[*port].shape.len()) == rank);
-        let spare: Vec<_> = tables
-            .iter()
-            .copied()
-            .filter(|&feed| bound[feed].is_none())
-            .collect();
-        if let (&[port], &[feed]) = (others.as_slice(), spare.as_slice()) {
-            bound[feed] = Some(port);
-        }
-
-        let mut plan = Self::for_pictures(options, feeds, (&videos, &bound), ports, &pictures)?;
-        let mut bindings = Vec::new();
-        for (number, port) in ports.iter().enumerate() {
-            bindings.push(
-                match (
-                    plan.bindings.iter().find(|it| it.port.name == port.name),
-                    table_of(&bound, number),
-                ) {
-                    (Some(pictures), _) => pictures.clone(),
-                    (None, Some(feed)) => plan.bind_table(port, feed)?,
-                    (None, None) if port.name == MASK && port.shape.len() == 3 => {
-                        let whole = [
-                            plan.rows,
-                            plan.options.size.height as usize,
-                            plan.options.size.width as usize,
-                        ];
-                        let shape = port
-                            .shape
-                            .iter()
-                            .zip(whole)
-                            .map(|(side, whole)| side.unwrap_or(whole))
-                            .collect();
-                        Binding {
-                            port: port.clone(),
-                            shape,
-                            supply: Supply::Ones,
-                        }
-                    }
-                    (None, None) => {
-                        let cure = format!(
-                            "add a table or video of that name, or bind one with --bind N={}",
-                            port.name
-                        );
-                        return Err(unfit(format!("nothing feeds its input {port}; {cure}")));
-                    }
-                },
+        let mut layout = Self {
+            rows: fixed_rows.unwrap_or(1),
+            is_unbatched: leading_axes.is_empty(),
+            ..Self::NONE
+        };
+        if port_count > 1 {
+            log::debug!("the model takes one camera at each of {port_count} inputs");
+        } else if leading_axes.len() == 2 {
+            log::debug!("the model takes the cameras along its view axis");
+            layout.views = camera_count;
+        } else {
+            layout.has_row_per_camera = true;
+            layout.rows = fixed_rows.unwrap_or(camera_count);
+            layout.runs = camera_count.div_ceil(layout.rows);
+            log::debug!(
+                "the model takes the cameras as its batch, {} a run",
+                layout.rows
             );
         }
-        plan.bindings = bindings;
-        Ok(plan)
+        layout
     }
 
-    /// A plan with the bindings of the `pictures` among the ports.
-    fn for_pictures(
-        wanted: &ModelOptions,
-        feeds: &[Feed],
-        (videos, bound): (&[usize], &[Option<usize>]),
-        ports: &[Port],
-        pictures: &[usize],
-    ) -> Result<Self> {
-        let (options, feeds) = (
-            batch_options(wanted, feeds, pictures.first().map(|&n| &ports[n]))?,
-            feeds.to_vec(),
-        );
+    /// The pictures that one port takes for a set, those that fill up its batch included.
+    fn pictures_per_port(&self) -> usize {
+        self.rows.saturating_mul(self.views * self.runs)
+    }
+}
+
+/// All that is decided once about feeding a model.
+#[derive(Debug, Clone)]
+pub(super) struct FeedingPlan {
+    pub batch_options: BatchOptions,
+    pub feeds: Vec<Feed>,
+    pub layout: CameraLayout,
+    /// The feed behind each of the batch's pictures. `None` is a black one that fills up a batch of
+    /// fixed size.
+    pub cameras: Vec<Option<usize>>,
+    /// In the order of the model's inputs.
+    pub bindings: Vec<PortBinding>,
+}
+
+impl FeedingPlan {
+    /// Fails if the feeds do not fit the model's input `ports`.
+    pub fn new(options: &ModelOptions, feeds: &[Feed], ports: &[Port]) -> Result<Self> {
+        let assignment = PortAssignment::new(&options.bindings, feeds, ports)?;
+        let first_picture_port = assignment.picture_ports.first().map(|&port| &ports[port]);
+        let batch_options = batch_options(options, feeds, first_picture_port)?;
+        let layout = camera_layout(options, &assignment, &batch_options)?;
         let mut plan = Self {
-            options,
-            feeds,
-            cameras: vec![],
-            bindings: vec![],
-            rows: 1,
-            runs: 1,
-            unbatched: false,
-            row_a_camera: false,
+            batch_options,
+            feeds: feeds.to_vec(),
+            layout,
+            cameras: cameras(&assignment, layout),
+            bindings: Vec::new(),
         };
-        let (count, inputs) = (videos.len(), list(ports));
-        let Some(first) = pictures.first().map(|&port| &ports[port]) else {
-            let wanted = "[batch, 3, height, width] or [batch, height, width, 3]";
-            let refusal = unfit(format!(
-                "videos need an input of {wanted}, but it takes {inputs}"
-            ));
-            return if count == 0 { Ok(plan) } else { Err(refusal) };
-        };
-        if let Some((feed, name)) = wanted.bindings.iter().find(|(feed, _)| {
-            videos.contains(feed) && bound[*feed].is_some_and(|port| !pictures.contains(&port))
-        }) {
-            return Err(unfit(format!(
-                "input {feed} is a video, but {name:?} does not take pictures: it takes {inputs}"
-            )));
-        }
-        let leading = &first.shape[..first.shape.len() - 3];
-        plan.unbatched = leading.is_empty();
-        plan.row_a_camera = pictures.len() == 1 && leading.len() < 2;
-        plan.rows = leading
-            .first()
-            .map_or(1, |rows| {
-                rows.unwrap_or(if plan.row_a_camera { count } else { 1 })
-            })
-            .max(1);
-        let views = if pictures.len() == 1 && !plan.row_a_camera {
-            count
-        } else {
-            1
-        };
-        plan.runs = if plan.row_a_camera {
-            count.div_ceil(plan.rows)
-        } else {
-            1
-        };
-        let each = plan.rows.saturating_mul(views * plan.runs);
-        options.bytes(each.saturating_mul(pictures.len()))?;
-        if pictures.len() > 1 && pictures.len() != count {
-            let wanted = pictures.len();
-            return Err(unfit(format!(
-                "it takes {wanted} pictures, as {inputs}, but the videos are {count}; name {wanted}"
-            )));
-        }
 
-        let named = |port: usize| {
-            videos
-                .iter()
-                .copied()
-                .find(|&feed| bound[feed] == Some(port))
-        };
-        let mut unnamed = videos
-            .iter()
-            .copied()
-            .filter(|&feed| !pictures.iter().any(|&it| named(it) == Some(feed)));
-        for &port in pictures {
-            let start = plan.cameras.len();
-            match pictures.len() {
-                1 => plan.cameras.extend(videos.iter().copied().map(Some)),
-                _ => plan.cameras.push(named(port).or_else(|| unnamed.next())),
-            }
-            plan.cameras.resize(start + each, None);
-            let shape = [&[plan.rows, views][..leading.len()], &options.shape(0)[1..]].concat();
-            let cure = "leave the size, type and order to the model, and give a multi-view model one video a view";
-            ports[port].check(
-                Number::from(options.data_type),
-                &shape,
-                "the cameras give",
-                cure,
-            )?;
-            plan.bindings.push(Binding {
-                port: ports[port].clone(),
-                shape,
-                supply: Supply::Cameras(start),
-            });
+        // Pictures are bound first, because a fault there is the likelier cause of any other.
+        let mut bindings = vec![None; ports.len()];
+        for (nth, &port) in assignment.picture_ports.iter().enumerate() {
+            bindings[port] = Some(plan.bind_pictures(&ports[port], nth)?);
+        }
+        for (index, (port, pictures)) in ports.iter().zip(bindings).enumerate() {
+            let binding = match (pictures, assignment.tensor_for(index)) {
+                (Some(pictures), _) => pictures,
+                (None, Some(feed)) => plan.bind_tensor(port, feed)?,
+                (None, None) => plan.bind_mask(port)?,
+            };
+            plan.bindings.push(binding);
         }
         Ok(plan)
     }
 
-    /// A port may have more axes than the feed. The first of those is the batch's, and the others have length 1.
-    fn bind_table(&self, port: &Port, feed: usize) -> Result<Binding> {
-        let mut own = if let Content::Tensor(shape) = &self.feeds[feed].content {
-            shape.as_slice()
-        } else {
-            &[]
-        };
-        while own.len() >= port.shape.len() && own.first() == Some(&1) {
-            own = &own[1..];
+    /// Binds the `nth` of the ports that take pictures.
+    fn bind_pictures(&self, port: &Port, nth: usize) -> Result<PortBinding> {
+        let leading_lengths = [self.layout.rows, self.layout.views];
+        let [_, picture_shape @ ..] = self.batch_options.shape(1);
+        let mut shape = leading_lengths[..port.leading_axes().len()].to_vec();
+        shape.extend(picture_shape);
+
+        let number = Number::from(self.batch_options.data_type);
+        if number != port.number || !port.takes_shape(&shape) {
+            return Err(model_error(format!(
+                "it takes {port}, but the cameras give {number} {shape:?}; leave the size, type \
+                 and order to the model, and give a multi-view model one video a view"
+            )));
         }
-        let extra = port.shape.len().saturating_sub(own.len());
-        // A length other than the batch's is more likely a window that the user has yet to ask for.
-        let rows = port
-            .shape
-            .first()
-            .filter(|_| extra > 0)
-            .map(|&rows| if rows == Some(1) { 1 } else { self.rows });
-        let shape = [rows.as_slice(), &vec![1; extra.saturating_sub(1)], own].concat();
-        let given_by = format!("input {feed} ({}) gives", self.feeds[feed].name);
-        let cure = format!(
-            "check its numeric columns, or take several rows with --sample {feed}=window:K"
-        );
-        port.check(port.number, &shape, &given_by, &cure)?;
-        Ok(Binding {
+
+        let count = self.layout.pictures_per_port();
+        Ok(PortBinding {
             port: port.clone(),
             shape,
-            supply: Supply::Tensor(feed),
+            supply: PortSupply::Pictures(nth * count..(nth + 1) * count),
+        })
+    }
+
+    fn bind_tensor(&self, port: &Port, feed: usize) -> Result<PortBinding> {
+        let Feed { name, content } = &self.feeds[feed];
+        let mut feed_shape: &[usize] = match content {
+            FeedContent::Tensor(shape) => shape,
+            FeedContent::Video(_) => &[],
+        };
+
+        // Leading axes of length 1 are dropped, as far as it takes to make room for the batch's.
+        while feed_shape.len() >= port.rank() && feed_shape.first() == Some(&1) {
+            feed_shape = &feed_shape[1..];
+        }
+
+        // A port may have more axes than the feed. The first of those is the batch's, and the
+        // others have length 1. The feed is not repeated along the first to any other length than
+        // the batch's, since that is more likely a window that the user has yet to ask for.
+        let mut shape = vec![1; port.rank().saturating_sub(feed_shape.len())];
+        if !shape.is_empty() && port.shape[0] != Some(1) {
+            shape[0] = self.layout.rows;
+        }
+        shape.extend(feed_shape);
+
+        if !port.takes_shape(&shape) {
+            let error = model_error(format!(
+                "it takes {port}, but input {feed} ({name}) gives {} {shape:?}",
+                port.number
+            ));
+            let cure = "check its numeric columns, or take several rows with {}";
+            return Err(error.with_input(feed).with_cure(cure, &[Setting::Sampling]));
+        }
+        Ok(PortBinding {
+            port: port.clone(),
+            shape,
+            supply: PortSupply::Tensor(feed),
+        })
+    }
+
+    /// Binds a port that has no feed, which only a mask of pixels can do without.
+    fn bind_mask(&self, port: &Port) -> Result<PortBinding> {
+        let Size { width, height } = self.batch_options.size;
+        let whole_batch = [self.layout.rows, height as usize, width as usize];
+        if !port.is_pixel_mask() || port.rank() != whole_batch.len() {
+            let error = model_error(format!("nothing feeds its input {port}"));
+            let cure = "add a table or video of that name, or bind one with {}";
+            return Err(error.with_cure(cure, &[Setting::Bindings]));
+        }
+
+        let axes = port.shape.iter().zip(whole_batch);
+        let shape = axes.map(|(declared, length)| declared.unwrap_or(length));
+        Ok(PortBinding {
+            port: port.clone(),
+            shape: shape.collect(),
+            supply: PortSupply::Ones,
         })
     }
 }
 
-/// What the user asks for, with the rest read from the port that takes pictures.
+/// What feeds each of the model's inputs, for people.
+impl fmt::Display for FeedingPlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, binding) in self.bindings.iter().enumerate() {
+            if index > 0 {
+                f.write_str("; ")?;
+            }
+            let port = &binding.port;
+            write!(f, "{:?} {} {:?} ", port.name, port.number, binding.shape)?;
+
+            let feeds: Vec<usize> = match &binding.supply {
+                PortSupply::Pictures(pictures) => {
+                    let cameras = &self.cameras[pictures.clone()];
+                    cameras.iter().flatten().copied().collect()
+                }
+                PortSupply::Tensor(feed) => vec![*feed],
+                PortSupply::Ones => Vec::new(),
+            };
+            match feeds.as_slice() {
+                [] => f.write_str("is all ones")?,
+                [feed] => write!(f, "from input {feed}")?,
+                several => write!(f, "from inputs {}", comma_separated(several))?,
+            }
+        }
+
+        if self.layout.runs > 1 {
+            write!(f, ", in {} runs a set", self.layout.runs)?;
+        }
+        Ok(())
+    }
+}
+
+/// Fails if the model cannot take the videos that there are.
+fn camera_layout(
+    options: &ModelOptions,
+    assignment: &PortAssignment<'_>,
+    batch_options: &BatchOptions,
+) -> Result<CameraLayout> {
+    let video_count = assignment.videos().count();
+    if video_count == 0 {
+        return Ok(CameraLayout::NONE);
+    }
+
+    let all_ports = comma_separated(assignment.ports);
+    let picture_ports = &assignment.picture_ports;
+    let Some(&first_port) = picture_ports.first() else {
+        return Err(model_error(format!(
+            "videos need an input of [batch, 3, height, width] or [batch, height, width, 3], but \
+             it takes {all_ports}"
+        )));
+    };
+    for &(feed, ref name) in &options.bindings {
+        let port = assignment.port_of(feed);
+        let gets_no_pictures = port.is_some_and(|port| !picture_ports.contains(&port));
+        if assignment.feeds[feed].is_video() && gets_no_pictures {
+            return Err(model_error(format!(
+                "input {feed} is a video, but {name:?} does not take pictures: it takes {all_ports}"
+            )));
+        }
+    }
+
+    let port_count = picture_ports.len();
+    let layout = CameraLayout::new(&assignment.ports[first_port], port_count, video_count);
+    // A model can declare a batch of any size, which must be refused before it is allocated.
+    batch_options.bytes(layout.pictures_per_port().saturating_mul(port_count))?;
+    if port_count > 1 && port_count != video_count {
+        return Err(model_error(format!(
+            "it takes {port_count} pictures, as {all_ports}, but the videos are {video_count}; \
+             name {port_count}"
+        )));
+    }
+    Ok(layout)
+}
+
+/// The feed behind each of the batch's pictures, port after port.
+fn cameras(assignment: &PortAssignment<'_>, layout: CameraLayout) -> Vec<Option<usize>> {
+    let ports = &assignment.picture_ports;
+    let has_a_port = |feed| {
+        ports
+            .iter()
+            .any(|&port| assignment.video_for(port) == Some(feed))
+    };
+    let mut unbound_videos = assignment.videos().filter(|&feed| !has_a_port(feed));
+
+    let mut cameras = Vec::new();
+    for &port in ports {
+        let end = cameras.len() + layout.pictures_per_port();
+        if ports.len() == 1 {
+            cameras.extend(assignment.videos().map(Some));
+        } else {
+            cameras.push(assignment.video_for(port).or_else(|| unbound_videos.next()));
+        }
+        cameras.resize(end, None);
+    }
+    cameras
+}
+
+/// The options that the caller gave, with the rest read from the port that takes pictures.
 fn batch_options(
-    wanted: &ModelOptions,
+    asked: &ModelOptions,
     feeds: &[Feed],
     port: Option<&Port>,
 ) -> Result<BatchOptions> {
-    let own = feeds.iter().find_map(|feed| {
-        if let Content::Video(size) = feed.content {
-            Some(size)
-        } else {
-            None
-        }
-    });
-    let mut options = BatchOptions::new(wanted.size.or(own).unwrap_or(Size::new(1, 1)));
-    (options.fit, options.channels, options.resize) = (wanted.fit, wanted.channels, wanted.resize);
-    (options.mean, options.std) = (wanted.mean, wanted.std);
-    let Some(port) = port else { return Ok(options) };
-    let types = [DataType::F32, DataType::F16, DataType::U8];
-    let taken = types
-        .into_iter()
-        .find(|&data_type| Number::from(data_type) == port.number);
-    let refusal = || {
-        unfit(format!(
+    // Without a video the batch is empty, and any size will do.
+    let first_video_size = feeds.iter().find_map(Feed::video_size);
+    let size = asked.size.or(first_video_size).unwrap_or(Size::new(1, 1));
+    let mut options = BatchOptions {
+        fit: asked.fit,
+        channels: asked.channels,
+        resize: asked.resize,
+        mean: asked.mean,
+        std: asked.std,
+        ..BatchOptions::new(size)
+    };
+    let Some(port) = port else {
+        return Ok(options);
+    };
+
+    options.data_type = match asked.data_type {
+        Some(data_type) => data_type,
+        None => declared_data_type(port)?,
+    };
+    let declared_order = port.picture_order(Order::default());
+    options.order = asked.order.or(declared_order).unwrap_or_default();
+    if asked.size.is_none() {
+        options.size = declared_size(port, options.order, size);
+    }
+    log::debug!("batches for {port} have {options:?}");
+    Ok(options)
+}
+
+fn declared_data_type(port: &Port) -> Result<DataType> {
+    let mut all = DataType::NAMES.iter().map(|(_, data_type)| *data_type);
+    let declared = all.find(|&data_type| Number::from(data_type) == port.number);
+    declared.ok_or_else(|| {
+        model_error(format!(
             "it takes {port}, but pictures can only be float32, float16 or uint8"
         ))
+    })
+}
+
+/// The size of the pictures that a port takes. A side that it leaves open is that of `fallback`.
+fn declared_size(port: &Port, preferred_order: Order, fallback: Size) -> Size {
+    let height_axis = match port.picture_order(preferred_order) {
+        Some(Order::Nchw) => port.rank() - 2,
+        _ => port.rank() - 3,
     };
-    options.data_type = wanted.data_type.or(taken).ok_or_else(refusal)?;
-    options.order = wanted.order.or(port.order(Order::Nchw)).unwrap_or_default();
-    let at = port.shape.len()
-        - if port.order(options.order) == Some(Order::Nchw) {
-            2
-        } else {
-            3
-        };
-    let side = |axis: usize, own: u32| {
-        port.shape[at + axis].map_or(own, |side| side.try_into().unwrap_or(u32::MAX))
+    let side = |axis: usize, fallback: u32| match port.shape[axis] {
+        // A side that is too long stays too long, and is refused with the batch's size.
+        Some(length) => length.try_into().unwrap_or(u32::MAX),
+        None => fallback,
     };
-    options.size = wanted.size.unwrap_or(Size::new(
-        side(1, options.size.width),
-        side(0, options.size.height),
-    ));
-    Ok(options)
+    Size::new(
+        side(height_axis + 1, fallback.width),
+        side(height_axis, fallback.height),
+    )
 }

@@ -8,318 +8,274 @@ use ort::session::builder::SessionBuilder;
 use ort::session::{Session, SessionInputValue};
 use ort::value::{DynValue, Outlet, Shape, TensorRefMut};
 
-use super::plan::{Binding, Plan, Port, Supply};
-use super::prediction::{Subject, with_type};
-use super::prepare::{Pictures, Prepared};
-use super::{Number, Output, Prediction, Runtime, names, unfit};
+use super::gather::{GatheredOutputs, row_subjects};
+use super::number::with_type;
+use super::plan::{FeedingPlan, PortBinding, PortSupply};
+use super::port::Port;
+use super::prepare::{ModelBatch, PreparedInputs};
+use super::{Number, Output, Prediction, Runtime, comma_separated, model_error, names, ort_errors};
 use crate::cuda::Device;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
-/// ONNX Runtime's message on one line, without the places in its source that it names.
-fn in_words<R>(error: &ort::Error<R>) -> String {
-    let text = error
-        .message()
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ");
-    let is_place = |word: &&str| word.contains(".cc:") || word.contains(".h:");
-    let Some(place) = text
-        .split(' ')
-        .rfind(is_place)
-        .and_then(|place| text.rfind(place))
-    else {
-        return text;
-    };
-    // A function's signature follows each place, and the message follows that.
-    let mut depth = 0;
-    let end = text[place..].find(|character| {
-        depth += i32::from(character == '(') - i32::from(character == ')');
-        character == ')' && depth == 0
-    });
-    let first = text
-        .split(' ')
-        .find(is_place)
-        .and_then(|place| text.find(place))
-        .unwrap_or(0);
-    end.map_or(text.clone(), |end| {
-        format!("{}{}", &text[..first], text[place + end + 1..].trim_start())
-    })
-}
+/// The key under which Ultralytics' exports carry the names of their classes.
+const CLASS_NAMES_KEY: &str = "names";
 
-pub(super) fn builder(runtime: &Runtime) -> Result<SessionBuilder> {
-    let failed = |error: String| unfit(format!("ONNX Runtime cannot start: {error}"));
-    let builder =
-        Session::builder(&runtime.environment).map_err(|error| failed(in_words(&error)))?;
-    // Left alone, it takes a thread for each of the machine's cores, whatever this process was given, and its idle
-    // threads spin on the cores that the decoders need.
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let builder = builder
-        .with_intra_threads(threads)
-        .map_err(|error| failed(in_words(&error)))?;
-    builder
+/// A builder whose model runs on the CPU.
+pub(super) fn cpu_builder(runtime: &Runtime) -> Result<SessionBuilder> {
+    // Left alone, ONNX Runtime takes a thread for each of the machine's cores, however few this
+    // process was given. Its idle threads would also spin on the cores that the decoders need.
+    let thread_count = std::thread::available_parallelism().map_or(1, usize::from);
+    log::debug!("ONNX Runtime gets {thread_count} threads");
+    Session::builder(&runtime.environment)
+        .map_err(ort_errors::cannot_start)?
+        .with_intra_threads(thread_count)
+        .map_err(ort_errors::cannot_start)?
         .with_intra_op_spinning(false)
-        .map_err(|error| failed(in_words(&error)))
+        .map_err(ort_errors::cannot_start)
 }
 
-/// A builder whose model runs on a device's own stream.
+/// A builder whose model runs on a device's own stream, and so after each batch is made.
 pub(super) fn cuda_builder(runtime: &Runtime, device: &Device) -> Result<SessionBuilder> {
     runtime.load_cuda_wheels();
     let provider = ort::ep::CUDA::default().with_device_id(device.number() as i32);
     // SAFETY: the runner keeps the device, and so its stream, for longer than the session.
     let provider = unsafe { provider.with_compute_stream(device.raw_stream().cast()) };
-    builder(runtime)?.with_execution_providers([provider.build().error_on_failure()]).map_err(|error| {
-        let cure = "install the CUDA and cuDNN that it needs, as with `pip install 'onnxruntime-gpu[cuda,cudnn]'`";
-        Error::new(ErrorKind::Gpu, format!("ONNX Runtime's CUDA provider cannot start: {}; {cure}", in_words(&error)))
-    })
+
+    // Unless it is told to fail, a provider that cannot start leaves the model on the CPU.
+    let provider = provider.build().error_on_failure();
+    cpu_builder(runtime)?
+        .with_execution_providers([provider])
+        .map_err(ort_errors::cuda_cannot_start)
 }
 
-/// The error for what a model did, unless its device has been lost over it.
-fn failure(doing: &str, error: &ort::Error, device: Option<&Device>) -> Error {
-    if let Some(Err(fault)) = device.map(Device::synchronize) {
-        return fault;
-    }
-    let cause = format!("{doing}: {}", in_words(error));
-    match ["Failed to allocate memory", "out of memory", "bad_alloc"]
-        .iter()
-        .any(|sign| cause.contains(sign))
-    {
-        true => {
-            let room = device.map_or(String::new(), |device| {
-                format!("; {device} has {}", device.room())
-            });
-            Error::new(
-                ErrorKind::OutOfMemory,
-                format!("{cause}{room}; choose a smaller size, or fewer cameras"),
-            )
-        }
-        false => unfit(cause),
-    }
-}
-
-fn port(outlet: &Outlet) -> Option<Port> {
-    let shape = outlet
-        .dtype()
-        .tensor_shape()?
-        .iter()
-        .map(|&side| side.try_into().ok())
-        .collect();
-    Some(Port {
-        name: outlet.name().to_owned(),
-        number: Number::of(outlet.dtype().tensor_type()?)?,
-        shape,
-    })
-}
-
-pub(super) struct Runner {
+/// A model that ONNX Runtime has loaded.
+pub(super) struct ModelRunner {
     /// Declared before the device, so that it is dropped before the stream that it runs on.
     session: Session,
     /// Where it runs, unless that is the CPU.
     pub device: Option<Device>,
-    pub inputs: Vec<Port>,
-    outputs: Vec<Port>,
-    pub names: Arc<[String]>,
+    pub input_ports: Vec<Port>,
+    output_ports: Vec<Port>,
+    pub class_names: Arc<[String]>,
+    has_predicted: bool,
 }
 
-impl Runner {
+/// Where the numbers for one of a model's inputs are.
+struct TensorMemory {
+    address: *const u8,
+    /// The number of the CUDA device that holds them, unless the host does.
+    device: Option<usize>,
+}
+
+impl ModelRunner {
+    /// `device` is the one that the builder was made for.
     pub fn load(mut builder: SessionBuilder, path: &Path, device: Option<Device>) -> Result<Self> {
         let session = builder
             .commit_from_file(path)
-            .map_err(|error| match error.code() {
-                ort::ErrorCode::InvalidProtobuf => {
-                    unfit("not an ONNX model, or one that is cut short; export it as .onnx")
-                }
-                _ => failure("cannot be loaded", &error, device.as_ref()),
-            })?;
-        let input = |outlet: &Outlet| {
-            let (name, kind) = (outlet.name(), outlet.dtype());
-            port(outlet).ok_or_else(|| {
-                unfit(format!(
-                    "its input {name:?} is {kind}, but only numbers can be fed"
-                ))
-            })
-        };
-        let inputs = session.inputs().iter().map(input).collect::<Result<_>>()?;
-        let outputs: Vec<_> = session.outputs().iter().filter_map(port).collect();
-        if outputs.is_empty() {
-            return Err(unfit(
-                "none of its outputs is a tensor of numbers; export it with one that is",
-            ));
+            .map_err(|error| ort_errors::load_failure(error, device.as_ref()))?;
+
+        let input_ports = input_ports(&session)?;
+        let output_ports = output_ports(&session)?;
+        let class_names = class_names(&session);
+        log::debug!(
+            "the model takes {}, gives {}, and names {} classes",
+            comma_separated(&input_ports),
+            comma_separated(&output_ports),
+            class_names.len()
+        );
+        Ok(Self {
+            session,
+            device,
+            input_ports,
+            output_ports,
+            class_names: class_names.into(),
+            has_predicted: false,
+        })
+    }
+
+    /// Runs the model as often as one set takes.
+    pub fn run(&mut self, plan: &FeedingPlan, inputs: &PreparedInputs) -> Result<Prediction> {
+        let mut runs_of_each_port = vec![Vec::new(); self.output_ports.len()];
+        for run in 0..plan.layout.runs {
+            let outputs = self.run_once(plan, inputs, run);
+            let outputs = outputs.map_err(|error| self.run_failure(plan, error))?;
+            for (runs, output) in runs_of_each_port.iter_mut().zip(outputs) {
+                runs.push(output);
+            }
         }
-        for outlet in session
-            .outputs()
-            .iter()
-            .filter(|outlet| port(outlet).is_none())
-        {
+
+        let subjects = row_subjects(plan, inputs);
+        let mut gathered = GatheredOutputs::default();
+        for (port, runs) in self.output_ports.iter().zip(runs_of_each_port) {
+            gathered.add(plan, port, runs, subjects.len());
+        }
+
+        let log_level = if self.has_predicted {
+            log::Level::Trace
+        } else {
+            log::Level::Debug
+        };
+        self.has_predicted = true;
+        Ok(Prediction {
+            outputs: gathered.outputs,
+            batched: gathered.batched,
+            subjects,
+            picture_size: plan.batch_options.size,
+            class_names: self.class_names.clone(),
+            log_level,
+        })
+    }
+
+    /// Gives an output for each output port.
+    fn run_once(
+        &mut self,
+        plan: &FeedingPlan,
+        inputs: &PreparedInputs,
+        run: usize,
+    ) -> ort::Result<Vec<Output>> {
+        let mut views = Vec::with_capacity(plan.bindings.len());
+        for (binding, words) in plan.bindings.iter().zip(&inputs.tensors) {
+            let memory = match &binding.supply {
+                PortSupply::Pictures(pictures) => {
+                    let first_picture = pictures.start + run * plan.layout.rows;
+                    self.picture_memory(plan, &inputs.batch, first_picture)
+                }
+                PortSupply::Tensor(_) | PortSupply::Ones => TensorMemory {
+                    address: words.as_ptr().cast(),
+                    device: None,
+                },
+            };
+            // SAFETY: the inputs were allocated and filled by this plan, so they hold the binding's
+            // shape and type, aligned. They are borrowed until the views are dropped.
+            views.push(unsafe { tensor_view(binding, memory) }?);
+        }
+
+        let values = self.session.run(views.as_slice())?;
+        let copy = |port: &Port| copy_output(port, &values[port.name.as_str()]);
+        self.output_ports.iter().map(copy).collect()
+    }
+
+    /// Where a batch's pictures are, from one of them on.
+    fn picture_memory(&self, plan: &FeedingPlan, batch: &ModelBatch, first: usize) -> TensorMemory {
+        let options = &plan.batch_options;
+        let picture_bytes = options.shape(1).iter().product::<usize>() * options.data_type.bytes();
+        let skipped_bytes = first * picture_bytes;
+
+        match batch {
+            ModelBatch::Host(batch) => TensorMemory {
+                address: batch.bytes()[skipped_bytes..].as_ptr(),
+                device: None,
+            },
+            ModelBatch::Device(batch) => {
+                // A session on the CPU would take the device's address for one of the host's.
+                let own_stream = self.device.as_ref().map(Device::raw_stream);
+                assert_eq!(own_stream, Some(batch.stream()));
+                TensorMemory {
+                    address: (batch.pointer() as usize + skipped_bytes) as *const u8,
+                    device: Some(batch.device().number()),
+                }
+            }
+        }
+    }
+
+    fn run_failure(&self, plan: &FeedingPlan, error: ort::Error) -> Error {
+        let describe =
+            |binding: &PortBinding| format!("{:?} {:?}", binding.port.name, binding.shape);
+        let shapes = comma_separated(plan.bindings.iter().map(describe));
+        let what_failed = format!("the model failed on {shapes}");
+        ort_errors::model_failure(&what_failed, error, self.device.as_ref())
+    }
+}
+
+/// Lends memory to ONNX Runtime as one of a model's inputs.
+///
+/// # Safety
+///
+/// The memory must be aligned, hold the binding's shape and type, and outlive the view.
+unsafe fn tensor_view<'a>(
+    binding: &PortBinding,
+    memory: TensorMemory,
+) -> ort::Result<SessionInputValue<'a>> {
+    let kind = match memory.device {
+        Some(_) => AllocationDevice::CUDA,
+        None => AllocationDevice::CPU,
+    };
+    let device_id = memory.device.unwrap_or(0) as i32;
+    let info = MemoryInfo::new(kind, device_id, AllocatorType::Device, MemoryType::Default)?;
+    let shape = Shape::new(binding.shape.iter().map(|&length| length as i64));
+    let address = memory.address.cast_mut().cast();
+
+    with_type!(binding.port.number, T => {
+        // SAFETY: the caller vouches for the memory, and `info` says where it is. The view is
+        // mutable only in name, since ONNX Runtime does not write to its inputs.
+        let view = unsafe { TensorRefMut::<T>::from_raw(info, address, shape) }?;
+        Ok(view.into())
+    })
+}
+
+fn copy_output(port: &Port, value: &DynValue) -> ort::Result<Output> {
+    with_type!(port.number, T => {
+        let (shape, numbers) = value.try_extract_tensor::<T>()?;
+        Ok(Output {
+            name: port.name.clone(),
+            shape: shape.iter().map(|&length| length as usize).collect(),
+            number: port.number,
+            bytes: bytemuck::cast_slice(numbers).to_vec(),
+        })
+    })
+}
+
+/// An input or output as a port, if it is a tensor of numbers.
+fn as_port(outlet: &Outlet) -> Option<Port> {
+    // An axis of any length is declared as -1.
+    let declared = outlet.dtype().tensor_shape()?;
+    let shape = declared.iter().map(|&length| length.try_into().ok());
+    Some(Port {
+        name: outlet.name().to_owned(),
+        number: Number::from_onnx(outlet.dtype().tensor_type()?)?,
+        shape: shape.collect(),
+    })
+}
+
+fn input_ports(session: &Session) -> Result<Vec<Port>> {
+    let mut ports = Vec::new();
+    for outlet in session.inputs() {
+        let Some(port) = as_port(outlet) else {
+            return Err(model_error(format!(
+                "its input {:?} is {}, but only numbers can be fed",
+                outlet.name(),
+                outlet.dtype()
+            )));
+        };
+        ports.push(port);
+    }
+    Ok(ports)
+}
+
+/// The outputs that are tensors of numbers. Fails if there is none.
+fn output_ports(session: &Session) -> Result<Vec<Port>> {
+    let ports: Vec<Port> = session.outputs().iter().filter_map(as_port).collect();
+    if ports.is_empty() {
+        return Err(model_error(
+            "none of its outputs is a tensor of numbers; export it with one that is",
+        ));
+    }
+
+    for outlet in session.outputs() {
+        if as_port(outlet).is_none() {
             log::warn!(
                 "the model's output {:?} is {}, not numbers, and is left out",
                 outlet.name(),
                 outlet.dtype()
             );
         }
-        let names = session
-            .metadata()
-            .ok()
-            .and_then(|metadata| metadata.custom("names"))
-            .unwrap_or_default();
-        Ok(Self {
-            names: names::from_metadata(&names).into(),
-            session,
-            device,
-            inputs,
-            outputs,
-        })
     }
-
-    /// One of the model's inputs for a run, as a view of `prepared`.
-    fn view<'a>(
-        &self,
-        prepared: &'a Prepared,
-        binding: (usize, &Binding),
-        plan: &Plan,
-        run: usize,
-    ) -> ort::Result<SessionInputValue<'a>> {
-        let (
-            index,
-            Binding {
-                port,
-                shape,
-                supply,
-            },
-        ) = binding;
-        let camera_bytes = plan.options.shape(1).iter().product::<usize>() * port.number.bytes();
-        let skipped = |first: usize| (first + run * plan.rows) * camera_bytes;
-        let (address, device) = match (*supply, &prepared.pictures) {
-            (Supply::Cameras(first), Pictures::Host(batch)) => {
-                (batch.bytes()[skipped(first)..].as_ptr(), None)
-            }
-            (Supply::Cameras(first), Pictures::Device(batch)) => {
-                // A session on the CPU would take the device's address for one of the host's.
-                assert!(
-                    self.device
-                        .as_ref()
-                        .is_some_and(|own| own.raw_stream() == batch.stream())
-                );
-                (
-                    (batch.pointer() as usize + skipped(first)) as *const u8,
-                    Some(batch.device().number() as i32),
-                )
-            }
-            _ => (prepared.tensors[index].as_ptr().cast(), None),
-        };
-        let place = if device.is_some() {
-            AllocationDevice::CUDA
-        } else {
-            AllocationDevice::CPU
-        };
-        let memory = MemoryInfo::new(
-            place,
-            device.unwrap_or(0),
-            AllocatorType::Device,
-            MemoryType::Default,
-        )?;
-        let shape = Shape::new(shape.iter().map(|&side| side as i64));
-        // SAFETY: the memory is where `memory` says, is aligned, holds this shape of this type and outlives the view.
-        // ONNX Runtime does not write to its inputs.
-        with_type!(port.number, T => Ok(unsafe { TensorRefMut::<T>::from_raw(memory, address.cast_mut().cast(), shape) }?.into()))
-    }
-
-    fn run_once(
-        &mut self,
-        plan: &Plan,
-        prepared: &Prepared,
-        run: usize,
-    ) -> ort::Result<Vec<Output>> {
-        let views = plan
-            .bindings
-            .iter()
-            .enumerate()
-            .map(|binding| self.view(prepared, binding, plan, run));
-        let views = views.collect::<ort::Result<Vec<_>>>()?;
-        let given = self.session.run(views.as_slice())?;
-        let copy = |Port { name, number, .. }: &Port, value: &DynValue| {
-            with_type!(number, T => value.try_extract_tensor::<T>().map(|(shape, numbers)| {
-                let (shape, bytes) = (shape.iter().map(|&side| side as usize).collect(), bytemuck::cast_slice(numbers).to_vec());
-                Output { name: name.clone(), shape, number: *number, bytes }
-            }))
-        };
-        self.outputs
-            .iter()
-            .map(|port| copy(port, &given[port.name.as_str()]))
-            .collect()
-    }
-
-    pub fn run(&mut self, plan: &Plan, prepared: &Prepared) -> Result<Prediction> {
-        let runs = (0..plan.runs)
-            .map(|run| self.run_once(plan, prepared, run))
-            .collect::<ort::Result<Vec<_>>>();
-        let mut runs: Vec<_> = (runs.map_err(|error| {
-            let shapes: Vec<_> = plan
-                .bindings
-                .iter()
-                .map(|it| format!("{:?} {:?}", it.port.name, it.shape))
-                .collect();
-            failure(
-                &format!("the model failed on {}", shapes.join(", ")),
-                &error,
-                self.device.as_ref(),
-            )
-        })?)
-        .into_iter()
-        .map(Vec::into_iter)
-        .collect();
-        let subjects: Vec<_> = match plan.row_a_camera {
-            true => plan
-                .cameras
-                .iter()
-                .flatten()
-                .zip(0..)
-                .map(|(&feed, n)| Subject::Camera(feed, prepared.mapping(n)))
-                .collect(),
-            false => vec![Subject::Set],
-        };
-        let (mut outputs, mut batched) = (Vec::new(), Vec::new());
-        for port in &self.outputs {
-            let mut parts: Vec<_> = runs.iter_mut().filter_map(Iterator::next).collect();
-            if plan.unbatched && port.shape.iter().all(Option::is_some) {
-                parts.iter_mut().for_each(|part| part.shape.insert(0, 1));
-            }
-            if parts
-                .iter()
-                .all(|part| part.shape == parts[0].shape && part.shape.first() == Some(&plan.rows))
-            {
-                batched.push(outputs.len());
-                outputs.push(join(parts, subjects.len()));
-                continue;
-            }
-            for (run, part) in parts.into_iter().enumerate() {
-                outputs.push(if plan.runs > 1 {
-                    Output {
-                        name: format!("{}.{run}", part.name),
-                        ..part
-                    }
-                } else {
-                    part
-                });
-            }
-        }
-        Ok(Prediction {
-            outputs,
-            batched,
-            subjects,
-            size: plan.options.size,
-            names: self.names.clone(),
-        })
-    }
+    Ok(ports)
 }
 
-/// One output of every run, joined along the batch's axis and cut to the rows that were `used`.
-fn join(mut parts: Vec<Output>, used: usize) -> Output {
-    let mut whole = parts.remove(0);
-    let length = whole.bytes.len() / whole.shape[0] * used;
-    parts
-        .iter()
-        .for_each(|part| whole.bytes.extend_from_slice(&part.bytes));
-    whole.bytes.truncate(length);
-    whole.shape[0] = used;
-    whole
+/// The names of the classes, if the model carries any.
+fn class_names(session: &Session) -> Vec<String> {
+    let metadata = session.metadata().ok();
+    let text = metadata.and_then(|metadata| metadata.custom(CLASS_NAMES_KEY));
+    names::from_metadata(&text.unwrap_or_default())
 }

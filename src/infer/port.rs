@@ -1,0 +1,85 @@
+//! A model's inputs and outputs, as it declares them.
+//!
+//! They are called *ports* here, to keep them apart from the session's inputs, which are *feeds*.
+
+use std::fmt;
+
+use super::{Number, comma_separated};
+use crate::batch::Order;
+
+/// The axes of one picture: channels, rows and columns, in either order.
+pub(super) const PICTURE_RANK: usize = 3;
+/// Before those, a port for pictures may have an axis for the batch and one for views.
+const MAX_PICTURE_PORT_RANK: usize = PICTURE_RANK + 2;
+
+/// The length of an axis of red, green and blue.
+const RGB: usize = 3;
+/// An axis this long cannot be one of channels, of which even RGBA has only four.
+const MIN_SIDE: usize = 5;
+
+/// The input through which Hugging Face's DETR exports are told which pixels count.
+const PIXEL_MASK: &str = "pixel_mask";
+
+#[derive(Debug, Clone)]
+pub(super) struct Port {
+    pub name: String,
+    pub number: Number,
+    /// `None` for an axis of any length.
+    pub shape: Vec<Option<usize>>,
+}
+
+impl Port {
+    pub fn rank(&self) -> usize {
+        self.shape.len()
+    }
+
+    pub fn is_pixel_mask(&self) -> bool {
+        self.name == PIXEL_MASK
+    }
+
+    pub fn can_take_pictures(&self) -> bool {
+        self.picture_order(Order::default()).is_some()
+    }
+
+    /// The order of the last three axes, if they can be those of a colour picture. It is
+    /// `preferred` where the shape allows both.
+    pub fn picture_order(&self, preferred: Order) -> Option<Order> {
+        if self.rank() > MAX_PICTURE_PORT_RANK {
+            return None;
+        }
+        let &[first, _, last] = self.shape.last_chunk::<PICTURE_RANK>()?;
+        match (first, last) {
+            (Some(RGB), Some(RGB)) | (None, None) => Some(preferred),
+            (Some(RGB), _) => Some(Order::Nchw),
+            (_, Some(RGB)) => Some(Order::Nhwc),
+            // One is too long to be the channels, so the other, which is open, must be them.
+            (Some(MIN_SIDE..), None) => Some(Order::Nhwc),
+            (None, Some(MIN_SIDE..)) => Some(Order::Nchw),
+            _ => None,
+        }
+    }
+
+    /// The axes before a picture's own, in a port that takes pictures.
+    pub fn leading_axes(&self) -> &[Option<usize>] {
+        &self.shape[..self.rank() - PICTURE_RANK]
+    }
+
+    /// Whether its declared shape allows this one.
+    pub fn takes_shape(&self, shape: &[usize]) -> bool {
+        let allows = |(declared, length): (&Option<usize>, &usize)| {
+            declared.is_none_or(|declared| declared == *length)
+        };
+        shape.len() == self.rank() && self.shape.iter().zip(shape).all(allows)
+    }
+}
+
+/// As in `"image" float32 [?, 3, 224, 224]`.
+impl fmt::Display for Port {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lengths = comma_separated(self.shape.iter().map(|length| match length {
+            Some(length) => length.to_string(),
+            None => "?".to_owned(),
+        }));
+        write!(f, "{:?} {} [{lengths}]", self.name, self.number)
+    }
+}

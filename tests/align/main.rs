@@ -8,57 +8,56 @@ mod stamps;
 #[path = "../support/mod.rs"]
 mod support;
 
+use serde_json::Value;
 use support::{Folder, SYNCVIEW};
 
-/// Each input's offset in seconds and its drift, or the reason for a refusal.
-fn offsets(folder: &Folder, words: &str) -> Result<Vec<(f64, f64)>, String> {
-    let output = folder
-        .command(SYNCVIEW, &format!("offsets --json {words}"))
-        .output()
-        .unwrap();
-    let report = String::from_utf8_lossy(&output.stderr).into_owned();
+/// Where `syncview offsets` puts one input.
+#[derive(Debug, Clone, Copy)]
+struct FoundClock {
+    offset_secs: f64,
+    drift_ppm: f64,
+}
+
+/// Runs `syncview offsets`. Gives each input's clock, or the message of a refusal.
+///
+/// Any other failure fails the test.
+fn offsets(folder: &Folder, arguments: &str) -> Result<Vec<FoundClock>, String> {
+    let mut command = folder.command(SYNCVIEW, &format!("offsets --json {arguments}"));
+    let output = command.output().unwrap();
+
     if !output.status.success() {
-        assert!(
-            output.status.code() == Some(1)
-                && output.stdout.is_empty()
-                && report.contains("cannot align"),
-            "{report}"
-        );
-        return Err(report);
+        let message = String::from_utf8_lossy(&output.stderr).into_owned();
+        assert_eq!(output.status.code(), Some(1), "{message}");
+        assert!(output.stdout.is_empty(), "{output:?}");
+        assert!(message.contains("cannot align"), "{message}");
+        return Err(message);
     }
-    let json: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-    let input = |it: &serde_json::Value| {
-        (
-            it["offset_ns"].as_i64().unwrap() as f64 / 1e9,
-            it["drift_ppm"].as_f64().unwrap(),
-        )
+
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let clock = |input: &Value| FoundClock {
+        offset_secs: input["offset_ns"].as_i64().unwrap() as f64 / 1e9,
+        drift_ppm: input["drift_ppm"].as_f64().unwrap(),
     };
-    Ok(json["inputs"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(input)
-        .collect())
+    let inputs = report["inputs"].as_array().unwrap();
+    Ok(inputs.iter().map(clock).collect())
 }
 
-fn assert_offsets(folder: &Folder, words: &str, expected: &[f64], within: f64) {
-    let got = offsets(folder, words).unwrap();
-    let near = got
-        .iter()
-        .zip(expected)
-        .all(|(got, expected)| (got.0 - expected).abs() <= within);
-    assert!(
-        near && got.len() == expected.len(),
-        "{words}: {got:?}, not {expected:?}"
-    );
+#[track_caller]
+fn assert_offsets(folder: &Folder, arguments: &str, expected_secs: &[f64], tolerance_secs: f64) {
+    let clocks = offsets(folder, arguments).unwrap();
+    assert_eq!(clocks.len(), expected_secs.len(), "{arguments}");
+    for (clock, expected) in clocks.iter().zip(expected_secs) {
+        assert!(
+            (clock.offset_secs - expected).abs() <= tolerance_secs,
+            "{arguments}: {clocks:?}, not {expected_secs:?}"
+        );
+    }
 }
 
-fn assert_refused(folder: &Folder, words: &str, reason: &str) {
-    let outcome = offsets(folder, words);
-    assert!(
-        outcome
-            .as_ref()
-            .is_err_and(|report| report.contains(reason)),
-        "{words}: {outcome:?}"
-    );
+#[track_caller]
+fn assert_refused(folder: &Folder, arguments: &str, reason: &str) {
+    match offsets(folder, arguments) {
+        Ok(clocks) => panic!("{arguments} is not refused, but gives {clocks:?}"),
+        Err(message) => assert!(message.contains(reason), "{arguments}: {message}"),
+    }
 }

@@ -1,216 +1,216 @@
 //! Models that do not fit, sets that fail, and a runtime that is not there.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use crate::cameras;
 use crate::support::{Folder, MEANS, SYNCVIEW, tools};
 
-fn outcome(command: &mut Command) -> (i32, String) {
+/// The program's exit statuses.
+const FAILURE: i32 = 1;
+const USAGE: i32 = 2;
+const SOME_SETS_FAILED: i32 = 3;
+
+/// Runs a command that must end with this status, and gives what it printed on stderr.
+#[track_caller]
+fn stderr_with_status(command: &mut Command, status: i32) -> String {
     let output = command.output().unwrap();
-    (
-        output.status.code().unwrap(),
-        String::from_utf8_lossy(&output.stderr).into_owned(),
-    )
+    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert_eq!(output.status.code(), Some(status), "{command:?}: {stderr}");
+    stderr
+}
+
+/// The cameras, a table `imu.csv` of two numbers a row, and `m.onnx` with this graph.
+fn folder_with_graph(graph: &str) -> Folder {
+    let folder = cameras();
+    folder.write("imu.csv", "time_s,x,y\n0,1,2\n0.5,3,4\n");
+    tools::model(&folder.path("m.onnx"), graph);
+    folder
+}
+
+/// The same with a model that takes these inputs, and gives the shape of the one named `x`.
+fn model_taking(inputs: &str) -> Folder {
+    folder_with_graph(&format!("({inputs}) => (int64[r] y) {{ y = Shape(x) }}"))
+}
+
+/// Checks the status and the message of running the model on `a.mkv`, with more arguments.
+#[track_caller]
+fn assert_fails(folder: &Folder, arguments: &str, status: i32, message: &str) {
+    let files_before = folder.names();
+    let arguments = format!("infer a.mkv --model m.onnx -o out.jsonl {arguments}");
+
+    let stderr = stderr_with_status(&mut folder.command(SYNCVIEW, &arguments), status);
+
+    assert!(stderr.lines().last().unwrap().contains(message), "{stderr}");
+    let names_runtimes_source = stderr.contains(".h:") || stderr.contains(".cc:");
+    assert!(!names_runtimes_source, "{stderr}");
+    assert_eq!(folder.names(), files_before, "{arguments} leaves files");
 }
 
 #[test]
-fn what_does_not_fit_says_what_was_asked_for_and_what_was_there() {
-    let folder = cameras();
-    folder.write("imu.csv", "time_s,x,y\n0,1,2\n0.5,3,4\n");
-    let taking = |inputs: &str| format!("({inputs}) => (int64[r] y) {{ y = Shape(x) }}");
-    let picky = "(float[n,3,h,w] x) => (float[1,77] y) { s = Constant<value=int64[2] {1, 77}>() y = Reshape(x, s) }";
-    let usual = taking("float[n,3,8,8] x");
-    for (graph, words, status, expected) in [
-        (
-            usual.clone(),
-            "--size 9x7",
-            1,
-            r#"takes "x" float32 [?, 3, 8, 8], but the cameras give float32 [1, 3, 7, 9]"#,
-        ),
-        (
-            usual.clone(),
-            "--dtype u8",
-            1,
-            "the cameras give uint8 [1, 3, 8, 8]",
-        ),
-        (
-            usual.clone(),
-            "--bind 0=z",
-            2,
-            r#"no input named "z"; its inputs are "x" float32"#,
-        ),
-        (usual.clone(), "--bind 4=x", 2, "no input 4"),
-        (
-            usual.clone(),
-            "--draw out.png",
-            1,
-            "detections need [cameras, 4 + classes, anchors]",
-        ),
-        (
-            usual.clone(),
-            "--top 3",
-            1,
-            "classes need an output of [1, classes], but the model gives y [4]",
-        ),
-        (
-            usual.clone(),
-            "--top 3 --threshold 0.2",
-            2,
-            "one kind of results",
-        ),
-        (
-            usual.clone(),
-            "--class-names none.txt",
-            1,
-            "none.txt: cannot be read",
-        ),
-        (
-            usual.clone(),
-            "--model a.mkv",
-            1,
-            "a.mkv: not an ONNX model",
-        ),
-        (
-            usual.clone(),
-            "--model none.onnx",
-            1,
-            "none.onnx: no such file",
-        ),
-        (usual, "-y -o m.onnx", 1, "is also an input"),
-        (
-            taking("float[1,4,3,8,8] x"),
-            "b.mkv",
-            1,
-            "[1, 4, 3, 8, 8], but the cameras give float32 [1, 2, 3, 8, 8]",
-        ),
-        (
-            taking("float[n,1,28,28] x"),
-            "",
-            1,
-            r#"videos need an input of [batch, 3, height, width] or [batch, height, width, 3], but it takes "x" float32 [?, 1, 28, 28]"#,
-        ),
-        (
-            taking("int64[n,3,8,8] x"),
-            "",
-            1,
-            "pictures can only be float32, float16 or uint8",
-        ),
-        (
-            taking("float[1000000,3,999,999] x"),
-            "",
-            2,
-            "past the limit",
-        ),
-        (
-            taking("float[n,3,8,8] x, float[n,6] gps"),
-            "",
-            1,
-            r#"nothing feeds its input "gps" float32 [?, 6]"#,
-        ),
-        (
-            taking("float[n,3,8,8] x, float[1,8,2] imu"),
-            "imu.csv",
-            1,
-            "[1, 8, 2], but input 1 (imu) gives float32 [1, 1, 2]",
-        ),
-        (
-            picky.to_owned(),
-            "",
-            1,
-            r#"every set fails (3 tried): the model failed on "x" [1, 3, 12, 16]"#,
-        ),
+fn batches_that_do_not_fit_say_what_was_asked_for_and_what_was_there() {
+    let folder = model_taking("float[n,3,8,8] x");
+    let message = "m.onnx: it takes \"x\" float32 [?, 3, 8, 8], but the cameras give float32 \
+                   [1, 3, 7, 9]";
+    assert_fails(&folder, "--size 9x7", FAILURE, message);
+    let message = "the cameras give uint8 [1, 3, 8, 8]";
+    assert_fails(&folder, "--dtype u8", FAILURE, message);
+
+    let four_views = model_taking("float[1,4,3,8,8] x");
+    let message = "[1, 4, 3, 8, 8], but the cameras give float32 [1, 2, 3, 8, 8]";
+    assert_fails(&four_views, "b.mkv", FAILURE, message);
+}
+
+#[test]
+fn a_model_that_cannot_take_pictures_says_why() {
+    let grey = model_taking("float[n,1,28,28] x");
+    let message = "videos need an input of [batch, 3, height, width] or [batch, height, width, 3], \
+                   but it takes \"x\" float32 [?, 1, 28, 28]";
+    assert_fails(&grey, "", FAILURE, message);
+
+    let integers = model_taking("int64[n,3,8,8] x");
+    let message = "pictures can only be float32, float16 or uint8";
+    assert_fails(&integers, "", FAILURE, message);
+
+    let huge = model_taking("float[1000000,3,999,999] x");
+    assert_fails(&huge, "", USAGE, "past the limit");
+}
+
+#[test]
+fn a_binding_must_name_inputs_that_are_there() {
+    let folder = model_taking("float[n,3,8,8] x");
+
+    let message = r#"no input named "z"; its inputs are "x" float32"#;
+    assert_fails(&folder, "--bind 0=z", USAGE, message);
+    assert_fails(&folder, "--bind 4=x", USAGE, "no input 4");
+}
+
+#[test]
+fn a_table_that_is_absent_or_too_short_names_the_flag_that_cures_it() {
+    let needs_gps = model_taking("float[n,3,8,8] x, float[n,6] gps");
+    let message = "nothing feeds its input \"gps\" float32 [?, 6]; add a table or video of that \
+                   name, or bind one with --bind N=NAME";
+    assert_fails(&needs_gps, "", FAILURE, message);
+
+    let needs_eight_rows = model_taking("float[n,3,8,8] x, float[1,8,2] imu");
+    let message = "[1, 8, 2], but input 1 (imu) gives float32 [1, 1, 2]; check its numeric \
+                   columns, or take several rows with --sample 1=window:K";
+    assert_fails(&needs_eight_rows, "imu.csv", FAILURE, message);
+}
+
+#[test]
+fn results_that_the_model_cannot_give_are_refused() {
+    let folder = model_taking("float[n,3,8,8] x");
+
+    let message = "detections need [cameras, 4 + classes, anchors]";
+    assert_fails(&folder, "--draw out.png", FAILURE, message);
+    let message = "classes need an output of [1, classes], but the model gives y [4]";
+    assert_fails(&folder, "--top 3", FAILURE, message);
+    let message = "one kind of results";
+    assert_fails(&folder, "--top 3 --threshold 0.2", USAGE, message);
+}
+
+#[test]
+fn a_file_that_cannot_be_used_is_named() {
+    let folder = model_taking("float[n,3,8,8] x");
+
+    for (arguments, message) in [
+        ("--class-names none.txt", "none.txt: cannot be read"),
+        ("--model a.mkv", "a.mkv: not an ONNX model"),
+        ("--model none.onnx", "none.onnx: no such file"),
+        ("-y -o m.onnx", "is also an input"),
     ] {
-        tools::model(&folder.path("m.onnx"), &graph);
-        let (got, report) = outcome(&mut folder.command(
-            SYNCVIEW,
-            &format!("infer a.mkv --model m.onnx -o out.jsonl {words}"),
-        ));
-        assert!(
-            got == status && report.lines().last().unwrap().contains(expected),
-            "{words}: {got}: {report}"
-        );
-        assert!(
-            !report.contains(".h:") && !report.contains(".cc:"),
-            "{report}"
-        );
-        assert_eq!(
-            folder.names(),
-            ["a.mkv", "b.mkv", "c.mkv", "imu.csv", "m.onnx"]
-        );
+        assert_fails(&folder, arguments, FAILURE, message);
     }
+}
+
+#[test]
+fn a_model_that_fails_on_every_set_is_an_error() {
+    // It claims to take any size, but needs exactly 77 numbers.
+    let folder = folder_with_graph(
+        "(float[n,3,h,w] x) => (float[1,77] y) {
+            shape = Constant<value=int64[2] {1, 77}>()
+            y = Reshape(x, shape)
+        }",
+    );
+
+    let message = r#"every set fails (3 tried): the model failed on "x" [1, 3, 12, 16]"#;
+    assert_fails(&folder, "", FAILURE, message);
 }
 
 #[test]
 fn a_set_that_the_model_fails_on_is_recorded_and_the_run_goes_on() {
     let folder = Folder::new();
     folder.levels(0..12, "a.mkv");
-    // It looks its level up in a table, by way of an index that is out of range for 0, 5 and 6.
+    // It looks its level up in a table twice. For 0, 5 and 6, the first gives an index that is out
+    // of range for the second.
     let graph = "(uint8[n,3,2,2] x) => (int64[n] level) {
-        m = ReduceMax<axes=[1,2,3], keepdims=0>(x) i = Cast<to=7>(m)
-        places = Constant<value=int64[12] {99, 1, 2, 3, 4, 99, 99, 7, 8, 9, 10, 11}>() j = Gather(places, i) level = Gather(places, j) }";
+        highest = ReduceMax<axes=[1,2,3], keepdims=0>(x)
+        first_index = Cast<to=7>(highest)
+        table = Constant<value=int64[12] {99, 1, 2, 3, 4, 99, 99, 7, 8, 9, 10, 11}>()
+        second_index = Gather(table, first_index)
+        level = Gather(table, second_index)
+    }";
     tools::model(&folder.path("m.onnx"), graph);
-    let (status, report) =
-        outcome(&mut folder.command(SYNCVIEW, "infer a.mkv --model m.onnx -o out.jsonl"));
-    assert!(
-        status == 3 && report.ends_with("3 sets failed: 0, 5-6\n"),
-        "{report}"
-    );
-    assert_eq!(
-        folder.means("out.jsonl"),
-        (0..12)
-            .map(|n| (![0, 5, 6].contains(&n)).then_some(n))
-            .collect::<Vec<_>>()
-    );
+
+    let mut infer = folder.command(SYNCVIEW, "infer a.mkv --model m.onnx -o out.jsonl");
+    let stderr = stderr_with_status(&mut infer, SOME_SETS_FAILED);
+
+    assert!(stderr.ends_with("3 sets failed: 0, 5-6\n"), "{stderr}");
+    let unless_failed = |level| (![0, 5, 6].contains(&level)).then_some(level);
+    let expected: Vec<_> = (0..12).map(unless_failed).collect();
+    assert_eq!(folder.means("out.jsonl"), expected);
+
     let line = &folder.lines("out.jsonl")[5];
-    assert!(
-        line["set"] == 5
-            && line["error"]
-                .as_str()
-                .unwrap()
-                .contains("out of data bounds"),
-        "{line}"
-    );
+    assert_eq!(line["set"], 5);
+    let error = line["error"].as_str().unwrap();
+    assert!(error.contains("out of data bounds"), "{line}");
+}
+
+/// The library of ONNX Runtime that the program finds by itself.
+fn usual_runtime(folder: &Folder) -> PathBuf {
+    let report = folder.syncview("doctor");
+    let mut lines = report.lines();
+    let path = lines.find_map(|line| line.strip_prefix("ONNX Runtime"));
+    path.unwrap().trim().into()
 }
 
 #[test]
-fn the_runtime_is_found_among_pythons_packages_and_its_absence_has_a_cure() {
-    let folder = cameras();
-    tools::model(&folder.path("m.onnx"), MEANS);
-    let own = folder
-        .syncview("doctor")
-        .lines()
-        .find_map(|line| Some(line.strip_prefix("ONNX Runtime")?.trim().to_owned()));
-    let own = std::path::PathBuf::from(own.unwrap());
+fn the_runtime_is_found_among_pythons_packages() {
+    let folder = folder_with_graph(MEANS);
 
-    // An environment as `pip install onnxruntime` leaves it, with only a versioned name for the library.
+    // This is an environment as `pip install onnxruntime` leaves it, with only a versioned name for
+    // the library.
     folder.run("/usr/bin/python3", "-m venv --without-pip env");
-    let lib = std::fs::read_dir(folder.path("env/lib"))
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
-        .path();
-    let wheel = lib.join("site-packages/onnxruntime/capi/libonnxruntime.so.1.99.0");
-    std::fs::create_dir_all(wheel.parent().unwrap())
-        .and_then(|()| std::os::unix::fs::symlink(own, &wheel))
-        .unwrap();
-    let doctor = folder
-        .command(SYNCVIEW, "doctor")
-        .env("PATH", folder.path("env/bin"))
-        .output()
-        .unwrap();
-    assert!(
-        String::from_utf8_lossy(&doctor.stdout).contains(wheel.to_str().unwrap()),
-        "{doctor:?}"
-    );
+    let mut python_versions = std::fs::read_dir(folder.path("env/lib")).unwrap();
+    let python_folder = python_versions.next().unwrap().unwrap().path();
+    let package = python_folder.join("site-packages/onnxruntime/capi");
+    let library = package.join("libonnxruntime.so.1.99.0");
+    std::fs::create_dir_all(package).unwrap();
+    std::os::unix::fs::symlink(usual_runtime(&folder), &library).unwrap();
 
-    let infer = || folder.command(SYNCVIEW, "infer a.mkv --model m.onnx --discard");
-    assert_eq!(outcome(infer().env("PATH", folder.path("env/bin"))).0, 0);
-    for wrong in ["none.so", "a.mkv"] {
-        let (status, report) = outcome(infer().env("ORT_DYLIB_PATH", wrong));
-        assert!(
-            status == 1 && report.contains(wrong) && report.contains("pip install onnxruntime"),
-            "{report}"
-        );
+    let in_environment = |arguments: &str| {
+        let mut command = folder.command(SYNCVIEW, arguments);
+        command.env("PATH", folder.path("env/bin"));
+        command
+    };
+    let doctor = in_environment("doctor").output().unwrap();
+    let report = String::from_utf8_lossy(&doctor.stdout);
+    assert!(report.contains(library.to_str().unwrap()), "{doctor:?}");
+    let mut infer = in_environment("infer a.mkv --model m.onnx --discard");
+    stderr_with_status(&mut infer, 0);
+}
+
+#[test]
+fn a_runtime_that_cannot_be_loaded_is_named_with_a_cure() {
+    let folder = folder_with_graph(MEANS);
+
+    for not_a_library in ["none.so", "a.mkv"] {
+        let mut infer = folder.command(SYNCVIEW, "infer a.mkv --model m.onnx --discard");
+        infer.env("ORT_DYLIB_PATH", not_a_library);
+        let stderr = stderr_with_status(&mut infer, FAILURE);
+
+        assert!(stderr.contains(not_a_library), "{stderr}");
+        assert!(stderr.contains("pip install onnxruntime"), "{stderr}");
     }
 }

@@ -1,7 +1,11 @@
-//! `syncview infer` on ONNX Runtime, with small models whose answers are known by construction and a real one.
+//! `syncview infer` on ONNX Runtime, with small models whose answers are known by construction, and
+//! with a real one.
+//!
+//! The small models are written in ONNX's text form: `(inputs) => (outputs) { nodes }`.
 
 #![cfg(all(unix, feature = "cli"))]
 
+mod classes;
 mod detections;
 mod failures;
 mod pretrained;
@@ -12,21 +16,20 @@ mod support;
 use serde_json::Value;
 use support::{Folder, tools};
 
-/// Three videos whose frames' levels count from 10, 50 and 90.
+/// A folder with three videos of three flat grey frames, 16 pixels by 12.
+///
+/// The frames' levels count from 10 in `a.mkv`, from 50 in `b.mkv` and from 90 in `c.mkv`.
 fn cameras() -> Folder {
     let folder = Folder::new();
-    [("a", 10), ("b", 50), ("c", 90)]
-        .iter()
-        .for_each(|(name, from)| folder.levels(*from..from + 3, &format!("{name}.mkv")));
+    folder.levels(10..13, "a.mkv");
+    folder.levels(50..53, "b.mkv");
+    folder.levels(90..93, "c.mkv");
     folder
 }
 
 /// Each set's results from a model with this graph.
-fn results(folder: &Folder, graph: &str, words: &str) -> Vec<Value> {
+fn results(folder: &Folder, graph: &str, arguments: &str) -> Vec<Value> {
     tools::model(&folder.path("m.onnx"), graph);
-    folder
-        .json(&format!("infer --model m.onnx -o - {words}"))
-        .into_iter()
-        .map(|line| line["results"].clone())
-        .collect()
+    let lines = folder.json(&format!("infer --model m.onnx -o - {arguments}"));
+    lines.iter().map(|line| line["results"].clone()).collect()
 }

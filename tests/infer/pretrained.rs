@@ -4,82 +4,119 @@ use serde_json::Value;
 
 use crate::support::{Folder, SYNCVIEW, tools};
 
+/// The frames that [`INFER`] takes: one every two seconds, from frame 10 on.
+const FRAMES: [&str; 5] = ["10", "60", "110", "160", "210"];
+
+/// Runs the model on pictures that are prepared as `resnet.py` does it.
+const INFER: &str = "infer a.mp4 --offset 0=-10f --fps 0.5 --model m.onnx --fit stretch \
+                     --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225";
+
 /// The logits spread over about 12.
 const TOLERANCE: f64 = 0.02;
 
-fn best(logits: &[f64]) -> usize {
-    (0..logits.len())
-        .max_by(|&a, &b| logits[a].total_cmp(&logits[b]))
-        .unwrap()
+/// A folder with the footage and a model, and what NumPy makes of them.
+struct Reference {
+    folder: Folder,
+    /// For each of [`FRAMES`].
+    logits: Vec<Vec<f64>>,
+}
+
+impl Reference {
+    /// `weights` is `pretrained` or `random`.
+    fn new(weights: &str) -> Self {
+        let folder = Folder::new();
+        let video = folder.path("a.mp4");
+        let model = folder.path("m.onnx");
+        std::fs::copy(tools::footage("bikes.mp4"), &video).unwrap();
+
+        let mut arguments = vec![weights, model.to_str().unwrap(), video.to_str().unwrap()];
+        arguments.extend(FRAMES);
+        let printed = tools::python("resnet.py", &arguments);
+        let logits = serde_json::from_str(&printed).unwrap();
+        Self { folder, logits }
+    }
+
+    /// Checks the logits in a file of results.
+    fn assert_logits_match(&self, name: &str) {
+        let lines = self.folder.lines(name);
+        assert_eq!(lines.len(), FRAMES.len(), "{name}");
+
+        for (line, expected) in lines.iter().zip(&self.logits) {
+            let values = line["results"]["logits"]["values"][0].clone();
+            let logits: Vec<f64> = serde_json::from_value(values).unwrap();
+            let difference = largest_difference(&logits, expected);
+            println!("{name}: the logits are within {difference:.4}");
+            assert!(difference < TOLERANCE, "{name}: {difference}");
+        }
+    }
+
+    fn best_classes(&self) -> Vec<usize> {
+        let best = |logits: &Vec<f64>| {
+            let classes = 0..logits.len();
+            classes.max_by(|&a, &b| logits[a].total_cmp(&logits[b]))
+        };
+        self.logits.iter().filter_map(best).collect()
+    }
+
+    fn assert_best_classes_match(&self) {
+        let lines = self.folder.json(&format!("{INFER} --top 1 -o -"));
+        let best = |line: &Value| line["results"]["classes"][0]["class"].clone();
+        let classes: Vec<Value> = lines.iter().map(best).collect();
+        assert_eq!(classes, self.best_classes());
+    }
+}
+
+fn largest_difference(first: &[f64], second: &[f64]) -> f64 {
+    assert_eq!(first.len(), second.len());
+    let differences = first.iter().zip(second).map(|(a, b)| (a - b).abs());
+    differences.fold(0.0, f64::max)
 }
 
 #[test]
-fn resnet_18_gives_the_classes_and_logits_of_an_independent_run() {
-    let folder = Folder::new();
-    std::fs::copy(tools::footage("bikes.mp4"), folder.path("a.mp4")).unwrap();
-    tools::python(
-        "resnet.py",
-        &["export", folder.path("m.onnx").to_str().unwrap()],
-    );
-    let frames = ["10", "60", "110", "160", "210"];
-    let printed = tools::python(
-        "resnet.py",
-        &[
-            &["logits", folder.path("a.mp4").to_str().unwrap()],
-            &frames[..],
-        ]
-        .concat(),
-    );
-    let expected: Vec<Vec<f64>> = serde_json::from_str(&printed).unwrap();
-    assert!(
-        expected
-            .iter()
-            .any(|logits| best(logits) != best(&expected[0]))
-    );
-
-    let words = "infer a.mp4 --offset 0=-10f --fps 0.5 --model m.onnx --fit stretch --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225";
-    folder.syncview(&format!("{words} --backend cpu -o cpu.jsonl"));
-    let mut on_cuda = folder.command(SYNCVIEW, &format!("{words} --backend cuda -o cuda.jsonl"));
-    assert!(
-        tools::with_stand_in(&mut on_cuda, &folder.path("log"))
-            .output()
-            .unwrap()
-            .status
-            .success()
-    );
-    for name in ["cpu.jsonl", "cuda.jsonl"] {
-        let logits = |line: &Value| {
-            serde_json::from_value(line["results"]["logits"]["values"][0].clone()).unwrap()
-        };
-        let got: Vec<Vec<f64>> = folder.lines(name).iter().map(logits).collect();
-        let pairs = got.iter().flatten().zip(expected.iter().flatten());
-        let worst = pairs
-            .map(|(got, expected)| (got - expected).abs())
-            .fold(0.0, f64::max);
-        println!("{name}: the logits are within {worst:.3}");
-        assert!(got.len() == 5 && worst < TOLERANCE, "{name}: {worst}");
+fn a_narrow_resnet_with_random_weights_gives_the_logits_of_an_independent_run() {
+    let reference = Reference::new("random");
+    // The comparison says something only if another frame would fail it.
+    for pair in reference.logits.windows(2) {
+        assert!(largest_difference(&pair[0], &pair[1]) > 10.0 * TOLERANCE);
     }
-    let classes: Vec<_> = folder
-        .json(&format!("{words} --top 1 -o -"))
-        .iter()
-        .map(|it| it["results"]["classes"][0]["class"].clone())
-        .collect();
-    assert_eq!(
-        classes,
-        expected
-            .iter()
-            .map(|logits| best(logits))
-            .collect::<Vec<_>>()
-    );
 
-    // A square clip is not cropped by the example.
-    folder.ffmpeg("-i a.mp4 -vf select=eq(n\\,10),scale=224:224:flags=bilinear,setsar=1 -frames:v 1 -pix_fmt yuv444p -c:v ffv1 one.mkv");
-    let output = folder.run(
-        tools::example("classify").to_str().unwrap(),
-        "m.onnx one.mkv one.mkv",
-    );
-    assert_eq!(
-        String::from_utf8_lossy(&output.stdout),
-        format!("set 0: classes {:?}\n", [best(&expected[0]); 2])
-    );
+    let arguments = format!("{INFER} --backend cpu -o cpu.jsonl");
+    reference.folder.syncview(&arguments);
+
+    reference.assert_logits_match("cpu.jsonl");
+    reference.assert_best_classes_match();
+}
+
+mod slow {
+    use super::*;
+
+    #[test]
+    fn resnet_18_gives_the_classes_and_logits_of_an_independent_run() {
+        let reference = Reference::new("pretrained");
+        let folder = &reference.folder;
+        // The comparison says something only if the frames are not all of one class.
+        let classes = reference.best_classes();
+        assert!(classes.iter().any(|&class| class != classes[0]));
+
+        folder.syncview(&format!("{INFER} --backend cpu -o cpu.jsonl"));
+        reference.assert_logits_match("cpu.jsonl");
+        reference.assert_best_classes_match();
+
+        let mut on_cuda =
+            folder.command(SYNCVIEW, &format!("{INFER} --backend cuda -o cuda.jsonl"));
+        tools::with_stand_in(&mut on_cuda, &folder.path("log"));
+        let output = on_cuda.output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        reference.assert_logits_match("cuda.jsonl");
+
+        // The example crops its pictures, so it is given the first frame as a square.
+        folder.ffmpeg(
+            "-i a.mp4 -vf select=eq(n\\,10),scale=224:224:flags=bilinear,setsar=1 -frames:v 1 \
+             -pix_fmt yuv444p -c:v ffv1 one.mkv",
+        );
+        let example = tools::example("classify");
+        let output = folder.run(example.to_str().unwrap(), "m.onnx one.mkv one.mkv");
+        let expected = format!("set 0: classes {:?}\n", [classes[0]; 2]);
+        assert_eq!(String::from_utf8_lossy(&output.stdout), expected);
+    }
 }

@@ -1,14 +1,28 @@
-"""Writes a model from ONNX's text form: model.py FILE GRAPH [CLASS_NAMES]."""
+"""Writes a model from ONNX's text form.
 
-import sys
+model.py FILE GRAPH [CLASS_NAMES]
+
+CLASS_NAMES is a Python dictionary, as Ultralytics' exports carry.
+"""
+
+import argparse
 
 import onnx
 
+HEADER = '<ir_version: 8, opset_import: ["" : 17]>'
+
 
 def main() -> None:
-    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> graph {sys.argv[2]}')
-    onnx.helper.set_model_props(model, {"names": sys.argv[3]} if sys.argv[3:] else {})
-    onnx.save(model, sys.argv[1])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("file")
+    parser.add_argument("graph")
+    parser.add_argument("class_names", nargs="?")
+    arguments = parser.parse_args()
+
+    model = onnx.parser.parse_model(f"{HEADER} graph {arguments.graph}")
+    if arguments.class_names is not None:
+        onnx.helper.set_model_props(model, {"names": arguments.class_names})
+    onnx.save(model, arguments.file)
 
 
 if __name__ == "__main__":

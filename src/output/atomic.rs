@@ -39,6 +39,18 @@ impl AtomicFile {
         Ok(Self { temporary, target })
     }
 
+    /// Begins a file at `scratch`, which must be in the file system of `target`.
+    ///
+    /// This is for a process that has `scratch` to itself and may be killed. Whatever it leaves
+    /// there is written over the next time, whereas files with random names would pile up.
+    pub fn by_way_of(scratch: &Path, target: PathBuf) -> io::Result<Self> {
+        let temporary = tempfile::Builder::new()
+            .prefix(scratch.file_name().unwrap_or_default())
+            .rand_bytes(0)
+            .make_in(folder_of(scratch), |path| File::create(path))?;
+        Ok(Self { temporary, target })
+    }
+
     pub fn file(&self) -> &File {
         self.temporary.as_file()
     }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Setting};
 
 /// An error about the output at `path`.
 pub(super) fn output_error(path: &Path, message: impl Into<String>) -> Error {
@@ -32,4 +32,19 @@ pub(super) fn create_error(path: &Path, source: io::Error) -> Error {
     } else {
         write_error(path, source)
     }
+}
+
+/// The error of an output that would have no set in it.
+pub(super) fn no_sets() -> Error {
+    let message = "the inputs have no frames in that stretch of time";
+    Error::new(ErrorKind::Input, message).with_cure(
+        "check {}, {}, {}, {} and {}",
+        &[
+            Setting::Start,
+            Setting::Duration,
+            Setting::Offset,
+            Setting::Span,
+            Setting::Complete,
+        ],
+    )
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use syncview::layout::View;
 use syncview::output::{ExportSummary, Exporter};
-use syncview::{Destination, FileType, FrameSet, Result, Session, Time};
+use syncview::{Destination, FileType, Result, Session, Time};
 
 use crate::args::{Audio, Show};
 use crate::console::{self, Progress};
@@ -111,34 +111,4 @@ pub fn open_exporter(
         log::warn!("this type of file holds no sound, so --audio is ignored");
     }
     builder.open(session, destination)
-}
-
-/// Draws sets that its caller takes from a session.
-pub struct Painter(Exporter);
-
-impl Painter {
-    pub fn destination(args: &Show) -> Result<Option<Destination>> {
-        destination(args)
-    }
-
-    pub fn new(
-        args: &Show,
-        view: View,
-        session: &Session,
-        destination: Option<Destination>,
-    ) -> Result<Self> {
-        open_exporter(args, view, session, destination).map(Self)
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.0.is_full()
-    }
-
-    pub fn draw(&mut self, set: &FrameSet) -> Result<()> {
-        self.0.draw(set)
-    }
-
-    pub fn finish(self) -> Result<()> {
-        self.0.finish()
-    }
 }

@@ -10,7 +10,6 @@ mod infer;
 mod job;
 mod logging;
 mod names;
-mod npy;
 mod offsets;
 mod probe;
 mod sets;

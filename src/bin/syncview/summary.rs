@@ -1,90 +1,69 @@
-//! The closing summary: what became of each input.
+//! The closing summary: how a run has ended, and what became of each input.
 
 use syncview::cuda::Device;
+use syncview::output::JobReport;
 use syncview::{Composer, Error, ErrorKind, Link, Result, Session};
 
-use crate::job::Record;
 use crate::{Ending, console};
 
-pub fn sets(session: &Session) -> u64 {
-    let tally = session.tally(0);
-    tally.fresh + tally.held + tally.ended + tally.missing
-}
-
-pub fn no_sets() -> Error {
-    let advice = "check --start, --duration, --offset, --span and --complete";
-    Error::new(
-        ErrorKind::Input,
-        format!("the inputs have no frames in that stretch of time; {advice}"),
-    )
-}
+/// How many stretches of failed sets are listed.
+const MAX_LISTED_STRETCHES: usize = 50;
+/// A live input's own clock is mentioned if its pace is off by more than this fraction.
+const NOTABLE_PACE_ERROR: f64 = 0.02;
 
 /// Lists the sets that failed, if any did.
-pub fn failures(record: &Record) -> Ending {
-    const LISTED: usize = 50;
-    if record.failed.is_empty() {
+pub fn list_failures(report: &JobReport) -> Ending {
+    if report.failed.is_empty() {
         return Ending::Done;
     }
-    let stretch = |&(first, last): &(u64, u64)| {
-        if first == last {
-            first.to_string()
+
+    let mut stretches = Vec::new();
+    for stretch in report.failed.iter().take(MAX_LISTED_STRETCHES) {
+        if stretch.start() == stretch.end() {
+            stretches.push(stretch.start().to_string());
         } else {
-            format!("{first}-{last}")
+            stretches.push(format!("{}-{}", stretch.start(), stretch.end()));
         }
-    };
-    let listed = record
-        .failed
-        .iter()
-        .take(LISTED)
-        .map(stretch)
-        .collect::<Vec<_>>()
-        .join(", ");
-    let more = if record.failed.len() > LISTED {
-        " and more"
-    } else {
-        ""
-    };
-    console::say(format_args!(
-        "syncview: {} failed: {listed}{more}",
-        count(record.failures(), "set")
-    ));
+    }
+    let mut listed = stretches.join(", ");
+    if report.failed.len() > MAX_LISTED_STRETCHES {
+        listed.push_str(" and more");
+    }
+
+    let sets = count(report.failure_count(), "set");
+    console::say(format_args!("syncview: {sets} failed: {listed}"));
     Ending::SomeSetsFailed
 }
 
-/// What a command returns once its output is complete.
-pub fn ended(whole: bool) -> Result<()> {
-    if whole {
-        Ok(())
-    } else {
-        Err(Error::new(
-            ErrorKind::Interrupted,
-            "interrupted; the output ends here",
-        ))
+/// What a command returns once its output is in place.
+pub fn ended(is_complete: bool) -> Result<()> {
+    if is_complete {
+        return Ok(());
     }
+    let message = "interrupted; the output ends here";
+    Err(Error::new(ErrorKind::Interrupted, message))
 }
 
 /// What made the batches.
 pub fn backend(device: Option<&Device>) -> String {
-    device.map_or("cpu".to_owned(), |device| format!("cuda, on {device}"))
-}
-
-pub fn count(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// What places a live input's frames, and how far its own clock is off if that is much.
-fn clock(link: &Link) -> String {
-    let off = (link.pace - 1.0).abs() > 0.02;
-    if off {
-        format!("{} (its own runs at {:.2})", link.clock, link.pace.recip())
-    } else {
-        link.clock.to_string()
+    match device {
+        Some(device) => format!("cuda, on {device}"),
+        None => "cpu".to_owned(),
     }
 }
 
+/// A number with its noun, as in `1 set` and `2 sets`.
+pub fn count(count: u64, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
+}
+
+/// A table with a row for each input.
 pub fn table(session: &Session) -> String {
-    let damaged = (0..session.inputs().len()).any(|input| session.damaged_stretches(input) > 0);
-    let columns = [
+    let mut inputs = 0..session.inputs().len();
+    let has_damage = inputs.any(|input| session.damaged_stretches(input) > 0);
+
+    let mut headings = vec![
         "input",
         "fresh",
         "held",
@@ -93,47 +72,57 @@ pub fn table(session: &Session) -> String {
         "missing",
         "worst skew",
     ];
-    let of_links = ["clock", "dropouts"]
-        .into_iter()
-        .filter(|_| session.is_live());
-    let mut rows = vec![
-        columns
-            .into_iter()
-            .chain(damaged.then_some("damaged stretches"))
-            .chain(of_links)
-            .map(String::from)
-            .collect(),
-    ];
+    if has_damage {
+        headings.push("damaged stretches");
+    }
+    if session.is_live() {
+        headings.extend(["clock", "dropouts"]);
+    }
+    let mut rows = vec![headings.into_iter().map(String::from).collect()];
+
     for (input, name) in Composer::new(session).names().iter().enumerate() {
-        let tally = session.tally(input);
         let mut row = vec![format!("{input}: {name}")];
-        row.extend(
-            [
-                tally.fresh,
-                tally.held,
-                tally.ended,
-                tally.skipped,
-                tally.missing,
-            ]
-            .map(|count| count.to_string()),
-        );
-        row.push(format!(
-            "{:.3} ms",
-            (tally.worst_skew.as_nanos() / 1000) as f64 / 1e3
-        ));
-        row.extend(damaged.then(|| session.damaged_stretches(input).to_string()));
-        if session.is_live() {
-            row.extend(session.link(input).map_or_else(Default::default, |link| {
-                [clock(&link), link.dropouts.to_string()]
-            }));
+        row.extend(tally_cells(session, input));
+        if has_damage {
+            row.push(session.damaged_stretches(input).to_string());
+        }
+        if let Some(link) = session.link(input) {
+            row.extend([clock_cell(&link), link.dropouts.to_string()]);
+        } else if session.is_live() {
+            // A file beside live inputs has nothing in their columns.
+            row.extend([String::new(), String::new()]);
         }
         rows.push(row);
     }
-    let lost = (session.lost() > 0).then(|| {
-        format!(
-            "\n{} lost, for not being taken in time",
-            count(session.lost(), "set")
-        )
-    });
-    console::table(&rows, &[0]) + &lost.unwrap_or_default()
+
+    let table = console::table(&rows, &[0]);
+    match session.lost() {
+        0 => table,
+        lost => {
+            let sets = count(lost, "set");
+            format!("{table}\n{sets} lost, for not being taken in time")
+        }
+    }
+}
+
+fn tally_cells(session: &Session, input: usize) -> [String; 6] {
+    let tally = session.tally(input);
+    let worst_skew_us = tally.worst_skew.as_nanos() / 1000;
+    [
+        tally.fresh.to_string(),
+        tally.held.to_string(),
+        tally.ended.to_string(),
+        tally.skipped.to_string(),
+        tally.missing.to_string(),
+        format!("{:.3} ms", worst_skew_us as f64 / 1e3),
+    ]
+}
+
+/// What places a live input's frames, and how far its own clock is off if that is much.
+fn clock_cell(link: &Link) -> String {
+    if (link.pace - 1.0).abs() > NOTABLE_PACE_ERROR {
+        format!("{} (its own runs at {:.2})", link.clock, link.pace.recip())
+    } else {
+        link.clock.to_string()
+    }
 }

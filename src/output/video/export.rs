@@ -6,11 +6,11 @@ use std::fmt;
 use super::{Audio, FileType, Writer, WriterOptions};
 use crate::frame::{Picture, PixelFormat, VideoFormat};
 use crate::layout::View;
+use crate::output::errors::no_sets;
 use crate::render::{Backend, Renderer, Scene};
 use crate::sync::Cadence;
 use crate::{
-    Composer, Destination, Error, ErrorKind, FrameSet, Rate, Result, Session, Setting, Size,
-    SoundReader, Time,
+    Composer, Destination, ErrorKind, FrameSet, Rate, Result, Session, Size, SoundReader, Time,
 };
 
 /// The settings of an [`Exporter`].
@@ -326,18 +326,6 @@ impl fmt::Debug for Exporter {
             .field("set_count", &self.set_count)
             .finish_non_exhaustive()
     }
-}
-
-fn no_sets() -> Error {
-    const SETTINGS: &[Setting] = &[
-        Setting::Start,
-        Setting::Duration,
-        Setting::Offset,
-        Setting::Span,
-        Setting::Complete,
-    ];
-    let cause = "the inputs have no frames in that stretch of time";
-    Error::new(ErrorKind::Input, cause).with_cure("check {}, {}, {}, {} and {}", SETTINGS)
 }
 
 /// Writes one scene as a file of its own, usually a PNG file.

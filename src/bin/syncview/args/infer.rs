@@ -6,12 +6,13 @@ use std::time::Duration;
 use clap::{ArgGroup, Args, ValueEnum};
 use syncview::infer::{ClassOptions, DetectOptions, Head, ModelOptions, Scores};
 use syncview::layout::Layout;
+use syncview::output::Job;
 use syncview::{Length, Result, Size, Time};
 
 use super::picture::within;
 use super::timeline::numbered;
 use super::{Batching, Picture, Show, Timeline};
-use crate::job::Job;
+use crate::job::Assignment;
 use crate::names::choice;
 use crate::usage;
 
@@ -19,7 +20,8 @@ use crate::usage;
 #[command(group = ArgGroup::new("composite").args(["draw", "window"]))]
 pub struct Infer {
     /// The file of JSON lines to write, or - for stdout
-    #[arg(short, long, value_name = "FILE", required_unless_present_any = ["discard", "draw", "window"])]
+    #[arg(short, long, value_name = "FILE")]
+    #[arg(required_unless_present_any = ["discard", "draw", "window"])]
     pub output: Option<PathBuf>,
     /// Replaces the files of an earlier run
     #[arg(short = 'y', long)]
@@ -29,7 +31,8 @@ pub struct Infer {
     pub discard: bool,
     #[command(flatten)]
     pub model: Modelling,
-    /// Writes the composite with the detections drawn on it: .mp4 .mkv .mov .webm .y4m, or .png (the first set)
+    /// Writes the composite with the detections drawn on it: .mp4 .mkv .mov .webm .y4m, or .png
+    /// (the first set)
     #[arg(
         long,
         value_name = "FILE",
@@ -41,7 +44,8 @@ pub struct Infer {
     #[arg(long, conflicts_with_all = ["output", "draw", "shard"], help_heading = "Drawing")]
     pub window: bool,
     /// [default: row for up to three inputs, else grid]
-    #[arg(long, value_parser = choice::<Layout>(), requires = "composite", help_heading = "Drawing")]
+    #[arg(long, value_parser = choice::<Layout>())]
+    #[arg(requires = "composite", help_heading = "Drawing")]
     layout: Option<Layout>,
     /// The composite's size [default: the largest input keeps its size]
     #[arg(
@@ -68,6 +72,7 @@ pub struct Infer {
     stall_timeout: Length,
 }
 
+/// The form in which a model's results are written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Results {
     Raw,
@@ -81,10 +86,12 @@ pub struct Modelling {
     /// The ONNX model
     #[arg(long = "model", value_name = "FILE")]
     pub path: PathBuf,
-    /// Feeds input N to the model's input NAME [default: the one named as the file is, or the only one left]
+    /// Feeds input N to the model's input NAME [default: the one named as the file is, or the only
+    /// one left]
     #[arg(long, value_name = "N=NAME", value_parser = numbered::<String>)]
     bind: Vec<(usize, String)>,
-    /// The outputs as they are, the likeliest classes, or boxes [default: raw, unless an option below implies another]
+    /// The outputs as they are, the likeliest classes, or boxes [default: raw, unless an option
+    /// below implies another]
     #[arg(long, value_enum)]
     results: Option<Results>,
     /// The names of the classes: one a line, or JSON (a list, or a config.json with id2label)
@@ -119,20 +126,22 @@ impl Modelling {
 
     pub fn classifying(&self) -> ClassOptions {
         let mut options = ClassOptions::default();
-        options.top = self.top.map_or(options.top, |top| top as usize);
         options.scores = self.scores.unwrap_or_default();
+        if let Some(top) = self.top {
+            options.top = top as usize;
+        }
         options
     }
 
     pub fn detecting(&self) -> DetectOptions {
         let mut options = DetectOptions::default();
         options.head = self.head.unwrap_or_default();
-        options.threshold = self
-            .threshold
-            .map_or(options.threshold, |threshold| threshold as f32);
-        options.overlap = self
-            .overlap
-            .map_or(options.overlap, |overlap| overlap as f32);
+        if let Some(threshold) = self.threshold {
+            options.threshold = threshold as f32;
+        }
+        if let Some(overlap) = self.overlap {
+            options.overlap = overlap as f32;
+        }
         options
     }
 }
@@ -140,48 +149,48 @@ impl Modelling {
 impl Infer {
     /// The kind of results that the options ask for. Fails if they ask for two.
     pub fn results(&self) -> Result<Results> {
-        let Modelling {
-            results,
-            top,
-            scores,
-            head,
-            threshold,
-            overlap,
-            class_names,
-            ..
-        } = &self.model;
-        let boxes = head.is_some()
-            || threshold.or(*overlap).is_some()
-            || self.draw.is_some()
-            || self.window;
-        let asked = [
-            *results,
-            (top.is_some() || scores.is_some()).then_some(Results::Classes),
-            boxes.then_some(Results::Detections),
-        ];
-        let mut asked = asked.into_iter().flatten();
-        match asked.next() {
-            None if class_names.is_some() => Ok(Results::Classes),
-            Some(first) if asked.any(|other| other != first) => Err(usage(
-                "--top and --scores are for classes, and --head, --threshold, --overlap, --draw and --window for \
-                 detections; ask for one kind of results",
+        let model = &self.model;
+        let draws = self.draw.is_some() || self.window;
+
+        let mut asked = Vec::from_iter(model.results);
+        if model.top.is_some() || model.scores.is_some() {
+            asked.push(Results::Classes);
+        }
+        if model.head.is_some() || model.threshold.is_some() || model.overlap.is_some() || draws {
+            asked.push(Results::Detections);
+        }
+        asked.dedup();
+
+        match asked[..] {
+            // Detections have classes too, so their names decide only if nothing else does.
+            [] if model.class_names.is_some() => Ok(Results::Classes),
+            [] => Ok(Results::Raw),
+            [kind] => Ok(kind),
+            _ => Err(usage(
+                "--top and --scores are for classes, and --head, --threshold, --overlap, --draw \
+                 and --window for detections; ask for one kind of results",
             )),
-            first => Ok(first.unwrap_or(Results::Raw)),
         }
     }
 
-    pub fn job(&self, tell: bool) -> Result<Job<'_>> {
-        let files = [
-            ("--model", Some(self.model.path.as_path())),
-            ("--class-names", self.model.class_names.as_deref()),
-        ];
-        Job::new(&self.job, &self.timeline, &files, tell)
+    /// The job that writes the lines. The names of its files are stored in its record.
+    pub fn job(&self, assignment: &Assignment) -> Job {
+        let job = assignment
+            .job(self.output.as_deref(), &self.job, &self.timeline)
+            .overwrite(self.overwrite)
+            .file("--model", &self.model.path);
+        match &self.model.class_names {
+            Some(path) => job.file("--class-names", path),
+            None => job,
+        }
     }
 
+    /// How long the model may take over one set; `None` for any time.
     pub fn stall_limit(&self) -> Result<Option<Duration>> {
         match self.stall_timeout {
-            Length::Time(time) if time >= Time::ZERO => {
-                Ok((time > Time::ZERO).then(|| Duration::from_nanos(time.as_nanos() as u64)))
+            Length::Time(time) if time == Time::ZERO => Ok(None),
+            Length::Time(time) if time > Time::ZERO => {
+                Ok(Some(Duration::from_nanos(time.as_nanos() as u64)))
             }
             _ => Err(usage("--stall-timeout takes a time, as in 30s")),
         }
@@ -191,6 +200,7 @@ impl Infer {
     pub fn show(&self) -> Show {
         let mut picture = Picture::plain(self.layout, self.canvas);
         picture.labels = self.labels;
+        // Whoever keeps the model off the GPU does not want it opened for drawing either.
         if self.model.batching.backend == syncview::cuda::Backend::Cpu {
             picture.backend = syncview::render::Backend::Cpu;
         }

@@ -1,36 +1,38 @@
 //! The options of long jobs.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::path::PathBuf;
 
-use clap::{ArgMatches, Args};
+use clap::{Arg, ArgMatches, Args};
 
-use crate::job::{Request, Shard};
+use crate::job::ShardRequest;
 
-/// What does not bear on the results. Files count by what is in them, and not by their names.
-const INCIDENTAL: [&str; 13] = [
-    "verbose",
+/// The options that are no part of a job's settings, by their long names.
+const INCIDENTAL: [&str; 12] = [
+    // These do not bear on the results.
     "output",
     "overwrite",
     "resume",
     "shard",
     "device",
-    "stall_timeout",
+    "stall-timeout",
     "hwaccel",
-    "rtsp_transport",
-    "paths",
-    "path",
-    "class_names",
+    "rtsp-transport",
+    "verbose",
+    // Files count by what is in them, and not by their names.
+    "model",
+    "class-names",
     "timestamps",
 ];
 
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Long jobs")]
 pub struct Job {
-    /// Does part I of N, from 0; auto asks Slurm, PBS, torchrun or Open MPI. {shard} in the output's name stands for I,
-    /// padded with zeros to the width of N - 1
+    /// Does part I of N, from 0; auto asks Slurm, PBS, torchrun or Open MPI. {shard} in the
+    /// output's name stands for I, padded with zeros to the width of N - 1
     #[arg(long, value_name = "I/N|auto[/N]")]
-    pub shard: Option<Request>,
+    pub shard: Option<ShardRequest>,
     /// Goes on from where an earlier run of the same job stopped, or begins it
     #[arg(long, requires = "output")]
     pub resume: bool,
@@ -53,41 +55,37 @@ pub struct Merge {
 }
 
 impl Job {
+    /// Fills in the settings from a subcommand's options as they were typed.
+    ///
+    /// They are stored in the job's record, so their names and spelling can never change. Leaving
+    /// out the defaults lets a later release add options and still resume this one's jobs.
     pub fn note_settings(&mut self, command: &clap::Command, matches: &ArgMatches) {
-        self.settings
-            .insert("the command".to_owned(), command.get_name().to_owned());
-        for option in command
-            .get_arguments()
-            .filter(|option| !INCIDENTAL.contains(&option.get_id().as_str()))
-        {
-            let mut values: Vec<_> = matches
-                .try_get_raw(option.get_id().as_str())
-                .ok()
-                .flatten()
-                .into_iter()
-                .flatten()
-                .collect();
-            values.sort();
-            let is_default = values.iter().eq(option.get_default_values()) || values == ["false"];
-            if let Some(name) = option
-                .get_long()
-                .filter(|_| !values.is_empty() && !is_default)
+        let command_name = command.get_name().to_owned();
+        self.settings.insert("the command".to_owned(), command_name);
+
+        for option in command.get_arguments() {
+            // The inputs have no long name. They too count by what is in them.
+            if let Some(name) = option.get_long()
+                && !INCIDENTAL.contains(&name)
+                && let Some(value) = value_unless_default(option, matches)
             {
-                self.settings.insert(
-                    format!("--{name}"),
-                    values.join(" ".as_ref()).to_string_lossy().into_owned(),
-                );
+                self.settings.insert(format!("--{name}"), value);
             }
         }
     }
 }
 
-/// A name with the shard's number in place of `{shard}`, padded so that the names sort in order.
-pub fn for_shard(path: &Path, shard: Option<Shard>) -> PathBuf {
-    let number = |shard: Shard| format!("{:01$}", shard.index, (shard.count - 1).to_string().len());
-    path.to_str()
-        .zip(shard)
-        .map_or(path.to_owned(), |(name, shard)| {
-            name.replace("{shard}", &number(shard)).into()
-        })
+/// An option's values with spaces between them.
+fn value_unless_default(option: &Arg, matches: &ArgMatches) -> Option<String> {
+    let raw_values = matches.try_get_raw(option.get_id().as_str()).ok()??;
+    let mut values: Vec<&OsStr> = raw_values.collect();
+    // An option that is given for several inputs means the same in any order.
+    values.sort();
+
+    let is_default = values.iter().eq(option.get_default_values());
+    let is_switched_off = values == ["false"];
+    if values.is_empty() || is_default || is_switched_off {
+        return None;
+    }
+    Some(values.join(OsStr::new(" ")).to_string_lossy().into_owned())
 }

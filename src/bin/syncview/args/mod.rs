@@ -13,12 +13,13 @@ mod timeline;
 use std::path::PathBuf;
 
 pub use batch::Batching;
-use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 pub use infer::{Infer, Modelling, Results};
 pub use inputs::Inputs;
-pub use job::{Job, Merge, for_shard};
+pub use job::{Job, Merge};
 pub use picture::{Audio, Picture};
 use syncview::align::Method;
+use syncview::output::ListFormat;
 pub use timeline::{Timeline, exact};
 
 use crate::names::choice;
@@ -99,12 +100,6 @@ pub struct Show {
     pub detector: Option<Modelling>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Json,
-    Csv,
-}
-
 #[derive(Debug, Args)]
 pub struct Sets {
     /// Writes the lines to a file instead
@@ -114,8 +109,8 @@ pub struct Sets {
     #[arg(short = 'y', long)]
     pub overwrite: bool,
     /// One JSON object a line, or CSV with a header
-    #[arg(long, value_enum, default_value = "json")]
-    pub format: Format,
+    #[arg(long, value_parser = choice::<ListFormat>(), default_value = "json")]
+    pub format: ListFormat,
     #[command(flatten)]
     pub timeline: Timeline,
     #[command(flatten)]

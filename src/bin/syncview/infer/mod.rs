@@ -1,119 +1,137 @@
 //! `syncview infer`: a model on every set, in a process that can be replaced.
+//!
+//! The process that the user starts is the [`supervisor`], which owns the output. It runs the same
+//! command again as a [`worker`], which does all that can crash or hang.
 
 mod child;
 mod class_names;
 mod detector;
 mod protocol;
-mod results;
 mod supervisor;
 mod worker;
 
 use std::time::Instant;
 
 pub use detector::Detector;
+use protocol::{Orders, WorkerSummary};
 use supervisor::Supervisor;
 use syncview::infer::Model;
+use syncview::output::JobWriter;
 use syncview::{ErrorKind, Result, Session};
 
 use crate::args::{Infer, Modelling};
-use crate::job::{self, Stage, Stream};
+use crate::job::Assignment;
 use crate::{Ending, console, summary, usage};
+
+pub fn run(args: &Infer) -> Result<Ending> {
+    // Options that make no sense are refused before anything is opened.
+    args.results()?;
+    args.stall_limit()?;
+
+    if let Some(orders) = Orders::from_environment() {
+        worker::run(args, &orders)?;
+        return Ok(Ending::Done);
+    }
+    if args.window {
+        crate::show_window(args.show())?;
+        return Ok(Ending::Done);
+    }
+    // A worker's standard output is taken by its messages.
+    if let Some(draw) = &args.draw
+        && (draw.as_os_str() == "-" || args.output.as_ref() == Some(draw))
+    {
+        return Err(usage("--draw needs a file of its own"));
+    }
+    supervise(args)
+}
 
 /// Opens the model, and says what feeds it and where it runs.
 fn open_model(args: &Modelling, session: &Session) -> Result<Model> {
-    let names = args
-        .class_names
-        .as_deref()
-        .map(class_names::read)
-        .transpose()?;
+    // The names are read first, since loading a model can take long.
+    let names = match &args.class_names {
+        Some(path) => Some(class_names::read(path)?),
+        None => None,
+    };
     let mut model = Model::open(&args.options(), session)?;
-    names
-        .into_iter()
-        .for_each(|names| model.name_classes(names));
+    if let Some(names) = names {
+        model.name_classes(names);
+    }
     log::info!("{} on {}: {model}", args.path.display(), model.provider());
     Ok(model)
 }
 
-pub fn run(args: &Infer) -> Result<Ending> {
-    args.results().and(args.stall_limit())?;
-    if let Some(orders) = std::env::var(protocol::ORDERS)
-        .ok()
-        .and_then(|text| serde_json::from_str(&text).ok())
-    {
-        return worker::run(args, &orders).map(|()| Ending::Done);
-    } else if args.window {
-        return crate::show_window(args.show()).map(|()| Ending::Done);
-    } else if args
-        .draw
-        .as_ref()
-        .is_some_and(|draw| draw.as_os_str() == "-" || Some(draw) == args.output.as_ref())
-    {
-        return Err(usage("--draw needs a file of its own"));
-    }
-    let (job, began, _) = (args.job(true)?, Instant::now(), console::interrupt());
-    let mut store = args
-        .output
-        .as_deref()
-        .map(|path| job.store(path, false, args.overwrite))
-        .transpose()?;
-    store
-        .iter_mut()
-        .try_for_each(|store| store.begin(vec![Stream::new("", None)], &job.inputs()))?;
-    if let Some(store) = store.take_if(|store| store.record.stage == Stage::Complete) {
-        return store
-            .finish(Stage::Complete)
-            .map(|record| summary::failures(&record));
+fn supervise(args: &Infer) -> Result<Ending> {
+    let began = Instant::now();
+    let assignment = Assignment::of(&args.job)?;
+    assignment.announce();
+    // This sets the signal handlers, so that Ctrl-C cannot leave working files behind.
+    console::interrupt();
+
+    let mut writer = JobWriter::open(&args.job(&assignment))?;
+    if writer.is_complete() {
+        return Ok(summary::list_failures(&writer.complete()?));
     }
 
-    let mut supervisor = Supervisor::new(args, store);
+    let mut supervisor = Supervisor::new(args, assignment.shard, &mut writer);
     let outcome = supervisor.run();
-    let (sets, restarts) = (supervisor.record().sets, supervisor.restarts);
-    // A shard may be nothing but a bad stretch.
-    if let Some(error) = supervisor
-        .hopeless()
-        .filter(|_| job.shard.is_none() || outcome.is_err())
+    let restart_count = supervisor.restart_count();
+
+    // A shard that reaches its end is kept even so, since it may be nothing but a bad stretch.
+    if let Some(error) = supervisor.every_set_fails()
+        && (assignment.shard.is_none() || outcome.is_err())
     {
-        supervisor.store.into_iter().for_each(job::Store::abandon);
+        writer.abandon();
         return Err(error);
     }
-    let stage = match &outcome {
-        Ok((.., whole)) => job.stage(summary::ended(*whole), sets)?,
-        Err(error) if error.kind() == ErrorKind::DeviceFault && sets > 0 => Stage::Stopped,
-        Err(error) => job.stage(Err(error.clone()), sets)?,
-    };
-    let record = supervisor.record().clone();
-    supervisor
-        .store
-        .map(|store| store.finish(stage))
-        .transpose()?;
 
-    let files: Vec<_> = args
-        .output
-        .iter()
-        .chain(&args.draw)
-        .map(|path| job.name(path).display().to_string())
+    let details = match &outcome {
+        Ok(last_worker) => describe(last_worker, restart_count),
+        Err(_) => String::new(),
+    };
+    let result = outcome.and_then(|last_worker| summary::ended(last_worker.is_complete));
+    let report = match &result {
+        Ok(()) => writer.complete()?,
+        Err(error) => {
+            let is_sound = matches!(
+                error.kind(),
+                ErrorKind::Interrupted | ErrorKind::DeviceFault
+            );
+            if !is_sound || writer.set_count() == 0 {
+                return Err(error.clone());
+            }
+            writer.stop()?
+        }
+    };
+
+    let done = what_was_written(args, &assignment);
+    let sets = summary::count(report.sets, "set");
+    let seconds = began.elapsed().as_secs_f64();
+    console::say(format_args!("{done} {sets} in {seconds:.1} s{details}"));
+    let ending = summary::list_failures(&report);
+    result.map(|()| ending)
+}
+
+/// The start of the closing line.
+fn what_was_written(args: &Infer, assignment: &Assignment) -> String {
+    let files = args.output.iter().chain(&args.draw);
+    let names: Vec<String> = files
+        .map(|path| assignment.output_name(path).display().to_string())
         .collect();
-    let place = if files.is_empty() {
+    if names.is_empty() {
         "discarded".to_owned()
     } else {
-        format!("wrote {}:", files.join(" and "))
-    };
-    let since = if restarts > 0 {
-        format!(
-            "; after {}, the last of which saw:",
-            summary::count(restarts, "restart")
-        )
-    } else {
-        String::new()
-    };
-    let details = outcome.as_ref().map_or(String::new(), |(means, table, _)| {
-        format!(", {means}{since}\n{table}")
-    });
-    console::say(format_args!(
-        "{place} {} in {:.1} s{details}",
-        summary::count(sets, "set"),
-        began.elapsed().as_secs_f64()
-    ));
-    let ending = summary::failures(&record);
-    outcome.and(job::ended(stage)).map(|()| ending)
+        format!("wrote {}:", names.join(" and "))
+    }
+}
+
+/// The end of the closing line, and the table below it.
+fn describe(last_worker: &WorkerSummary, restart_count: u64) -> String {
+    let WorkerSummary {
+        backends, table, ..
+    } = last_worker;
+    if restart_count == 0 {
+        return format!(", {backends}\n{table}");
+    }
+    let restarts = summary::count(restart_count, "restart");
+    format!(", {backends}; after {restarts}, the last of which saw:\n{table}")
 }

@@ -1,215 +1,237 @@
 //! The process that owns the output, and outlives its workers' faults.
 //!
-//! Sets overlap in a worker, so when one is lost it is not known which set did it. The next worker runs its first sets
-//! one at a time. If it is lost over one of those too, that set is recorded as failed, and a third goes on past it.
+//! Sets overlap in a worker, so when one is lost it is not known which set was the cause. The next
+//! worker runs its first sets one at a time. If it is lost over one of those too, that set is
+//! recorded as failed, and a third worker goes on past it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use syncview::{Error, ErrorKind, Result, Time};
+use syncview::output::{JobWriter, Repeatability, SetEntry, Shard};
+use syncview::{Error, ErrorKind, Result};
 
-use super::child::Child;
-use super::protocol::{Failure, Message, Orders, Report};
+use super::child::WorkerProcess;
+use super::protocol::{FailureKind, Orders, SetStamp, WorkerMessage, WorkerStatus, WorkerSummary};
 use crate::args::Infer;
-use crate::job::{Record, Store};
 
 /// If this many sets fail before any succeeds, the fault is not in the sets.
-const HOPELESS: u64 = 100;
-/// The failed sets that are told of as they happen.
-const TOLD: u64 = 3;
-/// The most workers that may be lost, less one for every so many sets that succeed.
-const MAX_LOST: (u64, u64) = (10, 5);
+const MAX_FAILURES_AT_START: u64 = 100;
+/// How many failed sets are warned of as they happen. The summary lists them all.
+const MAX_WARNINGS: u64 = 3;
+/// The most workers that may be lost, less one for every [`SETS_PER_LOST_WORKER`] that succeed.
+const MAX_LOST_WORKERS: u64 = 10;
+const SETS_PER_LOST_WORKER: u64 = 5;
+/// The least time that a model has to load, which may take much longer than running it.
+const MIN_LOADING_LIMIT: Duration = Duration::from_secs(300);
+/// How long a worker has to wind up after Ctrl-C.
+const GRACE_PERIOD: Duration = Duration::from_millis(700);
+/// The same for one that draws, and has a video to finish.
+const GRACE_PERIOD_WHEN_DRAWING: Duration = Duration::from_secs(30);
 
 pub struct Supervisor<'a> {
     args: &'a Infer,
-    pub store: Option<Store>,
-    /// What there is where nothing is stored.
-    tally: Record,
+    writer: &'a mut JobWriter,
+    /// What the next worker is told.
     orders: Orders,
-    /// Sets that a worker was lost over. They wait for a later one to succeed, since the device may be at fault instead.
-    held: Vec<Message>,
-    /// In sets that have to succeed to pay it off.
-    debt: u64,
-    /// Whether the inputs could be read again.
-    repeatable: bool,
-    at_once: bool,
+    /// Sets that a worker was lost over. They are written only once a later one has succeeded,
+    /// since the device may be at fault instead.
+    suspects: Vec<SetEntry>,
+    /// How many sets have yet to succeed to make up for the workers lost so far.
+    sets_owed: u64,
+    /// Whether the inputs could be read again, as far as a worker has said.
+    is_repeatable: bool,
+    /// Whether to give up if the first sets all fail.
+    gives_up_early: bool,
     first_error: Option<String>,
-    pub restarts: u64,
+    restart_count: u64,
 }
 
-/// What ran the model and the table of inputs, and whether the sets went to the end.
-pub type Summary = (String, String, bool);
+/// How a worker has ended, short of an error that ends the run.
+enum WorkerEnd {
+    Finished(WorkerSummary),
+    Lost {
+        reason: String,
+        /// The set that it was working on, if that was only one.
+        set: Option<u64>,
+    },
+}
 
 impl<'a> Supervisor<'a> {
-    pub fn new(args: &'a Infer, store: Option<Store>) -> Self {
-        let (after, in_files) = (
-            store.as_ref().and_then(|it| it.record.last),
-            store.as_ref().is_some_and(|it| !it.is_pipe()),
-        );
+    pub fn new(args: &'a Infer, shard: Option<Shard>, writer: &'a mut JobWriter) -> Self {
+        let last_set = writer.last_set();
         let orders = Orders {
-            supervisor: std::process::id(),
-            after,
-            in_files,
-            ..Orders::default()
+            supervisor_id: std::process::id(),
+            after: last_set.map(|last| SetStamp::new(last.number, last.time)),
+            is_restart: false,
+            failed_sets: BTreeMap::new(),
+            arrays_in_files: writer.takes_arrays(),
         };
-        let (tally, at_once) = (Record::new(Default::default(), None), !in_files);
-        let (held, debt, repeatable, first_error, restarts) = Default::default();
+        // A later shard may begin in a bad stretch that a single run would go through, and its
+        // output has to match that run's.
+        let is_later_shard = shard.is_some_and(|shard| shard.index() > 0);
         Self {
             args,
-            store,
-            tally,
+            writer,
             orders,
-            held,
-            debt,
-            repeatable,
-            at_once,
-            first_error,
-            restarts,
+            suspects: Vec::new(),
+            sets_owed: 0,
+            is_repeatable: false,
+            gives_up_early: !is_later_shard || args.output.is_none(),
+            first_error: None,
+            restart_count: 0,
         }
     }
 
-    pub fn record(&self) -> &Record {
-        self.store
-            .as_ref()
-            .map_or(&self.tally, |store| &store.record)
+    /// Starts workers until one reaches the end, and gives that one's summary.
+    ///
+    /// After an error of kind [`ErrorKind::DeviceFault`], the sets so far are sound.
+    pub fn run(&mut self) -> Result<WorkerSummary> {
+        loop {
+            match self.follow_worker()? {
+                WorkerEnd::Finished(summary) => return Ok(summary),
+                WorkerEnd::Lost { reason, set } => self.prepare_restart(reason, set)?,
+            }
+        }
+    }
+
+    pub fn restart_count(&self) -> u64 {
+        self.restart_count
     }
 
     /// The error of a run in which every set so far has failed.
-    pub fn hopeless(&self) -> Option<Error> {
-        let (sets, first) = (self.record().sets, self.first_error.as_ref()?);
-        (self.record().failures() == sets).then(|| {
-            Error::new(
-                ErrorKind::Model,
-                format!("every set fails ({sets} tried): {first}"),
-            )
-        })
+    pub fn every_set_fails(&self) -> Option<Error> {
+        let first_error = self.first_error.as_ref()?;
+        let set_count = self.writer.set_count();
+        if self.writer.failure_count() != set_count {
+            return None;
+        }
+        let message = format!("every set fails ({set_count} tried): {first_error}");
+        Some(Error::new(ErrorKind::Model, message))
     }
 
-    fn keep(&mut self, (report, payloads): Message) -> Result<()> {
-        let Report::Set {
-            number,
-            time,
-            error,
-            arrays,
-        } = report
-        else {
-            return Ok(());
+    /// Starts a worker, and writes its sets until it ends.
+    fn follow_worker(&mut self) -> Result<WorkerEnd> {
+        let stall_limit = self.args.stall_limit()?;
+        let grace_period = match self.args.draw {
+            Some(_) => GRACE_PERIOD_WHEN_DRAWING,
+            None => GRACE_PERIOD,
         };
-        let record = self
-            .store
-            .as_mut()
-            .map_or(&mut self.tally, |store| &mut store.record);
-        if let Some(error) = error {
-            record.note_failed((number, number));
-            if self.first_error.is_none() || record.failures() <= TOLD.min(record.sets) {
-                log::warn!("set {number} failed: {error}");
-            }
-            self.first_error.get_or_insert(error);
-        }
-        match &mut self.store {
-            None => self.tally.sets += 1,
-            Some(store) => {
-                arrays
-                    .iter()
-                    .zip(&payloads[1..])
-                    .try_for_each(|(name, bytes)| store.write_array(name, bytes))?;
-                store.write(0, &payloads[0])?;
-                store.end_set(number, Time::from_nanos(time), self.at_once)?;
-            }
-        }
-        // A later shard may begin in a bad stretch, which a single run would go through.
-        let is_first = self.record().shard.is_none_or(|shard| shard.index == 0);
-        self.hopeless()
-            .filter(|_| is_first && self.record().sets == HOPELESS)
-            .map_or(Ok(()), Err)
-    }
+        let mut worker = WorkerProcess::start(&self.orders, grace_period)?;
 
-    fn release(&mut self) -> Result<()> {
-        std::mem::take(&mut self.held)
-            .into_iter()
-            .try_for_each(|message| self.keep(message))
-    }
-
-    /// Follows a worker to its end; or until it is lost, which gives the reason and the one set that it was working on.
-    fn follow(&mut self) -> Result<Result<Summary, (String, Option<u64>)>> {
-        let grace = Duration::from_millis(if self.args.draw.is_some() {
-            30_000
-        } else {
-            700
-        });
-        let (mut child, mut alone, mut limit) = (Child::start(&self.orders, grace)?, None, None);
-        let (mut overlapping, stall) = (false, self.args.stall_limit()?);
+        // How long the worker may be silent depends on what it has last said.
+        let mut limit = None;
+        let mut lone_set = None;
         loop {
-            let message = child.next(limit);
-            match &message.0 {
-                &Report::Opened { repeatable, live } => {
-                    (self.repeatable, self.at_once) = (repeatable, self.at_once || live);
-                    self.store
-                        .iter_mut()
-                        .filter(|_| !repeatable)
-                        .try_for_each(Store::read_once)?;
-                    // A model may take much longer to load than to run.
-                    limit = stall.map(|stall| stall.max(Duration::from_secs(300)));
-                }
-                Report::Loaded => limit = None,
-                Report::Alone(set) => (alone, limit) = (Some(*set), stall),
-                // A pipe or a live input may keep a worker waiting for any time.
-                Report::Overlapping => {
-                    (overlapping, limit) = (true, stall.filter(|_| self.repeatable))
-                }
-                &Report::Set { number, time, .. } => {
-                    (self.orders.after, alone, limit) =
-                        (Some((number, time)), None, limit.filter(|_| overlapping));
-                    if self.orders.failed.remove(&number).is_some() {
-                        self.held.push(message);
-                        continue;
+            let status = match worker.next_message(limit) {
+                WorkerMessage::Status(status) => status,
+                WorkerMessage::Set(entry) => {
+                    // After a lone set it waits for its inputs, which is no stall.
+                    if lone_set.take().is_some() {
+                        limit = None;
                     }
-                    self.debt = self.debt.saturating_sub(1);
-                    self.release().and_then(|()| self.keep(message))?;
+                    self.receive_set(entry)?;
+                    continue;
                 }
-                Report::Ended {
-                    means,
-                    table,
-                    whole,
-                } => {
-                    return if *whole { self.release() } else { Ok(()) }
-                        .map(|()| Ok((means.clone(), table.clone(), *whole)));
+            };
+            log::debug!("the worker reports {status:?}");
+
+            match status {
+                WorkerStatus::Opened(repeatability) => {
+                    self.is_repeatable = repeatability == Repeatability::Repeatable;
+                    self.writer.set_repeatability(repeatability)?;
+                    limit = stall_limit.map(|limit| limit.max(MIN_LOADING_LIMIT));
                 }
-                Report::Failed(Failure::Fault, reason) => return Ok(Err((reason.clone(), alone))),
-                Report::Failed(Failure::Usage, text) => {
-                    return Err(Error::new(ErrorKind::Usage, text));
+                WorkerStatus::Loaded => limit = None,
+                WorkerStatus::Alone(number) => {
+                    lone_set = Some(number);
+                    limit = stall_limit;
                 }
-                Report::Failed(Failure::Interrupted, text) => {
-                    return Err(Error::new(ErrorKind::Interrupted, text));
+                // A pipe or a live input may keep a worker waiting for any time.
+                WorkerStatus::Overlapping => limit = stall_limit.filter(|_| self.is_repeatable),
+                WorkerStatus::Ended(summary) => {
+                    if summary.is_complete {
+                        self.write_suspects()?;
+                    }
+                    return Ok(WorkerEnd::Finished(summary));
                 }
-                Report::Failed(Failure::Other, text) => {
-                    return Err(Error::new(ErrorKind::Model, text));
+                WorkerStatus::Failed(failure) if failure.kind == FailureKind::Fault => {
+                    return Ok(WorkerEnd::Lost {
+                        reason: failure.message,
+                        set: lone_set,
+                    });
                 }
+                WorkerStatus::Failed(failure) => return Err(failure.into()),
             }
         }
     }
 
-    /// An error of kind [`ErrorKind::DeviceFault`] leaves the sets so far sound.
-    pub fn run(&mut self) -> Result<Summary> {
-        loop {
-            let (reason, alone) = match self.follow()? {
-                Ok(summary) => return Ok(summary),
-                Err(loss) => loss,
-            };
-            self.debt += MAX_LOST.1;
-            if !self.repeatable || self.args.draw.is_some() {
-                return Err(Error::new(ErrorKind::DeviceFault, reason));
-            } else if self.debt > MAX_LOST.0 * MAX_LOST.1 {
-                let cure = "check the device and its driver";
-                return Err(Error::new(
-                    ErrorKind::DeviceFault,
-                    format!("faults keep coming, the last being: {reason}; {cure}"),
-                ));
-            }
-            match alone {
-                Some(set) => drop(self.orders.failed.insert(set, reason)),
-                None => log::warn!("{reason}; starting another worker"),
-            }
-            (self.orders.careful, self.restarts) = (true, self.restarts + 1);
+    /// Makes the orders for the next worker, or fails if there is to be none.
+    fn prepare_restart(&mut self, reason: String, lone_set: Option<u64>) -> Result<()> {
+        // A new worker could neither read these inputs again nor go on with a drawn video.
+        if !self.is_repeatable || self.args.draw.is_some() {
+            return Err(Error::new(ErrorKind::DeviceFault, reason));
         }
+        self.sets_owed += SETS_PER_LOST_WORKER;
+        if self.sets_owed > MAX_LOST_WORKERS * SETS_PER_LOST_WORKER {
+            let message = format!(
+                "faults keep coming, the last being: {reason}; check the device and its driver"
+            );
+            return Err(Error::new(ErrorKind::DeviceFault, message));
+        }
+
+        match lone_set {
+            Some(number) => {
+                log::debug!("the worker was lost over set {number} alone, so the next skips it");
+                self.orders.failed_sets.insert(number, reason);
+            }
+            None => log::warn!("{reason}; starting another worker"),
+        }
+        self.orders.is_restart = true;
+        self.restart_count += 1;
+        Ok(())
+    }
+
+    fn receive_set(&mut self, entry: SetEntry) -> Result<()> {
+        self.orders.after = Some(SetStamp::new(entry.number, entry.time));
+        if self.orders.failed_sets.remove(&entry.number).is_some() {
+            self.suspects.push(entry);
+            return Ok(());
+        }
+        self.sets_owed = self.sets_owed.saturating_sub(1);
+        self.write_suspects()?;
+        self.write(&entry)
+    }
+
+    fn write_suspects(&mut self) -> Result<()> {
+        for entry in std::mem::take(&mut self.suspects) {
+            self.write(&entry)?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, entry: &SetEntry) -> Result<()> {
+        if let Some(error) = &entry.error {
+            self.report_failure(entry.number, error);
+        }
+        self.writer.write(entry)?;
+
+        if self.gives_up_early
+            && self.writer.set_count() == MAX_FAILURES_AT_START
+            && let Some(error) = self.every_set_fails()
+        {
+            return Err(error);
+        }
+        Ok(())
+    }
+
+    /// Warns of a set that has failed and is about to be written.
+    fn report_failure(&mut self, number: u64, error: &str) {
+        // While no set has succeeded, one warning is enough: the cause is likely the same.
+        let earlier_failures = self.writer.failure_count();
+        let any_succeeded = earlier_failures < self.writer.set_count();
+        if self.first_error.is_none() || (any_succeeded && earlier_failures < MAX_WARNINGS) {
+            log::warn!("set {number} failed: {error}");
+        }
+        self.first_error.get_or_insert_with(|| error.to_owned());
     }
 }

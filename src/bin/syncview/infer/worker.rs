@@ -1,229 +1,254 @@
-//! The process that decodes, batches and runs the model. It writes no file but a drawn one, so losing it loses nothing.
+//! The process that decodes, batches and runs the model.
+//!
+//! It writes no file but a drawn one, so losing it loses nothing.
 
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 
-use syncview::infer::{Output, Prediction};
-use syncview::{Error, ErrorKind, FrameSet, Result, Time};
+use syncview::infer::{Model, Prediction};
+use syncview::output::{Exporter, ModelResults, Repeatability, SetEntry};
+use syncview::{Error, ErrorKind, FrameSet, Result, Session};
 
-use super::protocol::{self, Failure, Orders, Report};
-use super::results::{self, Found};
+use super::protocol::{self, Orders, WorkerStatus, WorkerSummary};
 use super::{detector, open_model};
 use crate::args::{Infer, Results};
 use crate::console::{self, Progress};
-use crate::export::Painter;
-use crate::job::{self, Job};
-use crate::{npy, sets, summary};
+use crate::job::Assignment;
+use crate::{export, names, summary};
 
-/// More sets than are ever under way at once.
-const CAREFUL: usize = 8;
+/// How many sets are run one at a time after a restart. It is more than are ever under way at
+/// once, so the set that the last worker was lost over is among them.
+const LONE_SETS_AFTER_RESTART: usize = 8;
 
-/// Standard output, for reports alone. What libraries print there goes to standard error instead.
+pub fn run(args: &Infer, orders: &Orders) -> Result<()> {
+    let out = connect(orders.supervisor_id).map_err(|error| {
+        let message = format!("the worker cannot start: {error}");
+        Error::new(ErrorKind::Output, message).with_source(error)
+    })?;
+    // The first worker has said all that is no warning. Whoever asks for debug lines gets those of
+    // every worker.
+    if orders.is_restart && log::max_level() == log::LevelFilter::Info {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
+
+    let mut worker = ModelWorker {
+        args,
+        orders,
+        results: args.results()?,
+        out: BufWriter::new(out),
+        exporter: None,
+        has_results: false,
+    };
+    let last_status = match worker.run() {
+        Ok(summary) => WorkerStatus::Ended(summary),
+        Err(error) => WorkerStatus::Failed(error.into()),
+    };
+    // The supervisor kills a worker that has ended, so an unfinished drawing is removed first.
+    worker.exporter = None;
+    worker.send_status(last_status)
+}
+
+/// Ties this process to its supervisor, and gives the pipe for messages to it.
 #[cfg(unix)]
-fn attach(supervisor: u32) -> std::io::Result<Box<dyn Write>> {
+fn connect(supervisor_id: u32) -> io::Result<Box<dyn Write>> {
     use std::os::fd::AsFd;
-    let own = std::fs::File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
-    // SAFETY: both are open descriptors.
+    use std::time::Duration;
+
+    const PARENT_POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+    // What libraries print on standard output would garble the messages. So the pipe gets another
+    // descriptor, and standard output leads to standard error.
+    let pipe = std::fs::File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    // SAFETY: both are open descriptors, and standard output stays open.
     unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
+
+    // This is how the supervisor passes Ctrl-C on.
     signal_hook::flag::register(signal_hook::consts::SIGUSR1, console::interrupt())?;
+
+    let end_with_supervisor = move || {
+        while std::os::unix::process::parent_id() == supervisor_id {
+            std::thread::sleep(PARENT_POLL_INTERVAL);
+        }
+        // This runs no exit handlers, which might wait for a device that hangs.
+        signal_hook::low_level::exit(1)
+    };
     std::thread::Builder::new()
         .name("orphan".into())
-        .spawn(move || {
-            while std::os::unix::process::parent_id() == supervisor {
-                std::thread::sleep(std::time::Duration::from_millis(100));
-            }
-            // Exit handlers might wait for a device that hangs.
-            signal_hook::low_level::exit(1)
-        })?;
-    Ok(Box::new(own))
+        .spawn(end_with_supervisor)?;
+    Ok(Box::new(pipe))
 }
 
 #[cfg(not(unix))]
-fn attach(_: u32) -> std::io::Result<Box<dyn Write>> {
-    Ok(Box::new(std::io::stdout()))
+fn connect(_supervisor_id: u32) -> io::Result<Box<dyn Write>> {
+    Ok(Box::new(io::stdout()))
 }
 
-fn array(output: &Output) -> Vec<u8> {
-    [
-        npy::header(npy::kind(output.number), &output.shape).as_slice(),
-        &output.bytes,
-    ]
-    .concat()
-}
-
-struct Worker<'a> {
+struct ModelWorker<'a> {
     args: &'a Infer,
     orders: &'a Orders,
+    results: Results,
     out: BufWriter<Box<dyn Write>>,
-    painter: Option<Painter>,
+    /// What draws the sets, with `--draw`.
+    exporter: Option<Exporter>,
+    /// Whether any set has succeeded.
     has_results: bool,
 }
 
-impl Worker<'_> {
-    fn report(&mut self, report: &Report, payloads: &[Vec<u8>]) -> Result<()> {
-        protocol::send(&mut self.out, report, payloads).or(Err(Error::new(
-            ErrorKind::BrokenPipe,
-            "the supervisor has gone",
-        )))
-    }
+impl ModelWorker<'_> {
+    fn run(&mut self) -> Result<WorkerSummary> {
+        let assignment = Assignment::of(&self.args.job)?;
 
-    /// Reports a set and draws it. Returns whether more are wanted.
-    fn finish_set(&mut self, mut set: FrameSet, prediction: Result<Prediction>) -> Result<bool> {
-        let (model, in_files, kind) =
-            (&self.args.model, self.orders.in_files, self.args.results()?);
-        let found = prediction.and_then(|prediction| match kind {
-            Results::Raw => Ok(Found::Raw(prediction.into_outputs())),
-            Results::Classes => prediction.classes(&model.classifying()).map(Found::Classes),
-            Results::Detections => prediction
-                .detections(&model.detecting())
-                .map(Found::Detections),
-        });
-        let (mut arrays, mut payloads) = (Vec::new(), vec![Vec::new()]);
-        match &found {
-            Err(error) if error.kind() == ErrorKind::DeviceFault => return Err(error.clone()),
-            Ok(Found::Detections(detections)) => detector::mark(&mut set, detections),
-            Ok(Found::Raw(outputs)) if in_files => {
-                for (index, output) in outputs
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, output)| results::is_large(output))
-                {
-                    arrays.push(results::file_name(set.number, index, output));
-                    payloads.push(array(output));
-                }
-            }
-            _ => {}
-        }
-        let line = sets::json_with(&mut payloads[0], &set, |out| match &found {
-            _ if self.args.output.is_none() => Ok(()),
-            Ok(found) => {
-                write!(out, r#","results":"#).and_then(|()| found.write(out, set.number, in_files))
-            }
-            Err(error) => write!(
-                out,
-                r#","results":null,"error":{}"#,
-                serde_json::json!(error.to_string())
-            ),
-        });
-        line.expect("memory takes every write");
-        self.has_results |= found.is_ok();
-        let error = found.err().map(|error| error.to_string());
-        self.report(
-            &Report::Set {
-                number: set.number,
-                time: set.time.as_nanos(),
-                error,
-                arrays,
-            },
-            &payloads,
-        )?;
-        self.painter
-            .iter_mut()
-            .try_for_each(|painter| painter.draw(&set))?;
-        Ok(self.args.output.is_some() || !self.painter.as_ref().is_some_and(Painter::is_full))
-    }
+        // A name that cannot be drawn to is refused before any input is opened.
+        let mut show = self.args.show();
+        show.output = show.output.map(|path| assignment.output_name(&path));
+        let view = show.picture.view(self.args.timeline.inputs.paths.len())?;
+        let destination = export::destination(&show)?;
 
-    fn run(&mut self) -> Result<Report> {
-        let (args, orders) = (self.args, self.orders);
-        let (job, mut show, mut modelling) = (args.job(false)?, args.show(), args.model.clone());
-        show.output = args.draw.as_deref().map(|path| job.name(path));
-        let (view, destination) = (
-            show.picture.view(args.timeline.inputs.paths.len())?,
-            Painter::destination(&show)?,
-        );
-        let after = orders
-            .after
-            .map(|(number, time)| (number, Time::from_nanos(time)));
-        let mut session = Job::builder(&job, after)?
-            .plots(args.draw.is_some())
-            .open()?;
-        self.report(
-            &Report::Opened {
-                repeatable: job::is_repeatable(&session),
-                live: session.is_live(),
-            },
-            &[],
-        )?;
-        modelling.batching.device = Some(job.device(&args.model.batching));
+        let mut session = self.open_session(&assignment)?;
+        self.send_status(WorkerStatus::Opened(Repeatability::of(&session)))?;
+
+        let mut modelling = self.args.model.clone();
+        modelling.batching.device = Some(assignment.device(&modelling.batching));
         let mut model = open_model(&modelling, &session)?;
-        self.painter = destination
-            .map(|file| Painter::new(&show, view, &session, Some(file)))
-            .transpose()?;
-        let means = format!(
-            "back end {}, provider {}",
-            summary::backend(model.device()),
-            model.provider()
-        );
-        self.report(&Report::Loaded, &[])?;
+        if destination.is_some() {
+            let exporter = export::open_exporter(&show, view, &session, destination)?;
+            self.exporter = Some(exporter);
+        }
+        self.send_status(WorkerStatus::Loaded)?;
 
         let progress = Progress::new(&session);
-        for set in session
-            .by_ref()
-            .take(if orders.careful { CAREFUL } else { 0 })
-        {
-            let set = set?;
-            self.report(&Report::Alone(set.number), &[])?;
-            let failed = orders
-                .failed
-                .get(&set.number)
-                .map(|reason| Err(Error::new(ErrorKind::Model, reason)));
-            let prediction = failed.unwrap_or_else(|| model.predict(&set));
-            self.finish_set(set, prediction)?;
+        if self.orders.is_restart {
+            self.run_lone_sets(&mut model, &mut session)?;
         }
-        self.report(&Report::Overlapping, &[])?;
-        let (mut inference, mut whole) = (model.run(session)?, true);
+        self.run_overlapping(model, session, &progress)
+    }
+
+    /// Opens the sets of this shard that are still to be done.
+    fn open_session(&self, assignment: &Assignment) -> Result<Session> {
+        let mut builder = self.args.timeline.builder()?;
+        if let Some(shard) = assignment.shard {
+            builder = builder.shard(shard.index(), shard.count());
+        }
+        if let Some(last) = self.orders.after {
+            builder = builder.after(last.number, last.time());
+        }
+        builder
+            .interrupt(console::interrupt())
+            .plots(self.args.draw.is_some())
+            .open()
+    }
+
+    /// Runs the first sets one at a time, so that a fault can be put down to one of them.
+    fn run_lone_sets(&mut self, model: &mut Model, session: &mut Session) -> Result<()> {
+        for set in session.take(LONE_SETS_AFTER_RESTART) {
+            let mut set = set?;
+            self.send_status(WorkerStatus::Alone(set.number))?;
+            let prediction = match self.orders.failed_sets.get(&set.number) {
+                Some(reason) => Err(Error::new(ErrorKind::Model, reason)),
+                None => model.predict(&set),
+            };
+            self.finish_set(&mut set, prediction)?;
+        }
+        Ok(())
+    }
+
+    /// Runs the rest of the sets, with several under way at once.
+    fn run_overlapping(
+        &mut self,
+        model: Model,
+        session: Session,
+        progress: &Progress,
+    ) -> Result<WorkerSummary> {
+        let backend = summary::backend(model.device());
+        let backends = format!("back end {backend}, provider {}", model.provider());
+        self.send_status(WorkerStatus::Overlapping)?;
+
+        let mut inference = model.run(session)?;
+        let mut is_complete = true;
         for outcome in &mut inference {
             match outcome {
-                Ok((set, prediction)) => {
+                Ok((mut set, prediction)) => {
                     progress.reach(set.time);
-                    if !self.finish_set(set, prediction)? {
+                    self.finish_set(&mut set, prediction)?;
+                    if !self.wants_more_sets() {
                         break;
                     }
                 }
-                Err(error) if error.kind() == ErrorKind::Interrupted => whole = false,
+                Err(error) if error.kind() == ErrorKind::Interrupted => is_complete = false,
                 Err(error) => return Err(error),
             }
         }
         let session = inference.finish();
-        self.painter
-            .take()
-            .filter(|_| self.has_results)
-            .map(Painter::finish)
-            .transpose()?;
-        Ok(Report::Ended {
-            means,
+
+        // If every set has failed, so does the run, and the drawing is not kept.
+        if let Some(exporter) = self.exporter.take()
+            && self.has_results
+        {
+            exporter.finish()?;
+        }
+        Ok(WorkerSummary {
+            backends,
             table: summary::table(&session),
-            whole,
+            is_complete,
         })
+    }
+
+    /// False once a still picture is drawn, if that is all that is written.
+    fn wants_more_sets(&self) -> bool {
+        let is_drawing_done = self.exporter.as_ref().is_some_and(Exporter::is_full);
+        self.args.output.is_some() || !is_drawing_done
+    }
+
+    /// Sends a set to the supervisor, and draws it.
+    fn finish_set(&mut self, set: &mut FrameSet, prediction: Result<Prediction>) -> Result<()> {
+        let entry = match prediction.and_then(|prediction| self.interpret(prediction)) {
+            Ok(results) => {
+                self.has_results = true;
+                if let ModelResults::Detections(detections) = &results {
+                    detector::mark(set, detections);
+                }
+                self.entry(set, &results)
+            }
+            Err(error) if error.kind() == ErrorKind::DeviceFault => return Err(error),
+            Err(error) => SetEntry::failed(set, names::worded(&error)),
+        };
+        protocol::send_set(&mut self.out, &entry).map_err(supervisor_gone)?;
+
+        if let Some(exporter) = &mut self.exporter {
+            exporter.draw(set)?;
+        }
+        Ok(())
+    }
+
+    /// The kind of results that were asked for.
+    fn interpret(&self, prediction: Prediction) -> Result<ModelResults> {
+        let modelling = &self.args.model;
+        Ok(match self.results {
+            Results::Raw => ModelResults::Raw(prediction.into_outputs()),
+            Results::Classes => {
+                ModelResults::Classes(prediction.classes(&modelling.classifying())?)
+            }
+            Results::Detections => {
+                ModelResults::Detections(prediction.detections(&modelling.detecting())?)
+            }
+        })
+    }
+
+    fn entry(&self, set: &FrameSet, results: &ModelResults) -> SetEntry {
+        if self.args.output.is_none() {
+            // The supervisor only counts the set.
+            SetEntry::new(set.number, set.time)
+        } else if self.orders.arrays_in_files {
+            results.entry_with_files(set)
+        } else {
+            results.entry(set)
+        }
+    }
+
+    fn send_status(&mut self, status: WorkerStatus) -> Result<()> {
+        protocol::send_status(&mut self.out, status).map_err(supervisor_gone)
     }
 }
 
-pub fn run(args: &Infer, orders: &Orders) -> Result<()> {
-    let out = attach(orders.supervisor).map_err(|error| {
-        Error::new(
-            ErrorKind::Output,
-            format!("the worker cannot start: {error}"),
-        )
-    })?;
-    if orders.careful {
-        // The first worker has said all that is no warning.
-        log::set_max_level(log::LevelFilter::Warn);
-    }
-    let mut worker = Worker {
-        args,
-        orders,
-        out: BufWriter::new(out),
-        painter: None,
-        has_results: false,
-    };
-    let report = worker.run().unwrap_or_else(|error| {
-        let failure = match error.kind() {
-            ErrorKind::Usage => Failure::Usage,
-            ErrorKind::Interrupted => Failure::Interrupted,
-            ErrorKind::DeviceFault => Failure::Fault,
-            _ => Failure::Other,
-        };
-        Report::Failed(failure, error.to_string())
-    });
-    worker.painter = None;
-    worker.report(&report, &[])
+fn supervisor_gone(source: io::Error) -> Error {
+    Error::new(ErrorKind::BrokenPipe, "the supervisor has gone").with_source(source)
 }

@@ -1,145 +1,148 @@
-//! What `sets`, `tensors` and `infer` share: shards, and outputs that can be resumed.
+//! What `sets`, `tensors` and `infer` share: turning their options into one of the library's jobs.
 
+mod launcher;
 pub mod merge;
-mod places;
-mod record;
-mod shard;
-mod store;
 
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
-use places::Places;
-pub use record::{Record, Stage, Stream};
-pub use shard::{Request, Shard};
-use store::Rights;
-pub use store::Store;
-use syncview::{Error, ErrorKind, Result, Session, SessionBuilder, Time};
+use syncview::cuda::{self, Backend};
+use syncview::output::{Job, JobEvent, Shard};
+use syncview::{Error, Result};
 
-use crate::args::{self, Timeline};
-use crate::{console, summary};
+use crate::args::{self, Batching, Timeline};
+use crate::{summary, usage};
 
-/// One process's part of a job.
-pub struct Job<'a> {
-    args: &'a args::Job,
-    timeline: &'a Timeline,
+/// The value of `--shard`.
+#[derive(Debug, Clone, Copy)]
+pub enum ShardRequest {
+    Given(Shard),
+    /// Whichever a scheduler or launcher has given to this process.
+    Auto {
+        /// The size of the job array, for when its scheduler does not say.
+        array_size: Option<usize>,
+    },
+}
+
+impl FromStr for ShardRequest {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.split_once('/') {
+            Some(("auto", count)) => {
+                // The count has the limits of any other.
+                let first: Shard = format!("0/{count}").parse()?;
+                Ok(Self::Auto {
+                    array_size: Some(first.count()),
+                })
+            }
+            Some(_) => Ok(Self::Given(text.parse()?)),
+            None if text == "auto" => Ok(Self::Auto { array_size: None }),
+            None => Err(usage("write I/N, as in 0/8, or auto")),
+        }
+    }
+}
+
+/// The part of a job that falls to this process.
+#[derive(Debug, Default)]
+pub struct Assignment {
+    /// `None` if it does the whole job.
     pub shard: Option<Shard>,
-    /// Every file that is read, with the words that name it.
-    files: Vec<(String, PathBuf)>,
+    /// The process's rank on its machine, if a launcher gave one.
+    local_rank: Option<usize>,
+    /// Where `--shard auto` found the shard, in words.
+    found_in: Option<String>,
 }
 
-impl<'a> Job<'a> {
-    /// Says what `--shard auto` has found, if it is to `tell`.
-    pub fn new(
-        args: &'a args::Job,
-        timeline: &'a Timeline,
-        others: &[(&str, Option<&Path>)],
-        tell: bool,
-    ) -> Result<Self> {
-        let resolved = args.shard.map(Request::resolve).transpose()?;
-        if let Some((shard, Some(found))) = resolved.as_ref().filter(|_| tell) {
-            let local = shard
-                .local_rank
-                .map_or(String::new(), |rank| format!(", with local rank {rank}"));
-            log::info!("shard {shard}: {found}{local}");
+impl Assignment {
+    pub fn of(args: &args::Job) -> Result<Self> {
+        match args.shard {
+            None => Ok(Self::default()),
+            Some(ShardRequest::Given(shard)) => Ok(Self {
+                shard: Some(shard),
+                ..Self::default()
+            }),
+            Some(ShardRequest::Auto { array_size }) => {
+                launcher::find(&|name| std::env::var(name).ok(), array_size)
+            }
         }
-        let inputs = timeline
-            .inputs
-            .paths
-            .iter()
-            .enumerate()
-            .map(|(input, path)| (format!("input {input}"), path.clone()));
-        let times = timeline
-            .inputs
-            .timestamps
-            .iter()
-            .map(|(input, path)| (format!("--timestamps {input}"), path.clone()));
-        let others = others
-            .iter()
-            .filter_map(|(name, path)| Some((name.to_string(), (*path)?.to_owned())));
-        Ok(Self {
-            args,
-            timeline,
-            shard: resolved.map(|it| it.0),
-            files: inputs.chain(times).chain(others).collect(),
-        })
     }
 
-    pub fn inputs(&self) -> Vec<PathBuf> {
-        self.files.iter().map(|(_, path)| path.clone()).collect()
+    /// Says what `--shard auto` has found.
+    pub fn announce(&self) {
+        let Some((shard, found_in)) = self.shard.zip(self.found_in.as_ref()) else {
+            return;
+        };
+        match self.local_rank {
+            Some(rank) => log::info!("shard {shard}: {found_in}, with local rank {rank}"),
+            None => log::info!("shard {shard}: {found_in}"),
+        }
     }
 
-    /// An output's name for this shard.
-    pub fn name(&self, output: &Path) -> PathBuf {
-        args::for_shard(output, self.shard)
+    /// An output's name with the shard's number in it.
+    pub fn output_name(&self, output: &Path) -> PathBuf {
+        match self.shard {
+            Some(shard) => shard.fill_in(output),
+            None => output.to_owned(),
+        }
     }
 
-    /// The device that was asked for, or that of the local rank among those that can be seen.
-    pub fn device(&self, batching: &args::Batching) -> usize {
-        let rank = self
-            .shard
-            .and_then(|shard| shard.local_rank)
-            .filter(|_| batching.backend != syncview::cuda::Backend::Cpu);
-        batching
-            .device
-            .or_else(|| {
-                Some(rank.filter(|&rank| rank > 0)? % syncview::cuda::devices().ok()?.len())
-            })
-            .unwrap_or(0)
-    }
-
-    pub fn store(&self, output: &Path, is_folder: bool, replace: bool) -> Result<Store> {
-        let (places, mut identity) = (
-            Places::new(&self.name(output), is_folder),
-            self.args.settings.clone(),
+    /// The CUDA device that was asked for, or that of the local rank among those that can be seen.
+    pub fn device(&self, batching: &Batching) -> usize {
+        if let Some(device) = batching.device {
+            return device;
+        }
+        // Counting the devices loads the driver, which is not worth doing for nothing.
+        let rank = self.local_rank.unwrap_or(0);
+        if rank == 0 || batching.backend == Backend::Cpu {
+            return 0;
+        }
+        // If there is no device, opening the first says so.
+        let Ok(devices) = cuda::devices() else {
+            return 0;
+        };
+        let device = rank % devices.len();
+        log::debug!(
+            "local rank {rank} takes device {device} of {}",
+            devices.len()
         );
-        let files = self.files.iter().filter(|_| !places.is_pipe());
-        identity.extend(files.map(|(name, path)| (name.clone(), record::fingerprint(path))));
-        let store = Store::open(
-            places,
-            Record::new(identity, self.shard),
-            Rights {
-                replace,
-                resume: self.args.resume,
-            },
-        )?;
-        match store.record.stage {
-            Stage::Complete => log::info!("{} is complete already", self.name(output).display()),
-            _ if store.record.sets > 0 => log::info!(
-                "resuming after {}",
-                summary::count(store.record.sets, "set")
-            ),
-            _ => {}
-        }
-        Ok(store)
+        device
     }
 
-    /// The sets of this shard after one that is done.
-    pub fn builder(&self, after: Option<(u64, Time)>) -> Result<SessionBuilder> {
-        let builder = self.timeline.builder()?.interrupt(console::interrupt());
-        let builder = self.shard.into_iter().fold(builder, |builder, shard| {
-            builder.shard(shard.index, shard.count)
-        });
-        Ok(after.into_iter().fold(builder, |builder, (number, time)| {
-            builder.after(number, time)
-        }))
-    }
-
-    /// How a run has ended that wrote sets until it gave `written`. Fails if there is nothing to keep. A shard may be empty.
-    pub fn stage(&self, written: Result<()>, sets: u64) -> Result<Stage> {
-        match written {
-            Err(error) if error.kind() == ErrorKind::Interrupted && sets > 0 => Ok(Stage::Stopped),
-            Ok(()) if sets == 0 && self.shard.is_none() => Err(summary::no_sets()),
-            written => written.map(|()| Stage::Complete),
+    /// The job that these options describe. With no `output`, it discards what it makes.
+    ///
+    /// The names of its files are stored in records, so they can never change.
+    pub fn job(&self, output: Option<&Path>, args: &args::Job, timeline: &Timeline) -> Job {
+        let mut job = match output {
+            Some(output) => {
+                let name = self.output_name(output);
+                Job::new(output).on_event(move |event| report_event(event, &name))
+            }
+            None => Job::discarding(),
+        };
+        if let Some(shard) = self.shard {
+            job = job.shard(shard);
         }
+
+        for (name, value) in &args.settings {
+            job = job.setting(name, value);
+        }
+        for (input, path) in timeline.inputs.paths.iter().enumerate() {
+            job = job.file(format!("input {input}"), path);
+        }
+        for (input, path) in &timeline.inputs.timestamps {
+            job = job.file(format!("--timestamps {input}"), path);
+        }
+        job.resume(args.resume)
     }
 }
 
-/// Whether a session's inputs could be read again.
-pub fn is_repeatable(session: &Session) -> bool {
-    (0..session.inputs().len()).all(|input| session.index(input).is_some())
-}
-
-/// What a command returns once its output is in place.
-pub fn ended(stage: Stage) -> Result<(), Error> {
-    summary::ended(stage == Stage::Complete)
+fn report_event(event: JobEvent, output: &Path) {
+    let output = output.display();
+    match event {
+        JobEvent::AlreadyComplete => log::info!("{output} is complete already"),
+        JobEvent::Resuming { sets } => log::info!("resuming after {}", summary::count(sets, "set")),
+        JobEvent::LeftUnfinished => log::info!("{output} is unfinished; --resume goes on with it"),
+        other => log::debug!("{output}: {other:?}"),
+    }
 }

@@ -1,0 +1,79 @@
+//! What tells one job from another.
+//!
+//! Identities are stored in records, so a fingerprint has to stay the same in every release.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use crate::error::shown;
+
+/// A file's checksum is of up to this many blocks, spread evenly over it.
+const MAX_BLOCKS: u64 = 256;
+const BLOCK_BYTES: u64 = 64 << 10;
+
+/// Each setting's value and each file's fingerprint, by the words that name them in messages.
+pub(super) type Identity = BTreeMap<String, String>;
+
+/// A file's length and checksum, which are the same on every machine. Anything else, such as a
+/// URL or the pattern of numbered images, is known by its name.
+pub(super) fn fingerprint(path: &Path) -> String {
+    if path.is_file() {
+        match length_and_checksum(path) {
+            Ok(fingerprint) => return fingerprint,
+            Err(error) => log::debug!("{}: has no checksum: {error}", shown(path)),
+        }
+    }
+    log::debug!("{}: counts only by its name in the job", shown(path));
+    crate::redact(&path.to_string_lossy())
+}
+
+fn length_and_checksum(path: &Path) -> io::Result<String> {
+    let mut file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let block_count = length.div_ceil(BLOCK_BYTES).min(MAX_BLOCKS);
+
+    // The first block begins the file and the last one ends it.
+    let last_offset = length.saturating_sub(BLOCK_BYTES);
+    let step_count = block_count.saturating_sub(1).max(1);
+
+    let mut hasher = crc32fast::Hasher::new();
+    let mut block = Vec::new();
+    for index in 0..block_count {
+        file.seek(SeekFrom::Start(last_offset * index / step_count))?;
+        block.clear();
+        (&mut file).take(BLOCK_BYTES).read_to_end(&mut block)?;
+        hasher.update(&block);
+    }
+    let checksum = hasher.finalize();
+    Ok(format!("{length} bytes with checksum {checksum:08x}"))
+}
+
+/// What differs between two jobs, in words; `None` if nothing does.
+pub(super) fn differences(old: &Identity, new: &Identity) -> Option<String> {
+    let names: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+    let changes: Vec<String> = names
+        .into_iter()
+        .filter_map(|name| difference(name, old.get(name), new.get(name)))
+        .collect();
+    (!changes.is_empty()).then(|| changes.join("; "))
+}
+
+/// How one setting has changed, in words; `None` if it has not.
+pub(super) fn difference<T>(name: &str, old: Option<T>, new: Option<T>) -> Option<String>
+where
+    T: PartialEq + Display,
+{
+    if old == new {
+        return None;
+    }
+    let in_words = |value: Option<T>| match value {
+        Some(value) => value.to_string(),
+        None => "not given".to_owned(),
+    };
+    let old = in_words(old);
+    let new = in_words(new);
+    Some(format!("{name} was {old} and is {new}"))
+}

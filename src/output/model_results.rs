@@ -1,0 +1,181 @@
+//! What a model's results add to a set's line of JSON.
+
+use std::io::{self, Write};
+
+use super::SetEntry;
+use super::json::{write_line_with, write_list, write_nested, write_value};
+use super::npy::{self, ElementType};
+use crate::FrameSet;
+use crate::infer::{Class, Detection, Number, Output};
+
+/// An output with more numbers than this is large, and can go into a file of its own.
+const MAX_INLINE_NUMBERS: usize = 4096;
+/// How much of the model's name for an output is kept in the name of that file.
+const MAX_NAME_CHARACTERS: usize = 64;
+
+/// What a model made of one set, in the form in which it is to be written.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum ModelResults {
+    /// The outputs as they are.
+    Raw(Vec<Output>),
+    /// The likeliest classes.
+    Classes(Vec<Class>),
+    /// Boxes.
+    Detections(Vec<Detection>),
+}
+
+/// Where the numbers of large outputs go.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum LargeOutputs {
+    Inline,
+    InFiles,
+}
+
+impl ModelResults {
+    /// The set's line with these results, however many numbers they have.
+    pub fn entry(&self, set: &FrameSet) -> SetEntry {
+        self.line_entry(set, LargeOutputs::Inline)
+    }
+
+    /// The set's line with these results, but with each raw output of over 4096 numbers in a
+    /// `.npy` file that the line names.
+    pub fn entry_with_files(&self, set: &FrameSet) -> SetEntry {
+        let mut entry = self.line_entry(set, LargeOutputs::InFiles);
+        let Self::Raw(outputs) = self else {
+            return entry;
+        };
+        for (index, output) in outputs.iter().enumerate() {
+            if is_large(output) {
+                let name = file_name(set.number, index, output);
+                entry.arrays.insert(name, npy_file(output));
+            }
+        }
+        entry
+    }
+
+    fn line_entry(&self, set: &FrameSet, large_outputs: LargeOutputs) -> SetEntry {
+        let mut entry = SetEntry::new(set.number, set.time);
+        write_line_with(&mut entry.line, set, |out| {
+            out.extend_from_slice(br#","results":{"#);
+            match self {
+                Self::Raw(outputs) => write_outputs(out, outputs, set.number, large_outputs)?,
+                Self::Classes(classes) => {
+                    out.extend_from_slice(br#""classes":"#);
+                    write_list(out, classes, write_class)?;
+                }
+                Self::Detections(detections) => {
+                    out.extend_from_slice(br#""detections":"#);
+                    write_list(out, detections, write_detection)?;
+                }
+            }
+            out.push(b'}');
+            Ok(())
+        });
+        entry
+    }
+}
+
+fn is_large(output: &Output) -> bool {
+    output.values().len() > MAX_INLINE_NUMBERS
+}
+
+/// The name of a large output's file. Of the model's name for it, only what is safe in any file
+/// system is kept.
+fn file_name(set_number: u64, index: usize, output: &Output) -> String {
+    let name: String = output.name.chars().take(MAX_NAME_CHARACTERS).collect();
+    let name = name.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+    format!("{set_number}-{index}-{name}.npy")
+}
+
+fn npy_file(output: &Output) -> Vec<u8> {
+    let letter = match output.number {
+        Number::F16 | Number::F32 | Number::F64 => 'f',
+        Number::I8 | Number::I16 | Number::I32 | Number::I64 => 'i',
+        Number::U8 | Number::U16 | Number::U32 | Number::U64 => 'u',
+        Number::Bool => 'b',
+    };
+    let element = ElementType::new(letter, output.number.bytes());
+    let header = npy::header(element, &output.shape);
+    [header.as_slice(), &output.bytes].concat()
+}
+
+/// Writes a field for each output, under the model's name for it.
+fn write_outputs(
+    out: &mut Vec<u8>,
+    outputs: &[Output],
+    set_number: u64,
+    large_outputs: LargeOutputs,
+) -> io::Result<()> {
+    for (index, output) in outputs.iter().enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        write_value(out, &output.name)?;
+        write!(out, r#":{{"dtype":"{}","shape":"#, output.number)?;
+        write_value(out, &output.shape)?;
+
+        if large_outputs == LargeOutputs::InFiles && is_large(output) {
+            write!(out, r#","file":"{}""#, file_name(set_number, index, output))?;
+        } else {
+            out.extend_from_slice(br#","values":"#);
+            write_nested(out, &output.shape, 0, &|out, position| {
+                write_number(out, output, position)
+            })?;
+        }
+        out.push(b'}');
+    }
+    Ok(())
+}
+
+fn write_number(out: &mut Vec<u8>, output: &Output, position: usize) -> io::Result<()> {
+    let size = output.number.bytes();
+    let bytes = &output.bytes[position * size..][..size];
+    // There is one number in these bytes.
+    let value: f64 = output.number.read(bytes).sum();
+
+    match output.number {
+        Number::F64 => write_value(out, &value),
+        // As an `f64` it would be given digits that the model never computed.
+        Number::F16 | Number::F32 => write_value(out, &(value as f32)),
+        // An `f64` rounds integers past 2^53.
+        Number::I64 => write!(out, "{}", bytemuck::pod_read_unaligned::<i64>(bytes)),
+        Number::U64 => write!(out, "{}", bytemuck::pod_read_unaligned::<u64>(bytes)),
+        Number::Bool => write!(out, "{}", value != 0.0),
+        _ => write!(out, "{value}"),
+    }
+}
+
+fn write_class(out: &mut Vec<u8>, class: &Class) -> io::Result<()> {
+    out.push(b'{');
+    if let Some(input) = class.input {
+        write!(out, r#""input":{input},"#)?;
+    }
+    write_score(out, class.class, class.label.as_deref(), class.score)?;
+    out.push(b'}');
+    Ok(())
+}
+
+fn write_detection(out: &mut Vec<u8>, detection: &Detection) -> io::Result<()> {
+    write!(out, r#"{{"input":{},"#, detection.input)?;
+    let label = detection.label.as_deref();
+    write_score(out, detection.class, label, detection.score)?;
+
+    let [left, top, right, bottom] = detection.edges;
+    write!(
+        out,
+        r#","box":[{left:.2},{top:.2},{right:.2},{bottom:.2}]}}"#
+    )
+}
+
+/// Writes the fields that classes and detections share.
+fn write_score(out: &mut Vec<u8>, class: usize, label: Option<&str>, score: f32) -> io::Result<()> {
+    write!(out, r#""class":{class},"#)?;
+    if let Some(label) = label {
+        out.extend_from_slice(br#""label":"#);
+        write_value(out, label)?;
+        out.push(b',');
+    }
+    out.extend_from_slice(br#""score":"#);
+    write_value(out, &score)
+}

@@ -1,0 +1,97 @@
+//! Which arrays a session gives, and what a set adds to each.
+
+use super::batching::CameraBatches;
+use crate::batch::Batch;
+use crate::output::job::{RowLayout, Stream};
+use crate::output::npy::ElementType;
+use crate::{FrameSet, Session};
+
+/// One of the `.npy` files.
+#[derive(Debug)]
+pub(super) struct ArrayFile {
+    pub name: String,
+    pub row: RowLayout,
+    content: ArrayContent,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum ArrayContent {
+    Video,
+    Table { input: usize },
+    Present,
+    Time,
+}
+
+/// The arrays for a session, in the order in which a job's record lists them.
+pub(super) fn plan(session: &Session, batches: &CameraBatches) -> Vec<ArrayFile> {
+    let mut arrays = Vec::new();
+    let mut add = |content, element, shape| {
+        arrays.push(ArrayFile::new(content, RowLayout { element, shape }));
+    };
+
+    if let Some(shape) = batches.shape() {
+        let element = batches.data_type().into();
+        add(ArrayContent::Video, element, shape.to_vec());
+    }
+    for (input, info) in session.inputs().enumerate() {
+        let Some((table, shape)) = info.table.as_ref().zip(session.tensor_shape(input)) else {
+            continue;
+        };
+        let element = if table.single_precision {
+            ElementType::F32
+        } else {
+            ElementType::F64
+        };
+        add(ArrayContent::Table { input }, element, shape);
+    }
+    let input_count = session.inputs().len();
+    add(ArrayContent::Present, ElementType::BOOL, vec![input_count]);
+    add(ArrayContent::Time, ElementType::I64, Vec::new());
+    arrays
+}
+
+impl ArrayFile {
+    fn new(content: ArrayContent, row: RowLayout) -> Self {
+        let name = match content {
+            ArrayContent::Video => "video.npy".to_owned(),
+            ArrayContent::Table { input } => format!("input{input}.npy"),
+            ArrayContent::Present => "present.npy".to_owned(),
+            ArrayContent::Time => "time_ns.npy".to_owned(),
+        };
+        Self { name, row, content }
+    }
+
+    pub fn stream(&self) -> Stream {
+        Stream::new(&self.name, Some(self.row.clone()))
+    }
+
+    /// A set's row. It is put together in `buffer`, unless it is in memory as it is.
+    pub fn row_of<'a>(
+        &self,
+        set: &'a FrameSet,
+        batch: &'a Batch,
+        buffer: &'a mut Vec<u8>,
+    ) -> &'a [u8] {
+        buffer.clear();
+        match self.content {
+            ArrayContent::Video => return batch.bytes(),
+            ArrayContent::Time => buffer.extend_from_slice(&set.time.as_nanos().to_ne_bytes()),
+            ArrayContent::Present => {
+                buffer.extend(set.slots.iter().map(|slot| u8::from(slot.sample.is_some())));
+            }
+            ArrayContent::Table { input } => {
+                match set.slots[input].value().and_then(|frame| frame.tensor()) {
+                    None => buffer.resize(self.row.bytes(), 0),
+                    Some(tensor) if self.row.element == ElementType::F64 => {
+                        return bytemuck::cast_slice(tensor.values());
+                    }
+                    Some(tensor) => {
+                        let values = tensor.values().iter();
+                        buffer.extend(values.flat_map(|&value| (value as f32).to_ne_bytes()));
+                    }
+                }
+            }
+        }
+        buffer
+    }
+}

@@ -1,0 +1,97 @@
+//! Whether the disk has room for the arrays.
+
+use std::path::Path;
+
+use crate::error::shown;
+use crate::output::errors::output_error;
+use crate::sync::Cadence;
+use crate::{Result, Session, Setting, Time};
+
+/// The part of a set by which a span may pass a whole number of sets and still count as that
+/// number. Its ends are rounded to nanoseconds, so it is seldom exact.
+const ROUNDING_ALLOWANCE: f64 = 0.1;
+
+/// About how many sets there will be, or a few more; unknown if an input can be read only once.
+pub(super) fn expected_sets(session: &Session) -> Result<Option<u64>> {
+    let Some((start, end)) = session.span()? else {
+        return Ok(None);
+    };
+    let set_count = match session.rules().cadence {
+        Cadence::Rate(rate) => {
+            let periods = (end - start).as_secs_f64() * rate.as_f64();
+            (periods - ROUNDING_ALLOWANCE).ceil() as u64
+        }
+        Cadence::Lead { input, .. } => frames_between(session, input, start, end)?,
+        // No frame is used twice, so the input with the fewest frames is the limit.
+        Cadence::Unique { .. } => {
+            let mut fewest = u64::MAX;
+            for input in 0..session.inputs().len() {
+                fewest = fewest.min(frames_between(session, input, start, end)?);
+            }
+            fewest
+        }
+    };
+    Ok(Some(set_count))
+}
+
+/// How many frames an input has between two times, if they are evenly spread.
+fn frames_between(session: &Session, input: usize, start: Time, end: Time) -> Result<u64> {
+    let Some(index) = session.index(input) else {
+        return Ok(0);
+    };
+    let extent = index.extent()?;
+    let length = extent.end - extent.start;
+    let overlap = (extent.end.min(end) - extent.start.max(start)).max(Time::ZERO);
+
+    let frames = extent.frames as f64 * overlap.as_secs_f64() / length.as_secs_f64();
+    Ok(frames.round() as u64)
+}
+
+/// Fails if the disk of `folder` is known to have too little room for so many sets.
+pub(super) fn check(folder: &Path, set_count: u64, bytes_per_set: u64) -> Result<()> {
+    let needed_bytes = bytes_per_set.saturating_mul(set_count);
+    let nearest_folder = folder.ancestors().find(|ancestor| ancestor.is_dir());
+    let free_bytes = match fs4::available_space(nearest_folder.unwrap_or(Path::new("."))) {
+        Ok(bytes) => bytes,
+        Err(error) => {
+            log::debug!("{}: the free space is unknown: {error}", shown(folder));
+            return Ok(());
+        }
+    };
+    if needed_bytes <= free_bytes {
+        return Ok(());
+    }
+
+    let sets_need = if set_count == 1 {
+        "set needs"
+    } else {
+        "sets need"
+    };
+    let message = format!(
+        "{set_count} {sets_need} {}, but only {} is free",
+        in_binary_units(needed_bytes),
+        in_binary_units(free_bytes)
+    );
+    Err(output_error(folder, message).with_cure(
+        "choose a smaller {}, {}, {} or {}, or another disk",
+        &[
+            Setting::Size,
+            Setting::DataType,
+            Setting::Rate,
+            Setting::Duration,
+        ],
+    ))
+}
+
+/// A size as people read it, such as `1.50 GiB`.
+fn in_binary_units(bytes: u64) -> String {
+    const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    const STEP: u64 = 1024;
+
+    if bytes < STEP {
+        return format!("{bytes} B");
+    }
+    let power = bytes.ilog(STEP);
+    let amount = bytes as f64 / STEP.pow(power) as f64;
+    format!("{amount:.2} {}", UNITS[power as usize])
+}

@@ -2,9 +2,10 @@
 
 The manifest has a line of JSON for each recording:
 
-    {"output": "out/monday.jsonl", "shards": 8, "arguments": ["infer", "a.mp4", "b.mp4", "--model", "net.onnx"]}
+    {"output": "out/a.jsonl", "shards": 8, "arguments": ["infer", "a.mp4", "--model", "net.onnx"]}
 
-Every node needs syncview, and the same files under the same paths. Running it again resumes what is unfinished.
+Every node needs syncview, and the same files under the same paths. Running it again resumes what
+is unfinished.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import site
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,108 +26,173 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import ray
 
-DONE, FAILED, USAGE, SOME_SETS_FAILED = 0, 1, 2, 3
-Outcome = tuple[int, str]
+# The exit statuses of syncview, which are also those of this launcher.
+DONE = 0
+FAILED = 1
+USAGE = 2
+SOME_SETS_FAILED = 3
+
+COMMANDS = ("sets", "tensors", "infer")
+# From <linux/prctl.h>.
+PR_SET_PDEATHSIG = 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run of syncview has ended."""
+
+    status: int
+    last_line: str
 
 
 @dataclass(frozen=True)
 class Recording:
+    """A line of the manifest."""
+
     output: Path
-    shards: int
+    shard_count: int
+    command: str
     arguments: list[str]
 
     def is_merged(self) -> bool:
-        # A folder may have been made beforehand. Its lines get their name last.
-        return (self.output / "sets.jsonl" if self.arguments[0] == "tensors" else self.output).exists()
+        if self.command == "tensors":
+            # The folder may have been made beforehand. This file gets its name last.
+            return (self.output / "sets.jsonl").exists()
+        return self.output.exists()
 
-    def shard(self, index: int) -> str:
-        return str(self.output.with_name(f"{self.output.name}.shards") / f"{index}-of-{self.shards}")
+    def shard_folder(self) -> Path:
+        return self.output.with_name(f"{self.output.name}.shards")
+
+    def shard_output(self, index: int) -> str:
+        return str(self.shard_folder() / f"{index}-of-{self.shard_count}")
 
 
-def read_manifest(path: Path, shards: int) -> list[Recording]:
+def parse_recording(line: str, default_shard_count: int) -> Recording:
+    try:
+        entry = {"shards": default_shard_count, **json.loads(line)}
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"not a JSON object ({error})") from None
+
+    match entry:
+        case {"output": str(output), "shards": int(count), "arguments": [command, *rest], **other}:
+            has_command = command in COMMANDS and all(isinstance(word, str) for word in rest)
+            if has_command and count > 0 and Path(output).name and not other:
+                return Recording(Path(output).absolute(), count, command, rest)
+
+    arguments = '"arguments" as strings that begin with sets, tensors or infer'
+    raise ValueError(f'a line must have "output", {arguments}, and at most "shards"')
+
+
+def read_manifest(path: Path, default_shard_count: int) -> list[Recording]:
     recordings: list[Recording] = []
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
+    lines = path.read_text(encoding="utf-8-sig").splitlines()
+    for line_number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:
-            entry = {"shards": shards, **json.loads(line)}
-        except (ValueError, TypeError) as error:
-            raise ValueError(f"{path}:{number}: not a JSON object ({error})") from None
-        match entry:
-            case {"output": str(output), "shards": int(count), "arguments": ["sets" | "tensors" | "infer", *rest]} if (
-                count > 0 and Path(output).name and len(entry) == 3 and all(isinstance(word, str) for word in rest)
-            ):
-                recordings.append(Recording(Path(output).absolute(), count, entry["arguments"]))
-            case _:
-                wanted = '"output", "arguments" as strings that begin with sets, tensors or infer, and at most "shards"'
-                raise ValueError(f"{path}:{number}: a line must have {wanted}")
-        if any(other.output == recordings[-1].output for other in recordings[:-1]):
-            raise ValueError(f"{path}:{number}: an earlier line has the same output")
+            recording = parse_recording(line, default_shard_count)
+        except ValueError as error:
+            raise ValueError(f"{path}:{line_number}: {error}") from None
+
+        if any(earlier.output == recording.output for earlier in recordings):
+            raise ValueError(f"{path}:{line_number}: an earlier line has the same output")
+        recordings.append(recording)
     return recordings
 
 
-def run(command: list[str], folder: str) -> Outcome:
-    """The exit status and the last line. Raises, so that Ray tries again, if a signal or a failure ended it."""
-    prctl, set_parent_death_signal = ctypes.CDLL(None).prctl if sys.platform == "linux" else None, 1
+def die_with_parent() -> Callable[[], object] | None:
+    """What a new process calls to be killed when its parent dies. Only Linux has that."""
+    if sys.platform != "linux":
+        return None
+    # It is looked up here, since little is safe to do between fork and exec.
+    prctl = ctypes.CDLL(None).prctl
+    return lambda: prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def run_program(command: list[str], folder: str) -> Outcome:
+    """Runs syncview. Raises, so that Ray tries again, if a signal or a failure ended it."""
+    # A local Ray has a home of its own (see start_ray), but the program needs the user's.
+    home = os.environ.get("SYNCVIEW_HOME", str(Path.home()))
     try:
-        done = subprocess.run(
+        process = subprocess.run(
             command,
             cwd=folder,
-            env={**os.environ, "HOME": os.environ.get("SYNCVIEW_HOME", str(Path.home()))},
+            env={**os.environ, "HOME": home},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",
             check=False,
-            # If Ray's worker dies, so must the program, or the next try would find the shard in use.
-            preexec_fn=lambda: prctl and prctl(set_parent_death_signal, signal.SIGKILL),
+            # If the program outlived Ray's worker, the next try would find the shard in use.
+            preexec_fn=die_with_parent(),
         )
     except OSError as error:
-        return FAILED, f"{command[0]} cannot be run on {os.uname().nodename}: {error}"
-    last = (done.stderr.splitlines() or [f"ended with status {done.returncode}"])[-1]
-    if done.returncode not in (DONE, USAGE, SOME_SETS_FAILED):
-        raise RuntimeError(last)
-    return done.returncode, last
+        return Outcome(FAILED, f"{command[0]} cannot be run on {os.uname().nodename}: {error}")
+
+    lines = process.stderr.splitlines()
+    last_line = lines[-1] if lines else f"ended with status {process.returncode}"
+    if process.returncode not in (DONE, USAGE, SOME_SETS_FAILED):
+        raise RuntimeError(last_line)
+    return Outcome(process.returncode, last_line)
 
 
 def merge(command: list[str], folder: str, *shards: Outcome) -> Outcome:
-    refused = [outcome for outcome in shards if outcome[0] not in (DONE, SOME_SETS_FAILED)]
-    return refused[0] if refused else run(command, folder)
+    """Runs the merge, unless a shard has no output. Ray calls this when all have ended."""
+    for outcome in shards:
+        if outcome.status not in (DONE, SOME_SETS_FAILED):
+            return outcome
+    return run_program(command, folder)
 
 
 def submit(recording: Recording, options: argparse.Namespace) -> "ray.ObjectRef[Outcome]":
+    """Queues a recording's shards, and gives the task that merges them."""
     import ray
 
-    wants_gpu = recording.arguments[0] != "sets" and ray.cluster_resources().get("GPU", 0) > 0
-    cpus = min(options.cpus, max(node["Resources"].get("CPU", 0) for node in ray.nodes()) or options.cpus)
-    task = ray.remote(run).options(
-        num_cpus=cpus, num_gpus=int(wants_gpu), max_retries=options.retries, retry_exceptions=True
+    uses_gpu = recording.command != "sets" and ray.cluster_resources().get("GPU", 0) > 0
+    # A task that asks for more cores than any node has would wait for ever.
+    largest_node_cpus = max(node["Resources"].get("CPU", 0) for node in ray.nodes())
+    shard_task = ray.remote(run_program).options(
+        num_cpus=min(options.cpus, largest_node_cpus or options.cpus),
+        num_gpus=int(uses_gpu),
+        max_retries=options.retries,
+        retry_exceptions=True,
     )
-    outputs = [recording.shard(index) for index in range(recording.shards)]
-    Path(outputs[0]).parent.mkdir(parents=True, exist_ok=True)
-    program, command, rest = options.syncview, recording.arguments[0], recording.arguments[1:]
-    shards = [
-        task.remote([program, command, f"--shard={index}/{len(outputs)}", "--resume", "-o", output, *rest], os.getcwd())
-        for index, output in enumerate(outputs)
-    ]
-    joining = [program, "merge", "-o", str(recording.output), *(["-y"] if options.overwrite else []), *outputs]
-    return ray.remote(merge).options(max_retries=options.retries).remote(joining, os.getcwd(), *shards)
+
+    recording.shard_folder().mkdir(parents=True, exist_ok=True)
+    outputs = [recording.shard_output(index) for index in range(recording.shard_count)]
+    shards = []
+    for index, output in enumerate(outputs):
+        # With --resume, a try goes on from where the one before it ended.
+        shard_options = [f"--shard={index}/{recording.shard_count}", "--resume", "-o", output]
+        command = [options.syncview, recording.command, *shard_options, *recording.arguments]
+        shards.append(shard_task.remote(command, os.getcwd()))
+
+    merge_command = [options.syncview, "merge", "-o", str(recording.output)]
+    if options.overwrite:
+        merge_command.append("-y")
+    merge_task = ray.remote(merge).options(max_retries=options.retries)
+    return merge_task.remote(merge_command + outputs, os.getcwd(), *shards)
 
 
-def start(address: str | None, home: Path) -> None:
-    """Joins a cluster, or starts a Ray that keeps to this machine."""
+def start_ray(address: str | None, home: Path) -> None:
+    """Joins a cluster, or starts a Ray that keeps to this machine and has `home` as its home."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if not address:
         # Despite its name, this keeps Ray on the loopback address on any system.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-        # Even with reporting off, Ray asks the clouds' metadata servers where it is, unless its home has this file.
+        # Even with reporting off, Ray asks the clouds' metadata servers where it is, unless its
+        # home has this file.
         (home / "ray_bootstrap_config.yaml").write_text("{}")
-        os.environ.update(PYTHONUSERBASE=site.getuserbase(), SYNCVIEW_HOME=str(Path.home()), HOME=str(home))
+        # Python's packages and syncview still have to find the user's own home.
+        os.environ["PYTHONUSERBASE"] = site.getuserbase()
+        os.environ["SYNCVIEW_HOME"] = str(Path.home())
+        os.environ["HOME"] = str(home)
     import ray
 
     ray.init(address or "local", include_dashboard=None if address else False)
 
 
-def finish(recordings: list[Recording], options: argparse.Namespace) -> int:
+def run_recordings(recordings: list[Recording], options: argparse.Namespace) -> int:
+    """Says how each recording ends as it does, and gives the exit status."""
     import ray
 
     waiting = {}
@@ -134,37 +201,47 @@ def finish(recordings: list[Recording], options: argparse.Namespace) -> int:
             print(f"{recording.output}: exists already, and is left alone", file=sys.stderr)
         else:
             waiting[submit(recording, options)] = recording
+
     statuses = set()
     while waiting:
-        [done], _ = ray.wait(list(waiting))
+        [task], _ = ray.wait(list(waiting))
         try:
-            status, words = ray.get(done)
+            outcome = ray.get(task)
         except ray.exceptions.RayError as error:
-            status, words = FAILED, str(error).strip().splitlines()[-1]
-        print(f"{waiting.pop(done).output}: {words}", file=sys.stderr)
-        statuses.add(status)
+            outcome = Outcome(FAILED, str(error).strip().splitlines()[-1])
+        print(f"{waiting.pop(task).output}: {outcome.last_line}", file=sys.stderr)
+        statuses.add(outcome.status)
+
+    # Among the statuses of failure, the lowest is the gravest.
     return min(statuses - {DONE}, default=DONE)
 
 
+def argument_parser() -> argparse.ArgumentParser:
+    formatter = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
+    parser.set_defaults(address=os.environ.get("RAY_ADDRESS"))
+    add = parser.add_argument
+    add("manifest", type=Path)
+    add("--address", help="the cluster (RAY_ADDRESS); else a local Ray")
+    add("--shards", type=int, default=8, help="for lines that name no number (8)")
+    add("--cpus", type=float, default=2, help="the cores to reserve for each shard (2)")
+    add("--retries", type=int, default=3, help="how often a shard is resumed (3)")
+    add("--syncview", default="syncview", help="the program on the nodes")
+    add("-y", "--overwrite", action="store_true", help="merges again where the output exists")
+    return parser
+
+
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("manifest", type=Path)
-    parser.add_argument(
-        "--address", default=os.environ.get("RAY_ADDRESS"), help="the cluster (RAY_ADDRESS); else a local Ray"
-    )
-    parser.add_argument("--shards", type=int, default=8, help="for lines that name no number (8)")
-    parser.add_argument("--cpus", type=float, default=2, help="the cores to reserve for each shard (2)")
-    parser.add_argument("--retries", type=int, default=3, help="how often a shard is resumed (3)")
-    parser.add_argument("--syncview", default="syncview", help="the program on the nodes")
-    parser.add_argument("-y", "--overwrite", action="store_true", help="merges again where the output exists")
+    parser = argument_parser()
     options = parser.parse_args()
     try:
         recordings = read_manifest(options.manifest, options.shards)
     except (OSError, ValueError) as error:
         parser.error(str(error))
+
     with tempfile.TemporaryDirectory() as home:
-        start(options.address, Path(home))
-        return finish(recordings, options)
+        start_ray(options.address, Path(home))
+        return run_recordings(recordings, options)
 
 
 if __name__ == "__main__":

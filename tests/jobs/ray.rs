@@ -1,87 +1,96 @@
-//! The launcher, on a real local Ray.
+//! The launcher `python/syncview_ray.py`.
 
-use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
-use crate::support::{Folder, H264, SYNCVIEW, tools};
-use crate::{COPIES, assert_same, outcome};
+use crate::support::{Folder, tools};
+use crate::{Outcome, USAGE};
 
-/// Runs the program. The first time that shard 1 of `infer` has made progress, it kills Ray's worker, which is its parent.
-const SABOTEUR: &str = r#"#!/bin/sh
+/// The line of a manifest that writes to `out/COMMAND`.
+fn manifest_line(job: &str) -> String {
+    let arguments: Vec<&str> = job.split(' ').collect();
+    let output = format!("out/{}", arguments[0]);
+    let entry = serde_json::json!({ "output": output, "arguments": arguments });
+    format!("{entry}\n")
+}
+
+/// The launcher on `manifest.jsonl`, with a Ray of its own.
+fn launcher(folder: &Folder, options: &str) -> Command {
+    let python = tools::venv("python");
+    let script = tools::source("python/syncview_ray.py");
+    let words = format!("{} manifest.jsonl {options}", script.display());
+    let mut command = folder.command(python.to_str().unwrap(), &words);
+    command.env("RAY_TMPDIR", folder.path(""));
+    command.env_remove("RAY_ADDRESS");
+    command
+}
+
+#[test]
+fn a_bad_manifest_is_refused_with_its_line_before_ray_is_started() {
+    let folder = Folder::new();
+    let good_line = manifest_line("sets a.mp4");
+    let not_a_list = r#"{"output": "x", "arguments": "sets a.mp4"}"#;
+
+    for (second_line, expected) in [
+        (not_a_list, "manifest.jsonl:2: a line must have"),
+        ("[1]", "manifest.jsonl:2: not a JSON object"),
+        (&good_line, "manifest.jsonl:2: an earlier line has the same"),
+    ] {
+        folder.write("manifest.jsonl", format!("{good_line}{second_line}"));
+        Outcome::of(&mut launcher(&folder, "")).assert(USAGE, expected);
+    }
+}
+
+/// These start a real local Ray.
+mod slow {
+    use std::fs::Permissions;
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::{launcher, manifest_line};
+    use crate::support::{Folder, H264, SYNCVIEW, tools};
+    use crate::{COPIES, Outcome, USAGE, assert_same, build_disk};
+
+    /// Notes its arguments and runs the program. The first try of shard 1 of `infer` gets a slow
+    /// disk, and at its first checkpoint Ray's worker, which is the parent, is killed.
+    const WRAPPER: &str = r#"#!/bin/sh
 echo "$*" >>calls
 if [ "$1 $2" = "infer --shard=1/2" ] && mkdir killed 2>/dev/null; then
-    (until [ -e "$5.job.json" ]; do sleep 0.01; done; cp "$5.job.json" killed/record; kill -9 $PPID) &
+    record="$5.job.json"
+    (until [ -e "$record" ]; do sleep 0.01; done; cp "$record" killed/record; kill -9 $PPID) &
+    export LD_PRELOAD="$DISK" DISK_DELAY_MS=400
 fi
 exec "$PROGRAM" "$@"
 "#;
 
-#[test]
-fn a_manifest_is_sharded_resumed_after_a_worker_dies_and_merged() {
-    let folder = Folder::new();
-    folder.clip(0..4000, "30", &format!("{H264} -g 30 a.mp4"));
-    tools::model(&folder.path("m.onnx"), COPIES);
-    folder.write("saboteur", SABOTEUR);
-    std::fs::set_permissions(
-        folder.path("saboteur"),
-        std::fs::Permissions::from_mode(0o755),
-    )
-    .unwrap();
-    let jobs = [
-        "infer a.mp4 --model m.onnx",
-        "tensors a.mp4 --size 8x8 --duration 2",
-        "sets a.mp4 --fps never",
-    ];
-    let line = |words: &str| {
-        let arguments: Vec<_> = words.split(' ').collect();
-        format!(
-            "{}\n",
-            serde_json::json!({ "output": format!("out/{}", arguments[0]), "arguments": arguments })
-        )
-    };
-    folder.write("manifest.jsonl", jobs.map(line).concat());
-    std::fs::create_dir_all(folder.path("out/tensors")).unwrap();
-    let launch = |manifest: &str| {
-        let launcher = tools::source("python/syncview_ray.py");
-        let words = format!(
-            "{} {manifest} --shards 2 --cpus 1 --syncview {}",
-            launcher.display(),
-            folder.path("saboteur").display()
-        );
-        let mut command = folder.command(tools::venv("python").to_str().unwrap(), &words);
-        outcome(
-            command
-                .env("PROGRAM", SYNCVIEW)
-                .env("RAY_TMPDIR", folder.path(""))
-                .env_remove("RAY_ADDRESS"),
-        )
-    };
+    #[test]
+    fn a_manifest_is_sharded_resumed_after_a_worker_dies_and_merged() {
+        let infer = "infer a.mp4 --model m.onnx";
+        let tensors = "tensors a.mp4 --size 8x8 --duration 2";
+        let refused = "sets a.mp4 --fps never";
 
-    let (status, report) = launch("manifest.jsonl");
-    assert!(
-        status == 2 && report.contains("out/sets: syncview: invalid value 'never'"),
-        "{report}"
-    );
-    assert!(
-        folder.text("killed/record").contains("\"running\""),
-        "the worker was not killed midway"
-    );
-    assert_eq!(folder.text("calls").matches("infer --shard=1/2").count(), 2);
-    for (words, name) in jobs.iter().zip(["infer", "tensors"]) {
-        folder.syncview(&format!("{words} -o whole-{name}"));
-        assert_same(
-            &folder,
-            &format!("out/{name}"),
-            &format!("whole-{name}"),
-            words,
-        );
+        let folder = Folder::new();
+        folder.clip(0..300, "30", &format!("{H264} -g 30 a.mp4"));
+        tools::model(&folder.path("m.onnx"), COPIES);
+        let manifest = [infer, tensors, refused].map(manifest_line).concat();
+        folder.write("manifest.jsonl", manifest);
+        // An empty folder must not pass for a finished output.
+        std::fs::create_dir_all(folder.path("out/tensors")).unwrap();
+
+        let wrapper = folder.path("wrapper");
+        folder.write("wrapper", WRAPPER);
+        std::fs::set_permissions(&wrapper, Permissions::from_mode(0o755)).unwrap();
+        let options = format!("--shards 2 --cpus 1 --syncview {}", wrapper.display());
+        let mut command = launcher(&folder, &options);
+        command.env("PROGRAM", SYNCVIEW);
+        command.env("DISK", build_disk(&folder));
+
+        Outcome::of(&mut command).assert(USAGE, "out/sets: syncview: invalid value 'never'");
+        let was_midway = folder.text("killed/record").contains("\"running\"");
+        assert!(was_midway, "the worker was not killed midway");
+        assert_eq!(folder.text("calls").matches("infer --shard=1/2").count(), 2);
+
+        folder.syncview(&format!("{infer} -o whole-infer"));
+        assert_same(&folder, "out/infer", "whole-infer", infer);
+        folder.syncview(&format!("{tensors} -o whole-tensors"));
+        assert_same(&folder, "out/tensors", "whole-tensors", tensors);
     }
-
-    folder.write(
-        "bad.jsonl",
-        line(jobs[0]) + r#"{"output": "x", "arguments": "sets a.mp4"}"#,
-    );
-    assert!(
-        launch("bad.jsonl")
-            .1
-            .contains("bad.jsonl:2: a line must have")
-    );
 }

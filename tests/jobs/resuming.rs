@@ -1,219 +1,324 @@
 //! `--resume`.
+//!
+//! A run that has to be caught in the middle writes to a slow disk (`disk.c`). That keeps it going
+//! for far longer than the test needs, however fast the machine is.
 
-use std::process::Stdio;
+use std::collections::BTreeSet;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use crate::support::{Folder, H264, Running, SYNCVIEW, eventually, tools};
-use crate::{COPIES, assert_fails, assert_same, outcome};
+use crate::{COPIES, DONE, FAILED, INTERRUPTED, Outcome, USAGE, assert_same, build_disk, run};
 
-fn inputs(frames: u32) -> Folder {
+/// Enough frames for any of the jobs here to need over a hundred writes.
+const FRAME_COUNT: u32 = 300;
+/// A job that lists 20,000 sets, which takes it over a minute at [`LIST_DELAY_MS`] a write.
+const LIST: &str = "sets a.mp4 t.csv --fps 2000 --format csv";
+const LIST_DELAY_MS: u32 = 400;
+
+/// A video, a table with two rows at each time, and the slow disk.
+fn inputs(frame_count: u32) -> Folder {
     let folder = Folder::new();
-    folder.clip(0..frames, "30", &format!("{H264} -g 30 a.mp4"));
-    folder.write(
-        "t.csv",
-        (0..2 * frames).fold("time_ms,x\n".to_owned(), |rows, n| {
-            rows + &format!("{},{n}\n", 33 * (n / 2))
-        }),
-    );
+    folder.clip(0..frame_count, "30", &format!("{H264} -g 30 a.mp4"));
+    let rows: String = (0..2 * frame_count)
+        .map(|row| format!("{},{row}\n", 33 * (row / 2)))
+        .collect();
+    folder.write("t.csv", format!("time_ms,x\n{rows}"));
+    build_disk(&folder);
+    folder
+}
+
+fn inputs_with_model(frame_count: u32) -> Folder {
+    let folder = inputs(frame_count);
     tools::model(&folder.path("m.onnx"), COPIES);
     folder
 }
 
-/// The sets that a record says are safe.
-fn durable(folder: &Folder, record: &str) -> u64 {
-    let record = std::fs::read(folder.path(record))
-        .ok()
-        .map(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).unwrap());
-    record.map_or(0, |record| record["sets"].as_u64().unwrap())
+fn on_slow_disk(folder: &Folder, words: &str, delay_ms: u32) -> Command {
+    let mut command = folder.command(SYNCVIEW, words);
+    command.env("LD_PRELOAD", folder.path("disk.so"));
+    command.env("DISK_DELAY_MS", delay_ms.to_string());
+    command
 }
 
-/// Starts a run, and returns once it has made more sets safe or has ended.
-fn advance(folder: &Folder, words: &str, record: &str) -> Running {
-    let (before, mut run) = (
-        durable(folder, record),
-        Running::start(folder.command(SYNCVIEW, words).stderr(Stdio::null())),
-    );
-    eventually("progress", || {
-        (durable(folder, record) > before || run.0.try_wait().unwrap().is_some())
-            .then_some(())
-            .ok_or(words.into())
+fn start(mut command: Command) -> Running {
+    Running::start(command.stderr(Stdio::null()))
+}
+
+/// How many sets the record of `output` says are safe.
+fn safe_sets(folder: &Folder, output: &str) -> u64 {
+    let record = if folder.path(output).is_dir() {
+        format!("{output}/.job.json")
+    } else {
+        format!("{output}.job.json")
+    };
+    let Ok(bytes) = std::fs::read(folder.path(record)) else {
+        return 0;
+    };
+    let record: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
+    record["sets"].as_u64().unwrap()
+}
+
+/// Starts a run, and returns once it has made more sets of `output` safe or has ended.
+fn start_until_checkpoint(folder: &Folder, command: Command, output: &str) -> Running {
+    let before = safe_sets(folder, output);
+    let mut running = start(command);
+    eventually("a checkpoint", || {
+        let has_ended = running.0.try_wait().unwrap().is_some();
+        if has_ended || safe_sets(folder, output) > before {
+            Ok(())
+        } else {
+            Err(format!("{output} still has {before} sets"))
+        }
     });
-    run
+    running
 }
 
-#[test]
-fn fifty_kills_end_in_the_bytes_of_an_undisturbed_run() {
-    let (folder, mut random) = (inputs(4000), fastrand::Rng::with_seed(50));
-    for (words, record) in [
-        (
-            "tensors a.mp4 t.csv a.mp4 --lead 1 --size 16x9 --backend cpu",
-            "tensors/.job.json",
-        ),
-        (
-            "infer a.mp4 t.csv --unique --model m.onnx --duration 50",
-            "infer.job.json",
-        ),
-    ] {
-        let (output, mut safe) = (
-            words.split(' ').next().unwrap(),
-            std::collections::BTreeSet::new(),
-        );
-        folder.syncview(&format!("{words} -o whole-{output}"));
-        let resuming = format!("{words} --resume -o {output}");
-        for kill in 0..50 {
-            // Most kills come at any moment, and some just after a checkpoint.
-            let run = match kill % 8 {
-                7 => advance(&folder, &resuming, record),
-                _ => Running::start(folder.command(SYNCVIEW, &resuming).stderr(Stdio::null())),
-            };
-            std::thread::sleep(Duration::from_micros(
-                random.u64(..if kill % 8 == 7 { 20_000 } else { 160_000 }),
-            ));
-            drop(run);
-            safe.insert(durable(&folder, record));
+/// Starts [`LIST`] with more options, and returns once it has made some of `out` safe.
+fn start_list(folder: &Folder, options: &str) -> Running {
+    let words = format!("{LIST} {options} -o out");
+    let command = on_slow_disk(folder, &words, LIST_DELAY_MS);
+    start_until_checkpoint(folder, command, "out")
+}
+
+/// How a job is killed again and again.
+struct Kills {
+    frame_count: u32,
+    count: u32,
+    /// One in this many kills comes just after a checkpoint. The others come at any moment.
+    checkpoint_period: u32,
+    disk_delay_ms: u32,
+}
+
+const TENSORS: &str = "tensors a.mp4 t.csv a.mp4 --lead 1 --size 16x9 --backend cpu";
+const INFER: &str = "infer a.mp4 t.csv --unique --model m.onnx --duration 50";
+
+fn kill_and_resume(job: &str, kills: &Kills) {
+    let folder = inputs_with_model(kills.frame_count);
+    folder.syncview(&format!("{job} -o whole"));
+
+    let resume = format!("{job} --resume -o out");
+    let mut random = fastrand::Rng::with_seed(50);
+    let mut progress_seen = BTreeSet::new();
+    for kill in 1..=kills.count {
+        let command = on_slow_disk(&folder, &resume, kills.disk_delay_ms);
+        let running;
+        let max_wait_us;
+        if kill % kills.checkpoint_period == 0 {
+            running = start_until_checkpoint(&folder, command, "out");
+            max_wait_us = 20_000;
+        } else {
+            running = start(command);
+            max_wait_us = 160_000;
         }
-        assert!(
-            safe.len() > 2,
-            "{words} was never killed in the middle: {safe:?}"
-        );
-        folder.syncview(&resuming);
-        assert_same(&folder, output, &format!("whole-{output}"), words);
-        assert!(folder.report(&resuming).contains("complete already"));
-        assert_same(&folder, output, &format!("whole-{output}"), words);
+        // The wait only spreads the kills out. No moment may do any harm.
+        std::thread::sleep(Duration::from_micros(random.u64(..max_wait_us)));
+        drop(running);
+        progress_seen.insert(safe_sets(&folder, "out"));
     }
-}
-
-#[test]
-fn a_full_disk_stops_the_job_and_resuming_completes_it() {
-    let folder = inputs(1500);
-    folder.run(
-        "gcc",
-        &format!(
-            "-shared -fPIC -Wall -Werror -o full.so {}",
-            tools::source("tests/jobs/full.c").display()
-        ),
-    );
-    for (words, room) in [
-        ("tensors a.mp4 --size 64x36 --backend cpu", 15_000_000),
-        ("infer a.mp4 --model m.onnx", 2_500_000),
-    ] {
-        let output = words.split(' ').next().unwrap();
-        folder.syncview(&format!("{words} -o whole-{output}"));
-        for room in [0, room, 300, room / 3] {
-            let mut command = folder.command(SYNCVIEW, &format!("{words} --resume -o {output}"));
-            let (status, report) = outcome(
-                command
-                    .env("LD_PRELOAD", folder.path("full.so"))
-                    .env("ROOM", room.to_string()),
-            );
-            assert!(
-                status == 1 && report.contains("no space left on the disk"),
-                "{report}"
-            );
-        }
-        folder.syncview(&format!("{words} --resume -o {output}"));
-        assert_same(&folder, output, &format!("whole-{output}"), words);
-    }
-}
-
-#[test]
-fn a_stopped_job_is_valid_goes_on_and_is_not_mistaken_for_another() {
-    let folder = inputs(4000);
-    let words = "sets a.mp4 t.csv --fps 2000 --format csv";
-    folder.syncview(&format!("{words} -o whole"));
-    let mut run = advance(&folder, &format!("{words} -o out"), "out.job.json");
-    run.signal("STOP");
-    assert_fails(
-        &folder,
-        &format!("{words} --resume -o out"),
-        1,
-        "another run is writing it",
-    );
-    run.signal("TERM");
-    run.signal("CONT");
-    assert_eq!(run.status(), Some(130));
-    let part = folder.text("out");
     assert!(
-        part.ends_with('\n')
-            && folder.text("whole").starts_with(&part)
-            && part.len() < folder.read("whole").len()
+        progress_seen.len() > 2,
+        "it was never killed in the middle: {progress_seen:?}"
     );
 
-    assert_fails(
-        &folder,
-        &format!("{words} -o out"),
-        1,
-        "go on with --resume",
-    );
-    assert_fails(
-        &folder,
-        &format!("{words} --offset 1=5 --resume -o out"),
-        1,
-        "--offset was not given and is 1=5",
-    );
-    assert_fails(
-        &folder,
-        &format!("{words} --shard 0/2 --resume -o out"),
-        1,
-        "--shard was not given and is 0/2",
-    );
-    let (table, record) = (folder.text("t.csv"), folder.text("out.job.json"));
-    folder.write("t.csv", table.replace("\n33,2\n", "\n33,7\n"));
-    assert_fails(
-        &folder,
-        &format!("{words} --resume -o out"),
-        1,
-        "input 1 was ",
-    );
-    folder.write("moved.csv", table);
-    let moved = format!("{} --resume -o out", words.replace("t.csv", "moved.csv"));
-    folder.write(
-        "out.job.json",
-        record.replace("\"format\": 1", "\"format\": 2"),
-    );
-    assert_fails(&folder, &moved, 1, "has format 2");
-    folder.write("out.job.json", record);
-    folder.syncview(&moved);
-    assert_same(&folder, "out", "whole", words);
-    assert_fails(&folder, "sets a.mp4 --resume -o -", 2, "needs a file");
+    folder.syncview(&resume);
+    assert_same(&folder, "out", "whole", job);
+    run(&folder, &resume).assert(DONE, "complete already");
+    assert_same(&folder, "out", "whole", job);
+}
+
+const FEW_KILLS: Kills = Kills {
+    frame_count: FRAME_COUNT,
+    count: 6,
+    checkpoint_period: 2,
+    disk_delay_ms: 100,
+};
+
+#[test]
+fn tensors_that_are_killed_end_in_the_bytes_of_an_undisturbed_run() {
+    kill_and_resume(TENSORS, &FEW_KILLS);
 }
 
 #[test]
-fn a_record_of_format_1_is_resumed() {
+fn a_model_that_is_killed_ends_in_the_bytes_of_an_undisturbed_run() {
+    kill_and_resume(INFER, &FEW_KILLS);
+}
+
+/// `room` is about a third of the bytes that the job writes.
+fn fill_disk_and_resume(job: &str, room: u64) {
+    // At this pace there is a checkpoint before `room` is used up.
+    const DELAY_MS: u32 = 5;
+    const LESS_THAN_A_RECORD: u64 = 300;
+    let folder = inputs_with_model(FRAME_COUNT);
+    folder.syncview(&format!("{job} -o whole"));
+
+    let resume = format!("{job} --resume -o out");
+    for bytes in [0, room, LESS_THAN_A_RECORD, room / 3] {
+        let mut command = on_slow_disk(&folder, &resume, DELAY_MS);
+        let outcome = Outcome::of(command.env("DISK_ROOM", bytes.to_string()));
+        outcome.assert(FAILED, "no space left on the disk");
+        if bytes == room {
+            outcome.assert(FAILED, "out is unfinished; --resume goes on with it");
+        }
+    }
+
+    run(&folder, &resume).assert(DONE, "resuming after");
+    assert_same(&folder, "out", "whole", job);
+}
+
+#[test]
+fn a_full_disk_stops_tensors_and_resuming_completes_them() {
+    fill_disk_and_resume("tensors a.mp4 --size 64x36 --backend cpu", 3_000_000);
+}
+
+#[test]
+fn a_full_disk_stops_a_model_and_resuming_completes_it() {
+    fill_disk_and_resume("infer a.mp4 --model m.onnx", 500_000);
+}
+
+#[test]
+fn a_second_run_is_kept_out_while_the_first_is_writing() {
+    let folder = inputs(FRAME_COUNT);
+    let first = start_list(&folder, "");
+    first.signal("STOP");
+    run(&folder, &format!("{LIST} --resume -o out")).assert(FAILED, "another run is writing it");
+}
+
+/// A folder in which [`LIST`] has been stopped by a signal while writing `out`.
+fn stopped_list() -> Folder {
+    let folder = inputs(FRAME_COUNT);
+    let mut running = start_list(&folder, "");
+    running.signal("TERM");
+    assert_eq!(running.status(), Some(INTERRUPTED));
+    folder
+}
+
+#[test]
+fn a_stopped_job_is_valid_and_goes_on_with_its_inputs_moved() {
+    let folder = stopped_list();
+    folder.syncview(&format!("{LIST} -o whole"));
+    let whole = folder.text("whole");
+    let part = folder.text("out");
+    assert!(part.ends_with('\n'));
+    assert!(whole.starts_with(&part) && part.len() < whole.len());
+
+    std::fs::rename(folder.path("t.csv"), folder.path("moved.csv")).unwrap();
+    let moved = LIST.replace("t.csv", "moved.csv");
+    run(&folder, &format!("{moved} --resume -o out")).assert(DONE, "resuming after");
+    assert_same(&folder, "out", "whole", LIST);
+}
+
+#[test]
+fn a_stopped_job_is_not_mistaken_for_another() {
+    let folder = stopped_list();
+    let refuses = |options: &str, expected: &str| {
+        run(&folder, &format!("{LIST} {options} -o out")).assert(FAILED, expected);
+    };
+
+    refuses("", "go on with --resume, or begin again with -y");
+    refuses("--offset 1=5 --resume", "--offset was not given and is 1=5");
+    refuses("--shard 0/2 --resume", "the shard was not given and is 0/2");
+
+    // One digit differs, and the length does not.
+    let table = folder.text("t.csv");
+    folder.write("t.csv", table.replace("\n33,2\n", "\n33,7\n"));
+    refuses("--resume", "input 1 was ");
+    folder.write("t.csv", table);
+
+    let record = folder.text("out.job.json");
+    let later_format = record.replace("\"format\": 1", "\"format\": 2");
+    folder.write("out.job.json", later_format);
+    refuses("--resume", "has format 2");
+    folder.write("out.job.json", record);
+
+    // None of that has harmed it.
+    folder.syncview(&format!("{LIST} --resume -o out"));
+    assert!(folder.text("out") == folder.syncview(LIST));
+}
+
+#[test]
+fn a_pipe_cannot_be_resumed() {
+    let folder = Folder::new();
+    folder.write("t.csv", "time_s,x\n0,1\n");
+    run(&folder, "sets t.csv --resume -o -").assert(USAGE, "needs a file");
+}
+
+#[test]
+fn half_a_line_after_the_last_checkpoint_is_cut_off() {
+    const RECORD: &str = r#"{
+        "format": 1,
+        "identity": {
+            "--format": "csv",
+            "input 0": "21 bytes with checksum 107f6430",
+            "the command": "sets"
+        },
+        "shard": null,
+        "stage": "running",
+        "streams": [{"name": "", "array": null, "bytes": BYTES}],
+        "replaces": false, "replaced": false,
+        "sets": 1, "arrays": 0, "last": [0, 0], "failed": []
+    }"#;
     let folder = Folder::new();
     folder.write("t.csv", "time_s,x\n0,1\n1,2\n2,3\n");
-    let whole = folder.syncview("sets t.csv --format csv");
+    let job = "sets t.csv --format csv";
+    let whole = folder.syncview(job);
+
+    // The header and the first set are safe.
+    let safe: String = whole.split_inclusive('\n').take(2).collect();
     std::fs::create_dir(folder.path("out.partial")).unwrap();
-    let kept: String = whole.split_inclusive('\n').take(2).collect();
-    folder.write("out.partial/lines", format!("{kept}half a li"));
-    let record = r#"{"format": 1, "identity": {"--format": "csv", "input 0": "21 bytes with checksum 107f6430", "the command": "sets"},
-        "shard": null, "stage": "running", "streams": [{"name": "", "array": null, "bytes": BYTES}],
-        "replaces": false, "replaced": false, "sets": 1, "arrays": 0, "last": [0, 0], "failed": []}"#;
+    folder.write("out.partial/lines", format!("{safe}half a li"));
     folder.write(
         "out.job.json",
-        record.replace("BYTES", &kept.len().to_string()),
+        RECORD.replace("BYTES", &safe.len().to_string()),
     );
-    assert!(
-        folder
-            .report("sets t.csv --format csv --resume -o out")
-            .contains("resuming after 1 set")
-    );
+    // A kill can also leave half of the next record.
+    folder.write("out.partial/record", &RECORD[..40]);
+
+    run(&folder, &format!("{job} --resume -o out")).assert(DONE, "resuming after 1 set");
     assert_eq!(folder.text("out"), whole);
+    assert_eq!(folder.names(), ["out", "out.job.json", "t.csv"]);
 }
 
 #[test]
-fn resuming_trusts_only_what_is_still_there_and_replaces_nothing_else() {
-    let folder = inputs(4000);
-    let infer = "infer a.mp4 --duration 1 --model m.onnx --resume -o run";
-    folder.syncview(infer);
-    std::fs::remove_file(folder.path("run.arrays/7-1-copy.npy")).unwrap();
-    assert_fails(&folder, infer, 1, "only 29 of its 30 arrays");
-    folder.write("run", folder.text("run") + "more\n");
-    assert_fails(&folder, infer, 1, "not as long as it was written");
+fn resuming_trusts_only_what_is_still_there() {
+    let folder = inputs_with_model(30);
+    let job = "infer a.mp4 --duration 1 --model m.onnx --resume -o out";
+    folder.syncview(job);
 
-    let sets = "sets a.mp4 t.csv --fps 2000 --resume -o out";
-    drop(advance(&folder, sets, "out.job.json"));
+    std::fs::remove_file(folder.path("out.arrays/7-1-copy.npy")).unwrap();
+    run(&folder, job).assert(FAILED, "only 29 of its 30 arrays");
+
+    folder.write("out", folder.text("out") + "more\n");
+    run(&folder, job).assert(FAILED, "not as long as it was written");
+}
+
+#[test]
+fn resuming_spares_a_file_that_has_taken_the_outputs_name() {
+    let folder = inputs(FRAME_COUNT);
+    drop(start_list(&folder, "--resume"));
     folder.write("out", "mine");
-    assert_fails(&folder, sets, 1, "already exists");
+
+    run(&folder, &format!("{LIST} --resume -o out")).assert(FAILED, "already exists");
     assert_eq!(folder.text("out"), "mine");
+}
+
+mod slow {
+    use super::{INFER, Kills, TENSORS, kill_and_resume};
+
+    const FIFTY_KILLS: Kills = Kills {
+        frame_count: 4000,
+        count: 50,
+        checkpoint_period: 8,
+        disk_delay_ms: 2,
+    };
+
+    #[test]
+    fn tensors_survive_fifty_kills() {
+        kill_and_resume(TENSORS, &FIFTY_KILLS);
+    }
+
+    #[test]
+    fn a_model_survives_fifty_kills() {
+        kill_and_resume(INFER, &FIFTY_KILLS);
+    }
 }

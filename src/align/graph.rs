@@ -7,7 +7,7 @@
 use std::cmp::Ordering;
 use std::sync::atomic;
 
-use super::pair::{ClockLine, ComparedPair, Match, PairOutcome, Verdict};
+use super::pair::{ClockLine, ComparedPair, OffsetMatch, PairOutcome, Verdict};
 use super::parallel::map_in_parallel;
 use super::{Estimate, unaligned};
 use crate::error::shown;
@@ -32,7 +32,7 @@ pub(super) struct MatchGraph {
 struct MatchEdge {
     first: usize,
     second: usize,
-    best: Match,
+    best: OffsetMatch,
     confidence: f64,
 }
 
@@ -268,7 +268,7 @@ mod tests {
 
     /// A pair that matched on this line, and may be 30 ms from what the others imply.
     fn matched([first, second]: [usize; 2], line: ClockLine, confidence: f64) -> ComparedPair {
-        let best = Match {
+        let best = OffsetMatch {
             line,
             middle_secs: 5.0,
             tolerance_secs: 0.03,

@@ -2,7 +2,7 @@
 
 use super::signal::highest;
 
-/// The [`Match::strength`] that is just clear of chance.
+/// The [`OffsetMatch::strength`] that is just clear of chance.
 pub(super) const MIN_STRENGTH: f64 = 1.0;
 
 /// A rival is as good as the best match if it has both this share of its similarity...
@@ -60,7 +60,7 @@ impl ClockLine {
 
 /// One way in which two recordings agree.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Match {
+pub(super) struct OffsetMatch {
     pub line: ClockLine,
     /// The middle of the overlap, in the second recording's time.
     pub middle_secs: f64,
@@ -76,7 +76,7 @@ pub(super) struct Match {
     pub suggests_cut: bool,
 }
 
-impl Match {
+impl OffsetMatch {
     /// How close this comes to the best match. From 1 on, it is as good.
     ///
     /// Where a signal repeats exactly, a repeat with a shorter overlap has less evidence and is
@@ -95,7 +95,7 @@ impl Match {
 /// Whether two recordings line up in exactly one way.
 #[derive(Debug, Clone)]
 pub(super) enum Verdict {
-    Found { best: Match, confidence: f64 },
+    Found { best: OffsetMatch, confidence: f64 },
     Ambiguous { best_secs: f64, rival_secs: f64 },
     Unrelated,
     TooShort,
@@ -103,7 +103,7 @@ pub(super) enum Verdict {
 
 impl Verdict {
     /// Takes the match with the most evidence, unless it is weak or another is nearly as good.
-    pub fn of(mut matches: Vec<Match>) -> Self {
+    pub fn of(mut matches: Vec<OffsetMatch>) -> Self {
         matches.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
         let (best, others) = match matches.split_first() {
             Some((&best, others)) if best.strength >= MIN_STRENGTH => (best, others),
@@ -114,7 +114,8 @@ impl Verdict {
         // power takes it close to 1 soon after.
         let against_chance = 1.0 - 0.5 * best.strength.powi(-4);
         let mut against_rivals = 1.0;
-        let by_rivalry = |a: &&Match, b: &&Match| a.rivalry(&best).total_cmp(&b.rivalry(&best));
+        let by_rivalry =
+            |a: &&OffsetMatch, b: &&OffsetMatch| a.rivalry(&best).total_cmp(&b.rivalry(&best));
         if let Some(rival) = others.iter().max_by(by_rivalry) {
             let rivalry = rival.rivalry(&best);
             if rivalry >= 1.0 {

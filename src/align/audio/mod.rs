@@ -18,7 +18,7 @@ use half::slice::HalfFloatSliceExt;
 
 use self::envelope::{Envelopes, OffsetHint};
 use self::waveform::WaveformMatcher;
-use super::pair::{MIN_STRENGTH, Match, PairOutcome, Verdict};
+use super::pair::{MIN_STRENGTH, OffsetMatch, PairOutcome, Verdict};
 use super::{MAX_DURATION, too_long};
 use crate::Result;
 use crate::error::shown;
@@ -130,7 +130,7 @@ pub(super) fn compare(first: &MonoSound, second: &MonoSound) -> PairOutcome {
 }
 
 /// Tries the best hints on the waveforms, and gives each different match once.
-fn confirm_hints(matcher: &mut WaveformMatcher<'_>, hints: &[OffsetHint]) -> Vec<Match> {
+fn confirm_hints(matcher: &mut WaveformMatcher<'_>, hints: &[OffsetHint]) -> Vec<OffsetMatch> {
     let mut matches = Vec::new();
     let mut try_count = 0;
     for hint in hints {
@@ -161,8 +161,8 @@ fn confirm_hints(matcher: &mut WaveformMatcher<'_>, hints: &[OffsetHint]) -> Vec
 }
 
 /// Whether any of the matches pairs these two times, one of each recording.
-fn any_pairs(matches: &[Match], first_time: f64, second_time: f64) -> bool {
-    let distance = |known: &Match| (known.line.at(second_time) - first_time).abs();
+fn any_pairs(matches: &[OffsetMatch], first_time: f64, second_time: f64) -> bool {
+    let distance = |known: &OffsetMatch| (known.line.at(second_time) - first_time).abs();
     matches
         .iter()
         .any(|known| distance(known) < SAME_OFFSET_SECS)
@@ -170,8 +170,8 @@ fn any_pairs(matches: &[Match], first_time: f64, second_time: f64) -> bool {
 
 /// Looks for the reason behind each match other than the best. An echo is no cause for doubt,
 /// whereas a cut means that no single offset is right.
-fn mark_echoes_and_cuts(matcher: &mut WaveformMatcher<'_>, matches: &mut [Match]) {
-    let by_evidence = |a: &&Match, b: &&Match| a.evidence.total_cmp(&b.evidence);
+fn mark_echoes_and_cuts(matcher: &mut WaveformMatcher<'_>, matches: &mut [OffsetMatch]) {
+    let by_evidence = |a: &&OffsetMatch, b: &&OffsetMatch| a.evidence.total_cmp(&b.evidence);
     let Some(&best) = matches.iter().max_by(by_evidence) else {
         return;
     };

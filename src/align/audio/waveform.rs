@@ -10,7 +10,7 @@ use super::envelope::{self, OffsetHint};
 use super::fit::{DriftMode, WindowSeries, adjusted};
 use super::phase::{HOP_SECS, PhaseCorrelator, RADIUS_STEPS, STEPS_A_SECOND, WINDOW_SECS};
 use super::{MIN_OVERLAP_SECS, MonoSound, SAMPLE_RATE};
-use crate::align::pair::{ClockLine, Match};
+use crate::align::pair::{ClockLine, OffsetMatch};
 use crate::align::signal::highest;
 
 /// The most windows in one stage.
@@ -70,7 +70,7 @@ impl<'a> WaveformMatcher<'a> {
     }
 
     /// Tries a hint on the seconds that speak most for it, then follows it over the whole overlap.
-    pub fn confirm(&mut self, hint: &OffsetHint) -> Option<Match> {
+    pub fn confirm(&mut self, hint: &OffsetHint) -> Option<OffsetMatch> {
         let mut line = ClockLine::without_drift(hint.offset);
         let mut radius_secs = FIRST_RADIUS_SECS;
         let hinted_times = hint.time - hint.radius..hint.time + hint.radius;
@@ -105,7 +105,7 @@ impl<'a> WaveformMatcher<'a> {
             "sound: {line:?} has a similarity of {similarity:.3} over {covered_secs:.0} s, \
              {sigmas:.1} deviations above chance"
         );
-        Some(Match {
+        Some(OffsetMatch {
             line,
             middle_secs: windows.middle_secs(),
             tolerance_secs: TOLERANCE_SECS,

@@ -8,7 +8,7 @@ use super::registration::Registration;
 use super::shifts::{MIN_SHARED_FRAMES, SteadyVideo, VideoPair};
 use super::thumbnails::{NOISE_LEVELS, brightness_at};
 use super::{beyond_noise, compress};
-use crate::align::pair::Match;
+use crate::align::pair::OffsetMatch;
 use crate::align::signal::{
     correlate, correlate_channels, dot, highest, moving_average, peak_fraction, rms, subtract,
 };
@@ -67,7 +67,7 @@ const MIN_CUT_SECONDS: usize = 3;
 /// The result of comparing the cells under one registration.
 pub(super) struct CellComparison {
     /// In the order of the evidence's peaks, highest first.
-    pub matches: Vec<Match>,
+    pub matches: Vec<OffsetMatch>,
     /// For each shift.
     pub evidence: Vec<f32>,
 }
@@ -286,7 +286,7 @@ impl ShiftScores {
         best.unwrap_or(peak)
     }
 
-    fn match_at(&self, pair: &VideoPair<'_>, shift: usize) -> Match {
+    fn match_at(&self, pair: &VideoPair<'_>, shift: usize) -> OffsetMatch {
         let similarity = similarity(self.correlations[shift]);
         let evidence = self.evidence[shift];
         let strength_as = |threshold: MatchThreshold| {
@@ -300,7 +300,7 @@ impl ShiftScores {
             fraction = 0.0;
         }
 
-        Match {
+        OffsetMatch {
             line: pair.line(shift, fraction),
             middle_secs: pair.middle_secs(shift),
             tolerance_secs: pair.tolerance_secs(),

@@ -21,7 +21,7 @@ use self::cells::CellComparison;
 use self::registration::{Registration, ScoredRegistration};
 use self::shifts::{MIN_SHARED_FRAMES, VideoPair};
 pub(super) use self::thumbnails::Thumbnails;
-use super::pair::{MIN_STRENGTH, Match, PairOutcome, Verdict};
+use super::pair::{MIN_STRENGTH, OffsetMatch, PairOutcome, Verdict};
 use super::signal::peak_fraction;
 
 /// A match of the whole pictures that is stronger than this ends the search at once.
@@ -101,11 +101,11 @@ fn activity_agreement(pair: &VideoPair<'_>) -> Vec<f32> {
     sigmas
 }
 
-fn activity_matches(pair: &VideoPair<'_>, sigmas: &[f32], peaks: &[usize]) -> Vec<Match> {
+fn activity_matches(pair: &VideoPair<'_>, sigmas: &[f32], peaks: &[usize]) -> Vec<OffsetMatch> {
     let mut matches = Vec::new();
     for &shift in peaks {
         let score = f64::from(sigmas[shift]);
-        let found = Match {
+        let found = OffsetMatch {
             line: pair.line(shift, peak_fraction(sigmas, shift)),
             middle_secs: pair.middle_secs(shift),
             tolerance_secs: pair.tolerance_secs(),

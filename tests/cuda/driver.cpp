@@ -1,14 +1,21 @@
-// A stand-in for NVIDIA's driver, for tests alone. It runs the real kernels' source as C++, a thread at a time.
+// A stand-in for NVIDIA's driver, for tests alone. It runs the real kernels' source as C++, one
+// thread at a time.
 //
-// It is as strict as the driver about contexts and handles, and as lazy as the driver may be: queued work runs only when
-// something waits for it. So a missing wait, or memory reused too early, gives wrong numbers. Device memory is from
-// malloc, so valgrind sees overruns. It shows nothing of warps or speed.
+// It is as strict as the driver about contexts and handles, and as lazy as the driver may be:
+// queued work runs only when something waits for it. So a missing wait, or memory that is reused
+// too early, gives wrong numbers. Device memory comes from malloc, so valgrind sees overruns. It
+// shows nothing about warps or speed.
 //
-//   STAND_IN_LOG     a file to which loading, opening, uploading and launching each add a line
-//   STAND_IN_MEMORY  each device's bytes
-//   STAND_IN_OLD     if set, no PTX loads
-//   STAND_IN_FAULTS  LEVEL=FAULT,... for a batch whose first camera begins with that sample value. A FAULT is one of the
-//                    driver's error codes, `crash` or `stall`. Codes from 700 on come late, and stick.
+// Tests control it with these environment variables:
+//
+//   STAND_IN_LOG     A file that gets a line when the library loads, and for each device opened,
+//                    upload, launch, call without a context and costly call ("cost: ...").
+//   STAND_IN_MEMORY  How many bytes each device has.
+//   STAND_IN_OLD     If set, no PTX loads, as with a driver that is too old.
+//   STAND_IN_FAULTS  LEVEL=FAULT,... A batch meets FAULT if the first sample of its first camera
+//                    is LEVEL. A FAULT is `crash`, `stall` or one of the driver's error codes. A
+//                    code below 700 refuses the launch. One from 700 on is reported only once the
+//                    kernel has run, and then by every later call that needs a context.
 
 #include <unistd.h>
 
@@ -27,20 +34,23 @@
 #include <string>
 #include <vector>
 
-struct Index {
+// ---- What the kernels need from CUDA's dialect of C++ ----
+
+struct Dim3 {
     unsigned x, y, z;
 };
-static Index threadIdx, blockIdx, blockDim;
+static Dim3 threadIdx, blockIdx, blockDim;
 using std::max;
 using std::min;
 #define __global__
 #define __device__
 #define __ldg(address) (*(address))
 
+// The bits of the nearest 16-bit float. On a device, batch.cu has its own version of this.
 static unsigned short half_bits(float value) {
     const _Float16 half = value;
     unsigned short bits;
-    memcpy(&bits, &half, 2);
+    memcpy(&bits, &half, sizeof bits);
     return bits;
 }
 
@@ -49,17 +59,45 @@ static unsigned short half_bits(float value) {
 
 namespace {
 
-enum { SUCCESS, INVALID_VALUE, OUT_OF_MEMORY, NOT_INITIALIZED, NO_DEVICE = 100, INVALID_DEVICE, INVALID_CONTEXT = 201 };
-enum { UNSUPPORTED_PTX_VERSION = 222, INVALID_HANDLE = 400, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700 };
+// ---- The driver's objects and state ----
 
-struct Context {
-    int card;
-    size_t used;
+// The values of the driver's CUresult.
+enum {
+    SUCCESS = 0,
+    INVALID_VALUE = 1,
+    OUT_OF_MEMORY = 2,
+    NOT_INITIALIZED = 3,
+    NO_DEVICE = 100,
+    INVALID_DEVICE = 101,
+    INVALID_CONTEXT = 201,
+    UNSUPPORTED_PTX_VERSION = 222,
+    INVALID_HANDLE = 400,
+    NOT_FOUND = 500,
+    ILLEGAL_ADDRESS = 700,
 };
 
+// Codes from this one on are faults of a running kernel, which a process cannot recover from.
+constexpr int FIRST_STICKY_ERROR = ILLEGAL_ADDRESS;
+
+// The limits of a launch on a real device.
+constexpr unsigned MAX_GRID_Y_OR_Z = 65535;
+constexpr unsigned MAX_THREADS_PER_BLOCK = 1024;
+
+// A card's primary context, which is the only one that it has here.
+struct Context {
+    // The card's own number, whatever number CUDA_VISIBLE_DEVICES gives it as a device.
+    int card;
+    size_t used_bytes;
+};
+
+using Task = std::function<void()>;
+
+// A stream's work. Events share it, since they can outlive their stream.
 struct Queue {
-    std::deque<std::function<void()>> work;
-    size_t done = 0;
+    std::deque<Task> pending;
+    size_t finished_count = 0;
+
+    size_t submitted_count() const { return finished_count + pending.size(); }
 };
 
 struct Stream {
@@ -67,11 +105,12 @@ struct Stream {
     std::shared_ptr<Queue> queue;
 };
 
-// The place in a queue that it was last recorded at.
 struct Event {
     Context* context;
+    // Null until the event is first recorded.
     std::shared_ptr<Queue> queue;
-    size_t place;
+    // The event has happened once this many of the queue's tasks have finished.
+    size_t task_count;
 };
 
 struct Function {
@@ -82,269 +121,484 @@ struct Function {
 struct Module {
     Context* context;
     std::string ptx;
+    // Callers hold pointers to these, and a deque does not move its elements as it grows.
     std::deque<Function> functions;
 };
 
+// Pinned memory belongs to the host rather than to a context.
+constexpr Context* PINNED_HOST = nullptr;
+
 struct Allocation {
-    // Null for the host's pinned memory.
-    Context* context;
+    // A context, or PINNED_HOST.
+    Context* owner;
     size_t bytes;
 };
 
-std::mutex lock;
+// Guards all the state below, and the kernels' `threadIdx`, `blockIdx` and `blockDim`.
+std::mutex driver_mutex;
 Context cards[] = {{0, 0}, {1, 0}};
-std::vector<Context*> visible;
+// The cards that CUDA_VISIBLE_DEVICES lists, by device number. It is empty before `cuInit`.
+std::vector<Context*> visible_devices;
+// By the address of the first byte.
 std::map<char*, Allocation> allocations;
-int sticky = SUCCESS;
-thread_local Context* current = nullptr;
+// The fault that a kernel has met, if any.
+int sticky_error = SUCCESS;
 
-void note(const std::string& line) {
-    FILE* log = getenv("STAND_IN_LOG") ? fopen(getenv("STAND_IN_LOG"), "a") : nullptr;
-    if (!log) return;
-    fprintf(log, "%s\n", line.c_str());
-    fclose(log);
+thread_local Context* current_context = nullptr;
+
+// ---- The environment ----
+
+void log_line(const std::string& line) {
+    const char* path = getenv("STAND_IN_LOG");
+    if (!path) return;
+    FILE* file = fopen(path, "a");
+    if (!file) return;
+    fprintf(file, "%s\n", line.c_str());
+    fclose(file);
 }
 
-__attribute__((constructor)) void loaded() { note("load"); }
+__attribute__((constructor)) void log_load() { log_line("load"); }
 
-std::vector<std::string> entries(const char* variable, const char* otherwise) {
-    std::stringstream text(getenv(variable) ? getenv(variable) : otherwise);
-    std::vector<std::string> found;
-    for (std::string entry; getline(text, entry, ',');) found.push_back(entry);
-    return found;
+// The comma-separated entries of an environment variable, or of `fallback` if it is not set.
+std::vector<std::string> env_list(const char* variable, const char* fallback) {
+    const char* value = getenv(variable);
+    std::stringstream text(value ? value : fallback);
+
+    std::vector<std::string> entries;
+    std::string entry;
+    while (getline(text, entry, ',')) entries.push_back(entry);
+    return entries;
 }
 
-size_t capacity() { return stoull(entries("STAND_IN_MEMORY", "1073741824")[0]); }
-
-// Whether a range is inside one allocation of a context.
-bool owns(Context* context, const void* start, size_t bytes) {
-    auto after = allocations.upper_bound((char*)start);
-    if (after == allocations.begin()) return false;
-    const auto& [base, allocation] = *--after;
-    return allocation.context == context && (char*)start + bytes <= base + allocation.bytes;
+size_t device_capacity_bytes() {
+    constexpr const char* ONE_GIBIBYTE = "1073741824";
+    return stoull(env_list("STAND_IN_MEMORY", ONE_GIBIBYTE).front());
 }
 
-int run_to(const std::shared_ptr<Queue>& queue, size_t place) {
-    for (; queue && queue->done < place; queue->done++) {
-        const auto work = std::move(queue->work.front());
-        queue->work.pop_front();
-        if (!sticky) work();
+// The FAULT that STAND_IN_FAULTS gives a batch of these cameras, or an empty string.
+std::string requested_fault(const Camera* cameras) {
+    const unsigned char* first_sample = cameras[0].components[0].start;
+    // A camera without a picture has no samples.
+    if (!first_sample) return "";
+
+    for (const std::string& entry : env_list("STAND_IN_FAULTS", "")) {
+        const int level = stoi(entry);
+        if (level == *first_sample) return entry.substr(entry.find('=') + 1);
     }
-    return sticky;
+    return "";
 }
 
-size_t end_of(const Stream* stream) { return stream->queue->done + stream->queue->work.size(); }
+// The error code that a FAULT names. It is SUCCESS for `crash`, `stall` and an empty string.
+int error_code_of(const std::string& fault) { return atoi(fault.c_str()); }
 
-int enqueue(Stream* stream, std::function<void()> work) {
-    if (!stream || stream->context != current) return INVALID_HANDLE;
-    stream->queue->work.push_back(std::move(work));
+// ---- Queued work ----
+
+// Runs a queue until `task_count` of its tasks have finished. After a fault, tasks are dropped.
+int run_until(const std::shared_ptr<Queue>& queue, size_t task_count) {
+    while (queue && queue->finished_count < task_count) {
+        const Task task = std::move(queue->pending.front());
+        queue->pending.pop_front();
+        if (sticky_error == SUCCESS) task();
+        queue->finished_count++;
+    }
+    return sticky_error;
+}
+
+int run_all(const Stream* stream) {
+    return run_until(stream->queue, stream->queue->submitted_count());
+}
+
+int enqueue(Stream* stream, Task task) {
+    if (!stream || stream->context != current_context) return INVALID_HANDLE;
+    stream->queue->pending.push_back(std::move(task));
     return SUCCESS;
 }
 
-// Memory that is not pinned is copied at once, as the driver does.
-int copy(void* to, const void* from, size_t bytes, const void* host, Stream* stream) {
-    if (const int error = enqueue(stream, [=] { memcpy(to, from, bytes); })) return error;
-    return !host || owns(nullptr, host, bytes) ? SUCCESS : run_to(stream->queue, end_of(stream));
+// ---- Memory ----
+
+// Whether a range lies inside one allocation of `owner`.
+bool owns(const Context* owner, const void* start, size_t bytes) {
+    char* first_byte = (char*)start;
+
+    // Only the last allocation that starts at or before the range can hold it.
+    const auto next = allocations.upper_bound(first_byte);
+    if (next == allocations.begin()) return false;
+    const auto& [base, allocation] = *std::prev(next);
+
+    return allocation.owner == owner && first_byte + bytes <= base + allocation.bytes;
 }
 
-int allocate(char** start, size_t bytes, Context* context) {
-    if (!bytes) return INVALID_VALUE;
-    if (context && context->used + bytes > capacity()) return OUT_OF_MEMORY;
-    if (context) context->used += bytes;
-    allocations[*start = (char*)malloc(bytes)] = {context, bytes};
+int allocate(Context* owner, char** start, size_t bytes) {
+    if (bytes == 0) return INVALID_VALUE;
+    if (owner != PINNED_HOST) {
+        if (owner->used_bytes + bytes > device_capacity_bytes()) return OUT_OF_MEMORY;
+        owner->used_bytes += bytes;
+    }
+    *start = (char*)malloc(bytes);
+    allocations[*start] = {owner, bytes};
     return SUCCESS;
 }
 
-int release(char* start, Context* context) {
+int deallocate(Context* owner, char* start) {
     const auto found = allocations.find(start);
-    if (found == allocations.end() || found->second.context != context) return INVALID_VALUE;
-    if (context) context->used -= found->second.bytes;
+    if (found == allocations.end()) return INVALID_VALUE;
+    const Allocation allocation = found->second;
+    if (allocation.owner != owner) return INVALID_VALUE;
+
+    if (owner != PINNED_HOST) owner->used_bytes -= allocation.bytes;
     allocations.erase(found);
     free(start);
     return SUCCESS;
 }
 
-// The fault that is asked for at a batch, or an empty string.
-std::string fault_at(const Camera* cameras) {
-    const unsigned char* first = cameras[0].components[0].start;
-    for (const auto& entry : entries("STAND_IN_FAULTS", "")) {
-        if (first && stoi(entry) == *first) return entry.substr(entry.find('=') + 1);
-    }
-    return "";
+// Queues a copy. `host` is whichever of `to` and `from` is on the host, or null if neither is.
+int enqueue_copy(Stream* stream, void* to, const void* from, size_t bytes, const void* host) {
+    const int result = enqueue(stream, [=] { memcpy(to, from, bytes); });
+    if (result != SUCCESS) return result;
+
+    // Host memory that is not pinned is copied before the call returns, as the driver does.
+    const bool is_pageable = host && !owns(PINNED_HOST, host, bytes);
+    return is_pageable ? run_all(stream) : SUCCESS;
 }
 
-void each_thread(Index grid, Index block, const std::function<void()>& kernel) {
-    blockDim = block;
-    for (unsigned long n = 0; n < (unsigned long)grid.x * grid.y * grid.z; n++) {
-        blockIdx = {unsigned(n % grid.x), unsigned(n / grid.x % grid.y), unsigned(n / grid.x / grid.y)};
-        for (unsigned m = 0; m < block.x * block.y * block.z; m++) {
-            threadIdx = {m % block.x, m / block.x % block.y, m / block.x / block.y};
-            kernel();
+// ---- Kernels ----
+
+// Calls `visit` with every index inside `size`. The x of the index changes fastest.
+template <typename Visitor>
+void for_each_index(Dim3 size, const Visitor& visit) {
+    for (unsigned z = 0; z < size.z; z++) {
+        for (unsigned y = 0; y < size.y; y++) {
+            for (unsigned x = 0; x < size.x; x++) visit(Dim3{x, y, z});
         }
     }
 }
 
-template <typename T>
-T parameter(void** parameters, int n) {
-    return *(T*)parameters[n];
+struct Launch {
+    Dim3 grid;
+    Dim3 block;
+    Stream* stream;
+    // Pointers to the kernel's arguments, which are valid only during `cuLaunchKernel`.
+    void** arguments;
+
+    template <typename T>
+    T argument(int position) const {
+        return *(T*)arguments[position];
+    }
+};
+
+// Calls `kernel` once for each thread of each block.
+void run_kernel(const Launch& launch, const Task& kernel) {
+    blockDim = launch.block;
+    for_each_index(launch.grid, [&](Dim3 block_index) {
+        blockIdx = block_index;
+        for_each_index(launch.block, [&](Dim3 thread_index) {
+            threadIdx = thread_index;
+            kernel();
+        });
+    });
 }
 
-int launch_batch(Index grid, Index block, Stream* stream, void** parameters) {
-    const auto cameras = parameter<const Camera*>(parameters, 0);
-    const auto target = parameter<Target>(parameters, 1);
+int launch_batch(const Launch& launch) {
+    const auto cameras = launch.argument<const Camera*>(0);
+    const auto target = launch.argument<Target>(1);
+
     if (getenv("STAND_IN_FAULTS")) {
-        // A launch that is refused is refused now, so its uploads have to have happened.
-        if (run_to(stream->queue, end_of(stream))) return sticky;
-        const int code = atoi(fault_at(cameras).c_str());
-        if (code > 0 && code < ILLEGAL_ADDRESS) return code;
+        // Whether to refuse the launch depends on the pictures, so their uploads must run first.
+        if (run_all(launch.stream) != SUCCESS) return sticky_error;
+        const int code = error_code_of(requested_fault(cameras));
+        if (code > SUCCESS && code < FIRST_STICKY_ERROR) return code;
     }
-    return enqueue(stream, [=, context = current] {
-        if (!owns(context, cameras, grid.z * sizeof(Camera)) || !owns(context, target.numbers, 1)) {
-            sticky = ILLEGAL_ADDRESS;
+
+    const Context* context = current_context;
+    return enqueue(launch.stream, [=] {
+        // As on a device, memory of another context is noticed only when the kernel runs.
+        const size_t camera_count = launch.grid.z;
+        const bool owns_cameras = owns(context, cameras, camera_count * sizeof(Camera));
+        const bool owns_target = owns(context, target.numbers, 1);
+        if (!owns_cameras || !owns_target) {
+            sticky_error = ILLEGAL_ADDRESS;
             return;
         }
-        const std::string fault = fault_at(cameras);
+
+        const std::string fault = requested_fault(cameras);
         if (fault == "crash") raise(SIGKILL);
         while (fault == "stall") pause();
-        if (!(sticky = atoi(fault.c_str()))) each_thread(grid, block, [&] { batch(cameras, target); });
+        sticky_error = error_code_of(fault);
+        if (sticky_error != SUCCESS) return;
+
+        run_kernel(launch, [&] { batch(cameras, target); });
+    });
+}
+
+int launch_disparity(const Launch& launch) {
+    const auto pair = launch.argument<const float*>(0);
+    const auto shifts = launch.argument<unsigned char*>(1);
+    const auto width = launch.argument<int>(2);
+    const auto height = launch.argument<int>(3);
+    const auto max_shift = launch.argument<int>(4);
+
+    return enqueue(launch.stream, [=] {
+        run_kernel(launch, [&] { disparity(pair, shifts, width, height, max_shift); });
     });
 }
 
 }  // namespace
 
-#define LOCKED const std::lock_guard<std::mutex> guard(lock)
-#define OF_DEVICE(device) \
-    LOCKED;               \
-    if (device < 0 || device >= (int)visible.size()) return visible.empty() ? NOT_INITIALIZED : INVALID_DEVICE
-#define IN_CONTEXT                        \
-    LOCKED;                               \
-    if (!current) {                       \
-        note("no context");               \
-        return INVALID_CONTEXT;           \
-    }                                     \
-    if (sticky) return sticky
+// ---- The driver's interface ----
+//
+// Every function that uses the shared state begins with one of these macros. Each holds the lock
+// until the function returns, and the last two return an error where the driver would.
+
+#define LOCK() const std::lock_guard<std::mutex> guard(driver_mutex)
+
+#define LOCK_AND_CHECK_DEVICE(device)                    \
+    LOCK();                                              \
+    if (visible_devices.empty()) return NOT_INITIALIZED; \
+    if (device < 0 || device >= (int)visible_devices.size()) return INVALID_DEVICE
+
+#define LOCK_AND_CHECK_CONTEXT() \
+    LOCK();                      \
+    if (!current_context) {      \
+        log_line("no context");  \
+        return INVALID_CONTEXT;  \
+    }                            \
+    if (sticky_error != SUCCESS) return sticky_error
 
 extern "C" {
 
-int cuInit(unsigned) {
-    LOCKED;
-    visible.clear();
-    for (const auto& card : entries("CUDA_VISIBLE_DEVICES", "0,1")) {
+int cuInit(unsigned /*flags*/) {
+    LOCK();
+    visible_devices.clear();
+    for (const std::string& card : env_list("CUDA_VISIBLE_DEVICES", "0,1")) {
+        // The driver ignores the rest of the list after an entry that names no card.
         if (card != "0" && card != "1") break;
-        visible.push_back(&cards[stoi(card)]);
+        visible_devices.push_back(&cards[stoi(card)]);
     }
-    return visible.empty() ? NO_DEVICE : SUCCESS;
+    return visible_devices.empty() ? NO_DEVICE : SUCCESS;
 }
 
 int cuGetErrorString(int code, const char** text) {
-    static const std::map<int, const char*> texts = {
-        {OUT_OF_MEMORY, "out of memory"}, {ILLEGAL_ADDRESS, "an illegal memory access was encountered"}};
-    *text = texts.count(code) ? texts.at(code) : "stand-in error";
+    switch (code) {
+        case OUT_OF_MEMORY:
+            *text = "out of memory";
+            break;
+        case ILLEGAL_ADDRESS:
+            *text = "an illegal memory access was encountered";
+            break;
+        default:
+            *text = "stand-in error";
+    }
     return SUCCESS;
 }
 
-int cuDeviceGetCount(int* count) { OF_DEVICE(0); *count = visible.size(); return SUCCESS; }
-int cuDeviceGet(int* device, int ordinal) { OF_DEVICE(ordinal); *device = ordinal; return SUCCESS; }
-int cuDeviceGetAttribute(int* value, int, int device) { OF_DEVICE(device); *value = 0; return SUCCESS; }
+// ---- Devices and contexts ----
+
+int cuDeviceGetCount(int* count) {
+    // Device 0 exists whenever `cuInit` has succeeded.
+    LOCK_AND_CHECK_DEVICE(0);
+    *count = visible_devices.size();
+    return SUCCESS;
+}
+
+int cuDeviceGet(int* device, int ordinal) {
+    LOCK_AND_CHECK_DEVICE(ordinal);
+    *device = ordinal;
+    return SUCCESS;
+}
+
+int cuDeviceGetAttribute(int* value, int /*attribute*/, int device) {
+    LOCK_AND_CHECK_DEVICE(device);
+    *value = 0;
+    return SUCCESS;
+}
 
 int cuDeviceGetName(char* name, int length, int device) {
-    OF_DEVICE(device);
-    snprintf(name, length, "Stand-in %c", 'A' + visible[device]->card);
+    LOCK_AND_CHECK_DEVICE(device);
+    snprintf(name, length, "Stand-in %c", 'A' + visible_devices[device]->card);
     return SUCCESS;
 }
 
 int cuDevicePrimaryCtxRetain(Context** context, int device) {
-    OF_DEVICE(device);
-    *context = visible[device];
-    note("open " + std::to_string(visible[device]->card));
+    LOCK_AND_CHECK_DEVICE(device);
+    *context = visible_devices[device];
+    log_line("open " + std::to_string(visible_devices[device]->card));
     return SUCCESS;
 }
 
-int cuDevicePrimaryCtxRelease_v2(int device) { OF_DEVICE(device); return SUCCESS; }
-int cuCtxGetCurrent(Context** context) { *context = current; return SUCCESS; }
-int cuCtxSetCurrent(Context* context) { current = context; return SUCCESS; }
-int cuCtxSynchronize() { IN_CONTEXT; note("cost: stall"); return SUCCESS; }
-
-int cuStreamCreate(Stream** stream, unsigned) {
-    IN_CONTEXT;
-    *stream = new Stream{current, std::make_shared<Queue>()};
+int cuDevicePrimaryCtxRelease_v2(int device) {
+    LOCK_AND_CHECK_DEVICE(device);
     return SUCCESS;
 }
 
-int cuStreamSynchronize(Stream* stream) { IN_CONTEXT; note("cost: stall"); return run_to(stream->queue, end_of(stream)); }
-int cuStreamDestroy_v2(Stream* stream) { IN_CONTEXT; run_to(stream->queue, end_of(stream)); delete stream; return sticky; }
-
-int cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
-    IN_CONTEXT;
-    return enqueue(stream, [seen = *event] { run_to(seen.queue, seen.place); });
+int cuCtxGetCurrent(Context** context) {
+    *context = current_context;
+    return SUCCESS;
 }
 
-int cuEventCreate(Event** event, unsigned) { IN_CONTEXT; *event = new Event{current, nullptr, 0}; return SUCCESS; }
-int cuEventSynchronize(Event* event) { IN_CONTEXT; note("cost: wait"); return run_to(event->queue, event->place); }
-int cuEventDestroy_v2(Event* event) { IN_CONTEXT; delete event; return SUCCESS; }
+int cuCtxSetCurrent(Context* context) {
+    current_context = context;
+    return SUCCESS;
+}
+
+int cuCtxSynchronize() {
+    LOCK_AND_CHECK_CONTEXT();
+    log_line("cost: stall");
+    return SUCCESS;
+}
+
+// ---- Streams and events ----
+
+int cuStreamCreate(Stream** stream, unsigned /*flags*/) {
+    LOCK_AND_CHECK_CONTEXT();
+    *stream = new Stream{current_context, std::make_shared<Queue>()};
+    return SUCCESS;
+}
+
+int cuStreamSynchronize(Stream* stream) {
+    LOCK_AND_CHECK_CONTEXT();
+    log_line("cost: stall");
+    return run_all(stream);
+}
+
+int cuStreamDestroy_v2(Stream* stream) {
+    LOCK_AND_CHECK_CONTEXT();
+    const int result = run_all(stream);
+    delete stream;
+    return result;
+}
+
+int cuStreamWaitEvent(Stream* stream, Event* event, unsigned /*flags*/) {
+    LOCK_AND_CHECK_CONTEXT();
+    // The wait is for the event as it is now, even if it is later recorded again or destroyed.
+    const Event awaited = *event;
+    return enqueue(stream, [awaited] { run_until(awaited.queue, awaited.task_count); });
+}
+
+int cuEventCreate(Event** event, unsigned /*flags*/) {
+    LOCK_AND_CHECK_CONTEXT();
+    *event = new Event{current_context, nullptr, 0};
+    return SUCCESS;
+}
 
 int cuEventRecord(Event* event, Stream* stream) {
-    IN_CONTEXT;
+    LOCK_AND_CHECK_CONTEXT();
     if (event->context != stream->context) return INVALID_HANDLE;
-    *event = {event->context, stream->queue, end_of(stream)};
+    event->queue = stream->queue;
+    event->task_count = stream->queue->submitted_count();
     return SUCCESS;
 }
 
-int cuMemAlloc_v2(char** start, size_t bytes) { IN_CONTEXT; note("cost: allocation"); return allocate(start, bytes, current); }
-int cuMemFree_v2(char* start) { IN_CONTEXT; return release(start, current); }
-int cuMemHostAlloc(char** start, size_t bytes, unsigned) { IN_CONTEXT; note("cost: allocation"); return allocate(start, bytes, nullptr); }
-int cuMemFreeHost(char* start) { IN_CONTEXT; return release(start, nullptr); }
-int cuMemGetInfo_v2(size_t* room, size_t* all) { IN_CONTEXT; *room = (*all = capacity()) - current->used; return SUCCESS; }
+int cuEventSynchronize(Event* event) {
+    LOCK_AND_CHECK_CONTEXT();
+    log_line("cost: wait");
+    return run_until(event->queue, event->task_count);
+}
+
+int cuEventDestroy_v2(Event* event) {
+    LOCK_AND_CHECK_CONTEXT();
+    delete event;
+    return SUCCESS;
+}
+
+// ---- Allocations and copies ----
+
+int cuMemAlloc_v2(char** start, size_t bytes) {
+    LOCK_AND_CHECK_CONTEXT();
+    log_line("cost: allocation");
+    return allocate(current_context, start, bytes);
+}
+
+int cuMemFree_v2(char* start) {
+    LOCK_AND_CHECK_CONTEXT();
+    return deallocate(current_context, start);
+}
+
+int cuMemHostAlloc(char** start, size_t bytes, unsigned /*flags*/) {
+    LOCK_AND_CHECK_CONTEXT();
+    log_line("cost: allocation");
+    return allocate(PINNED_HOST, start, bytes);
+}
+
+int cuMemFreeHost(char* start) {
+    LOCK_AND_CHECK_CONTEXT();
+    return deallocate(PINNED_HOST, start);
+}
+
+int cuMemGetInfo_v2(size_t* free_bytes, size_t* total_bytes) {
+    LOCK_AND_CHECK_CONTEXT();
+    *total_bytes = device_capacity_bytes();
+    *free_bytes = *total_bytes - current_context->used_bytes;
+    return SUCCESS;
+}
 
 int cuMemsetD8Async(void* to, unsigned char value, size_t bytes, Stream* stream) {
-    IN_CONTEXT;
-    return owns(current, to, bytes) ? enqueue(stream, [=] { memset(to, value, bytes); }) : INVALID_VALUE;
+    LOCK_AND_CHECK_CONTEXT();
+    if (!owns(current_context, to, bytes)) return INVALID_VALUE;
+    return enqueue(stream, [=] { memset(to, value, bytes); });
 }
 
 int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
-    IN_CONTEXT;
-    note((owns(nullptr, from, bytes) ? "upload " : "pageable ") + std::to_string(bytes));
-    return owns(current, to, bytes) ? copy(to, from, bytes, from, stream) : INVALID_VALUE;
+    LOCK_AND_CHECK_CONTEXT();
+    const bool is_pinned = owns(PINNED_HOST, from, bytes);
+    log_line((is_pinned ? "upload " : "pageable ") + std::to_string(bytes));
+    if (!owns(current_context, to, bytes)) return INVALID_VALUE;
+    return enqueue_copy(stream, to, from, bytes, /*host=*/from);
 }
 
 int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
-    IN_CONTEXT;
-    note("cost: read " + std::to_string(bytes));
-    return owns(current, from, bytes) ? copy(to, from, bytes, to, stream) : INVALID_VALUE;
+    LOCK_AND_CHECK_CONTEXT();
+    log_line("cost: read " + std::to_string(bytes));
+    if (!owns(current_context, from, bytes)) return INVALID_VALUE;
+    return enqueue_copy(stream, to, from, bytes, /*host=*/to);
 }
 
 int cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
-    IN_CONTEXT;
-    return owns(current, to, bytes) && owns(current, from, bytes) ? copy(to, from, bytes, nullptr, stream) : INVALID_VALUE;
+    LOCK_AND_CHECK_CONTEXT();
+    if (!owns(current_context, to, bytes)) return INVALID_VALUE;
+    if (!owns(current_context, from, bytes)) return INVALID_VALUE;
+    return enqueue_copy(stream, to, from, bytes, /*host=*/nullptr);
 }
+
+// ---- Modules and launches ----
 
 int cuModuleLoadData(Module** module, const char* ptx) {
-    IN_CONTEXT;
+    LOCK_AND_CHECK_CONTEXT();
     if (getenv("STAND_IN_OLD")) return UNSUPPORTED_PTX_VERSION;
-    *module = new Module{current, ptx, {}};
+    *module = new Module{current_context, ptx, {}};
     return SUCCESS;
 }
 
-int cuModuleUnload(Module* module) { IN_CONTEXT; delete module; return SUCCESS; }
+int cuModuleUnload(Module* module) {
+    LOCK_AND_CHECK_CONTEXT();
+    delete module;
+    return SUCCESS;
+}
 
 int cuModuleGetFunction(Function** function, Module* module, const char* name) {
-    IN_CONTEXT;
-    if (module->ptx.find(".entry " + std::string(name) + "(") == std::string::npos) return NOT_FOUND;
-    *function = &module->functions.emplace_back(Function{module->context, name});
+    LOCK_AND_CHECK_CONTEXT();
+    // The PTX is never run, but it must declare the kernel.
+    const std::string declaration = ".entry " + std::string(name) + "(";
+    if (module->ptx.find(declaration) == std::string::npos) return NOT_FOUND;
+
+    module->functions.push_back(Function{module->context, name});
+    *function = &module->functions.back();
     return SUCCESS;
 }
 
-int cuLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                   unsigned block_y, unsigned block_z, unsigned, Stream* stream, void** parameters, void**) {
-    IN_CONTEXT;
-    const Index grid{grid_x, grid_y, grid_z}, block{block_x, block_y, block_z};
-    if (!grid.x || !grid.y || !grid.z || max(grid.y, grid.z) > 65535) return INVALID_VALUE;
-    if (block.x * block.y * block.z > 1024) return INVALID_VALUE;
-    if (function->context != current) return INVALID_HANDLE;
-    note("launch " + function->name);
-    if (function->name == "batch") return launch_batch(grid, block, stream, parameters);
-    const auto kernel = std::bind(disparity, parameter<const float*>(parameters, 0), parameter<unsigned char*>(parameters, 1),
-                                  parameter<int>(parameters, 2), parameter<int>(parameters, 3), parameter<int>(parameters, 4));
-    return enqueue(stream, [=] { each_thread(grid, block, kernel); });
+int cuLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned /*shared_bytes*/,
+                   Stream* stream, void** arguments, void** /*extra*/) {
+    LOCK_AND_CHECK_CONTEXT();
+    if (grid_x == 0 || grid_y == 0 || grid_z == 0) return INVALID_VALUE;
+    if (grid_y > MAX_GRID_Y_OR_Z || grid_z > MAX_GRID_Y_OR_Z) return INVALID_VALUE;
+    if (block_x * block_y * block_z > MAX_THREADS_PER_BLOCK) return INVALID_VALUE;
+    if (function->context != current_context) return INVALID_HANDLE;
+
+    log_line("launch " + function->name);
+    const Dim3 grid{grid_x, grid_y, grid_z};
+    const Dim3 block{block_x, block_y, block_z};
+    const Launch launch{grid, block, stream, arguments};
+    return function->name == "batch" ? launch_batch(launch) : launch_disparity(launch);
 }
-}
+
+}  // extern "C"

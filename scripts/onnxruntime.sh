@@ -5,14 +5,22 @@ set -euo pipefail
 
 version=1.32.0
 folder=$1
-[ ! -e "$folder/onnxruntime-$version" ] || exit 0
+# This file is written last, so it shows that the folder holds all of this version.
+stamp_file=$folder/onnxruntime-$version
+if [ -e "$stamp_file" ]; then
+    exit 0
+fi
 
 echo "Fetching ONNX Runtime $version"
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-python3 -m venv "$work/python"
-"$work/python/bin/pip" install --quiet --no-deps --no-compile --only-binary :all: --target "$work" "onnxruntime==$version"
+work_dir=$(mktemp -d)
+trap 'rm -rf "$work_dir"' EXIT
+# A virtual environment has pip even where the system's Python does not.
+python3 -m venv "$work_dir/python"
+"$work_dir/python/bin/pip" install --quiet --no-deps --no-compile --only-binary :all: \
+    --target "$work_dir" "onnxruntime==$version"
+
 mkdir -p "$folder"
+# The library's name includes its version, so copying would not replace another version.
 rm -f "$folder"/libonnxruntime* "$folder"/onnxruntime-*
-cp "$work"/onnxruntime/{capi/libonnxruntime*,LICENSE,Privacy.md,ThirdPartyNotices.txt} "$folder"
-touch "$folder/onnxruntime-$version"
+cp "$work_dir"/onnxruntime/{capi/libonnxruntime*,LICENSE,Privacy.md,ThirdPartyNotices.txt} "$folder"
+touch "$stamp_file"

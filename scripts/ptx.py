@@ -1,4 +1,7 @@
-"""Compiles the CUDA kernels to PTX with NVRTC. With --check, compares and assembles the stored PTX instead."""
+"""Compiles each CUDA kernel with NVRTC, stores the PTX beside its source, and checks that it assembles.
+
+With --check it writes nothing, and fails if the stored PTX is out of date.
+"""
 
 import ctypes
 import re
@@ -8,54 +11,79 @@ import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-NVIDIA = Path(sysconfig.get_path("purelib")) / "nvidia"
-# The driver compiles this PTX for every later card.
-OPTIONS = [b"--gpu-architecture=compute_60", b"--std=c++17"]
-ASSEMBLED_FOR = ["sm_75", "sm_90"]
+# NVIDIA's wheels bring the compiler and the assembler, so neither a toolkit nor a GPU is needed.
+NVIDIA_PACKAGES = Path(sysconfig.get_path("purelib")) / "nvidia"
+# The driver compiles PTX of this architecture for every later card.
+COMPILER_OPTIONS = [b"--gpu-architecture=compute_60", b"--std=c++17"]
+CHECKED_ARCHITECTURES = ["sm_75", "sm_90"]
+
+
+def load_nvrtc() -> ctypes.CDLL:
+    folder = NVIDIA_PACKAGES / "cuda_nvrtc/lib"
+    # NVRTC opens this library by name. The folder is not on the loader's path, so it must be loaded already.
+    for builtins in folder.glob("libnvrtc-builtins.so.*"):
+        ctypes.CDLL(str(builtins))
+    return ctypes.CDLL(str(folder / "libnvrtc.so.12"))
+
+
+def read_output(nvrtc: ctypes.CDLL, program: ctypes.c_void_p, output_name: str) -> str:
+    """A compiled program's "PTX" or "ProgramLog". Each has one function for its size and one for its text."""
+    get_size = getattr(nvrtc, f"nvrtcGet{output_name}Size")
+    get_text = getattr(nvrtc, f"nvrtcGet{output_name}")
+
+    size = ctypes.c_size_t()
+    get_size(program, ctypes.byref(size))
+    text = ctypes.create_string_buffer(size.value)
+    get_text(program, text)
+    return text.value.decode()
 
 
 def compile_ptx(source: Path) -> str:
-    """The PTX of a source file, or an exit with the compiler's complaints."""
-    folder = NVIDIA / "cuda_nvrtc/lib"
-    for builtins in folder.glob("libnvrtc-builtins.so.*"):
-        ctypes.CDLL(str(builtins))
-    nvrtc = ctypes.CDLL(str(folder / "libnvrtc.so.12"))
+    """The PTX of a source file. Exits with the compiler's messages if there are any, even warnings."""
+    nvrtc = load_nvrtc()
     program = ctypes.c_void_p()
+    # The last three arguments describe headers, of which there are none.
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.read_bytes(), source.name.encode(), 0, None, None)
 
-    def fetch(what: str) -> str:
-        size = ctypes.c_size_t()
-        getattr(nvrtc, f"nvrtcGet{what}Size")(program, ctypes.byref(size))
-        text = ctypes.create_string_buffer(size.value)
-        getattr(nvrtc, f"nvrtcGet{what}")(program, text)
-        return text.value.decode()
-
-    failed = nvrtc.nvrtcCompileProgram(program, len(OPTIONS), (ctypes.c_char_p * len(OPTIONS))(*OPTIONS))
-    if failed or fetch("ProgramLog"):
-        sys.exit(f"{source} does not compile cleanly:\n{fetch('ProgramLog')}")
-    return fetch("PTX")
+    options_array_type = ctypes.c_char_p * len(COMPILER_OPTIONS)
+    options = options_array_type(*COMPILER_OPTIONS)
+    status = nvrtc.nvrtcCompileProgram(program, len(options), options)
+    messages = read_output(nvrtc, program, "ProgramLog")
+    if status != 0 or messages:
+        sys.exit(f"{source} does not compile cleanly:\n{messages}")
+    return read_output(nvrtc, program, "PTX")
 
 
-def assemble(ptx: Path, card: str) -> None:
-    """Exits unless the PTX assembles with everything in registers."""
-    ptxas = NVIDIA / "cuda_nvcc/bin/ptxas"
-    command = [str(ptxas), "--verbose", f"--gpu-name={card}", "--output-file=/dev/null", str(ptx)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    off_chip = re.findall(r"(\d+) bytes (?:stack frame|spill stores|spill loads)", done.stderr)
-    if done.returncode or set(off_chip) != {"0"}:
-        sys.exit(f"{ptx} does not assemble for {card} without spills:\n{done.stderr}")
-    print(f"{ptx.relative_to(ROOT)} on {card}:", *re.findall(r"\d+ registers", done.stderr), "and no spills")
+def check_assembles(ptx_path: Path, architecture: str) -> None:
+    """Exits unless the PTX assembles with every variable in a register, since the stack is in slow memory."""
+    ptxas = NVIDIA_PACKAGES / "cuda_nvcc/bin/ptxas"
+    command = [str(ptxas), "--verbose", f"--gpu-name={architecture}", "--output-file=/dev/null", str(ptx_path)]
+    process = subprocess.run(command, capture_output=True, text=True, check=False)
+    report = process.stderr
+
+    # A report with none of these numbers fails too, so that a change in its wording cannot hide a spill.
+    spilled_bytes = re.findall(r"(\d+) bytes (?:stack frame|spill stores|spill loads)", report)
+    if process.returncode != 0 or set(spilled_bytes) != {"0"}:
+        sys.exit(f"{ptx_path} does not assemble for {architecture} without spills:\n{report}")
+
+    register_counts = re.findall(r"\d+ registers", report)
+    print(f"{ptx_path.relative_to(ROOT)} on {architecture}:", *register_counts, "and no spills")
 
 
 def main() -> None:
-    for source in [*ROOT.glob("shaders/cuda/*.cu"), *ROOT.glob("examples/*.cu")]:
-        stored, fresh = source.with_suffix(".ptx"), compile_ptx(source)
-        if sys.argv[1:] != ["--check"]:
-            stored.write_text(fresh)
-        elif not stored.exists() or stored.read_text() != fresh:
-            sys.exit(f"{stored} does not match its source; run make ptx")
-        for card in ASSEMBLED_FOR:
-            assemble(stored, card)
+    check_only = sys.argv[1:] == ["--check"]
+    sources = [*ROOT.glob("shaders/cuda/*.cu"), *ROOT.glob("examples/*.cu")]
+
+    for source in sources:
+        ptx = compile_ptx(source)
+        ptx_path = source.with_suffix(".ptx")
+        if not check_only:
+            ptx_path.write_text(ptx)
+        elif not ptx_path.exists() or ptx_path.read_text() != ptx:
+            sys.exit(f"{ptx_path} does not match its source; run make ptx")
+
+        for architecture in CHECKED_ARCHITECTURES:
+            check_assembles(ptx_path, architecture)
 
 
 if __name__ == "__main__":

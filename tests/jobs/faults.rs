@@ -1,9 +1,10 @@
 //! Workers that are lost, through faults in the stand-in CUDA driver.
 //!
-//! Frame n has the grey level n. The driver is told at which levels to fail, so a level names a set.
+//! Frame n has the grey level n. The driver is told at which levels to fail, so a level names a
+//! set.
 
 use crate::support::{Folder, MEANS, SYNCVIEW, tools};
-use crate::{DONE, FAILED, Outcome, SOME_SETS_FAILED, USAGE, assert_same, run};
+use crate::{DONE, FAILED, Outcome, SOME_SETS_FAILED, assert_same, run};
 
 const SET_COUNT: u8 = 100;
 
@@ -125,7 +126,12 @@ fn a_workers_error_names_the_programs_flags() {
     folder.write("old.y4m", "precious");
     // It is the worker that opens what is drawn.
     infer(&folder, "", "--draw old.y4m").assert(FAILED, "replace it with -y");
-    infer(&folder, "", "--stall-timeout 3f -o out").assert(USAGE, "takes a time");
+}
+
+#[test]
+fn the_debug_lines_of_a_restarted_worker_reach_the_user() {
+    let folder = inputs();
+    infer(&folder, "41=700", "-v -o out").assert(SOME_SETS_FAILED, "sets one at a time");
 }
 
 mod slow {

@@ -231,8 +231,8 @@ fn a_stopped_job_is_not_mistaken_for_another() {
     refuses("--resume", "has format 2");
     folder.write("out.job.json", record);
 
-    // None of that has harmed it.
-    folder.syncview(&format!("{LIST} --resume -o out"));
+    // None of that has harmed it, and debug lines do not make it another job.
+    folder.syncview(&format!("{LIST} -v --resume -o out"));
     assert!(folder.text("out") == folder.syncview(LIST));
 }
 

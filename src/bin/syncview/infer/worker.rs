@@ -139,6 +139,7 @@ impl ModelWorker<'_> {
 
     /// Runs the first sets one at a time, so that a fault can be put down to one of them.
     fn run_lone_sets(&mut self, model: &mut Model, session: &mut Session) -> Result<()> {
+        log::debug!("running {LONE_SETS_AFTER_RESTART} sets one at a time, after a restart");
         for set in session.take(LONE_SETS_AFTER_RESTART) {
             let mut set = set?;
             self.send_status(WorkerStatus::Alone(set.number))?;

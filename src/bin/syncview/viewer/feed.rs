@@ -4,7 +4,7 @@ use crossbeam_channel::{Receiver, Sender, bounded, select_biased, unbounded};
 use syncview::sync::Cadence;
 use syncview::{ClockMap, Error, Frame, FrameSet, Result, Session, Time};
 
-use super::player::{NextSet, SeekTarget, SeekableSets, SetFeed};
+use super::player::{NextSet, SeekableSets, SetFeed, SetQuery};
 use super::{EventSender, ViewerEvent};
 use crate::args::Show;
 use crate::infer::Detector;
@@ -18,7 +18,7 @@ const MAX_SETS_AHEAD: usize = 8;
 /// Asks for one set and all that follow it.
 struct FeedRequest {
     number: u64,
-    target: SeekTarget,
+    target: SetQuery,
     clocks: Vec<ClockMap>,
 }
 
@@ -82,7 +82,7 @@ impl SessionFeed {
 }
 
 impl SetFeed<Frame> for SessionFeed {
-    fn request(&mut self, target: SeekTarget) {
+    fn request(&mut self, target: SetQuery) {
         self.latest_request += 1;
         // This cannot fail, since the thread only ends after the feed has been dropped.
         let _ = self.requests.send(FeedRequest {

@@ -10,7 +10,7 @@ mod tick;
 
 use std::collections::VecDeque;
 
-pub use search::{SeekTarget, SeekableSets};
+pub use search::{SeekableSets, SetQuery};
 use syncview::Time;
 use syncview::sync::Set;
 
@@ -22,7 +22,7 @@ const MAX_SPEED_EXPONENT: i32 = 3;
 /// Where sets come from. After a request, the first set is the one asked for and the rest follow
 /// it in order.
 pub trait SetFeed<T> {
-    fn request(&mut self, target: SeekTarget);
+    fn request(&mut self, target: SetQuery);
     /// Never waits.
     fn take(&mut self) -> NextSet<T>;
 }
@@ -76,9 +76,9 @@ pub struct Player<T, F> {
     dropped: u64,
 
     /// The seek that the feed is working on.
-    current_seek: Option<SeekTarget>,
+    current_seek: Option<SetQuery>,
     /// The seek to make after that. A later one replaces it, so that seeks never pile up.
-    queued_seek: Option<SeekTarget>,
+    queued_seek: Option<SetQuery>,
     /// Whether the current seek skips sets that playing was too slow for.
     is_catching_up: bool,
     /// The steps still to take. Opposite steps do not cancel out, since a step past either end
@@ -145,7 +145,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
     pub fn time(&self) -> Time {
         let latest_seek = self.queued_seek.as_ref().or(self.current_seek.as_ref());
         match latest_seek {
-            Some(&SeekTarget::At(time)) => time,
+            Some(&SetQuery::At(time)) => time,
             _ => self.shown.as_ref().map_or(Time::ZERO, |set| set.time),
         }
     }
@@ -208,12 +208,12 @@ impl<T, F: SetFeed<T>> Player<T, F> {
     pub fn seek(&mut self, time: Time) {
         self.steps.clear();
         self.is_catching_up = false;
-        self.request(SeekTarget::At(time.max(Time::ZERO)));
+        self.request(SetQuery::At(time.max(Time::ZERO)));
     }
 
     /// Fetches the set on show again, after the inputs' clocks have changed.
     pub fn refresh(&mut self) {
-        self.request(SeekTarget::At(self.time()));
+        self.request(SetQuery::At(self.time()));
     }
 
     pub fn change_speed(&mut self, change: SpeedChange, now: Time) {
@@ -247,7 +247,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
     }
 
     /// Asks the feed for a set, or queues that if the feed is busy with another.
-    fn request(&mut self, target: SeekTarget) {
+    fn request(&mut self, target: SetQuery) {
         self.anchor = None;
         self.next = NextSet::Pending;
 

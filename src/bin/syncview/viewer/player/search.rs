@@ -27,7 +27,7 @@ pub trait SeekableSets<T> {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum SeekTarget {
+pub enum SetQuery {
     /// The last set at or before this time.
     At(Time),
     /// A step back from the set at `time`, which shows `frames`: the set in which the frames before
@@ -35,7 +35,7 @@ pub enum SeekTarget {
     Previous { time: Time, frames: FrameNumbers },
 }
 
-impl SeekTarget {
+impl SetQuery {
     /// The set that is meant, or the first of all if there is none so early. Afterwards `sets` goes
     /// on from the set that follows it.
     pub fn find<T>(&self, sets: &mut impl SeekableSets<T>) -> Result<Option<Set<T>>> {

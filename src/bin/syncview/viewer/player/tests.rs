@@ -22,7 +22,7 @@ struct SimulatedFeed {
     next_index: usize,
     /// The answer to the latest request, until it has been taken.
     found: Option<NextSet<()>>,
-    requests: Vec<SeekTarget>,
+    requests: Vec<SetQuery>,
     /// How many more sets it hands over before it seems to be busy decoding.
     budget: usize,
 }
@@ -53,7 +53,7 @@ impl SeekableSets<()> for SimulatedFeed {
 }
 
 impl SetFeed<()> for SimulatedFeed {
-    fn request(&mut self, target: SeekTarget) {
+    fn request(&mut self, target: SetQuery) {
         self.found = Some(ready_or_end(target.find(self).unwrap()));
         self.requests.push(target);
     }
@@ -235,7 +235,7 @@ fn scrubbing_keeps_only_the_latest_seek_waiting() {
     assert_eq!(set_at(&mut player, 0), 40);
     assert_eq!(
         player.feed.requests,
-        [SeekTarget::At(ms(100)), SeekTarget::At(ms(4000))]
+        [SetQuery::At(ms(100)), SetQuery::At(ms(4000))]
     );
 }
 

@@ -4,7 +4,7 @@ use syncview::Time;
 use syncview::sync::Set;
 
 use super::search::frame_numbers;
-use super::{LoopMarks, NextSet, PlaybackAnchor, Player, SeekTarget, SetFeed};
+use super::{LoopMarks, NextSet, PlaybackAnchor, Player, SetFeed, SetQuery};
 use crate::viewer::actions::Direction;
 
 /// Playing further behind the clock than this gives up on the sets between, and seeks ahead.
@@ -58,7 +58,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
         let shown_time = shown.time;
 
         if self.steps.front() == Some(&Direction::Back) {
-            let target = SeekTarget::Previous {
+            let target = SetQuery::Previous {
                 time: shown_time,
                 frames: frame_numbers(shown),
             };
@@ -162,7 +162,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
                 let lag_seconds = (position - shown_time).as_secs_f64();
                 if played_count > 0 && lag_seconds > MAX_LAG.as_secs_f64() * self.speed() {
                     log::debug!("decoding is {lag_seconds:.1} s behind, so playing skips ahead");
-                    self.request(SeekTarget::At(position.min(loop_end)));
+                    self.request(SetQuery::At(position.min(loop_end)));
                     self.is_catching_up = true;
                     return Advance::Changed;
                 }

@@ -126,8 +126,8 @@ fn warn_of_android(recordings: &[Recording]) {
 }
 
 fn starting_timecode(recording: &Recording) -> Option<StatedStart> {
-    if let Some((text, frame_rate)) = &recording.timecode
-        && let Some(start) = timecode::parse(text, *frame_rate)
+    if let Some(stated) = &recording.timecode
+        && let Some(start) = timecode::parse(&stated.text, stated.frame_rate)
     {
         return Some(start);
     }
@@ -137,8 +137,7 @@ fn starting_timecode(recording: &Recording) -> Option<StatedStart> {
 /// Broadcast WAVE's form of timecode, which counts samples since midnight.
 fn broadcast_wave_start(recording: &Recording) -> Option<StatedStart> {
     let samples = recording.tag("time_reference")?.parse().ok()?;
-    let (_, sample_rate) = recording.sound?;
-    let sample_rate = sample_rate.max(1);
+    let sample_rate = recording.sound?.sample_rate.max(1);
 
     let time = Time::from_ticks(samples, 1, sample_rate);
     (Time::ZERO..DAY).contains(&time).then_some(StatedStart {

@@ -62,7 +62,9 @@ impl MonoSound {
         let mut samples = Vec::new();
         let mut previous_sample = 0.0;
 
-        while let Some((start, mut block)) = reader.next_block()? {
+        while let Some(decoded) = reader.next_block()? {
+            let start = decoded.start;
+            let mut block = decoded.samples;
             if start > max_start {
                 return Err(too_long(&recording.source));
             }

@@ -47,7 +47,7 @@ impl Thumbnails {
     /// Decodes a whole video. `video_count` is the number that are sharing the cores.
     pub fn read(source: &Source, video_count: usize) -> Result<Self> {
         let (mut reader, info) = Reader::open(source, decoder_threads(video_count), 0)?;
-        let (time_base, first_stamp) = reader.clock();
+        let placement = reader.placement();
         let mut rgb_reader = RgbReader::default();
         let mut frames = Vec::new();
         let mut aspect = 1.0;
@@ -56,7 +56,7 @@ impl Thumbnails {
             if source.stop.load(Ordering::Relaxed) {
                 return Err(Error::interrupted());
             }
-            let time = time_base.time(decoded.stamp.saturating_sub(first_stamp));
+            let time = placement.elapsed(decoded.stamp);
             if time > MAX_DURATION {
                 return Err(too_long(source));
             }

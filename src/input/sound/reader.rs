@@ -20,6 +20,13 @@ const DEFAULT_RATE: u32 = 48_000;
 const ALLOWED_RATES: RangeInclusive<u32> = 1000..=768_000;
 const ALLOWED_CHANNELS: RangeInclusive<usize> = 1..=64;
 
+/// The samples of one decoded frame.
+pub(crate) struct SoundBlock {
+    /// The position of the first.
+    pub start: i64,
+    pub samples: Vec<f32>,
+}
+
 /// Sound runs on unbroken until its timestamps are this far off. Then silence is put in, or samples
 /// are left out.
 const MAX_TIMESTAMP_ERROR: Time = Time::from_millis(20);
@@ -159,10 +166,10 @@ impl SoundReader {
         Ok(())
     }
 
-    /// The next samples as they were decoded, with the position of the first; `None` at the end.
+    /// The next samples as they were decoded; `None` at the end.
     ///
     /// It cannot be mixed with [`read`](Self::read).
-    pub(crate) fn next_block(&mut self) -> Result<Option<(i64, Vec<f32>)>> {
+    pub(crate) fn next_block(&mut self) -> Result<Option<SoundBlock>> {
         self.refill_queue()?;
         if self.packets.source().is_stopped() {
             return Err(Error::interrupted());
@@ -173,7 +180,7 @@ impl SoundReader {
 
         let start = end - self.queued_samples();
         let samples = Vec::from(std::mem::take(&mut self.queue));
-        Ok(Some((start, samples)))
+        Ok(Some(SoundBlock { start, samples }))
     }
 
     /// Replaces the queue, which has been used up, with the next frame.

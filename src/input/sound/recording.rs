@@ -18,14 +18,25 @@ const PLAUSIBLE_RATES: RangeInclusive<f64> = 0.001..=1000.0;
 const FALLBACK_RATE: f64 = 25.0;
 const TIMECODE_TAG: &str = "timecode";
 
+#[derive(Clone, Copy)]
+pub(crate) struct RecordedSound {
+    track: usize,
+    pub sample_rate: u32,
+}
+
+pub(crate) struct StatedTimecode {
+    /// As in `01:00:00:00`.
+    pub text: String,
+    /// The frames a second that it counts.
+    pub frame_rate: f64,
+}
+
 pub(crate) struct Recording {
     pub source: Source,
     /// The frames a second that its video declares, if it has video.
     pub rate: Option<f64>,
-    /// Its sound's track and sample rate.
-    pub sound: Option<(usize, u32)>,
-    /// Its timecode, with the frames a second that this counts.
-    pub timecode: Option<(String, f64)>,
+    pub sound: Option<RecordedSound>,
+    pub timecode: Option<StatedTimecode>,
     pub duration: Option<Time>,
     /// The file's tags, and then those of its tracks.
     tags: Vec<MetadataTag>,
@@ -47,19 +58,24 @@ impl Recording {
 
         let sound = container.default_track(TrackKind::Audio).map(|track| {
             let sample_rate = fields::sample_rate(&container.stream(track).parameters());
-            (track, sample_rate)
+            RecordedSound { track, sample_rate }
         });
 
         let tags = container.demuxer.tags();
         // A timecode track may count at half the video's rate.
         let timecode_rate = timecode_track_rate(&container).or(rate);
-        let timecode = find_tag(&tags, TIMECODE_TAG).map(str::to_owned);
+        let timecode = find_tag(&tags, TIMECODE_TAG).and_then(|text| {
+            Some(StatedTimecode {
+                text: text.to_owned(),
+                frame_rate: timecode_rate?,
+            })
+        });
 
         Ok(Self {
             source: source.clone(),
             rate,
             sound,
-            timecode: timecode.zip(timecode_rate),
+            timecode,
             duration: container.duration(),
             tags,
         })
@@ -72,7 +88,7 @@ impl Recording {
 
     /// Its sound in mono, with 0 at the first frame, or at the first sample if it has no video.
     pub fn open_sound(&self, rate: u32) -> Result<SoundReader> {
-        let Some((track, _)) = self.sound else {
+        let Some(RecordedSound { track, .. }) = self.sound else {
             return Err(self.source.error("has no sound"));
         };
         let mut track = SoundTrack {
@@ -137,6 +153,6 @@ fn timecode_track_rate(container: &Container) -> Option<f64> {
 /// Where a track's first sample is on the timeline, or 0 if it has none.
 fn first_sample_time(track: &SoundTrack) -> Result<Time> {
     let mut sound = track.open()?;
-    let position = sound.next_block()?.map_or(0, |(start, _)| start);
+    let position = sound.next_block()?.map_or(0, |block| block.start);
     Ok(Time::from_ticks(position, 1, sound.rate()))
 }

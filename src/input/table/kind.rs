@@ -25,11 +25,16 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> 
     if input.track.is_some() || input.rate.is_some() {
         return Err(request.refusal("is a tensor stream, so it takes no track or input rate"));
     }
-    Ok(Some(Box::new(TensorStream {
-        path: input.path.clone(),
+    Ok(Some(tensor_stream(request, source)))
+}
+
+/// Makes an input of rows that come from anywhere.
+pub(crate) fn tensor_stream(request: &Request<'_>, source: Arc<dyn RowSource>) -> Box<dyn Kind> {
+    Box::new(TensorStream {
+        path: request.input.path.clone(),
         source,
-        sampling: input.sampling,
-    })))
+        sampling: request.input.sampling,
+    })
 }
 
 fn row_source(request: &Request<'_>) -> Result<Option<Arc<dyn RowSource>>> {

@@ -6,7 +6,7 @@ mod cells;
 mod clock;
 mod file;
 mod json;
-mod kind;
+pub(crate) mod kind;
 mod lines;
 mod npy;
 mod pushed;

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::container_track::{ContainerTrack, WantedTrack};
+use super::packet_source::PacketOpener;
 use super::side_times::SideTimes;
 use crate::Result;
 use crate::input::Source;
@@ -53,37 +55,48 @@ impl Kind for Video {
 
     // The source's own stop flag ends a slow open, from inside FFmpeg.
     fn open(self: Box<Self>, options: OpenOptions, _: Deadline<'_>) -> Result<Opened> {
-        let (frames, info) =
-            super::Reader::open(&self.source, options.decoder_threads, options.cache_bytes)?;
-        let (time_base, first_stamp) = frames.clock();
-        let packet_index = frames.index.clone();
-
-        let mut details = Details::new(info, Placement::new(time_base, first_stamp));
-        details.damage = Some(frames.damage());
-        details.sound_source = Some(self.source.clone());
-        if let Some(index) = &packet_index {
-            details.index = Some(Arc::new(index.clone()));
-        }
-        let reader = VideoReader {
-            frames,
-            schedule: None,
-            previous: None,
-        };
-        let opened = Opened {
-            reader: Box::new(reader),
-            details,
-        };
-
-        let Some(file) = &self.timestamps else {
-            return Ok(opened);
-        };
-        let Some(packet_index) = packet_index else {
-            let cause = "a pipe cannot take timestamps; save it to a file";
-            return Err(self.source.error(cause));
-        };
-        let side_times = SideTimes::read(file, &self.source, packet_index)?;
-        Ok(side_times.apply_to(opened))
+        let packets = ContainerTrack::opener(&self.source, WantedTrack::Video)?;
+        let mut opened = open_packets(&packets, self.timestamps.as_ref(), options)?;
+        opened.details.sound_source = Some(self.source);
+        Ok(opened)
     }
+}
+
+/// Opens a video whose packets come from anywhere. If there is a `timestamps` file, it gives the
+/// frames' times in place of their own.
+pub(crate) fn open_packets(
+    packets: &PacketOpener,
+    timestamps: Option<&TableFile>,
+    options: OpenOptions,
+) -> Result<Opened> {
+    let (frames, info) =
+        super::Reader::from_packets(packets, options.decoder_threads, options.cache_bytes)?;
+    let packet_index = frames.index.clone();
+
+    let mut details = Details::new(info, frames.placement());
+    details.damage = Some(frames.damage());
+    if let Some(index) = &packet_index {
+        details.index = Some(Arc::new(index.clone()));
+    }
+    let reader = VideoReader {
+        frames,
+        schedule: None,
+        previous: None,
+    };
+    let opened = Opened {
+        reader: Box::new(reader),
+        details,
+    };
+
+    let Some(file) = timestamps else {
+        return Ok(opened);
+    };
+    let Some(packet_index) = packet_index else {
+        let cause = "a pipe cannot take timestamps; save it to a file";
+        return Err(packets.source.error(cause));
+    };
+    let side_times = SideTimes::read(file, &packets.source, packet_index)?;
+    Ok(side_times.apply_to(opened))
 }
 
 /// A video's frames, without those that the sets to come cannot take.

@@ -21,7 +21,7 @@ mod decoder;
 mod demuxer_setup;
 pub(crate) mod description;
 mod index;
-mod kind;
+pub(crate) mod kind;
 pub(crate) mod network;
 mod numbering;
 mod opening;

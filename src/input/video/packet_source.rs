@@ -1,7 +1,7 @@
 //! Where a decoder's packets come from.
 //!
 //! To read video out of a new kind of storage, implement [`PacketSource`] for it and give
-//! [`Reader::from_packets`](super::Reader::from_packets) a [`PacketOpener`]. Numbering, seeking,
+//! [`open_packets`](super::kind::open_packets) a [`PacketOpener`]. Numbering, seeking,
 //! the index and hardware decoding then work as they do for a file.
 
 use std::sync::Arc;

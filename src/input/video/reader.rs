@@ -10,7 +10,8 @@ use super::opening::OpenedTrack;
 use super::packet_source::{PacketOpener, Reopening};
 use crate::Result;
 use crate::frame::VideoFormat;
-use crate::input::{InputInfo, Source, TimeBase};
+use crate::input::placement::Placement;
+use crate::input::{InputInfo, Source};
 
 /// A target up to this many frames ahead is decoded to, without asking the index for a quicker way.
 const MAX_NEAR_FRAMES: i64 = 4;
@@ -86,10 +87,10 @@ impl Reader {
         self.decoder.packets().source()
     }
 
-    /// The time base and the first frame's stamp. Call it before reading.
-    pub fn clock(&self) -> (TimeBase, i64) {
+    /// What puts the first frame at 0. Call it before reading.
+    pub fn placement(&self) -> Placement {
         let first_stamp = self.history.front().map_or(0, |first| first.stamp);
-        (self.decoder.packets().time_base(), first_stamp)
+        Placement::new(self.decoder.packets().time_base(), first_stamp)
     }
 
     pub fn damage(&self) -> DamageCount {

@@ -7,8 +7,8 @@ released=bc258f3
 checker_version=0.51.0
 tools=$(realpath -m "$1")/tools
 
-# Unoptimised, the checker builds in a fraction of the time and is fast enough.
-CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$tools" \
-    --version "$checker_version" cargo-semver-checks
+# Unoptimised, the checker builds in a fraction of the time. Its own profile would optimise its dependencies even so.
+cargo install --quiet --locked --debug --root "$tools" --version "$checker_version" cargo-semver-checks \
+    --config 'profile.dev.debug=false' --config 'profile.dev.package."*".opt-level=0'
 "$tools/bin/cargo-semver-checks" semver-checks --package syncview --baseline-rev "$released" \
     --release-type minor --only-explicit-features --features ffmpeg,cuda,infer

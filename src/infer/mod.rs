@@ -52,6 +52,7 @@ pub use classes::{Class, ClassOptions, Scores};
 pub use detect::{DetectOptions, Detection};
 pub use heads::Head;
 pub use model::Model;
+pub use names::read_class_names;
 pub use number::Number;
 pub use options::{Feed, ModelOptions, Value};
 #[cfg(feature = "ffmpeg")]

@@ -97,8 +97,3 @@ fn show_window(_: args::Show) -> Result<()> {
 fn usage(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Usage, message)
 }
-
-/// The error of a file that is read.
-fn bad_file(path: &std::path::Path, cause: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Input, format!("{}: {cause}", path.display()))
-}

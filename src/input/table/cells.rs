@@ -1,165 +1,221 @@
 //! Lines to cells, and cells to numbers.
+//!
+//! A CSV parser would not do here. Cells may be separated by runs of white space, a quote may
+//! follow the space after a delimiter, and a quote that is never closed has to be noticed.
 
 use std::borrow::Cow;
 
-/// What separates cells. A space stands for any run of white space.
-pub(super) const DELIMITERS: [char; 5] = ['\t', ';', '|', ',', ' '];
+use super::clock;
 
-/// The text of a comment line.
+/// As a delimiter, a space stands for any run of white space.
+pub(super) const WHITE_SPACE: char = ' ';
+
+/// What may separate cells. Where two read a table equally well, the earlier is taken.
+pub(super) const DELIMITERS: [char; 5] = ['\t', ';', '|', ',', WHITE_SPACE];
+
+const COMMENT_MARKERS: [&str; 3] = ["#", "%", "//"];
+
+/// What a spreadsheet writes for a formula that failed.
+const FORMULA_ERRORS: [&str; 7] = [
+    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!",
+];
+
+/// The ways to write that a cell has no value, in lower case.
+const EMPTY_CELLS: [&str; 8] = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"];
+const MAX_EMPTY_CELL_BYTES: usize = 4;
+
+const UNICODE_MINUS: char = '−';
+const NO_BREAK_SPACE: char = '\u{a0}';
+const NARROW_NO_BREAK_SPACE: char = '\u{202f}';
+
+/// What may group thousands whichever the decimal mark is.
+const GROUP_SEPARATORS: [char; 4] = [' ', NO_BREAK_SPACE, NARROW_NO_BREAK_SPACE, '\''];
+
+/// The text after the marker, if the line is a comment.
 pub(super) fn comment(line: &str) -> Option<&str> {
     let line = line.trim_start();
-    // What a spreadsheet writes for a failed formula is a bad cell, and must not hide its row.
-    if [
-        "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!",
-    ]
-    .iter()
-    .any(|error| line.starts_with(error))
-    {
+
+    // A failed formula begins like a comment, but it is a bad cell and must not hide its row.
+    if FORMULA_ERRORS.iter().any(|error| line.starts_with(error)) {
         return None;
     }
-    ["#", "%", "//"]
+
+    let text = COMMENT_MARKERS
         .iter()
-        .find_map(|marker| line.strip_prefix(marker))
-        .map(|text| text.trim_start_matches(['#', '%']))
+        .find_map(|marker| line.strip_prefix(marker))?;
+    Some(text.trim_start_matches(['#', '%']))
 }
 
-/// A line's cells, trimmed and unquoted; `None` if it ends inside quotes.
+/// A line's cells, trimmed and unquoted, or `None` if the line ends inside quotes.
 pub(super) fn split(line: &str, delimiter: char) -> Option<Vec<Cow<'_, str>>> {
-    let parts = |c: char| c == delimiter || (delimiter == ' ' && c.is_whitespace());
-    let (mut rest, mut cells) = (
-        if delimiter == ' ' { line.trim() } else { line },
-        Vec::new(),
-    );
+    let by_white_space = delimiter == WHITE_SPACE;
+    let is_delimiter =
+        |character: char| character == delimiter || (by_white_space && character.is_whitespace());
+    // A tab that is the delimiter is not padding, since two in a row enclose an empty cell.
+    let is_padding =
+        |character: char| character.is_whitespace() && (by_white_space || character != delimiter);
+
+    let mut cells = Vec::new();
+    let mut rest = if by_white_space { line.trim() } else { line };
     loop {
-        rest = rest.trim_start_matches(|c: char| {
-            c.is_whitespace() && (delimiter == ' ' || c != delimiter)
-        });
-        let mut quoted = None;
-        while let Some(inside) = rest.strip_prefix('"') {
-            let (text, after) = inside.split_once('"')?;
-            let whole: &mut String = quoted.get_or_insert_default();
-            whole.push_str(text);
-            whole.extend(after.starts_with('"').then_some('"'));
-            rest = after;
-        }
-        let (cell, after) = rest
-            .split_once(parts)
-            .map_or((rest, None), |(cell, after)| (cell, Some(after)));
-        cells.push(quoted.map_or(Cow::Borrowed(cell.trim()), |quoted| {
-            Cow::Owned((quoted + cell).trim().to_owned())
-        }));
-        let Some(after) = after else {
-            return Some(cells);
+        rest = rest.trim_start_matches(is_padding);
+        let quoted = if rest.starts_with('"') {
+            Some(take_quoted(&mut rest)?)
+        } else {
+            None
         };
-        rest = after;
+
+        let parts = rest.split_once(is_delimiter);
+        let unquoted = parts.map_or(rest, |(before, _)| before);
+        cells.push(match quoted {
+            Some(quoted) => Cow::Owned((quoted + unquoted).trim().to_owned()),
+            None => Cow::Borrowed(unquoted.trim()),
+        });
+
+        match parts {
+            Some((_, after)) => rest = after,
+            None => return Some(cells),
+        }
     }
 }
 
-pub(super) fn is_empty(cell: &str) -> bool {
-    cell.len() <= 4
-        && ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
-            .iter()
-            .any(|word| cell.eq_ignore_ascii_case(word))
+/// Takes the quoted text off the front of `rest`, or gives `None` if its quote is never closed.
+fn take_quoted(rest: &mut &str) -> Option<String> {
+    let mut quoted = String::new();
+    while let Some(inside) = rest.strip_prefix('"') {
+        let (text, after) = inside.split_once('"')?;
+        quoted.push_str(text);
+        // Two quotes in a row stand for one, and the quoted text goes on after them.
+        if after.starts_with('"') {
+            quoted.push('"');
+        }
+        *rest = after;
+    }
+    Some(quoted)
 }
 
-/// What stands before a number's fraction.
+/// Whether a cell is blank, or says that it has no value.
+pub(super) fn is_empty(cell: &str) -> bool {
+    let is_spelling = |spelling: &&str| cell.eq_ignore_ascii_case(spelling);
+    cell.len() <= MAX_EMPTY_CELL_BYTES && EMPTY_CELLS.iter().any(is_spelling)
+}
+
+/// Whether a cell holds a time, or a number with either decimal mark.
+pub(super) fn is_number_or_time(cell: &str) -> bool {
+    if is_empty(cell) {
+        return false;
+    }
+    DecimalMark::Point.number(cell).is_some()
+        || DecimalMark::Comma.number(cell).is_some()
+        || clock::parse_date_or_clock(cell).is_some()
+}
+
+/// What stands before the fraction in a table's numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mark {
+pub(super) enum DecimalMark {
     Point,
     Comma,
-    /// The first rows have no fraction.
+    /// The first rows have no fraction, so each later number is read by the mark that it has.
     Either,
 }
 
-/// Whether the commas of a number could be grouping thousands.
-fn looks_grouped(cell: &str, separator: char) -> bool {
-    let mut groups = cell.trim_start_matches(['-', '+', '−']).split(separator);
-    let digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
-    groups.next().is_some_and(|first| {
-        (1..=3).contains(&first.len()) && digits(first) && !first.starts_with('0')
-    }) && cell.contains(separator)
-        && groups.all(|group| group.len() == 3 && digits(group))
-}
-
-impl Mark {
-    /// The mark of these cells, or the one that leaves it in doubt.
-    pub fn of<'a>(
-        cells: impl Iterator<Item = &'a str> + Clone,
+impl DecimalMark {
+    /// The mark that these cells use. The error is a cell, such as `1,234`, that leaves it in
+    /// doubt.
+    pub fn detect<'a>(
+        cells: impl Iterator<Item = &'a str>,
         delimiter: char,
     ) -> Result<Self, &'a str> {
-        let only = |mark: Self, other: Self| {
-            cells
-                .clone()
-                .filter(move |cell| mark.number(cell).is_some() && other.number(cell).is_none())
-        };
-        let (points, commas) = (
-            only(Self::Point, Self::Comma).count(),
-            only(Self::Comma, Self::Point).count(),
-        );
-        let mut grouped = cells.clone().filter(|cell| looks_grouped(cell, ','));
-        match (points, commas, grouped.next()) {
-            (0, 0, None) => Ok(if delimiter == ',' {
-                Self::Point
-            } else {
-                Self::Either
-            }),
-            _ if points > commas => Ok(Self::Point),
-            (_, 1.., _) => Ok(Self::Comma),
-            _ if delimiter == ';' => Ok(Self::Comma),
-            (.., doubtful) => Err(doubtful.unwrap_or_default()),
+        // Only a cell that is a number by one mark and not by the other is evidence.
+        let mut only_by_point = 0;
+        let mut only_by_comma = 0;
+        let mut ambiguous = None;
+        for cell in cells {
+            match (Self::Point.number(cell), Self::Comma.number(cell)) {
+                (Some(_), None) => only_by_point += 1,
+                (None, Some(_)) => only_by_comma += 1,
+                _ => {}
+            }
+            if ambiguous.is_none() && groups_thousands(cell, ',') {
+                ambiguous = Some(cell);
+            }
         }
-    }
 
-    /// A number spelled as Rust reads it, without the separators of thousands.
-    pub fn plain(self, cell: &str) -> Cow<'_, str> {
-        // Accountants' negatives.
-        if let Some(size) = cell
-            .strip_prefix('(')
-            .and_then(|rest| rest.strip_suffix(')'))
-            .or_else(|| cell.strip_suffix('-'))
-            && size.ends_with(|c: char| c.is_ascii_digit())
-        {
-            return Cow::Owned(format!("-{}", self.plain(size)));
+        if only_by_point > only_by_comma {
+            return Ok(Self::Point);
         }
-        if !cell.contains([',', '−', ' ', '\u{a0}', '\u{202f}', '\''])
-            && (self != Self::Comma || !cell.contains('.'))
-        {
-            return Cow::Borrowed(cell);
+        if only_by_comma > 0 {
+            return Ok(Self::Comma);
         }
-        let (mark, group) = if self == Self::Point || (self == Self::Either && !cell.contains(','))
-        {
-            ('.', ',')
-        } else {
-            (',', '.')
-        };
-        let (whole, fraction) = cell
-            .split_once(mark)
-            .map_or((cell, None), |(whole, fraction)| (whole, Some(fraction)));
-        let grouping = [group, ' ', '\u{a0}', '\u{202f}', '\'']
-            .into_iter()
-            .find(|&separator| looks_grouped(whole, separator));
-        // A point that groups nothing is not the mark of this file, and must not be read as one.
-        let whole = grouping.map_or_else(
-            || whole.replace('.', "?"),
-            |separator| whole.replace(separator, ""),
-        );
-        Cow::Owned(
-            fraction
-                .map_or(whole.clone(), |fraction| format!("{whole}.{fraction}"))
-                .replace('−', "-"),
-        )
+        match ambiguous {
+            None if delimiter == ',' => Ok(Self::Point),
+            None => Ok(Self::Either),
+            // Spreadsheets separate cells by semicolons where the comma marks decimals.
+            Some(_) if delimiter == ';' => Ok(Self::Comma),
+            Some(cell) => Err(cell),
+        }
     }
 
     pub fn number(self, cell: &str) -> Option<f64> {
-        self.plain(cell).parse().ok()
+        self.normalise(cell).parse().ok()
+    }
+
+    /// A number as Rust spells it: with a point, an ASCII minus in front and no grouping.
+    ///
+    /// A cell that is not a number by this mark gives text that does not parse.
+    pub fn normalise(self, cell: &str) -> Cow<'_, str> {
+        if let Some(magnitude) = accounting_negative(cell) {
+            return Cow::Owned(format!("-{}", self.normalise(magnitude)));
+        }
+
+        // Nearly every cell is spelled that way already, and is not copied.
+        let is_special = |character: char| {
+            matches!(character, ',' | UNICODE_MINUS) || GROUP_SEPARATORS.contains(&character)
+        };
+        let has_foreign_point = self == Self::Comma && cell.contains('.');
+        if !has_foreign_point && !cell.contains(is_special) {
+            return Cow::Borrowed(cell);
+        }
+
+        let uses_comma = self == Self::Comma || (self == Self::Either && cell.contains(','));
+        let mark = if uses_comma { ',' } else { '.' };
+        let other_mark = if uses_comma { '.' } else { ',' };
+        let parts = cell.split_once(mark);
+        let whole = parts.map_or(cell, |(whole, _)| whole);
+
+        let mut separators = std::iter::once(other_mark).chain(GROUP_SEPARATORS);
+        let mut number = match separators.find(|&separator| groups_thousands(whole, separator)) {
+            Some(separator) => whole.replace(separator, ""),
+            // A point that groups nothing is not this file's mark, and must not be read as one.
+            None => whole.replace('.', "?"),
+        };
+        if let Some((_, fraction)) = parts {
+            number.push('.');
+            number.push_str(fraction);
+        }
+        Cow::Owned(number.replace(UNICODE_MINUS, "-"))
     }
 }
 
-/// Whether a cell holds a number, with either mark, or a time.
-pub(super) fn is_datum(cell: &str) -> bool {
-    !is_empty(cell)
-        && ([Mark::Point, Mark::Comma]
-            .iter()
-            .any(|mark| mark.number(cell).is_some())
-            || super::clock::written(cell).is_some())
+/// The magnitude of a negative number that is written as `(12)` or `12-`.
+fn accounting_negative(cell: &str) -> Option<&str> {
+    let bracketed = cell
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'));
+    let magnitude = bracketed.or_else(|| cell.strip_suffix('-'))?;
+    let ends_in_digit = magnitude.ends_with(|character: char| character.is_ascii_digit());
+    ends_in_digit.then_some(magnitude)
+}
+
+/// Whether `number` is an integer whose thousands are set apart by `separator`, as in `12,345`.
+fn groups_thousands(number: &str, separator: char) -> bool {
+    let unsigned = number.trim_start_matches(['-', '+', UNICODE_MINUS]);
+    let Some((first, others)) = unsigned.split_once(separator) else {
+        return false;
+    };
+    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    let is_full_group = |group: &str| group.len() == 3 && is_digits(group);
+
+    let begins_well = (1..=3).contains(&first.len()) && is_digits(first) && !first.starts_with('0');
+    begins_well && others.split(separator).all(is_full_group)
 }

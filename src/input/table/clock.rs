@@ -1,9 +1,47 @@
-//! Which column is the time, in what unit, and reading it without floating point.
+//! A table's times: what a column's name says of them, their unit, and reading them exactly.
+//!
+//! A time never passes through floating point, which cannot hold today's date in nanoseconds.
 
+use std::fmt;
+use std::ops::{Range, RangeInclusive};
 use std::str::FromStr;
 
-use super::cells::Mark;
+use super::cells::DecimalMark;
 use crate::{Error, Result, Time};
+
+/// The seconds since 1970 that are taken for a date: from about 2000 to 2052.
+const DATE_SECONDS: Range<f64> = 0.946e9..2.6e9;
+/// The seconds from row to row that are believable in a column of dates.
+const DATE_STEP_SECONDS: RangeInclusive<f64> = 1e-6..=3600.0;
+/// Times with fractions are taken for seconds only if the rows are at most this far apart.
+const MAX_STEP_OF_SECONDS: f64 = 2.0;
+
+/// Names that mean the time when they are a column's whole name, the surest first.
+const WHOLE_TIME_NAMES: [&[&str]; 3] = [
+    &["timestamp", "timestamps", "stamp", "datetime"],
+    &["time", "times", "zeit", "temps", "tiempo"],
+    &["t", "ts", "pts", "epoch"],
+];
+/// Words that suggest the time as a part of a column's name, the surest first.
+const TIME_WORDS: [&[&str]; 2] = [
+    &[
+        "timestamp",
+        "stamp",
+        "time",
+        "datetime",
+        "epoch",
+        "unixtime",
+        "utc",
+        "zeitstempel",
+    ],
+    &["elapsed", "date"],
+];
+
+/// Units that are not read. A column in one of them could otherwise pass for seconds.
+const UNSUPPORTED_UNITS: [&str; 13] = [
+    "min", "mins", "minute", "minutes", "h", "hr", "hour", "hours", "day", "days", "ticks",
+    "frames", "samples",
+];
 
 /// What a table's timestamps count. Parses from `s`, `ms`, `us` and `ns`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,131 +57,126 @@ pub enum TimeUnit {
     Nanos,
 }
 
-/// Each unit, the power of ten of its nanoseconds, and its names, the usual one first.
-const UNITS: [(TimeUnit, i32, &[&str]); 4] = [
-    (
-        TimeUnit::Seconds,
-        9,
-        &["s", "sec", "secs", "second", "seconds"],
-    ),
-    (
-        TimeUnit::Millis,
-        6,
-        &[
-            "ms",
-            "msec",
-            "msecs",
-            "millis",
-            "millisecond",
-            "milliseconds",
-        ],
-    ),
-    (
-        TimeUnit::Micros,
-        3,
-        &[
-            "us",
-            "µs",
-            "μs",
-            "usec",
-            "usecs",
-            "micros",
-            "microsecond",
-            "microseconds",
-        ],
-    ),
-    (
-        TimeUnit::Nanos,
-        0,
-        &[
-            "ns",
-            "nsec",
-            "nsecs",
-            "nanos",
-            "nanosec",
-            "nanosecond",
-            "nanoseconds",
-        ],
-    ),
-];
-
 impl TimeUnit {
-    fn named(word: &str) -> Option<Self> {
-        UNITS
-            .iter()
-            .find(|(.., names)| names.contains(&word))
-            .map(|(unit, ..)| *unit)
+    const ALL: [Self; 4] = [Self::Seconds, Self::Millis, Self::Micros, Self::Nanos];
+
+    /// The unit's names, the usual one first.
+    fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Seconds => &["s", "sec", "secs", "second", "seconds"],
+            Self::Millis => &[
+                "ms",
+                "msec",
+                "msecs",
+                "millis",
+                "millisecond",
+                "milliseconds",
+            ],
+            // The micro sign and the Greek letter mu look alike, and both are in use.
+            Self::Micros => &[
+                "us",
+                "µs",
+                "μs",
+                "usec",
+                "usecs",
+                "micros",
+                "microsecond",
+                "microseconds",
+            ],
+            Self::Nanos => &[
+                "ns",
+                "nsec",
+                "nsecs",
+                "nanos",
+                "nanosec",
+                "nanosecond",
+                "nanoseconds",
+            ],
+        }
     }
 
-    /// The unit that a column's name gives.
+    /// The unit is ten to this power nanoseconds.
+    fn nanos_exponent(self) -> i32 {
+        match self {
+            Self::Seconds => 9,
+            Self::Millis => 6,
+            Self::Micros => 3,
+            Self::Nanos => 0,
+        }
+    }
+
+    fn named(word: &str) -> Option<Self> {
+        let is_named = |unit: &Self| unit.names().contains(&word);
+        Self::ALL.into_iter().find(is_named)
+    }
+
+    /// The unit that a column's name gives, as `time_ms` does. Of several, the last counts.
     pub(super) fn in_name(name: &str) -> Option<Self> {
         words(name).iter().rev().find_map(|word| Self::named(word))
     }
 
-    /// A number in this unit, in plain or scientific notation.
-    pub(super) fn read(self, number: &str) -> Option<Time> {
-        let (mantissa, exponent) = number
-            .split_once(['e', 'E'])
-            .map_or(Some((number, 0)), |(m, e)| {
-                Some((m, e.parse::<i16>().ok()?))
-            })?;
-        let unsigned = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);
-        let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
-        if whole.len() + fraction.len() == 0
-            || !whole
-                .bytes()
-                .chain(fraction.bytes())
-                .all(|byte| byte.is_ascii_digit())
-        {
-            return None;
+    /// The unit that a column's first values leave no doubt about, if there is one.
+    pub(super) fn from_values(values: &[f64], has_fractions: bool) -> Option<Self> {
+        let step = median_step(values);
+
+        // The units are a thousand times apart, so at most one makes the values a recent date.
+        if let Some(&first) = values.first() {
+            let gives_dates = |unit: &Self| unit.gives_dates(first, step);
+            if let Some(unit) = Self::ALL.into_iter().find(gives_dates) {
+                log::debug!("the times are in {unit}, since that makes {first} a recent date");
+                return Some(unit);
+            }
         }
-        // One digit more than whole nanoseconds, to round by.
-        let kept = whole.len() as i32 + i32::from(exponent) + UNITS[self as usize].1 + 1;
-        let digits = whole
-            .bytes()
-            .chain(fraction.bytes())
-            .chain(std::iter::repeat(b'0'))
-            .take(kept.max(0) as usize);
-        let tenths = digits.into_iter().try_fold(0_i128, |value, digit| {
-            value.checked_mul(10)?.checked_add((digit - b'0').into())
-        })?;
-        let nanos = i64::try_from(tenths.checked_add(5)? / 10).ok()?;
-        Some(Time::from_nanos(if mantissa.starts_with('-') {
-            -nanos
-        } else {
-            nanos
-        }))
+
+        // Only seconds are counted in small fractions. A lone row has no step to get wrong.
+        let has_small_steps = step.is_none_or(|step| step <= MAX_STEP_OF_SECONDS);
+        if values.len() < 2 || (has_fractions && has_small_steps) {
+            log::debug!("the times are in s, since they are small fractions or there is only one");
+            return Some(Self::Seconds);
+        }
+        None
     }
 
-    /// The unit that the first values leave no doubt about: they are a date of this century in it, or they are small
-    /// fractions, as only seconds are.
-    pub(super) fn of_values(values: &[f64], fractional: bool) -> Option<Self> {
-        let mut steps: Vec<_> = values
-            .windows(2)
-            .map(|pair| pair[1] - pair[0])
-            .filter(|&step| step > 0.0)
-            .collect();
-        steps.sort_by(f64::total_cmp);
-        let step = steps.get(steps.len() / 2).copied();
-        let is_date = |(_, power, _): &&(Self, i32, _)| {
-            let seconds = |value: f64| value * 10_f64.powi(power - 9);
-            values
-                .first()
-                .is_some_and(|&first| (0.946e9..2.6e9).contains(&seconds(first)))
-                && step.is_none_or(|step| (1e-6..=3600.0).contains(&seconds(step)))
+    /// Whether times that begin at `first` and go up by `step` are recent dates in this unit.
+    fn gives_dates(self, first: f64, step: Option<f64>) -> bool {
+        let unit_seconds = 10_f64.powi(self.nanos_exponent() - Self::Seconds.nanos_exponent());
+        DATE_SECONDS.contains(&(first * unit_seconds))
+            && step.is_none_or(|step| DATE_STEP_SECONDS.contains(&(step * unit_seconds)))
+    }
+
+    /// Reads a number in this unit, in plain or scientific notation, to the nearest nanosecond.
+    pub(super) fn read(self, number: &str) -> Option<Time> {
+        let (mantissa, exponent) = match number.split_once(['e', 'E']) {
+            Some((mantissa, exponent)) => (mantissa, exponent.parse::<i16>().ok()?),
+            None => (number, 0),
         };
-        let seconds = values.len() < 2 || (fractional && step.is_none_or(|step| step <= 2.0));
-        UNITS
-            .iter()
-            .find(is_date)
-            .map(|(unit, ..)| *unit)
-            .or(seconds.then_some(Self::Seconds))
+        let unsigned = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);
+        let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+
+        let digits = whole.bytes().chain(fraction.bytes());
+        let has_digits = !whole.is_empty() || !fraction.is_empty();
+        if !has_digits || !digits.clone().all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
+
+        // The exponent and the unit only move the point. Take the digits down to whole
+        // nanoseconds, and one more to round by.
+        let digit_count = whole.len() as i32 + i32::from(exponent) + self.nanos_exponent() + 1;
+        let padded = digits.chain(std::iter::repeat(b'0'));
+        let mut tenths = 0_i128;
+        for digit in padded.take(digit_count.max(0) as usize) {
+            tenths = tenths.checked_mul(10)?.checked_add((digit - b'0').into())?;
+        }
+        let nanos = i64::try_from(tenths.checked_add(5)? / 10).ok()?;
+
+        let sign = if mantissa.starts_with('-') { -1 } else { 1 };
+        Some(Time::from_nanos(sign * nanos))
     }
 }
 
-impl std::fmt::Display for TimeUnit {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(UNITS[*self as usize].2[0])
+impl fmt::Display for TimeUnit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.names()[0])
     }
 }
 
@@ -159,106 +192,109 @@ impl FromStr for TimeUnit {
     }
 }
 
-/// The lower-case words of a name, split at anything but letters and at camel humps.
+/// The median of the steps by which the values go up, if they ever do.
+fn median_step(values: &[f64]) -> Option<f64> {
+    let steps = values.windows(2).map(|pair| pair[1] - pair[0]);
+    let mut rises: Vec<f64> = steps.filter(|&step| step > 0.0).collect();
+    rises.sort_by(f64::total_cmp);
+    rises.get(rises.len() / 2).copied()
+}
+
+/// The words of a name in lower case: `hostTime [ms]` gives `host`, `time` and `ms`.
 pub(super) fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
-    for (before, letter) in [' '].into_iter().chain(name.chars()).zip(name.chars()) {
-        spaced.extend((before.is_lowercase() && letter.is_uppercase()).then_some(' '));
-        spaced.extend(letter.to_lowercase());
+    let mut after_lower_case = false;
+    for character in name.chars() {
+        if after_lower_case && character.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.extend(character.to_lowercase());
+        after_lower_case = character.is_lowercase();
     }
+
     spaced
-        .split(|c: char| !c.is_alphanumeric())
+        .split(|character: char| !character.is_alphanumeric())
         .filter(|word| !word.is_empty())
         .map(String::from)
         .collect()
 }
 
-/// How surely a column of this name is the time; lower is surer.
-pub(super) fn rank(name: &str) -> Option<u8> {
-    let all = words(name);
-    let words: Vec<_> = all
+/// How surely a column of this name is the time. Lower is surer, and `None` is not at all.
+pub(super) fn time_rank(name: &str) -> Option<usize> {
+    // A unit makes no difference: `time [s]` ranks as `time` does.
+    let all_words = words(name);
+    let without_units: Vec<&str> = all_words
         .iter()
         .map(String::as_str)
         .filter(|word| TimeUnit::named(word).is_none())
         .collect();
-    let among = |names: &[&str]| words.iter().any(|word| names.contains(word));
-    let only = |names: &[&str]| names.contains(&words.concat().as_str());
-    Some(match () {
-        () if only(&["timestamp", "timestamps", "stamp", "datetime"]) => 0,
-        () if only(&["time", "times", "zeit", "temps", "tiempo"]) => 1,
-        () if only(&["t", "ts", "pts", "epoch"]) => 2,
-        () if among(&[
-            "timestamp",
-            "stamp",
-            "time",
-            "datetime",
-            "epoch",
-            "unixtime",
-            "utc",
-            "zeitstempel",
-        ]) =>
-        {
-            3
-        }
-        () if among(&["elapsed", "date"])
-            || (words.is_empty() && all.first().is_some_and(|word| word.len() > 1)) =>
-        {
-            4
-        }
-        () => return None,
-    })
+
+    let whole_name = without_units.concat();
+    let is_whole_name = |names: &&[&str]| names.contains(&whole_name.as_str());
+    if let Some(rank) = WHOLE_TIME_NAMES.iter().position(is_whole_name) {
+        return Some(rank);
+    }
+
+    let has_word = |names: &&[&str]| without_units.iter().any(|word| names.contains(word));
+    if let Some(rank) = TIME_WORDS.iter().position(has_word) {
+        return Some(WHOLE_TIME_NAMES.len() + rank);
+    }
+
+    // A unit alone, such as `sec`, is as weak a sign as the weakest word. A lone `s` could be
+    // anything.
+    let is_unit = without_units.is_empty() && all_words.first().is_some_and(|word| word.len() > 1);
+    is_unit.then_some(WHOLE_TIME_NAMES.len() + TIME_WORDS.len() - 1)
 }
 
-/// A unit of time in a column's name that cannot be read, and would otherwise pass for seconds.
-pub(super) fn foreign_unit(name: &str) -> Option<String> {
-    let foreign = [
-        "min", "mins", "minute", "minutes", "h", "hr", "hour", "hours", "day", "days", "ticks",
-        "frames", "samples",
-    ];
-    words(name)
-        .into_iter()
-        .find(|word| foreign.contains(&word.as_str()))
+/// The unit in a column's name, if it is one of those that are not read.
+pub(super) fn unsupported_unit(name: &str) -> Option<String> {
+    let is_unsupported = |word: &String| UNSUPPORTED_UNITS.contains(&word.as_str());
+    words(name).into_iter().find(is_unsupported)
 }
 
-/// An ISO 8601 date and time, in UTC unless it says otherwise, or a clock such as `01:02:03.5`.
-pub(super) fn written(cell: &str) -> Option<Time> {
+/// Reads an ISO 8601 date and time, in UTC unless it says otherwise, or a clock such as
+/// `01:02:03.5`.
+pub(super) fn parse_date_or_clock(cell: &str) -> Option<Time> {
     if !cell.contains(':') {
         return None;
     }
-    let in_utc = || {
-        format!("{}Z", cell.trim_end_matches("UTC").trim())
-            .parse()
-            .ok()
-    };
-    match cell.parse::<jiff::Timestamp>().ok().or_else(in_utc) {
-        Some(instant) => i64::try_from(instant.as_nanosecond())
-            .ok()
-            .map(Time::from_nanos),
-        None => cell.replace(',', ".").parse().ok(),
+
+    let date = cell.parse::<jiff::Timestamp>().or_else(|_| {
+        let without_zone = cell.trim_end_matches("UTC").trim();
+        format!("{without_zone}Z").parse()
+    });
+    match date {
+        Ok(date) => {
+            let nanos = i64::try_from(date.as_nanosecond()).ok()?;
+            Some(Time::from_nanos(nanos))
+        }
+        Err(_) => cell.replace(',', ".").parse().ok(),
     }
 }
 
-/// How a table's time cells are read.
+/// Where a row has its time, and how that is read.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Clock {
+pub(super) struct TimeColumn {
     pub column: usize,
-    /// `None` for dates and clocks.
+    /// `None` if the cells are dates or clocks.
     pub unit: Option<TimeUnit>,
     /// A column of nanoseconds to add, as ROS writes beside whole seconds.
-    pub nanos: Option<usize>,
+    pub nanos_column: Option<usize>,
 }
 
-impl Clock {
-    pub fn read(&self, cells: &[impl AsRef<str>], mark: Mark) -> Option<Time> {
-        let number = |column: usize, unit: TimeUnit| unit.read(&mark.plain(cells[column].as_ref()));
-        let time = self.unit.map_or_else(
-            || written(cells[self.column].as_ref()),
-            |unit| number(self.column, unit),
-        )?;
-        Some(
-            time + self
-                .nanos
-                .map_or(Some(Time::ZERO), |column| number(column, TimeUnit::Nanos))?,
-        )
+impl TimeColumn {
+    /// The time of the row with these cells, or `None` if they do not hold one.
+    pub fn read(&self, cells: &[impl AsRef<str>], mark: DecimalMark) -> Option<Time> {
+        let cell = cells[self.column].as_ref();
+        let time = match self.unit {
+            Some(unit) => unit.read(&mark.normalise(cell))?,
+            None => parse_date_or_clock(cell)?,
+        };
+
+        let Some(nanos_column) = self.nanos_column else {
+            return Some(time);
+        };
+        let nanos = mark.normalise(cells[nanos_column].as_ref());
+        Some(time + TimeUnit::Nanos.read(&nanos)?)
     }
 }

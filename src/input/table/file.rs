@@ -1,44 +1,63 @@
 //! A file of rows, and the options for its time column.
 
+use std::fs::File;
+use std::io;
 use std::path::PathBuf;
 
 use super::{Rows, TableInfo, TimeUnit, has_extension, npy, text};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, Setting};
 
-/// A table file, and what is said about its time column.
+/// A table or an array on disk, and what the caller says about its times.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct TableFile {
     pub path: PathBuf,
+    /// The name or number of the time column. Without one, it is found from the header.
     pub time_column: Option<String>,
+    /// The unit of the times. Without one, it is found from the column's name or values.
     pub time_unit: Option<TimeUnit>,
-    /// The input's number, for naming options in messages.
+    /// The number of the input that the file belongs to, for errors.
     pub input: usize,
 }
 
 impl TableFile {
-    pub(super) fn error(&self, line: Option<u64>, cause: impl std::fmt::Display) -> Error {
-        let error = Error::new(ErrorKind::Input, cause.to_string())
-            .with_path(&self.path)
-            .with_input(self.input);
-        match line {
-            Some(line) => error.with_line(line),
-            None => error,
-        }
-    }
-
-    pub(super) fn open_file(&self) -> Result<std::fs::File> {
-        std::fs::File::open(&self.path).map_err(|error| match error.kind() {
-            std::io::ErrorKind::NotFound => self.error(None, "no such file; check the path"),
-            _ => self.error(None, format!("cannot be opened: {error}")),
-        })
-    }
-
-    /// The rows of a file of timestamps, which may also be a one-dimensional array.
+    /// Opens a file of timestamps, which is a table or a one-dimensional array.
     pub fn times(&self) -> Result<(Box<dyn Rows>, TableInfo)> {
         if has_extension(&self.path, &["npy"]) {
             npy::times(self)
         } else {
             text::open(self)
         }
+    }
+
+    pub(super) fn open_file(&self) -> Result<File> {
+        File::open(&self.path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => self
+                .error("no such file; check the path")
+                .with_source(error),
+            _ => self.io_error("cannot be opened", error),
+        })
+    }
+
+    /// An error about this file.
+    pub(super) fn error(&self, message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Input, message)
+            .with_path(&self.path)
+            .with_input(self.input)
+    }
+
+    /// An error that says what failed, followed by the system's reason.
+    pub(super) fn io_error(&self, failure: &str, error: io::Error) -> Error {
+        self.error(format!("{failure}: {error}")).with_source(error)
+    }
+
+    /// The error for times whose unit nothing shows. `subject` begins the message.
+    pub(super) fn unclear_unit(&self, subject: &str) -> Error {
+        self.error(format!("{subject} is not clear"))
+            .with_cure("give s, ms, us or ns with {}", &[Setting::TimeUnit])
+    }
+
+    /// The path as a message or the log shows it.
+    pub(super) fn name(&self) -> String {
+        crate::error::shown(&self.path)
     }
 }

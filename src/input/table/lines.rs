@@ -1,93 +1,95 @@
-//! A text file's lines, whatever its encoding and line ends.
+//! A text file's lines, whatever its line ends.
 
-use std::io::{BufRead, BufReader, Read, Seek};
-
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 
 use super::TableFile;
-use crate::Result;
+use crate::text::TextReader;
+use crate::{Error, Result};
 
-/// The most bytes in a line.
-const LONGEST: usize = 64 << 20;
+/// The limit keeps a file that is not text from being read into memory whole.
+const MAX_LINE_BYTES: usize = 64 << 20;
 
+/// A line without its line end.
+pub(super) struct Line {
+    /// Counted from 1, as editors do.
+    pub number: u64,
+    pub text: String,
+}
+
+/// Reads lines that end in LF, CR LF or CR.
 pub(super) struct Lines {
-    reader: BufReader<Box<dyn Read + Send>>,
+    reader: BufReader<TextReader<File>>,
     file: TableFile,
+    /// The number of the line that is being read, or was read last.
     number: u64,
-    after_return: bool,
+    /// Whether the last line ended in CR, so that an LF may still belong to it.
+    after_carriage_return: bool,
+    /// The line so far. The buffer is kept from line to line.
     bytes: Vec<u8>,
 }
 
 impl Lines {
     pub fn open(file: &TableFile) -> Result<Self> {
-        let mut raw = file.open_file()?;
-        let mut head = Vec::new();
-        let peeked = raw
-            .by_ref()
-            .take(4)
-            .read_to_end(&mut head)
-            .and_then(|_| raw.rewind());
-        peeked.map_err(|error| file.error(None, format!("cannot be read: {error}")))?;
-        let unmarked = match head[..] {
-            [1..=255, 0, 1..=255, 0] => Some(encoding_rs::UTF_16LE),
-            [0, 1..=255, 0, 1..=255] => Some(encoding_rs::UTF_16BE),
-            _ => None,
-        };
-        let decoded = DecodeReaderBytesBuilder::new()
-            .encoding(unmarked)
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(raw);
-        let reader = BufReader::with_capacity(1 << 16, Box::new(decoded) as Box<dyn Read + Send>);
         Ok(Self {
-            reader,
+            reader: BufReader::new(TextReader::new(file.open_file()?)),
             file: file.clone(),
             number: 0,
-            after_return: false,
+            after_carriage_return: false,
             bytes: Vec::new(),
         })
     }
 
-    /// The next line, with its number from 1. One that is not UTF-8 is taken for Windows-1252.
-    pub fn next(&mut self) -> Result<Option<(u64, String)>> {
+    /// The next line, or `None` at the end of the file.
+    pub fn next(&mut self) -> Result<Option<Line>> {
         self.bytes.clear();
         self.number += 1;
+
         loop {
-            let failed = |cause: String| self.file.error(Some(self.number), cause);
-            let block = self
-                .reader
-                .fill_buf()
-                .map_err(|error| failed(format!("reading failed: {error}")))?;
-            if std::mem::take(&mut self.after_return) && block.first() == Some(&b'\n') {
+            let block = self.reader.fill_buf().map_err(|error| {
+                let error = self.file.io_error("reading failed", error);
+                error.with_line(self.number)
+            })?;
+            if block.is_empty() {
+                // The last line need not have a line end.
+                return Ok((!self.bytes.is_empty()).then(|| self.line()));
+            }
+
+            let may_end_last_line = std::mem::take(&mut self.after_carriage_return);
+            if may_end_last_line && block[0] == b'\n' {
                 self.reader.consume(1);
                 continue;
             }
-            let end = block.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
-            let (at_end, length) = (block.is_empty(), end.map_or(block.len(), |end| end + 1));
-            self.bytes
-                .extend_from_slice(&block[..end.unwrap_or(length)]);
-            self.after_return = end.is_some_and(|end| block[end] == b'\r');
-            self.reader.consume(length);
-            if self.bytes.len() > LONGEST || self.bytes.contains(&0) {
-                return Err(failed(
-                    "this is not a line of text; a table is CSV, TSV, space-separated or JSON Lines".into(),
-                ));
+
+            let line_end = block.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+            let part = &block[..line_end.unwrap_or(block.len())];
+            self.bytes.extend_from_slice(part);
+            if self.bytes.len() > MAX_LINE_BYTES || part.contains(&0) {
+                return Err(self.not_text());
             }
-            if at_end && self.bytes.is_empty() {
-                return Ok(None);
-            }
-            if at_end || end.is_some() {
-                let legacy = |_| {
-                    encoding_rs::WINDOWS_1252
-                        .decode_without_bom_handling(&self.bytes)
-                        .0
-                        .into_owned()
-                };
-                return Ok(Some((
-                    self.number,
-                    str::from_utf8(&self.bytes).map_or_else(legacy, str::to_owned),
-                )));
-            }
+
+            let Some(line_end) = line_end else {
+                let length = block.len();
+                self.reader.consume(length);
+                continue;
+            };
+            self.after_carriage_return = block[line_end] == b'\r';
+            self.reader.consume(line_end + 1);
+            return Ok(Some(self.line()));
         }
+    }
+
+    fn line(&self) -> Line {
+        let text = str::from_utf8(&self.bytes).expect("a text reader gives UTF-8");
+        Line {
+            number: self.number,
+            text: text.to_owned(),
+        }
+    }
+
+    fn not_text(&self) -> Error {
+        let message = "this is not a line of text; a table is CSV, TSV, space-separated or JSON \
+                       Lines, and in UTF-16 it needs a byte order mark";
+        self.file.error(message).with_line(self.number)
     }
 }

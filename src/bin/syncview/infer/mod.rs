@@ -4,7 +4,6 @@
 //! command again as a [`worker`], which does all that can crash or hang.
 
 mod child;
-mod class_names;
 mod detector;
 mod protocol;
 mod supervisor;
@@ -49,7 +48,7 @@ pub fn run(args: &Infer) -> Result<Ending> {
 fn open_model(args: &Modelling, session: &Session) -> Result<Model> {
     // The names are read first, since loading a model can take long.
     let names = match &args.class_names {
-        Some(path) => Some(class_names::read(path)?),
+        Some(path) => Some(syncview::infer::read_class_names(path)?),
         None => None,
     };
     let mut model = Model::open(&args.options(), session)?;

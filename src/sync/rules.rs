@@ -7,18 +7,23 @@ use crate::{Rate, Time};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cadence {
-    /// Set `n` is at `n / rate`.
+    /// Sets come at a fixed rate: set `n` is at `n / rate`. A slower input's samples are repeated,
+    /// and a faster one's are skipped.
     Rate(Rate),
-    /// A set is at each sample of one input, and takes that sample's index as its number.
+    /// A set is at each sample of one input, and takes that sample's index as its number. The other
+    /// inputs are matched to it.
     Lead {
         /// The input that leads.
         input: usize,
         /// Its usual rate, which gives the set interval that [`Match::Display`] needs.
         rate: Rate,
     },
-    /// A set is made whenever one unused sample of every input groups most tightly, as in ROS's ApproximateTime with no
-    /// age penalty. Its time is its latest member's, and sets are numbered as they come. The tolerance bounds a group's
-    /// spread; the match rule, the span and deadlines do not apply.
+    /// Each set is the unused samples, one of every input, that lie closest together in time. No
+    /// sample is used twice, and one without partners is left out. This is ROS's ApproximateTime
+    /// with no age penalty.
+    ///
+    /// A set's time is its latest member's, and sets are numbered as they come. The tolerance is
+    /// the most that its members may be apart. The match rule, the span and deadlines do not apply.
     Unique {
         /// The usual number of sets a second, for those who need one. Grouping does not use it.
         rate: Rate,
@@ -38,13 +43,19 @@ impl Cadence {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Match {
-    /// The latest at or before the set's time, unless the next is closer and less than half a set interval ahead.
+    /// The latest at or before the set's time, unless the next is closer and less than half a set
+    /// interval ahead.
+    ///
+    /// This is the frame that a player would show. Looking a little ahead keeps a timestamp that
+    /// was rounded up from coming a set late. Looking no further keeps a long pause from showing
+    /// what comes after it.
     #[default]
     Display,
-    /// The closest on either side; a tie goes to the earlier. An input that has not begun is missing until its first
-    /// sample is less than half a set interval ahead, or within the tolerance.
+    /// The closest on either side; a tie goes to the earlier. An input that has not begun is
+    /// missing until its first sample is less than half a set interval ahead, or within the
+    /// tolerance.
     Nearest,
-    /// The latest at or before the set's time.
+    /// The latest at or before the set's time, so that a set never holds anything from its future.
     Previous,
 }
 
@@ -107,17 +118,21 @@ impl Rules {
         }
     }
 
-    /// How far ahead of a set the next sample may be, exclusive, and still go in. `behind` is the age of the latest
-    /// sample at or before the set, if there is one.
-    pub(super) fn reach(&self, behind: Option<Time>, half_interval: Time) -> Time {
-        match (self.matching, behind) {
+    /// The match rule as one number. The first sample after a set goes into it if it is less than
+    /// this far ahead. Otherwise the latest sample at or before the set does.
+    ///
+    /// `age` is how far behind the set that latest sample is, or `None` if the input has not begun.
+    pub(super) fn look_ahead(&self, age: Option<Time>, half_interval: Time) -> Time {
+        match (self.matching, age) {
             (Match::Previous, _) => Time::ZERO,
-            (Match::Display, Some(behind)) => behind.min(half_interval),
+            (Match::Display, Some(age)) => age.min(half_interval),
             (Match::Display, None) => half_interval,
-            (Match::Nearest, Some(behind)) => behind,
-            (Match::Nearest, None) => self
-                .tolerance
-                .map_or(half_interval, |t| half_interval.max(t + Time::NANOSECOND)),
+            (Match::Nearest, Some(age)) => age,
+            (Match::Nearest, None) => match self.tolerance {
+                // A sample exactly at the tolerance is within it.
+                Some(tolerance) => half_interval.max(tolerance + Time::NANOSECOND),
+                None => half_interval,
+            },
         }
     }
 }

@@ -23,7 +23,7 @@ impl<T> Sample<T> {
     }
 }
 
-/// How a slot came by its sample.
+/// Whether a slot has a sample, and whether an earlier set had the same one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum State {
     /// The sample's first use.
@@ -58,11 +58,11 @@ impl fmt::Display for State {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Slot<T> {
-    /// How the slot came by its sample.
+    /// Whether the sample is new, repeated or absent.
     pub state: State,
     /// The sample; `None` exactly when the state is [`State::Missing`].
     pub sample: Option<Sample<T>>,
-    /// The sample's place minus the set's time; zero when missing.
+    /// The sample's time minus the set's, or zero if the input is missing.
     pub skew: Time,
 }
 

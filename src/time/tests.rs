@@ -1,3 +1,5 @@
+//! Times, rates and clock maps, against values worked out by hand.
+
 use super::*;
 
 #[test]
@@ -63,19 +65,24 @@ fn rates_parse_to_lowest_terms() {
 
 #[test]
 fn a_year_of_frames_gathers_no_error() {
+    // 30,000 frames take exactly 1001 seconds, and a year is about this many times that.
+    let periods = 31_536;
     let rate = Rate::new(30_000, 1001).unwrap();
     assert_eq!(
-        rate.time_of(30_000 * 31_536),
-        Time(1001 * 31_536 * 1_000_000_000)
+        rate.time_of(30_000 * periods),
+        Time::from_millis(1_001_000 * periods)
     );
-    for n in [-7, 0, 1, 2, 946_080_001] {
-        assert_eq!(rate.first_from(rate.time_of(n)), n);
-        assert_eq!(rate.first_from(rate.time_of(n) + Time(1)), n + 1);
+
+    for frame in [-7, 0, 1, 2, 30_000 * periods + 1] {
+        let time = rate.time_of(frame);
+        assert_eq!(rate.first_from(time), frame);
+        assert_eq!(rate.first_from(time + Time::NANOSECOND), frame + 1);
     }
 }
 
 #[test]
 fn drift_stretches_before_the_offset_is_added() {
+    // 100 ppm of ten seconds is one millisecond.
     let map = ClockMap::new(Time::from_millis(500), 100.0).unwrap();
     assert_eq!(
         map.place(Time::from_millis(10_000)),
@@ -85,16 +92,17 @@ fn drift_stretches_before_the_offset_is_added() {
 
 #[test]
 fn elapsed_is_the_last_moment_placed_at_or_before() {
+    let drifts = [0.0, 37.5, -200.0, -900_000.0, 9_000_000.0];
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..5000 {
-        let drift = [0.0, 37.5, -200.0, -900_000.0, 9_000_000.0][rng.usize(..5)];
+        let drift = rng.choice(drifts).unwrap();
         let map = ClockMap::new(Time(rng.i64(-1 << 40..1 << 40)), drift).unwrap();
         let place = Time(rng.i64(0..1 << 46));
+
         let elapsed = map.elapsed(place);
-        assert!(
-            map.place(elapsed) <= place && map.place(elapsed + Time(1)) > place,
-            "{map:?} {place:?}"
-        );
+        let just_after = elapsed + Time::NANOSECOND;
+        assert!(map.place(elapsed) <= place, "{map:?} {place:?}");
+        assert!(map.place(just_after) > place, "{map:?} {place:?}");
     }
 }
 

@@ -1,25 +1,22 @@
 //! Bytes to text, for every text file that a user gives.
 //!
-//! `encoding_rs_io` obeys a byte order mark, and `chardetng` names the encoding of a file that has
-//! none. This module only chooses which bytes they are shown.
+//! `encoding_rs_io` obeys a byte order mark, and `chardetng` says whether a file without one is in
+//! UTF-8 or in a legacy encoding.
 
 use std::io::{self, Chain, Cursor, Read};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{UTF_8, WINDOWS_1252};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 /// The most bytes that are read at once before the encoding is known.
 const BLOCK_BYTES: usize = 8 << 10;
 
-/// The detector takes the region that a text comes from as a top-level domain. A few letters are
-/// too little to tell legacy encodings apart, and this one makes it expect Windows-1252.
-const WESTERN_DOMAIN: &[u8] = b"uk";
-
-/// Reads text in UTF-8, UTF-16 or a legacy encoding, and gives valid UTF-8 with no byte order mark.
+/// Reads text in UTF-8, UTF-16 or Windows-1252, and gives valid UTF-8 with no byte order mark.
 ///
-/// ASCII is the same in UTF-8 and in the legacy encodings, and a long table may have its first
-/// accent anywhere. So the encoding is chosen where the text first leaves ASCII, which takes no
-/// extra pass over the file and no more memory than two blocks.
+/// ASCII is the same in UTF-8 and in Windows-1252, and a long table may have its first accent
+/// anywhere. So the encoding is chosen where the text first leaves ASCII, which takes no extra pass
+/// over the file and no more memory than a few blocks.
 pub(crate) struct TextReader<R> {
     /// The source, for as long as it has given only ASCII.
     ascii: Option<R>,
@@ -67,7 +64,11 @@ fn decoder<R: Read>(block: &[u8], mut rest: R) -> io::Result<Decoder<R>> {
 
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&sample, is_whole_text);
-    let encoding = detector.guess(Some(WESTERN_DOMAIN), Utf8Detection::Allow);
+    let is_utf8 = detector.guess(None, Utf8Detection::Allow) == UTF_8;
+
+    // Only one legacy encoding is read. The detector tells them apart by their prose, and takes a
+    // header such as `µT,µT,µT` for Chinese.
+    let encoding = if is_utf8 { UTF_8 } else { WINDOWS_1252 };
     log::debug!(
         "the text is not ASCII; unless it has a byte order mark, it is read as {}",
         encoding.name()
@@ -82,8 +83,6 @@ fn decoder<R: Read>(block: &[u8], mut rest: R) -> io::Result<Decoder<R>> {
 
 #[cfg(test)]
 mod tests {
-    use encoding_rs::WINDOWS_1252;
-
     use super::*;
 
     fn decoded(bytes: &[u8]) -> String {
@@ -108,6 +107,7 @@ mod tests {
         let texts = [
             "time [µs],x\n1,2\n",
             "t,temperature (°C),a (m/s²),angle °\n",
+            "s,µT,µT,µT\n",
             "Zeit;Höhe;Größe;Maß\n",
             "durée,à côté,€,±1,“so”\n",
             "año,São Paulo,Århus,smørbrød\n",

@@ -112,6 +112,22 @@ fn any_delimiter_is_found() {
 }
 
 #[test]
+fn tabs_are_not_taken_for_white_space_where_a_cell_is_empty() {
+    let (rows, _) = read("t\tx\tevent\n0.1\t\tstart\n0.2\t2\twalk\n0.3\t3\tstop\n").unwrap();
+
+    assert!(rows[0].values[0].is_nan());
+    assert_eq!(rows[0].labels, ["start"]);
+}
+
+#[test]
+fn a_row_of_units_may_have_none() {
+    let (rows, _) = read("time_ms,file\n-,\n0,a.png\n40,b.png\n").unwrap();
+
+    let times: Vec<Time> = rows.iter().map(|row| row.time).collect();
+    assert_eq!(times, [0, 40].map(Time::from_millis));
+}
+
+#[test]
 fn numbers_are_read_as_other_countries_and_trades_write_them() {
     let european = with_decimal_commas(&clean());
     assert_reads_as_clean(format!("sep=;\n{european}"));

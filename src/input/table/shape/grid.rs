@@ -18,6 +18,8 @@ const HEADER_SEARCH_LINES: usize = 12;
 const MAX_NOTE_CELLS: usize = 2;
 /// A longer cell is prose that happens to mention a unit.
 const MAX_UNIT_BYTES: usize = 15;
+/// What a row of units has for a column without one.
+const NO_UNIT: &str = "-";
 
 /// What a delimiter scores for finding a header. Its cells score up to 1.
 const HEADER_SCORE: f64 = 0.75;
@@ -87,8 +89,7 @@ impl<'a> SplitLines<'a> {
         };
         let cells: Vec<Vec<String>> = lines.iter().map(split).collect();
 
-        let with_data = cells.iter().rev().filter(|row| data_count(row) > 0);
-        let mut body: Vec<Vec<String>> = with_data.take(MAX_BODY_ROWS).cloned().collect();
+        let mut body: Vec<Vec<String>> = last_rows(&cells).cloned().collect();
 
         // Of widths that are equally common, the one nearest the end of the file is taken.
         let frequency = |width: &usize| body.iter().filter(|row| row.len() == *width).count();
@@ -159,7 +160,16 @@ impl<'a> SplitLines<'a> {
         }
 
         let share_of_data = |row: &Vec<String>| data_count(row) as f64 / filled_count(row) as f64;
-        let mut score = self.body.iter().map(share_of_data).sum::<f64>() / self.body.len() as f64;
+        let total_share: f64 = self.body.iter().map(share_of_data).sum();
+
+        // White space also splits at tabs, but loses the rows with an empty cell or a space in one.
+        // Those score nothing, or it would gain on the tab by leaving them out.
+        let mut row_count = self.body.len();
+        if self.delimiter == WHITE_SPACE {
+            row_count += self.misfit_count(grid);
+        }
+
+        let mut score = total_share / row_count as f64;
         if grid.header.is_some() {
             score += HEADER_SCORE;
         }
@@ -167,6 +177,13 @@ impl<'a> SplitLines<'a> {
             score += SPLIT_SCORE;
         }
         score
+    }
+
+    /// How many of the last rows do not have the body's width.
+    fn misfit_count(&self, grid: &Grid) -> usize {
+        let misfits =
+            last_rows(&self.cells[grid.first_row..]).filter(|row| row.len() != self.width);
+        misfits.count()
     }
 
     /// Whether a line has the body's width, and a number or a time in most of its data columns.
@@ -190,9 +207,11 @@ impl<'a> SplitLines<'a> {
         if row.len() != self.width || data_count(row) > 0 {
             return false;
         }
+        let gives_none = row.iter().all(|cell| cell.is_empty() || cell == NO_UNIT);
+
         // Where only the time is a number, a row with a bad time has no number either.
         match self.data_columns[..] {
-            [time] => is_unit_of_time(&row[time]),
+            [time] => gives_none || is_unit_of_time(&row[time]),
             _ => true,
         }
     }
@@ -263,6 +282,12 @@ impl<'a> SplitLines<'a> {
         }
         Some(names)
     }
+}
+
+/// The last lines that hold a number or a time, the very last first.
+fn last_rows(cells: &[Vec<String>]) -> impl Iterator<Item = &Vec<String>> {
+    let with_data = cells.iter().rev().filter(|row| data_count(row) > 0);
+    with_data.take(MAX_BODY_ROWS)
 }
 
 /// A line's cells, or none if it ends inside quotes.

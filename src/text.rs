@@ -21,10 +21,10 @@ pub(crate) struct TextReader<R> {
     /// The source, for as long as it has given only ASCII.
     ascii: Option<R>,
     /// The rest of the source, from the first block that is not ASCII.
-    decoder: Option<Decoder<R>>,
+    decoder: Option<DecodingReader<R>>,
 }
 
-type Decoder<R> = DecodeReaderBytes<Chain<Cursor<Vec<u8>>, R>, Vec<u8>>;
+type DecodingReader<R> = DecodeReaderBytes<Chain<Cursor<Vec<u8>>, R>, Vec<u8>>;
 
 impl<R: Read> TextReader<R> {
     pub fn new(source: R) -> Self {
@@ -56,7 +56,7 @@ impl<R: Read> Read for TextReader<R> {
 }
 
 /// Decodes `block` and then `rest`, in the encoding that their beginning shows.
-fn decoder<R: Read>(block: &[u8], mut rest: R) -> io::Result<Decoder<R>> {
+fn decoder<R: Read>(block: &[u8], mut rest: R) -> io::Result<DecodingReader<R>> {
     // The block may end with its only accent, or inside a character, so another is read.
     let mut sample = block.to_vec();
     let mut next_block = rest.by_ref().take(BLOCK_BYTES as u64);

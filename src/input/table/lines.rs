@@ -11,7 +11,7 @@ use crate::{Error, Result};
 const MAX_LINE_BYTES: usize = 64 << 20;
 
 /// A line without its line end.
-pub(super) struct Line {
+pub(super) struct TextLine {
     /// Counted from 1, as editors do.
     pub number: u64,
     pub text: String,
@@ -41,7 +41,7 @@ impl Lines {
     }
 
     /// The next line, or `None` at the end of the file.
-    pub fn next(&mut self) -> Result<Option<Line>> {
+    pub fn next(&mut self) -> Result<Option<TextLine>> {
         self.bytes.clear();
         self.number += 1;
 
@@ -79,9 +79,9 @@ impl Lines {
         }
     }
 
-    fn line(&self) -> Line {
+    fn line(&self) -> TextLine {
         let text = str::from_utf8(&self.bytes).expect("a text reader gives UTF-8");
-        Line {
+        TextLine {
             number: self.number,
             text: text.to_owned(),
         }

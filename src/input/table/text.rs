@@ -8,8 +8,8 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 
 use super::cells::{self, DELIMITERS, WHITE_SPACE};
-use super::lines::{Line, Lines};
-use super::shape::{Columns, Grid};
+use super::lines::{Lines, TextLine};
+use super::shape::{Columns, TableGrid};
 use super::{Row, Rows, TableFile, TableInfo, has_extension, json};
 use crate::{Error, Result, Time};
 
@@ -58,7 +58,7 @@ pub(super) fn open(file: &TableFile) -> Result<(Box<dyn Rows>, TableInfo)> {
     Ok((Box::new(rows), info))
 }
 
-fn read_sample(lines: &mut Lines) -> Result<Vec<Line>> {
+fn read_sample(lines: &mut Lines) -> Result<Vec<TextLine>> {
     let mut sample = Vec::new();
     let mut bytes = 0;
     while sample.len() < MIN_SAMPLE_LINES
@@ -74,7 +74,7 @@ fn read_sample(lines: &mut Lines) -> Result<Vec<Line>> {
 }
 
 /// The next line that is not blank, joined to any that a quoted cell runs on into.
-fn next_record(lines: &mut Lines) -> Result<Option<Line>> {
+fn next_record(lines: &mut Lines) -> Result<Option<TextLine>> {
     while let Some(mut line) = lines.next()? {
         // A quote in a comment means nothing, and a string in JSON cannot span lines.
         if !is_comment(&line) && !begins_with(&line, '{') {
@@ -89,7 +89,7 @@ fn next_record(lines: &mut Lines) -> Result<Option<Line>> {
     Ok(None)
 }
 
-fn join_quoted_lines(line: &mut Line, lines: &mut Lines) -> Result<()> {
+fn join_quoted_lines(line: &mut TextLine, lines: &mut Lines) -> Result<()> {
     for _ in 0..MAX_JOINED_LINES {
         if !ends_inside_quotes(&line.text) {
             break;
@@ -117,11 +117,11 @@ fn ends_inside_quotes(line: &str) -> bool {
         .any(leaves_open)
 }
 
-fn is_comment(line: &Line) -> bool {
+fn is_comment(line: &TextLine) -> bool {
     cells::comment(&line.text).is_some()
 }
 
-fn begins_with(line: &Line, character: char) -> bool {
+fn begins_with(line: &TextLine, character: char) -> bool {
     line.text.trim_start().starts_with(character)
 }
 
@@ -167,12 +167,12 @@ fn fill_empty_columns(
 
 /// How a line is turned into cells.
 enum Syntax {
-    Delimited(Grid),
+    Delimited(TableGrid),
     Json(JsonColumns),
 }
 
 impl Syntax {
-    fn detect(file: &TableFile, sample: &[Line]) -> Result<Self> {
+    fn detect(file: &TableFile, sample: &[TextLine]) -> Result<Self> {
         if let Some(first) = sample.iter().find(|line| !is_comment(line)) {
             if begins_with(first, '[') && has_extension(&file.path, &["json", "jsonl"]) {
                 let message = "is one JSON array; write one object a line, as jq -c '.[]' does";
@@ -184,7 +184,7 @@ impl Syntax {
             }
         }
 
-        let Some(grid) = Grid::detect(sample) else {
+        let Some(grid) = TableGrid::detect(sample) else {
             return Err(file.error("not a table: it has no row with a time in it"));
         };
         log::debug!(
@@ -213,7 +213,7 @@ impl Syntax {
     }
 
     /// A cell for every column, or `None` for a line that holds no row.
-    fn cells<'a>(&self, file: &TableFile, line: &'a Line) -> Result<Option<Vec<Cow<'a, str>>>> {
+    fn cells<'a>(&self, file: &TableFile, line: &'a TextLine) -> Result<Option<Vec<Cow<'a, str>>>> {
         if is_comment(line) {
             return Ok(None);
         }
@@ -225,9 +225,9 @@ impl Syntax {
 }
 
 fn delimited_cells<'a>(
-    grid: &Grid,
+    grid: &TableGrid,
     file: &TableFile,
-    line: &'a Line,
+    line: &'a TextLine,
 ) -> Result<Option<Vec<Cow<'a, str>>>> {
     if grid.header.as_ref() == Some(&line.text) {
         return Ok(None);
@@ -262,7 +262,7 @@ struct JsonColumns {
 }
 
 impl JsonColumns {
-    fn detect(file: &TableFile, sample: &[Line]) -> Result<Self> {
+    fn detect(file: &TableFile, sample: &[TextLine]) -> Result<Self> {
         let mut columns = Self::default();
         for line in sample.iter().filter(|line| !is_comment(line)) {
             for field in json_fields(file, line)? {
@@ -276,7 +276,7 @@ impl JsonColumns {
     }
 
     /// A line's cells. A field that it lacks is an empty cell.
-    fn cells(&self, file: &TableFile, line: &Line) -> Result<Vec<Cow<'static, str>>> {
+    fn cells(&self, file: &TableFile, line: &TextLine) -> Result<Vec<Cow<'static, str>>> {
         let mut cells = vec![Cow::Borrowed(""); self.names.len()];
         for field in json_fields(file, line)? {
             match self.by_name.get(&field.name) {
@@ -296,7 +296,7 @@ impl JsonColumns {
     }
 }
 
-fn json_fields(file: &TableFile, line: &Line) -> Result<Vec<json::Field>> {
+fn json_fields(file: &TableFile, line: &TextLine) -> Result<Vec<json::Field>> {
     json::flatten(&line.text).map_err(|error| {
         let message = format!(
             "this is not a whole JSON object (column {}); write one object a line",
@@ -310,7 +310,7 @@ fn json_fields(file: &TableFile, line: &Line) -> Result<Vec<json::Field>> {
 struct TextRows {
     file: TableFile,
     /// The lines that were read ahead and have not been handed out yet.
-    sample: VecDeque<Line>,
+    sample: VecDeque<TextLine>,
     /// The lines after those.
     lines: Lines,
     syntax: Syntax,
@@ -319,7 +319,7 @@ struct TextRows {
 }
 
 impl TextRows {
-    fn next_line(&mut self) -> Result<Option<Line>> {
+    fn next_line(&mut self) -> Result<Option<TextLine>> {
         match self.sample.pop_front() {
             Some(line) => Ok(Some(line)),
             None => next_record(&mut self.lines),

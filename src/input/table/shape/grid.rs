@@ -7,7 +7,7 @@
 
 use crate::input::table::cells::{self, DELIMITERS, WHITE_SPACE, is_number_or_time};
 use crate::input::table::clock::{self, TimeUnit};
-use crate::input::table::lines::Line;
+use crate::input::table::lines::TextLine;
 
 /// How many of the last rows show what a row looks like.
 const MAX_BODY_ROWS: usize = 50;
@@ -27,7 +27,7 @@ const HEADER_SCORE: f64 = 0.75;
 const SPLIT_SCORE: f64 = 0.01;
 
 /// How a delimited table's lines are split, and where its data begins.
-pub(in crate::input::table) struct Grid {
+pub(in crate::input::table) struct TableGrid {
     pub delimiter: char,
     /// The number of cells in a row.
     pub width: usize,
@@ -39,9 +39,9 @@ pub(in crate::input::table) struct Grid {
     pub first_row: usize,
 }
 
-impl Grid {
+impl TableGrid {
     /// The reading of the lines that makes the most sense, or `None` if none finds a row.
-    pub fn detect(lines: &[Line]) -> Option<Self> {
+    pub fn detect(lines: &[TextLine]) -> Option<Self> {
         let mut best = None;
         let mut best_score = f64::NEG_INFINITY;
         for delimiter in DELIMITERS {
@@ -68,7 +68,7 @@ impl Grid {
 
 /// A table's first lines as one delimiter splits them.
 struct SplitLines<'a> {
-    lines: &'a [Line],
+    lines: &'a [TextLine],
     delimiter: char,
     /// Each line's cells. A comment has none, nor has a line that ends inside quotes.
     cells: Vec<Vec<String>>,
@@ -82,8 +82,8 @@ struct SplitLines<'a> {
 
 impl<'a> SplitLines<'a> {
     /// Gives `None` if no line has a number or a time in a cell of its own.
-    fn new(lines: &'a [Line], delimiter: char) -> Option<Self> {
-        let split = |line: &Line| match cells::comment(&line.text) {
+    fn new(lines: &'a [TextLine], delimiter: char) -> Option<Self> {
+        let split = |line: &TextLine| match cells::comment(&line.text) {
             Some(_) => Vec::new(),
             None => split_owned(&line.text, delimiter),
         };
@@ -112,7 +112,7 @@ impl<'a> SplitLines<'a> {
         })
     }
 
-    fn grid(&self) -> Option<Grid> {
+    fn grid(&self) -> Option<TableGrid> {
         let first_data_column = *self.data_columns.first()?;
         let is_clear_row =
             |row: &Vec<String>| self.is_row(row) && is_number_or_time(&row[first_data_column]);
@@ -121,7 +121,7 @@ impl<'a> SplitLines<'a> {
         let Some(header) = self.find_header(first_clear_row) else {
             // A first row with a bad cell has to be reported, and not passed over as a title.
             let first_row = self.cells.iter().position(|row| self.may_be_row(row));
-            return Some(Grid {
+            return Some(TableGrid {
                 delimiter: self.delimiter,
                 width: self.width,
                 names: Vec::new(),
@@ -143,7 +143,7 @@ impl<'a> SplitLines<'a> {
             first_row += 1;
         }
 
-        Some(Grid {
+        Some(TableGrid {
             delimiter: self.delimiter,
             width: self.width,
             names,
@@ -153,7 +153,7 @@ impl<'a> SplitLines<'a> {
     }
 
     /// How much sense this delimiter makes of the lines. More is better.
-    fn score(&self, grid: &Grid) -> f64 {
+    fn score(&self, grid: &TableGrid) -> f64 {
         // A delimiter that splits nothing is right only for a lone column of times.
         if self.width == 1 && self.body.iter().any(|row| !is_number_or_time(&row[0])) {
             return 0.0;
@@ -180,7 +180,7 @@ impl<'a> SplitLines<'a> {
     }
 
     /// How many of the last rows do not have the body's width.
-    fn misfit_count(&self, grid: &Grid) -> usize {
+    fn misfit_count(&self, grid: &TableGrid) -> usize {
         let misfits =
             last_rows(&self.cells[grid.first_row..]).filter(|row| row.len() != self.width);
         misfits.count()

@@ -1,23 +1,31 @@
-//! The timing of live inputs. Nothing here reads a clock or waits: it is told the time, so it is tested in simulated time.
+//! The timing of live inputs.
+//!
+//! A file's frames are all there, and can be waited for. A camera's come late, unevenly or never,
+//! and are stamped by a clock that is not this machine's. Three steps deal with that:
+//!
+//! 1. [`Clocks`] gives each frame that arrives a time on this machine's clock.
+//! 2. The frame waits in its input's [`LiveQueue`] until the synchronizer wants it.
+//! 3. [`LiveInputs::poll`] drives the synchronizer. It ends a set's wait at its deadline, and gives
+//!    up the sets that a slow consumer has fallen too far behind to take.
+//!
+//! Nothing here reads a clock or waits. It is told the time, so it is tested in simulated time.
 
 mod clocks;
+mod queue;
 #[cfg(test)]
 mod tests;
 mod tracker;
 
-use std::collections::VecDeque;
+use std::fmt;
 
-pub(crate) use clocks::{Clocks, Timing};
+pub(crate) use clocks::{Clocks, FrameTimes};
+pub(crate) use queue::LiveQueue;
 
 use crate::Time;
-use crate::sync::{Cadence, Poll, Rules, Sample, Synchronizer};
+use crate::sync::{Cadence, Poll, Rules, Synchronizer};
 
 /// How far past its deadline a set may be before it is given up for a slow consumer.
-const BACKLOG: Time = Time::from_millis(500);
-/// The least time for which a silent input's last frame is held.
-const HOLD: Time = Time::from_millis(1000);
-/// The most frames that wait, for each input.
-const MAX_WAITING: usize = 1024;
+const MAX_BACKLOG: Time = Time::from_millis(500);
 
 /// What places a live input's frames on the timeline.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -31,191 +39,170 @@ pub enum LiveClock {
 }
 
 /// Its name in lower case.
-impl std::fmt::Display for LiveClock {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(if *self == Self::Capture {
-            "capture"
-        } else {
-            "arrival"
+impl fmt::Display for LiveClock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Arrival => "arrival",
+            Self::Capture => "capture",
         })
     }
 }
 
-/// One live input's frames on their way to the synchronizer. Their times are this machine's.
+/// The live inputs of a synchronizer.
 #[derive(Debug)]
-pub(crate) struct Queue<T> {
-    pub waiting: VecDeque<Sample<T>>,
-    count: u64,
-    /// The usual time between frames, and the last one that the synchronizer has.
-    pub interval: Time,
-    given: Option<Time>,
-    /// What is added to reach the timeline.
-    pub shift: Time,
-    /// Whether frames can be expected, and whether there will never be more.
-    pub connected: bool,
-    pub ended: bool,
-}
-
-/// The live inputs of a synchronizer, by its numbers.
-#[derive(Debug)]
-pub(crate) struct Live<T> {
+pub(crate) struct LiveInputs<T> {
     pub clocks: Clocks,
-    pub queues: Vec<Option<Queue<T>>>,
-    latency: Time,
+    /// One for each of the synchronizer's inputs, and `None` for those that are not live.
+    pub queues: Vec<Option<LiveQueue<T>>>,
     /// This machine's time at 0 on the timeline.
     pub zero: Time,
-    /// The sets that were given up.
+    /// How many sets were given up.
     pub lost: u64,
-    /// The number of the next set, where the cadence has a leading input.
-    expected: Option<u64>,
+    /// How long after its time a set may wait for late frames.
+    latency: Time,
+    /// Where an input leads, the number that the next set has if none is lost before it.
+    expected_number: Option<u64>,
 }
 
-impl<T: Clone> Live<T> {
+impl<T: Clone> LiveInputs<T> {
     pub fn new(is_live: &[bool], latency: Time) -> Self {
-        let queue = || {
-            let (waiting, count, given, shift, connected, ended) = Default::default();
-            Queue {
-                waiting,
-                count,
-                interval: Time::from_millis(40),
-                given,
-                shift,
-                connected,
-                ended,
-            }
-        };
-        let queues = is_live.iter().map(|is_live| is_live.then(queue)).collect();
         Self {
             clocks: Clocks::new(is_live.len(), latency),
-            queues,
-            latency,
+            queues: is_live
+                .iter()
+                .map(|live| live.then(LiveQueue::new))
+                .collect(),
             zero: Time::ZERO,
             lost: 0,
-            expected: None,
+            latency,
+            expected_number: None,
         }
     }
 
     /// Takes a frame in, and lets go of those that no set can want any more.
-    pub fn arrive(&mut self, input: usize, timing: Timing, value: T) {
-        let time = self.clocks.place(input, timing);
+    pub fn arrive(&mut self, input: usize, times: FrameTimes, value: T) {
+        let time = self.clocks.place(input, times);
         let Some(queue) = &mut self.queues[input] else {
             return;
         };
-        queue
-            .waiting
-            .push_back(Sample::new(queue.count, time, value));
-        (queue.count, queue.connected) = (queue.count + 1, true);
-        let oldest = timing.arrival - self.latency - BACKLOG - queue.shift.max(Time::ZERO);
-        while queue.waiting.get(1).is_some_and(|next| next.time < oldest)
-            || queue.waiting.len() > MAX_WAITING
-        {
-            queue.waiting.pop_front();
-        }
+        queue.push(time, value);
+        queue.drop_older_than(times.arrival - self.latency - MAX_BACKLOG - queue.delay());
     }
 
     /// How long before `now` the deadline for an input's newest frame passed, if it has.
     pub fn overdue(&self, input: usize, now: Time) -> Option<Time> {
         let queue = self.queues[input].as_ref()?;
-        Some(now - queue.waiting.back()?.time - queue.shift - self.latency)
-            .filter(|&by| by > Time::ZERO)
+        let newest = queue.waiting.back()?;
+        let overdue = now - newest.time - queue.shift - self.latency;
+        (overdue > Time::ZERO).then_some(overdue)
     }
 
-    /// Gives the synchronizer what it needs of what has arrived. Returns whether that was any frame.
-    fn feed(&mut self, sync: &mut Synchronizer<T>, now: Time) -> bool {
-        let mut fed = false;
-        for (input, queue) in self.queues.iter_mut().enumerate() {
-            let Some(queue) = queue else { continue };
-            // A frame that was not waited for is still newer than the one that is held.
-            let is_due = |sync: &Synchronizer<T>, it: &Sample<T>| {
-                sync.pending() >= Some(it.time - self.zero + queue.shift)
-            };
-            while let Some(mut sample) = queue
-                .waiting
-                .pop_front_if(|it| sync.needs(input) || is_due(sync, it))
-            {
-                sample.time = sample.time - self.zero + queue.shift;
-                // The next frame is not expected much before its time, so a set need not wait to see it.
-                sync.advance(
-                    input,
-                    sample.time + queue.interval - queue.interval.half().half(),
-                );
-                (queue.given, fed) = (Some(sample.time), true);
-                sync.push(input, sample);
-            }
-            if !queue.waiting.is_empty() {
-                continue;
-            }
-            let hold = HOLD
-                .max(queue.interval + queue.interval + queue.interval)
-                .max(sync.rules().tolerance.unwrap_or_default());
-            if queue.ended {
-                sync.finish(input, queue.given.unwrap_or_default() + queue.interval);
-            } else if queue
-                .given
-                .take_if(|given| sync.pending().is_some_and(|time| time - *given > hold))
-                .is_some()
-            {
-                sync.clear_input(input);
-            }
-            if !queue.ended
-                && (!queue.connected || queue.given.is_none())
-                && now > self.latency + queue.shift.max(Time::ZERO)
-            {
-                sync.advance(input, now);
-            }
-        }
-        fed
-    }
-
-    /// As [`Synchronizer::poll`], at this machine's time `now`. The deadline that it gives is in that time too. Inputs
-    /// that are not live are the caller's to feed, and `others_late` says that they have nothing for the set in time.
+    /// As [`Synchronizer::poll`], at this machine's time `now`. The deadline that it gives is in
+    /// that time too.
+    ///
+    /// Inputs that are not live are the caller's to feed, and a set waits for them past its
+    /// deadline. `others_late` says that they have nothing for it in time, so that it should not.
     pub fn poll(&mut self, sync: &mut Synchronizer<T>, now: Time, others_late: bool) -> Poll<T> {
-        let (now, rules) = (now - self.zero, *sync.rules());
-        let oldest = (now - self.latency - BACKLOG).min(rules.end);
-        if let (Cadence::Rate(rate), Some(next)) =
-            (rules.cadence, sync.pending().filter(|&next| next < oldest))
-            && self.queues.iter().flatten().any(|queue| !queue.ended)
-        {
-            self.lost +=
-                (rate.first_from(oldest) - rate.first_from(next.max(rules.start))).max(0) as u64;
-            sync.set_rules(Rules {
-                start: oldest.max(rules.start),
-                ..rules
-            });
-        }
+        let now = now - self.zero;
+        self.give_up_stale_sets(sync, now);
+
         loop {
             self.feed(sync, now);
-            match sync.poll() {
-                Poll::Waiting { .. } if self.feed(sync, now) => {}
-                Poll::Waiting { input, deadline } => {
-                    let other = (0..self.queues.len())
-                        .find(|&input| self.queues[input].is_none() && sync.needs(input));
-                    match deadline
-                        .filter(|&deadline| deadline <= now && (other.is_none() || others_late))
-                    {
-                        Some(deadline) => sync.timeout(deadline),
-                        None if deadline.is_none() && now - self.latency > rules.end => {
-                            return Poll::End;
-                        }
-                        None => {
-                            return Poll::Waiting {
-                                input: other.unwrap_or(input),
-                                deadline: deadline.map(|it| it + self.zero),
-                            };
-                        }
-                    }
-                }
+            let (input, deadline) = match sync.poll() {
+                Poll::Waiting { input, deadline } => (input, deadline),
                 Poll::Set(set) => {
-                    if matches!(rules.cadence, Cadence::Lead { .. }) && !rules.complete {
-                        self.lost += self
-                            .expected
-                            .replace(set.number + 1)
-                            .map_or(0, |it| set.number.saturating_sub(it));
-                    }
+                    self.count_lost_before(set.number, sync.rules());
                     return Poll::Set(set);
                 }
                 Poll::End => return Poll::End,
+            };
+
+            // The poll may have moved on to another set, which can use frames that are waiting.
+            if self.feed(sync, now) {
+                continue;
+            }
+
+            let is_other = |input: &usize| self.queues[*input].is_none() && sync.needs(*input);
+            let needed_other = (0..self.queues.len()).find(is_other);
+            match deadline {
+                Some(deadline) if deadline <= now && (needed_other.is_none() || others_late) => {
+                    log::trace!("the deadline at {deadline} has come without input {input}");
+                    sync.timeout(deadline);
+                }
+                // A leading input that is silent gives no deadline, and must not put off the end.
+                None if now - self.latency > sync.rules().end => return Poll::End,
+                _ => {
+                    return Poll::Waiting {
+                        input: needed_other.unwrap_or(input),
+                        deadline: deadline.map(|deadline| deadline + self.zero),
+                    };
+                }
             }
         }
+    }
+
+    /// At a fixed rate, moves the synchronizer past the sets that the consumer is too late for.
+    /// `now` is on the timeline.
+    fn give_up_stale_sets(&mut self, sync: &mut Synchronizer<T>, now: Time) {
+        let rules = *sync.rules();
+        let Cadence::Rate(rate) = rules.cadence else {
+            return;
+        };
+        let oldest_kept = (now - self.latency - MAX_BACKLOG).min(rules.end);
+        let Some(pending) = sync.pending().filter(|&pending| pending < oldest_kept) else {
+            return;
+        };
+        // Once every live input has ended, nothing piles up and there is no hurry.
+        if self.queues.iter().flatten().all(|queue| queue.ended) {
+            return;
+        }
+
+        // A set before the start would not have been handed out, so it is not lost.
+        let first_lost = rate.first_from(pending.max(rules.start));
+        let lost = (rate.first_from(oldest_kept) - first_lost).max(0) as u64;
+        log::trace!("{lost} sets before {oldest_kept} are given up, since the consumer is behind");
+        self.lost += lost;
+        sync.set_rules(Rules {
+            start: oldest_kept.max(rules.start),
+            ..rules
+        });
+    }
+
+    /// Where an input leads, sets have its frames' numbers, so a gap in them shows that frames were
+    /// dropped from its queue. With `complete`, a gap may be a set that was left out on purpose.
+    fn count_lost_before(&mut self, number: u64, rules: &Rules) {
+        if !matches!(rules.cadence, Cadence::Lead { .. }) || rules.complete {
+            return;
+        }
+        if let Some(expected) = self.expected_number {
+            self.lost += number.saturating_sub(expected);
+        }
+        self.expected_number = Some(number + 1);
+    }
+
+    /// Gives the synchronizer what it needs of what has arrived, and returns whether that was any
+    /// frame. `now` is on the timeline.
+    fn feed(&mut self, sync: &mut Synchronizer<T>, now: Time) -> bool {
+        let mut has_fed = false;
+        for (input, queue) in self.queues.iter_mut().enumerate() {
+            let Some(queue) = queue else { continue };
+            has_fed |= queue.feed(sync, input, self.zero);
+            if !queue.waiting.is_empty() {
+                continue;
+            }
+
+            if queue.ended {
+                queue.finish(sync, input);
+                continue;
+            }
+            queue.forget_if_silent(sync, input);
+
+            // Sets do not wait for an input that is away. At the start it gets the latency to show
+            // up in.
+            if queue.is_away() && now > self.latency + queue.delay() {
+                sync.advance(input, now);
+            }
+        }
+        has_fed
     }
 }

@@ -19,7 +19,7 @@ use crate::input::Source;
 use crate::input::deadline::Deadline;
 use crate::input::live::LiveEvent;
 use crate::input::reader::Content;
-use crate::live::{Live, Timing};
+use crate::live::{FrameTimes, LiveInputs};
 use crate::sync::{Poll, Synchronizer};
 use crate::{Error, Result, Time};
 
@@ -40,7 +40,7 @@ pub(crate) struct Hub {
 }
 
 struct State {
-    live: Live<Frame>,
+    live: LiveInputs<Frame>,
     /// One for each input, live or not. The live ones are those that have a queue in `live`.
     cameras: Vec<Camera>,
     /// The first failure that no new connection can cure, until the session takes it.
@@ -78,7 +78,7 @@ impl Hub {
             .iter()
             .map(|it| it.map(|source| source.path.clone()));
         let state = State {
-            live: Live::new(&may_be_live, latency),
+            live: LiveInputs::new(&may_be_live, latency),
             cameras: paths
                 .map(Option::unwrap_or_default)
                 .map(Camera::new)
@@ -157,7 +157,7 @@ impl Hub {
                 if let Some(rate) = camera.note_frame(stamp, capture.is_some()) {
                     queue.interval = rate.interval();
                 }
-                let timing = Timing {
+                let timing = FrameTimes {
                     stamp,
                     arrival: self.time_of(arrival),
                     capture,

@@ -29,7 +29,8 @@ const MAX_FILE_MEBIBYTES: u64 = 256;
 /// ```
 pub fn read_class_names(path: impl AsRef<Path>) -> Result<Vec<String>> {
     let path = path.as_ref();
-    let names = File::open(path).map_err(unreadable).and_then(read_names);
+    let file = File::open(path).map_err(unreadable);
+    let names = file.and_then(|file| read_names(file, path));
     names.map_err(|error| error.with_path(path))
 }
 
@@ -42,7 +43,7 @@ fn malformed(cause: &str) -> Error {
     Error::new(ErrorKind::Input, message)
 }
 
-fn read_names(source: impl Read) -> Result<Vec<String>> {
+fn read_names(source: impl Read, path: &Path) -> Result<Vec<String>> {
     let mut limited = source.take(MAX_FILE_MEBIBYTES << 20);
     let text = io::read_to_string(TextReader::new(&mut limited)).map_err(unreadable)?;
     if limited.limit() == 0 {
@@ -55,9 +56,10 @@ fn read_names(source: impl Read) -> Result<Vec<String>> {
             log::debug!("the class names are in JSON");
             from_json(&json).ok_or_else(|| malformed("this JSON is no list of names"))?
         }
-        // A name may begin with a square bracket, as `[background]` does, but hardly with a brace.
-        Err(error) if text.trim_start().starts_with('{') => {
-            return Err(malformed("begins like JSON, but is not valid JSON").with_source(error));
+        // The lines of broken JSON must not be taken for names.
+        Err(error) if is_meant_as_json(path, &text) => {
+            let cause = format!("is not valid JSON ({error})");
+            return Err(malformed(&cause).with_source(error));
         }
         _ => {
             log::debug!("the class names are one a line, since they are no JSON list or map");
@@ -70,6 +72,12 @@ fn read_names(source: impl Read) -> Result<Vec<String>> {
         return Err(malformed("holds no names"));
     }
     Ok(names)
+}
+
+fn is_meant_as_json(path: &Path, text: &str) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    // A name may begin with a square bracket, as `[background]` does, but hardly with a brace.
+    extension.eq_ignore_ascii_case("json") || text.trim_start().starts_with('{')
 }
 
 /// An empty line is a class without a name, except at the end of the file.
@@ -160,7 +168,8 @@ mod tests {
         ];
 
         for file in files {
-            assert_eq!(read_names(file).unwrap(), ["café", "", "dog"]);
+            let names = read_names(file, Path::new("names.txt")).unwrap();
+            assert_eq!(names, ["café", "", "dog"]);
         }
     }
 
@@ -169,12 +178,23 @@ mod tests {
         for (file, cause) in [
             ("", "holds no names"),
             ("\0\u{1}", "holds no names"),
-            ("{0: 'cat'}", "begins like JSON"),
+            ("{0: 'cat'}", "is not valid JSON"),
             (r#"{"99999999999": "cat"}"#, "this JSON is no list"),
             (r#"{"size": 3}"#, "this JSON is no list"),
         ] {
-            let error = read_names(file.as_bytes()).unwrap_err();
+            let error = read_names(file.as_bytes(), Path::new("names.txt")).unwrap_err();
             assert!(error.to_string().starts_with(cause), "{file}: {error}");
+        }
+    }
+
+    #[test]
+    fn a_json_file_that_is_broken_is_not_read_as_lines() {
+        for file in ["// exported\n{\"0\": \"cat\"}", "[\n\"cat\",\n]"] {
+            let error = read_names(file.as_bytes(), Path::new("config.json")).unwrap_err();
+            assert!(
+                error.to_string().starts_with("is not valid JSON"),
+                "{error}"
+            );
         }
     }
 

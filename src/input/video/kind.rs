@@ -10,7 +10,6 @@ use crate::input::Source;
 use crate::input::deadline::Deadline;
 use crate::input::index::{StampIndex, Stamps, Totals};
 use crate::input::kind::{Details, Kind, OpenOptions, Opened, Request};
-use crate::input::placement::Placement;
 use crate::input::reader::{Content, Event, InputReader, Schedule, SeekTarget, StampedFrame};
 use crate::input::table::{Sampling, TableFile};
 

@@ -1,93 +1,65 @@
 //! The GStreamer plugin `syncview`: `synccompositor`, `syncalign`, `synctensor` and `syncinfer`.
 //!
-//! The elements are drivers of the library's synchronizer. What they share is in the modules beside theirs.
+//! The elements drive the library's synchronizer, which groups one buffer of each input into a
+//! *set*. Each element has a folder (`compositor`, `align`, and `tensor` for the last two), whose
+//! `mod.rs` describes its threads and the order of its locks. The other modules are shared.
 
 mod align;
 mod aligner;
 mod compositor;
+mod errors;
+mod logging;
+mod offset;
+mod pads;
 mod pairing;
+mod properties;
 mod record;
 mod seek;
+mod stats;
 mod tensor;
 mod timing;
 mod video;
 
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gst::glib;
 use gst::prelude::*;
 
-static CAT: LazyLock<gst::DebugCategory> = LazyLock::new(|| {
-    gst::DebugCategory::new(
-        "syncview",
-        gst::DebugColorFlags::empty(),
-        Some("Frame-exact alignment"),
-    )
-});
+type FlowResult = Result<gst::FlowSuccess, gst::FlowError>;
 
-/// A panic has already been posted as an error, so there is nothing to add by panicking again.
+/// Locks a mutex, even one that a panic has poisoned.
+///
+/// That panic has been posted on the bus as an error, so panicking again would add nothing.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The `N` of a pad named `sink_N` or `src_N`.
-fn pad_number(name: &str) -> Option<u32> {
-    name.rsplit_once('_')?.1.parse().ok()
+/// Posts a message that only informs the application.
+fn post_message(element: &impl IsA<gst::Element>, message: gst::Message) {
+    // This fails only where there is no bus, and so nobody to inform.
+    let _ = element.post_message(message);
 }
-
-/// Makes an element's sink pads its children, so that `sink_0::ts-offset=1` works.
-macro_rules! pads_as_children {
-    ($element:ty) => {
-        impl ChildProxyImpl for $element {
-            fn children_count(&self) -> u32 {
-                self.obj().sink_pads().len() as u32
-            }
-
-            fn child_by_name(&self, name: &str) -> Option<glib::Object> {
-                self.obj().static_pad(name).map(Cast::upcast)
-            }
-
-            fn child_by_index(&self, index: u32) -> Option<glib::Object> {
-                self.obj()
-                    .sink_pads()
-                    .into_iter()
-                    .nth(index as usize)
-                    .map(Cast::upcast)
-            }
-        }
-    };
-}
-use pads_as_children;
 
 fn plugin_init(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
-    record::register();
-    gst::Element::register(
-        Some(plugin),
-        "synccompositor",
-        gst::Rank::NONE,
-        compositor::SyncCompositor::static_type(),
-    )?;
-    gst::Element::register(
-        Some(plugin),
-        "syncalign",
-        gst::Rank::NONE,
-        align::SyncAlign::static_type(),
-    )?;
-    gst::Element::register(
-        Some(plugin),
-        "synctensor",
-        gst::Rank::NONE,
-        tensor::SyncTensor::static_type(),
-    )?;
-    gst::Element::register(
-        Some(plugin),
-        "syncinfer",
-        gst::Rank::NONE,
-        tensor::SyncInfer::static_type(),
-    )
+    logging::init(plugin);
+    record::register_meta();
+
+    let elements = [
+        ("synccompositor", compositor::SyncCompositor::static_type()),
+        ("syncalign", align::SyncAlign::static_type()),
+        ("synctensor", tensor::SyncTensor::static_type()),
+        ("syncinfer", tensor::SyncInfer::static_type()),
+    ];
+    for (name, element_type) in elements {
+        gst::Element::register(Some(plugin), name, gst::Rank::NONE, element_type)?;
+    }
+    Ok(())
 }
 
 /// Makes the elements known to a program that links this crate instead of loading the plugin.
+///
+/// The elements log to GStreamer's debug log either way. In such a program, the library beneath
+/// them logs to the program's own logger for the `log` crate.
 pub fn register() -> Result<(), glib::BoolError> {
     definition::plugin_register_static()
 }

@@ -1,15 +1,17 @@
-//! The properties that all elements have.
+//! The properties that all elements have, which decide what goes into a set.
 
 use gst::glib;
 use gst::prelude::*;
-use syncview::Time;
 use syncview::sync::Match;
 
-use crate::timing::time;
+use crate::properties::{choice, choice_value, typed};
+
+/// The value of `lead` where no pad leads.
+pub const NO_LEAD: i32 = -1;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstSyncviewMatch")]
-enum Rule {
+enum MatchProperty {
     #[default]
     #[enum_value(
         name = "The buffer on display at the set's time, allowing for rounding",
@@ -26,30 +28,33 @@ enum Rule {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Pairing {
-    rule: Rule,
-    tolerance: Option<gst::ClockTime>,
+pub struct PairingSettings {
+    pub matching: Match,
+    pub tolerance: Option<gst::ClockTime>,
     /// The number of the sink pad that leads.
     pub lead: Option<u32>,
 }
 
-impl Pairing {
-    /// With `stats`, which the elements answer themselves.
+impl PairingSettings {
+    /// These include `stats`, which each element answers itself.
     pub fn properties() -> Vec<glib::ParamSpec> {
         vec![
-            glib::ParamSpecEnum::builder::<Rule>("match")
+            glib::ParamSpecEnum::builder::<MatchProperty>("match")
                 .blurb("Which buffer of each pad goes into a set")
                 .mutable_playing()
                 .build(),
             glib::ParamSpecUInt64::builder("tolerance")
-                .blurb("A buffer more than this many nanoseconds from the set's time counts as missing (-1 = no limit)")
+                .blurb(
+                    "A buffer more than this many nanoseconds from the set's time counts as \
+                     missing (-1 = no limit)",
+                )
                 .default_value(u64::MAX)
                 .mutable_playing()
                 .build(),
             glib::ParamSpecInt::builder("lead")
                 .blurb("Makes a set at each buffer of sink_N instead of at a rate (-1 = none)")
-                .minimum(-1)
-                .default_value(-1)
+                .minimum(NO_LEAD)
+                .default_value(NO_LEAD)
                 .mutable_playing()
                 .build(),
             glib::ParamSpecBoxed::builder::<gst::Structure>("stats")
@@ -59,46 +64,21 @@ impl Pairing {
         ]
     }
 
-    pub fn set(&mut self, name: &str, value: &glib::Value) {
-        match name {
-            "match" => self.rule = typed(value),
+    pub fn set(&mut self, property: &glib::ParamSpec, value: &glib::Value) {
+        match property.name() {
+            "match" => self.matching = choice(value),
             "tolerance" => self.tolerance = typed(value),
-            _ => self.lead = typed::<i32>(value).try_into().ok(),
+            "lead" => self.lead = u32::try_from(typed::<i32>(value)).ok(),
+            name => unreachable!("there is no property {name} to set"),
         }
     }
 
-    pub fn get(&self, name: &str) -> glib::Value {
-        match name {
-            "match" => self.rule.to_value(),
+    pub fn get(&self, property: &glib::ParamSpec) -> glib::Value {
+        match property.name() {
+            "match" => choice_value(property, self.matching),
             "tolerance" => self.tolerance.to_value(),
-            _ => self.lead.map_or(-1, |lead| lead as i32).to_value(),
+            "lead" => self.lead.map_or(NO_LEAD, |lead| lead as i32).to_value(),
+            name => unreachable!("there is no property {name} to get"),
         }
     }
-
-    pub fn matching(&self) -> Match {
-        match self.rule {
-            Rule::Display => Match::Display,
-            Rule::Nearest => Match::Nearest,
-            Rule::Previous => Match::Previous,
-        }
-    }
-
-    pub fn tolerance(&self) -> Option<Time> {
-        self.tolerance.map(time)
-    }
-}
-
-pub fn ts_offset() -> glib::ParamSpec {
-    let blurb = "Delays this input by nanoseconds; a negative offset cuts off its head";
-    glib::ParamSpecInt64::builder("ts-offset")
-        .blurb(blurb)
-        .mutable_playing()
-        .build()
-}
-
-/// A property's new value.
-pub fn typed<T: for<'a> glib::value::FromValue<'a>>(value: &glib::Value) -> T {
-    value
-        .get()
-        .expect("GLib checks the type of a property's value")
 }

@@ -1,99 +1,132 @@
-//! The element: its properties, pads and states.
+//! The element: its properties, its pads and its changes of state.
 
-use std::sync::{Condvar, LazyLock, Mutex};
+use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use gst::glib;
 use gst::prelude::*;
+use gst::subclass::ElementMetadata;
 use gst::subclass::prelude::*;
 
-use super::SinkPad;
-use super::flow::pause;
-use super::lane::Lane;
+use super::settings::Settings;
 use super::state::State;
-use crate::pairing::typed;
-use crate::{CAT, lock, pad_number};
+use super::stream::Stream;
+use super::task::pause_task;
+use super::upstream::HandledSeek;
+use super::{CAT, SinkPad};
+use crate::lock;
+use crate::pads::{self, SINK_TEMPLATE, pad_number, pads_as_children};
+
+const SRC_TEMPLATE: &str = "src_%u";
 
 #[derive(Default)]
 pub struct SyncAlign {
-    /// Held during a seek: the last one's sequence number, and whether it worked.
-    pub(super) seeking: Mutex<Option<(gst::Seqnum, bool)>>,
+    pub(super) last_seek: Mutex<Option<HandledSeek>>,
     pub(super) state: Mutex<State>,
-    pub(super) wake: Condvar,
+    pub(super) state_changed: Condvar,
+    settings: Mutex<Settings>,
 }
 
 /// A pad function that calls a method of the element, and turns a panic into an error on the bus.
-macro_rules! calling {
-    ($method:ident, $fallback:expr) => {
+macro_rules! pad_function {
+    ($method:ident, $result_of_panic:expr) => {
         |pad, parent, argument| {
             SyncAlign::catch_panic_pad_function(
                 parent,
-                || $fallback,
-                |this| this.$method(pad, argument),
+                || $result_of_panic,
+                |imp| imp.$method(pad, argument),
             )
         }
     };
 }
 
 impl SyncAlign {
-    fn new_pads(&self, number: u32) -> Option<(SinkPad, gst::Pad)> {
-        let element = self.obj();
-        let sink = gst::PadBuilder::<SinkPad>::from_template(&element.pad_template("sink_%u")?)
-            .name(format!("sink_{number}"))
-            .flags(gst::PadFlags::PROXY_CAPS)
-            .chain_function(calling!(chain, Err(gst::FlowError::Error)))
-            .event_function(calling!(sink_event, false))
-            .query_function(calling!(sink_query, false))
-            .iterate_internal_links_function(|pad, parent| linked(pad.upcast_ref(), parent))
-            .build();
-        let src = gst::Pad::builder_from_template(&element.pad_template("src_%u")?)
-            .name(format!("src_{number}"))
-            .flags(gst::PadFlags::PROXY_CAPS)
-            .event_function(calling!(src_event, false))
-            .query_function(calling!(src_query, false))
-            .iterate_internal_links_function(linked)
-            .activatemode_function(|pad, parent, _, active| {
-                let Some(element) =
-                    parent.and_then(|parent| parent.downcast_ref::<super::SyncAlign>())
-                else {
-                    return Ok(());
-                };
-                element
-                    .imp()
-                    .activate(pad, active)
-                    .map_err(|error| gst::LoggableError::new(*CAT, error))
-            })
-            .build();
-        Some((sink, src))
+    pub(super) fn settings(&self) -> Settings {
+        *lock(&self.settings)
     }
 
-    fn activate(&self, src: &gst::Pad, active: bool) -> Result<(), glib::BoolError> {
-        if !active {
-            self.interrupt(src);
-            return src.stop_task();
-        }
+    /// Unlocks the state after a change. First it makes the sets that have become possible and
+    /// schedules the next one's timeout; then it wakes the threads that wait.
+    pub(super) fn commit(&self, mut state: MutexGuard<'_, State>) {
+        let settings = self.settings();
+        state.make_sets(&settings);
+        self.schedule_timeout(&mut state, &settings);
+        drop(state);
+        self.state_changed.notify_all();
+    }
+
+    /// Waits until another thread [commits](Self::commit) a change.
+    pub(super) fn wait<'a>(&self, state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
+        self.state_changed
+            .wait(state)
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Stops the threads that use the stream which has this pad. Returns its source pad.
+    pub(super) fn start_flushing(&self, pad: &impl IsA<gst::Pad>) -> Option<gst::Pad> {
         let mut state = lock(&self.state);
-        state
-            .lane(src)
-            .into_iter()
-            .for_each(|lane| lane.flushing = false);
-        self.changed(state);
-        self.start_pushing(src)
+        let stream = state.stream(pad)?;
+        stream.flushing = true;
+        let src_pad = stream.src_pad.clone();
+        self.commit(state);
+        Some(src_pad)
+    }
+
+    fn new_sink_pad(&self, number: u32) -> Option<SinkPad> {
+        let template = self.obj().pad_template(SINK_TEMPLATE)?;
+        let pad = gst::PadBuilder::<SinkPad>::from_template(&template)
+            .name(pads::sink_name(number))
+            .flags(gst::PadFlags::PROXY_CAPS)
+            .chain_function(pad_function!(sink_chain, Err(gst::FlowError::Error)))
+            .event_function(pad_function!(sink_event, false))
+            .query_function(pad_function!(sink_query, false))
+            .iterate_internal_links_function(|pad, parent| internal_links(pad.upcast_ref(), parent))
+            .build();
+        Some(pad)
+    }
+
+    fn new_src_pad(&self, number: u32) -> Option<gst::Pad> {
+        let template = self.obj().pad_template(SRC_TEMPLATE)?;
+        let pad = gst::Pad::builder_from_template(&template)
+            .name(format!("src_{number}"))
+            .flags(gst::PadFlags::PROXY_CAPS)
+            .event_function(pad_function!(src_event, false))
+            .query_function(pad_function!(src_query, false))
+            .iterate_internal_links_function(internal_links)
+            .activatemode_function(|pad, parent, _mode, active| {
+                let element = parent.and_then(|parent| parent.downcast_ref::<super::SyncAlign>());
+                let Some(element) = element else {
+                    return Ok(());
+                };
+                let result = element.imp().src_activate(pad, active);
+                result.map_err(|error| gst::LoggableError::new(*CAT, error))
+            })
+            .build();
+        Some(pad)
+    }
+
+    fn deactivate_and_remove(&self, pad: &gst::Pad) {
+        let result = pad
+            .set_active(false)
+            .and_then(|()| self.obj().remove_pad(pad));
+        if let Err(error) = result {
+            gst::warning!(CAT, obj = pad, "cannot be released: {error}");
+        }
     }
 }
 
-/// The other pad of a pad's lane.
-fn linked(pad: &gst::Pad, parent: Option<&gst::Object>) -> gst::Iterator<gst::Pad> {
-    let side = if pad.direction() == gst::PadDirection::Sink {
-        "src"
-    } else {
-        "sink"
+/// Events and queries that the element does not handle pass between `sink_N` and `src_N` alone.
+fn internal_links(pad: &gst::Pad, parent: Option<&gst::Object>) -> gst::Iterator<gst::Pad> {
+    gst::Iterator::from_vec(opposite_pad(pad, parent).into_iter().collect())
+}
+
+fn opposite_pad(pad: &gst::Pad, parent: Option<&gst::Object>) -> Option<gst::Pad> {
+    let element = parent?.downcast_ref::<gst::Element>()?;
+    let number = pad_number(&pad.name())?;
+    let side = match pad.direction() {
+        gst::PadDirection::Sink => "src",
+        _ => "sink",
     };
-    let other = || {
-        parent?
-            .downcast_ref::<gst::Element>()?
-            .static_pad(&format!("{side}_{}", pad_number(&pad.name())?))
-    };
-    gst::Iterator::from_vec(other().into_iter().collect())
+    element.static_pad(&format!("{side}_{number}"))
 }
 
 #[glib::object_subclass]
@@ -106,34 +139,22 @@ impl ObjectSubclass for SyncAlign {
 
 impl ObjectImpl for SyncAlign {
     fn properties() -> &'static [glib::ParamSpec] {
-        static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> = LazyLock::new(super::properties);
+        static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> = LazyLock::new(Settings::properties);
         &PROPERTIES
     }
 
-    fn set_property(&self, _: usize, value: &glib::Value, property: &glib::ParamSpec) {
-        let mut state = lock(&self.state);
-        match property.name() {
-            "fps" => state.settings.fps = Some(typed(value)),
-            "latency" => {
-                state.settings.latency = typed::<Option<_>>(value).unwrap_or(gst::ClockTime::MAX)
-            }
-            name => state.settings.pairing.set(name, value),
-        }
-        self.changed(state);
-        self.announce_latency();
+    fn set_property(&self, _id: usize, value: &glib::Value, property: &glib::ParamSpec) {
+        // With the state locked, no thread sees the new settings before the aligner has them.
+        let state = lock(&self.state);
+        lock(&self.settings).set(property, value);
+        self.commit(state);
+        self.post_latency_if_changed();
     }
 
-    fn property(&self, _: usize, property: &glib::ParamSpec) -> glib::Value {
-        let state = lock(&self.state);
+    fn property(&self, _id: usize, property: &glib::ParamSpec) -> glib::Value {
         match property.name() {
-            "fps" => state
-                .settings
-                .fps
-                .unwrap_or(gst::Fraction::new(0, 1))
-                .to_value(),
-            "latency" => state.settings.latency.to_value(),
-            "stats" => state.aligner.stats().to_value(),
-            name => state.settings.pairing.get(name),
+            "stats" => lock(&self.state).aligner.stats().to_value(),
+            _ => self.settings().get(property),
         }
     }
 }
@@ -141,14 +162,12 @@ impl ObjectImpl for SyncAlign {
 impl GstObjectImpl for SyncAlign {}
 
 impl ElementImpl for SyncAlign {
-    fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
-        static METADATA: LazyLock<gst::subclass::ElementMetadata> = LazyLock::new(|| {
-            let description =
-                "Pairs the buffers of several streams exactly, and gives each set one timestamp";
-            gst::subclass::ElementMetadata::new(
+    fn metadata() -> Option<&'static ElementMetadata> {
+        static METADATA: LazyLock<ElementMetadata> = LazyLock::new(|| {
+            ElementMetadata::new(
                 "Frame-exact aligner",
                 "Generic",
-                description,
+                "Pairs the buffers of several streams exactly, and gives each set one timestamp",
                 "syncview",
             )
         });
@@ -157,81 +176,56 @@ impl ElementImpl for SyncAlign {
 
     fn pad_templates() -> &'static [gst::PadTemplate] {
         static TEMPLATES: LazyLock<Vec<gst::PadTemplate>> = LazyLock::new(|| {
-            use gst::{PadDirection, PadPresence, PadTemplate};
-            let any = gst::Caps::new_any();
-            let sink = PadTemplate::with_gtype(
-                "sink_%u",
-                PadDirection::Sink,
-                PadPresence::Request,
-                &any,
-                SinkPad::static_type(),
-            );
-            [
-                sink,
-                PadTemplate::new("src_%u", PadDirection::Src, PadPresence::Sometimes, &any),
-            ]
-            .into_iter()
-            .flatten()
-            .collect()
+            let caps = gst::Caps::new_any();
+            let sink = pads::sink_template(&caps, SinkPad::static_type());
+            let presence = gst::PadPresence::Sometimes;
+            let src = gst::PadTemplate::new(SRC_TEMPLATE, gst::PadDirection::Src, presence, &caps)
+                .expect("the name suits a pad that comes and goes");
+            vec![sink, src]
         });
         &TEMPLATES
     }
 
     fn request_new_pad(
         &self,
-        _: &gst::PadTemplate,
+        _template: &gst::PadTemplate,
         name: Option<&str>,
-        _: Option<&gst::Caps>,
+        _caps: Option<&gst::Caps>,
     ) -> Option<gst::Pad> {
         let mut state = lock(&self.state);
-        let next = state
-            .lanes
-            .last()
-            .map_or(Some(0), |lane| lane.number.checked_add(1));
-        let number = name.and_then(pad_number).or(next)?;
-        // Lanes are in the order of their numbers, as a set's members are.
-        let place = state
-            .lanes
-            .binary_search_by_key(&number, |lane| lane.number)
-            .err()?;
-        let (sink, src) = self.new_pads(number)?;
-        state
-            .lanes
-            .insert(place, Lane::new(number, sink.clone(), src.clone()));
-        state.aligner.add(number);
+        let number = state.free_pad_number(name.and_then(pad_number))?;
+        let sink_pad = self.new_sink_pad(number)?;
+        let src_pad = self.new_src_pad(number)?;
+        state.add_stream(Stream::new(number, sink_pad.clone(), src_pad.clone()));
         drop(state);
 
         let element = self.obj();
-        element
-            .add_pad(&sink)
-            .and_then(|()| element.add_pad(&src))
-            .ok()?;
-        element.child_added(&sink, &sink.name());
-        Some(sink.upcast())
+        element.add_pad(&sink_pad).ok()?;
+        element.add_pad(&src_pad).ok()?;
+        element.child_added(&sink_pad, &sink_pad.name());
+        gst::debug!(CAT, obj = sink_pad, "added");
+        Some(sink_pad.upcast())
     }
 
-    fn release_pad(&self, sink: &gst::Pad) {
-        let Some(src) = self.interrupt(sink) else {
+    fn release_pad(&self, sink_pad: &gst::Pad) {
+        let Some(src_pad) = self.start_flushing(sink_pad) else {
             return;
         };
-        let element = self.obj();
-        element.child_removed(sink, &sink.name());
-        // The pad's thread may be waiting in a sink.
-        src.push_event(gst::event::FlushStart::new());
-        pause(&src);
-        src.push_event(gst::event::FlushStop::new(false));
-        for pad in [&src, sink] {
-            if let Err(error) = pad.set_active(false).and_then(|()| element.remove_pad(pad)) {
-                gst::warning!(CAT, obj = pad, "cannot be released: {error}");
-            }
-        }
+        gst::debug!(CAT, obj = sink_pad, "releasing");
+        self.obj().child_removed(sink_pad, &sink_pad.name());
+
+        // The source pad's task may be waiting in a sink, which only a flush gets it out of.
+        src_pad.push_event(gst::event::FlushStart::new());
+        pause_task(&src_pad);
+        let reset_time = false;
+        src_pad.push_event(gst::event::FlushStop::new(reset_time));
+
+        self.deactivate_and_remove(&src_pad);
+        self.deactivate_and_remove(sink_pad);
+
         let mut state = lock(&self.state);
-        if let Some(number) = state.lane(sink).map(|lane| lane.number) {
-            state.lanes.retain(|lane| lane.number != number);
-            state.unflushed.retain(|&other| other != number);
-            state.aligner.remove(number);
-        }
-        self.changed(state);
+        state.remove_stream(sink_pad);
+        self.commit(state);
     }
 
     fn change_state(
@@ -240,18 +234,22 @@ impl ElementImpl for SyncAlign {
     ) -> Result<gst::StateChangeSuccess, gst::StateChangeError> {
         let mut state = lock(&self.state);
         state.playing = transition.next() == gst::State::Playing;
+        // The totals are cleared at the start, so that they can be read after a stop.
         if transition == gst::StateChange::ReadyToPaused {
             state.aligner.reset();
         }
-        self.changed(state);
-        let outcome = self.parent_change_state(transition)?;
+        self.commit(state);
+
+        let success = self.parent_change_state(transition)?;
         match transition {
-            gst::StateChange::PausedToPlaying => drop(self.query_latency()),
+            gst::StateChange::PausedToPlaying => {
+                self.query_upstream_latency();
+            }
             gst::StateChange::PausedToReady => lock(&self.state).reset(),
             _ => {}
         }
-        Ok(outcome)
+        Ok(success)
     }
 }
 
-crate::pads_as_children!(SyncAlign);
+pads_as_children!(SyncAlign);

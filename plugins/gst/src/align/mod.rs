@@ -1,27 +1,38 @@
 //! `syncalign`: aligns any streams and touches no pixel.
 //!
-//! Each input's thread puts its buffers and events in an inbox. Whichever thread changes anything runs the aligner, which
-//! fills the outboxes. Each source pad has a thread of its own that empties its outbox, so that one sink waiting in
-//! preroll does not keep the others from theirs.
+//! # Threads
 //!
-//! Locks, in the order that they may be taken: `seeking`, `state`, a pad's clock. `state` is never held while pushing
-//! or querying.
+//! Each input's thread puts its buffers and events in its stream's input queue (`sink`). Whichever
+//! thread changes the state then runs the aligner, which fills the output queues (`state`). Each
+//! source pad has a task that empties its output queue (`task`), so that one sink that waits in
+//! preroll does not keep the others from theirs. In a live pipeline, the clock's thread ends the
+//! wait for a late input (`live`).
+//!
+//! # Lock order
+//!
+//! 1. `last_seek`, which is held for the whole of a seek
+//! 2. `state`, which is never held while pushing, querying or posting
+//! 3. `settings` or a pad's `offset`, within which nothing else is locked
 
-mod flow;
 mod imp;
-mod lane;
+mod live;
 mod pad;
-mod share;
+mod settings;
+mod sharing_pool;
+mod sink;
 mod state;
+mod stream;
+mod task;
 mod upstream;
 
 use gst::glib;
-use gst::prelude::*;
 
-use crate::pairing::Pairing;
+use crate::logging::ALIGN as CAT;
 
 glib::wrapper! {
-    pub struct SyncAlign(ObjectSubclass<imp::SyncAlign>) @extends gst::Element, gst::Object, @implements gst::ChildProxy;
+    pub struct SyncAlign(ObjectSubclass<imp::SyncAlign>)
+        @extends gst::Element, gst::Object,
+        @implements gst::ChildProxy;
 }
 
 glib::wrapper! {
@@ -30,18 +41,5 @@ glib::wrapper! {
 
 /// The element's properties, which `synctensor` has too.
 pub fn properties() -> Vec<glib::ParamSpec> {
-    let fps = gst::ParamSpecFraction::builder("fps")
-        .blurb("Sets a second (0 = the highest rate in the inputs' caps; where there is none, the lowest pad leads)")
-        .minimum(gst::Fraction::new(0, 1))
-        .maximum(gst::Fraction::new(100_000, 1))
-        .default_value(gst::Fraction::new(0, 1));
-    let latency = glib::ParamSpecUInt64::builder("latency")
-        .blurb("When live, the nanoseconds that a set waits for a late input");
-    [
-        fps.mutable_playing().build(),
-        latency.mutable_playing().build(),
-    ]
-    .into_iter()
-    .chain(Pairing::properties())
-    .collect()
+    settings::Settings::properties()
 }

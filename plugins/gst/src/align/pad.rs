@@ -8,12 +8,12 @@ use gst::subclass::prelude::*;
 use syncview::Time;
 
 use crate::lock;
-use crate::pairing::{ts_offset, typed};
-use crate::timing::PadClock;
+use crate::offset::{PadOffset, ts_offset_property};
+use crate::properties::typed;
 
 #[derive(Default)]
 pub struct SinkPad {
-    pub clock: Mutex<PadClock>,
+    pub offset: Mutex<PadOffset>,
 }
 
 #[glib::object_subclass]
@@ -25,16 +25,17 @@ impl ObjectSubclass for SinkPad {
 
 impl ObjectImpl for SinkPad {
     fn properties() -> &'static [glib::ParamSpec] {
-        static PROPERTIES: LazyLock<[glib::ParamSpec; 1]> = LazyLock::new(|| [ts_offset()]);
-        &*PROPERTIES
+        static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> =
+            LazyLock::new(|| vec![ts_offset_property()]);
+        &PROPERTIES
     }
 
-    fn set_property(&self, _: usize, value: &glib::Value, _: &glib::ParamSpec) {
-        lock(&self.clock).offset = Time::from_nanos(typed(value));
+    fn set_property(&self, _id: usize, value: &glib::Value, _property: &glib::ParamSpec) {
+        lock(&self.offset).total = Time::from_nanos(typed(value));
     }
 
-    fn property(&self, _: usize, _: &glib::ParamSpec) -> glib::Value {
-        lock(&self.clock).offset.as_nanos().to_value()
+    fn property(&self, _id: usize, _property: &glib::ParamSpec) -> glib::Value {
+        lock(&self.offset).total.as_nanos().to_value()
     }
 }
 

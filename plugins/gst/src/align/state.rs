@@ -1,260 +1,350 @@
-//! All lanes, and making sets from them. Nothing here waits or calls out.
+//! All streams, and making sets from them. Nothing here waits, pushes or posts.
 
+use gst::prelude::*;
+use gst::subclass::prelude::*;
 use syncview::Time;
 
-use super::lane::{Departure, Lane, Outgoing};
-use crate::aligner::{Aligner, Step};
-use crate::pairing::Pairing;
-use crate::seek::Upcoming;
-use crate::timing::{self, Segment};
+use super::settings::Settings;
+use super::stream::{OutputSet, Stream};
+use super::{CAT, SinkPad};
+use crate::aligner::{AlignedSet, Aligner, NextSet};
+use crate::seek::{SeekInput, SegmentQueue};
+use crate::timing::{self, OutputTiming, TimeSegment};
+use crate::{FlowResult, lock, record};
 
-/// The items that may wait for a source pad's thread before sets stop being made.
-const OUTBOX: usize = 2;
-/// The most items, and the most bytes, that an outbox is let grow to for the sake of another output.
-const DEEPEST_OUTBOX: (usize, usize) = (1024, 512 << 20);
+/// How many items may wait in an output queue before sets stop being made.
+const INITIAL_QUEUE_LIMIT: usize = 2;
+/// How many items an output queue may grow to for the sake of another output.
+const MAX_QUEUE_LIMIT: usize = 1024;
+/// How many bytes all output queues together may grow to.
+const MAX_QUEUED_BYTES: usize = 512 << 20;
 
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Settings {
-    pub pairing: Pairing,
-    pub fps: Option<gst::Fraction>,
-    pub latency: gst::ClockTime,
+/// A wait on the clock for a set's deadline.
+pub struct ScheduledTimeout {
+    pub clock_id: gst::SingleShotClockId,
+    /// The running time of that set.
+    pub set_time: Time,
+}
+
+/// What the aligner waits for. While that keeps changing, feeding it may get further.
+#[derive(PartialEq)]
+struct Demand {
+    pending_set: Option<Time>,
+    /// How many streams it needs that have something queued.
+    feedable_streams: usize,
 }
 
 pub struct State {
-    pub settings: Settings,
-    pub lanes: Vec<Lane>,
+    /// In the order of their numbers, as the members of a set are.
+    pub streams: Vec<Stream>,
     pub aligner: Aligner<gst::Buffer>,
-    /// The one segment of all outputs, and the event that last announced it.
-    pub segment: Segment,
-    announcement: gst::Event,
-    pub upcoming: Upcoming,
-    /// How late live inputs may be; `None` if none is live.
+    /// The one segment of all outputs.
+    pub segment: TimeSegment,
+    segment_event: gst::Event,
+    pub next_segments: SegmentQueue,
+    /// How late the live inputs may be; `None` if none is live.
     pub upstream_latency: Option<Time>,
-    /// This element's share of the latency that downstream was last told.
+    /// This element's share of the latency that downstream was last given.
     pub reported_latency: Option<Time>,
-    /// No set is made while a seek is being passed on, nor until these pads have been flushed by it.
-    pub seeking: bool,
-    pub unflushed: Vec<u32>,
-    /// The wait for the pending set's deadline, and that set's running time.
-    pub alarm: Option<(gst::SingleShotClockId, Time)>,
+    /// Whether a seek is being passed to the inputs.
+    pub sending_seek: bool,
+    /// The numbers of the pads that a seek has yet to flush.
+    pub awaiting_flush: Vec<u32>,
+    pub timeout: Option<ScheduledTimeout>,
     pub playing: bool,
-    /// The items that each outbox may hold just now.
-    depth: usize,
+    /// How many items each output queue may hold.
+    queue_limit: usize,
+    /// Whether the last set has been made.
     ended: bool,
 }
 
 impl Default for State {
     fn default() -> Self {
         Self {
-            settings: Settings::default(),
-            lanes: Vec::new(),
+            streams: Vec::new(),
             aligner: Aligner::default(),
-            segment: Segment::new(),
-            announcement: gst::event::Segment::new(&Segment::new()),
-            upcoming: Upcoming::default(),
+            segment: TimeSegment::new(),
+            segment_event: gst::event::Segment::new(&TimeSegment::new()),
+            next_segments: SegmentQueue::default(),
             upstream_latency: None,
             reported_latency: None,
-            seeking: false,
-            unflushed: Vec::new(),
-            alarm: None,
+            sending_seek: false,
+            awaiting_flush: Vec::new(),
+            timeout: None,
             playing: false,
-            depth: OUTBOX,
+            queue_limit: INITIAL_QUEUE_LIMIT,
             ended: false,
         }
     }
 }
 
 impl State {
-    pub fn lane(&mut self, pad: &gst::Pad) -> Option<&mut Lane> {
-        self.lanes
+    /// The stream that has this sink pad or source pad.
+    pub fn stream(&mut self, pad: &impl IsA<gst::Pad>) -> Option<&mut Stream> {
+        let pad = pad.upcast_ref::<gst::Pad>();
+        self.streams
             .iter_mut()
-            .find(|lane| lane.sink == *pad || lane.src == *pad)
+            .find(|stream| stream.sink_pad == *pad || stream.src_pad == *pad)
     }
 
-    /// How long after its running time a set is made at the latest, if any input is live.
-    pub fn patience(&self) -> Option<Time> {
-        self.upstream_latency
-            .map(|upstream| upstream + self.own_latency())
+    /// The stream that has this pad, unless it is flushing.
+    pub fn running_stream(&mut self, pad: &impl IsA<gst::Pad>) -> Option<&mut Stream> {
+        self.stream(pad).filter(|stream| !stream.flushing)
     }
 
-    pub fn own_latency(&self) -> Time {
-        timing::time(self.settings.latency) + self.aligner.interval()
+    /// The number for a new pad: the one requested if it is free, and by default the one after
+    /// the highest.
+    pub fn free_pad_number(&self, requested: Option<u32>) -> Option<u32> {
+        if let Some(number) = requested {
+            let is_taken = self.streams.iter().any(|stream| stream.number == number);
+            return (!is_taken).then_some(number);
+        }
+        match self.streams.last() {
+            Some(highest) => highest.number.checked_add(1),
+            None => Some(0),
+        }
     }
 
-    /// The set that is waiting for an input.
-    pub fn pending(&self) -> Option<Time> {
-        self.aligner
-            .pending()
-            .filter(|_| !self.ended && !self.is_suspended() && self.has_room())
+    pub fn add_stream(&mut self, stream: Stream) {
+        self.aligner.add_pad(stream.number);
+        self.streams.push(stream);
+        self.streams.sort_by_key(|stream| stream.number);
     }
 
-    pub fn announce(&mut self, segment: Segment, seqnum: gst::Seqnum) {
-        self.announcement = gst::event::Segment::builder(&segment)
+    pub fn remove_stream(&mut self, pad: &gst::Pad) {
+        let Some(&mut Stream { number, .. }) = self.stream(pad) else {
+            return;
+        };
+        self.streams.retain(|stream| stream.number != number);
+        self.awaiting_flush.retain(|&other| other != number);
+        self.aligner.remove_pad(number);
+    }
+
+    pub fn seek_inputs(&self) -> Vec<SeekInput<SinkPad>> {
+        let to_input = |stream: &Stream| SeekInput {
+            pad: stream.sink_pad.clone(),
+            offset: lock(&stream.sink_pad.imp().offset).total,
+        };
+        self.streams.iter().map(to_input).collect()
+    }
+
+    /// A set may need the buffers that begin up to one interval after it.
+    pub fn own_latency(&self, settings: &Settings) -> Time {
+        timing::to_time(settings.latency) + self.aligner.interval()
+    }
+
+    /// How long after its running time a set is made at the latest; `None` if no input is live.
+    pub fn max_wait(&self, settings: &Settings) -> Option<Time> {
+        Some(self.upstream_latency? + self.own_latency(settings))
+    }
+
+    /// The running time of the next set, if only the inputs keep it from being made.
+    pub fn pending_set(&self) -> Option<Time> {
+        if self.ended || self.is_suspended() || !self.outputs_have_room() {
+            return None;
+        }
+        self.aligner.pending()
+    }
+
+    /// Whether a full output queue keeps the next set from being made.
+    pub fn is_blocked_by_output(&self) -> bool {
+        !self.ended && !self.is_suspended() && !self.outputs_have_room()
+    }
+
+    pub fn is_seeking(&self) -> bool {
+        self.sending_seek || !self.awaiting_flush.is_empty()
+    }
+
+    fn is_suspended(&self) -> bool {
+        self.is_seeking()
+            || self.streams.is_empty()
+            || self.streams.iter().any(|stream| stream.flushing)
+    }
+
+    fn outputs_have_room(&self) -> bool {
+        self.streams
+            .iter()
+            .all(|stream| stream.output_queue.len() < self.queue_limit)
+    }
+
+    /// Gives the outputs a new segment, which each sends ahead of its next buffer.
+    pub fn set_segment(&mut self, segment: TimeSegment, seqnum: gst::Seqnum) {
+        gst::debug!(CAT, "output segment {segment:?}");
+        self.segment_event = gst::event::Segment::builder(&segment)
             .seqnum(seqnum)
             .build();
         self.segment = segment;
-        self.lanes
-            .iter_mut()
-            .for_each(|lane| lane.needs_segment = true);
+        for stream in &mut self.streams {
+            stream.needs_segment = true;
+        }
     }
 
     /// Begins again from running time 0.
     pub fn restart(&mut self) {
         self.aligner.restart(Time::ZERO);
-        self.lanes.iter_mut().for_each(Lane::forget);
-        (self.ended, self.depth, self.upcoming) = (false, OUTBOX, Upcoming::default());
+        for stream in &mut self.streams {
+            stream.restart_numbering();
+        }
+        self.ended = false;
+        self.queue_limit = INITIAL_QUEUE_LIMIT;
+        self.next_segments = SegmentQueue::default();
     }
 
-    /// Goes back to how it was made, but for its settings and pads. The totals stay until it is started again.
+    /// Forgets all but the pads and the totals, when the element stops.
     pub fn reset(&mut self) {
-        let lanes = self
-            .lanes
-            .drain(..)
-            .map(|lane| Lane::new(lane.number, lane.sink, lane.src));
-        *self = Self {
-            settings: self.settings,
-            lanes: lanes.collect(),
-            aligner: std::mem::take(&mut self.aligner),
-            ..Self::default()
-        };
+        let old = std::mem::take(self);
+        self.aligner = old.aligner;
+        for stream in old.streams {
+            let fresh = Stream::new(stream.number, stream.sink_pad, stream.src_pad);
+            self.streams.push(fresh);
+        }
         self.restart();
     }
 
-    /// What an input is told: a failure of any output, or that all are unlinked or have ended.
-    pub fn flow(&self) -> Result<gst::FlowSuccess, gst::FlowError> {
+    /// What the inputs' threads are given for a buffer.
+    ///
+    /// A failure of any output stops them. An output that is unlinked or has ended does not, until
+    /// all are so.
+    pub fn combined_flow(&self) -> FlowResult {
         use gst::FlowError::{Eos, Flushing, NotLinked};
-        let errors = || self.lanes.iter().filter_map(|lane| lane.flow.err());
-        match errors().find(|error| !matches!(error, Eos | Flushing | NotLinked)) {
-            Some(failure) => Err(failure),
-            None if self.ended && !self.is_suspended() => Err(Eos),
-            None if errors().filter(|&error| error != Flushing).count() < self.lanes.len() => {
-                Ok(gst::FlowSuccess::Ok)
+
+        let mut any_takes_buffers = false;
+        let mut any_ended = false;
+        for stream in &self.streams {
+            match stream.last_flow {
+                Ok(_) | Err(Flushing) => any_takes_buffers = true,
+                Err(Eos) => any_ended = true,
+                Err(NotLinked) => {}
+                Err(failure) => return Err(failure),
             }
-            None => Err(errors().find(|&error| error == Eos).unwrap_or(NotLinked)),
+        }
+
+        if self.ended && !self.is_suspended() {
+            Err(Eos)
+        } else if any_takes_buffers {
+            Ok(gst::FlowSuccess::Ok)
+        } else if any_ended {
+            Err(Eos)
+        } else {
+            Err(NotLinked)
         }
     }
 
-    fn is_suspended(&self) -> bool {
-        self.seeking
-            || !self.unflushed.is_empty()
-            || self.lanes.is_empty()
-            || self.lanes.iter().any(|lane| lane.flushing)
+    /// Doubles what the output queues may hold. Returns false if that would be too much.
+    ///
+    /// An output that takes nothing may be waiting for another output. That happens behind a
+    /// muxer, and in preroll while an encoder on the other output has only had gaps.
+    pub fn grow_output_queues(&mut self) -> bool {
+        let queued_bytes: usize = self.streams.iter().map(Stream::queued_output_bytes).sum();
+        if 2 * self.queue_limit > MAX_QUEUE_LIMIT || 2 * queued_bytes > MAX_QUEUED_BYTES {
+            return false;
+        }
+        self.queue_limit *= 2;
+        gst::debug!(
+            CAT,
+            "an output takes nothing; queueing up to {} items",
+            self.queue_limit
+        );
+        true
     }
 
-    /// The set that a full outbox is holding up.
-    pub fn held_up(&self) -> Option<Option<gst::ClockTime>> {
-        (!self.ended && !self.is_suspended() && !self.has_room()).then(|| self.segment.position())
-    }
-
-    /// Lets the outboxes hold more, if they may. An output that takes nothing may be waiting for another, as behind a
-    /// muxer, or in preroll while an encoder on the other has only had gaps.
-    pub fn deepen(&mut self) -> bool {
-        let size = |item: &Outgoing| {
-            if let Outgoing::Buffer(buffer) = item {
-                buffer.size()
-            } else {
-                0
-            }
-        };
-        let bytes: usize = self
-            .lanes
-            .iter()
-            .flat_map(|lane| &lane.outbox)
-            .map(size)
-            .sum();
-        let may = 2 * self.depth <= DEEPEST_OUTBOX.0 && 2 * bytes <= DEEPEST_OUTBOX.1;
-        self.depth *= if may { 2 } else { 1 };
-        may
-    }
-
-    fn has_room(&self) -> bool {
-        self.lanes.iter().all(|lane| lane.outbox.len() < self.depth)
-    }
-
-    /// Makes as many sets as the inboxes and outboxes allow.
-    pub fn pump(&mut self) {
+    /// Makes as many sets as the input and output queues allow.
+    pub fn make_sets(&mut self, settings: &Settings) {
         while !self.is_suspended() {
-            let live = self.upstream_latency.is_some();
-            let waiting_for = self.configure();
-            self.lanes
-                .iter_mut()
-                .for_each(|lane| lane.feed(&mut self.aligner, live));
-            if self.configure() != waiting_for {
+            let demand = self.configure_aligner(settings);
+            let is_live = self.upstream_latency.is_some();
+            for stream in &mut self.streams {
+                stream.feed(&mut self.aligner, is_live);
+            }
+            // Caps among what was fed may have changed the rate, and so which buffers are needed.
+            if self.configure_aligner(settings) != demand {
                 continue;
             }
+
             if self.ended {
-                return self
-                    .lanes
-                    .iter_mut()
-                    .for_each(|lane| lane.end(&self.announcement));
+                for stream in &mut self.streams {
+                    stream.queue_eos(&self.segment_event);
+                }
+                return;
             }
-            if !self.has_room() {
-                return self.prime_newcomers();
+            if !self.outputs_have_room() {
+                self.let_new_outputs_preroll();
+                return;
             }
+
             match self.aligner.poll() {
-                Step::Waiting if self.configure() == waiting_for => return,
-                Step::Waiting => {}
-                Step::End => self.ended = true,
-                Step::Set(set) => {
-                    if let Some((segment, seqnum)) = self.upcoming.due(set.start) {
-                        self.announce(segment, seqnum);
-                    }
-                    let Some((pts, duration)) = timing::stamp(&self.segment, set.start, set.end)
-                    else {
-                        self.ended = !self.segment.flags().contains(gst::SegmentFlags::SEGMENT);
-                        continue;
-                    };
-                    self.segment.set_position(if self.segment.rate() < 0.0 {
-                        pts
-                    } else {
-                        pts + duration
-                    });
-                    let departure = Departure {
-                        pts,
-                        duration,
-                        record: &self.aligner.account(&set),
-                        segment: &self.announcement,
-                    };
-                    for (lane, member) in self.lanes.iter_mut().zip(&set.members) {
-                        lane.flushed = false;
-                        lane.send(member, &departure);
-                    }
+                NextSet::Ready(set) => self.queue_set(&set),
+                // Polling may have moved on to a later set, for which there is more to feed.
+                NextSet::Waiting if self.configure_aligner(settings) != demand => {}
+                NextSet::Waiting => return,
+                NextSet::End => {
+                    gst::debug!(CAT, "every input has ended");
+                    self.ended = true;
                 }
             }
         }
     }
 
-    /// While the other sinks wait in preroll no set is made, so the sink of a pad added then would never preroll.
-    fn prime_newcomers(&mut self) {
-        if self
-            .lanes
-            .iter()
-            .any(|lane| lane.primed && lane.outbox.len() >= self.depth)
-        {
-            for lane in self.lanes.iter_mut().filter(|lane| !lane.primed) {
-                lane.send_gap(
-                    gst::event::Gap::builder(self.segment.position().unwrap_or_default()).build(),
-                    &self.announcement,
-                );
-            }
+    /// Brings the aligner up to date with the settings and the caps.
+    fn configure_aligner(&mut self, settings: &Settings) -> Demand {
+        let highest_input_rate = || self.streams.iter().filter_map(|stream| stream.rate).max();
+        let rate = timing::to_rate(settings.fps).or_else(highest_input_rate);
+        let rate = rate.map(|rate| timing::rate_at_speed(rate, self.segment.rate()));
+        if self.aligner.configure(settings.pairing, rate) {
+            gst::debug!(CAT, "making {}", self.aligner.describe_rules());
+        }
+
+        let is_feedable =
+            |stream: &&Stream| self.aligner.needs(stream.number) && !stream.input_queue.is_empty();
+        Demand {
+            pending_set: self.aligner.pending(),
+            feedable_streams: self.streams.iter().filter(is_feedable).count(),
         }
     }
 
-    /// Brings the aligner up to date with the settings and caps, and returns what it is then waiting for.
-    fn configure(&mut self) -> (Option<Time>, usize) {
-        let rate = self
-            .settings
-            .fps
-            .and_then(timing::rate)
-            .or_else(|| self.lanes.iter().filter_map(|lane| lane.rate).max());
-        self.aligner.configure(
-            self.settings.pairing,
-            rate.map(|rate| timing::sped_up(rate, self.segment.rate())),
-        );
-        let fed = |lane: &&Lane| self.aligner.needs(lane.number) && !lane.inbox.is_empty();
-        (
-            self.aligner.pending(),
-            self.lanes.iter().filter(fed).count(),
-        )
+    /// Puts each member of a set in its stream's output queue.
+    fn queue_set(&mut self, set: &AlignedSet<gst::Buffer>) {
+        if let Some(next) = self.next_segments.pop_due(set.start) {
+            self.set_segment(next.segment, next.seqnum);
+        }
+        let Some(output_timing) = OutputTiming::new(&self.segment, set.start, set.end) else {
+            gst::debug!(CAT, "set {} is past the segment's end", set.number);
+            self.ended = !timing::is_from_segment_seek(&self.segment);
+            return;
+        };
+        gst::log!(CAT, "{set}");
+        let position = output_timing.position_after(&self.segment);
+        self.segment.set_position(position);
+        self.aligner.count(set);
+
+        let output = OutputSet {
+            timing: output_timing,
+            record: &record::from_set(set),
+            segment_event: &self.segment_event,
+        };
+        for (stream, member) in self.streams.iter_mut().zip(&set.members) {
+            stream.flushed = false;
+            stream.queue_member(member, &output);
+        }
+    }
+
+    /// Sends a gap on each output that has had nothing yet.
+    ///
+    /// While the other sinks wait in preroll no set is made, so the sink of a pad that is added
+    /// then would never preroll.
+    fn let_new_outputs_preroll(&mut self) {
+        let is_waiting_in_preroll =
+            |stream: &Stream| stream.has_sent_data && stream.output_queue.len() >= self.queue_limit;
+        if !self.streams.iter().any(is_waiting_in_preroll) {
+            return;
+        }
+
+        let position = self.segment.position().unwrap_or_default();
+        for stream in &mut self.streams {
+            if !stream.has_sent_data {
+                let gap = gst::event::Gap::builder(position).build();
+                stream.queue_gap(gap, &self.segment_event);
+            }
+        }
     }
 }

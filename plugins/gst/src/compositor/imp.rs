@@ -1,32 +1,90 @@
 //! The element: its properties, its pads and its answers to `Aggregator`.
 
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use gst::glib;
 use gst::prelude::*;
-use gst_base::AGGREGATOR_FLOW_NEED_DATA as NEED_DATA;
+use gst::subclass::ElementMetadata;
 use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
+use gst_base::{AGGREGATOR_FLOW_NEED_DATA, AggregatorPad};
 use syncview::{Rate, Time};
 
-use super::SinkPad;
-use super::flow::{Flow, State};
-use super::output::{self, Wish};
+use super::negotiation::{self, OUTPUT_FORMATS, PreferredOutput};
 use super::painter::Painter;
 use super::settings::Settings;
-use crate::pairing::typed;
-use crate::seek::{self, Seek};
-use crate::timing::{self, clock_time, time};
-use crate::video;
-use crate::{CAT, lock};
+use super::state::State;
+use super::{CAT, SinkPad, pool};
+use crate::errors::post_stream_error;
+use crate::pads::{self, pads_as_children};
+use crate::properties::typed;
+use crate::timing::{self, TimeSegment, to_clock_time, to_time};
+use crate::{FlowResult, lock, seek, video};
 
 #[derive(Default)]
 pub struct SyncCompositor {
+    /// `None` while the element is stopped.
     pub(super) painter: Mutex<Option<Painter>>,
     pub(super) state: Mutex<State>,
-    pub(super) settings: Mutex<Settings>,
-    /// The back end in use, for the totals.
-    backend: Mutex<String>,
+    settings: Mutex<Settings>,
+}
+
+impl SyncCompositor {
+    pub(super) fn settings(&self) -> Settings {
+        *lock(&self.settings)
+    }
+
+    pub(super) fn sink_pads(&self) -> Vec<SinkPad> {
+        let pads = self.obj().sink_pads().into_iter();
+        pads.filter_map(|pad| pad.downcast().ok()).collect()
+    }
+
+    pub(super) fn output_segment(&self) -> TimeSegment {
+        let segment = self.obj().src_pad().segment();
+        segment.downcast().unwrap_or_default()
+    }
+
+    /// The running time of the output's position.
+    pub(super) fn output_running_time(&self) -> Time {
+        let segment = self.output_segment();
+        let running_time = segment.to_running_time(segment.position());
+        running_time.map_or(Time::ZERO, to_time)
+    }
+
+    pub(super) fn is_live(&self) -> bool {
+        // The base class has a latency only if it is live.
+        self.obj().latency().is_some()
+    }
+
+    /// Posts an error on the bus, and returns the flow error that has to follow it.
+    pub(super) fn fail(&self, cause: &str) -> gst::FlowError {
+        post_stream_error(&*self.obj(), cause);
+        gst::FlowError::Error
+    }
+
+    /// Locks the state, and brings it up to date with the pads, the settings and the output's
+    /// segment.
+    pub(super) fn updated_state(&self) -> MutexGuard<'_, State> {
+        let pads = self.sink_pads();
+        let speed = self.output_segment().rate();
+        let mut state = lock(&self.state);
+        state.inputs.update_pads(&pads);
+
+        let settings = self.settings();
+        let rate = state.output_rate(&settings).unwrap_or_default();
+        let rate = timing::rate_at_speed(rate, speed);
+        let aligner = &mut state.inputs.aligner;
+        if aligner.configure(settings.pairing, Some(rate)) {
+            gst::debug!(CAT, imp = self, "making {}", aligner.describe_rules());
+        }
+        state
+    }
+
+    /// A set may need the buffers that begin up to one interval after it.
+    fn set_latency_for(&self, rate: Rate) {
+        let latency = to_clock_time(rate.interval());
+        self.obj().set_latency(latency, latency);
+    }
 }
 
 #[glib::object_subclass]
@@ -43,29 +101,23 @@ impl ObjectImpl for SyncCompositor {
         &PROPERTIES
     }
 
-    fn set_property(&self, _: usize, value: &glib::Value, property: &glib::ParamSpec) {
+    fn set_property(&self, _id: usize, value: &glib::Value, property: &glib::ParamSpec) {
         match property.name() {
             "ignore-inactive-pads" => self.obj().set_ignore_inactive_pads(typed(value)),
             "force-live" => {
                 self.obj().set_force_live(typed(value));
                 lock(&self.state).inputs.aligner.set_endless(typed(value));
             }
-            name => lock(&self.settings).set(name, value),
+            _ => lock(&self.settings).set(property, value),
         }
     }
 
-    fn property(&self, _: usize, property: &glib::ParamSpec) -> glib::Value {
+    fn property(&self, _id: usize, property: &glib::ParamSpec) -> glib::Value {
         match property.name() {
             "ignore-inactive-pads" => self.obj().ignores_inactive_pads().to_value(),
             "force-live" => self.obj().is_force_live().to_value(),
-            "stats" => {
-                let state = lock(&self.state);
-                let mut stats = state.inputs.aligner.stats();
-                stats.set("dropped", state.dropped);
-                stats.set("backend", lock(&self.backend).as_str());
-                stats.to_value()
-            }
-            name => lock(&self.settings).get(name),
+            "stats" => lock(&self.state).stats().to_value(),
+            _ => self.settings().get(property),
         }
     }
 }
@@ -73,14 +125,12 @@ impl ObjectImpl for SyncCompositor {
 impl GstObjectImpl for SyncCompositor {}
 
 impl ElementImpl for SyncCompositor {
-    fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
-        static METADATA: LazyLock<gst::subclass::ElementMetadata> = LazyLock::new(|| {
-            let description =
-                "Pairs the frames of several video streams exactly, and composites them";
-            gst::subclass::ElementMetadata::new(
+    fn metadata() -> Option<&'static ElementMetadata> {
+        static METADATA: LazyLock<ElementMetadata> = LazyLock::new(|| {
+            ElementMetadata::new(
                 "Frame-exact compositor",
                 "Filter/Editor/Video/Compositor",
-                description,
+                "Pairs the frames of several video streams exactly, and composites them",
                 "syncview",
             )
         });
@@ -89,26 +139,12 @@ impl ElementImpl for SyncCompositor {
 
     fn pad_templates() -> &'static [gst::PadTemplate] {
         static TEMPLATES: LazyLock<Vec<gst::PadTemplate>> = LazyLock::new(|| {
-            use gst::{PadDirection, PadPresence, PadTemplate};
-            let (inputs, outputs) = (
-                output::caps(video::input_formats()),
-                output::caps(output::FORMATS),
-            );
-            let sink = PadTemplate::with_gtype(
-                "sink_%u",
-                PadDirection::Sink,
-                PadPresence::Request,
-                &inputs,
-                SinkPad::static_type(),
-            );
-            let src = PadTemplate::with_gtype(
-                "src",
-                PadDirection::Src,
-                PadPresence::Always,
-                &outputs,
-                gst_base::AggregatorPad::static_type(),
-            );
-            [sink, src].into_iter().flatten().collect()
+            let sink_caps = negotiation::video_caps(video::input_formats());
+            let src_caps = negotiation::video_caps(OUTPUT_FORMATS);
+            vec![
+                pads::sink_template(&sink_caps, SinkPad::static_type()),
+                pads::src_template(&src_caps, AggregatorPad::static_type()),
+            ]
         });
         &TEMPLATES
     }
@@ -120,35 +156,38 @@ impl ElementImpl for SyncCompositor {
         caps: Option<&gst::Caps>,
     ) -> Option<gst::Pad> {
         let pad = self.parent_request_new_pad(template, name, caps)?;
-        pad.set_property("zorder", self.pads().len() as u32);
+        // As in `compositor`, a new pad goes on top.
+        pad.set_property("zorder", self.sink_pads().len() as u32);
         self.obj().child_added(&pad, &pad.name());
+        gst::debug!(CAT, obj = pad, "added");
         Some(pad)
     }
 
     fn release_pad(&self, pad: &gst::Pad) {
+        gst::debug!(CAT, obj = pad, "releasing");
         self.obj().child_removed(pad, &pad.name());
         self.parent_release_pad(pad);
-        drop(self.state());
+        // The state holds the pad and its buffers, and there may be no next set to update it.
+        drop(self.updated_state());
     }
 }
 
-crate::pads_as_children!(SyncCompositor);
+pads_as_children!(SyncCompositor);
 
 impl AggregatorImpl for SyncCompositor {
     fn start(&self) -> Result<(), gst::ErrorMessage> {
-        let backend = lock(&self.settings).backend();
-        let painter = Painter::new(backend)
-            .map_err(|error| gst::error_msg!(gst::ResourceError::NotFound, ("{}", error)))?;
-        gst::info!(CAT, imp = self, "drawing on the {}", painter.describe());
-        *lock(&self.backend) = painter.describe();
+        let requested = self.settings().backend;
+        let painter = Painter::new(requested)
+            .map_err(|cause| gst::error_msg!(gst::ResourceError::NotFound, ("{}", cause)))?;
+        let backend = painter.describe_backend();
+        gst::info!(
+            CAT,
+            imp = self,
+            "drawing on the {backend} (backend={requested})"
+        );
+
         *lock(&self.painter) = Some(painter);
-        let mut state = lock(&self.state);
-        *state = State {
-            inputs: std::mem::take(&mut state.inputs),
-            ..State::default()
-        };
-        state.inputs.aligner.reset();
-        drop(state);
+        lock(&self.state).reset(backend);
         self.set_latency_for(Rate::default());
         // The base class fills in a position that is not set, by `start-time-selection`.
         self.obj().set_position(gst::ClockTime::NONE);
@@ -157,86 +196,77 @@ impl AggregatorImpl for SyncCompositor {
 
     fn stop(&self) -> Result<(), gst::ErrorMessage> {
         *lock(&self.painter) = None;
-        lock(&self.state).inputs.release();
-        self.pads().iter().for_each(|pad| pad.imp().reset());
+        lock(&self.state).inputs.release_buffers();
+        for pad in self.sink_pads() {
+            pad.imp().forget_format();
+        }
         self.parent_stop()
     }
 
-    fn flush(&self) -> Flow {
-        let segment = self.segment();
-        self.obj().set_position(if segment.rate() < 0.0 {
-            segment.stop()
-        } else {
-            segment.start()
-        });
-        let mut state = lock(&self.state);
-        state.inputs.restart(Time::ZERO);
-        (
-            state.running,
-            state.too_late,
-            state.idle_until,
-            state.upcoming,
-        ) = Default::default();
-        drop(state);
+    fn flush(&self) -> FlowResult {
+        let position = timing::first_position(&self.output_segment());
+        gst::debug!(
+            CAT,
+            imp = self,
+            "flushed; restarting at {}",
+            position.display()
+        );
+        self.obj().set_position(position);
+        lock(&self.state).flush();
         self.parent_flush()
     }
 
     fn next_time(&self) -> Option<gst::ClockTime> {
-        let origin = self.origin();
-        // The base class holds a lock here that adding a pad takes second, so the pads are not looked at.
+        let output_time = self.output_running_time();
+        // `updated_state` could deadlock here. It looks at the pads, and the base class holds a
+        // lock that adding a pad takes second.
         let mut state = lock(&self.state);
-        state.deadline = Some(if state.running {
+        let deadline = if state.started {
             state.inputs.aligner.pending().unwrap_or(state.idle_until)
         } else {
-            origin
-        });
-        state.deadline.map(clock_time)
+            output_time
+        };
+        state.deadline = Some(deadline);
+        Some(to_clock_time(deadline))
     }
 
-    fn aggregate(&self, timeout: bool) -> Flow {
-        self.send(self.decide(timeout)?)
+    fn aggregate(&self, timed_out: bool) -> FlowResult {
+        let set = self.next_set(timed_out)?;
+        self.output_set(set)
     }
 
-    fn sink_event(&self, pad: &gst_base::AggregatorPad, event: gst::Event) -> bool {
-        if !pad
+    fn sink_event(&self, pad: &AggregatorPad, event: gst::Event) -> bool {
+        let is_readable = pad
             .downcast_ref::<SinkPad>()
-            .is_some_and(|pad| pad.imp().note(&event))
-        {
-            let _ = self.fail(&format!(
-                "{}: these caps cannot be read: {event:?}",
-                pad.name()
-            ));
+            .is_some_and(|pad| pad.imp().handle_event(&event));
+        if !is_readable {
+            let name = pad.name();
+            let cause = format!("{name}: these caps cannot be read: {event:?}");
+            post_stream_error(&*self.obj(), &cause);
             return false;
         }
-        if event.type_() == gst::EventType::Caps && lock(&self.state).processed == 0 {
-            self.obj().src_pad().mark_reconfigure();
+
+        match event.type_() {
+            // An input's tags, its orientation above all, are not true of the composite.
+            gst::EventType::Tag => return true,
+            // Once sets are leaving, the output changes only with the frame that calls for it.
+            gst::EventType::Caps if lock(&self.state).processed_sets == 0 => {
+                self.obj().src_pad().mark_reconfigure();
+            }
+            _ => {}
         }
-        // An input's tags, its orientation above all, are not true of the composite.
-        event.type_() == gst::EventType::Tag || self.parent_sink_event(pad, event)
+        self.parent_sink_event(pad, event)
     }
 
-    fn sink_query(&self, pad: &gst_base::AggregatorPad, query: &mut gst::QueryRef) -> bool {
-        video::answer(pad.upcast_ref(), query) || self.parent_sink_query(pad, query)
+    fn sink_query(&self, pad: &AggregatorPad, query: &mut gst::QueryRef) -> bool {
+        video::answer_sink_query(pad.upcast_ref(), query) || self.parent_sink_query(pad, query)
     }
 
     fn src_event(&self, event: gst::Event) -> bool {
         match event.view() {
-            gst::EventView::Seek(asked) => {
-                let inputs = self.offsets();
-                Seek::new(asked, &self.segment(), &inputs).is_some_and(|seek| {
-                    if seek.flushes() {
-                        self.seek(&seek, &inputs)
-                    } else {
-                        self.seek_without_flush(&seek, &inputs)
-                    }
-                })
-            }
-            // Inputs that dropped frames of their own choosing would no longer pair, so whole sets are dropped here.
+            gst::EventView::Seek(seek) => self.handle_seek(seek),
             gst::EventView::Qos(qos) => {
-                let (_, _, lateness, timestamp) = qos.get();
-                let margin = Time::from_nanos(lateness.max(0).saturating_mul(2));
-                lock(&self.state).too_late =
-                    timestamp.map_or(Time::ZERO, |timestamp| time(timestamp) + margin);
+                self.handle_qos(qos);
                 true
             }
             _ => self.parent_src_event(event),
@@ -244,32 +274,41 @@ impl AggregatorImpl for SyncCompositor {
     }
 
     fn src_query(&self, query: &mut gst::QueryRef) -> bool {
+        // These two are left to the base class, without looking at the pads first.
         if let gst::QueryViewMut::Caps(_) | gst::QueryViewMut::Latency(_) = query.view_mut() {
             return self.parent_src_query(query);
         }
-        seek::answer(query, &self.segment(), &self.offsets())
-            .unwrap_or_else(|| self.parent_src_query(query))
+        match seek::answer_query(query, &self.output_segment(), &self.seek_inputs()) {
+            Some(answered) => answered,
+            None => self.parent_src_query(query),
+        }
     }
 
     fn update_src_caps(&self, allowed: &gst::Caps) -> Result<gst::Caps, gst::FlowError> {
-        let endless = self.obj().is_force_live();
-        let mut state = self.state();
-        let (sources, settings) = (state.inputs.sources(), *lock(&self.settings));
-        let wish = state.wish.insert(Wish::new(&sources, &settings));
-        if !endless && sources.iter().all(|source| source.stream.is_none()) {
-            return Err(NEED_DATA);
+        let is_force_live = self.obj().is_force_live();
+        let mut state = self.updated_state();
+        let pads = state.inputs.snapshots();
+        let settings = self.settings();
+        let preferred = state
+            .negotiated_for
+            .insert(PreferredOutput::new(&pads, &settings));
+
+        if !is_force_live && pads.iter().all(|pad| pad.format.is_none()) {
+            gst::log!(CAT, imp = self, "cannot negotiate until some pad has caps");
+            return Err(AGGREGATOR_FLOW_NEED_DATA);
         }
-        Ok(wish.fixate(allowed.clone(), &sources, &settings))
+        Ok(preferred.fixate(allowed.clone(), &pads, &settings))
     }
 
     fn negotiated_src_caps(&self, caps: &gst::Caps) -> Result<(), gst::LoggableError> {
-        let Some(output) = output::canvas(caps) else {
-            let _ = self.fail(&format!(
-                "only SDR can be drawn, not {caps}; ask for another colorimetry"
-            ));
+        let Some(output) = negotiation::drawable_format(caps) else {
+            let cause = format!("only SDR can be drawn, not {caps}; ask for another colorimetry");
+            post_stream_error(&*self.obj(), &cause);
             return Err(gst::loggable_error!(CAT, "the output caps cannot be drawn"));
         };
-        self.set_latency_for(timing::rate(output.info.fps()).unwrap_or_default());
+        gst::debug!(CAT, imp = self, "output caps {caps}");
+
+        self.set_latency_for(timing::to_rate(output.info.fps()).unwrap_or_default());
         lock(&self.state).output = Some(Arc::new(output));
         self.parent_negotiated_src_caps(caps)
     }
@@ -278,6 +317,6 @@ impl AggregatorImpl for SyncCompositor {
         &self,
         query: &mut gst::query::Allocation,
     ) -> Result<(), gst::LoggableError> {
-        output::decide_pool(query)
+        pool::decide_allocation(self.obj().upcast_ref(), query)
     }
 }

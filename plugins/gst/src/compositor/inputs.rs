@@ -1,11 +1,11 @@
 //! Moving buffers from the sink pads into the aligner.
 //!
-//! `Aggregator` calls `aggregate` whenever every pad has a buffer, and again at once if none was taken. So a buffer that
-//! has gone into the aligner stays on its pad until the aligner wants the one after: then each call either makes a set
-//! or takes a buffer, and a pad is empty only while it is really being waited for.
+//! `Aggregator` calls `aggregate` whenever every pad has a buffer, and again at once if none was
+//! taken. So a buffer that has gone into the aligner also stays on its pad, until the aligner wants
+//! the one after it. That way each call either makes a set or takes a buffer, and a pad is empty
+//! only while it is really being waited for.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use gst::prelude::*;
 use gst::subclass::prelude::*;
@@ -13,210 +13,280 @@ use gst_base::prelude::*;
 use syncview::Time;
 use syncview::sync::State;
 
-use super::SinkPad;
-use super::pad::PadSettings;
-use crate::aligner::{Aligned, Aligner};
-use crate::timing::time;
-use crate::video::{Input, Stream};
-use crate::{lock, pad_number};
+use super::pad_settings::PadSettings;
+use super::{CAT, SinkPad};
+use crate::aligner::{AlignedSet, Aligner, SetMember};
+use crate::lock;
+use crate::pads::pad_number;
+use crate::timing::to_time;
+use crate::video::{StreamFormat, VideoBuffer};
 
-pub type Set = Aligned<Arc<Input>>;
+pub type FrameSet = AlignedSet<Arc<VideoBuffer>>;
+type FrameAligner = Aligner<Arc<VideoBuffer>>;
 
-struct Lane {
-    pad: SinkPad,
-    number: u32,
-    /// The buffer on the pad that the aligner has already.
-    seen: Option<gst::Buffer>,
-    /// What the last frame in a set held.
-    shown: Option<Arc<Stream>>,
-    /// Whether the aligner has been told not to wait for it.
-    ignored: bool,
-    /// Whether a deadline has passed since it was added, and whether it has had a buffer since the last flush.
-    waited_for: bool,
-    delivered: bool,
-}
-
-/// A pad as one set shows it.
-pub struct Source {
+/// A pad as it is for one set. Its properties may change while that set is drawn.
+pub struct PadSnapshot {
     pub number: u32,
     pub settings: PadSettings,
-    /// What its frame holds or last held, or else what its caps say.
-    pub stream: Option<Arc<Stream>>,
+    /// That of its latest frame in a set or, before there is one, of its caps.
+    pub format: Option<Arc<StreamFormat>>,
 }
 
 #[derive(Default)]
 pub struct Inputs {
-    pub aligner: Aligner<Arc<Input>>,
-    lanes: Vec<Lane>,
+    pub aligner: FrameAligner,
+    pub is_live: bool,
+    /// Whether sets do not wait for pads that are [inactive](PadReader::is_inactive).
+    pub ignores_inactive: bool,
+    readers: Vec<PadReader>,
 }
 
 impl Inputs {
     /// Catches up with pads that were added, released or flushed.
-    pub fn follow(&mut self, pads: &[SinkPad]) {
-        for gone in self.lanes.extract_if(.., |lane| !pads.contains(&lane.pad)) {
-            self.aligner.remove(gone.number);
+    pub fn update_pads(&mut self, pads: &[SinkPad]) {
+        let is_released = |reader: &mut PadReader| !pads.contains(&reader.pad);
+        for released in self.readers.extract_if(.., is_released) {
+            self.aligner.remove_pad(released.number);
         }
+
         for pad in pads {
-            if let Some(number) =
-                pad_number(&pad.name()).filter(|_| self.lanes.iter().all(|lane| lane.pad != *pad))
-            {
-                self.aligner.add(number);
-                self.lanes.push(Lane {
-                    pad: pad.clone(),
-                    number,
-                    seen: None,
-                    shown: None,
-                    ignored: false,
-                    waited_for: false,
-                    delivered: false,
-                });
+            let is_new = self.readers.iter().all(|reader| reader.pad != *pad);
+            if is_new && let Some(number) = pad_number(&pad.name()) {
+                self.aligner.add_pad(number);
+                self.readers.push(PadReader::new(pad.clone(), number));
             }
         }
-        for lane in self
-            .lanes
-            .iter_mut()
-            .filter(|lane| lane.pad.imp().flushed.swap(false, Ordering::SeqCst))
-        {
-            self.aligner.clear(lane.number);
-            (lane.seen, lane.ignored, lane.delivered) = (None, false, false);
+
+        for reader in &mut self.readers {
+            if reader.pad.imp().take_flushed() {
+                self.aligner.clear_pad(reader.number);
+                reader.restart();
+            }
         }
     }
 
+    /// Forgets all buffers, and begins again with set 0 at this running time.
     pub fn restart(&mut self, origin: Time) {
         self.aligner.restart(origin);
-        self.lanes
-            .iter_mut()
-            .for_each(|lane| (lane.seen, lane.ignored, lane.delivered) = (None, false, false));
+        for reader in &mut self.readers {
+            reader.restart();
+        }
     }
 
-    /// Lets go of every buffer and pad, when the element stops. The totals stay.
-    pub fn release(&mut self) {
+    /// Lets go of every buffer and its format, when the element stops. The totals stay.
+    pub fn release_buffers(&mut self) {
         self.restart(Time::ZERO);
-        self.lanes.iter_mut().for_each(|lane| lane.shown = None);
+        for reader in &mut self.readers {
+            reader.shown_format = None;
+        }
     }
 
-    /// Gives the aligner what it needs and the pads have. Returns whether a buffer left a pad that is still needed, so
-    /// that the base class may have events and more buffers for it.
-    pub fn feed(&mut self, live: bool, ignore_inactive: bool) -> Result<bool, String> {
-        let is_inactive = |lane: &Lane| live && ignore_inactive && lane.is_silent();
-        let others_ended = self.lanes.iter().any(|lane| lane.pad.is_eos())
+    /// Gives the aligner what it needs and the pads have.
+    ///
+    /// Returns whether it has emptied a pad that is still needed. The base class may have events
+    /// and more buffers queued for such a pad, which only show once `aggregate` has returned.
+    pub fn feed(&mut self) -> Result<bool, String> {
+        let is_ignored = |reader: &PadReader| self.ignores_inactive && reader.is_inactive();
+        let is_eos = |reader: &PadReader| reader.pad.is_eos();
+        let active_pads_ended = self.readers.iter().any(is_eos)
             && self
-                .lanes
+                .readers
                 .iter()
-                .all(|lane| lane.pad.is_eos() || is_inactive(lane));
-        let mut stirred = false;
-        for lane in &mut self.lanes {
-            let inactive = is_inactive(lane);
-            if std::mem::replace(&mut lane.ignored, inactive) != inactive
-                || (inactive && others_ended)
-            {
-                self.aligner.clear(lane.number);
-            }
-            match inactive {
-                true if others_ended => self.aligner.finish(lane.number),
-                true => self.aligner.advance(lane.number, Time::MAX),
-                false => {
-                    stirred |= lane
-                        .feed(&mut self.aligner, live)
-                        .map_err(|cause| format!("{}: {cause}", lane.pad.name()))?
-                }
+                .all(|reader| is_eos(reader) || is_ignored(reader));
+
+        let mut more_may_be_queued = false;
+        for reader in &mut self.readers {
+            let ignored = is_ignored(reader);
+            reader.set_ignored(&mut self.aligner, ignored);
+
+            if !ignored {
+                more_may_be_queued |= reader
+                    .feed(&mut self.aligner, self.is_live)
+                    .map_err(|cause| format!("{}: {cause}", reader.pad.name()))?;
+            } else if active_pads_ended {
+                // An ignored pad must not keep the output going.
+                self.aligner.clear_pad(reader.number);
+                self.aligner.finish(reader.number);
+            } else {
+                self.aligner.advance(reader.number, Time::MAX);
             }
         }
-        Ok(stirred)
+        Ok(more_may_be_queued)
     }
 
+    /// Takes note that every pad has now been waited for until a deadline.
     pub fn note_timeout(&mut self) {
-        self.lanes
-            .iter_mut()
-            .for_each(|lane| lane.waited_for = true);
+        for reader in &mut self.readers {
+            reader.has_seen_timeout = true;
+        }
     }
 
-    /// The pads in the order of their numbers.
-    pub fn sources(&self) -> Vec<Source> {
-        let source = |lane: &Lane| Source {
-            number: lane.number,
-            settings: lock(&lane.pad.imp().settings).clone(),
-            stream: lane.shown.clone().or_else(|| lane.pad.imp().stream()),
-        };
-        let mut sources: Vec<_> = self.lanes.iter().map(source).collect();
-        sources.sort_by_key(|source| source.number);
-        sources
+    /// Has the sets up to this running time made from what has arrived.
+    pub fn stop_waiting(&mut self, deadline: Time) {
+        for reader in &self.readers {
+            if self.aligner.needs(reader.number) {
+                let pad = &reader.pad;
+                gst::debug!(
+                    CAT,
+                    obj = pad,
+                    "timeout: too late for the set at {deadline}"
+                );
+            }
+        }
+        self.aligner.timeout(deadline);
     }
 
-    /// Hides the frames that their pads' settings do not let stay, and notes what the rest hold.
-    pub fn present(&mut self, set: &mut Set) {
+    /// In the order of the pads' numbers, as the members of a set are.
+    pub fn snapshots(&self) -> Vec<PadSnapshot> {
+        let mut snapshots: Vec<_> = self.readers.iter().map(PadReader::snapshot).collect();
+        snapshots.sort_by_key(|snapshot| snapshot.number);
+        snapshots
+    }
+
+    /// Notes the format of each frame in a set, and takes out the frames that their pads' settings
+    /// do not allow to be repeated.
+    pub fn apply_pad_settings(&mut self, set: &mut FrameSet) {
         for member in &mut set.members {
-            let Some((lane, taken)) = self
-                .lanes
-                .iter_mut()
-                .find(|lane| lane.number == member.pad)
-                .zip(member.taken.as_ref())
-            else {
+            let is_own = |reader: &&mut PadReader| reader.number == member.pad_number;
+            let Some(reader) = self.readers.iter_mut().find(is_own) else {
                 continue;
             };
-            lane.shown = Some(taken.value.stream.clone());
-            let settings = lock(&lane.pad.imp().settings);
-            let stays = match member.state {
-                State::Ended => settings.repeat_after_eos,
-                _ => settings
-                    .max_last_buffer_repeat
-                    .is_none_or(|limit| set.start - taken.timing.end <= time(limit)),
+            let Some(matched) = &member.matched else {
+                continue;
             };
-            if !stays {
-                member.hide();
+            reader.shown_format = Some(matched.value.format.clone());
+
+            let settings = lock(&reader.pad.imp().settings);
+            let is_shown = match (member.state, settings.max_last_buffer_repeat) {
+                (State::Ended, _) => settings.repeat_after_eos,
+                (_, Some(limit)) => set.start - matched.timing.end <= to_time(limit),
+                (_, None) => true,
+            };
+            if !is_shown {
+                *member = SetMember::missing(member.pad_number);
             }
         }
     }
 }
 
-impl Lane {
-    /// What the base class calls inactive. Asking it aborts the program if the pad has just been released.
-    fn is_silent(&self) -> bool {
-        self.waited_for && !self.delivered && !self.pad.has_buffer() && !self.pad.is_eos()
+/// Takes one pad's buffers to the aligner.
+struct PadReader {
+    pad: SinkPad,
+    number: u32,
+    /// The buffer that is still on the pad although the aligner has it.
+    peeked: Option<gst::Buffer>,
+    /// That of the pad's latest frame in a set.
+    shown_format: Option<Arc<StreamFormat>>,
+    /// Whether the aligner has been told not to wait for the pad.
+    ignored: bool,
+    /// Whether a deadline has passed since the pad was added.
+    has_seen_timeout: bool,
+    /// Whether the pad has had a buffer since the last flush.
+    has_delivered: bool,
+}
+
+impl PadReader {
+    fn new(pad: SinkPad, number: u32) -> Self {
+        Self {
+            pad,
+            number,
+            peeked: None,
+            shown_format: None,
+            ignored: false,
+            has_seen_timeout: false,
+            has_delivered: false,
+        }
     }
 
-    fn feed(
-        &mut self,
-        aligner: &mut Aligner<Arc<Input>>,
-        live: bool,
-    ) -> Result<bool, &'static str> {
-        let mut took = false;
+    /// Call this whenever the aligner forgets the pad's buffers.
+    fn restart(&mut self) {
+        self.peeked = None;
+        self.ignored = false;
+        self.has_delivered = false;
+    }
+
+    fn snapshot(&self) -> PadSnapshot {
+        let pad = self.pad.imp();
+        let settings = lock(&pad.settings).clone();
+        PadSnapshot {
+            number: self.number,
+            settings,
+            format: self.shown_format.clone().or_else(|| pad.format()),
+        }
+    }
+
+    /// Whether the pad has been waited for, and has never had a buffer.
+    ///
+    /// The base class knows this too, but asking it aborts the program if the pad has just been
+    /// released.
+    fn is_inactive(&self) -> bool {
+        self.has_seen_timeout && !self.has_delivered && !self.pad.has_buffer() && !self.pad.is_eos()
+    }
+
+    fn set_ignored(&mut self, aligner: &mut FrameAligner, ignored: bool) {
+        if self.ignored == ignored {
+            return;
+        }
+        if ignored {
+            gst::debug!(CAT, obj = self.pad, "inactive; no longer waited for");
+        } else {
+            gst::debug!(CAT, obj = self.pad, "active; waited for again");
+        }
+        self.ignored = ignored;
+        // An ignored pad has promised the aligner that it has no buffers, which this takes back.
+        aligner.clear_pad(self.number);
+    }
+
+    /// Returns whether it has taken a buffer off the pad and still needs another.
+    fn feed(&mut self, aligner: &mut FrameAligner, is_live: bool) -> Result<bool, &'static str> {
+        let mut took_buffer = false;
         while aligner.needs(self.number) {
-            if self.seen.take().is_some() {
-                took = true;
+            if self.peeked.take().is_some() {
                 self.pad.drop_buffer();
+                took_buffer = true;
             }
             match self.pad.peek_buffer() {
-                Some(buffer) => self.push(aligner, buffer, live)?,
+                Some(buffer) => {
+                    self.push(aligner, &buffer, is_live)?;
+                    self.peeked = Some(buffer);
+                    self.has_delivered = true;
+                }
                 None if self.pad.is_eos() => aligner.finish(self.number),
-                None => return Ok(took),
+                None => return Ok(took_buffer),
             }
         }
         Ok(false)
     }
 
     fn push(
-        &mut self,
-        aligner: &mut Aligner<Arc<Input>>,
-        buffer: gst::Buffer,
-        live: bool,
+        &self,
+        aligner: &mut FrameAligner,
+        buffer: &gst::Buffer,
+        is_live: bool,
     ) -> Result<(), &'static str> {
+        let pad = self.pad.imp();
         let segment = self.pad.segment();
-        let timing =
-            lock(&self.pad.imp().clock).place(&segment, buffer.pts(), buffer.duration())?;
-        let is_gap = buffer.flags().contains(gst::BufferFlags::GAP) && buffer.size() == 0;
-        let input = match self.pad.imp().stream() {
-            _ if is_gap => None,
-            None => return Err("a buffer came before any caps"),
-            Some(stream) => {
-                let stream_time = segment
-                    .downcast_ref::<gst::ClockTime>()
-                    .and_then(|segment| segment.to_stream_time(timing.pts));
-                Some(Arc::new(Input::new(buffer.clone(), stream, stream_time)))
-            }
-        };
-        aligner.push(self.number, timing, input, live);
-        (self.seen, self.delivered) = (Some(buffer), true);
+        let timing = lock(&pad.offset).place(&segment, buffer.pts(), buffer.duration())?;
+        gst::log!(
+            CAT,
+            obj = self.pad,
+            "buffer {} shows at {}",
+            timing.pts,
+            timing.start
+        );
+
+        // The base class turns a GAP event into an empty buffer.
+        if buffer.flags().contains(gst::BufferFlags::GAP) && buffer.size() == 0 {
+            aligner.push_gap(self.number, timing);
+            return Ok(());
+        }
+
+        let format = pad.format().ok_or("a buffer came before any caps")?;
+        let stream_time = segment
+            .downcast_ref::<gst::ClockTime>()
+            .and_then(|segment| segment.to_stream_time(timing.pts));
+        let frame = Arc::new(VideoBuffer::new(buffer.clone(), format, stream_time));
+        aligner.push_buffer(self.number, timing, frame, is_live);
         Ok(())
     }
 }

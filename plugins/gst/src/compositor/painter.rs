@@ -1,180 +1,251 @@
 //! From a set to the pixels of an output buffer.
 
-use std::sync::Arc;
-
 use gst_video::prelude::*;
-use syncview::Rect;
 use syncview::frame::{Canvas, Picture, PixelFormat, PlaneMut, VideoFormat, VideoFrame};
+use syncview::layout::View;
 use syncview::render::{Backend, Blend, Labeller, Layer, Renderer, Scene};
+use syncview::{Rect, Setting};
 
-use super::inputs::{Set, Source};
-use super::pad::Operator;
+use super::inputs::{FrameSet, PadSnapshot};
+use super::pad_settings::Operator;
 use super::placement;
 use super::settings::{Background, Settings};
-use crate::aligner::Member;
-use crate::timing::time;
-use crate::video::{Input, Stream};
+use crate::errors;
+use crate::pads::sink_name;
+use crate::timing::to_time;
+use crate::video::StreamFormat;
+
+// The checker pattern is `compositor`'s. Its values are stored as they are, whatever the output's
+// range.
+const CHECKER_SIDE: usize = 8;
+const CHECKER_DARK: u8 = 80;
+const CHECKER_LIGHT: u8 = 160;
+
+const OPAQUE_WHITE: [u8; 4] = [255; 4];
+const TRANSPARENT: [u8; 4] = [0; 4];
+
+fn worded(error: syncview::Error) -> String {
+    errors::worded(&error, &[(Setting::Backend, "backend")])
+}
+
+/// All that decides one output picture. An *input* here is an index into the set's members.
+pub struct Composition<'a> {
+    pub set: &'a FrameSet,
+    /// In the order of the set's members.
+    pub pads: &'a [PadSnapshot],
+    pub settings: &'a Settings,
+    pub output: &'a StreamFormat,
+}
+
+/// Where an input's label goes.
+struct LabelPlace {
+    input: usize,
+    cell: Rect,
+    on_the_right: bool,
+}
+
+/// The inputs' pictures in their places, with no background or labels yet.
+struct Arrangement {
+    scene: Scene,
+    label_places: Vec<LabelPlace>,
+}
+
+impl Composition<'_> {
+    fn arrange(&self) -> Result<Arrangement, String> {
+        let frames = self.map_frames()?;
+        Ok(match self.settings.view() {
+            Some(view) => self.arrange_by_layout(&view, &frames),
+            None => self.arrange_by_pads(&frames),
+        })
+    }
+
+    /// Each input's frame, unless it is missing.
+    fn map_frames(&self) -> Result<Vec<Option<VideoFrame>>, String> {
+        let mut frames = Vec::with_capacity(self.set.members.len());
+        for member in &self.set.members {
+            let frame = member.matched.as_ref().map(|matched| matched.value.frame());
+            let frame = frame
+                .transpose()
+                .map_err(|cause| format!("{}: {cause}", sink_name(member.pad_number)))?;
+            frames.push(frame);
+        }
+        Ok(frames)
+    }
+
+    fn arrange_by_layout(&self, view: &View, frames: &[Option<VideoFrame>]) -> Arrangement {
+        let sizes = placement::display_sizes(self.pads);
+        let tiles = view.tiles(self.output.format.size, &sizes);
+        let label_places = tiles.iter().map(|tile| LabelPlace {
+            input: tile.input,
+            cell: tile.cell,
+            on_the_right: tile.label_right,
+        });
+        Arrangement {
+            scene: Scene::from_tiles(&tiles, |input, rect| self.layer(frames, input, rect)),
+            label_places: label_places.collect(),
+        }
+    }
+
+    fn arrange_by_pads(&self, frames: &[Option<VideoFrame>]) -> Arrangement {
+        let mut bottom_to_top: Vec<usize> = (0..self.pads.len()).collect();
+        bottom_to_top.sort_by_key(|&input| self.pads[input].settings.zorder);
+
+        let canvas = Rect::from(self.output.format.size);
+        let mut scene = Scene::default();
+        let mut label_places = Vec::with_capacity(self.pads.len());
+        for input in bottom_to_top {
+            let pad = &self.pads[input];
+            let Some(rect) = placement::picture_rect(pad, self.settings, &self.output.info) else {
+                continue;
+            };
+            scene.layers.extend(self.layer(frames, input, rect));
+            label_places.push(LabelPlace {
+                input,
+                cell: rect.intersect(canvas),
+                on_the_right: false,
+            });
+        }
+        Arrangement {
+            scene,
+            label_places,
+        }
+    }
+
+    /// `None` if the input is missing or invisible.
+    fn layer(&self, frames: &[Option<VideoFrame>], input: usize, rect: Rect) -> Option<Layer> {
+        let settings = &self.pads[input].settings;
+        if settings.alpha <= 0.0 {
+            return None;
+        }
+        let blend = match settings.operator {
+            Operator::Source => Blend::Replace,
+            Operator::Over => Blend::Over,
+            Operator::Add => Blend::AddAlpha,
+        };
+        let layer = Layer::new(frames[input].clone()?, rect);
+        Some(layer.opacity(settings.alpha as f32).blend(blend))
+    }
+}
 
 pub struct Painter {
     renderer: Renderer,
     labeller: Labeller,
+    /// The checker pattern for the last output format that needed one.
     checker: Option<VideoFrame>,
 }
 
 impl Painter {
-    pub fn new(backend: Backend) -> syncview::Result<Self> {
+    pub fn new(backend: Backend) -> Result<Self, String> {
         Ok(Self {
-            renderer: Renderer::new(backend)?,
+            renderer: Renderer::new(backend).map_err(worded)?,
             labeller: Labeller::default(),
             checker: None,
         })
     }
 
-    pub fn describe(&self) -> String {
+    pub fn describe_backend(&self) -> String {
         self.renderer.describe()
     }
 
-    /// `sources` are in the order of the set's members.
     pub fn paint(
         &mut self,
+        composition: &Composition<'_>,
         buffer: &mut gst::BufferRef,
-        output: &Stream,
-        set: &Set,
-        sources: &[Source],
-        settings: &Settings,
     ) -> Result<(), String> {
-        let scene = self.scene(output, set, sources, settings)?;
+        let Arrangement {
+            mut scene,
+            label_places,
+        } = composition.arrange()?;
+        self.add_background(&mut scene, composition)?;
+        if composition.settings.labels {
+            for place in &label_places {
+                self.add_label(&mut scene, composition, place);
+            }
+        }
+        self.render(scene, composition.output, buffer)
+    }
+
+    fn render(
+        &mut self,
+        scene: Scene,
+        output: &StreamFormat,
+        buffer: &mut gst::BufferRef,
+    ) -> Result<(), String> {
         let mut mapped = gst_video::VideoFrameRef::from_buffer_ref_writable(buffer, &output.info)
             .map_err(|error| error.to_string())?;
         let strides = mapped.plane_stride().to_vec();
-        let planes = mapped
-            .planes_data_mut()
-            .into_iter()
-            .zip(strides)
-            .map(|(data, stride)| PlaneMut {
-                data,
-                stride: stride.max(0) as usize,
-            });
-        let drawn = Canvas::new(output.format, planes)
-            .and_then(|mut canvas| self.renderer.render(scene, &mut canvas));
-        drawn.map_err(|error| error.to_string())
+        let planes = mapped.planes_data_mut().into_iter().zip(strides);
+        let planes = planes.map(|(data, stride)| PlaneMut {
+            data,
+            stride: stride.max(0) as usize,
+        });
+
+        let mut canvas = Canvas::new(output.format, planes).map_err(worded)?;
+        self.renderer.render(scene, &mut canvas).map_err(worded)
     }
 
-    fn scene(
+    fn add_background(
         &mut self,
-        output: &Stream,
-        set: &Set,
-        sources: &[Source],
-        settings: &Settings,
-    ) -> Result<Scene, String> {
-        let frame = |member: &Member<Arc<Input>>| {
-            let frame = member.taken.as_ref().map(|taken| taken.value.frame());
-            frame
-                .transpose()
-                .map_err(|cause| format!("sink_{}: {cause}", member.pad))
-        };
-        let frames: Vec<_> = set.members.iter().map(frame).collect::<Result<_, _>>()?;
-        let layer = |input: usize, rect: Rect| {
-            let settings = &sources[input].settings;
-            let blend = match settings.operator {
-                Operator::Source => Blend::Replace,
-                Operator::Over => Blend::Over,
-                Operator::Add => Blend::AddAlpha,
-            };
-            let frame = frames[input].clone().filter(|_| settings.alpha > 0.0)?;
-            Some(
-                Layer::new(frame, rect)
-                    .opacity(settings.alpha as f32)
-                    .blend(blend),
-            )
-        };
-
-        let whole = Rect::from(output.format.size);
-        let (mut scene, cells): (_, Vec<_>) = match settings.view() {
-            Some(view) => {
-                let tiles = view.tiles(output.format.size, &placement::display_sizes(sources));
-                (
-                    Scene::from_tiles(&tiles, layer),
-                    tiles
-                        .iter()
-                        .map(|tile| (tile.input, tile.cell, tile.label_right))
-                        .collect(),
-                )
+        scene: &mut Scene,
+        composition: &Composition<'_>,
+    ) -> Result<(), String> {
+        match composition.settings.background {
+            Background::Checker => {
+                let output = &composition.output.format;
+                let checker = self.checker_for(output).map_err(worded)?;
+                scene
+                    .layers
+                    .insert(0, Layer::new(checker, output.size.into()));
             }
-            None => {
-                let place = |(input, source)| {
-                    Some((input, placement::rect(source, settings, &output.info)?))
-                };
-                let mut placed: Vec<_> = sources.iter().enumerate().filter_map(place).collect();
-                placed.sort_by_key(|&(input, _)| sources[input].settings.zorder);
-                let mut scene = Scene::default();
-                scene.layers.extend(
-                    placed
-                        .iter()
-                        .filter_map(|&(input, rect)| layer(input, rect)),
-                );
-                (
-                    scene,
-                    placed
-                        .into_iter()
-                        .map(|(input, rect)| (input, rect.intersect(whole), false))
-                        .collect(),
-                )
-            }
-        };
-        match settings.background {
-            Background::Checker => scene
-                .layers
-                .insert(0, Layer::new(self.checker(&output.format)?, whole)),
+            // A new scene is black.
             Background::Black => {}
-            Background::White => scene.background = [255; 4],
-            Background::Transparent => scene.background = [0; 4],
+            Background::White => scene.background = OPAQUE_WHITE,
+            Background::Transparent => scene.background = TRANSPARENT,
         }
-        for (input, cell, on_the_right) in cells.into_iter().filter(|_| settings.labels) {
-            let member = &set.members[input];
-            let name = sources[input]
-                .settings
-                .label
-                .clone()
-                .unwrap_or_else(|| format!("sink_{}", member.pad));
-            let frame = member.taken.as_ref().map(|taken| {
-                (
-                    time(taken.value.stream_time.unwrap_or(taken.timing.pts)),
-                    taken.index,
-                )
-            });
-            self.labeller.label(
-                &mut scene,
-                input,
-                [&name, &Labeller::describe(member.state, frame)],
-                cell,
-                on_the_right,
-            );
-        }
-        Ok(scene)
+        Ok(())
     }
 
-    /// Squares of eight pixels whose stored values are 80 and 160, whatever the output's range.
-    fn checker(&mut self, output: &VideoFormat) -> Result<VideoFrame, String> {
+    fn checker_for(&mut self, output: &VideoFormat) -> syncview::Result<VideoFrame> {
         let mut format = VideoFormat::new(output.size, PixelFormat::GRAY);
+        // With the same range, the values reach the output unchanged.
         format.color.range = output.color.range;
-        if let Some(checker) = self
-            .checker
-            .as_ref()
-            .filter(|checker| *checker.format() == format)
+        if let Some(checker) = &self.checker
+            && *checker.format() == format
         {
             return Ok(checker.clone());
         }
-        let mut picture = Picture::new(format).map_err(|error| error.to_string())?;
-        for (y, row) in picture
-            .data_mut()
-            .chunks_mut(format.size.width as usize)
-            .enumerate()
-        {
-            row.iter_mut()
-                .enumerate()
-                .for_each(|(x, value)| *value = if (x ^ y) & 8 == 0 { 80 } else { 160 });
-        }
-        Ok(self.checker.insert(picture.into()).clone())
+
+        let checker = draw_checker(format)?;
+        self.checker = Some(checker.clone());
+        Ok(checker)
     }
+
+    fn add_label(&mut self, scene: &mut Scene, composition: &Composition<'_>, place: &LabelPlace) {
+        let member = &composition.set.members[place.input];
+        let name = match &composition.pads[place.input].settings.label {
+            Some(label) => label.clone(),
+            None => sink_name(member.pad_number),
+        };
+        let time_and_number = member.matched.as_ref().map(|matched| {
+            let time = matched.value.stream_time.unwrap_or(matched.timing.pts);
+            (to_time(time), matched.index)
+        });
+        let status = Labeller::describe(member.state, time_and_number);
+
+        let lines = [name.as_str(), status.as_str()];
+        self.labeller
+            .label(scene, place.input, lines, place.cell, place.on_the_right);
+    }
+}
+
+fn draw_checker(format: VideoFormat) -> syncview::Result<VideoFrame> {
+    let mut picture = Picture::new(format)?;
+    let rows = picture.data_mut().chunks_mut(format.size.width as usize);
+    for (y, row) in rows.enumerate() {
+        for (x, value) in row.iter_mut().enumerate() {
+            let is_dark = (x / CHECKER_SIDE + y / CHECKER_SIDE).is_multiple_of(2);
+            *value = if is_dark { CHECKER_DARK } else { CHECKER_LIGHT };
+        }
+    }
+    Ok(picture.into())
 }

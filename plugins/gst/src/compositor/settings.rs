@@ -3,9 +3,12 @@
 use gst::glib;
 use gst::prelude::*;
 use syncview::layout::{Layout, View};
-use syncview::render;
+use syncview::render::Backend;
 
-use crate::pairing::{Pairing, typed};
+use crate::pairing::PairingSettings;
+use crate::properties::{choice, choice_value, try_choice, typed};
+
+const MAX_GAIN: f64 = 256.0;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstSyncviewBackground")]
@@ -18,9 +21,10 @@ pub enum Background {
     Transparent,
 }
 
+/// The library's layouts, after one that only this element has.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstSyncviewLayout")]
-enum Arrangement {
+enum LayoutProperty {
     #[default]
     #[enum_value(name = "By each pad's position and size", nick = "manual")]
     Manual,
@@ -35,7 +39,7 @@ enum Arrangement {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstSyncviewBackend")]
-enum Backend {
+enum RenderBackendProperty {
     #[default]
     #[enum_value(name = "A hardware GPU if there is one, else the CPU", nick = "auto")]
     Auto,
@@ -45,115 +49,120 @@ enum Backend {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Settings {
-    pub pairing: Pairing,
+    pub pairing: PairingSettings,
     pub background: Background,
+    pub backend: Backend,
     pub labels: bool,
     pub zero_size_is_unscaled: bool,
-    arrangement: Arrangement,
+    /// `None` for `manual`.
+    layout: Option<Layout>,
     wipe: f64,
     gain: f64,
-    backend: Backend,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            pairing: Pairing::default(),
+            pairing: PairingSettings::default(),
             background: Background::default(),
+            backend: Backend::Auto,
             labels: false,
             zero_size_is_unscaled: true,
-            arrangement: Arrangement::default(),
+            layout: None,
             wipe: 0.5,
             gain: 1.0,
-            backend: Backend::default(),
         }
     }
 }
 
 impl Settings {
-    /// With `force-live` and `ignore-inactive-pads`, which the base class keeps.
+    /// These include `ignore-inactive-pads` and `force-live`, whose values the base class keeps.
     pub fn properties() -> Vec<glib::ParamSpec> {
-        let switch = |name, blurb| glib::ParamSpecBoolean::builder(name).blurb(blurb);
-        let number = |name, blurb, [low, usual, high]: [f64; 3]| {
-            glib::ParamSpecDouble::builder(name)
-                .blurb(blurb)
-                .minimum(low)
-                .default_value(usual)
-                .maximum(high)
-                .controllable()
-                .build()
-        };
-        let own = [
+        let default = Self::default();
+        let mut properties = vec![
             glib::ParamSpecEnum::builder::<Background>("background")
                 .blurb("What shows where no input does")
                 .mutable_playing()
                 .build(),
-            glib::ParamSpecEnum::builder::<Arrangement>("layout")
-                .blurb("Arranges the pads in the order of their numbers, whatever their position, size and zorder")
+            glib::ParamSpecEnum::builder::<LayoutProperty>("layout")
+                .blurb(
+                    "Arranges the pads in the order of their numbers, \
+                     whatever their position, size and zorder",
+                )
                 .mutable_playing()
                 .build(),
-            number("wipe", "The wipe line's place, from 0 at the left to 1 at the right", [0.0, 0.5, 1.0]),
-            number("gain", "Multiplies a diff", [1.0, 1.0, 256.0]),
-            glib::ParamSpecEnum::builder::<Backend>("backend").blurb("What draws the picture").mutable_ready().build(),
-            switch("labels", "Shows each input's name, time, frame number and state").mutable_playing().build(),
-            switch("zero-size-is-unscaled", "A pad's width or height of 0 means its own, as -1 does")
-                .default_value(true)
+            glib::ParamSpecDouble::builder("wipe")
+                .blurb("The wipe line's place, from 0 at the left to 1 at the right")
+                .minimum(0.0)
+                .maximum(1.0)
+                .default_value(default.wipe)
+                .controllable()
                 .build(),
-            switch("ignore-inactive-pads", "When live, does not wait for pads that have never had a buffer").build(),
-            switch("force-live", "Keeps pace with the clock even without a live source, and never ends")
+            glib::ParamSpecDouble::builder("gain")
+                .blurb("Multiplies a diff")
+                .minimum(1.0)
+                .maximum(MAX_GAIN)
+                .default_value(default.gain)
+                .controllable()
+                .build(),
+            glib::ParamSpecEnum::builder::<RenderBackendProperty>("backend")
+                .blurb("What draws the picture")
+                .mutable_ready()
+                .build(),
+            glib::ParamSpecBoolean::builder("labels")
+                .blurb("Shows each input's name, time, frame number and state")
+                .mutable_playing()
+                .build(),
+            glib::ParamSpecBoolean::builder("zero-size-is-unscaled")
+                .blurb("A pad's width or height of 0 means its own, as -1 does")
+                .default_value(default.zero_size_is_unscaled)
+                .build(),
+            glib::ParamSpecBoolean::builder("ignore-inactive-pads")
+                .blurb("When live, does not wait for pads that have never had a buffer")
+                .build(),
+            glib::ParamSpecBoolean::builder("force-live")
+                .blurb("Keeps pace with the clock even without a live source, and never ends")
                 .construct_only()
                 .build(),
         ];
-        own.into_iter().chain(Pairing::properties()).collect()
+        properties.extend(PairingSettings::properties());
+        properties
     }
 
-    pub fn set(&mut self, name: &str, value: &glib::Value) {
-        match name {
+    pub fn set(&mut self, property: &glib::ParamSpec, value: &glib::Value) {
+        match property.name() {
             "background" => self.background = typed(value),
-            "layout" => self.arrangement = typed(value),
+            "layout" => self.layout = try_choice(value),
             "wipe" => self.wipe = typed(value),
             "gain" => self.gain = typed(value),
-            "backend" => self.backend = typed(value),
+            "backend" => self.backend = choice(value),
             "labels" => self.labels = typed(value),
             "zero-size-is-unscaled" => self.zero_size_is_unscaled = typed(value),
-            _ => self.pairing.set(name, value),
+            _ => self.pairing.set(property, value),
         }
     }
 
-    pub fn get(&self, name: &str) -> glib::Value {
-        match name {
+    pub fn get(&self, property: &glib::ParamSpec) -> glib::Value {
+        match property.name() {
             "background" => self.background.to_value(),
-            "layout" => self.arrangement.to_value(),
+            "layout" => match self.layout {
+                Some(layout) => choice_value(property, layout),
+                None => LayoutProperty::Manual.to_value(),
+            },
             "wipe" => self.wipe.to_value(),
             "gain" => self.gain.to_value(),
-            "backend" => self.backend.to_value(),
+            "backend" => choice_value(property, self.backend),
             "labels" => self.labels.to_value(),
             "zero-size-is-unscaled" => self.zero_size_is_unscaled.to_value(),
-            _ => self.pairing.get(name),
+            _ => self.pairing.get(property),
         }
     }
 
     /// `None` where pads are placed by their own properties.
     pub fn view(&self) -> Option<View> {
-        let mut view = View::new(match self.arrangement {
-            Arrangement::Manual => return None,
-            Arrangement::Row => Layout::Row,
-            Arrangement::Column => Layout::Column,
-            Arrangement::Grid => Layout::Grid,
-            Arrangement::Pip => Layout::Pip,
-            Arrangement::Wipe => Layout::Wipe,
-            Arrangement::Blend => Layout::Blend,
-            Arrangement::Diff => Layout::Diff,
-        });
-        (view.wipe, view.gain) = (self.wipe, self.gain as f32);
+        let mut view = View::new(self.layout?);
+        view.wipe = self.wipe;
+        view.gain = self.gain as f32;
         Some(view)
-    }
-
-    pub fn backend(&self) -> render::Backend {
-        match self.backend {
-            Backend::Auto => render::Backend::Auto,
-            Backend::Gpu => render::Backend::Gpu,
-            Backend::Cpu => render::Backend::Cpu,
-        }
     }
 }

@@ -1,38 +1,49 @@
-//! The bin: its properties and pads, passed on to the two elements in it.
+//! `synctensor`: a bin that passes its properties and pads on to the two elements in it.
 
 use std::sync::LazyLock;
 
 use gst::glib;
 use gst::prelude::*;
+use gst::subclass::ElementMetadata;
 use gst::subclass::prelude::*;
 
-use super::settings::Settings;
+use super::settings::BatchSettings;
 use super::{Packer, SinkPad, caps};
 use crate::align::{self, SyncAlign};
 use crate::lock;
+use crate::pads::{self, SINK_TEMPLATE, pads_as_children};
+use crate::pairing::NO_LEAD;
+use crate::timing::variable_framerate;
 
 pub struct SyncTensor {
     aligner: SyncAlign,
     pub(super) packer: Packer,
 }
 
-/// With the types of the sink pads and of the source pad.
-pub(super) fn templates([sink, src]: [glib::Type; 2]) -> Vec<gst::PadTemplate> {
-    let sink = gst::PadTemplate::with_gtype(
-        "sink_%u",
-        gst::PadDirection::Sink,
-        gst::PadPresence::Request,
-        &caps::inputs(),
-        sink,
-    );
-    let src = gst::PadTemplate::with_gtype(
-        "src",
-        gst::PadDirection::Src,
-        gst::PadPresence::Always,
-        &caps::any(),
-        src,
-    );
-    [sink, src].into_iter().flatten().collect()
+impl SyncTensor {
+    fn assemble(&self) -> Result<(), glib::BoolError> {
+        let bin = self.obj();
+        bin.add(&self.aligner)?;
+        bin.add(&self.packer)?;
+
+        let missing = || glib::bool_error!("no source pad");
+        let template = bin.pad_template("src").ok_or_else(missing)?;
+        let target = self.packer.static_pad("src").ok_or_else(missing)?;
+        bin.add_pad(&gst::GhostPad::from_template_with_target(
+            &template, &target,
+        )?)
+    }
+
+    /// The rate of the sets, where the aligner's properties decide it.
+    ///
+    /// The aligner passes caps on unchanged, so the packer cannot learn this from them.
+    fn framerate_from_properties(&self) -> Option<gst::Fraction> {
+        if self.aligner.property::<i32>("lead") != NO_LEAD {
+            return Some(variable_framerate());
+        }
+        let fps = self.aligner.property::<gst::Fraction>("fps");
+        (fps.numer() > 0).then_some(fps)
+    }
 }
 
 #[glib::object_subclass]
@@ -53,49 +64,32 @@ impl ObjectSubclass for SyncTensor {
 impl ObjectImpl for SyncTensor {
     fn constructed(&self) {
         self.parent_constructed();
-        let (bin, output) = (self.obj(), self.packer.static_pad("src"));
-        let assembled = bin
-            .add(&self.aligner)
-            .and_then(|()| bin.add(&self.packer))
-            .and_then(|()| {
-                let template = bin
-                    .pad_template("src")
-                    .zip(output)
-                    .ok_or_else(|| glib::bool_error!("no source pad"))?;
-                bin.add_pad(&gst::GhostPad::from_template_with_target(
-                    &template.0,
-                    &template.1,
-                )?)
-            });
-        assembled.expect("a new bin takes its two elements and their pad");
+        self.assemble()
+            .expect("a new bin takes its two elements and their pad");
     }
 
     fn properties() -> &'static [glib::ParamSpec] {
         static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> =
-            LazyLock::new(|| [Settings::properties(), align::properties()].concat());
+            LazyLock::new(|| [BatchSettings::properties(), align::properties()].concat());
         &PROPERTIES
     }
 
-    fn set_property(&self, _: usize, value: &glib::Value, property: &glib::ParamSpec) {
-        if !self.aligner.has_property(property.name()) {
-            return lock(&self.packer.imp().settings).set(property.name(), value);
-        }
-        self.aligner.set_property_from_value(property.name(), value);
-        let (fps, leads) = (
-            self.aligner.property::<gst::Fraction>("fps"),
-            self.aligner.property::<i32>("lead") >= 0,
-        );
-        *lock(&self.packer.imp().rate) = if leads {
-            Some(gst::Fraction::new(0, 1))
+    fn set_property(&self, _id: usize, value: &glib::Value, property: &glib::ParamSpec) {
+        let settings = &self.packer.imp().settings;
+        if self.aligner.has_property(property.name()) {
+            self.aligner.set_property_from_value(property.name(), value);
+            let framerate = self.framerate_from_properties();
+            lock(settings).framerate = framerate;
         } else {
-            Some(fps).filter(|fps| fps.numer() > 0)
-        };
+            lock(settings).batch.set(property, value);
+        }
     }
 
-    fn property(&self, _: usize, property: &glib::ParamSpec) -> glib::Value {
-        match self.aligner.has_property(property.name()) {
-            true => self.aligner.property_value(property.name()),
-            false => lock(&self.packer.imp().settings).get(property.name()),
+    fn property(&self, _id: usize, property: &glib::ParamSpec) -> glib::Value {
+        if self.aligner.has_property(property.name()) {
+            self.aligner.property_value(property.name())
+        } else {
+            lock(&self.packer.imp().settings).batch.get(property)
         }
     }
 }
@@ -103,14 +97,12 @@ impl ObjectImpl for SyncTensor {
 impl GstObjectImpl for SyncTensor {}
 
 impl ElementImpl for SyncTensor {
-    fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
-        static METADATA: LazyLock<gst::subclass::ElementMetadata> = LazyLock::new(|| {
-            let description =
-                "Pairs video and tensor streams exactly, and packs each set as tensors for a model";
-            gst::subclass::ElementMetadata::new(
+    fn metadata() -> Option<&'static ElementMetadata> {
+        static METADATA: LazyLock<ElementMetadata> = LazyLock::new(|| {
+            ElementMetadata::new(
                 "Frame-exact batcher",
                 "Converter/Video/Tensor",
-                description,
+                "Pairs video and tensor streams exactly, and packs each set as tensors for a model",
                 "syncview",
             )
         });
@@ -118,8 +110,12 @@ impl ElementImpl for SyncTensor {
     }
 
     fn pad_templates() -> &'static [gst::PadTemplate] {
-        static TEMPLATES: LazyLock<Vec<gst::PadTemplate>> =
-            LazyLock::new(|| templates([SinkPad::static_type(), gst::GhostPad::static_type()]));
+        static TEMPLATES: LazyLock<Vec<gst::PadTemplate>> = LazyLock::new(|| {
+            vec![
+                pads::sink_template(&caps::video_or_tensors(), SinkPad::static_type()),
+                pads::src_template(&caps::any_tensors(), gst::GhostPad::static_type()),
+            ]
+        });
         &TEMPLATES
     }
 
@@ -127,46 +123,49 @@ impl ElementImpl for SyncTensor {
         &self,
         template: &gst::PadTemplate,
         name: Option<&str>,
-        _: Option<&gst::Caps>,
+        _caps: Option<&gst::Caps>,
     ) -> Option<gst::Pad> {
-        let target = self.aligner.request_pad_simple(name.unwrap_or("sink_%u"))?;
-        let name = target.name();
-        let aligned = self.aligner.static_pad(&name.replace("sink", "src"))?;
-        aligned
-            .link_full(
-                &self.packer.request_pad_simple(&name)?,
-                gst::PadLinkCheck::empty(),
-            )
+        // The aligner picks the number, and all pads of the input share it.
+        let aligner_sink = self
+            .aligner
+            .request_pad_simple(name.unwrap_or(SINK_TEMPLATE))?;
+        let name = aligner_sink.name();
+        let aligner_src = self.aligner.static_pad(&name.replace("sink", "src"))?;
+        let packer_sink = self.packer.request_pad_simple(&name)?;
+        aligner_src
+            .link_full(&packer_sink, gst::PadLinkCheck::empty())
             .ok()?;
+
         let pad = gst::PadBuilder::<SinkPad>::from_template(template)
             .name(name.as_str())
             .build();
-        pad.set_target(Some(&target))
-            .and_then(|()| self.obj().add_pad(&pad))
-            .ok()?;
+        pad.set_target(Some(&aligner_sink)).ok()?;
+        self.obj().add_pad(&pad).ok()?;
         self.obj().child_added(&pad, &name);
         Some(pad.upcast())
     }
 
     fn release_pad(&self, pad: &gst::Pad) {
-        self.obj().child_removed(pad, &pad.name());
-        for element in [
-            self.aligner.upcast_ref::<gst::Element>(),
-            self.packer.upcast_ref(),
-        ] {
-            element
-                .static_pad(&pad.name())
-                .inspect(|inner| element.release_request_pad(inner));
+        let name = pad.name();
+        self.obj().child_removed(pad, &name);
+
+        let elements: [&gst::Element; 2] = [self.aligner.upcast_ref(), self.packer.upcast_ref()];
+        for element in elements {
+            if let Some(inner_pad) = element.static_pad(&name) {
+                element.release_request_pad(&inner_pad);
+            }
         }
-        if let Err(error) = pad
+
+        let removed = pad
             .set_active(false)
-            .and_then(|()| self.obj().remove_pad(pad))
-        {
-            gst::warning!(crate::CAT, obj = pad, "cannot be released: {error}");
+            .and_then(|()| self.obj().remove_pad(pad));
+        if let Err(error) = removed {
+            let category = self.packer.imp().category();
+            gst::warning!(category, obj = pad, "cannot be released: {error}");
         }
     }
 }
 
 impl BinImpl for SyncTensor {}
 
-crate::pads_as_children!(SyncTensor);
+pads_as_children!(SyncTensor);

@@ -1,19 +1,21 @@
-//! `syncinfer`: `synctensor` with a model in its packer.
+//! `syncinfer`: a `synctensor` whose packer has a model.
 
 use std::sync::LazyLock;
 
 use gst::glib;
 use gst::prelude::*;
+use gst::subclass::ElementMetadata;
 use gst::subclass::prelude::*;
 
-use super::settings::Settings;
+use super::settings::ModelSettings;
 use super::{Packer, SyncTensor};
 use crate::lock;
 
 #[derive(Default)]
 pub struct SyncInfer;
 
-// SAFETY: its class adds nothing to a bin's.
+// SAFETY: `SyncTensor`'s class adds nothing to a bin's, so the default set-up, which is the bin's,
+// initialises all of it.
 unsafe impl IsSubclassable<SyncInfer> for SyncTensor {}
 
 impl SyncInfer {
@@ -32,33 +34,40 @@ impl ObjectSubclass for SyncInfer {
 impl ObjectImpl for SyncInfer {
     fn constructed(&self) {
         self.parent_constructed();
-        lock(&self.packer().imp().settings).infers = true;
+        lock(&self.packer().imp().settings).runs_model = true;
     }
 
     fn properties() -> &'static [glib::ParamSpec] {
         static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> =
-            LazyLock::new(Settings::model_properties);
+            LazyLock::new(ModelSettings::properties);
         &PROPERTIES
     }
 
-    fn set_property(&self, _: usize, value: &glib::Value, property: &glib::ParamSpec) {
-        lock(&self.packer().imp().settings).set(property.name(), value);
+    fn set_property(&self, _id: usize, value: &glib::Value, property: &glib::ParamSpec) {
+        let packer = self.packer();
+        lock(&packer.imp().settings).model.set(property, value);
     }
 
-    fn property(&self, _: usize, property: &glib::ParamSpec) -> glib::Value {
-        lock(&self.packer().imp().settings).get(property.name())
+    fn property(&self, _id: usize, property: &glib::ParamSpec) -> glib::Value {
+        let packer = self.packer();
+        match property.name() {
+            "provider" => lock(&packer.imp().provider).to_value(),
+            _ => lock(&packer.imp().settings).model.get(property),
+        }
     }
 }
 
 impl GstObjectImpl for SyncInfer {}
 
 impl ElementImpl for SyncInfer {
-    fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
-        static METADATA: LazyLock<gst::subclass::ElementMetadata> = LazyLock::new(|| {
-            let (name, class) = ("Frame-exact inference", "Filter/Analyzer/Video/Tensor");
-            let description =
-                "Pairs video and tensor streams exactly, and runs an ONNX model on each set";
-            gst::subclass::ElementMetadata::new(name, class, description, "syncview")
+    fn metadata() -> Option<&'static ElementMetadata> {
+        static METADATA: LazyLock<ElementMetadata> = LazyLock::new(|| {
+            ElementMetadata::new(
+                "Frame-exact inference",
+                "Filter/Analyzer/Video/Tensor",
+                "Pairs video and tensor streams exactly, and runs an ONNX model on each set",
+                "syncview",
+            )
         });
         Some(&METADATA)
     }

@@ -1,137 +1,259 @@
-//! Packs streams that are aligned already, or the outputs of a model on them, into one buffer a set.
+//! The element within the bin that makes one output buffer of each set.
+//!
+//! Its inputs are aligned already: for each set, every pad gets one buffer or gap, and all of
+//! those have the same timestamp.
 
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex};
 
-use gst::glib;
 use gst::prelude::*;
+use gst::{ClockTime, glib};
 use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
+use gst_base::{AGGREGATOR_FLOW_NEED_DATA, AggregatorPad};
 use syncview::ErrorKind;
 
-use super::batching::{self, Batching};
-use super::caps::{self, Tensor};
-use super::modelling::Modelling;
-use super::settings::Settings;
-use super::stream::{Carried, Part};
-use crate::{lock, pad_number, record, video};
+use super::batch::{self, BatchPool};
+use super::caps::{self, OutputTensor};
+use super::input::{PackerInput, SetPart};
+use super::model::{self, LoadedModel};
+use super::settings::{Settings, worded};
+use crate::errors::post_stream_error;
+use crate::pads::{self, pad_number, sink_name};
+use crate::timing::variable_framerate;
+use crate::{FlowResult, lock, logging, post_message, record, video};
+
+/// What one pad has for a set.
+struct PadBuffer {
+    pad_number: u32,
+    /// `None` if the input is missing from the set.
+    buffer: Option<gst::Buffer>,
+}
+
+/// A set as it is taken from the pads.
+struct PadBuffers {
+    pts: Option<ClockTime>,
+    duration: Option<ClockTime>,
+    /// In the order of the pads' numbers.
+    members: Vec<PadBuffer>,
+}
 
 #[derive(Default)]
 struct State {
     /// By pad number.
-    pads: HashMap<u32, Carried>,
-    /// The record that the last gap brought.
-    record: Option<gst::Structure>,
-    output: Option<gst::Caps>,
-}
-
-/// No two of the locks are held at once, except `settings` within `modelling`.
-#[derive(Default)]
-pub struct Packer {
-    pub settings: Mutex<Settings>,
-    /// The rate of the sets, if it is not the highest input's. It is 0 where a pad leads.
-    pub rate: Mutex<Option<gst::Fraction>>,
-    state: Mutex<State>,
-    batching: Mutex<Option<Batching>>,
-    modelling: Mutex<Option<Modelling>>,
+    inputs: HashMap<u32, PackerInput>,
+    /// The record that the last gap brought, for a set from which every input is missing.
+    gap_record: Option<gst::Structure>,
+    output_caps: Option<gst::Caps>,
 }
 
 impl State {
-    /// Each camera and tensor of a set, with its pad's number. A buffer is `None` where its input is missing.
-    fn parts(&mut self, set: &[(u32, Option<gst::Buffer>)]) -> Result<Vec<(u32, Part)>, String> {
+    fn split(&mut self, set: &PadBuffers) -> Result<Vec<SetPart>, String> {
         let mut parts = Vec::new();
-        for (pad, buffer) in set {
-            let own = self.pads.entry(*pad).or_default().parts(buffer.as_ref());
-            parts.extend(
-                own.map_err(|cause| format!("sink_{pad}: {cause}"))?
-                    .into_iter()
-                    .map(|part| (*pad, part)),
-            );
+        for &PadBuffer {
+            pad_number,
+            ref buffer,
+        } in &set.members
+        {
+            let input = self.inputs.entry(pad_number).or_default();
+            let contents = input
+                .split(buffer.as_ref())
+                .map_err(|cause| format!("{}: {cause}", sink_name(pad_number)))?;
+            for content in contents {
+                parts.push(SetPart {
+                    pad_number,
+                    content,
+                });
+            }
         }
         Ok(parts)
     }
+
+    fn highest_framerate(&self, set: &PadBuffers) -> Option<gst::Fraction> {
+        let framerate = |member: &PadBuffer| self.inputs.get(&member.pad_number)?.framerate();
+        set.members.iter().filter_map(framerate).max()
+    }
+
+    /// The record that the aligner gave to every buffer and gap of the set.
+    fn take_record(&mut self, set: &PadBuffers) -> Option<gst::Structure> {
+        let gap_record = self.gap_record.take();
+        let own_record = |member: &PadBuffer| record::from_buffer(member.buffer.as_ref()?);
+        set.members.iter().find_map(own_record).or(gap_record)
+    }
+}
+
+#[derive(Default)]
+pub struct Packer {
+    pub settings: Mutex<Settings>,
+    state: Mutex<State>,
+    batch_pool: Mutex<Option<BatchPool>>,
+    model: Mutex<Option<LoadedModel>>,
+    /// That of the model last loaded. It can be read while the model runs, and after a stop.
+    pub provider: Mutex<Option<&'static str>>,
+}
+
+/// The running time of the buffer that is next on a pad.
+fn next_running_time(pad: &AggregatorPad) -> Option<ClockTime> {
+    let segment = pad.segment();
+    let pts = pad.peek_buffer()?.pts();
+    segment.downcast_ref::<ClockTime>()?.to_running_time(pts)
 }
 
 impl Packer {
-    /// One buffer from every pad, in the order of their numbers, all with one timestamp.
-    fn take_set(&self) -> Result<Vec<(u32, Option<gst::Buffer>)>, gst::FlowError> {
-        let pads = self
-            .obj()
-            .sink_pads()
-            .into_iter()
-            .filter_map(|pad| Some((pad_number(&pad.name())?, pad.downcast().ok()?)));
-        let mut pads: Vec<(u32, gst_base::AggregatorPad)> = pads.collect();
-        pads.sort_by_key(|(number, _)| *number);
-        let head = |pad: &gst_base::AggregatorPad| {
-            pad.segment()
-                .downcast_ref::<gst::ClockTime>()?
-                .to_running_time(pad.peek_buffer()?.pts())
-        };
-        if pads
-            .iter()
-            .any(|(_, pad)| !pad.has_buffer() && !pad.is_eos())
-        {
-            return Err(gst_base::AGGREGATOR_FLOW_NEED_DATA);
+    /// The debug category of the element that the packer is in.
+    pub fn category(&self) -> gst::DebugCategory {
+        if lock(&self.settings).runs_model {
+            *logging::INFER
+        } else {
+            *logging::TENSOR
         }
-        let latest = pads
-            .iter()
-            .filter_map(|(_, pad)| head(pad))
-            .max()
-            .ok_or(gst::FlowError::Eos)?;
-        // A pad that joins late has nothing for the sets that the others have queued.
-        let behind = pads
-            .iter()
-            .filter(|(_, pad)| head(pad).is_some_and(|time| time < latest));
-        if behind.filter(|(_, pad)| pad.drop_buffer()).count() > 0 {
-            return Err(gst_base::AGGREGATOR_FLOW_NEED_DATA);
-        }
-        Ok(pads
-            .into_iter()
-            .map(|(number, pad)| (number, pad.pop_buffer()))
-            .collect())
     }
 
-    /// A set's tensors; `None` if the model failed on this one alone, which is posted as a warning.
-    fn pack(
-        &self,
-        parts: Vec<(u32, Part)>,
-        set: u64,
-    ) -> syncview::Result<Option<Vec<(Tensor, gst::Memory)>>> {
-        let settings = lock(&self.settings).clone();
-        if !settings.infers {
-            return batching::pack(&mut lock(&self.batching), parts, &settings).map(Some);
+    /// Posts an error on the bus, and returns the flow error that has to follow it.
+    fn fail(&self, cause: &str) -> gst::FlowError {
+        post_stream_error(&*self.obj(), cause);
+        gst::FlowError::Error
+    }
+
+    /// The sink pads with their numbers, in that order.
+    fn numbered_pads(&self) -> Vec<(u32, AggregatorPad)> {
+        let mut pads = Vec::new();
+        for pad in self.obj().sink_pads() {
+            if let Some(number) = pad_number(&pad.name())
+                && let Ok(pad) = pad.downcast()
+            {
+                pads.push((number, pad));
+            }
         }
-        let mut kept = lock(&self.modelling);
-        let (modelling, is_new) = Modelling::open(&mut kept, &parts, &settings)?;
-        if is_new {
-            let (provider, inputs) = (modelling.model.provider(), modelling.model.to_string());
-            lock(&self.settings).provider = Some(provider);
-            let news = gst::Structure::builder("syncview-model")
-                .field("provider", provider)
-                .field("inputs", inputs);
-            // Without a bus, nobody is there to tell.
-            let _ = self.obj().post_message(
-                gst::message::Element::builder(news.build())
-                    .src(&*self.obj())
-                    .build(),
-            );
+        pads.sort_by_key(|(number, _)| *number);
+        pads
+    }
+
+    /// Succeeds if the next buffers of all pads that have not ended belong to one set.
+    fn check_pads_agree(&self, pads: &[(u32, AggregatorPad)]) -> Result<(), gst::FlowError> {
+        let pads = pads.iter().map(|(_, pad)| pad);
+        if pads.clone().any(|pad| !pad.has_buffer() && !pad.is_eos()) {
+            return Err(AGGREGATOR_FLOW_NEED_DATA);
         }
-        match modelling.run(&parts) {
-            Err(error) if error.kind() != ErrorKind::DeviceFault => {
-                gst::element_imp_warning!(
-                    self,
-                    gst::StreamError::Failed,
-                    ("set {} failed: {}", set, error)
+        let Some(latest) = pads.clone().filter_map(next_running_time).max() else {
+            return Err(gst::FlowError::Eos);
+        };
+
+        // A pad that joins late has nothing for the sets that the others have queued.
+        let mut result = Ok(());
+        for pad in pads {
+            let is_behind = next_running_time(pad).is_some_and(|time| time < latest);
+            if is_behind && pad.drop_buffer() {
+                gst::debug!(
+                    self.category(),
+                    obj = pad,
+                    "dropped a buffer before {latest}"
                 );
+                result = Err(AGGREGATOR_FLOW_NEED_DATA);
+            }
+        }
+        result
+    }
+
+    fn take_set(&self) -> Result<PadBuffers, gst::FlowError> {
+        let pads = self.numbered_pads();
+        self.check_pads_agree(&pads)?;
+
+        let mut members = Vec::with_capacity(pads.len());
+        for (pad_number, pad) in pads {
+            let buffer = pad.pop_buffer();
+            members.push(PadBuffer { pad_number, buffer });
+        }
+        // Only a flush can have emptied every pad since the check.
+        let Some(first) = members.iter().find_map(|member| member.buffer.as_ref()) else {
+            return Err(gst::FlowError::Flushing);
+        };
+        let pts = first.pts();
+        let duration = first.duration();
+
+        // The base class turns a GAP event into an empty buffer.
+        for member in &mut members {
+            member.buffer.take_if(|buffer| buffer.size() == 0);
+        }
+        Ok(PadBuffers {
+            pts,
+            duration,
+            members,
+        })
+    }
+
+    /// The model's outputs. If it fails on this set alone, a warning is posted and there are none.
+    fn run_model(
+        &self,
+        parts: &[SetPart],
+        settings: &Settings,
+        record: Option<&gst::Structure>,
+    ) -> syncview::Result<Option<Vec<OutputTensor>>> {
+        let mut options = settings.model_options()?;
+        let bind = settings.model.bind.as_deref().unwrap_or_default();
+        options.bindings = model::parse_bindings(bind, parts)?;
+
+        // A model that no longer fits is dropped first, since two may not fit in memory.
+        let mut model = lock(&self.model);
+        let fitting = model.take().filter(|old| old.fits(&options, parts));
+        let loaded = match fitting {
+            Some(loaded) => loaded,
+            None => {
+                let path = options.path.display();
+                gst::debug!(logging::INFER, imp = self, "loading the model {path}");
+                let loaded = LoadedModel::open(options, parts)?;
+                self.announce_model(&loaded);
+                loaded
+            }
+        };
+
+        match model.insert(loaded).run(parts) {
+            Ok(outputs) => Ok(Some(outputs)),
+            // No later set could succeed on a device that has faulted.
+            Err(error) if error.kind() == ErrorKind::DeviceFault => Err(error),
+            Err(error) => {
+                let number = record.and_then(|record| record.get::<u64>("set").ok());
+                let warning = format!("set {} failed: {}", number.unwrap_or(0), worded(&error));
+                gst::element_imp_warning!(self, gst::StreamError::Failed, ("{}", warning));
                 Ok(None)
             }
-            outputs => outputs.map(Some),
         }
     }
 
-    fn fail(&self, cause: &str) -> gst::FlowError {
-        gst::element_imp_error!(self, gst::StreamError::Failed, ("{}", cause));
-        gst::FlowError::Error
+    fn announce_model(&self, loaded: &LoadedModel) {
+        let provider = loaded.model.provider();
+        let inputs = loaded.model.to_string();
+        gst::info!(
+            logging::INFER,
+            imp = self,
+            "running on {provider}: {inputs}"
+        );
+        *lock(&self.provider) = Some(provider);
+
+        let fields = gst::Structure::builder("syncview-model")
+            .field("provider", provider)
+            .field("inputs", inputs)
+            .build();
+        let element = self.obj();
+        let message = gst::message::Element::builder(fields)
+            .src(&*element)
+            .build();
+        post_message(&*element, message);
+    }
+
+    /// Sends new caps if these tensors or their rate are not those of the last buffer.
+    fn update_caps(
+        &self,
+        tensors: &[OutputTensor],
+        framerate: gst::Fraction,
+    ) -> Result<(), gst::FlowError> {
+        let caps = caps::for_output(tensors, framerate).map_err(|cause| self.fail(&cause))?;
+        let previous = lock(&self.state).output_caps.replace(caps.clone());
+        if previous.as_ref() != Some(&caps) {
+            gst::debug!(self.category(), imp = self, "output caps {caps}");
+            self.obj().set_src_caps(&caps);
+        }
+        Ok(())
     }
 }
 
@@ -148,104 +270,92 @@ impl GstObjectImpl for Packer {}
 
 impl ElementImpl for Packer {
     fn pad_templates() -> &'static [gst::PadTemplate] {
-        static TEMPLATES: LazyLock<Vec<gst::PadTemplate>> =
-            LazyLock::new(|| super::imp::templates([gst_base::AggregatorPad::static_type(); 2]));
+        static TEMPLATES: LazyLock<Vec<gst::PadTemplate>> = LazyLock::new(|| {
+            vec![
+                pads::sink_template(&caps::video_or_tensors(), AggregatorPad::static_type()),
+                pads::src_template(&caps::any_tensors(), AggregatorPad::static_type()),
+            ]
+        });
         &TEMPLATES
     }
 }
 
 impl AggregatorImpl for Packer {
-    fn aggregate(&self, _: bool) -> Result<gst::FlowSuccess, gst::FlowError> {
-        let mut set = self.take_set()?;
-        let any = set
-            .iter()
-            .find_map(|(_, buffer)| buffer.as_ref())
-            .ok_or(gst::FlowError::Flushing)?;
-        let (pts, duration) = (any.pts(), any.duration());
-        set.iter_mut()
-            .for_each(|(_, buffer)| drop(buffer.take_if(|buffer| buffer.size() == 0)));
+    fn aggregate(&self, _timed_out: bool) -> FlowResult {
+        let set = self.take_set()?;
+        let settings = lock(&self.settings).clone();
 
-        let (rate, mut state) = (*lock(&self.rate), lock(&self.state));
-        let own_rate = |pad| {
-            state
-                .pads
-                .get(pad)?
-                .caps
-                .as_ref()?
-                .structure(0)?
-                .get::<gst::Fraction>("framerate")
-                .ok()
-        };
-        let rate = rate
-            .or(set.iter().filter_map(|(pad, _)| own_rate(pad)).max())
-            .unwrap_or(gst::Fraction::new(0, 1));
-        let record = set
-            .iter()
-            .find_map(|(_, buffer)| record::of(buffer.as_ref()?))
-            .or(state.record.take());
-        let parts = state.parts(&set);
+        let mut state = lock(&self.state);
+        let framerate = settings.framerate.or_else(|| state.highest_framerate(&set));
+        let record = state.take_record(&set);
+        let parts = state.split(&set);
         drop(state);
+        let parts = parts.map_err(|cause| self.fail(&cause))?;
 
-        let number = record
-            .as_ref()
-            .and_then(|record| record.get("set").ok())
-            .unwrap_or_default();
-        let packed = self.pack(parts.map_err(|cause| self.fail(&cause))?, number);
-        let Some(packed) = packed.map_err(|error| self.fail(&error.to_string()))? else {
+        let tensors = if settings.runs_model {
+            let outputs = self.run_model(&parts, &settings, record.as_ref());
+            drop(parts);
+            outputs
+        } else {
+            batch::pack(&mut lock(&self.batch_pool), parts, &settings.batch).map(Some)
+        };
+        let Some(tensors) = tensors.map_err(|error| self.fail(&worded(&error)))? else {
             return Ok(gst::FlowSuccess::Ok);
         };
-        let (tensors, memories): (Vec<_>, Vec<_>) = packed.into_iter().unzip();
-        let caps = caps::describe(&tensors, rate).map_err(|cause| self.fail(&cause))?;
-        if lock(&self.state).output.replace(caps.clone()).as_ref() != Some(&caps) {
-            self.obj().set_src_caps(&caps);
-        }
+        self.update_caps(&tensors, framerate.unwrap_or(variable_framerate()))?;
+
         let mut buffer = gst::Buffer::new();
         let writable = buffer.make_mut();
-        memories
-            .into_iter()
-            .for_each(|memory| writable.append_memory(memory));
-        writable.set_pts(pts);
-        writable.set_duration(duration);
-        record.inspect(|record| record::attach(writable, record));
+        for tensor in tensors {
+            writable.append_memory(tensor.memory);
+        }
+        writable.set_pts(set.pts);
+        writable.set_duration(set.duration);
+        if let Some(record) = &record {
+            record::attach(writable, record);
+        }
         self.obj().finish_buffer(buffer)
     }
 
-    fn sink_event(&self, pad: &gst_base::AggregatorPad, event: gst::Event) -> bool {
-        lock(&self.state)
-            .pads
-            .entry(pad_number(&pad.name()).unwrap_or(0))
-            .or_default()
-            .note(&event);
+    fn sink_event(&self, pad: &AggregatorPad, event: gst::Event) -> bool {
+        let number = pad_number(&pad.name()).unwrap_or(0);
+        let mut state = lock(&self.state);
+        state.inputs.entry(number).or_default().handle_event(&event);
+        drop(state);
+
         match event.view() {
+            // Every pad has the aligner's one segment, so that is the output's too.
             gst::EventView::Segment(segment) => {
-                segment
-                    .segment()
-                    .downcast_ref::<gst::ClockTime>()
-                    .inspect(|segment| self.obj().update_segment(segment));
+                if let Some(segment) = segment.segment().downcast_ref::<ClockTime>() {
+                    self.obj().update_segment(segment);
+                }
             }
+            // An input's tags are not true of the tensors.
             gst::EventView::Tag(_) => return true,
-            gst::EventView::Gap(_) => match event
-                .structure()
-                .and_then(|fields| fields.get("record").ok())
-            {
-                Some(record) => lock(&self.state).record = Some(record),
-                // It stands for no set.
-                None => return true,
-            },
+            gst::EventView::Gap(gap) => {
+                // A gap without a record only lets a sink preroll, and stands for no set.
+                let Some(record) = record::from_gap(gap) else {
+                    return true;
+                };
+                lock(&self.state).gap_record = Some(record);
+            }
             _ => {}
         }
         self.parent_sink_event(pad, event)
     }
 
-    fn sink_query(&self, pad: &gst_base::AggregatorPad, query: &mut gst::QueryRef) -> bool {
-        video::answer(pad.upcast_ref(), query) || self.parent_sink_query(pad, query)
+    fn sink_query(&self, pad: &AggregatorPad, query: &mut gst::QueryRef) -> bool {
+        video::answer_sink_query(pad.upcast_ref(), query) || self.parent_sink_query(pad, query)
     }
 
     fn src_query(&self, query: &mut gst::QueryRef) -> bool {
-        match self.obj().sink_pads().first() {
-            Some(pad) if query.type_() == gst::QueryType::Seeking => pad.peer_query(query),
-            _ => self.parent_src_query(query),
+        // The base class would say no. The aligner answers for all inputs, on any of its pads.
+        if query.type_() == gst::QueryType::Seeking
+            && let Some(pad) = self.obj().sink_pads().first()
+        {
+            return pad.peer_query(query);
         }
+        self.parent_src_query(query)
     }
 
     /// The caps follow from the inputs' and are set with the first buffer.
@@ -255,8 +365,8 @@ impl AggregatorImpl for Packer {
 
     fn stop(&self) -> Result<(), gst::ErrorMessage> {
         *lock(&self.state) = State::default();
-        *lock(&self.batching) = None;
-        *lock(&self.modelling) = None;
+        *lock(&self.batch_pool) = None;
+        *lock(&self.model) = None;
         self.parent_stop()
     }
 }

@@ -1,10 +1,12 @@
-//! A sink pad, which stands for one of the aligner's.
+//! A sink pad of the bin. Its property is that of the aligner's pad, which it stands for.
 
 use std::sync::LazyLock;
 
 use gst::glib;
 use gst::prelude::*;
 use gst::subclass::prelude::*;
+
+use crate::offset::ts_offset_property;
 
 #[derive(Default)]
 pub struct SinkPad;
@@ -18,22 +20,22 @@ impl ObjectSubclass for SinkPad {
 
 impl ObjectImpl for SinkPad {
     fn properties() -> &'static [glib::ParamSpec] {
-        static PROPERTIES: LazyLock<[glib::ParamSpec; 1]> =
-            LazyLock::new(|| [crate::pairing::ts_offset()]);
-        &*PROPERTIES
+        static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> =
+            LazyLock::new(|| vec![ts_offset_property()]);
+        &PROPERTIES
     }
 
-    fn set_property(&self, _: usize, value: &glib::Value, property: &glib::ParamSpec) {
-        self.obj()
-            .target()
-            .inspect(|target| target.set_property_from_value(property.name(), value));
+    fn set_property(&self, _id: usize, value: &glib::Value, property: &glib::ParamSpec) {
+        if let Some(target) = self.obj().target() {
+            target.set_property_from_value(property.name(), value);
+        }
     }
 
-    fn property(&self, _: usize, property: &glib::ParamSpec) -> glib::Value {
-        self.obj().target().map_or_else(
-            || property.default_value().clone(),
-            |target| target.property_value(property.name()),
-        )
+    fn property(&self, _id: usize, property: &glib::ParamSpec) -> glib::Value {
+        match self.obj().target() {
+            Some(target) => target.property_value(property.name()),
+            None => property.default_value().clone(),
+        }
     }
 }
 

@@ -2,15 +2,17 @@
 
 use gst::glib;
 use gst::prelude::*;
-use syncview::batch::{self, BatchOptions};
+use syncview::batch::{self, BatchOptions, Channels, DataType, Fit, Order, Resize};
+use syncview::cuda::Backend;
 use syncview::infer::ModelOptions;
-use syncview::{Error, ErrorKind, Size, cuda};
+use syncview::{Error, ErrorKind, Result, Setting, Size};
 
-use crate::pairing::typed;
+use crate::errors;
+use crate::properties::{choice, choice_value, typed};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstSyncviewFit")]
-enum Fit {
+enum FitProperty {
     #[default]
     Letterbox,
     Stretch,
@@ -19,7 +21,7 @@ enum Fit {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstSyncviewResize")]
-enum Resize {
+enum ResizeProperty {
     #[default]
     Antialias,
     Bilinear,
@@ -27,7 +29,7 @@ enum Resize {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstSyncviewDataType")]
-enum DataType {
+enum DataTypeProperty {
     #[default]
     F32,
     F16,
@@ -36,7 +38,7 @@ enum DataType {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstSyncviewOrder")]
-enum Order {
+enum OrderProperty {
     #[default]
     Nchw,
     Nhwc,
@@ -44,7 +46,7 @@ enum Order {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstSyncviewChannels")]
-enum Channels {
+enum ChannelsProperty {
     #[default]
     Rgb,
     Bgr,
@@ -52,102 +54,196 @@ enum Channels {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstSyncviewBatchBackend")]
-enum Backend {
+enum BatchBackendProperty {
     #[default]
     Auto,
     Cuda,
     Cpu,
 }
 
-/// Converts each of these to the library's enumeration of the same name.
-macro_rules! same_as_the_librarys {
-    ($($module:ident::$name:ident: $($value:ident)*;)*) => {$(
-        impl From<$name> for $module::$name {
-            fn from(choice: $name) -> Self {
-                match choice {
-                    $($name::$value => Self::$value),*
-                }
-            }
-        }
-    )*};
-}
-
-same_as_the_librarys! {
-    batch::Fit: Letterbox Stretch Crop;
-    batch::Resize: Antialias Bilinear;
-    batch::DataType: F32 F16 U8;
-    batch::Order: Nchw Nhwc;
-    batch::Channels: Rgb Bgr;
-    cuda::Backend: Auto Cuda Cpu;
+/// A library error, with a property for each setting that its cure names.
+pub fn worded(error: &Error) -> String {
+    let properties = [
+        (Setting::Size, "size"),
+        (Setting::DataType, "dtype"),
+        (Setting::Bindings, "bind"),
+        (Setting::Backend, "backend"),
+        (Setting::Device, "device"),
+    ];
+    errors::worded(error, &properties)
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
+    pub batch: BatchSettings,
+    /// Whether the element is `syncinfer`. Only that has the model's properties.
+    pub runs_model: bool,
+    pub model: ModelSettings,
+    /// The rate of the sets, if it is not the highest input's. It is variable where a pad leads.
+    pub framerate: Option<gst::Fraction>,
+}
+
+impl Settings {
+    /// All options but the bindings, which depend on the pads.
+    pub fn model_options(&self) -> Result<ModelOptions> {
+        let Some(path) = &self.model.path else {
+            let message = "there is no model to run; set model=FILE.onnx";
+            return Err(Error::new(ErrorKind::Usage, message));
+        };
+        let mut options = ModelOptions::new(path);
+        options.backend = self.model.backend;
+        options.device = self.model.device as usize;
+
+        let batch = &self.batch;
+        options.size = batch.size()?;
+        options.mean = batch.mean()?.unwrap_or(options.mean);
+        options.std = batch.std()?.unwrap_or(options.std);
+        options.fit = batch.fit;
+        options.resize = batch.resize;
+        options.channels = batch.channels;
+        options.data_type = batch.data_type;
+        options.order = batch.order;
+        Ok(options)
+    }
+}
+
+/// `synctensor`'s own properties. Those that are `None` are left to the cameras or the model.
+#[derive(Debug, Clone, Default)]
+pub struct BatchSettings {
+    // Setting a property cannot fail, so these three stay text until there is a set to refuse.
     size: Option<String>,
     mean: Option<String>,
     std: Option<String>,
     fit: Fit,
     resize: Resize,
-    /// These two are left to a model until they are set.
-    dtype: Option<DataType>,
+    data_type: Option<DataType>,
     order: Option<Order>,
     channels: Channels,
-    /// Whether the element is `syncinfer`, whose properties the rest are.
-    pub infers: bool,
-    model: Option<String>,
-    pub bind: Option<String>,
-    backend: Backend,
-    device: u32,
-    pub provider: Option<&'static str>,
 }
 
-impl Settings {
+impl BatchSettings {
     pub fn properties() -> Vec<glib::ParamSpec> {
-        let text = |name, blurb| glib::ParamSpecString::builder(name).blurb(blurb).build();
         vec![
-            text(
-                "size",
-                "Each camera's size in the batch, as 640x640 (default: the first camera's own)",
-            ),
-            text(
-                "mean",
-                "Taken from red, green and blue, as 0.485,0.456,0.406",
-            ),
-            text("std", "What they are then divided by"),
-            glib::ParamSpecEnum::builder::<Fit>("fit")
+            glib::ParamSpecString::builder("size")
+                .blurb(
+                    "Each camera's size in the batch, as 640x640 \
+                     (default: the first camera's own)",
+                )
+                .build(),
+            glib::ParamSpecString::builder("mean")
+                .blurb("Taken from red, green and blue, as 0.485,0.456,0.406")
+                .build(),
+            glib::ParamSpecString::builder("std")
+                .blurb("What they are then divided by")
+                .build(),
+            glib::ParamSpecEnum::builder::<FitProperty>("fit")
                 .blurb("How a picture of another shape goes in")
                 .build(),
-            glib::ParamSpecEnum::builder::<Resize>("resize")
+            glib::ParamSpecEnum::builder::<ResizeProperty>("resize")
                 .blurb("As Pillow, or as OpenCV")
                 .build(),
-            glib::ParamSpecEnum::builder::<DataType>("dtype")
+            glib::ParamSpecEnum::builder::<DataTypeProperty>("dtype")
                 .blurb("The type of the batch's numbers")
                 .build(),
-            glib::ParamSpecEnum::builder::<Order>("order")
+            glib::ParamSpecEnum::builder::<OrderProperty>("order")
                 .blurb("The order of the batch's axes")
                 .build(),
-            glib::ParamSpecEnum::builder::<Channels>("channels")
+            glib::ParamSpecEnum::builder::<ChannelsProperty>("channels")
                 .blurb("Red first, or blue")
                 .build(),
         ]
     }
 
-    pub fn model_properties() -> Vec<glib::ParamSpec> {
-        let text = |name, blurb| glib::ParamSpecString::builder(name).blurb(blurb);
+    pub fn set(&mut self, property: &glib::ParamSpec, value: &glib::Value) {
+        match property.name() {
+            "size" => self.size = typed(value),
+            "mean" => self.mean = typed(value),
+            "std" => self.std = typed(value),
+            "fit" => self.fit = choice(value),
+            "resize" => self.resize = choice(value),
+            "dtype" => self.data_type = Some(choice(value)),
+            "order" => self.order = Some(choice(value)),
+            "channels" => self.channels = choice(value),
+            name => unreachable!("there is no property {name} to set"),
+        }
+    }
+
+    pub fn get(&self, property: &glib::ParamSpec) -> glib::Value {
+        match property.name() {
+            "size" => self.size.to_value(),
+            "mean" => self.mean.to_value(),
+            "std" => self.std.to_value(),
+            "fit" => choice_value(property, self.fit),
+            "resize" => choice_value(property, self.resize),
+            "dtype" => choice_value(property, self.data_type.unwrap_or_default()),
+            "order" => choice_value(property, self.order.unwrap_or_default()),
+            "channels" => choice_value(property, self.channels),
+            name => unreachable!("there is no property {name} to get"),
+        }
+    }
+
+    /// The options for batches that no model takes.
+    pub fn batch_options(&self, default_size: Size) -> Result<BatchOptions> {
+        let mut options = BatchOptions::new(self.size()?.unwrap_or(default_size));
+        options.mean = self.mean()?.unwrap_or(options.mean);
+        options.std = self.std()?.unwrap_or(options.std);
+        options.fit = self.fit;
+        options.resize = self.resize;
+        options.channels = self.channels;
+        options.data_type = self.data_type.unwrap_or_default();
+        options.order = self.order.unwrap_or_default();
+        Ok(options)
+    }
+
+    fn size(&self) -> Result<Option<Size>> {
+        parse_property("size", self.size.as_deref(), str::parse)
+    }
+
+    fn mean(&self) -> Result<Option<[f32; 3]>> {
+        parse_property("mean", self.mean.as_deref(), batch::parse_rgb)
+    }
+
+    fn std(&self) -> Result<Option<[f32; 3]>> {
+        parse_property("std", self.std.as_deref(), batch::parse_rgb)
+    }
+}
+
+/// Parses a string property if it is set. An error begins with the property's name.
+fn parse_property<T>(
+    name: &str,
+    text: Option<&str>,
+    parse: impl Fn(&str) -> Result<T>,
+) -> Result<Option<T>> {
+    text.map(parse).transpose().map_err(|error| {
+        let message = format!("{name}: {}", worded(&error));
+        Error::new(error.kind(), message).with_source(error)
+    })
+}
+
+/// The properties that `syncinfer` adds.
+#[derive(Debug, Clone, Default)]
+pub struct ModelSettings {
+    path: Option<String>,
+    pub bind: Option<String>,
+    backend: Backend,
+    device: u32,
+}
+
+impl ModelSettings {
+    /// These include `provider`, which the element answers itself.
+    pub fn properties() -> Vec<glib::ParamSpec> {
         vec![
-            text("model", "The ONNX file").build(),
-            text(
-                "bind",
-                "Which pad feeds which of the model's inputs, as 1=imu,2=gps",
-            )
-            .build(),
-            text(
-                "provider",
-                "ONNX Runtime's provider that runs the model, once it has been loaded",
-            )
-            .read_only()
-            .build(),
-            glib::ParamSpecEnum::builder::<Backend>("backend")
+            glib::ParamSpecString::builder("model")
+                .blurb("The ONNX file")
+                .build(),
+            glib::ParamSpecString::builder("bind")
+                .blurb("Which pad feeds which of the model's inputs, as 1=imu,2=gps")
+                .build(),
+            glib::ParamSpecString::builder("provider")
+                .blurb("ONNX Runtime's provider that runs the model, once it has been loaded")
+                .read_only()
+                .build(),
+            glib::ParamSpecEnum::builder::<BatchBackendProperty>("backend")
                 .blurb("What makes the batches")
                 .build(),
             glib::ParamSpecUInt::builder("device")
@@ -156,81 +252,23 @@ impl Settings {
         ]
     }
 
-    pub fn set(&mut self, name: &str, value: &glib::Value) {
-        match name {
-            "size" => self.size = typed(value),
-            "mean" => self.mean = typed(value),
-            "std" => self.std = typed(value),
-            "fit" => self.fit = typed(value),
-            "resize" => self.resize = typed(value),
-            "dtype" => self.dtype = Some(typed(value)),
-            "order" => self.order = Some(typed(value)),
-            "model" => self.model = typed(value),
+    pub fn set(&mut self, property: &glib::ParamSpec, value: &glib::Value) {
+        match property.name() {
+            "model" => self.path = typed(value),
             "bind" => self.bind = typed(value),
-            "backend" => self.backend = typed(value),
+            "backend" => self.backend = choice(value),
             "device" => self.device = typed(value),
-            _ => self.channels = typed(value),
+            name => unreachable!("there is no property {name} to set"),
         }
     }
 
-    pub fn get(&self, name: &str) -> glib::Value {
-        match name {
-            "size" => self.size.to_value(),
-            "mean" => self.mean.to_value(),
-            "std" => self.std.to_value(),
-            "fit" => self.fit.to_value(),
-            "resize" => self.resize.to_value(),
-            "dtype" => self.dtype.unwrap_or_default().to_value(),
-            "order" => self.order.unwrap_or_default().to_value(),
-            "model" => self.model.to_value(),
+    pub fn get(&self, property: &glib::ParamSpec) -> glib::Value {
+        match property.name() {
+            "model" => self.path.to_value(),
             "bind" => self.bind.to_value(),
-            "backend" => self.backend.to_value(),
+            "backend" => choice_value(property, self.backend),
             "device" => self.device.to_value(),
-            "provider" => self.provider.to_value(),
-            _ => self.channels.to_value(),
+            name => unreachable!("there is no property {name} to get"),
         }
-    }
-
-    /// `own` is the size where none has been set.
-    pub fn options(&self, own: Size) -> syncview::Result<BatchOptions> {
-        let mut options = BatchOptions::new(self.size.as_deref().map_or(Ok(own), str::parse)?);
-        options.mean = self
-            .mean
-            .as_deref()
-            .map_or(Ok(options.mean), batch::parse_rgb)?;
-        options.std = self
-            .std
-            .as_deref()
-            .map_or(Ok(options.std), batch::parse_rgb)?;
-        (options.fit, options.resize, options.channels) =
-            (self.fit.into(), self.resize.into(), self.channels.into());
-        (options.data_type, options.order) = (
-            self.dtype.unwrap_or_default().into(),
-            self.order.unwrap_or_default().into(),
-        );
-        Ok(options)
-    }
-
-    pub fn model_options(&self) -> syncview::Result<ModelOptions> {
-        let unset = || {
-            Error::new(
-                ErrorKind::Usage,
-                "there is no model to run; set model=FILE.onnx",
-            )
-        };
-        let (mut options, batch) = (
-            ModelOptions::new(self.model.as_ref().ok_or_else(unset)?),
-            self.options(Size::default())?,
-        );
-        (options.size, options.mean, options.std) = (
-            self.size.as_ref().map(|_| batch.size),
-            batch.mean,
-            batch.std,
-        );
-        (options.fit, options.resize, options.channels) = (batch.fit, batch.resize, batch.channels);
-        (options.data_type, options.order) =
-            (self.dtype.map(Into::into), self.order.map(Into::into));
-        (options.backend, options.device) = (self.backend.into(), self.device as usize);
-        Ok(options)
     }
 }

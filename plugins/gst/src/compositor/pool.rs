@@ -1,0 +1,64 @@
+//! Choosing the pool that the output's buffers come from.
+
+use gst::prelude::*;
+use gst_video::{BUFFER_POOL_OPTION_VIDEO_META, VideoBufferPool, VideoInfo, VideoMeta};
+
+use super::CAT;
+
+/// Leaves a configured pool first in the query: downstream's if it takes the configuration, and
+/// otherwise a plain one.
+pub fn decide_allocation(
+    element: &gst::Element,
+    query: &mut gst::query::Allocation,
+) -> Result<(), gst::LoggableError> {
+    let (Some(caps), _needs_pool) = query.get_owned() else {
+        return Err(gst::loggable_error!(
+            CAT,
+            "the allocation query has no caps"
+        ));
+    };
+    let offer = query.allocation_pools().next();
+    let has_offer = offer.is_some();
+    let (offered_pool, offered_size, min_buffers, max_buffers) = offer.unwrap_or_default();
+    let size = offered_size.max(VideoInfo::from_caps(&caps)?.size() as u32);
+    let takes_video_meta = query.find_allocation_meta::<VideoMeta>().is_some();
+
+    let try_to_configure = |pool: &gst::BufferPool| {
+        let mut config = pool.config();
+        config.set_params(Some(&caps), size, min_buffers, max_buffers);
+        if takes_video_meta && pool.has_option(BUFFER_POOL_OPTION_VIDEO_META) {
+            config.add_option(BUFFER_POOL_OPTION_VIDEO_META);
+        }
+        pool.set_config(config).is_ok()
+    };
+    let pool = match offered_pool {
+        Some(pool) if try_to_configure(&pool) => {
+            gst::debug!(
+                CAT,
+                obj = element,
+                "using downstream's pool {}",
+                pool.name()
+            );
+            pool
+        }
+        _ => {
+            gst::debug!(
+                CAT,
+                obj = element,
+                "downstream has no pool that fits; using a plain one"
+            );
+            let pool = VideoBufferPool::new().upcast();
+            if !try_to_configure(&pool) {
+                return Err(gst::loggable_error!(CAT, "no buffer pool takes {}", caps));
+            }
+            pool
+        }
+    };
+
+    if has_offer {
+        query.set_nth_allocation_pool(0, Some(&pool), size, min_buffers, max_buffers);
+    } else {
+        query.add_allocation_pool(Some(&pool), size, min_buffers, max_buffers);
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! A video buffer as one of the library's frames, without a copy.
+
+use std::sync::{Arc, OnceLock};
+
+use gst_video::prelude::*;
+use syncview::frame::{Plane, Planes, VideoFrame};
+
+use super::StreamFormat;
+
+/// A buffer with the format that it arrived in. Its pad may have other caps by the time it is used.
+pub struct VideoBuffer {
+    buffer: gst::Buffer,
+    pub format: Arc<StreamFormat>,
+    /// For the label.
+    pub stream_time: Option<gst::ClockTime>,
+    frame: OnceLock<Result<VideoFrame, String>>,
+}
+
+impl VideoBuffer {
+    pub fn new(
+        buffer: gst::Buffer,
+        format: Arc<StreamFormat>,
+        stream_time: Option<gst::ClockTime>,
+    ) -> Self {
+        Self {
+            buffer,
+            format,
+            stream_time,
+            frame: OnceLock::new(),
+        }
+    }
+
+    /// The buffer is mapped at the first call, so one that is never drawn is never mapped.
+    pub fn frame(&self) -> Result<VideoFrame, String> {
+        self.frame.get_or_init(|| self.map()).clone()
+    }
+
+    fn map(&self) -> Result<VideoFrame, String> {
+        // GStreamer takes a meta that contradicts the caps for a fault of the program and not of
+        // the data, so that has to be found before mapping.
+        if !self.holds_picture() {
+            return Err(self.describe_mismatch());
+        }
+        let StreamFormat { info, format } = &*self.format;
+        let mapped = gst_video::VideoFrame::from_buffer_readable(self.buffer.clone(), info)
+            .map_err(|_| self.describe_mismatch())?;
+        VideoFrame::new(*format, MappedPlanes(mapped)).map_err(|error| error.to_string())
+    }
+
+    /// Whether the buffer holds a picture of the format and size that its caps promised.
+    fn holds_picture(&self) -> bool {
+        let info = &self.format.info;
+        match self.buffer.meta::<gst_video::VideoMeta>() {
+            Some(meta) => {
+                meta.format() == info.format()
+                    && meta.width() >= info.width()
+                    && meta.height() >= info.height()
+            }
+            None => self.buffer.size() >= info.size(),
+        }
+    }
+
+    fn describe_mismatch(&self) -> String {
+        let StreamFormat { info, format } = &*self.format;
+        format!(
+            "a buffer of {} bytes does not hold the {} {} of its caps",
+            self.buffer.size(),
+            format.size,
+            info.format()
+        )
+    }
+}
+
+struct MappedPlanes(gst_video::VideoFrame<gst_video::video_frame::Readable>);
+
+impl Planes for MappedPlanes {
+    fn plane(&self, index: usize) -> Plane<'_> {
+        Plane {
+            data: self.0.plane_data(index as u32).unwrap_or_default(),
+            stride: self.0.plane_stride()[index].max(0) as usize,
+        }
+    }
+}

@@ -1,137 +1,128 @@
 //! Live inputs under a test clock.
 
-use gst::ClockTime;
 use gst::prelude::*;
 use gst_check::Harness;
 
-use crate::rig::{self, KINDS, Kind, caps};
+use crate::support::{
+    self, FRAME_MILLIS, RATE, Subject, VIDEO_SUBJECTS, frame_caps, frame_time, millis, states,
+};
 
-/// A harness for each of two inputs. The first one's test clock drives the element.
-fn harnesses(kind: Kind, options: &str) -> [Harness; 2] {
-    rig::init();
-    let element = gst::parse::launch(&format!("{} {options}", kind.element())).unwrap();
-    let pads = [0, 1].map(|n| {
-        element
-            .request_pad_simple(&format!("sink_{n}"))
-            .unwrap()
-            .name()
-    });
-    let outputs = if kind == Kind::Align {
-        [Some("src_0"), Some("src_1")]
-    } else {
-        [Some("src"), None]
-    };
-    let mut harnesses = [0, 1].map(|n| Harness::with_element(&element, Some(&pads[n]), outputs[n]));
-    harnesses[0].use_testclock();
-    harnesses
-        .iter_mut()
-        .for_each(|harness| harness.set_src_caps_str(&caps("25/1")));
-    harnesses
+/// A harness for each of an element's two inputs.
+pub struct LiveInputs {
+    /// This one also has the first output, and the test clock that drives the element.
+    pub first: Harness,
+    pub second: Harness,
 }
 
-fn push(harness: &mut Harness, number: u64) {
-    let mut pixels = vec![0; 4 * rig::SIDE * rig::SIDE];
-    rig::paint(&mut pixels, number);
-    let mut buffer = gst::Buffer::from_mut_slice(pixels);
-    buffer
-        .make_mut()
-        .set_pts(ClockTime::from_mseconds(40 * number));
-    buffer.make_mut().set_duration(ClockTime::from_mseconds(40));
+impl LiveInputs {
+    pub fn new(subject: Subject, options: &str) -> Self {
+        support::init();
+        let element = gst::parse::launch(&format!("{} {options}", subject.description())).unwrap();
+        element.request_pad_simple("sink_0").unwrap();
+        element.request_pad_simple("sink_1").unwrap();
+
+        let [first_output, second_output] = match subject {
+            Subject::Align => [Some("src_0"), Some("src_1")],
+            _ => [Some("src"), None],
+        };
+        let mut first = Harness::with_element(&element, Some("sink_0"), first_output);
+        let mut second = Harness::with_element(&element, Some("sink_1"), second_output);
+        first.use_testclock();
+        first.set_src_caps_str(&frame_caps(RATE));
+        second.set_src_caps_str(&frame_caps(RATE));
+        Self { first, second }
+    }
+}
+
+pub fn push_frame(harness: &mut Harness, number: u64) {
+    let mut buffer = support::numbered_frame(number, frame_time(number));
+    buffer.make_mut().set_duration(millis(FRAME_MILLIS));
     harness.push(buffer).unwrap();
 }
 
-/// Lets the clock reach the element's next deadline, which has to be this many milliseconds.
-fn reach(harness: &Harness, millis: u64) {
-    let (clock, deadline) = (
-        harness.testclock().unwrap(),
-        ClockTime::from_mseconds(millis),
+/// Waits until the element waits for this deadline, and then lets the clock reach it.
+pub fn reach_deadline(harness: &Harness, deadline_millis: u64) {
+    let clock = harness.testclock().unwrap();
+    let deadline = millis(deadline_millis);
+    let is_waiting = || clock.peek_id_count() > 0 && clock.next_entry_time() == Some(deadline);
+    assert!(
+        support::wait_until(is_waiting),
+        "it waits for {:?}, not {deadline}",
+        clock.next_entry_time()
     );
-    let began = std::time::Instant::now();
-    while clock.peek_id_count() == 0 || clock.next_entry_time() != Some(deadline) {
-        assert!(
-            began.elapsed() < rig::PATIENCE.into(),
-            "it waits for {:?}, not {deadline}",
-            clock.next_entry_time()
-        );
-        std::thread::yield_now();
-    }
     clock.set_time(deadline);
     clock.process_next_clock_id();
 }
 
 #[test]
 fn output_keeps_its_pace_while_an_input_is_absent_late_or_dead_and_takes_it_back() {
-    // Whether the second input delivers each frame in time, and what that makes of it.
-    let story = [
-        (false, "missing"),
-        (false, "missing"),
-        (true, "fresh"),
-        (true, "fresh"),
-        (false, "held"),
-        (false, "missing"),
-        (true, "fresh"),
+    // A set waits for one frame and the latency. The tolerance lets a frame be held only once.
+    const MAX_WAIT_MILLIS: u64 = FRAME_MILLIS + 60;
+    let options = "latency=60000000 tolerance=50000000";
+    // The second input's state in each set. It delivers only the frames that are to be fresh.
+    let second_states = [
+        "missing", "missing", "fresh", "fresh", "held", "missing", "fresh",
     ];
-    for kind in KINDS {
-        let [mut steady, mut flaky] = harnesses(kind, "latency=60000000 tolerance=50000000");
-        for (number, (delivers, state)) in (0..).zip(story) {
-            push(&mut steady, number);
-            // A whole set leaves at once. Another waits for one frame and the latency.
-            if delivers {
-                push(&mut flaky, number)
+
+    for subject in VIDEO_SUBJECTS {
+        let mut inputs = LiveInputs::new(subject, options);
+        for (number, state) in (0_u64..).zip(second_states) {
+            push_frame(&mut inputs.first, number);
+            if state == "fresh" {
+                // A whole set leaves at once, while the clock stands still.
+                push_frame(&mut inputs.second, number);
             } else {
-                reach(&steady, 40 * number + 100)
+                reach_deadline(&inputs.first, FRAME_MILLIS * number + MAX_WAIT_MILLIS);
             }
-            let buffer = steady.pull().unwrap();
+
+            let buffer = inputs.first.pull().unwrap();
+            assert_eq!(buffer.pts(), Some(frame_time(number)), "{subject:?}");
             assert_eq!(
-                buffer.pts(),
-                Some(ClockTime::from_mseconds(40 * number)),
-                "{kind:?}"
-            );
-            assert_eq!(
-                rig::states(&buffer),
+                states(&buffer),
                 ["fresh", state],
-                "{kind:?}, set {number}"
+                "{subject:?}, set {number}"
             );
         }
         assert_eq!(
-            steady.query_latency(),
-            Some(ClockTime::from_mseconds(100)),
-            "{kind:?}"
+            inputs.first.query_latency(),
+            Some(millis(MAX_WAIT_MILLIS)),
+            "{subject:?}"
         );
     }
 }
 
 #[test]
 fn a_pad_that_never_had_a_buffer_can_be_ignored() {
-    let [mut steady, _silent] = harnesses(Kind::Cpu, "ignore-inactive-pads=true");
-    push(&mut steady, 0);
-    reach(&steady, 40);
-    for number in 0..4 {
-        assert_eq!(rig::states(&steady.pull().unwrap()), ["fresh", "missing"]);
-        push(&mut steady, number + 1);
+    let mut inputs = LiveInputs::new(Subject::CpuCompositor, "ignore-inactive-pads=true");
+    let active = &mut inputs.first;
+
+    // Only the first set waits for the silent pad. After that, the clock stands still.
+    push_frame(active, 0);
+    reach_deadline(active, FRAME_MILLIS);
+    for number in 1..=4 {
+        assert_eq!(states(&active.pull().unwrap()), ["fresh", "missing"]);
+        push_frame(active, number);
     }
-    steady.push_event(gst::event::Eos::new());
-    assert_eq!(
-        std::iter::from_fn(|| steady.pull_until_eos().unwrap()).count(),
-        1
-    );
+
+    // Nor does the silent pad keep the output from ending, after the set of the last frame.
+    active.push_event(gst::event::Eos::new());
+    let remaining = std::iter::from_fn(|| active.pull_until_eos().unwrap());
+    assert_eq!(remaining.count(), 1);
 }
 
 #[test]
 fn force_live_runs_with_no_input_at_all() {
-    rig::init();
+    support::init();
     let element = gst::ElementFactory::make("synccompositor")
         .property("force-live", true)
         .build()
         .unwrap();
     let mut harness = Harness::with_element(&element, None, Some("src"));
-    harness.set_sink_caps_str(&caps("25/1"));
+    harness.set_sink_caps_str(&frame_caps(RATE));
     harness.play();
-    for number in 0..3 {
-        reach(&harness, 40 * number + 40);
-        assert_eq!(
-            harness.pull().unwrap().pts(),
-            Some(ClockTime::from_mseconds(40 * number))
-        );
+
+    for number in 0..3_u64 {
+        reach_deadline(&harness, FRAME_MILLIS * (number + 1));
+        assert_eq!(harness.pull().unwrap().pts(), Some(frame_time(number)));
     }
 }

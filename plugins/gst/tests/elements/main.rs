@@ -1,14 +1,18 @@
 //! The elements in real pipelines, with GLib's warnings fatal.
 
-mod citizenship;
+mod debug_log;
 mod drop_in;
+mod flow;
 mod infer;
+mod installed;
 mod live;
 mod manual;
 mod pairing;
 mod pictures;
-mod rig;
+mod properties;
+mod seeking;
 mod stress;
+mod support;
 mod tensor;
 #[allow(dead_code)]
 #[path = "../../../../tests/support/tools.rs"]

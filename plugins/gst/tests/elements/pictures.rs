@@ -1,99 +1,93 @@
-//! Formats, strides, colorimetry and orientation.
+//! Formats, strides, colorimetry, orientation and labels.
 
 use gst::prelude::*;
 
-use crate::rig::{self, Rig};
+use crate::support::{self, TestPipeline};
 
-const COLOUR: [u8; 3] = [200, 90, 40];
+const BACKENDS: [&str; 2] = ["cpu", "gpu"];
+/// The input formats that the manual promises, and a few more of each layout.
+const COMMON_FORMATS: [&str; 7] = [
+    "I420",
+    "NV12",
+    "P010_10LE",
+    "I422_10LE",
+    "Y444",
+    "YUY2",
+    "RGB",
+];
 
 /// The first frame that a description gives, in RGBA.
 fn first_frame(description: &str) -> Vec<u8> {
-    let rig = Rig::launch(&format!(
-        "{description} ! videoconvert ! video/x-raw,format=RGBA ! appsink name=out_0"
+    let pipeline = TestPipeline::launch(&format!(
+        "{description} ! videoconvert ! video/x-raw,format=RGBA ! appsink name=out_0 sync=false"
     ));
-    rig.play()
-        .unwrap_or_else(|error| panic!("{description}: {error}"));
-    rig.samples(0)[0]
-        .buffer()
-        .unwrap()
-        .map_readable()
-        .unwrap()
-        .to_vec()
+    support::bytes(&pipeline.play_samples()[0])
 }
 
-fn assert_flat(input: &str, backend: &str, output: &str) {
-    let flat = "videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xffc85a28 ! video/x-raw,format=RGBA,width=38,height=22";
+/// Sends one flat colour through the compositor. `input` and `output` are fields of caps.
+fn assert_keeps_colour(input: &str, backend: &str, output: &str) {
+    const COLOUR: [u8; 3] = [0xc8, 0x5a, 0x28];
+    // Each of the three conversions rounds.
+    const MAX_ERROR: u8 = 4;
+
+    // The width is no multiple of four, so that rows are padded.
     let pixels = first_frame(&format!(
-        "{flat} ! videoconvert dither=none ! video/x-raw,{input} ! synccompositor backend={backend} ! video/x-raw,{output}"
+        "videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xffc85a28 \
+         ! video/x-raw,format=RGBA,width=38,height=22 \
+         ! videoconvert dither=none ! video/x-raw,{input} \
+         ! synccompositor backend={backend} ! video/x-raw,{output}"
     ));
-    let wrong = pixels.chunks(4).find(|pixel| {
-        pixel
-            .iter()
-            .zip(COLOUR)
-            .any(|(got, wanted)| got.abs_diff(wanted) > 4)
-    });
-    assert_eq!(wrong, None, "{input} to {output} on the {backend}");
+    let is_wrong = |pixel: &&[u8]| {
+        std::iter::zip(*pixel, COLOUR).any(|(got, wanted)| got.abs_diff(wanted) > MAX_ERROR)
+    };
+    assert_eq!(
+        pixels.chunks(4).find(is_wrong),
+        None,
+        "{input} to {output} on the {backend}"
+    );
 }
 
-#[test]
-fn every_format_in_the_templates_keeps_its_colour() {
-    rig::init();
-    let formats = |pad: &str| -> Vec<String> {
-        let template = gst::ElementFactory::make("synccompositor")
-            .build()
-            .unwrap()
-            .pad_template(pad)
-            .unwrap();
-        template
-            .caps()
-            .structure(0)
-            .unwrap()
-            .get::<gst::List>("format")
-            .unwrap()
-            .iter()
-            .map(|name| name.get().unwrap())
-            .collect()
-    };
-    let (inputs, outputs) = (formats("sink_%u"), formats("src"));
-    assert!(
-        [
-            "I420",
-            "NV12",
-            "P010_10LE",
-            "I422_10LE",
-            "Y444",
-            "YUY2",
-            "RGB",
-            "GRAY8"
-        ]
-        .iter()
-        .all(|name| inputs.contains(&(*name).into()))
-    );
-    for (n, input) in inputs
-        .iter()
-        .enumerate()
-        .filter(|(_, name)| !name.starts_with("GRAY"))
-    {
-        for backend in ["cpu", "gpu"] {
-            assert_flat(
+/// The formats in one of the compositor's pad templates.
+fn template_formats(template: &str) -> Vec<String> {
+    support::init();
+    let element = gst::ElementFactory::make("synccompositor").build().unwrap();
+    let template = element.pad_template(template).unwrap();
+    let formats: gst::List = template.caps().structure(0).unwrap().get("format").unwrap();
+    formats.iter().map(|name| name.get().unwrap()).collect()
+}
+
+/// Tries each input format on both back ends, and the output formats in turn.
+fn assert_formats_keep_colour(inputs: &[impl std::fmt::Display]) {
+    let outputs = template_formats("src");
+    for (input, output) in inputs.iter().zip(outputs.iter().cycle()) {
+        for backend in BACKENDS {
+            assert_keeps_colour(
                 &format!("format={input}"),
                 backend,
-                &format!("format={}", outputs[n % outputs.len()]),
+                &format!("format={output}"),
             );
         }
     }
 }
 
 #[test]
+fn common_formats_are_offered_and_keep_their_colour() {
+    let offered = template_formats("sink_%u");
+    for format in COMMON_FORMATS.into_iter().chain(["GRAY8"]) {
+        assert!(offered.iter().any(|name| name == format), "{format}");
+    }
+    assert_formats_keep_colour(&COMMON_FORMATS);
+}
+
+#[test]
 fn colorimetry_is_converted() {
     // BT.601 limited, BT.709 limited and BT.709 full range.
-    let all =
-        ["bt601", "bt709", "1:3:5:1"].map(|name| format!("format=I420,colorimetry=(string){name}"));
-    for (input, output) in all
-        .iter()
-        .flat_map(|input| all.iter().map(move |output| (input, output)))
-    {
-        assert_flat(input, "cpu", output);
+    let colorimetries = ["bt601", "bt709", "1:3:5:1"];
+    let fields = colorimetries.map(|name| format!("format=I420,colorimetry=(string){name}"));
+    for input in &fields {
+        for output in &fields {
+            assert_keeps_colour(input, "cpu", output);
+        }
     }
 }
 
@@ -109,69 +103,67 @@ fn orientation_tags_turn_the_picture_as_videoflip_does() {
         "flip-rotate-270",
     ] {
         let source = format!(
-            "videotestsrc num-buffers=1 ! video/x-raw,format=RGBA,width=40,height=24 ! taginject tags=image-orientation={tag}"
+            "videotestsrc num-buffers=1 ! video/x-raw,format=RGBA,width=40,height=24 \
+             ! taginject tags=image-orientation={tag}"
         );
-        assert!(
-            first_frame(&format!("{source} ! synccompositor"))
-                == first_frame(&format!("{source} ! videoflip video-direction=auto")),
-            "{tag}"
-        );
+        let ours = first_frame(&format!("{source} ! synccompositor"));
+        let theirs = first_frame(&format!("{source} ! videoflip video-direction=auto"));
+        assert!(ours == theirs, "{tag}");
     }
+}
+
+/// Two rows of four grey pixels, 10 to 80, with three bytes of padding before, between and after.
+fn padded_frame() -> gst::Buffer {
+    const OFFSET: usize = 3;
+    const STRIDE: i32 = 7;
+
+    let bytes = vec![9, 9, 9, 10, 20, 30, 40, 9, 9, 9, 50, 60, 70, 80, 9, 9, 9];
+    let mut buffer = support::buffer_at(gst::ClockTime::ZERO, bytes);
+    let flags = gst_video::VideoFrameFlags::empty();
+    let format = gst_video::VideoFormat::Gray8;
+    gst_video::VideoMeta::add_full(buffer.make_mut(), flags, format, 4, 2, &[OFFSET], &[STRIDE])
+        .unwrap();
+    buffer
 }
 
 #[test]
 fn strides_and_offsets_come_from_the_video_meta() {
-    for backend in ["cpu", "gpu"] {
-        let caps =
-            "video/x-raw,format=GRAY8,width=4,height=2,framerate=25/1,colorimetry=(string)1:4:0:0";
-        let rig = Rig::launch(&format!(
-            "appsrc name=in format=time caps={caps} ! synccompositor backend={backend} ! video/x-raw,format=RGBA ! appsink name=out_0"
+    // In full range, grey values reach the output unchanged.
+    let caps = "video/x-raw,format=GRAY8,width=4,height=2,framerate=25/1,\
+                colorimetry=(string)1:4:0:0";
+    for backend in BACKENDS {
+        let pipeline = TestPipeline::launch(&format!(
+            "appsrc name=in format=time caps={caps} ! synccompositor backend={backend} \
+             ! video/x-raw,format=RGBA ! appsink name=out_0 sync=false"
         ));
-        let mut buffer = gst::Buffer::from_mut_slice([
-            9, 9, 9, 10, 20, 30, 40, 9, 9, 9, 50, 60, 70, 80, 9, 9, 9,
-        ]);
-        let writable = buffer.make_mut();
-        writable.set_pts(gst::ClockTime::ZERO);
-        gst_video::VideoMeta::add_full(
-            writable,
-            gst_video::VideoFrameFlags::empty(),
-            gst_video::VideoFormat::Gray8,
-            4,
-            2,
-            &[3],
-            &[7],
-        )
-        .unwrap();
-        let appsrc = rig.element("in").downcast::<gst_app::AppSrc>().unwrap();
-        rig.pipeline.set_state(gst::State::Paused).unwrap();
-        appsrc
-            .push_buffer(buffer)
-            .and_then(|_| appsrc.end_of_stream())
-            .unwrap();
-        rig.play().unwrap();
-        let reds: Vec<_> = rig.samples(0)[0]
-            .buffer()
-            .unwrap()
-            .map_readable()
-            .unwrap()
-            .iter()
-            .copied()
-            .step_by(4)
-            .collect();
+        pipeline.feed("in", [padded_frame()]);
+
+        let pixels = support::bytes(&pipeline.play_samples()[0]);
+        let reds: Vec<u8> = pixels.into_iter().step_by(4).collect();
         assert_eq!(reds, [10, 20, 30, 40, 50, 60, 70, 80], "{backend}");
     }
 }
 
 #[test]
 fn labels_are_drawn_when_asked_for() {
-    let frame = |labels: bool| {
-        first_frame(&format!(
-            "videotestsrc num-buffers=1 pattern=blue ! synccompositor labels={labels}"
-        ))
+    // On a blue picture, only the white of text has much red in it.
+    let has_text = |options: &str| {
+        let source = "videotestsrc num-buffers=1 pattern=blue";
+        let pixels = first_frame(&format!("{source} ! synccompositor {options}"));
+        pixels.chunks(4).any(|pixel| pixel[0] > 180)
     };
-    let has_text = |pixels: Vec<u8>| pixels.chunks(4).any(|pixel| pixel[0] > 180);
-    assert_eq!(
-        [false, true].map(|labels| has_text(frame(labels))),
-        [false, true]
-    );
+    assert!(!has_text("labels=false"));
+    assert!(has_text("labels=true"));
+}
+
+mod slow {
+    use super::*;
+
+    #[test]
+    fn every_format_in_the_templates_keeps_its_colour() {
+        let mut formats = template_formats("sink_%u");
+        formats.retain(|name| !name.starts_with("GRAY"));
+        assert!(formats.len() >= 50, "{formats:?}");
+        assert_formats_keep_colour(&formats);
+    }
 }

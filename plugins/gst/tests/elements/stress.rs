@@ -1,224 +1,276 @@
 //! Seeks, pad changes and state changes in any order.
+//!
+//! The environment variable `SEED` chooses other rounds.
 
+use std::process::Command;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{self, RecvTimeoutError};
 
+use fastrand::Rng;
 use gst::prelude::*;
 use gst::{ClockTime, SeekFlags, SeekType, State};
 
-use crate::rig::{self, KINDS, Kind, Rig, caps};
+use crate::support::{self, Subject, TIMEOUT, TestPipeline, VIDEO_SUBJECTS, frame_caps, millis};
 
+const MAX_BRANCHES: usize = 4;
+/// How often the stream is checked, and how many buffers must then come out.
+const ROUNDS_PER_CHECK: usize = 5;
+const BUFFERS_PER_CHECK: u64 = 12;
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+/// One input of the element.
 struct Branch {
     source: gst::Element,
     pad: gst::Pad,
+    /// Only `syncalign` has one for each input.
     sink: Option<gst::Element>,
 }
 
-struct Stressed {
-    rig: Rig,
+struct ChangingPipeline {
+    inner: TestPipeline,
     branches: Vec<Branch>,
-    buffers: Arc<AtomicU64>,
+    /// The buffers that have reached any sink.
+    buffer_count: Arc<AtomicU64>,
 }
 
-impl Stressed {
-    fn new(kind: Kind) -> Self {
-        let output = if kind == Kind::Align {
-            ""
-        } else {
-            "! fakesink name=sink"
+impl ChangingPipeline {
+    fn new(subject: Subject) -> Self {
+        let element = subject.description();
+        let description = match subject {
+            Subject::Align => format!("pipeline.( {element} )"),
+            _ => format!("pipeline.( {element} ! fakesink name=sink )"),
         };
-        let rig = Rig::launch(&format!("pipeline.( {} {output} )", kind.element()));
         let this = Self {
-            rig,
+            inner: TestPipeline::launch(&description),
             branches: Vec::new(),
-            buffers: Arc::default(),
+            buffer_count: Arc::default(),
         };
-        this.rig
-            .pipeline
-            .by_name("sink")
-            .inspect(|sink| this.count(sink));
+        if subject != Subject::Align {
+            this.count_buffers(&this.inner.element("sink"));
+        }
         this
     }
 
-    fn count(&self, sink: &gst::Element) {
-        let buffers = self.buffers.clone();
-        sink.static_pad("sink")
-            .unwrap()
-            .add_probe(gst::PadProbeType::BUFFER, move |_, _| {
-                buffers.fetch_add(1, Ordering::SeqCst);
-                gst::PadProbeReturn::Ok
-            });
+    fn pipeline(&self) -> &gst::Pipeline {
+        &self.inner.pipeline
     }
 
-    fn add(&mut self, rng: &mut fastrand::Rng) {
-        let description = format!(
-            "videotestsrc ! {} ! queue max-size-buffers=2",
-            caps(["25/1", "30/1", "7/1"][rng.usize(..3)])
-        );
-        let source: gst::Element = gst::parse::bin_from_description(&description, true)
-            .unwrap()
-            .upcast();
-        let element = self.rig.element("e");
+    fn count_buffers(&self, sink: &gst::Element) {
+        let buffer_count = self.buffer_count.clone();
+        let pad = sink.static_pad("sink").unwrap();
+        pad.add_probe(gst::PadProbeType::BUFFER, move |_, _| {
+            buffer_count.fetch_add(1, Ordering::SeqCst);
+            gst::PadProbeReturn::Ok
+        });
+    }
+
+    fn add_branch(&mut self, rng: &mut Rng) {
+        let caps = frame_caps(pick(rng, &["25/1", "30/1", "7/1"]));
+        let description = format!("videotestsrc ! {caps} ! queue max-size-buffers=2");
+        let source = gst::parse::bin_from_description(&description, true).unwrap();
+        let source: gst::Element = source.upcast();
+
+        let element = self.inner.element("e");
         let pad = element.request_pad_simple("sink_%u").unwrap();
-        pad.set_property("ts-offset", rng.i64(-3..3) * 50_000_000);
-        let sink = element
-            .static_pad(&pad.name().replace("sink", "src"))
-            .map(|src| {
-                let sink = gst::ElementFactory::make("fakesink").build().unwrap();
-                self.count(&sink);
-                self.rig.pipeline.add(&sink).unwrap();
-                src.link(&sink.static_pad("sink").unwrap()).unwrap();
-                sink.sync_state_with_parent().unwrap();
-                sink
-            });
-        self.rig.pipeline.add(&source).unwrap();
+        let offset_step = millis(50).nseconds() as i64;
+        pad.set_property("ts-offset", rng.i64(-3..3) * offset_step);
+        let own_output = element.static_pad(&pad.name().replace("sink", "src"));
+        let sink = own_output.map(|src_pad| self.add_sink(&src_pad));
+
+        self.pipeline().add(&source).unwrap();
         source.static_pad("src").unwrap().link(&pad).unwrap();
         source.sync_state_with_parent().unwrap();
         self.branches.push(Branch { source, pad, sink });
     }
 
-    fn remove(&mut self, index: usize) {
-        let Branch { source, pad, sink } = self.branches.remove(index);
-        // An unlinked source would fail the pipeline.
-        source
-            .static_pad("src")
-            .unwrap()
-            .add_probe(gst::PadProbeType::BUFFER, |_, _| gst::PadProbeReturn::Drop);
-        pad.send_event(gst::event::FlushStart::new());
-        source.set_locked_state(true);
-        source.set_state(State::Null).unwrap();
-        self.rig.element("e").release_request_pad(&pad);
-        for element in sink.iter().chain([&source]) {
-            element.set_locked_state(true);
-            element.set_state(State::Null).unwrap();
-            self.rig.pipeline.remove(element).unwrap();
-        }
+    fn add_sink(&self, src_pad: &gst::Pad) -> gst::Element {
+        let sink = gst::ElementFactory::make("fakesink").build().unwrap();
+        self.count_buffers(&sink);
+        self.pipeline().add(&sink).unwrap();
+        src_pad.link(&sink.static_pad("sink").unwrap()).unwrap();
+        sink.sync_state_with_parent().unwrap();
+        sink
     }
 
-    fn round(&mut self, rng: &mut fastrand::Rng) -> String {
-        let pipeline = self.rig.pipeline.clone();
+    fn remove_branch(&mut self, index: usize) {
+        let Branch { source, pad, sink } = self.branches.remove(index);
+        // An unlinked source would fail the pipeline, so its buffers are dropped from here on.
+        let source_pad = source.static_pad("src").unwrap();
+        source_pad.add_probe(gst::PadProbeType::BUFFER, |_, _| gst::PadProbeReturn::Drop);
+        // Its thread may be waiting in the element, and could not be stopped there.
+        pad.send_event(gst::event::FlushStart::new());
+        stop(&source);
+
+        self.inner.element("e").release_request_pad(&pad);
+        if let Some(sink) = sink {
+            stop(&sink);
+            self.pipeline().remove(&sink).unwrap();
+        }
+        self.pipeline().remove(&source).unwrap();
+    }
+
+    /// Makes one random change, and says which.
+    fn change(&mut self, rng: &mut Rng) -> String {
         match rng.u8(..7) {
-            0 if self.branches.len() < 4 => {
-                self.add(rng);
-                "add".into()
+            0 if self.branches.len() < MAX_BRANCHES => {
+                self.add_branch(rng);
+                "add".to_owned()
             }
             1 if self.branches.len() > 1 => {
-                self.remove(rng.usize(..self.branches.len()));
-                "remove".into()
+                self.remove_branch(rng.usize(..self.branches.len()));
+                "remove".to_owned()
             }
             2 | 3 => {
-                let state =
-                    [State::Ready, State::Paused, State::Playing, State::Playing][rng.usize(..4)];
-                pipeline.set_state(state).unwrap();
+                let state = pick(
+                    rng,
+                    &[State::Ready, State::Paused, State::Playing, State::Playing],
+                );
+                self.pipeline().set_state(state).unwrap();
                 format!("{state:?}")
             }
             _ => {
-                let (rate, start) = (
-                    [1.0, 1.0, 2.0, 0.5][rng.usize(..4)],
-                    ClockTime::from_mseconds(rng.u64(..5000)),
-                );
+                let rate = pick(rng, &[1.0, 1.0, 2.0, 0.5]);
+                let start = millis(rng.u64(..5000));
+                let set = SeekType::Set;
                 // A pipeline that is not running refuses, which is no fault.
-                let done = pipeline.seek(
-                    rate,
-                    SeekFlags::FLUSH,
-                    SeekType::Set,
-                    start,
-                    SeekType::Set,
-                    ClockTime::NONE,
-                );
-                format!("seek {done:?}")
+                let result =
+                    self.pipeline()
+                        .seek(rate, SeekFlags::FLUSH, set, start, set, ClockTime::NONE);
+                format!("seek {result:?}")
             }
         }
     }
 
     fn assert_flows(&self) {
-        self.rig.pipeline.set_state(State::Playing).unwrap();
-        let (goal, began) = (self.buffers.load(Ordering::SeqCst) + 12, Instant::now());
-        while self.buffers.load(Ordering::SeqCst) < goal {
-            let error = self
-                .rig
-                .pipeline
-                .bus()
-                .unwrap()
-                .pop_filtered(&[gst::MessageType::Error]);
-            // A source may complain of the way that it was taken out.
-            let error = error.filter(|error| {
-                error
-                    .src()
-                    .is_some_and(|source| source.has_as_ancestor(&self.rig.pipeline))
-            });
-            assert!(
-                error.is_none() && began.elapsed() < Duration::from_secs(30),
-                "the stream has stopped: {error:?}"
-            );
-            std::thread::sleep(Duration::from_millis(1));
-        }
+        self.pipeline().set_state(State::Playing).unwrap();
+        let goal = self.buffer_count.load(Ordering::SeqCst) + BUFFERS_PER_CHECK;
+        let has_flowed = support::wait_until(|| {
+            if self.buffer_count.load(Ordering::SeqCst) >= goal {
+                return true;
+            }
+            self.assert_no_error();
+            false
+        });
+        assert!(has_flowed, "the stream has stopped");
+    }
+
+    fn assert_no_error(&self) {
+        let Some(error) = self.inner.bus().pop_filtered(&[gst::MessageType::Error]) else {
+            return;
+        };
+        // A source may complain of the way in which it was taken out.
+        let is_from_pipeline = error
+            .src()
+            .is_some_and(|src| src.has_as_ancestor(self.pipeline()));
+        assert!(!is_from_pipeline, "{error:?}");
     }
 }
 
-fn survive(kind: Kind, seed: u64, rounds: usize) {
-    let (report, reports) = mpsc::channel();
+/// Stops an element, whatever its pipeline does.
+fn stop(element: &gst::Element) {
+    element.set_locked_state(true);
+    element.set_state(State::Null).unwrap();
+}
+
+/// Makes random changes on another thread, so that this one can report a deadlock.
+fn assert_survives(subject: Subject, seed: u64, round_count: usize) {
+    let (sender, receiver) = mpsc::channel();
     let worker = std::thread::spawn(move || {
-        let (mut rng, mut stressed) = (fastrand::Rng::with_seed(seed), Stressed::new(kind));
-        (0..2).for_each(|_| stressed.add(&mut rng));
-        for round in 0..rounds {
-            if round % 5 == 0 {
-                stressed.assert_flows();
+        let mut rng = Rng::with_seed(seed);
+        let mut pipeline = ChangingPipeline::new(subject);
+        pipeline.add_branch(&mut rng);
+        pipeline.add_branch(&mut rng);
+        for round in 0..round_count {
+            if round % ROUNDS_PER_CHECK == 0 {
+                pipeline.assert_flows();
             }
-            report.send(stressed.round(&mut rng)).unwrap();
+            sender.send(pipeline.change(&mut rng)).unwrap();
         }
-        stressed.assert_flows();
+        pipeline.assert_flows();
     });
-    let done: Vec<_> =
-        std::iter::from_fn(|| reports.recv_timeout(rig::PATIENCE.into()).ok()).collect();
-    let stopped = reports.try_recv() == Err(mpsc::TryRecvError::Disconnected);
+
+    // The worker's own timeout comes first, since its message says more.
+    let mut changes = Vec::new();
+    let is_deadlocked = loop {
+        match receiver.recv_timeout((2 * TIMEOUT).into()) {
+            Ok(change) => changes.push(change),
+            Err(error) => break error == RecvTimeoutError::Timeout,
+        }
+    };
+
+    let round = changes.len();
+    let last_changes = &changes[round.saturating_sub(ROUNDS_PER_CHECK + 1)..];
     assert!(
-        stopped && worker.join().is_ok(),
-        "{kind:?}, seed {seed}, round {}, after {:?}",
-        done.len(),
-        &done[done.len().saturating_sub(6)..]
+        !is_deadlocked && worker.join().is_ok(),
+        "{subject:?}, seed {seed}, round {round}, after {last_changes:?}"
     );
 }
 
-/// `SEED` chooses other rounds.
-#[test]
-fn two_hundred_seeded_rounds_never_hang() {
-    KINDS.into_iter().for_each(|kind| {
-        survive(
-            kind,
-            std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap()),
-            200,
-        )
-    });
+fn assert_video_subjects_survive(round_count: usize) {
+    let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
+    for subject in VIDEO_SUBJECTS {
+        assert_survives(subject, seed, round_count);
+    }
 }
 
-/// The tracer has to be there from the start and sees every thread, so this runs again in a process of its own.
-#[test]
-fn nothing_leaks() {
+/// The leaks tracer has to be there from the start, and sees every thread. So the test of this name
+/// runs itself again, in a process of its own.
+fn assert_nothing_leaks(test_name: &str, round_count: usize) {
+    const SEED: u64 = 2;
+
     if std::env::var("GST_TRACERS").as_deref() != Ok("leaks") {
-        let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-        let output = again
-            .args(["--exact", "stress::nothing_leaks"])
+        let output = Command::new(std::env::current_exe().unwrap())
+            .args(["--exact", test_name])
             .env("GST_TRACERS", "leaks")
             .output()
             .unwrap();
-        let log = String::from_utf8_lossy(&output.stdout);
-        return assert!(
-            output.status.success() && log.contains("1 passed"),
-            "{log}{}",
-            String::from_utf8_lossy(&output.stderr)
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.success() && stdout.contains("1 passed"),
+            "{stdout}{stderr}"
         );
+        return;
     }
-    KINDS
-        .into_iter()
-        .chain([Kind::Tensor])
-        .for_each(|kind| survive(kind, 2, 60));
+
+    for subject in VIDEO_SUBJECTS.into_iter().chain([Subject::Tensor]) {
+        assert_survives(subject, SEED, round_count);
+    }
     assert_eq!(
         gst::active_tracers().len(),
         1,
         "the leaks tracer is not installed"
     );
-    // SAFETY: this is the process's only test, and it has finished. Leaks are reported by a warning, which is fatal.
+
+    // The tracer reports leaks at this point by a warning, which is fatal.
+    // SAFETY: nothing uses GStreamer afterwards, because this is the process's only test.
     unsafe { gst::deinit() };
+}
+
+#[test]
+fn thirty_seeded_rounds_never_hang() {
+    assert_video_subjects_survive(30);
+}
+
+#[test]
+fn nothing_leaks_in_fifteen_rounds() {
+    assert_nothing_leaks("stress::nothing_leaks_in_fifteen_rounds", 15);
+}
+
+mod slow {
+    use super::*;
+
+    #[test]
+    fn two_hundred_seeded_rounds_never_hang() {
+        assert_video_subjects_survive(200);
+    }
+
+    #[test]
+    fn nothing_leaks_in_sixty_rounds() {
+        assert_nothing_leaks("stress::slow::nothing_leaks_in_sixty_rounds", 60);
+    }
 }

@@ -9,10 +9,6 @@ use std::fmt;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Setting {
-    /// Which track of an input is read.
-    Track,
-    /// The frame rate of an input that has no timestamps.
-    InputRate,
     /// The file that gives an input's times.
     Timestamps,
     /// Which column of a table gives the time.
@@ -21,12 +17,8 @@ pub enum Setting {
     TimeUnit,
     /// What a set takes of a tensor stream.
     Sampling,
-    /// What decodes video.
-    Hwaccel,
     /// An input's delay.
     Offset,
-    /// What is at 0 on the timeline.
-    Align,
     /// The time of the first set.
     Start,
     /// How long sets go on for.
@@ -37,20 +29,14 @@ pub enum Setting {
     Complete,
     /// The sets a second.
     Rate,
-    /// How long a set waits for a live input.
-    Latency,
     /// The size of a canvas, or of the pictures in a batch.
     Size,
     /// The type of a batch's numbers.
     DataType,
     /// What draws, or what makes batches.
     Backend,
-    /// Which GPU is used.
-    Device,
     /// Which of a model's inputs each stream feeds.
     Bindings,
-    /// How a detector's outputs are read.
-    Head,
     /// What encodes video.
     Encoder,
     /// Whose sound goes with the pictures.
@@ -66,27 +52,20 @@ pub enum Setting {
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = match self {
-            Self::Track => "track",
-            Self::InputRate => "input rate",
             Self::Timestamps => "timestamps",
             Self::TimeColumn => "time column",
             Self::TimeUnit => "time unit",
             Self::Sampling => "sampling",
-            Self::Hwaccel => "hardware decoding",
             Self::Offset => "offset",
-            Self::Align => "alignment",
             Self::Start => "start",
             Self::Duration => "duration",
             Self::Span => "span",
             Self::Complete => "complete sets",
             Self::Rate => "rate",
-            Self::Latency => "latency",
             Self::Size => "size",
             Self::DataType => "data type",
             Self::Backend => "back end",
-            Self::Device => "device",
             Self::Bindings => "bindings",
-            Self::Head => "head",
             Self::Encoder => "encoder",
             Self::Audio => "audio",
             Self::Overwrite => "overwrite",

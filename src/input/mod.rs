@@ -1,7 +1,7 @@
 //! Everything that can be an input, behind one seam.
 //!
-//! An [`Input`] holds what the caller asked for. The `kind` module decides which [`Kind`] of
-//! input that is, and opening the kind gives an [`InputReader`] of its frames and a [`StampIndex`] of their
+//! An [`Input`] holds what the caller asked for. The `kind` module decides which [`Kind`] of input
+//! that is. Opening the kind gives an [`InputReader`] of its frames, and a [`StampIndex`] of their
 //! times. A session knows only those three traits.
 //!
 //! Each kind has a folder. To add one, implement [`Kind`] there and add its line to `KINDS` in

@@ -68,7 +68,6 @@ pub fn worded(error: &Error) -> String {
         (Setting::DataType, "dtype"),
         (Setting::Bindings, "bind"),
         (Setting::Backend, "backend"),
-        (Setting::Device, "device"),
     ];
     errors::worded(error, &properties)
 }

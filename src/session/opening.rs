@@ -66,7 +66,7 @@ pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
     Ok(session)
 }
 
-struct LiveInputs {
+struct OpenedLive {
     /// `None` if no input is live.
     hub: Option<Arc<Hub>>,
     /// For each input, what is known of it if it is live.
@@ -78,7 +78,7 @@ fn open_live_inputs(
     settings: &SessionBuilder,
     kinds: &[Box<dyn Kind>],
     options: OpenOptions,
-) -> Result<LiveInputs> {
+) -> Result<OpenedLive> {
     let candidates = live_candidates(kinds, settings.rules.latency.is_some());
     let hub = Hub::new(&candidates, settings.rules.latency_or_default());
     for (number, source) in candidates.iter().enumerate() {
@@ -101,7 +101,7 @@ fn open_live_inputs(
         }
     }
     let any_is_live = infos.iter().any(Option::is_some);
-    Ok(LiveInputs {
+    Ok(OpenedLive {
         hub: any_is_live.then_some(hub),
         infos,
     })

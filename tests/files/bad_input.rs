@@ -234,6 +234,25 @@ fn a_silent_input_is_named_and_ctrl_c_ends_the_wait() {
 }
 
 #[test]
+fn ctrl_c_ends_the_wait_for_an_output_pipes_reader() {
+    let folder = Folder::new();
+    folder.clip(0..5, "30", &format!("{H264} a.mp4"));
+    folder.run("mkfifo", "unread");
+    let mut syncview = Running::start(&mut folder.command(SYNCVIEW, "sets a.mp4 -o unread"));
+
+    // Linux names the place in the kernel where a process waits for the other end of a pipe.
+    let waiting_in = format!("/proc/{}/wchan", syncview.0.id());
+    eventually("the pipe to be opened", || {
+        match std::fs::read_to_string(&waiting_in).unwrap() {
+            place if ["wait_for_partner", "fifo_open"].contains(&place.as_str()) => Ok(()),
+            place => Err(place),
+        }
+    });
+    syncview.signal("INT");
+    assert_eq!(syncview.status(), None, "the signal itself should end it");
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let folder = Folder::new();
     folder.clip(0..30, "30", &format!("{H264} a.mp4"));

@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Once};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -18,22 +19,36 @@ pub fn say(line: impl Display) {
     let _ = BARS.suspend(|| io::stderr().write_all(format!("{line}\n").as_bytes()));
 }
 
-/// A flag that the first Ctrl-C sets. The second ends the program at once.
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// A flag that the first Ctrl-C sets from now on. The second ends the program at once.
 pub fn interrupt() -> Arc<AtomicBool> {
-    static FLAG: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
-        let flag = Arc::<AtomicBool>::default();
+    static HANDLERS: Once = Once::new();
+    HANDLERS.call_once(|| {
         // Where a handler cannot be set, the signal keeps its usual effect.
         for signal in [SIGINT, SIGTERM] {
-            let _ = signal_hook::flag::register_conditional_default(signal, flag.clone());
-            let _ = signal_hook::flag::register(signal, flag.clone());
+            let _ = signal_hook::flag::register_conditional_default(signal, INTERRUPTED.clone());
+            let _ = signal_hook::flag::register(signal, INTERRUPTED.clone());
         }
         // With a handler, passing the file size limit fails the write. Without one it would kill
         // the program, and leave its partial file behind.
         #[cfg(unix)]
         let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
-        flag
     });
-    FLAG.clone()
+    INTERRUPTED.clone()
+}
+
+/// The same flag, for work that begins by opening `output`.
+///
+/// Opening a named pipe waits for its reader, and looks at no flag. So for such an output Ctrl-C
+/// goes on ending the program at once, until [`interrupt`] is called.
+pub fn interrupt_for(output: &Path) -> Arc<AtomicBool> {
+    let may_block = output.exists() && !output.is_file() && !output.is_dir();
+    if may_block {
+        INTERRUPTED.clone()
+    } else {
+        interrupt()
+    }
 }
 
 /// Standard output, as a destination.

@@ -18,10 +18,15 @@ pub fn run(args: &Sets) -> Result<()> {
         .job(Some(output), &args.job, &args.timeline)
         .overwrite(args.overwrite);
 
-    let session = args.timeline.builder()?.interrupt(console::interrupt());
+    let session = args
+        .timeline
+        .builder()?
+        .interrupt(console::interrupt_for(output));
     let Some(list) = SetList::open(&job, session, args.format)? else {
         return Ok(());
     };
+    // The output is open, so from here on Ctrl-C ends it cleanly, whatever it is.
+    console::interrupt();
 
     // On a terminal the lines themselves show the progress.
     let progress = (!list.is_on_terminal()).then(|| Progress::new(list.session()));

@@ -58,7 +58,8 @@ pub(crate) trait RowSource: Send + Sync {
     /// `time`, or from the first row if there are not that many.
     ///
     /// A source that has no way to jump gives `None`. It is then read from its start to go back,
-    /// and row by row to go forwards.
+    /// and row by row to go forwards. That is so for text files and arrays, which have no index of
+    /// their times.
     fn seek(&self, _time: Time, _margin: usize) -> Result<Option<RowsFrom>> {
         Ok(None)
     }

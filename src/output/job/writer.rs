@@ -6,7 +6,7 @@ use std::path::Path;
 use super::array_files::set_of;
 use super::{Job, JobReport, OutputKind, Repeatability, Store, Stream};
 use crate::output::json;
-use crate::{Error, FrameSet, Result, Time};
+use crate::{Error, FrameSet, Result, SessionBuilder, Time};
 
 /// The last set that an output has, [after](crate::SessionBuilder::after) which a run goes on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,10 +73,7 @@ impl SetEntry {
 /// let job = Job::new("times.txt").file("input 0", "a.mp4").resume(true);
 /// let mut writer = JobWriter::open(&job)?;
 /// if !writer.is_complete() {
-///     let mut session = Session::builder().input("a.mp4");
-///     if let Some(last) = writer.last_set() {
-///         session = session.after(last.number, last.time);
-///     }
+///     let session = writer.remaining_sets(Session::builder().input("a.mp4"));
 ///     for set in session.open()? {
 ///         let set = set?;
 ///         let mut entry = SetEntry::new(set.number, set.time);
@@ -111,6 +108,11 @@ impl JobWriter {
     /// Whether the output is a file, beside which an entry's arrays can go.
     pub fn takes_arrays(&self) -> bool {
         !self.store.is_pipe() && !self.store.discards()
+    }
+
+    /// Narrows a session to the sets of the job's shard that the output does not have yet.
+    pub fn remaining_sets(&self, session: SessionBuilder) -> SessionBuilder {
+        self.store.remaining_sets(session)
     }
 
     /// The last set that the output has.

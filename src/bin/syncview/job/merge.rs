@@ -8,7 +8,7 @@ use crate::{Ending, args, console, summary};
 pub fn run(args: &args::Merge) -> Result<Ending> {
     let merge = Merge::open(&args.shards)?
         .overwrite(args.overwrite)
-        .interrupt(console::interrupt());
+        .interrupt(console::interrupt_for(&args.output));
     let report = merge.write(&args.output)?;
 
     let output = args.output.display();

@@ -71,13 +71,6 @@ fn the_kernel_and_the_shaders_agree_with_the_cpu_over_all_formats_and_are_timed(
 }
 
 #[test]
-fn the_kernel_and_its_launch_are_clean_under_valgrind() {
-    let valgrind =
-        "valgrind --quiet --error-exitcode=9 --leak-check=full --errors-for-leak-kinds=definite";
-    gpu_check(valgrind, "--only cuda --rounds 6 --inputs none");
-}
-
-#[test]
 fn tensors_from_cuda_are_those_from_the_cpu() {
     let folder = Folder::new();
     std::fs::copy(tools::source("media/left.mp4"), folder.path("a.mp4")).unwrap();
@@ -226,4 +219,14 @@ fn the_stereo_example_finds_a_known_shift() {
         Run::of(&folder, &mut command, &[]).printed,
         "set 0: median disparity 7\nset 1: median disparity 7\n"
     );
+}
+
+mod slow {
+    use super::*;
+
+    #[test]
+    fn the_kernel_and_its_launch_are_clean_under_valgrind() {
+        let valgrind = "valgrind --quiet --error-exitcode=9 --leak-check=full --errors-for-leak-kinds=definite";
+        gpu_check(valgrind, "--only cuda --rounds 6 --inputs none");
+    }
 }

@@ -10,6 +10,7 @@ mod quote;
 mod refusal;
 mod timeline;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 pub use batch::Batching;
@@ -184,7 +185,7 @@ impl Cli {
     pub fn read() -> syncview::Result<Self> {
         let mut command = Self::command();
         let matches = command
-            .try_get_matches_from_mut(std::env::args_os())
+            .try_get_matches_from_mut(with_command_first(std::env::args_os().collect()))
             .map_err(refusal::explain)?;
         let mut cli = Self::from_arg_matches(&matches).map_err(refusal::explain)?;
 
@@ -206,6 +207,20 @@ impl Cli {
             _ => None,
         }
     }
+}
+
+/// Turns `syncview -v sets ...` into `syncview sets -v ...`.
+///
+/// After any option, clap takes a command's name for the name of an input. That is right for the
+/// options of playing, but `-v` belongs to every command.
+fn with_command_first(mut words: Vec<OsString>) -> Vec<OsString> {
+    let is_verbose = |word: &&OsString| matches!(word.to_str(), Some("-v" | "-vv" | "--verbose"));
+    let next = 1 + words.iter().skip(1).take_while(is_verbose).count();
+    let next_word = words.get(next).and_then(|word| word.to_str());
+    if next_word.is_some_and(Command::has_subcommand) {
+        words[1..=next].rotate_right(1);
+    }
+    words
 }
 
 /// Fails unless an option names an input that is there.

@@ -207,11 +207,11 @@ def resized(plane: Array, shift_right: float = 0) -> Array:
 
 def picture(video: str, frame: int) -> Array:
     """A frame of limited-range BT.601 video as the model takes it, with ImageNet's normalising."""
-    y, u, v = decode(video, frame)
-    y = (resized(y) - 16) / 219
+    stored_y, stored_u, stored_v = decode(video, frame)
+    y = (resized(stored_y) - 16) / 219
     # Chroma lies on the left pixel of each pair, which is a quarter of a sample from the middle.
-    u = (resized(u, 0.25) - 128) / 224
-    v = (resized(v, 0.25) - 128) / 224
+    u = (resized(stored_u, 0.25) - 128) / 224
+    v = (resized(stored_v, 0.25) - 128) / 224
 
     red = y + 1.402 * v
     green = y - 0.344136 * u - 0.714136 * v

@@ -138,6 +138,9 @@ impl BatchOptions {
     /// The most bytes in one batch.
     pub const MAX_BYTES: u64 = 4 * GIB;
 
+    /// Another name for [`MAX_BYTES`](Self::MAX_BYTES).
+    pub const MOST_BYTES: u64 = Self::MAX_BYTES;
+
     /// Letterboxed, antialiased 32-bit NCHW, with RGB from 0 to 1.
     pub fn new(size: Size) -> Self {
         Self {

@@ -1,8 +1,8 @@
-// Draws one layer onto one grid of the canvas, with premultiplied alpha.
+// A layer as the shaders see it: its frames, and how they are sampled.
 //
-// A frame's planes are bound as the decoder left them, as bytes, so one shader reads every pixel
-// format. `light.wgsl` is put before this file, and `src/render/gpu/uniforms.rs` fills in its
-// structures.
+// A frame's planes are bound as the decoder left them, as bytes, so that every pixel format can be
+// read. `src/render/gpu/uniforms.rs` fills in the structures. Each of `compose.wgsl` and
+// `window.wgsl` is compiled with `light.wgsl` and this file before it.
 
 // Where one of Y, U, V or R, G, B, or alpha, lies in a frame, and how it is resampled.
 struct Component {
@@ -37,13 +37,18 @@ struct Layer {
     sources: array<Source, 2>,
     // From R'G'B' to the canvas's values, from 0 to 1.
     encode: mat3x4f,
-    // The first output sample's place in the texture.
+    // The place of the layer's first output sample, from which `scale` and `offset` count.
     corner: vec2f,
     opacity: f32,
     // Negative unless the difference of the two sources is drawn.
     difference_gain: f32,
     // Unless this is zero, enlarged pixels are shown as squares.
     sharp: u32,
+    // The rest is for `compose.wgsl`. This is where the plane begins in the canvas's buffer.
+    start_word: u32,
+    row_words: u32,
+    // The samples to draw: left, top, right and bottom.
+    area: vec4i,
 }
 
 @group(0) @binding(0) var<uniform> layer: Layer;
@@ -78,84 +83,8 @@ fn load_sample(source: u32, byte: u32, mask: u32) -> f32 {
     return f32((word >> shift) & mask);
 }
 
-// One component of an output sample: the source samples around it, which are its "taps", weighted
-// by a triangle.
-fn resample(source: u32, index: u32, output: vec2f) -> f32 {
-    let component = layer.sources[source].components[index];
-    if component.mask == 0u {
-        return 0.0;
-    }
-
-    // A triangle that is centred on a sample takes only that one, which makes enlarging sharp.
-    let shrink = abs(component.scale);
-    let exact_centre = component.scale * output + component.offset;
-    let takes_nearest = (shrink < vec2f(1.0)) & vec2(layer.sharp != 0u);
-    let centre = select(exact_centre, floor(exact_centre + 0.5), takes_nearest);
-
-    // The triangle widens when shrinking, so that every source sample counts.
-    let radius = max(shrink, vec2f(1.0));
-    let first_tap = vec2i(ceil(centre - radius + EDGE_TOLERANCE));
-    let last_tap = vec2i(floor(centre + radius - EDGE_TOLERANCE));
+// From one tap to the next, for a filter that reaches this far.
+fn tap_stride(radius: vec2f) -> vec2i {
     // An even stride could meet only the light or only the dark lines of fine stripes.
-    let stride = vec2i(ceil(2.0 * radius / MAX_TAPS)) | vec2i(1);
-
-    // Clamping the taps repeats the picture's edges.
-    var sum = 0.0;
-    var total_weight = 0.0;
-    for (var y = first_tap.y; y <= last_tap.y; y += stride.y) {
-        let row_start = component.start + u32(clamp(y, 0, component.last.y)) * component.step.y;
-        let row_weight = radius.y - abs(f32(y) - centre.y);
-        for (var x = first_tap.x; x <= last_tap.x; x += stride.x) {
-            let byte = row_start + u32(clamp(x, 0, component.last.x)) * component.step.x;
-            let weight = row_weight * (radius.x - abs(f32(x) - centre.x));
-            sum += weight * load_sample(source, byte, component.mask);
-            total_weight += weight;
-        }
-    }
-    return sum / total_weight * component.unit;
-}
-
-// A source's colour at an output sample, as SDR BT.709 R'G'B'.
-fn color(source: u32, output: vec2f) -> vec3f {
-    let values = vec3f(
-        resample(source, 0u, output),
-        resample(source, 1u, output),
-        resample(source, 2u, output),
-    );
-    let signal = vec4f(values, 1.0) * layer.sources[source].decode;
-
-    // SDR video may lie a little outside 0..1. That is kept, so it reaches a YUV canvas unchanged.
-    let transfer = layer.sources[source].transfer;
-    if transfer == TRANSFER_NONE {
-        return signal;
-    }
-    return to_sdr(saturate(signal), transfer, layer.sources[source].gamut);
-}
-
-// One triangle over the whole texture, with its corners at (-1, -1), (3, -1) and (-1, 3). The
-// scissor cuts the layer out of it.
-@vertex
-fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
-    let x = f32(index & 1u) * 4.0 - 1.0;
-    let y = f32(index >> 1u) * 4.0 - 1.0;
-    return vec4f(x, y, 0.0, 1.0);
-}
-
-@fragment
-fn fragment(@builtin(position) position: vec4f) -> @location(0) vec4f {
-    let output = floor(position.xy) - layer.corner;
-
-    var rgb = color(FIRST, output);
-    if layer.difference_gain >= 0.0 {
-        let difference = abs(saturate(rgb) - saturate(color(SECOND, output)));
-        rgb = saturate(difference * layer.difference_gain);
-    }
-
-    var alpha = layer.opacity;
-    if layer.sources[FIRST].components[ALPHA].mask != 0u {
-        alpha *= resample(FIRST, ALPHA, output);
-    }
-
-    let values = saturate(vec4f(rgb, 1.0) * layer.encode);
-    return vec4f(values * alpha, alpha);
+    return vec2i(ceil(2.0 * radius / MAX_TAPS)) | vec2i(1);
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use super::scene::Placed;
 use crate::Rect;
-use crate::frame::{Siting, VideoFormat};
+use crate::frame::{PlaneLayout, Siting, VideoFormat};
 
 /// The indices of the two axes in a pair.
 const ACROSS: usize = 0;
@@ -52,6 +52,17 @@ impl Grid {
         [full, subsampled]
             .into_iter()
             .filter(|grid| !grid.channels.is_empty())
+    }
+
+    /// The grid of just the channels that one of the canvas's planes holds.
+    pub fn of_plane(canvas: &VideoFormat, layout: PlaneLayout) -> Self {
+        let first = layout.first_component;
+        Self {
+            // A pixel's fourth byte is no colour.
+            channels: first..first + layout.step.min(3),
+            pitch: canvas.pixels.subsampling(first),
+            siting: canvas.color.siting,
+        }
     }
 
     /// The colour channels that are on this grid.

@@ -62,10 +62,16 @@ fn gpu_check(wrapper: &str, options: &str) -> Run {
 }
 
 #[test]
-fn the_kernel_and_the_shaders_agree_with_the_cpu_over_all_formats_and_are_timed() {
-    let run = gpu_check("", "--rounds 24 --inputs 1");
+fn the_kernel_agrees_with_the_cpu_over_all_formats_and_options() {
+    let run = gpu_check("", "--only cuda --rounds 24 --inputs none");
     // Each round has four fills of sixteen cameras.
-    run.expect(0, &["1536 pictures", "shaders: passed", "A plain copy"]);
+    run.expect(0, &["1536 pictures"]);
+}
+
+#[test]
+fn the_kernel_and_the_shaders_are_checked_and_timed() {
+    let run = gpu_check("", "--rounds 1 --inputs 1");
+    run.expect(0, &["shaders: passed", "A plain copy"]);
     let timing_rows = run.printed.matches("\n| 1 | ").count();
     assert_eq!(timing_rows, 2, "{}", run.printed);
 }
@@ -223,6 +229,13 @@ fn the_stereo_example_finds_a_known_shift() {
 
 mod slow {
     use super::*;
+
+    // Most of its time goes on compiling the shader for each format.
+    #[test]
+    fn the_shaders_agree_with_the_cpu_over_all_formats_and_canvases() {
+        let run = gpu_check("", "--rounds 24 --inputs none");
+        run.expect(0, &["384 pictures", "shaders: passed"]);
+    }
 
     #[test]
     fn the_kernel_and_its_launch_are_clean_under_valgrind() {

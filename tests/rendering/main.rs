@@ -2,6 +2,7 @@
 
 #![cfg(all(unix, feature = "cli"))]
 
+mod changes;
 mod colour;
 mod formats;
 mod geometry;

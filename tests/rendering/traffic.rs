@@ -19,10 +19,9 @@ const MANIFEST: &str = r#"{
     }
 }"#;
 
-/// What the shader is told of one layer for one of a canvas's grids.
+/// What the shader is told of one layer for one of a canvas's planes.
 const UNIFORM_BYTES: u64 = 768;
-/// A 4:2:0 canvas has one grid for luma and one for chroma.
-const GRIDS: u64 = 2;
+const PLANES: u64 = 3;
 /// One 4:2:0 frame of a clip, which is also one tile of the output.
 const FRAME_BYTES: u64 = (WIDTH * HEIGHT * 3 / 2) as u64;
 const SCENES_IN_FLIGHT: u64 = 3;
@@ -90,7 +89,8 @@ fn check_traffic(folder: &Folder, inputs: &str, new_frames: u64) {
     let long = measure(folder, inputs, LONG_SETS);
     let context = format!("{inputs}: {short:?}, then {long:?}");
 
-    let uniforms = EXTRA_SETS * tiles * GRIDS * UNIFORM_BYTES;
+    // A tile whose frame is held is not drawn again, so the shader is told nothing of it.
+    let uniforms = new_frames * PLANES * UNIFORM_BYTES;
     let uploaded = long.uploaded_bytes - short.uploaded_bytes;
     assert_eq!(uploaded, new_frames * FRAME_BYTES + uniforms, "{context}");
     let read = long.read_bytes - short.read_bytes;

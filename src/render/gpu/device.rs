@@ -39,9 +39,8 @@ impl Gpu {
         };
         gpu.record_failures();
         log::debug!(
-            "opened the GPU {}, which takes {} pixels a side and buffers of {} MiB",
+            "opened the GPU {}, which takes buffers of {} MiB",
             gpu.name,
-            gpu.max_canvas_side(),
             gpu.max_buffer_bytes() / MIB
         );
         Ok(gpu)
@@ -78,10 +77,6 @@ impl Gpu {
     pub fn failed(&self, error: impl std::error::Error + Send + Sync + 'static) -> Error {
         let to_failure = || device_failure(&self.name, &error).with_source(error);
         self.failure.get_or_init(to_failure).clone()
-    }
-
-    pub fn max_canvas_side(&self) -> u32 {
-        self.device.limits().max_texture_dimension_2d
     }
 
     fn max_buffer_bytes(&self) -> u64 {
@@ -146,7 +141,7 @@ impl Gpu {
 }
 
 /// The error for something that is too large for the GPU.
-pub(super) fn past_limit(message: String) -> Error {
+fn past_limit(message: String) -> Error {
     Error::new(ErrorKind::Gpu, message).with_cure("set {} to cpu", &[Setting::Backend])
 }
 

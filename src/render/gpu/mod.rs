@@ -1,16 +1,19 @@
 //! The shader renderer: one draw a layer, straight from the planes as decoded.
 //!
-//! [`GpuRenderer`] uploads a scene's new frames and draws its layers into textures. For a window
-//! that is all. [`Offscreen`] goes on to pack the textures into a canvas's bytes and read them
-//! back.
+//! [`GpuRenderer`] uploads a scene's new frames. For a window, it then draws the layers onto a
+//! texture with a fragment shader. For memory, [`Offscreen`] has a compute shader write the
+//! canvas's own bytes, and reads those back.
 
 mod adapter;
+mod changes;
+mod compose;
 mod device;
 mod offscreen;
+mod packed;
 mod pipelines;
-mod surface;
 mod uniforms;
 mod upload;
+mod variant;
 
 pub use adapter::{Adapter, adapters, instance};
 pub(super) use adapter::{any_adapter, hardware_adapter};
@@ -25,66 +28,26 @@ use super::{Blend, Layer, Scene};
 use crate::frame::{PixelFormat, VideoFormat, affine};
 use crate::{Error, Rect, Result, Size};
 
-/// One grid of the canvas and the texture that stands for it.
-struct Pass {
-    grid: Grid,
-    view: wgpu::TextureView,
-    /// Whether [`Blend::AddAlpha`] adds here. That spoils the premultiplied colours, so it takes a
-    /// pass of its own, of which only the alpha is used.
-    adds_alpha: bool,
+/// A layer that shows, with its frames on the device.
+struct UploadedLayer<'a> {
+    layer: &'a Layer,
+    /// Its part of the canvas.
+    area: Rect,
+    /// Something has to be bound as the second frame, so without a difference both are the same.
+    frames: [wgpu::BindGroup; 2],
+    plane_starts: [uniforms::PlaneStarts; 2],
 }
 
-impl Pass {
-    /// How a layer is blended in this pass.
-    fn blend(&self, layer: &Layer, canvas: &VideoFormat) -> Blend {
-        match layer.blend {
-            // Blending would read the texture for nothing.
-            _ if layer.is_opaque(canvas) => Blend::Replace,
-            Blend::AddAlpha if !self.adds_alpha => Blend::Over,
-            blend => blend,
+impl UploadedLayer<'_> {
+    /// How it is blended onto this canvas.
+    fn blend(&self, canvas: &VideoFormat) -> Blend {
+        // Blending an opaque layer would read the canvas for nothing.
+        if self.layer.is_opaque(canvas) {
+            Blend::Replace
+        } else {
+            self.layer.blend
         }
     }
-
-    /// Begins the pass by filling its texture with the background.
-    fn begin<'a>(
-        &self,
-        encoder: &'a mut wgpu::CommandEncoder,
-        background: wgpu::Color,
-    ) -> wgpu::RenderPass<'a> {
-        let attachment = wgpu::RenderPassColorAttachment {
-            view: &self.view,
-            depth_slice: None,
-            resolve_target: None,
-            ops: wgpu::Operations {
-                load: wgpu::LoadOp::Clear(background),
-                store: wgpu::StoreOp::Store,
-            },
-        };
-        encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &[Some(attachment)],
-            ..Default::default()
-        })
-    }
-}
-
-/// The two halves of a scene's one submission.
-///
-/// They are recorded apart because the uniforms have to be copied before the drawing, but are known
-/// only once that has been recorded.
-struct Commands {
-    copying: wgpu::CommandEncoder,
-    drawing: wgpu::CommandEncoder,
-}
-
-/// What all the passes of a scene share while they are recorded.
-struct SceneDraws<'a> {
-    scene: &'a Scene,
-    canvas: &'a VideoFormat,
-    /// The layers that show, each with its part of the canvas.
-    layers: Vec<(&'a Layer, Rect)>,
-    /// One for each draw so far.
-    uniforms: Vec<LayerUniform>,
-    uniform_buffer: UniformBuffer,
 }
 
 /// Draws scenes into textures, for windows: nothing comes back to the host.
@@ -144,102 +107,94 @@ impl GpuRenderer {
 
         let size = Size::new(texture.width(), texture.height());
         let canvas = VideoFormat::new(size, PixelFormat::RGBA);
-        let pass = Pass {
-            grid: Grid::PIXELS,
-            view: target.clone(),
-            adds_alpha: false,
+        let mut encoder = self.begin()?;
+        let layers = self.upload_layers(scene, &canvas, &mut encoder)?;
+        let uniform_of = |layer: &UploadedLayer<'_>| {
+            let settings = DrawSettings {
+                canvas: &canvas,
+                grid: &Grid::PIXELS,
+                samples: layer.area,
+                sharp: scene.sharp,
+            };
+            LayerUniform::new(layer.layer, layer.plane_starts, settings)
         };
-        let commands = self.record(scene, &canvas, &[pass])?;
-        self.submit(commands)?;
+        let uniforms: Vec<_> = layers.iter().map(uniform_of).collect();
+        let uniform_group = self.upload_uniforms(&uniforms, &mut encoder)?;
+
+        let background = premultiplied_background(scene, &canvas);
+        let mut pass = begin_render_pass(&mut encoder, target, background);
+        for (index, layer) in layers.iter().enumerate() {
+            let blend = layer.blend(&canvas);
+            let uniform_offset = UniformBuffer::offset_of(index);
+            pass.set_pipeline(self.pipelines.get(&self.gpu, texture.format(), blend));
+            pass.set_bind_group(UNIFORM_GROUP, &uniform_group, &[uniform_offset]);
+            pass.set_bind_group(FIRST_FRAME_GROUP, &layer.frames[0], &[]);
+            pass.set_bind_group(SECOND_FRAME_GROUP, &layer.frames[1], &[]);
+
+            // One triangle covers the whole texture, and the scissor cuts the layer out of it.
+            let area = layer.area;
+            pass.set_scissor_rect(area.x as u32, area.y as u32, area.width, area.height);
+            pass.draw(0..3, 0..1);
+        }
+        drop(pass);
+        self.submit(encoder)?;
         Ok(())
     }
 
-    fn submit(&mut self, commands: Commands) -> Result<wgpu::SubmissionIndex> {
+    /// Begins the commands of a scene, which all go into one submission.
+    fn begin(&self) -> Result<wgpu::CommandEncoder> {
+        self.check()?;
+        Ok(self.gpu.device.create_command_encoder(&Default::default()))
+    }
+
+    fn submit(&mut self, encoder: wgpu::CommandEncoder) -> Result<wgpu::SubmissionIndex> {
         self.staging.before_submission();
-        let buffers = [commands.copying.finish(), commands.drawing.finish()];
-        let submission = self.gpu.queue.submit(buffers);
+        let submission = self.gpu.queue.submit([encoder.finish()]);
         self.staging.after_submission();
         self.gpu.check()?;
         Ok(submission)
     }
 
-    /// Records the commands that upload a scene's new frames and draw it in each pass.
-    fn record(&mut self, scene: &Scene, canvas: &VideoFormat, passes: &[Pass]) -> Result<Commands> {
-        self.check()?;
-        let mut copying = self.gpu.device.create_command_encoder(&Default::default());
-        let mut drawing = self.gpu.device.create_command_encoder(&Default::default());
-
-        let layers: Vec<_> = scene.visible(canvas).collect();
-        let pictures = layers.iter().flat_map(|(layer, _)| layer.pictures());
-        let frames: Vec<_> = pictures.map(|placed| &placed.frame).collect();
-        self.uploads
-            .prepare(&frames, &mut self.staging, &mut copying)?;
-
-        let max_draws = layers.len() * passes.len();
-        let mut draws = SceneDraws {
-            scene,
-            canvas,
-            layers,
-            uniforms: Vec::with_capacity(max_draws),
-            uniform_buffer: self.uniform_buffer_for(max_draws)?,
-        };
-        let background = premultiplied_background(scene, canvas);
-        for pass in passes {
-            let mut render_pass = pass.begin(&mut drawing, background);
-            self.record_layers(&mut draws, pass, &mut render_pass);
-        }
-
-        let uniforms = bytemuck::cast_slice(&draws.uniforms);
-        self.staging
-            .write(&mut copying, uniforms, &draws.uniform_buffer.buffer, 0)?;
-        Ok(Commands { copying, drawing })
-    }
-
-    /// Records a draw for each layer that has samples on the pass's grid.
-    fn record_layers(
+    /// Records the upload of a scene's new frames, and gives the layers that show.
+    fn upload_layers<'a>(
         &mut self,
-        draws: &mut SceneDraws<'_>,
-        pass: &Pass,
-        render_pass: &mut wgpu::RenderPass<'_>,
-    ) {
-        let texture_format = pass.view.texture().format();
-        for &(layer, area) in &draws.layers {
-            let samples = pass.grid.samples(area);
-            if samples.is_empty() {
-                continue;
-            }
-            let mut uploads = layer
-                .pictures()
-                .filter_map(|placed| self.uploads.find(&placed.frame));
+        scene: &'a Scene,
+        canvas: &VideoFormat,
+        encoder: &mut wgpu::CommandEncoder,
+    ) -> Result<Vec<UploadedLayer<'a>>> {
+        let visible: Vec<_> = scene.visible(canvas).collect();
+        let pictures = visible.iter().flat_map(|(layer, _)| layer.pictures());
+        let frames: Vec<_> = pictures.map(|placed| &placed.frame).collect();
+        self.uploads.prepare(&frames, &mut self.staging, encoder)?;
+
+        let mut layers = Vec::new();
+        for (layer, area) in visible {
+            let pictures = layer.pictures();
+            let mut uploads = pictures.filter_map(|placed| self.uploads.find(&placed.frame));
             let Some(first) = uploads.next() else {
                 continue;
             };
-            // Something has to be bound as the second frame, even if there is no difference.
             let second = uploads.next().unwrap_or(first);
-
-            let blend = pass.blend(layer, draws.canvas);
-            let uniform_offset = UniformBuffer::offset_of(draws.uniforms.len());
-            let uniform_group = &draws.uniform_buffer.bind_group;
-            render_pass.set_pipeline(self.pipelines.get(&self.gpu, texture_format, blend));
-            render_pass.set_bind_group(UNIFORM_GROUP, uniform_group, &[uniform_offset]);
-            render_pass.set_bind_group(FIRST_FRAME_GROUP, &first.bind_group, &[]);
-            render_pass.set_bind_group(SECOND_FRAME_GROUP, &second.bind_group, &[]);
-
-            // One triangle covers the whole texture, and the scissor cuts the layer out of it.
-            let Size { width, height } = samples.size();
-            render_pass.set_scissor_rect(samples.x as u32, samples.y as u32, width, height);
-            render_pass.draw(0..3, 0..1);
-
-            let settings = DrawSettings {
-                canvas: draws.canvas,
-                grid: &pass.grid,
-                samples,
-                sharp: draws.scene.sharp,
-            };
-            let plane_starts = [first.plane_starts, second.plane_starts];
-            let uniform = LayerUniform::new(layer, plane_starts, settings);
-            draws.uniforms.push(uniform);
+            layers.push(UploadedLayer {
+                layer,
+                area,
+                frames: [first.bind_group.clone(), second.bind_group.clone()],
+                plane_starts: [first.plane_starts, second.plane_starts],
+            });
         }
+        Ok(layers)
+    }
+
+    /// Records the upload of a uniform for each draw, and gives the group that binds one of them.
+    fn upload_uniforms(
+        &mut self,
+        uniforms: &[LayerUniform],
+        encoder: &mut wgpu::CommandEncoder,
+    ) -> Result<wgpu::BindGroup> {
+        let buffer = self.uniform_buffer_for(uniforms.len())?;
+        let bytes = bytemuck::cast_slice(uniforms);
+        self.staging.write(encoder, bytes, &buffer.buffer, 0)?;
+        Ok(buffer.bind_group)
     }
 
     /// A buffer with room for the uniforms of this many draws. It is kept until it is too small.
@@ -261,7 +216,28 @@ impl std::fmt::Debug for GpuRenderer {
     }
 }
 
-/// A scene's background as a texture holds it. On a YUV canvas, `r`, `g` and `b` are Y, U and V.
+/// Begins drawing on a texture by filling it with the background.
+fn begin_render_pass<'a>(
+    encoder: &'a mut wgpu::CommandEncoder,
+    view: &wgpu::TextureView,
+    background: wgpu::Color,
+) -> wgpu::RenderPass<'a> {
+    let attachment = wgpu::RenderPassColorAttachment {
+        view,
+        depth_slice: None,
+        resolve_target: None,
+        ops: wgpu::Operations {
+            load: wgpu::LoadOp::Clear(background),
+            store: wgpu::StoreOp::Store,
+        },
+    };
+    encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+        color_attachments: &[Some(attachment)],
+        ..Default::default()
+    })
+}
+
+/// A scene's background as a texture holds it.
 fn premultiplied_background(scene: &Scene, canvas: &VideoFormat) -> wgpu::Color {
     let values = affine::background(scene.background, canvas);
     let [first, second, third, alpha] = values.map(|value| f64::from(value) / 255.0);

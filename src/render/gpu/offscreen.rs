@@ -7,9 +7,10 @@ use std::time::Duration;
 use wgpu::BufferUsages;
 
 use super::GpuRenderer;
-use super::surface::{self, Surface};
+use super::compose::Compositor;
+use super::packed;
 use crate::frame::{Canvas, VideoFormat};
-use crate::render::{Blend, Scene};
+use crate::render::Scene;
 use crate::{Error, ErrorKind, Result};
 
 /// How long one scene may take before the device counts as hung.
@@ -24,9 +25,7 @@ struct SubmittedScene {
 
 pub(in crate::render) struct Offscreen {
     renderer: GpuRenderer,
-    pack_pipeline: wgpu::ComputePipeline,
-    /// The surface of the last scene, which the next is likely to need too.
-    surface: Option<Surface>,
+    compositor: Compositor,
     /// Oldest first.
     in_flight: VecDeque<SubmittedScene>,
     idle_readbacks: Vec<wgpu::Buffer>,
@@ -35,12 +34,11 @@ pub(in crate::render) struct Offscreen {
 impl Offscreen {
     pub fn open(adapter: &wgpu::Adapter) -> Result<Self> {
         let renderer = GpuRenderer::new(adapter)?;
-        let pack_pipeline = surface::create_pack_pipeline(&renderer.gpu);
+        let compositor = Compositor::new(&renderer)?;
         renderer.check()?;
         Ok(Self {
             renderer,
-            pack_pipeline,
-            surface: None,
+            compositor,
             in_flight: VecDeque::new(),
             idle_readbacks: Vec::new(),
         })
@@ -50,19 +48,20 @@ impl Offscreen {
         &self.renderer.gpu.name
     }
 
-    /// Has the device draw a scene, pack it and copy it to where the host can read it.
+    /// Has the device draw a scene, and copy it to where the host can read it.
     pub fn submit(&mut self, scene: &Scene, format: &VideoFormat) -> Result<()> {
-        let surface = self.take_surface(scene, format)?;
-        let surface = self.surface.insert(surface);
-        let mut commands = self.renderer.record(scene, format, &surface.passes)?;
-        surface.record_packing(&mut commands.drawing);
+        // Once the drawing has been recorded it must be submitted, since the next scene builds on
+        // it. So what can fail without the device failing comes first.
+        let size = packed::total_bytes(format) as u64;
+        let readback = self.take_readback(size)?;
 
-        let packed = surface.packed.clone();
-        let readback = self.take_readback(packed.size())?;
-        commands
-            .drawing
-            .copy_buffer_to_buffer(&packed, 0, &readback, 0, packed.size());
-        let submission = self.renderer.submit(commands)?;
+        let renderer = &mut self.renderer;
+        let mut encoder = renderer.begin()?;
+        let drawn = self
+            .compositor
+            .record(renderer, scene, format, &mut encoder)?;
+        encoder.copy_buffer_to_buffer(&drawn, 0, &readback, 0, size);
+        let submission = renderer.submit(encoder)?;
 
         // The callback has nothing to do: a failed mapping shows when the bytes are asked for.
         readback.map_async(wgpu::MapMode::Read, .., drop);
@@ -89,26 +88,12 @@ impl Offscreen {
 
         let mapped = scene.readback.get_mapped_range(..);
         let packed = mapped.map_err(|error| gpu.failed(error))?;
-        surface::unpack(&packed, canvas);
+        packed::unpack(&packed, canvas);
         drop(packed);
 
         scene.readback.unmap();
         self.idle_readbacks.push(scene.readback);
         Ok(())
-    }
-
-    /// The last surface if it suits this scene, or else a new one.
-    fn take_surface(&mut self, scene: &Scene, format: &VideoFormat) -> Result<Surface> {
-        let mut blends = scene.layers.iter().map(|layer| layer.blend);
-        let adds_alpha = format.pixels.has_alpha() && blends.any(|blend| blend == Blend::AddAlpha);
-
-        if let Some(surface) = self.surface.take()
-            && surface.format == *format
-            && surface.adds_alpha == adds_alpha
-        {
-            return Ok(surface);
-        }
-        Surface::new(&self.renderer.gpu, &self.pack_pipeline, format, adds_alpha)
     }
 
     /// An idle buffer of this size that the host can read, or else a new one.
@@ -193,7 +178,7 @@ mod tests {
 
             let upload = gpu.renderer.uploads.find(&scene.layers[0].source.frame);
             let frame = upload.unwrap().bind_group.clone();
-            let packed = gpu.surface.as_ref().unwrap().packed.clone();
+            let packed = gpu.compositor.canvas_buffer().unwrap().clone();
             let readback = gpu.in_flight[0].readback.clone();
             gpu.receive(&mut output.canvas()).unwrap();
             (frame, packed, readback)

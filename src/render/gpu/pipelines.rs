@@ -1,16 +1,18 @@
-//! The layer shader, and a pipeline for each way in which it is used.
+//! The shader that draws onto textures, with a pipeline for each way in which it is used, and the
+//! bindings that it shares with the compute shader.
 
 use std::collections::HashMap;
 
-use wgpu::{BlendComponent, BlendFactor, BlendState, BufferBindingType, TextureFormat};
+use wgpu::{BlendState, BufferBindingType, ShaderStages, TextureFormat};
 
 use super::device::Gpu;
 use crate::render::Blend;
 
 /// WGSL cannot include one file in another, so they are joined here.
-const LAYER_SHADER: &str = concat!(
+const WINDOW_SHADER: &str = concat!(
     include_str!("../../../shaders/light.wgsl"),
-    include_str!("../../../shaders/layer.wgsl")
+    include_str!("../../../shaders/layer.wgsl"),
+    include_str!("../../../shaders/window.wgsl")
 );
 
 /// The numbers of the shader's bind groups.
@@ -39,8 +41,9 @@ impl LayerPipelines {
             has_dynamic_offset: false,
             min_binding_size: None,
         };
-        let uniform_layout = layout_of_one_binding(gpu, uniform);
-        let frame_layout = layout_of_one_binding(gpu, frame);
+        let stages = ShaderStages::FRAGMENT | ShaderStages::COMPUTE;
+        let uniform_layout = layout_of_one_binding(gpu, uniform, stages);
+        let frame_layout = layout_of_one_binding(gpu, frame, stages);
 
         let groups = [&uniform_layout, &frame_layout, &frame_layout].map(Some);
         let descriptor = wgpu::PipelineLayoutDescriptor {
@@ -49,7 +52,7 @@ impl LayerPipelines {
         };
         let layout = gpu.device.create_pipeline_layout(&descriptor);
         Self {
-            shader: gpu.create_shader("layer", LAYER_SHADER),
+            shader: gpu.create_shader("window", WINDOW_SHADER),
             uniform_layout,
             frame_layout,
             layout,
@@ -92,10 +95,14 @@ impl LayerPipelines {
     }
 }
 
-fn layout_of_one_binding(gpu: &Gpu, binding_type: wgpu::BindingType) -> wgpu::BindGroupLayout {
+pub(super) fn layout_of_one_binding(
+    gpu: &Gpu,
+    binding_type: wgpu::BindingType,
+    visibility: ShaderStages,
+) -> wgpu::BindGroupLayout {
     let entry = wgpu::BindGroupLayoutEntry {
         binding: 0,
-        visibility: wgpu::ShaderStages::FRAGMENT,
+        visibility,
         ty: binding_type,
         count: None,
     };
@@ -109,13 +116,7 @@ fn layout_of_one_binding(gpu: &Gpu, binding_type: wgpu::BindingType) -> wgpu::Bi
 fn blend_state(blend: Blend) -> Option<BlendState> {
     match blend {
         Blend::Replace => None,
-        Blend::Over => Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
-        Blend::AddAlpha => Some(BlendState {
-            color: BlendComponent::OVER,
-            alpha: BlendComponent {
-                dst_factor: BlendFactor::One,
-                ..BlendComponent::OVER
-            },
-        }),
+        // Adding alphas would spoil the premultiplied colours.
+        Blend::Over | Blend::AddAlpha => Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
     }
 }

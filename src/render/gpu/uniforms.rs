@@ -6,6 +6,8 @@ use bytemuck::{Pod, Zeroable};
 use wgpu::BufferUsages;
 
 use super::device::Gpu;
+use super::packed::PackedPlane;
+use super::upload::WORD_BYTES;
 use crate::frame::affine::{self, Affine, Light};
 use crate::frame::{ALPHA, VideoFormat};
 use crate::render::Layer;
@@ -65,7 +67,11 @@ pub(super) struct LayerUniform {
     opacity: f32,
     difference_gain: f32,
     sharp: u32,
-    _padding: [u32; 23],
+    start_word: u32,
+    row_words: u32,
+    _alignment: u32,
+    area: [i32; 4],
+    _padding: [u32; 16],
 }
 
 impl LayerUniform {
@@ -77,7 +83,7 @@ impl LayerUniform {
             sources[index] = SourceUniform::new(placed, plane_starts[index], needed, draw);
         }
 
-        // A texture's values run from 0 to 1.
+        // The shaders' values run from 0 to 1.
         let encode = affine::encode(draw.canvas).then(Affine::gain(1.0 / 255.0));
         let opacity = if layer.is_opaque(draw.canvas) {
             1.0
@@ -95,7 +101,27 @@ impl LayerUniform {
             opacity,
             difference_gain,
             sharp: draw.sharp.into(),
-            _padding: Zeroable::zeroed(),
+            ..Self::zeroed()
+        }
+    }
+
+    /// A layer of one colour, which is in the canvas's values with alpha last.
+    pub fn flat(color: [u8; 4]) -> Self {
+        let [first, second, third, alpha] = color.map(|value| f64::from(value) / 255.0);
+        Self {
+            encode: Affine::scale([0.0; 3], [first, second, third]).single(),
+            opacity: alpha as f32,
+            ..Self::zeroed()
+        }
+    }
+
+    /// Says which samples of which plane the compute shader is to draw.
+    pub fn aimed_at(self, plane: &PackedPlane, samples: Rect) -> Self {
+        Self {
+            start_word: (plane.start / WORD_BYTES) as u32,
+            row_words: (plane.stride / WORD_BYTES) as u32,
+            area: [samples.x, samples.y, samples.right(), samples.bottom()],
+            ..self
         }
     }
 }

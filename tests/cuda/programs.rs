@@ -239,7 +239,8 @@ mod slow {
 
     #[test]
     fn the_kernel_and_its_launch_are_clean_under_valgrind() {
-        let valgrind = "valgrind --quiet --error-exitcode=9 --leak-check=full --errors-for-leak-kinds=definite";
+        let valgrind = "valgrind --quiet --error-exitcode=9 --leak-check=full \
+                        --errors-for-leak-kinds=definite";
         gpu_check(valgrind, "--only cuda --rounds 6 --inputs none");
     }
 }

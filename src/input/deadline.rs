@@ -1,9 +1,12 @@
 //! How long to wait for an input.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::{Error, Result};
+
+/// How often a wait for an input looks at its deadline.
+pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Says when work is no longer wanted.
 pub(crate) trait Cancel {

@@ -117,11 +117,6 @@ pub(crate) struct Request<'a> {
 }
 
 impl Request<'_> {
-    /// Whether the input's name ends in one of these, in either case.
-    pub fn has_extension(&self, extensions: &[&str]) -> bool {
-        table::has_extension(&self.input.path, extensions)
-    }
-
     /// The error for an option that this input cannot take.
     pub fn refusal(&self, cause: &str) -> Error {
         Error::usage(cause)

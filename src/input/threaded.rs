@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select_biased, unbounded};
 
-use super::deadline::{Cancel, Deadline};
+use super::deadline::{Cancel, Deadline, POLL_INTERVAL};
 use super::kind::{Details, Kind, OpenOptions, Opened};
 use super::reader::{Event, InputReader, SeekTarget};
 use crate::error::shown;
@@ -13,8 +13,6 @@ use crate::{Error, ErrorKind, Result};
 
 /// The frames that may wait for the caller. This is what bounds a session's memory.
 const QUEUE_LENGTH: usize = 3;
-/// How often a wait looks at its deadline.
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// An input that delivers nothing for this long is named in a warning.
 const STALL_TIME: Duration = Duration::from_secs(5);
 

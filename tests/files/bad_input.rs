@@ -221,14 +221,10 @@ fn a_silent_input_is_named_and_ctrl_c_ends_the_wait() {
             .command(SYNCVIEW, "sets stuck.ts")
             .stderr(folder.create("log")),
     );
-    eventually("the warning", || {
-        let log = folder.text("log");
-        if log.contains("input 0 (stuck.ts) has delivered nothing for 5 seconds") {
-            Ok(())
-        } else {
-            Err(log)
-        }
-    });
+    folder.wait_for_text(
+        "log",
+        "input 0 (stuck.ts) has delivered nothing for 5 seconds",
+    );
     syncview.signal("INT");
     assert_eq!(syncview.status(), Some(130));
 }

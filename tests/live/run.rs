@@ -113,10 +113,7 @@ impl<'a> LiveRun<'a> {
     }
 
     pub fn wait_for_message(&self, words: &str) {
-        eventually(words, || {
-            let stderr = self.stderr();
-            stderr.contains(words).then_some(()).ok_or(stderr)
-        });
+        self.folder.wait_for_text("stderr", words);
     }
 
     /// Presses Ctrl-C, and returns all of stderr.

@@ -33,6 +33,14 @@ impl Folder {
         String::from_utf8_lossy(&self.read(name)).into_owned()
     }
 
+    /// Waits until a file that another process is writing has these words in it.
+    pub fn wait_for_text(&self, name: &str, words: &str) {
+        eventually(words, || {
+            let text = self.text(name);
+            text.contains(words).then_some(()).ok_or(text)
+        });
+    }
+
     /// Each line of JSON in a file.
     pub fn lines(&self, name: &str) -> Vec<Value> {
         json_lines(&self.text(name))

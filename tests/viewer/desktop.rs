@@ -250,10 +250,7 @@ impl<'a> Viewer<'a> {
     }
 
     pub fn wait_for_message(&self, words: &str) {
-        eventually(words, || {
-            let stderr = self.stderr();
-            stderr.contains(words).then_some(()).ok_or(stderr)
-        });
+        self.folder.wait_for_text("stderr", words);
     }
 
     /// Quits, and returns the command line that the viewer prints.

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::stream::Stream;
-use super::{MeasuredRate, RowSource, Rows, Sampling, TableFile, TableInfo, npy, text};
+use super::{
+    MeasuredRate, RowSource, Rows, Sampling, TableFile, TableInfo, has_extension, npy, text,
+};
 use crate::input::InputInfo;
 use crate::input::deadline::Deadline;
 use crate::input::index::{StampIndex, Stamps, Totals};
@@ -44,7 +46,7 @@ fn row_source(request: &Request<'_>) -> Result<Option<Arc<dyn RowSource>>> {
     }
 
     let file = request.table_file(&input.path);
-    if request.has_extension(&["npy"]) {
+    if has_extension(&input.path, &["npy"]) {
         let Some(times) = request.timestamps() else {
             let error = request.refusal("is an array, which has no times");
             return Err(error.with_cure("give them with {}", &[Setting::Timestamps]));
@@ -54,7 +56,7 @@ fn row_source(request: &Request<'_>) -> Result<Option<Arc<dyn RowSource>>> {
 
     // Naming a time column makes a table of any file, unless the column is a side file's.
     let names_own_column = input.time_column.is_some() && input.timestamps.is_none();
-    if !request.has_extension(TEXT_EXTENSIONS) && !names_own_column {
+    if !has_extension(&input.path, TEXT_EXTENSIONS) && !names_own_column {
         return Ok(None);
     }
     if input.timestamps.is_some() {

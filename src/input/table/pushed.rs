@@ -1,18 +1,16 @@
 //! Rows that the caller's own thread provides.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 
 use super::rows::MIN_ROW_COST;
 use super::{Row, RowSource, Rows, TableInfo};
+use crate::input::deadline::POLL_INTERVAL;
 use crate::{Error, ErrorKind, Result, Time};
 
 /// The numbers that may wait for the session, over all queued rows.
 const MAX_QUEUED_VALUES: usize = 1 << 16;
-/// How long a read waits for a row before it lets its caller look at the deadline.
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Feeds an input made by [`Input::pushed`](crate::Input::pushed). Dropping it ends the input.
 #[derive(Debug)]

@@ -10,7 +10,7 @@ use super::packet_source::PacketOpener;
 use super::packets::{PacketBookmark, Packets, TrackPacket};
 use super::stamping::StampRules;
 use crate::Result;
-use crate::input::index::Totals;
+use crate::input::index::{StampIndex, Stamps, Totals};
 
 /// A long read lets go of the lock after this many packets, for those who need less of the track.
 const PACKETS_PER_LOCK: usize = 256;
@@ -113,33 +113,9 @@ impl Index {
         Ok(earlier_frames as u64)
     }
 
-    /// The stamp of the last frame at or before `stamp`.
-    pub fn at_or_before(&self, stamp: i64) -> Result<Option<i64>> {
-        let state = self.read_past(stamp)?;
-        let number = state.frames_up_to(stamp).checked_sub(1);
-        Ok(number.map(|number| state.stamps[number]))
-    }
-
     /// The stamp of a frame that the index has been read past, and `i64::MAX` for any other.
     pub fn stamp_of(&self, number: usize) -> i64 {
         self.lock().stamps.get(number).copied().unwrap_or(i64::MAX)
-    }
-
-    /// Whether its stamps are those of frames, one each. They may be those of fields instead.
-    pub fn lists_frames(&self) -> bool {
-        !self.lock().rules.counts_frames
-    }
-
-    /// Every frame's stamp. The track is read only as far as they are taken.
-    pub fn stamps(self) -> impl Iterator<Item = Result<i64>> {
-        let mut previous = i64::MIN;
-        (0..).map_while(move |number| match self.read_past(previous) {
-            Ok(state) => {
-                previous = *state.stamps.get(number)?;
-                Some(Ok(previous))
-            }
-            Err(error) => Some(Err(error)),
-        })
     }
 
     /// The last keyframe at or before `stamp`, or the one that is `steps_back` before that.
@@ -161,9 +137,33 @@ impl Index {
         }
         Ok(keyframe)
     }
+}
 
-    /// Reads to the end of the track.
-    pub fn extent(&self) -> Result<Totals> {
+impl StampIndex for Index {
+    fn stamps(&self) -> Result<Stamps> {
+        let index = self.clone();
+        let mut previous = i64::MIN;
+        let stamps = (0..).map_while(move |number: usize| match index.read_past(previous) {
+            Ok(state) => {
+                previous = *state.stamps.get(number)?;
+                Some(Ok(previous))
+            }
+            Err(error) => Some(Err(error)),
+        });
+        Ok(Box::new(stamps))
+    }
+
+    fn lists_frames(&self) -> bool {
+        !self.lock().rules.counts_frames
+    }
+
+    fn at_or_before(&self, stamp: i64) -> Result<Option<i64>> {
+        let state = self.read_past(stamp)?;
+        let number = state.frames_up_to(stamp).checked_sub(1);
+        Ok(number.map(|number| state.stamps[number]))
+    }
+
+    fn totals(&self) -> Result<Totals> {
         let state = self.read_past(i64::MAX)?;
         let last_stamp = *state.stamps.last().unwrap_or(&state.start.first_stamp);
         let duration = state.last_duration.max(state.rules.frame_ticks);

@@ -8,7 +8,6 @@ use super::side_times::SideTimes;
 use crate::Result;
 use crate::input::Source;
 use crate::input::deadline::Deadline;
-use crate::input::index::{StampIndex, Stamps, Totals};
 use crate::input::kind::{Details, Kind, OpenOptions, Opened, Request};
 use crate::input::reader::{Content, Event, InputReader, Schedule, SeekTarget, StampedFrame};
 use crate::input::table::{Sampling, TableFile};
@@ -150,23 +149,5 @@ impl InputReader for VideoReader {
             content: Content::Video(decoded.frame),
             passed_over,
         }))
-    }
-}
-
-impl StampIndex for super::Index {
-    fn stamps(&self) -> Result<Stamps> {
-        Ok(Box::new(super::Index::stamps(self.clone())))
-    }
-
-    fn lists_frames(&self) -> bool {
-        super::Index::lists_frames(self)
-    }
-
-    fn at_or_before(&self, stamp: i64) -> Result<Option<i64>> {
-        super::Index::at_or_before(self, stamp)
-    }
-
-    fn totals(&self) -> Result<Totals> {
-        self.extent()
     }
 }

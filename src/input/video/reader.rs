@@ -10,6 +10,7 @@ use super::opening::OpenedTrack;
 use super::packet_source::{PacketOpener, Reopening};
 use crate::Result;
 use crate::frame::VideoFormat;
+use crate::input::index::StampIndex;
 use crate::input::placement::Placement;
 use crate::input::{InputInfo, Source};
 

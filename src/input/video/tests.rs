@@ -11,6 +11,7 @@ use super::packet_source::{
     InputSummary, PacketOpener, PacketSource, Reopening, SeekPosition, SourcePacket,
 };
 use super::{Reader, RtspTransport};
+use crate::input::index::StampIndex;
 use crate::input::{Hwaccel, InputInfo, Source};
 use crate::{ErrorKind, Rate, Result, Size, Time};
 
@@ -163,7 +164,7 @@ fn packets_from_memory_are_described_and_decoded_in_order() {
 fn the_index_lists_the_stamps_of_packets_from_memory() {
     let index = open(Reopening::Cheap, Seeking::Works).reader.index.unwrap();
 
-    let listed: Vec<i64> = index.stamps().map(Result::unwrap).collect();
+    let listed: Vec<i64> = index.stamps().unwrap().map(Result::unwrap).collect();
     let expected: Vec<i64> = (0..FRAME_COUNT).map(stamp_of).collect();
     assert_eq!(listed, expected);
 }

@@ -114,8 +114,7 @@ impl Sampler {
         let Some(component) = format.pixels.components[index] else {
             return Self::Nothing;
         };
-        let is_on_its_side = format.orientation.turn([false, true])[0];
-        if is_on_its_side {
+        if format.orientation.transposes() {
             return Self::OneByOne;
         }
 

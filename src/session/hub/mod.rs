@@ -16,15 +16,13 @@ pub use camera::Link;
 use super::Frame;
 use crate::error::shown;
 use crate::input::Source;
-use crate::input::deadline::Deadline;
+use crate::input::deadline::{Deadline, POLL_INTERVAL};
 use crate::input::live::LiveEvent;
 use crate::input::reader::Content;
 use crate::live::{FrameTimes, LiveInputs};
 use crate::sync::{Poll, Synchronizer};
 use crate::{Error, Result, Time};
 
-/// How often a wait looks at the interrupt flag, and at inputs that are silent.
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// A frame older than this is too old for the timeline to begin on.
 const MAX_FIRST_FRAME_AGE: Time = Time::from_millis(500);
 /// Live clocks are shifted in steps of one set, so that frames keep their place between sets, but

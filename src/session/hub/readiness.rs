@@ -4,10 +4,10 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use super::camera::{Camera, Loss};
-use super::{Hub, POLL_INTERVAL, Phase, State};
+use super::{Hub, Phase, State};
 use crate::error::shown;
 use crate::input::InputInfo;
-use crate::input::deadline::Deadline;
+use crate::input::deadline::{Deadline, POLL_INTERVAL};
 use crate::{Error, ErrorKind, Result};
 
 /// How long the others are waited for, once one input runs.

@@ -9,8 +9,8 @@ use syncview::layout::Layout;
 use syncview::output::Job;
 use syncview::{Length, Result, Size, Time};
 
+use super::inputs::numbered;
 use super::picture::within;
-use super::timeline::numbered;
 use super::{Batching, Picture, Show, Timeline};
 use crate::job::Assignment;
 use crate::names::choice;

@@ -5,8 +5,7 @@ use syncview::sync::{Match, Span};
 use syncview::{Align, Input, Length, Rate, Result, Session, SessionBuilder, Time};
 
 use super::Inputs;
-use super::inputs::apply;
-pub(super) use super::inputs::numbered;
+use super::inputs::{apply, numbered};
 use crate::names::choice;
 use crate::usage;
 

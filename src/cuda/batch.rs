@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use cudarc::driver::result;
+use cudarc::driver::{CudaEvent, result, sys};
 
 use super::Device;
 use super::memory::Memory;
@@ -16,16 +16,21 @@ pub struct DeviceBatch {
     memory: Memory,
     /// Where each camera's picture lies, if it has one.
     pub(super) mappings: Vec<Option<Mapping>>,
+    /// Recorded on the stream after whatever last wrote the memory.
+    pub(super) written: CudaEvent,
 }
 
 impl DeviceBatch {
     pub(super) fn new(device: &Device, options: BatchOptions, cameras: usize) -> Result<Self> {
         let bytes = options.bytes(cameras)? as usize;
         let purpose = format!("a batch of {:?}", options.shape(cameras));
+        // A thread that waits for such an event sleeps, where by default it would spin.
+        let flags = Some(sys::CUevent_flags::CU_EVENT_BLOCKING_SYNC);
         Ok(Self {
             options,
             memory: Memory::new(device, bytes, &purpose)?,
             mappings: vec![None; cameras],
+            written: device.call("making an event", || device.context().new_event(flags))?,
         })
     }
 
@@ -67,6 +72,34 @@ impl DeviceBatch {
             // `bytes` is still borrowed.
             unsafe { result::memcpy_dtoh_async(bytes, self.pointer(), stream.cu_stream()) }?;
             stream.synchronize()
+        })
+    }
+}
+
+#[cfg(feature = "infer")]
+impl DeviceBatch {
+    /// Waits until it has been filled, but not for what was queued on its stream after that.
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.device()
+            .call("making a batch", || self.written.synchronize())
+    }
+
+    /// Queues a copy of the pictures of `source` from `first` on, as many as this batch holds.
+    pub(crate) fn copy_from(&mut self, source: &Self, first: usize) -> Result<()> {
+        assert!(self.options == source.options && self.stream() == source.stream());
+        let count = self.mappings.len();
+        self.mappings
+            .copy_from_slice(&source.mappings[first..first + count]);
+
+        let picture_bytes = self.options.bytes(1)?;
+        let start = source.pointer() + first as u64 * picture_bytes;
+        let bytes = count * picture_bytes as usize;
+        let stream = &self.device().stream;
+        self.device().call("copying within a batch", || {
+            // SAFETY: both batches have these pictures, and each waits for the stream before it
+            // frees its memory.
+            unsafe { result::memcpy_dtod_async(self.pointer(), start, bytes, stream.cu_stream()) }?;
+            self.written.record(stream)
         })
     }
 }

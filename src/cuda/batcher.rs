@@ -260,6 +260,7 @@ impl DeviceBatcher {
             unsafe {
                 result::launch_kernel(function, grid, block, 0, stream.cu_stream(), parameters)
             }?;
+            batch.written.record(stream)?;
             fill.computed.record(stream)
         })
     }

@@ -9,7 +9,7 @@ use ort::session::builder::SessionBuilder;
 use super::plan::FeedingPlan;
 use super::prepare::{InputPreparer, PreparedInputs};
 use super::runner::{self, ModelRunner};
-use super::{Feed, ModelOptions, Prediction, Value, model_error, runtime};
+use super::{Feed, ModelOptions, Prediction, Value, model_error, ort_errors, runtime};
 use crate::batch::BatchOptions;
 use crate::cuda::{Backend, Device};
 use crate::{Error, ErrorKind, Result};
@@ -83,12 +83,16 @@ impl Processors {
 impl Model {
     /// Opens a model for streams that do not come from a session. Fails if they do not fit its
     /// inputs.
+    ///
+    /// With the CUDA provider it is run once on a blank set, since some faults of an installation
+    /// show only then.
     pub fn open_for(options: &ModelOptions, feeds: &[Feed]) -> Result<Self> {
         check_readable(&options.path).map_err(|error| error.with_path(&options.path))?;
 
         let processors = Processors::choose(options)?;
         let may_fall_back = options.backend == Backend::Auto && processors.batch_device.is_some();
-        match Self::open_on(processors, options, feeds) {
+        let opened = Self::open_on(processors, options, feeds);
+        match opened.and_then(|model| model.warmed_up(options)) {
             Err(cuda_error) if may_fall_back => {
                 // If the CPU cannot take the model either, its error is the one to give.
                 let model = Self::open_on(Processors::CPU, options, feeds)?;
@@ -133,6 +137,37 @@ impl Model {
             options.backend
         );
         Ok(model)
+    }
+
+    /// Fails if the CUDA provider cannot run the model. It loads libraries and kernels only when it
+    /// first needs them, so that cannot be known without a run.
+    fn warmed_up(mut self, options: &ModelOptions) -> Result<Self> {
+        if self.runner.device.is_none() {
+            return Ok(self);
+        }
+        let Err(error) = self.try_blank_set() else {
+            log::debug!("the CUDA provider has run the model on a blank set");
+            return Ok(self);
+        };
+        if error.kind() != ErrorKind::Model {
+            return Err(error);
+        }
+
+        // The model itself may refuse black pictures or zeros, which says nothing of the provider.
+        let on_cpu = Self::open_on(Processors::CPU, options, &self.plan.feeds);
+        match on_cpu.and_then(|mut model| model.try_blank_set()) {
+            Ok(()) => Err(ort_errors::blame_provider(error)),
+            Err(cpu_error) => {
+                log::debug!("keeping the CUDA provider, since the CPU does no better: {cpu_error}");
+                Ok(self)
+            }
+        }
+    }
+
+    fn try_blank_set(&mut self) -> Result<()> {
+        let values = vec![Value::Missing; self.plan.feeds.len()];
+        self.preparer.fill(&mut self.inputs, &values)?;
+        self.runner.try_out(&self.plan, &self.inputs)
     }
 
     /// Runs it on a value for each of the feeds that it was opened for. After an error it can be

@@ -4,6 +4,9 @@ use super::model_error;
 use crate::cuda::Device;
 use crate::{Error, ErrorKind};
 
+const CUDA_CURE: &str = "install the driver, CUDA and cuDNN that it needs, as with \
+                         `pip install 'onnxruntime-gpu[cuda,cudnn]'`";
+
 /// The error for ONNX Runtime failing before it has seen a model.
 pub(super) fn cannot_start(error: impl Into<ort::Error>) -> Error {
     let error = error.into();
@@ -14,11 +17,41 @@ pub(super) fn cannot_start(error: impl Into<ort::Error>) -> Error {
 pub(super) fn cuda_cannot_start(error: impl Into<ort::Error>) -> Error {
     let error = error.into();
     let message = format!(
-        "ONNX Runtime's CUDA provider cannot start: {}; install the CUDA and cuDNN that it needs, \
-         as with `pip install 'onnxruntime-gpu[cuda,cudnn]'`",
+        "ONNX Runtime's CUDA provider cannot start: {}; {CUDA_CURE}",
         tidy_message(error.message())
     );
     Error::new(ErrorKind::Gpu, message).with_source(error)
+}
+
+/// Whether the CUDA provider was refused because it is older than its option for TF32.
+pub(super) fn lacks_tf32_option(error: &ort::Error) -> bool {
+    let message = error.message();
+    message.contains("Unknown provider option: \"use_tf32\"")
+}
+
+/// The error for a model that failed when it was tried out on `device`, or on the CPU. It is of the
+/// kind [`ErrorKind::Gpu`] if it shows that CUDA is not installed as the provider needs it.
+pub(super) fn trial_failure(error: ort::Error, device: Option<&Device>) -> Error {
+    let is_installation = reports_broken_installation(error.message());
+    let what_failed = match device {
+        Some(_) => "ONNX Runtime's CUDA provider failed at its first run",
+        None => "the model failed on a blank set",
+    };
+    let error = model_failure(what_failed, error, device);
+    if is_installation && error.kind() == ErrorKind::Model {
+        return blame_provider(error);
+    }
+    error
+}
+
+/// Makes the failure of a model's first run the CUDA provider's, unless it has a better cause.
+pub(super) fn blame_provider(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Model => {
+            Error::new(ErrorKind::Gpu, format!("{error}; {CUDA_CURE}")).with_source(error)
+        }
+        _ => error,
+    }
 }
 
 /// The error for a model that failed to load on `device`, or on the CPU.
@@ -63,6 +96,20 @@ pub(super) fn model_failure(
 /// codes as for any other failure. The phrases are those of its own allocator, of CUDA and of C++.
 fn reports_lack_of_memory(message: &str) -> bool {
     const PHRASES: [&str; 3] = ["Failed to allocate memory", "out of memory", "bad_alloc"];
+    PHRASES.iter().any(|phrase| message.contains(phrase))
+}
+
+/// Whether one of ONNX Runtime's messages is one that no model or input can cause. The phrases are
+/// those of CUDA, of cuDNN and cuBLAS, and of the system's loader.
+fn reports_broken_installation(message: &str) -> bool {
+    const PHRASES: [&str; 6] = [
+        "driver version is insufficient",
+        "no kernel image is available",
+        "unsupported toolchain",
+        "_STATUS_NOT_INITIALIZED",
+        "_STATUS_SUBLIBRARY_",
+        "cannot open shared object file",
+    ];
     PHRASES.iter().any(|phrase| message.contains(phrase))
 }
 

@@ -134,6 +134,13 @@ impl FeedingPlan {
         Ok(plan)
     }
 
+    /// The share of a port's `pictures` that one run takes.
+    pub fn pictures_of_run(&self, pictures: &Range<usize>, run: usize) -> Range<usize> {
+        let count = pictures.len() / self.layout.runs;
+        let first = pictures.start + run * count;
+        first..first + count
+    }
+
     /// Binds the `nth` of the ports that take pictures.
     fn bind_pictures(&self, port: &Port, nth: usize) -> Result<PortBinding> {
         let leading_lengths = [self.layout.rows, self.layout.views];

@@ -1,18 +1,88 @@
 //! Turning a set into a model's inputs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Value;
 use super::plan::{FeedingPlan, PortBinding, PortSupply};
-use crate::batch::{Batch, Batcher, Mapping};
+use crate::batch::{Batch, BatchOptions, Batcher, Mapping};
 use crate::cuda::{Device, DeviceBatch, DeviceBatcher};
 use crate::frame::VideoFrame;
 use crate::{Error, Result};
 
+/// CUDA's allocations begin at a multiple of this many bytes. ONNX Runtime's kernels count on that
+/// for their inputs, and some load whole vectors without checking.
+const DEVICE_ALIGNMENT: usize = 256;
+
 /// A batch in the memory from which the model reads it.
 pub(super) enum ModelBatch {
     Host(Batch),
-    Device(DeviceBatch),
+    Device(AlignedBatch),
+}
+
+/// A batch on a device, in which every part that the model takes begins at an aligned address.
+pub(super) struct AlignedBatch {
+    whole: DeviceBatch,
+    /// Copies of the parts that are not aligned within the whole, by their first picture.
+    copies: BTreeMap<usize, DeviceBatch>,
+}
+
+impl AlignedBatch {
+    fn new(batcher: &DeviceBatcher, plan: &FeedingPlan) -> Result<Self> {
+        let whole = batcher.batch(plan.cameras.len())?;
+        let mut copies = BTreeMap::new();
+        for binding in &plan.bindings {
+            let PortSupply::Pictures(pictures) = &binding.supply else {
+                continue;
+            };
+            for run in 0..plan.layout.runs {
+                let part = plan.pictures_of_run(pictures, run);
+                let offset = picture_offset(&plan.batch_options, part.start);
+                if !offset.is_multiple_of(DEVICE_ALIGNMENT) {
+                    log::debug!("pictures {part:?} are copied on the device, to align them");
+                    copies.insert(part.start, batcher.batch(part.len())?);
+                }
+            }
+        }
+        Ok(Self { whole, copies })
+    }
+
+    /// Queues the kernel, and then the copies.
+    fn fill<'a>(
+        &mut self,
+        batcher: &mut DeviceBatcher,
+        frames: impl Iterator<Item = Option<&'a VideoFrame>>,
+    ) -> Result<()> {
+        batcher.fill(&mut self.whole, frames)?;
+        for (&first, copy) in &mut self.copies {
+            copy.copy_from(&self.whole, first)?;
+        }
+        Ok(())
+    }
+
+    /// Waits until it has been filled. The next batch may be under way on the same stream.
+    pub fn wait(&self) -> Result<()> {
+        // The copies are queued in order, after the kernel.
+        let last_written = self.copies.values().next_back();
+        last_written.unwrap_or(&self.whole).wait()
+    }
+
+    pub fn device(&self) -> &Device {
+        self.whole.device()
+    }
+
+    /// The address on the device of the part that begins with this picture.
+    pub fn address_of(&self, options: &BatchOptions, first: usize) -> u64 {
+        match self.copies.get(&first) {
+            Some(copy) => copy.pointer(),
+            None => self.whole.pointer() + picture_offset(options, first) as u64,
+        }
+    }
+}
+
+/// How many of a batch's bytes come before one of its pictures.
+pub(super) fn picture_offset(options: &BatchOptions, picture: usize) -> usize {
+    options.shape(picture).iter().product::<usize>() * options.data_type.bytes()
 }
 
 /// The model's inputs for one set. They are filled again and again, to keep their memory.
@@ -27,7 +97,7 @@ impl PreparedInputs {
     pub fn mapping(&self, camera: usize) -> Option<Mapping> {
         match &self.batch {
             ModelBatch::Host(batch) => batch.mapping(camera),
-            ModelBatch::Device(batch) => batch.mapping(camera),
+            ModelBatch::Device(batch) => batch.whole.mapping(camera),
         }
     }
 }
@@ -67,7 +137,7 @@ impl InputPreparer {
     pub fn allocate(&mut self) -> Result<PreparedInputs> {
         let camera_count = self.plan.cameras.len();
         let batch = match (&self.device_batcher, &self.staging_batch) {
-            (Some(batcher), None) => ModelBatch::Device(batcher.batch(camera_count)?),
+            (Some(batcher), None) => ModelBatch::Device(AlignedBatch::new(batcher, &self.plan)?),
             _ => ModelBatch::Host(self.host_batcher.batch(camera_count)?),
         };
         Ok(PreparedInputs {
@@ -116,7 +186,7 @@ impl InputPreparer {
         let frames = self.plan.cameras.iter().map(frame_of);
 
         match (batch, &mut self.device_batcher, &mut self.staging_batch) {
-            (ModelBatch::Device(batch), Some(batcher), _) => batcher.fill(batch, frames),
+            (ModelBatch::Device(batch), Some(batcher), _) => batch.fill(batcher, frames),
             (ModelBatch::Device(_), None, _) => {
                 unreachable!("only a device's batcher allocates a device's batch")
             }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use ort::ep::CUDA;
 use ort::memory::{AllocationDevice, AllocatorType, MemoryInfo, MemoryType};
 use ort::session::builder::SessionBuilder;
 use ort::session::{Session, SessionInputValue};
@@ -12,13 +13,16 @@ use super::gather::{GatheredOutputs, row_subjects};
 use super::number::with_type;
 use super::plan::{FeedingPlan, PortBinding, PortSupply};
 use super::port::Port;
-use super::prepare::{ModelBatch, PreparedInputs};
+use super::prepare::{ModelBatch, PreparedInputs, picture_offset};
 use super::{Number, Output, Prediction, Runtime, comma_separated, model_error, names, ort_errors};
 use crate::cuda::Device;
 use crate::{Error, Result};
 
 /// The key under which Ultralytics' exports carry the names of their classes.
 const CLASS_NAMES_KEY: &str = "names";
+
+/// At 0, this keeps NVIDIA's libraries from using TF32, whatever they are asked.
+const TF32_VARIABLE: &str = "NVIDIA_TF32_OVERRIDE";
 
 /// A builder whose model runs on the CPU.
 pub(super) fn cpu_builder(runtime: &Runtime) -> Result<SessionBuilder> {
@@ -34,18 +38,40 @@ pub(super) fn cpu_builder(runtime: &Runtime) -> Result<SessionBuilder> {
         .map_err(ort_errors::cannot_start)
 }
 
-/// A builder whose model runs on a device's own stream, and so after each batch is made.
+/// A builder whose model runs on a device's own stream.
 pub(super) fn cuda_builder(runtime: &Runtime, device: &Device) -> Result<SessionBuilder> {
     runtime.load_cuda_wheels();
-    let provider = ort::ep::CUDA::default().with_device_id(device.number() as i32);
+    let provider = CUDA::default().with_device_id(device.number() as i32);
     // SAFETY: the runner keeps the device, and so its stream, for longer than the session.
     let provider = unsafe { provider.with_compute_stream(device.raw_stream().cast()) };
 
+    // TF32 is on by default, whatever ort's documentation says. It keeps 10 of a float's 23 bits,
+    // so results would not be the CPU's.
+    let added = match add_provider(cpu_builder(runtime)?, provider.clone().with_tf32(false)) {
+        Err(error) if ort_errors::lacks_tf32_option(&error) => {
+            warn_of_tf32();
+            add_provider(cpu_builder(runtime)?, provider)
+        }
+        added => added,
+    };
+    added.map_err(ort_errors::cuda_cannot_start)
+}
+
+fn add_provider(builder: SessionBuilder, provider: CUDA) -> ort::Result<SessionBuilder> {
     // Unless it is told to fail, a provider that cannot start leaves the model on the CPU.
     let provider = provider.build().error_on_failure();
-    cpu_builder(runtime)?
-        .with_execution_providers([provider])
-        .map_err(ort_errors::cuda_cannot_start)
+    Ok(builder.with_execution_providers([provider])?)
+}
+
+fn warn_of_tf32() {
+    if std::env::var_os(TF32_VARIABLE).is_some_and(|value| value == "0") {
+        log::debug!("this ONNX Runtime cannot turn TF32 off, but {TF32_VARIABLE} has done so");
+        return;
+    }
+    log::warn!(
+        "this ONNX Runtime cannot turn TF32 off, so results may differ from the CPU's; update it \
+         to 1.18 or later, or set {TF32_VARIABLE}=0"
+    );
 }
 
 /// A model that ONNX Runtime has loaded.
@@ -93,8 +119,18 @@ impl ModelRunner {
         })
     }
 
+    /// Runs the model once, only to see whether it can.
+    pub fn try_out(&mut self, plan: &FeedingPlan, inputs: &PreparedInputs) -> Result<()> {
+        wait_for_batch(inputs)?;
+        match self.run_once(plan, inputs, 0) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(ort_errors::trial_failure(error, self.device.as_ref())),
+        }
+    }
+
     /// Runs the model as often as one set takes.
     pub fn run(&mut self, plan: &FeedingPlan, inputs: &PreparedInputs) -> Result<Prediction> {
+        wait_for_batch(inputs)?;
         let mut runs_of_each_port = vec![Vec::new(); self.output_ports.len()];
         for run in 0..plan.layout.runs {
             let outputs = self.run_once(plan, inputs, run);
@@ -137,7 +173,7 @@ impl ModelRunner {
         for (binding, words) in plan.bindings.iter().zip(&inputs.tensors) {
             let memory = match &binding.supply {
                 PortSupply::Pictures(pictures) => {
-                    let first_picture = pictures.start + run * plan.layout.rows;
+                    let first_picture = plan.pictures_of_run(pictures, run).start;
                     self.picture_memory(plan, &inputs.batch, first_picture)
                 }
                 PortSupply::Tensor(_) | PortSupply::Ones => TensorMemory {
@@ -158,20 +194,17 @@ impl ModelRunner {
     /// Where a batch's pictures are, from one of them on.
     fn picture_memory(&self, plan: &FeedingPlan, batch: &ModelBatch, first: usize) -> TensorMemory {
         let options = &plan.batch_options;
-        let picture_bytes = options.shape(1).iter().product::<usize>() * options.data_type.bytes();
-        let skipped_bytes = first * picture_bytes;
-
         match batch {
             ModelBatch::Host(batch) => TensorMemory {
-                address: batch.bytes()[skipped_bytes..].as_ptr(),
+                address: batch.bytes()[picture_offset(options, first)..].as_ptr(),
                 device: None,
             },
             ModelBatch::Device(batch) => {
                 // A session on the CPU would take the device's address for one of the host's.
                 let own_stream = self.device.as_ref().map(Device::raw_stream);
-                assert_eq!(own_stream, Some(batch.stream()));
+                assert_eq!(own_stream, Some(batch.device().raw_stream()));
                 TensorMemory {
-                    address: (batch.pointer() as usize + skipped_bytes) as *const u8,
+                    address: batch.address_of(options, first) as *const u8,
                     device: Some(batch.device().number()),
                 }
             }
@@ -184,6 +217,15 @@ impl ModelRunner {
         let shapes = comma_separated(plan.bindings.iter().map(describe));
         let what_failed = format!("the model failed on {shapes}");
         ort_errors::model_failure(&what_failed, error, self.device.as_ref())
+    }
+}
+
+/// Sharing the batch's stream is not enough. For a node that runs on the CPU, ONNX Runtime copies
+/// the input to the host outside that stream.
+fn wait_for_batch(inputs: &PreparedInputs) -> Result<()> {
+    match &inputs.batch {
+        ModelBatch::Device(batch) => batch.wait(),
+        ModelBatch::Host(_) => Ok(()),
     }
 }
 

@@ -234,7 +234,9 @@ int allocate(Context* owner, char** start, size_t bytes) {
         if (owner->used_bytes + bytes > device_capacity_bytes()) return OUT_OF_MEMORY;
         owner->used_bytes += bytes;
     }
-    *start = (char*)malloc(bytes);
+    // The driver's allocations are aligned so, and the stand-in for ONNX Runtime requires it.
+    constexpr size_t ALIGNMENT = 256;
+    if (posix_memalign((void**)start, ALIGNMENT, bytes) != 0) return OUT_OF_MEMORY;
     allocations[*start] = {owner, bytes};
     return SUCCESS;
 }

@@ -3,6 +3,7 @@
 #![cfg(all(target_os = "linux", feature = "cli"))]
 
 mod library;
+mod models;
 mod programs;
 #[path = "../support/mod.rs"]
 mod support;

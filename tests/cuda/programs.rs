@@ -6,12 +6,12 @@ use std::process::Command;
 use crate::support::{Folder, HEIGHT, MEANS, SYNCVIEW, WIDTH, tools};
 
 /// What came of running a program with the stand-in driver.
-struct Run {
+pub struct Run {
     status: i32,
     /// Its stdout, and then its stderr.
-    printed: String,
+    pub printed: String,
     /// What it asked of the driver.
-    driver_log: Vec<String>,
+    pub driver_log: Vec<String>,
 }
 
 impl Run {
@@ -27,12 +27,12 @@ impl Run {
         }
     }
 
-    fn of_syncview(folder: &Folder, words: &str, variables: &[(&str, &str)]) -> Self {
+    pub fn of_syncview(folder: &Folder, words: &str, variables: &[(&str, &str)]) -> Self {
         Self::of(folder, &mut folder.command(SYNCVIEW, words), variables)
     }
 
     /// Checks the exit status, and that each of these phrases was printed.
-    fn expect(&self, status: i32, phrases: &[&str]) {
+    pub fn expect(&self, status: i32, phrases: &[&str]) {
         let printed = &self.printed;
         assert_eq!(self.status, status, "{printed}");
         for phrase in phrases {
@@ -41,7 +41,7 @@ impl Run {
     }
 
     /// How often each line is in the driver's log.
-    fn call_counts(&self) -> BTreeMap<&str, usize> {
+    pub fn call_counts(&self) -> BTreeMap<&str, usize> {
         let mut counts = BTreeMap::new();
         for line in &self.driver_log {
             *counts.entry(line.as_str()).or_default() += 1;

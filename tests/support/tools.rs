@@ -115,6 +115,19 @@ pub fn with_stand_in<'a>(command: &'a mut Command, log: &Path) -> &'a mut Comman
         .env_remove("CUDA_VISIBLE_DEVICES")
 }
 
+/// Compiles into `folder` a stand-in for an ONNX Runtime that has the CUDA provider, and gives the
+/// value for `ORT_DYLIB_PATH`. It goes with the stand-in driver, and writes to the same log.
+pub fn stand_in_runtime(folder: &Path) -> String {
+    let library = folder.join("stand-in-onnxruntime.so");
+    let real = target().join("lib/syncview/libonnxruntime.so*");
+    let mut compiler = Command::new("gcc");
+    compiler.args(["-shared", "-fPIC", "-Wall", "-Werror"]);
+    compiler.arg(format!("-DREAL_LIBRARY={real:?}"));
+    compiler.arg("-o").arg(&library);
+    succeed(compiler.arg(source("tests/cuda/onnxruntime.c")));
+    library.to_str().unwrap().to_owned()
+}
+
 /// Puts a program under Vulkan's validation, that of hazards between commands included. The loader
 /// is told to name its layers, which shows that validation really ran.
 pub const VALIDATION: [(&str, &str); 3] = [

@@ -66,12 +66,14 @@ pub mod sync;
 #[cfg(any(feature = "ffmpeg", feature = "infer"))]
 mod text;
 mod time;
+mod workload;
 
 pub use choice::Choice;
 pub use error::{Error, ErrorKind, Result, Setting};
 pub use geometry::{Rect, Size};
 pub use secret::redact;
 pub use time::{ClockMap, Length, Rate, Time};
+pub use workload::Workload;
 #[cfg(feature = "ffmpeg")]
 pub use {
     compose::Composer,

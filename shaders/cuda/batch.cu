@@ -3,7 +3,7 @@
 // A thread makes one pixel of one camera, so a warp writes one unbroken run of a row. A frame's
 // planes are read as the decoder left them.
 //
-// `src/cuda/layout.rs` has these structures field for field. `make ptx` compiles this file.
+// `src/cuda/parameters.rs` has these structures field for field. `make ptx` compiles this file.
 
 // How to sample one component, such as Y or red. Each pair is for across and down the batch, so a
 // turned frame needs no code of its own.

@@ -5,7 +5,7 @@ use std::fmt;
 use super::options::NEUTRAL_MEAN;
 use super::rows::{RowStart, RowWriter};
 use super::{Batch, BatchOptions, BatchedPicture};
-use crate::frame::VideoFrame;
+use crate::frame::{HostFallback, VideoFrame};
 use crate::render::RgbReader;
 use crate::{Rect, Result};
 
@@ -14,6 +14,7 @@ pub struct Batcher {
     options: BatchOptions,
     reader: RgbReader,
     writer: RowWriter,
+    fallback: HostFallback,
 }
 
 impl Batcher {
@@ -25,6 +26,7 @@ impl Batcher {
             options,
             reader: RgbReader::default(),
             writer: RowWriter::default(),
+            fallback: HostFallback::default(),
         })
     }
 
@@ -67,7 +69,9 @@ impl Batcher {
             batch.padding_is_dirty = false;
         }
         for (camera, frame) in frames.into_iter().enumerate() {
-            self.fill_camera(batch, camera, frame);
+            let fetch = |frame| self.fallback.fetch(frame, "the CPU makes the batches");
+            let on_host = frame.map(fetch).transpose()?;
+            self.fill_camera(batch, camera, on_host.as_ref());
         }
         Ok(())
     }

@@ -4,6 +4,8 @@
 //! memory, and each camera between two buffers on the device. Uploads have a stream of their own.
 //! So a fill can upload while the kernel of the one before is running. It waits only for the
 //! kernel of the fill before last, after which nothing reads what it is about to write.
+//!
+//! A frame that is on the device already is read where it lies, and kept until that same wait.
 
 use std::ffi::CStr;
 use std::sync::Arc;
@@ -11,11 +13,12 @@ use std::sync::Arc;
 use bytemuck::Zeroable;
 use cudarc::driver::{CudaEvent, CudaStream, result, sys};
 
-use super::layout::{self, Camera, Target};
+use super::layout::FrameLayout;
 use super::memory::{Kernel, Memory, Pinned};
+use super::parameters::{Camera, Target};
 use super::{Device, DeviceBatch};
 use crate::batch::BatchOptions;
-use crate::frame::VideoFrame;
+use crate::frame::{DevicePlane, HostFallback, VideoFrame};
 use crate::{Error, ErrorKind, Result};
 
 const PTX_WITH_NUL: &str = concat!(include_str!("../../shaders/cuda/batch.ptx"), "\0");
@@ -34,6 +37,8 @@ struct FillResources {
     staging: Option<Pinned>,
     /// The kernel's list of cameras.
     descriptions: Option<Memory>,
+    /// The frames that the kernel reads in their own memory.
+    device_frames: Vec<VideoFrame>,
     uploaded: CudaEvent,
     computed: CudaEvent,
 }
@@ -46,6 +51,7 @@ impl FillResources {
             Ok(Self {
                 staging: None,
                 descriptions: None,
+                device_frames: Vec::new(),
                 uploaded: device.context().new_event(flags)?,
                 computed: device.context().new_event(flags)?,
             })
@@ -93,20 +99,26 @@ impl Uploader<'_> {
 }
 
 impl CameraBuffers {
-    /// Gives the frame's address on the device, after uploading it unless it is there already.
-    fn hold(&mut self, frame: &VideoFrame, uploader: &mut Uploader<'_>) -> Result<u64> {
+    /// Gives the planes of a host's frame on the device, after uploading it unless that has been
+    /// done.
+    fn hold(
+        &mut self,
+        frame: &VideoFrame,
+        uploader: &mut Uploader<'_>,
+    ) -> Result<Vec<DevicePlane>> {
         // The id is cleared first, so that a failed upload does not pass for a finished one.
         let is_there = self.frame_id.take() == Some(frame.id());
         if !is_there {
             std::mem::swap(&mut self.current, &mut self.previous);
         }
-        let bytes = layout::bytes(frame);
+        let layout = FrameLayout::of(frame);
+        let bytes = layout.bytes();
         let buffer = Memory::reuse(&mut self.current, uploader.device, bytes, "a frame")?;
         if !is_there {
-            uploader.send(buffer, bytes, |part| layout::write(frame, part))?;
+            uploader.send(buffer, bytes, |part| layout.write(frame, part))?;
         }
         self.frame_id = Some(frame.id());
-        Ok(buffer.address)
+        Ok(layout.at(buffer.address))
     }
 }
 
@@ -119,6 +131,7 @@ pub struct DeviceBatcher {
     this_fill: FillResources,
     last_fill: FillResources,
     cameras: Vec<CameraBuffers>,
+    fallback: HostFallback,
 }
 
 pub(super) fn load_kernel(device: &Device) -> Result<Kernel> {
@@ -139,6 +152,7 @@ impl DeviceBatcher {
             last_fill: FillResources::new(device)?,
             kernel: load_kernel(device)?,
             cameras: Vec::new(),
+            fallback: HostFallback::default(),
         })
     }
 
@@ -157,18 +171,19 @@ impl DeviceBatcher {
     /// Queues the work that puts a frame, or none, in each camera's place, and returns without
     /// waiting for it. The batch must have been made with the same options.
     ///
-    /// A frame that a camera had in the fill before is not uploaded again.
+    /// A frame that a camera had in the fill before is not uploaded again. One that is on
+    /// this device is not copied at all, and is kept until two more fills have begun.
     pub fn fill<'a>(
         &mut self,
         batch: &mut DeviceBatch,
         frames: impl IntoIterator<Item = Option<&'a VideoFrame>>,
     ) -> Result<()> {
         self.check_device(batch)?;
-        let frames: Vec<_> = frames.into_iter().collect();
+        let frames = self.within_reach(frames)?;
         self.options
             .check_batch(frames.len(), &batch.options, batch.mappings.len())?;
         for (mapping, frame) in batch.mappings.iter_mut().zip(&frames) {
-            *mapping = frame.map(|frame| self.options.mapping(frame));
+            *mapping = frame.as_ref().map(|frame| self.options.mapping(frame));
         }
         if frames.is_empty() {
             return Ok(());
@@ -184,6 +199,24 @@ impl DeviceBatcher {
             self.wait_for_all();
         }
         queued
+    }
+
+    /// The frames, with those of another device fetched to the host.
+    fn within_reach<'a>(
+        &mut self,
+        frames: impl IntoIterator<Item = Option<&'a VideoFrame>>,
+    ) -> Result<Vec<Option<VideoFrame>>> {
+        let mut reachable = Vec::new();
+        for frame in frames {
+            reachable.push(match frame {
+                Some(frame) if frame.device() != Some(self.device.number()) => {
+                    let reason = format_args!("the batches are made on {}", self.device);
+                    Some(self.fallback.fetch(frame, reason)?)
+                }
+                frame => frame.cloned(),
+            });
+        }
+        Ok(reachable)
     }
 
     /// The driver would notice another device's batch only after the launch, as a fault.
@@ -205,16 +238,18 @@ impl DeviceBatcher {
     }
 
     /// Uploads the new frames and the cameras' descriptions, and returns the address of those.
-    fn upload(&mut self, batch: &DeviceBatch, frames: &[Option<&VideoFrame>]) -> Result<u64> {
+    fn upload(&mut self, batch: &DeviceBatch, frames: &[Option<VideoFrame>]) -> Result<u64> {
         let device = &self.device;
         let fill = &mut self.this_fill;
         device.call("making a batch", || fill.computed.synchronize())?;
+        fill.device_frames.clear();
         if self.cameras.len() < frames.len() {
             self.cameras.resize_with(frames.len(), Default::default);
         }
 
         let description_bytes = frames.len() * size_of::<Camera>();
-        let frame_bytes: usize = frames.iter().flatten().copied().map(layout::bytes).sum();
+        let on_host = frames.iter().flatten().filter(|it| it.device().is_none());
+        let frame_bytes: usize = on_host.map(|frame| FrameLayout::of(frame).bytes()).sum();
         let mut uploader = Uploader {
             device,
             stream: &self.upload_stream,
@@ -224,10 +259,17 @@ impl DeviceBatcher {
 
         let mut descriptions = vec![Camera::zeroed(); frames.len()];
         for (camera, description) in descriptions.iter_mut().enumerate() {
-            if let (Some(frame), Some(mapping)) = (frames[camera], batch.mappings[camera]) {
-                let address = self.cameras[camera].hold(frame, &mut uploader)?;
-                *description = Camera::new(frame, address, mapping, &self.options);
-            }
+            let (Some(frame), Some(mapping)) = (&frames[camera], batch.mappings[camera]) else {
+                continue;
+            };
+            let planes = match frame.device_planes() {
+                Some(planes) => {
+                    fill.device_frames.push(frame.clone());
+                    planes.to_vec()
+                }
+                None => self.cameras[camera].hold(frame, &mut uploader)?,
+            };
+            *description = Camera::new(frame, &planes, mapping, &self.options);
         }
 
         let purpose = "the list of cameras";

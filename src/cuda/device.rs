@@ -3,18 +3,18 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use cudarc::driver::{CudaContext, CudaStream, DriverError};
+use cudarc::driver::{CudaContext, CudaStream, DriverError, sys};
 
 use super::batcher::load_kernel;
-use super::driver::{device_count, failure, mib, visibility_limit};
+use super::driver::{check_number, failure, mib};
 use crate::choice::named_choices;
-use crate::{Error, ErrorKind, Result};
+use crate::{ErrorKind, Result, Workload};
 
 /// What makes batches.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Backend {
-    /// CUDA if there is a device, else the CPU.
+    /// CUDA if there is a device, and if it suits the [`Workload`] where that is known.
     #[default]
     Auto,
     /// The CUDA kernel.
@@ -48,6 +48,24 @@ impl Backend {
             Err(error) => Err(error),
         }
     }
+
+    /// The same, except that [`Auto`](Self::Auto) takes the CPU unless a GPU suits the workload.
+    pub fn open_for(self, workload: &Workload) -> Result<Option<Device>> {
+        if self != Self::Auto || workload.suits_gpu("make the batches") {
+            return self.open(workload.device.unwrap_or(0));
+        }
+        refuse_wrong_number(workload)?;
+        Ok(None)
+    }
+}
+
+/// Fails if a workload's device is past the last of those that are there. That is a mistake even
+/// where the device would have had no work.
+pub(crate) fn refuse_wrong_number(workload: &Workload) -> Result<()> {
+    match workload.device.map(check_number) {
+        Some(Err(error)) if error.kind() == ErrorKind::Usage => Err(error),
+        _ => Ok(()),
+    }
 }
 
 fn open_usable(number: usize) -> Result<Device> {
@@ -68,27 +86,53 @@ pub struct Device {
 impl Device {
     /// Opens the device of this number, and no other.
     pub fn open(number: usize) -> Result<Self> {
-        let count = device_count()?;
-        if number >= count {
-            return Err(Error::usage(format!(
-                "there is no CUDA device {number}: the devices are numbered 0 to {}{}",
-                count - 1,
-                visibility_limit()
-            )));
-        }
+        check_number(number)?;
         let failed = |error| failure(number, "being opened", error);
         let context = CudaContext::new(number).map_err(failed)?;
         let device = Self {
             name: context.name().map_err(failed)?.into(),
             stream: context.new_stream().map_err(failed)?,
         };
-        log::debug!("opened {device}, one of {count}{}", visibility_limit());
+        log::debug!("opened {device}");
         Ok(device)
     }
 
     /// Its number.
     pub fn number(&self) -> usize {
         self.context().ordinal()
+    }
+
+    /// The `CUcontext` of its primary context, which is valid while any clone of this lives.
+    pub fn context_handle(&self) -> *mut c_void {
+        self.context().cu_ctx().cast()
+    }
+
+    /// The same device with another stream, whose work does not wait for this one's.
+    #[cfg(feature = "ffmpeg")]
+    pub(super) fn with_own_stream(&self) -> Result<Self> {
+        Ok(Self {
+            stream: self.call("making a stream", || self.context().new_stream())?,
+            name: self.name.clone(),
+        })
+    }
+
+    /// Has `queue_copies` queue copies on its stream, and sleeps until they have run.
+    ///
+    /// It waits even if one of them is refused, so that the others do not outlive their memory.
+    pub(super) fn copy_and_wait(
+        &self,
+        doing: &str,
+        queue_copies: impl FnOnce(sys::CUstream) -> Result<(), DriverError>,
+    ) -> Result<()> {
+        self.call(doing, || {
+            // A thread that waits for such an event sleeps, where by default it would spin.
+            let flags = Some(sys::CUevent_flags::CU_EVENT_BLOCKING_SYNC);
+            let copied = self.context().new_event(flags)?;
+            let queued = queue_copies(self.stream.cu_stream());
+            copied.record(&self.stream)?;
+            copied.synchronize()?;
+            queued
+        })
     }
 
     /// Waits for the work on its stream. The failure of a kernel shows here.

@@ -33,8 +33,42 @@ pub fn devices() -> Result<Vec<String>> {
     Ok(names)
 }
 
+/// What CUDA and Vulkan both call a card.
+pub(crate) type Uuid = [u8; 16];
+
+/// The UUID of a device's card. The device is not opened.
+pub(crate) fn uuid_of(number: usize) -> Result<Uuid> {
+    check_number(number)?;
+    let uuid = result::device::get(number as i32).and_then(result::device::get_uuid);
+    let uuid = uuid.map_err(|error| failure(number, "asking for its UUID", error))?;
+    Ok(bytemuck::cast(uuid.bytes))
+}
+
+/// The number of the device that is this card, if one is. None is opened.
+pub(crate) fn number_with_uuid(uuid: Uuid) -> Result<Option<usize>> {
+    for number in 0..device_count()? {
+        if uuid_of(number)? == uuid {
+            return Ok(Some(number));
+        }
+    }
+    Ok(None)
+}
+
+/// Fails unless there is a device of this number. It is a usage error if there are others.
+pub(super) fn check_number(number: usize) -> Result<()> {
+    let count = device_count()?;
+    if number < count {
+        return Ok(());
+    }
+    Err(Error::usage(format!(
+        "there is no CUDA device {number}: the devices are numbered 0 to {}{}",
+        count - 1,
+        visibility_limit()
+    )))
+}
+
 /// Loads the driver, and counts its devices. Fails unless there is at least one.
-pub(super) fn device_count() -> Result<usize> {
+fn device_count() -> Result<usize> {
     // SAFETY: this only loads NVIDIA's library.
     static IS_PRESENT: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
     // Without the library, any other call into cudarc would panic.
@@ -59,7 +93,7 @@ pub(super) fn device_count() -> Result<usize> {
 }
 
 /// For the end of a sentence about which devices there are: what hides some of them, if anything.
-pub(super) fn visibility_limit() -> String {
+fn visibility_limit() -> String {
     match std::env::var_os("CUDA_VISIBLE_DEVICES") {
         Some(devices) => format!(" under CUDA_VISIBLE_DEVICES={devices:?}"),
         None => String::new(),

@@ -1,166 +1,71 @@
-//! How a frame lies on the device, and the structures of `shaders/cuda/batch.cu`, field for field.
-//! That file says what each field means.
+//! How a frame's planes lie in one buffer.
 
-use bytemuck::{Pod, Zeroable};
+use std::ops::Range;
 
-use crate::Rect;
-use crate::batch::{BatchOptions, Channels, Mapping, Order};
-use crate::frame::VideoFrame;
-use crate::frame::affine::{self, Affine, Light};
-use crate::render::pixel_axes;
+use crate::frame::{DevicePlane, VideoFormat, VideoFrame};
 
 /// Planes begin on multiples of this many bytes, as the driver's own allocations do.
 const PLANE_ALIGNMENT: usize = 256;
 
-/// One plane of a frame, and where it begins in the frame's buffer.
-struct PlacedPlane<'a> {
-    start: usize,
-    bytes: &'a [u8],
+/// One plane's place in a buffer, in bytes.
+pub(super) struct PlacedPlane {
+    pub start: usize,
+    /// From its first sample to its last.
+    pub length: usize,
+    pub stride: usize,
 }
 
-fn planes(frame: &VideoFrame) -> impl Iterator<Item = PlacedPlane<'_>> {
-    let mut next_start = 0;
-    frame.plane_bytes().map(move |bytes| {
-        let start = next_start;
-        next_start += bytes.len().next_multiple_of(PLANE_ALIGNMENT);
-        PlacedPlane { start, bytes }
-    })
-}
-
-/// The length of a frame's buffer.
-pub(super) fn bytes(frame: &VideoFrame) -> usize {
-    let last = planes(frame).last();
-    last.map_or(0, |plane| plane.start + plane.bytes.len())
-}
-
-/// Lays a frame out in a buffer of that length. Its planes are copied as they are, padding and all.
-pub(super) fn write(frame: &VideoFrame, buffer: &mut [u8]) {
-    for plane in planes(frame) {
-        buffer[plane.start..][..plane.bytes.len()].copy_from_slice(plane.bytes);
+impl PlacedPlane {
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.start + self.length
     }
 }
 
-/// All zeros for a component that the format does not have. Pairs are across and down the batch.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-struct ComponentSampler {
-    start: u64,
-    step: [u32; 2],
-    scale: [f32; 2],
-    offset: [f32; 2],
-    radius: [f32; 2],
-    last: [u32; 2],
+/// A frame's planes one after another. Each keeps its stride, so that it is copied in one piece.
+pub(super) struct FrameLayout {
+    pub planes: Vec<PlacedPlane>,
 }
 
-impl ComponentSampler {
-    /// For component `index` of a frame whose buffer is at `address`, and whose picture is drawn
-    /// at `rect`.
-    fn new(
-        frame: &VideoFrame,
-        index: usize,
-        address: u64,
-        rect: Rect,
-        options: &BatchOptions,
-    ) -> Option<Self> {
-        let format = frame.format();
-        let component = format.pixels.components[index]?;
-        let plane = usize::from(component.plane);
-        let first_sample = planes(frame).nth(plane)?.start + usize::from(component.offset);
-        let stored_steps = [component.step.into(), frame.plane(plane).stride as u32];
-        let axes = pixel_axes(frame, index, rect, rect.intersect(options.size.into()));
-        Some(Self {
-            start: address + first_sample as u64,
-            step: format.orientation.turn(stored_steps),
-            scale: axes.map(|axis| axis.scale as f32),
-            offset: axes.map(|axis| axis.offset as f32),
-            radius: axes.map(|axis| options.filter().radius(axis) as f32),
-            last: axes.map(|axis| axis.length - 1),
-        })
+impl FrameLayout {
+    pub fn new(format: &VideoFormat, strides: impl Iterator<Item = usize>) -> Self {
+        let mut planes = Vec::new();
+        let mut start = 0;
+        for (index, stride) in strides.enumerate() {
+            let length = format.plane_length(index, stride);
+            planes.push(PlacedPlane {
+                start,
+                length,
+                stride,
+            });
+            start += length.next_multiple_of(PLANE_ALIGNMENT);
+        }
+        Self { planes }
     }
-}
 
-/// All zeros for a camera that is missing.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub(super) struct Camera {
-    components: [ComponentSampler; 3],
-    decode: [[f32; 4]; 3],
-    gamut: [[f32; 4]; 3],
-    left: i32,
-    top: i32,
-    right: i32,
-    bottom: i32,
-    mask: u32,
-    transfer: u32,
-}
-
-impl Camera {
-    /// For a frame whose buffer is at `address`.
-    pub fn new(frame: &VideoFrame, address: u64, mapping: Mapping, options: &BatchOptions) -> Self {
+    pub fn of(frame: &VideoFrame) -> Self {
         let format = frame.format();
-        let components = [0, 1, 2].map(|index| {
-            ComponentSampler::new(frame, index, address, mapping.rect, options)
-                .unwrap_or(ComponentSampler::zeroed())
-        });
-        // The colour matrices take samples on the scale of 8 bits, whatever their depth.
-        let stored_levels = 1_u32 << format.pixels.top_bit();
-        let to_8_bits = Affine::gain(256.0 / f64::from(stored_levels));
-        let light = Light::of(format);
-        let gamut = light.map_or(Affine::gain(1.0), |light| light.gamut);
-        // A cropped picture reaches past the batch.
-        let visible = mapping.rect.intersect(options.size.into());
-        Self {
-            components,
-            decode: to_8_bits.then(affine::decode(format)).single(),
-            gamut: gamut.single(),
-            left: visible.x,
-            top: visible.y,
-            right: visible.right(),
-            bottom: visible.bottom(),
-            mask: stored_levels - 1,
-            transfer: Light::code(light),
+        let strides = (0..format.pixels.planes()).map(|plane| frame.stride(plane));
+        Self::new(format, strides)
+    }
+
+    /// The length of the buffer.
+    pub fn bytes(&self) -> usize {
+        self.planes.last().map_or(0, |plane| plane.range().end)
+    }
+
+    /// The planes of a buffer that is at this address on a device.
+    pub fn at(&self, address: u64) -> Vec<DevicePlane> {
+        let on_device = |plane: &PlacedPlane| DevicePlane {
+            address: address + plane.start as u64,
+            stride: plane.stride,
+        };
+        self.planes.iter().map(on_device).collect()
+    }
+
+    /// Fills a buffer from the frame that it was laid out for, which must be in host memory.
+    pub fn write(&self, frame: &VideoFrame, buffer: &mut [u8]) {
+        for (plane, bytes) in self.planes.iter().zip(frame.plane_bytes()) {
+            buffer[plane.range()].copy_from_slice(bytes);
         }
     }
 }
-
-/// The batch that the kernel writes.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub(super) struct Target {
-    numbers: u64,
-    width: u32,
-    height: u32,
-    pixel_step: u32,
-    channel_step: u32,
-    number_bytes: u32,
-    blue_first: u32,
-    gain: [f32; 3],
-    offset: [f32; 3],
-}
-
-impl Target {
-    /// For a batch whose numbers are at the address `numbers`.
-    pub fn new(numbers: u64, options: &BatchOptions) -> Self {
-        let size = options.size;
-        let is_planar = options.order == Order::Nchw;
-        let normalising = [0, 1, 2].map(|colour| options.normalising(colour));
-        Self {
-            numbers,
-            width: size.width,
-            height: size.height,
-            pixel_step: if is_planar { 1 } else { 3 },
-            channel_step: if is_planar {
-                size.width * size.height
-            } else {
-                1
-            },
-            number_bytes: options.data_type.bytes() as u32,
-            blue_first: (options.channels == Channels::Bgr).into(),
-            gain: normalising.map(|(gain, _)| gain),
-            offset: normalising.map(|(_, offset)| offset),
-        }
-    }
-}
-
-// The kernel's source asserts the same.
-const _: () = assert!(size_of::<Camera>() == 264 && size_of::<Target>() == 56);

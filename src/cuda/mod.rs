@@ -1,4 +1,4 @@
-//! Batches made by a CUDA kernel, which stay on the device for your own kernels or runtime.
+//! Frames on a CUDA device, and batches that a kernel makes there for your own kernels or runtime.
 //!
 //! Only NVIDIA's driver is needed, and it is not loaded until a [`Device`] is opened or [`devices`]
 //! is called. Devices are numbered as the driver numbers them, so `CUDA_VISIBLE_DEVICES` applies.
@@ -22,12 +22,24 @@
 
 mod batch;
 mod batcher;
+mod canvas;
 mod device;
 mod driver;
+mod frames;
+mod imported;
 mod layout;
 mod memory;
+mod parameters;
+#[cfg(feature = "ffmpeg")]
+mod surfaces;
 
 pub use batch::DeviceBatch;
 pub use batcher::DeviceBatcher;
+pub use canvas::DeviceCanvas;
+pub(crate) use device::refuse_wrong_number;
 pub use device::{Backend, Device};
 pub use driver::devices;
+pub(crate) use driver::{Uuid, number_with_uuid, uuid_of};
+pub(crate) use imported::{FrameCopy, ImportedMemory};
+#[cfg(feature = "ffmpeg")]
+pub(crate) use surfaces::SurfaceCopier;

@@ -1,30 +1,18 @@
 //! Opening a decoder.
 
-use std::fmt;
-
 use ffmpeg_next::{Codec, Rational, codec, decoder};
 
-use super::AvError;
-use super::hardware::Hardware;
+use super::hardware::DeviceReference;
+use super::{AvError, ffi};
 use crate::Size;
 
 /// Codecs round a picture up to whole blocks, which adds up to this many pixels to a side.
 const MAX_PADDING: u32 = 64;
 
 /// What does the work of decoding.
-#[derive(Clone, Copy)]
-pub(crate) enum DecodeOn<'a> {
+pub(crate) enum DecodeOn {
     Software { threads: usize },
-    Hardware(&'a Hardware),
-}
-
-impl fmt::Display for DecodeOn<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Software { threads } => write!(f, "in software (threads: {threads})"),
-            Self::Hardware(hardware) => write!(f, "on {}", hardware.name),
-        }
-    }
+    Hardware(DeviceReference),
 }
 
 /// Opens `codec` for a track whose packets are stamped in ticks of `time_base`.
@@ -32,7 +20,7 @@ pub(crate) fn open(
     codec: Codec,
     parameters: &codec::Parameters,
     time_base: Rational,
-    decode_on: DecodeOn<'_>,
+    decode_on: DecodeOn,
 ) -> Result<decoder::Opened, AvError> {
     super::init();
     let mut context = codec::Context::new_with_codec(codec);
@@ -42,9 +30,10 @@ pub(crate) fn open(
     let settings = unsafe { &mut *context.as_mut_ptr() };
     match decode_on {
         DecodeOn::Software { threads } => settings.thread_count = threads as i32,
-        DecodeOn::Hardware(hardware) => {
+        DecodeOn::Hardware(device) => {
             settings.thread_count = 1;
-            settings.hw_device_ctx = hardware.share();
+            // SAFETY: the device is valid, and the codec gives its own reference up itself.
+            settings.hw_device_ctx = unsafe { ffi::av_buffer_ref(device.as_ptr()) };
         }
     }
     settings.pkt_timebase = time_base.into();

@@ -7,8 +7,9 @@ use std::{fmt, ptr};
 
 use ffmpeg_next::{Codec, codec, decoder, frame};
 
-use super::ffi::AVHWDeviceType::{self, AV_HWDEVICE_TYPE_NONE};
-use super::{AvError, check, ffi, fields, text};
+use super::ffi::AVHWDeviceType::{self, AV_HWDEVICE_TYPE_CUDA, AV_HWDEVICE_TYPE_NONE};
+use super::{AvError, check, ffi, fields, nvdec, text};
+use crate::cuda::Device;
 use crate::{Error, ErrorKind, Result};
 
 /// What [`Hwaccel::Auto`] tries, in order.
@@ -69,15 +70,29 @@ impl Hwaccel {
         }
     }
 
+    /// The number of the CUDA device that it names, as `cuda:1` does.
+    pub fn device(&self) -> Option<usize> {
+        let Self::Named(name) = self else {
+            return None;
+        };
+        name.strip_prefix("cuda:")?.parse().ok()
+    }
+
     /// What to try decoding with, in order. `None` stands for software.
-    pub(crate) fn choices(&self) -> Result<Vec<Option<Hardware>>> {
+    ///
+    /// CUDA takes `cuda_device`, unless the name has a number of its own.
+    pub(crate) fn choices(&self, cuda_device: usize) -> Result<Vec<Option<Hardware>>> {
+        let open = |name: &str| match device_type(name)? {
+            AV_HWDEVICE_TYPE_CUDA => Hardware::on_cuda(name, self.device().unwrap_or(cuda_device)),
+            _ => Hardware::open(name),
+        };
         match self {
             Self::None => Ok(vec![None]),
-            Self::Named(name) => Ok(vec![Some(Hardware::open(name)?)]),
+            Self::Named(name) => Ok(vec![Some(open(name)?)]),
             Self::Auto => {
                 let mut choices = Vec::new();
                 for name in AUTO_CANDIDATES {
-                    match Hardware::open(name) {
+                    match open(name) {
                         Ok(hardware) => choices.push(Some(hardware)),
                         Err(error) => log::debug!("not decoding with {name}: {error}"),
                     }
@@ -108,19 +123,41 @@ fn device_type(name: &str) -> Result<AVHWDeviceType> {
     Ok(kind)
 }
 
-/// A device, which stays open until the process ends.
+/// An open device.
 #[derive(Debug, Clone)]
 pub(crate) struct Hardware {
     pub name: String,
     kind: AVHWDeviceType,
-    device: *mut ffi::AVBufferRef,
+    context: DeviceContext,
+}
+
+#[derive(Debug, Clone)]
+enum DeviceContext {
+    /// FFmpeg's own, which all users share. It stays open until the process ends.
+    Shared(*mut ffi::AVBufferRef),
+    /// Each decoder gets one of its own, on this device.
+    Cuda(Device),
 }
 
 // SAFETY: a device context may be used from any thread, and this reference to it is only copied.
 unsafe impl Send for Hardware {}
 
 impl Hardware {
-    /// The device of this name. Each is tried once, and all later calls get the same answer.
+    fn on_cuda(name: &str, number: usize) -> Result<Self> {
+        let device = Device::open(number).map_err(|error| {
+            let message =
+                format!("no {name} device can be opened: {error}; or choose auto or none");
+            Error::new(error.kind(), message).with_source(error)
+        })?;
+        Ok(Self {
+            name: name.to_owned(),
+            kind: AV_HWDEVICE_TYPE_CUDA,
+            context: DeviceContext::Cuda(device),
+        })
+    }
+
+    /// The device of this name, which is not CUDA's. Each is tried once, and all later calls get
+    /// the same answer.
     pub fn open(name: &str) -> Result<Self> {
         static TRIED: Mutex<BTreeMap<String, Result<Hardware>>> = Mutex::new(BTreeMap::new());
 
@@ -155,7 +192,7 @@ impl Hardware {
         Ok(Self {
             name: name.to_owned(),
             kind,
-            device,
+            context: DeviceContext::Shared(device),
         })
     }
 
@@ -178,16 +215,85 @@ impl Hardware {
         configurations.any(|configuration| configuration.device_type == self.kind)
     }
 
-    /// A new reference to the device, for a context to own.
-    pub fn share(&self) -> *mut ffi::AVBufferRef {
-        // SAFETY: the device is never closed.
-        unsafe { ffi::av_buffer_ref(self.device) }
+    /// A device context, for a codec or a pool to take a reference to.
+    pub fn context(&self) -> Result<DeviceReference> {
+        match &self.context {
+            DeviceContext::Shared(device) => {
+                // SAFETY: the device is never closed.
+                DeviceReference::owning(unsafe { ffi::av_buffer_ref(*device) })
+            }
+            DeviceContext::Cuda(device) => nvdec::device_context(device),
+        }
     }
+
+    /// The error to end decoding with, if a decoder's failure is the hardware's and not the data's.
+    pub fn failure(&self, error: AvError) -> Option<Error> {
+        // FFmpeg gives the first where CUDA's driver has refused a call, and the second where that of
+        // VA-API or VDPAU has. Other hardware's failures look just like damage.
+        const IO_ERROR: AvError = AvError::Other {
+            errno: ffmpeg_next::error::EIO,
+        };
+        if error != AvError::External && error != IO_ERROR {
+            return None;
+        }
+
+        // FFmpeg does not pass the driver's code on, but a lasting fault shows in any later call.
+        if let DeviceContext::Cuda(device) = &self.context
+            && let Err(fault) = device.synchronize()
+        {
+            return Some(fault);
+        }
+        let name = &self.name;
+        let message = format!("the {name} decoder failed: {error}; decode it in software");
+        Some(Error::new(ErrorKind::Gpu, message).with_source(error))
+    }
+}
+
+impl fmt::Display for Hardware {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.context {
+            DeviceContext::Shared(_) => f.write_str(&self.name),
+            DeviceContext::Cuda(device) => device.fmt(f),
+        }
+    }
+}
+
+/// A reference to one of FFmpeg's device contexts.
+pub(crate) struct DeviceReference(*mut ffi::AVBufferRef);
+
+impl DeviceReference {
+    /// Takes over a new reference, which is null if FFmpeg could not allocate it.
+    pub(super) fn owning(reference: *mut ffi::AVBufferRef) -> Result<Self> {
+        if reference.is_null() {
+            let message = "FFmpeg has no memory left for a device context";
+            return Err(Error::new(ErrorKind::OutOfMemory, message));
+        }
+        Ok(Self(reference))
+    }
+
+    pub(super) fn as_ptr(&self) -> *mut ffi::AVBufferRef {
+        self.0
+    }
+}
+
+impl Drop for DeviceReference {
+    fn drop(&mut self) {
+        // SAFETY: the reference is ours to give up.
+        unsafe { ffi::av_buffer_unref(&mut self.0) };
+    }
+}
+
+/// The pool of a device's frames that a frame is from, unless it is in host memory.
+pub(super) fn pool_of(frame: &frame::Video) -> Option<&ffi::AVHWFramesContext> {
+    // SAFETY: the field is null, or a reference that the frame holds.
+    let reference = unsafe { fields::of_frame(frame).hw_frames_ctx.as_ref() }?;
+    // SAFETY: that reference is always to a frames context.
+    Some(unsafe { &*reference.data.cast() })
 }
 
 /// Whether a frame's pixels are in a device's memory.
 pub(crate) fn is_on_device(frame: &frame::Video) -> bool {
-    !fields::of_frame(frame).hw_frames_ctx.is_null()
+    pool_of(frame).is_some()
 }
 
 /// Copies a frame from its device to host memory. It keeps the device's format, such as NV12.
@@ -197,5 +303,10 @@ pub(crate) fn download(frame: &frame::Video) -> Result<frame::Video, AvError> {
     check(unsafe { ffi::av_hwframe_transfer_data(copy.as_mut_ptr(), frame.as_ptr(), 0) })?;
     // SAFETY: both frames are valid.
     check(unsafe { ffi::av_frame_copy_props(copy.as_mut_ptr(), frame.as_ptr()) })?;
+
+    // On the device, FFmpeg could not crop the left and the top.
+    let exactly = ffi::AV_FRAME_CROP_UNALIGNED as i32;
+    // SAFETY: the frame is valid, and this only moves its pointers within its planes.
+    check(unsafe { ffi::av_frame_apply_cropping(copy.as_mut_ptr(), exactly) })?;
     Ok(copy)
 }

@@ -9,6 +9,7 @@ pub(crate) mod demuxer;
 pub(crate) mod fields;
 pub(crate) mod hardware;
 pub(crate) mod logging;
+pub(crate) mod nvdec;
 pub(crate) mod pixel_format;
 pub(crate) mod planes;
 pub(crate) mod reformatter;

@@ -3,7 +3,7 @@
 use ffmpeg_next::frame;
 
 use super::ffi::{self, AVPixelFormat};
-use super::{fields, text};
+use super::{fields, hardware, text};
 use crate::frame::{ColorModel, Component, PixelFormat};
 
 /// The renderers cannot read a format that has any of these flags.
@@ -40,7 +40,7 @@ impl ReadableFormat {
         Self::new(lossless_substitute(stored)?)
     }
 
-    fn new(id: AVPixelFormat) -> Option<Self> {
+    pub(super) fn new(id: AVPixelFormat) -> Option<Self> {
         let pixels = describe(id)?;
         Some(Self { id, pixels })
     }
@@ -62,11 +62,8 @@ pub(super) fn of_frame(frame: &frame::Video) -> AVPixelFormat {
 
 /// FFmpeg's name for the pixel format that a frame has, or will have, in host memory.
 pub(crate) fn name_on_host(frame: &frame::Video) -> String {
-    // SAFETY: the field is null, or a reference that the frame holds.
-    let device_pool = unsafe { fields::of_frame(frame).hw_frames_ctx.as_ref() };
-    let format = match device_pool {
-        // SAFETY: that reference is always to a frames context.
-        Some(pool) => unsafe { (*pool.data.cast::<ffi::AVHWFramesContext>()).sw_format },
+    let format = match hardware::pool_of(frame) {
+        Some(pool) => pool.sw_format,
         None => of_frame(frame),
     };
     // SAFETY: a format's name is null or a static C string.

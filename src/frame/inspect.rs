@@ -18,6 +18,9 @@ pub struct Pixel {
 
 impl VideoFrame {
     /// The pixel at a point of the upright picture, which runs from 0 to 1 across and down.
+    ///
+    /// A frame on a device is [copied to the host](Self::to_host) for this. If that fails, the
+    /// pixel has no values.
     pub fn pixel_at(&self, point: [f64; 2]) -> Pixel {
         let format = self.format();
         let upright = format.upright_size();
@@ -28,7 +31,13 @@ impl VideoFrame {
         });
 
         let stored = format.orientation.stored(position, sides);
-        let values: [Option<u16>; 4] = from_fn(|component| self.sample_at(component, stored));
+        let values: [Option<u16>; 4] = match self.to_host() {
+            Ok(frame) => from_fn(|component| frame.sample_at(component, stored)),
+            Err(error) => {
+                log::debug!("a pixel cannot be read: {error}");
+                [None; 4]
+            }
+        };
 
         // The colour matrix takes 8-bit units, whatever the depth.
         let unit = f64::from(1 << (format.pixels.bits() - 8));

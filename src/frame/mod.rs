@@ -6,6 +6,7 @@ mod inspect;
 mod orientation;
 mod picture;
 mod pixel;
+mod storage;
 
 use std::fmt;
 use std::sync::Arc;
@@ -17,6 +18,11 @@ pub use orientation::Orientation;
 pub use picture::{Canvas, Picture, PlaneMut};
 pub(crate) use pixel::{ALPHA, PlaneLayout};
 pub use pixel::{ColorModel, Component, PixelFormat};
+#[cfg(feature = "cuda")]
+pub(crate) use storage::DevicePixels;
+pub use storage::DevicePlane;
+pub(crate) use storage::HostFallback;
+use storage::Storage;
 
 use crate::{Error, Result, Size};
 
@@ -63,12 +69,18 @@ impl VideoFormat {
         Size::new(width, height)
     }
 
-    /// Fails unless `length` bytes with rows `stride` apart can hold a plane.
-    fn check_plane(&self, plane: usize, length: usize, stride: usize) -> Result<()> {
-        let (row_bytes, rows) = self.pixels.plane_shape(plane, self.size.checked()?);
+    /// The bytes from a plane's first sample to its last, with rows `stride` apart.
+    pub(crate) fn plane_length(&self, plane: usize, stride: usize) -> usize {
+        let (row_bytes, rows) = self.pixels.plane_shape(plane, self.size);
         // The last row needs no padding after it.
         let last_row_start = stride.saturating_mul(rows.saturating_sub(1));
-        let needed = last_row_start.saturating_add(row_bytes);
+        last_row_start.saturating_add(row_bytes)
+    }
+
+    /// Fails unless `length` bytes with rows `stride` apart can hold a plane.
+    pub(crate) fn check_plane(&self, plane: usize, length: usize, stride: usize) -> Result<()> {
+        let (row_bytes, rows) = self.pixels.plane_shape(plane, self.size.checked()?);
+        let needed = self.plane_length(plane, stride);
         let is_aligned = stride.is_multiple_of(self.pixels.sample_bytes());
 
         if stride < row_bytes || length < needed || !is_aligned {
@@ -98,11 +110,13 @@ pub trait Planes: Send + Sync {
 }
 
 /// A picture that no longer changes. Clones share the pixels.
+///
+/// It is in host memory, unless the caller has asked for frames on a [device](Self::device).
 #[derive(Clone)]
 pub struct VideoFrame {
     id: u64,
     format: VideoFormat,
-    planes: Arc<dyn Planes>,
+    storage: Storage,
 }
 
 impl VideoFrame {
@@ -117,11 +131,15 @@ impl VideoFrame {
 
     /// Wraps planes that are known to fit the format.
     fn unchecked(format: VideoFormat, planes: Arc<dyn Planes>) -> Self {
+        Self::with_storage(format, Storage::Host(planes))
+    }
+
+    fn with_storage(format: VideoFormat, storage: Storage) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             format,
-            planes,
+            storage,
         }
     }
 
@@ -130,21 +148,43 @@ impl VideoFrame {
         &self.format
     }
 
-    /// The planes, in order.
+    /// The planes that are in host memory, in order.
+    ///
+    /// A frame on a [device](Self::device) has none; use [`to_host`](Self::to_host) first.
     pub fn planes(&self) -> impl Iterator<Item = Plane<'_>> {
-        (0..self.format.pixels.planes()).map(|index| self.plane(index))
+        let count = match self.storage {
+            Storage::Host(_) => self.format.pixels.planes(),
+            Storage::Device { .. } => 0,
+        };
+        (0..count).map(|index| self.plane(index))
     }
 
-    /// Each plane from its first sample to its last, with the padding between rows.
+    /// Each plane from its first sample to its last, with the padding between rows. The frame
+    /// must be in host memory.
     pub(crate) fn plane_bytes(&self) -> impl Iterator<Item = &[u8]> {
-        self.planes().enumerate().map(|(index, plane)| {
-            let (row_bytes, rows) = self.format.pixels.plane_shape(index, self.format.size);
-            &plane.data[..plane.stride * rows.saturating_sub(1) + row_bytes]
-        })
+        let indices = 0..self.format.pixels.planes();
+        indices.map(|index| &self.plane(index).data[..self.plane_length(index)])
     }
 
+    /// One plane of a frame that is in host memory.
     pub(crate) fn plane(&self, index: usize) -> Plane<'_> {
-        self.planes.plane(index)
+        match &self.storage {
+            Storage::Host(planes) => planes.plane(index),
+            Storage::Device { .. } => unreachable!("frames are fetched before the CPU reads them"),
+        }
+    }
+
+    /// The bytes from one of a plane's rows to the next, wherever the frame is.
+    pub(crate) fn stride(&self, plane: usize) -> usize {
+        match &self.storage {
+            Storage::Host(planes) => planes.plane(plane).stride,
+            Storage::Device { pixels, .. } => pixels.planes()[plane].stride,
+        }
+    }
+
+    /// The bytes from a plane's first sample to its last, wherever the frame is.
+    pub(crate) fn plane_length(&self, plane: usize) -> usize {
+        self.format.plane_length(plane, self.stride(plane))
     }
 
     /// A number that a frame shares with its clones and with no other frame. Renderers key their
@@ -158,6 +198,7 @@ impl fmt::Debug for VideoFrame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("VideoFrame")
             .field("format", &self.format)
+            .field("device", &self.device())
             .finish_non_exhaustive()
     }
 }

@@ -12,7 +12,7 @@ use super::runner::{self, ModelRunner};
 use super::{Feed, ModelOptions, Prediction, Value, model_error, ort_errors, runtime};
 use crate::batch::BatchOptions;
 use crate::cuda::{Backend, Device};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, Workload};
 
 const NO_CUDA_PROVIDER: &str = "this ONNX Runtime has no CUDA provider; for one, \
                                 `pip install 'onnxruntime-gpu[cuda,cudnn]'`";
@@ -44,12 +44,17 @@ impl Processors {
         batch_device: None,
     };
 
-    fn choose(options: &ModelOptions) -> Result<Self> {
+    fn choose(options: &ModelOptions, feeds: &[Feed]) -> Result<Self> {
         let runtime = runtime()?;
         let is_automatic = options.backend == Backend::Auto;
 
-        // Making batches on a GPU only to read them back is no gain, so it has to be asked for.
-        if is_automatic && !runtime.has_cuda {
+        // Uploading frames only to read their batches back is no gain, so it has to be asked for.
+        let workload = Workload {
+            frames_on_device: feeds.iter().any(|feed| feed.is_on_device),
+            result_on_device: runtime.has_cuda,
+            ..Workload::default()
+        };
+        if is_automatic && !workload.suits_gpu("make the model's batches") {
             log::info!("using the CPU: {NO_CUDA_PROVIDER}");
             return Ok(Self::CPU);
         }
@@ -89,7 +94,7 @@ impl Model {
     pub fn open_for(options: &ModelOptions, feeds: &[Feed]) -> Result<Self> {
         check_readable(&options.path).map_err(|error| error.with_path(&options.path))?;
 
-        let processors = Processors::choose(options)?;
+        let processors = Processors::choose(options, feeds)?;
         let may_fall_back = options.backend == Backend::Auto && processors.batch_device.is_some();
         let opened = Self::open_on(processors, options, feeds);
         match opened.and_then(|model| model.warmed_up(options)) {

@@ -14,7 +14,8 @@ use crate::frame::VideoFrame;
 pub struct ModelOptions {
     /// The `.onnx` file.
     pub path: PathBuf,
-    /// What makes the batches. [`Backend::Auto`] takes CUDA only if the model can run there too.
+    /// What makes the batches. [`Backend::Auto`] takes CUDA only if the model can run there too,
+    /// or the frames are there.
     pub backend: Backend,
     /// The number of the CUDA device.
     pub device: usize,
@@ -65,6 +66,7 @@ impl ModelOptions {
 pub struct Feed {
     pub(super) name: String,
     pub(super) content: FeedContent,
+    pub(super) is_on_device: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -82,6 +84,7 @@ impl Feed {
         Self {
             name: name.into(),
             content: FeedContent::Video(size),
+            is_on_device: false,
         }
     }
 
@@ -90,7 +93,16 @@ impl Feed {
         Self {
             name: name.into(),
             content: FeedContent::Tensor(shape.to_vec()),
+            is_on_device: false,
         }
+    }
+
+    /// Says whether its frames will be on a CUDA device. [`Backend::Auto`] then makes the batches
+    /// there, even for a model that runs on the CPU.
+    #[must_use]
+    pub fn on_device(mut self, is_on_device: bool) -> Self {
+        self.is_on_device = is_on_device;
+        self
     }
 
     pub(super) fn is_video(&self) -> bool {

@@ -41,7 +41,9 @@ impl Model {
         for (input, info) in session.inputs().enumerate() {
             let name = info.path.file_stem().unwrap_or_default().to_string_lossy();
             feeds.push(match &info.video {
-                Some(video) => Feed::video(name, video.format.display_size()),
+                Some(video) => {
+                    Feed::video(name, video.format.display_size()).on_device(video.device.is_some())
+                }
                 None => Feed::tensor(name, &session.tensor_shape(input).unwrap_or_default()),
             });
         }

@@ -165,7 +165,7 @@ impl FeedingPlan {
     }
 
     fn bind_tensor(&self, port: &Port, feed: usize) -> Result<PortBinding> {
-        let Feed { name, content } = &self.feeds[feed];
+        let Feed { name, content, .. } = &self.feeds[feed];
         let mut feed_shape: &[usize] = match content {
             FeedContent::Tensor(shape) => shape,
             FeedContent::Video(_) => &[],

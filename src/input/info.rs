@@ -51,6 +51,8 @@ pub struct VideoInfo {
     pub interlaced: bool,
     /// The hardware that decodes it, unless software does.
     pub hardware: Option<String>,
+    /// The CUDA device that the first frame is on, unless it is in host memory.
+    pub device: Option<usize>,
     /// The first frame's timestamp in the file, even where another file gives the frames' times.
     pub(crate) first_pts: Time,
 }
@@ -107,6 +109,7 @@ pub(crate) fn unseen() -> VideoInfo {
         pixel_format: String::new(),
         interlaced: false,
         hardware: None,
+        device: None,
         first_pts: Time::ZERO,
     }
 }

@@ -18,6 +18,9 @@ pub struct Input {
     pub(crate) rate: Option<Rate>,
     pub(crate) sampling: Sampling,
     pub(crate) hwaccel: Hwaccel,
+    /// These two are the session's settings. It hands them to its inputs when it opens.
+    pub(crate) device: Option<usize>,
+    pub(crate) keeps_device_frames: bool,
     pub(crate) transport: RtspTransport,
     pub(crate) timestamps: Option<PathBuf>,
     pub(crate) time_column: Option<String>,
@@ -42,6 +45,8 @@ impl Input {
             rate: None,
             sampling: Sampling::Hold,
             hwaccel: Hwaccel::None,
+            device: None,
+            keeps_device_frames: false,
             transport: RtspTransport::Auto,
             timestamps: None,
             time_column: None,

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::RtspTransport;
 use crate::error::shown;
+use crate::ffmpeg::AvError;
 use crate::ffmpeg::hardware::{Hardware, Hwaccel};
 use crate::{Error, ErrorKind, Rate, Result};
 
@@ -30,6 +31,10 @@ pub(crate) struct Source {
     /// The frame rate of an input that has no timestamps of its own.
     pub rate: Option<Rate>,
     pub hwaccel: Hwaccel,
+    /// The CUDA device that decodes it, unless `hwaccel` names another.
+    pub device: usize,
+    /// Whether frames that are decoded on a CUDA device stay there.
+    pub keeps_device_frames: bool,
     pub transport: RtspTransport,
     /// Ends every open and read, once set.
     pub stop: Arc<AtomicBool>,
@@ -39,6 +44,11 @@ impl Source {
     /// Its name for the log, with any password hidden.
     pub fn name(&self) -> String {
         shown(&self.path)
+    }
+
+    /// What to try decoding it with, in order. `None` stands for software.
+    pub fn decoder_choices(&self) -> Result<Vec<Option<Hardware>>> {
+        self.hwaccel.choices(self.device)
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -66,6 +76,14 @@ impl Source {
     /// An error in what was asked of it, which trying again cannot cure.
     pub fn usage_error(&self, cause: impl Into<String>) -> Error {
         Error::usage(cause).with_path(&self.path)
+    }
+
+    /// Fails if a decoder's error is a failure of its `hardware`. Any other is the data's fault.
+    pub fn check_hardware(&self, hardware: Option<&Hardware>, error: AvError) -> Result<()> {
+        match hardware.and_then(|hardware| hardware.failure(error)) {
+            Some(failure) => Err(failure.with_path(&self.path)),
+            None => Ok(()),
+        }
     }
 
     /// The error for hardware that has no decoder for it, or that left the work to software.

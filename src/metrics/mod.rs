@@ -107,6 +107,8 @@ pub fn conversions(reference: &VideoFormat, other: &VideoFormat) -> Vec<String> 
 ///
 /// [`conversions`] says what that takes.
 pub fn score(reference: &VideoFrame, other: &VideoFrame) -> Result<Score> {
+    let reference = &reference.to_host()?;
+    let other = &other.to_host()?;
     let format = reference.format();
     let mut reference_samples = FrameSamples::read(reference);
     let mut other_samples = FrameSamples::read(other);

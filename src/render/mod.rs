@@ -3,16 +3,20 @@
 //! The result is always SDR with BT.709 primaries: HDR and wide-gamut frames are mapped to that.
 //! A canvas is 8-bit, and either planar or semi-planar YUV, or four bytes a pixel.
 
+mod choosing;
 mod cpu;
 mod gpu;
 mod label;
 #[cfg(feature = "ffmpeg")]
 mod marks;
+#[cfg(feature = "cuda")]
+mod on_device;
 mod sampling;
 mod scene;
 
 use std::collections::VecDeque;
 
+pub use choosing::chosen_adapter;
 pub(crate) use cpu::{Filter, RgbReader};
 pub use gpu::{Adapter, GpuRenderer, adapters, instance};
 pub use label::Labeller;
@@ -28,8 +32,8 @@ pub use scene::{Blend, Layer, Scene};
 pub use wgpu;
 
 use crate::choice::named_choices;
-use crate::frame::{Canvas, ColorModel, PixelFormat, Transfer, VideoFormat};
-use crate::{Error, Result};
+use crate::frame::{Canvas, ColorModel, HostFallback, PixelFormat, Transfer, VideoFormat};
+use crate::{Error, Result, Workload};
 
 /// With three scenes, one can be uploaded while one is drawn and one is read back.
 const MAX_GPU_SCENES: usize = 3;
@@ -38,7 +42,7 @@ const MAX_GPU_SCENES: usize = 3;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {
-    /// A hardware GPU if there is one, else the CPU.
+    /// A hardware GPU if there is one, and if it suits the [`Workload`] where that is known.
     #[default]
     Auto,
     /// Shaders, on a software adapter if there is no other.
@@ -58,6 +62,7 @@ enum Engine {
         renderer: Box<cpu::CpuRenderer>,
         /// The CPU draws straight onto the canvas, so a scene waits here until it is received.
         queue: VecDeque<Scene>,
+        fallback: HostFallback,
     },
     Gpu(Box<gpu::Offscreen>),
 }
@@ -69,24 +74,26 @@ impl Engine {
         Self::Cpu {
             renderer: Box::default(),
             queue: VecDeque::new(),
+            fallback: HostFallback::default(),
         }
     }
 
-    fn gpu(adapter: &wgpu::Adapter) -> Result<Self> {
-        let offscreen = gpu::Offscreen::open(adapter)?;
-        log::debug!("drawing on the GPU {}", offscreen.name());
-        Ok(Self::Gpu(Box::new(offscreen)))
-    }
-
-    /// A hardware GPU if one can be opened, else the CPU.
-    fn fastest() -> Self {
-        let Some(adapter) = gpu::hardware_adapter() else {
-            return Self::cpu();
+    /// Opens the adapter that was chosen for a back end. `None` stands for the CPU.
+    fn open(backend: Backend, adapter: Option<wgpu::Adapter>) -> Result<Self> {
+        let Some(adapter) = adapter else {
+            return Ok(Self::cpu());
         };
-        Self::gpu(&adapter).unwrap_or_else(|error| {
-            log::warn!("{error}; drawing on the CPU");
-            Self::cpu()
-        })
+        match gpu::Offscreen::open(&adapter) {
+            Ok(offscreen) => {
+                log::debug!("drawing on the GPU {}", offscreen.name());
+                Ok(Self::Gpu(Box::new(offscreen)))
+            }
+            Err(error) if backend == Backend::Auto => {
+                log::warn!("{error}; drawing on the CPU");
+                Ok(Self::cpu())
+            }
+            Err(error) => Err(error),
+        }
     }
 }
 
@@ -99,20 +106,38 @@ pub struct Renderer {
     engine: Engine,
     /// The formats of the scenes submitted and not yet received.
     pending: VecDeque<VideoFormat>,
+    /// Where pictures for a device are drawn, if they have to go through host memory.
+    #[cfg(feature = "cuda")]
+    picture_for_device: Option<crate::frame::Picture>,
 }
 
 impl Renderer {
     /// Opens a back end. Only [`Backend::Gpu`] can fail.
     pub fn new(backend: Backend) -> Result<Self> {
         log::debug!("opening a renderer with the back end {backend}");
-        let engine = match backend {
-            Backend::Auto => Engine::fastest(),
-            Backend::Gpu => Engine::gpu(&gpu::any_adapter()?)?,
-            Backend::Cpu => Engine::cpu(),
+        let adapter = match backend {
+            Backend::Auto => gpu::hardware_adapter(),
+            Backend::Gpu => Some(gpu::any_adapter()?),
+            Backend::Cpu => None,
         };
+        Self::on(backend, adapter)
+    }
+
+    /// Opens a back end on the card of a workload's device. [`Backend::Auto`] takes the CPU unless
+    /// a GPU suits the workload.
+    ///
+    /// It also fails if the device's number is past the last of those that are there.
+    pub fn open_for(backend: Backend, workload: &Workload) -> Result<Self> {
+        log::debug!("opening a renderer with the back end {backend}, for {workload:?}");
+        Self::on(backend, choosing::adapter_for(backend, workload)?)
+    }
+
+    fn on(backend: Backend, adapter: Option<wgpu::Adapter>) -> Result<Self> {
         Ok(Self {
-            engine,
+            engine: Engine::open(backend, adapter)?,
             pending: VecDeque::new(),
+            #[cfg(feature = "cuda")]
+            picture_for_device: None,
         })
     }
 
@@ -126,20 +151,32 @@ impl Renderer {
 
     /// Draws a scene. Scenes that were submitted must have been received first.
     pub fn render(&mut self, scene: Scene, canvas: &mut Canvas<'_>) -> Result<()> {
-        if !self.pending.is_empty() {
-            return Err(Error::usage(
-                "receive the submitted scenes before rendering another",
-            ));
-        }
+        self.check_none_pending()?;
         self.submit(scene, &canvas.format)?;
         self.receive(canvas)
     }
 
+    fn check_none_pending(&self) -> Result<()> {
+        if self.pending.is_empty() {
+            return Ok(());
+        }
+        Err(Error::usage(
+            "receive the submitted scenes before rendering another",
+        ))
+    }
+
     /// Starts drawing a scene for a canvas of this format.
-    pub fn submit(&mut self, scene: Scene, format: &VideoFormat) -> Result<()> {
+    pub fn submit(&mut self, mut scene: Scene, format: &VideoFormat) -> Result<()> {
         check_canvas(format)?;
         match &mut self.engine {
-            Engine::Cpu { queue, .. } => queue.push_back(scene),
+            Engine::Cpu {
+                queue, fallback, ..
+            } => {
+                for frame in scene.frames_mut().filter(|frame| frame.device().is_some()) {
+                    *frame = fallback.fetch(frame, "the CPU draws them")?;
+                }
+                queue.push_back(scene);
+            }
             Engine::Gpu(gpu) => gpu.submit(&scene, format)?,
         }
         self.pending.push_back(*format);
@@ -171,7 +208,9 @@ impl Renderer {
 
         match &mut self.engine {
             Engine::Gpu(gpu) => gpu.receive(canvas),
-            Engine::Cpu { renderer, queue } => {
+            Engine::Cpu {
+                renderer, queue, ..
+            } => {
                 if let Some(scene) = queue.pop_front() {
                     renderer.draw(&scene, canvas);
                 }

@@ -206,6 +206,14 @@ impl Scene {
         }
     }
 
+    /// The frames of all layers, to be replaced by the same pictures in other memory.
+    pub(super) fn frames_mut(&mut self) -> impl Iterator<Item = &mut VideoFrame> {
+        self.layers.iter_mut().flat_map(|layer| {
+            let other = layer.difference.as_mut().map(|it| &mut it.other.frame);
+            std::iter::once(&mut layer.source.frame).chain(other)
+        })
+    }
+
     /// The layers of which something shows, each with its part of the canvas.
     pub(super) fn visible(&self, canvas: &VideoFormat) -> impl Iterator<Item = (&Layer, Rect)> {
         let covers = self.covers(canvas);

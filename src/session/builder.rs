@@ -41,6 +41,8 @@ pub struct SessionBuilder {
     pub(super) after: Option<EarlierSet>,
     pub(super) cache_bytes: usize,
     pub(super) traces: bool,
+    pub(super) device: Option<usize>,
+    device_frames: bool,
     pub(super) interrupt: Arc<AtomicBool>,
 }
 
@@ -171,6 +173,24 @@ impl SessionBuilder {
         self
     }
 
+    /// The CUDA device for the session's work, instead of device 0.
+    ///
+    /// It decodes the inputs whose [hardware](Input::hwaccel) is CUDA, unless they name another.
+    /// It is also that of the session's [`workload`](Session::workload).
+    pub fn device(mut self, number: usize) -> Self {
+        self.device = Some(number);
+        self
+    }
+
+    /// Leaves frames that a CUDA device has decoded [on it](crate::frame::VideoFrame::device), for
+    /// a batcher, a model, a renderer or a kernel of your own to read there.
+    ///
+    /// Other frames are in host memory as ever, and so are these while the device is full.
+    pub fn device_frames(mut self, device_frames: bool) -> Self {
+        self.device_frames = device_frames;
+        self
+    }
+
     /// While this flag is set, opening and iterating give
     /// [`ErrorKind::Interrupted`](crate::ErrorKind::Interrupted) instead of waiting. Iteration can
     /// go on once it is cleared.
@@ -189,7 +209,7 @@ impl SessionBuilder {
     /// plotted.
     pub fn survey(&self, method: Option<Method>) -> Result<Survey> {
         self.check()?;
-        aligning::survey(&self.inputs, method, &self.interrupt)
+        aligning::survey(&self.inputs_for_host(), method, &self.interrupt)
     }
 
     /// Opens every input, each video on a thread of its own, and reads its first frame.
@@ -198,6 +218,24 @@ impl SessionBuilder {
     pub fn open(self) -> Result<Session> {
         self.check()?;
         opening::open(self)
+    }
+
+    /// The inputs, for work that reads their frames on the host.
+    pub(super) fn inputs_for_host(&self) -> Vec<Input> {
+        let mut inputs = self.inputs.clone();
+        for input in &mut inputs {
+            input.device = self.device;
+        }
+        inputs
+    }
+
+    /// The inputs, for the session's own sets.
+    pub(super) fn inputs_for_sets(&self) -> Vec<Input> {
+        let mut inputs = self.inputs_for_host();
+        for input in &mut inputs {
+            input.keeps_device_frames = self.device_frames;
+        }
+        inputs
     }
 
     /// Refuses what is wrong whatever the inputs hold.

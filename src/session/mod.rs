@@ -24,7 +24,7 @@ use crate::input::deadline::Deadline;
 use crate::input::index::FrameIndex;
 use crate::input::{InputInfo, SoundTrack};
 use crate::sync::{Poll, Rules, Synchronizer, Tally};
-use crate::{ClockMap, ErrorKind, Result, Time};
+use crate::{ClockMap, ErrorKind, Result, Time, Workload};
 
 /// Ends the reads of a session's threads, which then find their channels closed.
 #[derive(Default)]
@@ -54,6 +54,8 @@ pub struct Session {
     /// `None` if no input is live.
     pub(crate) hub: Option<Arc<Hub>>,
     sync: Synchronizer<Frame>,
+    /// The CUDA device that the caller has chosen.
+    device: Option<usize>,
     interrupt: Arc<AtomicBool>,
     /// Set while the inputs are not known to be in step: after an error, and during a seek.
     needs_seek: bool,
@@ -70,6 +72,22 @@ impl Session {
     /// The inputs, in order.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = &InputInfo> + Clone {
         self.inputs.iter().map(|input| &input.details.info)
+    }
+
+    /// What a batcher or a renderer needs to know of the frames in order to choose its back end.
+    ///
+    /// Its device is [the chosen one](SessionBuilder::device), or else the first that holds frames.
+    pub fn workload(&self) -> Workload {
+        let mut workload = Workload {
+            device: self.device,
+            ..Workload::default()
+        };
+        for video in self.inputs().filter_map(|info| info.video.as_ref()) {
+            workload.add_format(&video.format);
+            workload.frames_on_device |= video.device.is_some();
+            workload.device = workload.device.or(video.device);
+        }
+        workload
     }
 
     /// The rules in force, with every default filled in. Their start is that of the last seek.

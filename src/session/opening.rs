@@ -21,7 +21,7 @@ const MAX_GAP_ON_ONE_CLOCK: Time = Time::from_millis(365 * 86_400_000);
 pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
     // Made first, so that a failure below stops the threads that have been started.
     let stop = StopOnDrop::default();
-    let kinds = kind::recognise_all(&settings.inputs, &stop.0)?;
+    let kinds = kind::recognise_all(&settings.inputs_for_sets(), &stop.0)?;
 
     let decoder_count = kinds.iter().filter(|kind| kind.decodes()).count().max(1);
     let options = OpenOptions {
@@ -48,6 +48,7 @@ pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
         sync: Synchronizer::new(inputs.len(), rules),
         inputs,
         hub,
+        device: settings.device,
         interrupt: settings.interrupt,
         needs_seek: true,
         reached: None,
@@ -171,7 +172,8 @@ fn set_clocks(settings: &SessionBuilder, inputs: &mut [OpenInput]) -> Result<()>
         Align::Timestamps => inputs.iter().map(|it| it.details.info.first_pts).min(),
         Align::Start | Align::By(_) => None,
     };
-    let aligned = aligning::clocks(settings.align, &settings.inputs, &settings.interrupt)?;
+    let recordings = settings.inputs_for_host();
+    let aligned = aligning::clocks(settings.align, &recordings, &settings.interrupt)?;
 
     for (number, input) in inputs.iter_mut().enumerate() {
         let asked = &settings.inputs[number];

@@ -50,8 +50,7 @@ pub struct Export {
 impl Export {
     pub fn open(args: &Show, view: View) -> Result<Self> {
         let destination = destination(args)?;
-        let builder = args.timeline.builder()?;
-        let session = builder.plots(true).interrupt(console::interrupt()).open()?;
+        let session = args.session()?.interrupt(console::interrupt()).open()?;
         let detector = match &args.detector {
             Some(model) => Some(Detector::open(model, &session)?),
             None => None,

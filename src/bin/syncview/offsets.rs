@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use syncview::align::{Estimate, Method, Survey};
 use syncview::output::write_still;
 use syncview::render::Backend;
-use syncview::{Destination, ErrorKind, FileType, Result, Session, Time};
+use syncview::{Destination, ErrorKind, FileType, Result, Time};
 
 use crate::args::{self, Offsets};
 use crate::{console, names, usage};
@@ -18,11 +18,8 @@ pub fn run(args: &Offsets) -> Result<()> {
         None => None,
     };
 
-    let mut builder = Session::builder().interrupt(console::interrupt());
-    for input in args.inputs.list()? {
-        builder = builder.input(input);
-    }
-    let survey = builder.survey(args.by)?;
+    let builder = args.inputs.builder(args.inputs.list()?);
+    let survey = builder.interrupt(console::interrupt()).survey(args.by)?;
 
     // The plot is written even if there is no answer, since it shows why.
     if let Some(destination) = destination {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use syncview::Result;
+use syncview::cuda::Backend;
 use syncview::output::SetList;
 
 use crate::args::Sets;
@@ -18,9 +19,10 @@ pub fn run(args: &Sets) -> Result<()> {
         .job(Some(output), &args.job, &args.timeline)
         .overwrite(args.overwrite);
 
-    let session = args
-        .timeline
-        .builder()?
+    // No pixel is read, so frames that a device has decoded need not be fetched.
+    let session = assignment
+        .session(&args.timeline, Backend::Cpu)?
+        .device_frames(true)
         .interrupt(console::interrupt_for(output));
     let Some(list) = SetList::open(&job, session, args.format)? else {
         return Ok(());

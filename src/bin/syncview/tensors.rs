@@ -16,7 +16,9 @@ pub fn run(args: &Tensors) -> Result<()> {
         .job(args.output.as_deref(), &args.job, &args.timeline)
         .overwrite(args.overwrite);
 
-    let session = args.timeline.builder()?.interrupt(console::interrupt());
+    let backend = args.batching.backend;
+    let session = assignment.session(&args.timeline, backend)?;
+    let session = session.interrupt(console::interrupt());
     let opened = SetArrays::open(&job, session, |session| args.batching.options(session))?;
     let Some(mut arrays) = opened else {
         return Ok(());
@@ -25,8 +27,7 @@ pub fn run(args: &Tensors) -> Result<()> {
     // Tables alone need no device.
     let has_video = arrays.session().inputs().any(|info| info.video.is_some());
     let device = if has_video {
-        let number = assignment.device(&args.batching);
-        args.batching.backend.open(number)?
+        backend.open_for(&arrays.session().workload())?
     } else {
         None
     };

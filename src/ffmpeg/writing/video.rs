@@ -177,13 +177,9 @@ fn configure_yuv(unopened: &mut encoder::video::Video, matrix: Matrix) {
 /// A pool of NV12 surfaces on the VA-API device. The caller owns the reference.
 fn vaapi_surface_pool(size: Size) -> Result<*mut ffi::AVBufferRef, AvError> {
     let hardware = Hardware::open("vaapi").map_err(|_| NO_DEVICE)?;
-    let mut device = hardware.share();
-    // SAFETY: the reference to the device is ours to give up, and the pool takes one of its own.
-    let mut pool = unsafe {
-        let pool = ffi::av_hwframe_ctx_alloc(device);
-        ffi::av_buffer_unref(&mut device);
-        pool
-    };
+    let device = hardware.context().map_err(|_| NO_DEVICE)?;
+    // SAFETY: the device is valid, and the pool takes a reference of its own.
+    let mut pool = unsafe { ffi::av_hwframe_ctx_alloc(device.as_ptr()) };
     if pool.is_null() {
         return Err(AvError::Bug);
     }

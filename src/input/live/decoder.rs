@@ -8,7 +8,7 @@ use ffmpeg_next::{decoder, frame};
 use super::connection::{ReceivedPacket, StreamDescription};
 use super::{LiveEvent, ReportEvent, sleep_until};
 use crate::ffmpeg::hardware::{self, Hardware};
-use crate::ffmpeg::pixel_format;
+use crate::ffmpeg::{AvError, pixel_format};
 use crate::frame::VideoFrame;
 use crate::input::source::try_hardware_in_order;
 use crate::input::video::converter::Converter;
@@ -100,14 +100,14 @@ impl<'a> LiveDecoder<'a> {
     }
 
     /// Decodes a packet, or drops it in order to catch up.
-    pub fn send(&mut self, received: &ReceivedPacket) {
+    pub fn send(&mut self, received: &ReceivedPacket) -> Result<()> {
         // The packets of a burst are meant to wait.
         let is_stale =
             !self.stream.comes_in_bursts && received.completed.elapsed() > MAX_PACKET_AGE;
         let awaits_keyframe = (1..MAX_DROPPED_PACKETS).contains(&self.dropped_packets);
         if is_stale || (awaits_keyframe && !received.packet.is_key()) {
             self.dropped_packets += 1;
-            return;
+            return Ok(());
         }
         if self.is_dropping_packets() {
             log::debug!(
@@ -125,16 +125,22 @@ impl<'a> LiveDecoder<'a> {
             arrival: received.arrival,
             capture: received.capture,
         });
-        // Errors are to be expected: a live stream is joined in the middle, and loses packets.
-        let _ = self.codec.send_packet(&received.packet);
+        let sent = self.codec.send_packet(&received.packet);
+        sent.or_else(|error| self.tolerate(error))
+    }
+
+    /// Errors are to be expected, since a live stream is joined in the middle and loses packets.
+    /// Only those of the hardware count.
+    fn tolerate(&self, error: AvError) -> Result<()> {
+        self.source.check_hardware(self.hardware.as_ref(), error)
     }
 
     /// Reports every frame that is ready.
     pub fn report_frames(&mut self, report: ReportEvent<'_>) -> Result<()> {
         loop {
             let mut decoded = frame::Video::empty();
-            if self.codec.receive_frame(&mut decoded).is_err() {
-                return Ok(());
+            if let Err(error) = self.codec.receive_frame(&mut decoded) {
+                return self.tolerate(error);
             }
             self.report_frame(decoded, report)?;
         }
@@ -193,6 +199,7 @@ impl<'a> LiveDecoder<'a> {
             pixel_format,
             interlaced,
             hardware: self.hardware.as_ref().map(|hardware| hardware.name.clone()),
+            device: frame.device(),
             first_pts: stamp,
             ..self.stream.info.clone()
         };

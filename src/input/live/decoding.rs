@@ -69,7 +69,7 @@ impl DecodingThread<'_> {
         let Some(decoder) = &mut self.decoder else {
             return Ok(());
         };
-        decoder.send(packet);
+        decoder.send(packet)?;
         if decoder.is_dropping_packets() && !self.has_warned_of_dropping {
             self.has_warned_of_dropping = true;
             log::warn!(

@@ -93,7 +93,7 @@ pub(crate) fn spawn(
     threads: usize,
     report: impl Fn(LiveEvent) -> bool + Clone + Send + 'static,
 ) -> Result<()> {
-    let choices = source.hwaccel.choices()?;
+    let choices = source.decoder_choices()?;
     let (sender, receiver) = crossbeam_channel::bounded(MAX_QUEUED_PACKETS);
 
     let report_decoded = report.clone();

@@ -8,13 +8,14 @@ use super::description::TrackDescription;
 use crate::ffmpeg::ffi::{
     AVChromaLocation, AVColorPrimaries, AVColorRange, AVColorSpace, AVColorTransferCharacteristic,
 };
+use crate::ffmpeg::nvdec::Surface;
 use crate::ffmpeg::pixel_format::{self, ReadableFormat};
 use crate::ffmpeg::planes::DecodedPlanes;
 use crate::ffmpeg::reformatter::Reformatter;
 use crate::ffmpeg::{fields, hardware};
 use crate::frame::{
-    Color, ColorModel, Matrix, Orientation, Primaries, Range, Siting, Transfer, VideoFormat,
-    VideoFrame,
+    Color, ColorModel, Matrix, Orientation, PixelFormat, Primaries, Range, Siting, Transfer,
+    VideoFormat, VideoFrame,
 };
 use crate::input::Source;
 use crate::{Error, Result, Size};
@@ -44,33 +45,45 @@ impl Converter {
         self.default_orientation = orientation;
     }
 
-    /// Converts a frame of `source`, fetching it from its device if it is on one.
+    /// Converts a frame of `source`. One that hardware has decoded is fetched from its device,
+    /// unless that is CUDA's and the source's frames are to stay there.
     pub fn convert(&mut self, mut frame: frame::Video, source: &Source) -> Result<VideoFrame> {
+        if let Some(surface) = Surface::of(&frame) {
+            let format = self.format(&frame, surface.size, surface.pixels, source)?;
+            let copy = surface.copy(format, source.keeps_device_frames);
+            return copy.map_err(|error| error.with_path(&source.path));
+        }
         if hardware::is_on_device(&frame) {
             frame = hardware::download(&frame)
                 .map_err(|error| source.error_from("the hardware decoder failed", error))?;
         }
 
-        // A size or layout that the library refuses is the input's fault here, not the caller's.
-        let refused = |error: Error| source.error(&error).with_source(error);
         let size = Size::new(frame.width(), frame.height());
-        let size = size.checked().map_err(refused)?;
         let readable =
             ReadableFormat::for_frame(&frame).ok_or_else(|| unreadable(&frame, source))?;
-        let pixels = readable.pixels();
-        let format = VideoFormat {
-            size,
-            pixels,
-            color: color_of(&frame, pixels.model(), size),
-            orientation: self.orientation(&frame),
-            pixel_aspect: self.pixel_aspect(&frame),
-        };
-
+        let format = self.format(&frame, size, readable.pixels(), source)?;
         let planes = match DecodedPlanes::new(frame, readable) {
             Ok(planes) => planes,
             Err(frame) => self.copy(&frame, readable, source)?,
         };
-        VideoFrame::new(format, planes).map_err(refused)
+        VideoFrame::new(format, planes).map_err(|error| refused(error, source))
+    }
+
+    /// The format of a picture that has this size and layout, and the frame's tags.
+    fn format(
+        &self,
+        frame: &frame::Video,
+        size: Size,
+        pixels: PixelFormat,
+        source: &Source,
+    ) -> Result<VideoFormat> {
+        Ok(VideoFormat {
+            size: size.checked().map_err(|error| refused(error, source))?,
+            pixels,
+            color: color_of(frame, pixels.model(), size),
+            orientation: self.orientation(frame),
+            pixel_aspect: self.pixel_aspect(frame),
+        })
     }
 
     /// The pixels of a frame that cannot be read where they are.
@@ -100,6 +113,11 @@ impl Converter {
             .find(|aspect| PLAUSIBLE_PIXEL_ASPECTS.contains(aspect));
         plausible.unwrap_or(1.0)
     }
+}
+
+/// A size or layout that the library refuses is the input's fault here, not the caller's.
+fn refused(error: Error, source: &Source) -> Error {
+    source.error(&error).with_source(error)
 }
 
 fn unreadable(frame: &frame::Video, source: &Source) -> Error {

@@ -44,6 +44,7 @@ pub(super) struct FirstFrameFacts {
 pub(super) struct Decoder {
     packets: Packets,
     codec: decoder::Opened,
+    hardware: Option<Hardware>,
     converter: Converter,
     rules: StampRules,
     numbering: Numbering,
@@ -66,6 +67,7 @@ impl Decoder {
     ) -> Result<Self> {
         Ok(Self {
             codec: packets.open_decoder(threads, hardware)?,
+            hardware: hardware.cloned(),
             converter: Converter::new(&packets.description()),
             damage: DamageLog::new(packets.source().name()),
             packets,
@@ -260,6 +262,7 @@ impl Decoder {
             let failure = source.error("out of memory while decoding");
             return Err(failure.with_source(error));
         }
+        source.check_hardware(self.hardware.as_ref(), error)?;
         log::trace!("{}: the decoder failed: {error}", source.name());
         self.record_damage();
         Ok(())

@@ -64,11 +64,17 @@ impl TrackDescription {
         hardware: Option<&Hardware>,
     ) -> Result<decoder::Opened> {
         let codec = self.choose_decoder(source, hardware)?;
+        let opening = format!("{}: opening {}", source.name(), codec.name());
         let decode_on = match hardware {
-            Some(hardware) => DecodeOn::Hardware(hardware),
-            None => DecodeOn::Software { threads },
+            Some(hardware) => {
+                log::debug!("{opening} on {hardware}");
+                DecodeOn::Hardware(hardware.context()?)
+            }
+            None => {
+                log::debug!("{opening} in software (threads: {threads})");
+                DecodeOn::Software { threads }
+            }
         };
-        log::debug!("{}: opening {} {decode_on}", source.name(), codec.name());
 
         decoding::open(codec, &self.parameters, self.time_base, decode_on).map_err(|error| {
             let codec_name = self.parameters.id().name();

@@ -27,6 +27,8 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
         track: input.track,
         rate: input.rate,
         hwaccel: input.hwaccel.clone(),
+        device: input.device.unwrap_or(0),
+        keeps_device_frames: input.keeps_device_frames,
         transport: input.transport,
         stop: request.stop.clone(),
     };

@@ -40,7 +40,7 @@ enum Interlacing {
 impl OpenedTrack {
     pub fn open(opener: &PacketOpener, threads: usize) -> Result<Self> {
         let source = &opener.source;
-        let mut choices = source.hwaccel.choices()?;
+        let mut choices = source.decoder_choices()?;
         if !opener.can_reopen() {
             // There is only one try, in which FFmpeg itself falls back to software.
             choices.truncate(1);
@@ -172,6 +172,7 @@ impl OpenedTrack {
             pixel_format: self.facts.pixel_format.clone(),
             interlaced: self.facts.is_interlaced,
             hardware: self.hardware.clone(),
+            device: self.first.frame.device(),
             first_pts,
         };
         InputInfo {

@@ -100,6 +100,8 @@ fn open(reopening: Reopening, seeking: Seeking) -> Fixture {
         track: None,
         rate: None,
         hwaccel: Hwaccel::None,
+        device: 0,
+        keeps_device_frames: false,
         transport: RtspTransport::Auto,
         stop: Arc::default(),
     };

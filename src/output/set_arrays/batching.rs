@@ -1,7 +1,6 @@
 //! A set's pictures as one batch in host memory, made on the CPU or on a CUDA device.
 
 use crate::batch::{Batch, BatchOptions, Batcher, DataType};
-#[cfg(feature = "cuda")]
 use crate::cuda::{Device, DeviceBatch, DeviceBatcher};
 use crate::{FrameSet, Result, Session};
 
@@ -11,11 +10,9 @@ pub(super) struct CameraBatches {
     /// The numbers of the inputs that are videos.
     cameras: Vec<usize>,
     options: BatchOptions,
-    #[cfg(feature = "cuda")]
     on_device: Option<BatchOnDevice>,
 }
 
-#[cfg(feature = "cuda")]
 #[derive(Debug)]
 struct BatchOnDevice {
     batch: DeviceBatch,
@@ -43,7 +40,6 @@ impl CameraBatches {
         Ok(Self {
             cameras,
             options,
-            #[cfg(feature = "cuda")]
             on_device: None,
         })
     }
@@ -58,7 +54,6 @@ impl CameraBatches {
         self.options.data_type
     }
 
-    #[cfg(feature = "cuda")]
     pub fn use_device(&mut self, device: &Device) -> Result<()> {
         if self.cameras.is_empty() {
             return Ok(());
@@ -81,7 +76,6 @@ impl CameraBatches {
             .iter()
             .map(|&input| set.slots[input].value()?.video());
 
-        #[cfg(feature = "cuda")]
         if let Some(device) = &mut self.on_device {
             device.batcher.fill(&mut device.batch, frames)?;
             device.batch.download(&mut host.batch)?;

@@ -118,7 +118,6 @@ impl SetArrays {
     }
 
     /// Makes the batches on a CUDA device instead of the CPU.
-    #[cfg(feature = "cuda")]
     pub fn use_device(&mut self, device: &crate::cuda::Device) -> Result<()> {
         self.batches.use_device(device)
     }

@@ -84,7 +84,7 @@ impl ExporterBuilder {
         }
         let size = self.size.unwrap_or_else(|| composer.natural_size());
 
-        let renderer = Renderer::new(self.backend)?;
+        let renderer = Renderer::open_for(self.backend, &session.workload())?;
         log::debug!(
             "drawing the {} layout at {size} on the {}; the back end asked for is {}",
             composer.view.layout,

@@ -60,7 +60,7 @@ pub fn instance() -> &'static wgpu::Instance {
 }
 
 /// Every adapter, the fastest kind first.
-fn ranked_adapters() -> Vec<wgpu::Adapter> {
+pub(super) fn ranked_adapters() -> Vec<wgpu::Adapter> {
     let mut adapters = pollster::block_on(instance().enumerate_adapters(wgpu::Backends::all()));
     adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
         wgpu::DeviceType::DiscreteGpu => 0,

@@ -34,7 +34,7 @@ const CANVAS_GROUP: u32 = 3;
 const WORKGROUP: Size = Size::new(32, 4);
 
 /// A canvas on the device.
-struct DeviceCanvas {
+struct KeptCanvas {
     format: VideoFormat,
     buffer: wgpu::Buffer,
     bind_group: wgpu::BindGroup,
@@ -59,7 +59,7 @@ pub(super) struct Compositor {
     /// What is bound in place of frames while the background is drawn.
     no_frames: [wgpu::BindGroup; 2],
     /// That of the last scene, which the next is likely to need too.
-    canvas: Option<DeviceCanvas>,
+    canvas: Option<KeptCanvas>,
 }
 
 impl Compositor {
@@ -136,7 +136,7 @@ impl Compositor {
     }
 
     /// The last canvas if it has this format, or else a new one.
-    fn take_canvas(&mut self, gpu: &Gpu, format: &VideoFormat) -> Result<DeviceCanvas> {
+    fn take_canvas(&mut self, gpu: &Gpu, format: &VideoFormat) -> Result<KeptCanvas> {
         if let Some(canvas) = self.canvas.take()
             && canvas.format == *format
         {
@@ -145,7 +145,7 @@ impl Compositor {
         log::debug!("making a canvas of {} on the GPU", format.size);
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC;
         let buffer = gpu.create_buffer("picture", packed::total_bytes(format) as u64, usage)?;
-        Ok(DeviceCanvas {
+        Ok(KeptCanvas {
             format: *format,
             bind_group: gpu.create_bind_group(&self.canvas_layout, &[buffer.as_entire_binding()]),
             buffer,

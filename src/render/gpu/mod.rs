@@ -11,6 +11,8 @@ mod device;
 mod offscreen;
 mod packed;
 mod pipelines;
+#[cfg(feature = "cuda")]
+mod sharing;
 mod uniforms;
 mod upload;
 mod variant;
@@ -20,6 +22,8 @@ pub(super) use adapter::{any_adapter, hardware_adapter};
 use device::Gpu;
 pub(super) use offscreen::Offscreen;
 use pipelines::{FIRST_FRAME_GROUP, LayerPipelines, SECOND_FRAME_GROUP, UNIFORM_GROUP};
+#[cfg(feature = "cuda")]
+pub(super) use sharing::adapter_of;
 use uniforms::{DrawSettings, LayerUniform, UniformBuffer};
 use upload::{Staging, Uploads};
 
@@ -51,6 +55,8 @@ impl UploadedLayer<'_> {
 }
 
 /// Draws scenes into textures, for windows: nothing comes back to the host.
+///
+/// Frames on a CUDA device that is the same card reach it without leaving the card.
 pub struct GpuRenderer {
     gpu: Gpu,
     pipelines: LayerPipelines,

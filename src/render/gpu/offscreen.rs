@@ -9,6 +9,8 @@ use wgpu::BufferUsages;
 use super::GpuRenderer;
 use super::compose::Compositor;
 use super::packed;
+#[cfg(feature = "cuda")]
+use crate::cuda::DeviceCanvas;
 use crate::frame::{Canvas, VideoFormat};
 use crate::render::Scene;
 use crate::{Error, ErrorKind, Result};
@@ -54,14 +56,7 @@ impl Offscreen {
         // it. So what can fail without the device failing comes first.
         let size = packed::total_bytes(format) as u64;
         let readback = self.take_readback(size)?;
-
-        let renderer = &mut self.renderer;
-        let mut encoder = renderer.begin()?;
-        let drawn = self
-            .compositor
-            .record(renderer, scene, format, &mut encoder)?;
-        encoder.copy_buffer_to_buffer(&drawn, 0, &readback, 0, size);
-        let submission = renderer.submit(encoder)?;
+        let submission = self.draw_into(scene, format, &readback)?;
 
         // The callback has nothing to do: a failed mapping shows when the bytes are asked for.
         readback.map_async(wgpu::MapMode::Read, .., drop);
@@ -72,20 +67,62 @@ impl Offscreen {
         Ok(())
     }
 
+    /// Has the device draw a scene, and copy it to the start of `target`.
+    fn draw_into(
+        &mut self,
+        scene: &Scene,
+        format: &VideoFormat,
+        target: &wgpu::Buffer,
+    ) -> Result<wgpu::SubmissionIndex> {
+        let renderer = &mut self.renderer;
+        let mut encoder = renderer.begin()?;
+        let drawn = self
+            .compositor
+            .record(renderer, scene, format, &mut encoder)?;
+        encoder.copy_buffer_to_buffer(&drawn, 0, target, 0, drawn.size());
+        renderer.submit(encoder)
+    }
+
+    /// Draws a scene onto a CUDA device's memory, and waits for that. Returns false, and draws
+    /// nothing, if no memory can be shared with that device.
+    #[cfg(feature = "cuda")]
+    pub fn draw_on_device(&mut self, scene: &Scene, canvas: &mut DeviceCanvas) -> Result<bool> {
+        let format = *canvas.format();
+        let size = packed::total_bytes(&format) as u64;
+        let Some(outlet) = self.renderer.uploads.cuda.outlet(canvas, size)? else {
+            return Ok(false);
+        };
+        let submission = self.draw_into(scene, &format, outlet.buffer())?;
+        self.wait_for(submission)?;
+        outlet.deliver(canvas)?;
+        Ok(true)
+    }
+
+    /// Why [`draw_on_device`](Self::draw_on_device) has drawn nothing. It completes "since".
+    #[cfg(feature = "cuda")]
+    pub fn sharing_obstacle(&self) -> String {
+        self.renderer.uploads.cuda.obstacle()
+    }
+
+    fn wait_for(&self, submission: wgpu::SubmissionIndex) -> Result<()> {
+        let gpu = &self.renderer.gpu;
+        let wait = wgpu::PollType::Wait {
+            submission_index: Some(submission),
+            timeout: Some(SCENE_TIMEOUT),
+        };
+        gpu.device.poll(wait).map_err(|error| gpu.failed(error))?;
+        gpu.check()
+    }
+
     /// Waits for the oldest submitted scene, and copies it onto the canvas.
     pub fn receive(&mut self, canvas: &mut Canvas<'_>) -> Result<()> {
         let Some(scene) = self.in_flight.pop_front() else {
             return Err(Error::new(ErrorKind::Gpu, "no scene was submitted"));
         };
 
-        let gpu = &self.renderer.gpu;
-        let wait = wgpu::PollType::Wait {
-            submission_index: Some(scene.submission),
-            timeout: Some(SCENE_TIMEOUT),
-        };
-        gpu.device.poll(wait).map_err(|error| gpu.failed(error))?;
-        gpu.check()?;
+        self.wait_for(scene.submission)?;
 
+        let gpu = &self.renderer.gpu;
         let mapped = scene.readback.get_mapped_range(..);
         let packed = mapped.map_err(|error| gpu.failed(error))?;
         packed::unpack(&packed, canvas);

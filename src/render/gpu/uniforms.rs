@@ -167,7 +167,7 @@ impl ComponentUniform {
         let format = placed.frame.format();
         let component = format.pixels.components[index]?;
         let plane = usize::from(component.plane);
-        let stride = placed.frame.plane(plane).stride as u32;
+        let stride = placed.frame.stride(plane) as u32;
         let axes = sampling::axes(placed, index, draw.grid, draw.samples);
 
         // Colours go to 8-bit units, and alpha to 0..1.

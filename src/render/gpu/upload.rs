@@ -1,12 +1,16 @@
 //! Frames on the device. Each goes up once, as decoded, into a buffer that an earlier frame has
-//! left.
+//! left. One that CUDA holds on the same card is copied within the card instead.
 
 use wgpu::util::StagingBelt;
 use wgpu::{BufferSize, BufferUsages};
 
 use super::device::Gpu;
+#[cfg(feature = "cuda")]
+use super::sharing::CudaLink;
 use super::uniforms::PlaneStarts;
 use crate::Result;
+#[cfg(feature = "cuda")]
+use crate::frame::HostFallback;
 use crate::frame::VideoFrame;
 
 /// Shaders read, and the device copies, whole words of this many bytes.
@@ -20,6 +24,25 @@ const BUFFER_GRANULARITY: u64 = 1 << 16;
 
 /// The least that is allocated at a time for staging.
 const STAGING_CHUNK_BYTES: u64 = 1 << 20;
+
+/// How a frame lies in a buffer: its planes one after another, each with its own stride.
+pub(super) struct BufferLayout {
+    pub plane_starts: PlaneStarts,
+    pub size: u64,
+}
+
+impl BufferLayout {
+    pub fn of(frame: &VideoFrame) -> Self {
+        let mut plane_starts = PlaneStarts::default();
+        let mut size = 0;
+        let plane_count = frame.format().pixels.planes();
+        for (plane, start) in plane_starts.iter_mut().enumerate().take(plane_count) {
+            *start = size as u32;
+            size += in_whole_words(frame.plane_length(plane));
+        }
+        Self { plane_starts, size }
+    }
+}
 
 /// A buffer on the device, and the frame that it holds.
 pub(super) struct Upload {
@@ -36,6 +59,10 @@ pub(super) struct Uploads {
     layout: wgpu::BindGroupLayout,
     slots: Vec<Upload>,
     scene_number: u64,
+    #[cfg(feature = "cuda")]
+    pub cuda: CudaLink,
+    #[cfg(feature = "cuda")]
+    fallback: HostFallback,
 }
 
 impl Uploads {
@@ -45,6 +72,10 @@ impl Uploads {
             layout: layout.clone(),
             slots: Vec::new(),
             scene_number: 0,
+            #[cfg(feature = "cuda")]
+            cuda: CudaLink::new(gpu),
+            #[cfg(feature = "cuda")]
+            fallback: HostFallback::default(),
         }
     }
 
@@ -65,40 +96,87 @@ impl Uploads {
         self.slots
             .retain(|slot| self.scene_number - slot.last_used < MAX_IDLE_SCENES);
 
-        for frame in frames {
-            if self.find(frame).is_none() {
-                self.upload(frame, staging, encoder)?;
-            }
+        let mut new_frames = frames.to_vec();
+        new_frames.retain(|frame| self.find(frame).is_none());
+        new_frames.sort_by_key(|frame| frame.id());
+        new_frames.dedup_by_key(|frame| frame.id());
+
+        let recorded = self.record_copies(&new_frames, staging, encoder);
+        if recorded.is_err() {
+            // The commands will not be submitted, so no slot gets the frame that it was to hold.
+            self.slots.clear();
         }
-        Ok(())
+        recorded
     }
 
     pub fn find(&self, frame: &VideoFrame) -> Option<&Upload> {
         self.slots.iter().find(|slot| slot.frame_id == frame.id())
     }
 
+    fn record_copies(
+        &mut self,
+        frames: &[&VideoFrame],
+        staging: &mut Staging,
+        encoder: &mut wgpu::CommandEncoder,
+    ) -> Result<()> {
+        #[cfg(feature = "cuda")]
+        for frame in self.take_from_cuda(frames, encoder)? {
+            self.upload(&frame, staging, encoder)?;
+        }
+        for frame in frames.iter().filter(|frame| frame.device().is_none()) {
+            self.upload(frame, staging, encoder)?;
+        }
+        Ok(())
+    }
+
+    /// Records the copies of those frames that CUDA holds on this card. Frames on a CUDA device
+    /// that cannot be had like that are returned in host memory.
+    #[cfg(feature = "cuda")]
+    fn take_from_cuda(
+        &mut self,
+        frames: &[&VideoFrame],
+        encoder: &mut wgpu::CommandEncoder,
+    ) -> Result<Vec<VideoFrame>> {
+        let shared_frames = self.cuda.share(frames, encoder)?;
+        let mut fetched = Vec::new();
+        for frame in frames.iter().filter(|frame| frame.device().is_some()) {
+            let Some(shared) = shared_frames.iter().find(|it| it.frame_id == frame.id()) else {
+                fetched.push(self.fallback.fetch(frame, self.cuda.obstacle())?);
+                continue;
+            };
+            let size = BufferLayout::of(frame).size;
+            let slot = self.claim_slot(frame)?;
+            encoder.copy_buffer_to_buffer(&shared.buffer, shared.offset, &slot.buffer, 0, size);
+        }
+        Ok(fetched)
+    }
+
+    /// Records the copy of a frame that is in host memory.
     fn upload(
         &mut self,
         frame: &VideoFrame,
         staging: &mut Staging,
         encoder: &mut wgpu::CommandEncoder,
     ) -> Result<()> {
-        let size = frame.plane_bytes().map(padded_length).sum();
-        let index = match self.smallest_free_slot(size) {
+        let slot = self.claim_slot(frame)?;
+        for (bytes, start) in frame.plane_bytes().zip(slot.plane_starts) {
+            staging.write(encoder, bytes, &slot.buffer, start.into())?;
+        }
+        Ok(())
+    }
+
+    /// A slot that counts as holding the frame, for the caller to fill.
+    fn claim_slot(&mut self, frame: &VideoFrame) -> Result<&Upload> {
+        let layout = BufferLayout::of(frame);
+        let index = match self.smallest_free_slot(layout.size) {
             Some(index) => index,
-            None => self.add_slot(size)?,
+            None => self.add_slot(layout.size)?,
         };
         let slot = &mut self.slots[index];
         slot.frame_id = frame.id();
         slot.last_used = self.scene_number;
-
-        let mut start = 0;
-        for (plane, bytes) in frame.plane_bytes().enumerate() {
-            slot.plane_starts[plane] = start as u32;
-            staging.write(encoder, bytes, &slot.buffer, start)?;
-            start += padded_length(bytes);
-        }
-        Ok(())
+        slot.plane_starts = layout.plane_starts;
+        Ok(slot)
     }
 
     /// The index of the smallest slot that holds `size` bytes and that this scene does not use.
@@ -152,7 +230,7 @@ impl Staging {
         offset: u64,
     ) -> Result<()> {
         const ALIGNMENT: BufferSize = BufferSize::new(WORD_BYTES as u64).unwrap();
-        let Some(size) = BufferSize::new(padded_length(bytes)) else {
+        let Some(size) = BufferSize::new(in_whole_words(bytes.len())) else {
             return Ok(());
         };
 
@@ -178,7 +256,7 @@ impl Staging {
     }
 }
 
-/// The length of some bytes, rounded up to whole words.
-fn padded_length(bytes: &[u8]) -> u64 {
-    bytes.len().next_multiple_of(WORD_BYTES) as u64
+/// A number of bytes, rounded up to whole words.
+fn in_whole_words(bytes: usize) -> u64 {
+    bytes.next_multiple_of(WORD_BYTES) as u64
 }

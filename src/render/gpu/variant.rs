@@ -125,7 +125,7 @@ impl Sampler {
             return Self::ByCopying;
         }
 
-        let stride = placed.frame.plane(component.plane.into()).stride;
+        let stride = placed.frame.stride(component.plane.into());
         let lies_in_words = WORD_BYTES.is_multiple_of(step)
             && usize::from(component.offset) < step
             && stride.is_multiple_of(WORD_BYTES);

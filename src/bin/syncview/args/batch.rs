@@ -43,12 +43,10 @@ pub struct Batching {
     /// What they are then divided by
     #[arg(long, value_name = "R,G,B", value_parser = parse_rgb, default_value = "1,1,1")]
     std: [f32; 3],
-    /// What makes the batches; auto is CUDA where that works, else the CPU
+    /// What makes the batches; auto is CUDA where the frames or the model are on a GPU, or the
+    /// frames are HDR, else the CPU
     #[arg(long, value_parser = choice::<Backend>(), default_value = "auto")]
     pub backend: Backend,
-    /// The CUDA device, among those that CUDA_VISIBLE_DEVICES shows [default: 0]
-    #[arg(long, value_name = "N")]
-    pub device: Option<usize>,
 }
 
 impl Batching {
@@ -81,6 +79,5 @@ impl Batching {
         options.mean = self.mean;
         options.std = self.std;
         options.backend = self.backend;
-        options.device = self.device.unwrap_or(0);
     }
 }

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
-use syncview::{Hwaccel, Input, Rate, Result, RtspTransport, Sampling, TimeUnit};
+use syncview::{
+    Hwaccel, Input, Rate, Result, RtspTransport, Sampling, Session, SessionBuilder, TimeUnit,
+};
 
 use super::check_input;
 use crate::names::choice;
@@ -56,6 +58,10 @@ pub struct Inputs {
     /// What decodes video: none, auto, or hardware such as cuda, vaapi, videotoolbox or d3d11va
     #[arg(long, value_name = "NAME", default_value = "none")]
     pub hwaccel: Hwaccel,
+    /// The NVIDIA GPU that decodes, batches, runs a model and draws, among those that
+    /// CUDA_VISIBLE_DEVICES shows [default: 0]
+    #[arg(long, value_name = "N")]
+    pub device: Option<usize>,
     /// How RTSP cameras send their packets; auto prefers TCP
     #[arg(
         long,
@@ -116,6 +122,20 @@ impl Inputs {
         apply(&mut list, "--time-unit", &self.time_unit, Input::time_unit)?;
         apply(&mut list, "--sample", &self.sample, Input::sample)?;
         Ok(list)
+    }
+
+    /// The CUDA device that the options name, if they name one.
+    pub fn chosen_device(&self) -> Option<usize> {
+        self.device.or(self.hwaccel.device())
+    }
+
+    /// A session of these inputs, on the chosen device.
+    pub fn builder(&self, inputs: Vec<Input>) -> SessionBuilder {
+        let mut builder = Session::builder();
+        if let Some(device) = self.chosen_device() {
+            builder = builder.device(device);
+        }
+        inputs.into_iter().fold(builder, SessionBuilder::input)
     }
 
     /// Every file that is read, and so must not be written.

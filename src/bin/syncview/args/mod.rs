@@ -19,8 +19,10 @@ pub use infer::{Infer, Modelling, Results};
 pub use inputs::Inputs;
 pub use job::{Job, Merge};
 pub use picture::{Audio, Picture};
+use syncview::SessionBuilder;
 use syncview::align::Method;
 use syncview::output::ListFormat;
+use syncview::render::Backend;
 pub use timeline::{Timeline, exact};
 
 use crate::names::choice;
@@ -178,6 +180,15 @@ pub struct Tensors {
     pub batching: Batching,
     #[command(flatten)]
     pub job: Job,
+}
+
+impl Show {
+    /// A session of these options, for drawing.
+    pub fn session(&self) -> syncview::Result<SessionBuilder> {
+        let may_use_gpu = self.picture.backend != Backend::Cpu;
+        let builder = self.timeline.builder()?;
+        Ok(builder.plots(true).device_frames(may_use_gpu))
+    }
 }
 
 impl Cli {

@@ -54,7 +54,8 @@ pub struct Picture {
     #[arg(long, value_name = "N|none")]
     pub audio: Option<Audio>,
 
-    /// What draws the picture; auto is a hardware GPU if there is one, else the CPU
+    /// What draws the picture; auto is a hardware GPU for the window, and for frames that are on it
+    /// or are HDR, else the CPU
     #[arg(long, value_parser = choice::<Backend>(), default_value = "auto")]
     pub backend: Backend,
 

@@ -71,6 +71,7 @@ impl CommandLine {
         if inputs.hwaccel != Hwaccel::default() {
             self.add("--hwaccel", &inputs.hwaccel);
         }
+        self.add_option("--device", inputs.device);
         self.add_choice("--rtsp-transport", inputs.rtsp_transport);
     }
 
@@ -181,7 +182,8 @@ mod tests {
                --start 1:00.000000001 --duration 10 --span overlap --lead 1 --match nearest
                --tolerance 2f --complete --layout diff --size 640x360 --pair 2,0 --wipe 0.25
                --gain 8 --timestamps '0=a b.csv' --time-column '0=t (s)' --time-unit 0=us
-               --sample 1=window:4 --sample 2=linear --audio none --backend cpu --no-labels"#,
+               --sample 1=window:4 --sample 2=linear --audio none --backend cpu --no-labels
+               --hwaccel auto --device 1"#,
         );
         let line = String::from_utf8(given.show.command_line()).unwrap();
         assert_eq!(

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use syncview::sync::{Match, Span};
-use syncview::{Align, Input, Length, Rate, Result, Session, SessionBuilder, Time};
+use syncview::{Align, Input, Length, Rate, Result, SessionBuilder, Time};
 
 use super::Inputs;
 use super::inputs::{apply, numbered};
@@ -125,14 +125,13 @@ impl Timeline {
         apply(&mut inputs, "--offset", &self.offset, Input::offset)?;
         apply(&mut inputs, "--drift", &self.drift, Input::drift)?;
 
-        let mut builder = Session::builder()
+        let mut builder = self
+            .inputs
+            .builder(inputs)
             .align(self.align)
             .span(self.span)
             .matching(self.matching)
             .complete(self.complete);
-        for input in inputs {
-            builder = builder.input(input);
-        }
         if let Some(rate) = self.fps {
             builder = builder.fps(rate);
         }

@@ -51,7 +51,9 @@ fn open_model(args: &Modelling, session: &Session) -> Result<Model> {
         Some(path) => Some(syncview::infer::read_class_names(path)?),
         None => None,
     };
-    let mut model = Model::open(&args.options(), session)?;
+    let mut options = args.options();
+    options.device = session.workload().device.unwrap_or(0);
+    let mut model = Model::open(&options, session)?;
     if let Some(names) = names {
         model.name_classes(names);
     }

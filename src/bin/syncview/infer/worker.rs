@@ -106,9 +106,7 @@ impl ModelWorker<'_> {
         let mut session = self.open_session(&assignment)?;
         self.send_status(WorkerStatus::Opened(Repeatability::of(&session)))?;
 
-        let mut modelling = self.args.model.clone();
-        modelling.batching.device = Some(assignment.device(&modelling.batching));
-        let mut model = open_model(&modelling, &session)?;
+        let mut model = open_model(&self.args.model, &session)?;
         if destination.is_some() {
             let exporter = export::open_exporter(&show, view, &session, destination)?;
             self.exporter = Some(exporter);
@@ -124,7 +122,8 @@ impl ModelWorker<'_> {
 
     /// Opens the sets of this shard that are still to be done.
     fn open_session(&self, assignment: &Assignment) -> Result<Session> {
-        let mut builder = self.args.timeline.builder()?;
+        let backend = self.args.model.batching.backend;
+        let mut builder = assignment.session(&self.args.timeline, backend)?;
         if let Some(shard) = assignment.shard {
             builder = builder.shard(shard.index(), shard.count());
         }

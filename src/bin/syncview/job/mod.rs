@@ -8,9 +8,9 @@ use std::str::FromStr;
 
 use syncview::cuda::{self, Backend};
 use syncview::output::{Job, JobEvent, Shard};
-use syncview::{Error, Result};
+use syncview::{Error, Hwaccel, Result, SessionBuilder};
 
-use crate::args::{self, Batching, Timeline};
+use crate::args::{self, Timeline};
 use crate::{summary, usage};
 
 /// The value of `--shard`.
@@ -87,26 +87,32 @@ impl Assignment {
         }
     }
 
-    /// The CUDA device that was asked for, or that of the local rank among those that can be seen.
-    pub fn device(&self, batching: &Batching) -> usize {
-        if let Some(device) = batching.device {
-            return device;
-        }
+    /// A session of this process's inputs, whose batches `backend` makes.
+    ///
+    /// Its device is the one that was asked for, or else that of the local rank.
+    pub fn session(&self, timeline: &Timeline, backend: Backend) -> Result<SessionBuilder> {
+        let inputs = &timeline.inputs;
+        let builder = timeline.builder()?.device_frames(backend != Backend::Cpu);
+
         // Counting the devices loads the driver, which is not worth doing for nothing.
-        let rank = self.local_rank.unwrap_or(0);
-        if rank == 0 || batching.backend == Backend::Cpu {
-            return 0;
+        let may_use_cuda = backend != Backend::Cpu || inputs.hwaccel != Hwaccel::None;
+        if inputs.chosen_device().is_none()
+            && may_use_cuda
+            && let Some(device) = self.device_of_local_rank()
+        {
+            return Ok(builder.device(device));
         }
+        Ok(builder)
+    }
+
+    /// The local rank's device among those that can be seen. `None` leaves the default.
+    fn device_of_local_rank(&self) -> Option<usize> {
+        let rank = self.local_rank.filter(|&rank| rank > 0)?;
         // If there is no device, opening the first says so.
-        let Ok(devices) = cuda::devices() else {
-            return 0;
-        };
-        let device = rank % devices.len();
-        log::debug!(
-            "local rank {rank} takes device {device} of {}",
-            devices.len()
-        );
-        device
+        let count = cuda::devices().ok()?.len();
+        let device = rank % count;
+        log::debug!("local rank {rank} takes device {device} of {count}");
+        Some(device)
     }
 
     /// The job that these options describe. With no `output`, it discards what it makes.

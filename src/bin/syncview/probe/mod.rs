@@ -10,11 +10,7 @@ use crate::args::Probe;
 use crate::console;
 
 pub fn run(args: &Probe) -> Result<()> {
-    let mut builder = Session::builder();
-    for input in args.inputs.list()? {
-        builder = builder.input(input);
-    }
-    let session = builder.open()?;
+    let session = args.inputs.builder(args.inputs.list()?).open()?;
     let inputs = ProbedInput::all(&session)?;
 
     if args.json {

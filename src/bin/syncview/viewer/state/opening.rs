@@ -22,7 +22,7 @@ const WHOLE_FRAME_TOLERANCE: Time = Time::from_nanos(20_000);
 /// Opens the inputs. Offsets that are estimated are written into `args`, so that they can be
 /// nudged and need not be found again.
 pub fn open_session(args: &mut Show) -> Result<Session> {
-    let mut builder = args.timeline.builder()?.cache(CACHE_BYTES).plots(true);
+    let mut builder = args.session()?.cache(CACHE_BYTES);
     if shows_own_frame_times(args) {
         log::debug!("there is one input and no rate was given, so each of its frames is a set");
         builder = builder.lead_fastest();

@@ -1,7 +1,8 @@
-//! The real launch code and the real kernels, through the stand-in driver in `driver.cpp`.
+//! The real launch code and the real kernels, through the stand-in driver in `stand_in`.
 
 #![cfg(all(target_os = "linux", feature = "cli"))]
 
+mod clients;
 mod library;
 mod models;
 mod programs;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::process::Stdio;
 
-use super::{Folder, Running};
+use super::{Folder, Running, tools};
 
 pub const WIDTH: usize = 128;
 pub const HEIGHT: usize = 72;
@@ -66,6 +66,36 @@ impl Folder {
         input.write_all(pixels).unwrap();
         drop(input);
         assert_eq!(ffmpeg.status(), Some(0), "ffmpeg {words}");
+    }
+
+    /// Makes an MP4 file that the stand-in for NVDEC can decode, with the very pixels of a Y4M
+    /// file. That must be `yuv420p` or `yuv420p10le`, and of an even size.
+    pub fn nvdec_clip(&self, y4m_name: &str, mp4_name: &str) {
+        self.cropped_nvdec_clip(y4m_name, mp4_name, 0, 0);
+    }
+
+    /// The same, with even margins at the left and the top for a decoder to crop away. There are
+    /// margins at the right and the bottom too, unless the sums are multiples of 16.
+    pub fn cropped_nvdec_clip(&self, y4m_name: &str, mp4_name: &str, left: u32, top: u32) {
+        let facts = self.ffprobe(y4m_name, "stream=pix_fmt,r_frame_rate");
+        let (format, rate) = facts.split_once(',').unwrap();
+        // FFmpeg 5.1 does not give 10-bit H.264 to NVDEC.
+        let codec = if format == "yuv420p" { "h264" } else { "hevc" };
+
+        let input = self.path(y4m_name);
+        let stream_name = format!("{mp4_name}.{codec}");
+        let stream = self.path(&stream_name);
+        let arguments = [
+            input.to_str().unwrap(),
+            stream.to_str().unwrap(),
+            &format!("--crop-left={left}"),
+            &format!("--crop-top={top}"),
+        ];
+        tools::python(&format!("pcm_{codec}.py"), &arguments);
+        // A bare stream has no times. The first option gives its durations, the second its stamps.
+        let timing = format!("-framerate {rate} -r {rate}");
+        self.ffmpeg(&format!("{timing} -i {stream_name} -c copy {mp4_name}"));
+        std::fs::remove_file(stream).unwrap();
     }
 
     /// Copies an MP4 file, with the four numbers of its first track's display matrix that turn and

@@ -56,7 +56,9 @@ fn printed_by(command: &mut Command) -> String {
 /// What a script in `tests/python` prints.
 pub fn python(script: &str, arguments: &[&str]) -> String {
     let script = source("tests/python").join(script);
-    printed_by(Command::new(venv("python")).arg(script).args(arguments))
+    let mut python = Command::new(venv("python"));
+    // Without `-B`, what a script imports would leave its bytecode among the sources.
+    printed_by(python.arg("-B").arg(script).args(arguments))
 }
 
 /// Writes a model from a graph in ONNX's text form.
@@ -81,28 +83,40 @@ pub fn stand_in() -> &'static Path {
 
 /// Compiles the stand-in driver, unless another test has done so since its sources changed.
 fn build_stand_in() -> PathBuf {
-    const SOURCES: [&str; 3] = [
-        "tests/cuda/driver.cpp",
-        "shaders/cuda/batch.cu",
-        "examples/stereo.cu",
-    ];
-    const FLAGS: &str = "-O2 -g -std=c++17 -shared -fPIC -Wall -Werror -Wno-unknown-pragmas";
+    const SOURCE_FOLDERS: [&str; 2] = ["tests/cuda/stand_in", "shaders/cuda"];
+    // FFmpeg unloads the driver when it has no more use for it, which must not lose its state.
+    const FLAGS: &str =
+        "-O2 -g -std=c++17 -shared -fPIC -Wall -Werror -Wno-unknown-pragmas -Wl,-z,nodelete";
+    // These are links to the one file, so a process that loads several has one driver.
+    const OTHER_NAMES: [&str; 2] = ["libcuda.so.1", "libnvcuvid.so.1"];
 
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("stand-in");
+    std::fs::create_dir_all(&folder).unwrap();
+    // Tests that start together wait here for the first.
+    let lock = std::fs::File::create(folder.join("lock")).unwrap();
+    lock.lock().unwrap();
+
+    let mut sources = vec![source("examples/stereo.cu")];
+    for name in SOURCE_FOLDERS {
+        let entries = std::fs::read_dir(source(name)).unwrap();
+        sources.extend(entries.map(|entry| entry.unwrap().path()));
+    }
     let library = folder.join("libcuda.so");
     let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-    let is_current = |name: &&str| modified(&source(name)) < modified(&library);
-    if SOURCES.iter().all(is_current) {
-        return folder;
+    let is_current = |path: &PathBuf| modified(path) < modified(&library);
+    if !sources.iter().all(is_current) {
+        // A build that is interrupted must not pass for a whole one.
+        let fresh = folder.join("fresh");
+        let mut compiler = Command::new("g++");
+        compiler.args(FLAGS.split(' ')).arg("-o").arg(&fresh);
+        succeed(compiler.arg(source("tests/cuda/stand_in/driver.cpp")));
+        std::fs::rename(fresh, library).unwrap();
     }
-
-    // Another test may be loading the library, so the new one takes its place only when whole.
-    std::fs::create_dir_all(&folder).unwrap();
-    let fresh = folder.join(std::process::id().to_string());
-    let mut compiler = Command::new("g++");
-    compiler.args(FLAGS.split(' ')).arg("-o").arg(&fresh);
-    succeed(compiler.arg(source(SOURCES[0])));
-    std::fs::rename(fresh, library).unwrap();
+    for link in OTHER_NAMES.map(|name| folder.join(name)) {
+        if !link.exists() {
+            std::os::unix::fs::symlink("libcuda.so", link).unwrap();
+        }
+    }
     folder
 }
 

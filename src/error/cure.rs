@@ -47,6 +47,8 @@ pub enum Setting {
     Resume,
     /// Which part of a job is done.
     Shard,
+    /// What decodes video.
+    Hwaccel,
 }
 
 impl fmt::Display for Setting {
@@ -71,6 +73,7 @@ impl fmt::Display for Setting {
             Self::Overwrite => "overwrite",
             Self::Resume => "resume",
             Self::Shard => "shard",
+            Self::Hwaccel => "hwaccel",
         };
         write!(f, "the {name} option")
     }

@@ -205,6 +205,13 @@ impl Error {
         bare.to_string()
     }
 
+    /// The error without its cure, for where the library has found another itself.
+    #[cfg(feature = "ffmpeg")]
+    pub(crate) fn without_cure(mut self) -> Self {
+        self.facts.cure = None;
+        self
+    }
+
     /// The file and line if they are known, and otherwise the input's number.
     fn subject(&self) -> Option<String> {
         let Some(path) = self.path() else {

@@ -36,6 +36,8 @@ pub(crate) fn open(
             settings.hw_device_ctx = unsafe { ffi::av_buffer_ref(device.as_ptr()) };
         }
     }
+    // Otherwise FFmpeg leaves part of a left margin on, so that rows begin at round addresses.
+    settings.flags |= ffi::AV_CODEC_FLAG_UNALIGNED as i32;
     settings.pkt_timebase = time_base.into();
     // A header may claim any size, and FFmpeg would allocate it before we could refuse the frame.
     settings.max_pixels = i64::from(Size::LONGEST_SIDE + MAX_PADDING).pow(2);

@@ -10,7 +10,7 @@ use ffmpeg_next::{Codec, codec, decoder, frame};
 use super::ffi::AVHWDeviceType::{self, AV_HWDEVICE_TYPE_CUDA, AV_HWDEVICE_TYPE_NONE};
 use super::{AvError, check, ffi, fields, nvdec, text};
 use crate::cuda::Device;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, Setting};
 
 /// What [`Hwaccel::Auto`] tries, in order.
 const AUTO_CANDIDATES: [&str; 4] = ["videotoolbox", "d3d11va", "cuda", "vaapi"];
@@ -243,9 +243,12 @@ impl Hardware {
         {
             return Some(fault);
         }
-        let name = &self.name;
-        let message = format!("the {name} decoder failed: {error}; decode it in software");
-        Some(Error::new(ErrorKind::Gpu, message).with_source(error))
+        let message = format!("the {} decoder failed", self.name);
+        let failure = Error::new(ErrorKind::Gpu, message).with_source(error);
+        Some(failure.with_cure(
+            "decode in software, with {} set to none",
+            &[Setting::Hwaccel],
+        ))
     }
 }
 

@@ -27,6 +27,7 @@ pub(crate) mod reader;
 pub(crate) mod sound;
 pub(crate) mod source;
 pub(crate) mod table;
+pub(crate) mod thread_watch;
 pub(crate) mod threaded;
 pub(crate) mod timing;
 pub(crate) mod video;

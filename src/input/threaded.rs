@@ -8,6 +8,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select_bias
 use super::deadline::{Cancel, Deadline, POLL_INTERVAL};
 use super::kind::{Details, Kind, OpenOptions, Opened};
 use super::reader::{Event, InputReader, SeekTarget};
+use super::thread_watch::ThreadToken;
 use crate::error::shown;
 use crate::{Error, ErrorKind, Result};
 
@@ -48,6 +49,7 @@ impl Opening {
         options: OpenOptions,
         number: usize,
         path: &Path,
+        token: ThreadToken,
     ) -> Result<Self> {
         let (details_sender, details) = bounded(1);
         let (seeks, seek_receiver) = unbounded();
@@ -72,7 +74,7 @@ impl Opening {
             }
         };
         let thread = std::thread::Builder::new().name(format!("decode {number}"));
-        if let Err(error) = thread.spawn(work) {
+        if let Err(error) = thread.spawn(move || token.hold_during(work)) {
             let cause = format!("no thread could be started for it: {error}");
             return Err(reader.error(&cause).with_source(error));
         }
@@ -241,7 +243,14 @@ mod tests {
         let flag = AtomicBool::new(false);
         let deadline = Deadline::never(&flag);
         let direct = demo_clip().open(OPTIONS, deadline).unwrap();
-        let opening = Opening::start(demo_clip(), OPTIONS, 0, Path::new("left")).unwrap();
+        let opening = Opening::start(
+            demo_clip(),
+            OPTIONS,
+            0,
+            Path::new("left"),
+            ThreadToken::UNWATCHED,
+        )
+        .unwrap();
         let threaded = opening.finish(deadline).unwrap();
 
         for opened in [direct, threaded] {

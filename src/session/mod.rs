@@ -22,6 +22,7 @@ use open_input::OpenInput;
 
 use crate::input::deadline::Deadline;
 use crate::input::index::FrameIndex;
+use crate::input::thread_watch::ThreadWatch;
 use crate::input::{InputInfo, SoundTrack};
 use crate::sync::{Poll, Rules, Synchronizer, Tally};
 use crate::{ClockMap, ErrorKind, Result, Time, Workload};
@@ -47,6 +48,8 @@ impl Drop for StopOnDrop {
 /// runs by the clock. A set comes as soon as it is decided or its latency is over. A consumer that
 /// falls behind [loses](Self::lost) the oldest.
 ///
+/// Dropping a session waits until its hardware decoders are closed, for two seconds at most.
+///
 /// Methods that take an input's number panic if there is no such input, as indexing does.
 pub struct Session {
     _stop: StopOnDrop,
@@ -61,6 +64,8 @@ pub struct Session {
     needs_seek: bool,
     /// The last set's time, unless there has been a seek or a change of a clock since.
     reached: Option<Time>,
+    /// Declared last, so that it waits once the threads have been told to end.
+    _hardware_threads: ThreadWatch,
 }
 
 impl Session {

@@ -9,8 +9,9 @@ use crate::error::shown;
 use crate::input::deadline::Deadline;
 use crate::input::kind::{self, Kind, OpenOptions};
 use crate::input::live::{self, Liveness};
+use crate::input::thread_watch::{ThreadToken, ThreadWatch};
 use crate::input::threaded::Opening;
-use crate::input::{InputInfo, Source, decoder_threads};
+use crate::input::{Hwaccel, Input, InputInfo, Source, decoder_threads};
 use crate::sync::Synchronizer;
 use crate::{ClockMap, Error, ErrorKind, Result, Setting, Time};
 
@@ -19,7 +20,8 @@ use crate::{ClockMap, Error, ErrorKind, Result, Setting, Time};
 const MAX_GAP_ON_ONE_CLOCK: Time = Time::from_millis(365 * 86_400_000);
 
 pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
-    // Made first, so that a failure below stops the threads that have been started.
+    // Made first, so that a failure below stops the threads that have been started, and then waits.
+    let watch = ThreadWatch::new();
     let stop = StopOnDrop::default();
     let kinds = kind::recognise_all(&settings.inputs_for_sets(), &stop.0)?;
 
@@ -29,8 +31,8 @@ pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
         cache_bytes: settings.cache_bytes / decoder_count,
         traces: settings.traces,
     };
-    let live_inputs = open_live_inputs(&settings, &kinds, options)?;
-    let mut inputs = open_inputs(&settings, kinds, live_inputs.infos, options)?;
+    let live_inputs = open_live_inputs(&settings, &kinds, options, &watch)?;
+    let mut inputs = open_inputs(&settings, kinds, live_inputs.infos, options, &watch)?;
     set_clocks(&settings, &mut inputs)?;
 
     let infos: Vec<_> = inputs.iter().map(|input| &input.details.info).collect();
@@ -52,6 +54,7 @@ pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
         interrupt: settings.interrupt,
         needs_seek: true,
         reached: None,
+        _hardware_threads: watch,
     };
     if let Some(shard) = settings.shard {
         session.narrow_to(shard)?;
@@ -67,6 +70,14 @@ pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
     Ok(session)
 }
 
+/// Only threads that may use hardware are waited for.
+fn token_for(input: &Input, watch: &ThreadWatch) -> ThreadToken {
+    match input.hwaccel {
+        Hwaccel::None => ThreadToken::UNWATCHED,
+        _ => watch.token(),
+    }
+}
+
 struct OpenedLive {
     /// `None` if no input is live.
     hub: Option<Arc<Hub>>,
@@ -79,6 +90,7 @@ fn open_live_inputs(
     settings: &SessionBuilder,
     kinds: &[Box<dyn Kind>],
     options: OpenOptions,
+    watch: &ThreadWatch,
 ) -> Result<OpenedLive> {
     let candidates = live_candidates(kinds, settings.rules.latency.is_some());
     let hub = Hub::new(&candidates, settings.rules.latency_or_default());
@@ -87,7 +99,14 @@ fn open_live_inputs(
         log::debug!("input {number}: trying {} as live", shown(&source.path));
         let hub = hub.clone();
         let report = move |event| hub.report(number, event);
-        live::spawn(number, source.clone(), options.decoder_threads, report)?;
+        let token = token_for(&settings.inputs[number], watch);
+        live::spawn(
+            number,
+            source.clone(),
+            options.decoder_threads,
+            token,
+            report,
+        )?;
     }
     let has_other_inputs = candidates.iter().any(Option::is_none);
     let infos = hub.wait_until_ready(has_other_inputs, &settings.interrupt)?;
@@ -134,15 +153,17 @@ fn open_inputs(
     kinds: Vec<Box<dyn Kind>>,
     live_infos: Vec<Option<InputInfo>>,
     options: OpenOptions,
+    watch: &ThreadWatch,
 ) -> Result<Vec<OpenInput>> {
     // All threads are started before any is waited for, so that the inputs open side by side.
     let mut all_pending = Vec::new();
     for (number, (kind, live_info)) in kinds.into_iter().zip(live_infos).enumerate() {
-        let path = &settings.inputs[number].path;
+        let input = &settings.inputs[number];
         all_pending.push(match live_info {
             Some(info) => Pending::Live(Box::new(info)),
             None if kind.decodes() => {
-                Pending::OnItsThread(Opening::start(kind, options, number, path)?)
+                let token = token_for(input, watch);
+                Pending::OnItsThread(Opening::start(kind, options, number, &input.path, token)?)
             }
             None => Pending::NotStarted(kind),
         });

@@ -12,7 +12,7 @@ use crate::support::{Folder, tools};
 /// Runs `body` in a process that has the stand-in driver, with these variables set for that.
 ///
 /// A driver is chosen when a process starts. So this runs the present test again, as a child.
-fn with_driver(variables: &[(&str, &str)], body: impl FnOnce()) {
+pub fn with_driver(variables: &[(&str, &str)], body: impl FnOnce()) {
     let is_the_child = std::env::var_os("STAND_IN_LOG").is_some();
     if is_the_child {
         return body();
@@ -33,14 +33,20 @@ fn with_driver(variables: &[(&str, &str)], body: impl FnOnce()) {
     assert!(!log.contains("no context"), "{log}");
 }
 
-/// What the driver has been asked to do since the last call.
-fn calls() -> Vec<String> {
+/// The lines that the driver has logged since the last call.
+pub fn driver_log() -> Vec<String> {
     let path = std::env::var_os("STAND_IN_LOG").unwrap();
     let log = std::fs::read_to_string(&path).unwrap();
     std::fs::write(path, "").unwrap();
     assert!(!log.contains("no context"), "{log}");
-    let requests = log.lines().filter(|line| !line.starts_with("cost"));
-    requests.map(String::from).collect()
+    log.lines().map(String::from).collect()
+}
+
+/// The same, without the lines about costs.
+fn calls() -> Vec<String> {
+    let mut requests = driver_log();
+    requests.retain(|line| !line.starts_with("cost"));
+    requests
 }
 
 /// A grey frame of 1000 bytes.

@@ -3,8 +3,12 @@
 #![cfg(all(target_os = "linux", feature = "cli"))]
 
 mod clients;
+mod clips;
+mod device_frames;
 mod library;
 mod models;
+mod nvdec;
 mod programs;
+mod sharing;
 #[path = "../support/mod.rs"]
 mod support;

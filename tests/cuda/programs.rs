@@ -82,7 +82,7 @@ fn tensors_from_cuda_are_those_from_the_cpu() {
     std::fs::copy(tools::source("media/left.mp4"), folder.path("a.mp4")).unwrap();
     let job = "tensors a.mp4 a.mp4 --offset 1=2f --duration 6f --size 101x75 --dtype u8";
 
-    let on_cuda = Run::of_syncview(&folder, &format!("{job} -o cuda"), &[]);
+    let on_cuda = Run::of_syncview(&folder, &format!("{job} --backend cuda -o cuda"), &[]);
     on_cuda.expect(0, &["back end cuda, on CUDA device 0 (Stand-in A)"]);
     assert_eq!(on_cuda.call_counts()["launch batch"], 6);
     let on_cpu = Run::of_syncview(&folder, &format!("{job} --backend cpu -o cpu"), &[]);
@@ -149,6 +149,7 @@ fn only_the_device_asked_for_is_opened_and_only_by_commands_that_need_it() {
         "compare a.mkv a.mkv",
         "a.mkv --discard",
         "tensors t.csv --discard",
+        "tensors a.mkv --discard",
         "tensors a.mkv --backend cpu --discard",
         // This ONNX Runtime cannot use CUDA, so `infer` has no need of it unless it is asked for.
         "infer a.mkv --model m.onnx --discard",
@@ -158,11 +159,10 @@ fn only_the_device_asked_for_is_opened_and_only_by_commands_that_need_it() {
     assert_eq!(opened("doctor", "0,1"), ["load"]);
 
     // The log has the devices' true numbers, and `--device` counts among the visible ones.
-    let tensors = "tensors a.mkv --discard";
+    let tensors = "tensors a.mkv --discard --backend cuda";
     let on_second = format!("{tensors} --device 1");
     assert_eq!(opened(&on_second, "0,1"), ["load", "open 1"]);
     assert_eq!(opened(tensors, "1"), ["load", "open 1"]);
-    assert_eq!(opened(tensors, ""), ["load"]);
     let infer = "infer a.mkv --model m.onnx --discard --backend cuda --device 1";
     assert_eq!(opened(infer, "1,0"), ["load", "open 0"]);
 
@@ -173,7 +173,8 @@ fn only_the_device_asked_for_is_opened_and_only_by_commands_that_need_it() {
 #[test]
 fn with_no_usable_driver_cuda_is_an_error_and_auto_says_that_it_falls_back() {
     let folder = Folder::new();
-    folder.levels(0..2, "a.mkv");
+    // Frames in host memory are worth a GPU only if they are HDR.
+    folder.clip(0..2, "25", "-c:v ffv1 -color_trc smpte2084 a.mkv");
     let job = "tensors a.mkv --discard";
     let with_old_driver = Run::of_syncview(&folder, job, &[("STAND_IN_OLD", "1")]);
     with_old_driver.expect(0, &["update the driver", "back end cpu"]);

@@ -1,65 +1,36 @@
 //! Choosing decoders and encoders, as far as that can be tried without the hardware.
 
-use std::collections::BTreeSet;
+use std::process::Command;
 
 use crate::run::{LiveRun, assert_outcome};
 use crate::support::rtsp::Camera;
-use crate::support::{Folder, H264, SYNCVIEW};
+use crate::support::{Folder, H264, SYNCVIEW, tools};
 
-/// The names of the CUDA functions that FFmpeg looks up, such as `cuInit`. They are among the
-/// strings in its library.
-fn cuda_functions_of_ffmpeg(folder: &Folder) -> BTreeSet<String> {
-    let output = folder.run("pkg-config", "--variable=libdir libavutil");
-    let library_folder = String::from_utf8(output.stdout).unwrap();
-    let library = std::fs::read(format!("{}/libavutil.so", library_folder.trim())).unwrap();
+/// A card that opens, but refuses to make a decoder.
+const NO_DECODER: &str = "cuvidCreateDecoder:1=801";
+/// A card whose decoder fails at every picture.
+const FAILING_DECODER: &str = "cuvidDecodePicture:1=1";
 
-    let is_in_identifier = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let mut names = BTreeSet::new();
-    for string in library.split(|&byte| byte == 0) {
-        if let [b'c', b'u', b'A'..=b'Z', rest @ ..] = string
-            && rest.iter().all(is_in_identifier)
-        {
-            names.insert(String::from_utf8_lossy(string).into_owned());
-        }
-    }
-    assert!(names.contains("cuInit"), "this FFmpeg has no CUDA support");
-    names
-}
-
-/// A folder with a CUDA driver that agrees to everything, but has no decoder behind it. So the
-/// device opens, and decoding fails at the first frame.
-fn folder_with_useless_driver() -> Folder {
-    let folder = Folder::new();
-    let mut source = String::new();
-    for name in cuda_functions_of_ffmpeg(&folder) {
-        source.push_str(&format!("int {name}() {{ return 0; }}\n"));
-    }
-    folder.write("driver.c", source);
-    folder.run("gcc", "-shared -fPIC -o libcuda.so.1 driver.c");
-    folder.write("libnvcuvid.so.1", "");
-    folder
-}
-
-/// The program, with the driver that is in the folder.
-fn with_driver(folder: &Folder, arguments: &str) -> std::process::Command {
+/// The program, with a stand-in for NVIDIA's driver that has this fault.
+fn with_driver(folder: &Folder, arguments: &str, fault: &str) -> Command {
     let mut command = folder.command(SYNCVIEW, arguments);
-    command.env("LD_LIBRARY_PATH", folder.path(""));
+    tools::with_stand_in(&mut command, &folder.path("log")).env("STAND_IN_FAIL", fault);
     command
 }
 
 #[test]
 fn a_file_falls_back_to_software_unless_the_hardware_was_named() {
-    let folder = folder_with_useless_driver();
+    let folder = Folder::new();
     folder.clip(0..20, "25", &format!("{H264} a.mp4"));
     folder.levels(0..20, "ffv1.mkv");
 
-    let mut automatic = with_driver(&folder, "a.mp4 -o out.y4m --hwaccel auto");
+    let mut automatic = with_driver(&folder, "a.mp4 -o out.y4m --hwaccel auto", NO_DECODER);
     assert_outcome(&mut automatic, 0, "a.mp4 is decoded in software");
     let expected: Vec<_> = (0..20).map(|frame| [Some(frame)]).collect();
     assert_eq!(folder.numbers("out.y4m", 1), expected);
 
     let assert_refused = |arguments: &str, status: i32, message: &str| {
-        let mut command = with_driver(&folder, &format!("sets {arguments}"));
+        let mut command = with_driver(&folder, &format!("sets {arguments}"), NO_DECODER);
         assert_outcome(&mut command, status, message);
     };
     let cannot_decode = "a.mp4: cuda cannot decode it; choose auto or none";
@@ -74,21 +45,30 @@ fn a_file_falls_back_to_software_unless_the_hardware_was_named() {
 
 #[test]
 fn a_camera_falls_back_to_software_unless_the_hardware_was_named() {
-    let folder = folder_with_useless_driver();
+    let folder = Folder::new();
     let camera = Camera::start(0, "");
-    let command = |hwaccel: &str| {
-        let arguments = format!("sets {} --hwaccel {hwaccel}", camera.url());
-        with_driver(&folder, &arguments)
-    };
+    for (fault, cause, cure) in [
+        (NO_DECODER, "cuda cannot decode it", "choose auto or none"),
+        (
+            FAILING_DECODER,
+            "the cuda decoder failed",
+            "decode in software, with --hwaccel",
+        ),
+    ] {
+        let command = |hwaccel: &str| {
+            let arguments = format!("sets {} --hwaccel {hwaccel}", camera.url());
+            with_driver(&folder, &arguments, fault)
+        };
 
-    let mut run = LiveRun::start_command(&folder, &mut command("auto"));
-    run.wait_for_message("cuda cannot decode it; decoding it in software");
-    run.wait_for_all_inputs();
-    run.interrupt();
+        let mut run = LiveRun::start_command(&folder, &mut command("auto"));
+        run.wait_for_message(&format!("{cause}; decoding it in software"));
+        run.wait_for_all_inputs();
+        run.interrupt();
 
-    let mut run = LiveRun::start_command(&folder, &mut command("cuda"));
-    assert_eq!(run.program.status(), Some(1), "{}", run.stderr());
-    run.wait_for_message("cuda cannot decode it; choose auto or none");
+        let mut run = LiveRun::start_command(&folder, &mut command("cuda"));
+        assert_eq!(run.program.status(), Some(1), "{}", run.stderr());
+        run.wait_for_message(&format!("{cause}; {cure}"));
+    }
 }
 
 #[test]

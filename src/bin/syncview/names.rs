@@ -40,6 +40,7 @@ fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
         Setting::Overwrite => "-y".to_owned(),
         Setting::Resume => "--resume".to_owned(),
         Setting::Shard => "--shard".to_owned(),
+        Setting::Hwaccel => "--hwaccel".to_owned(),
         _ => return None,
     };
     Some(flag)

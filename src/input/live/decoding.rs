@@ -92,7 +92,7 @@ impl DecodingThread<'_> {
             return Err(error);
         }
 
-        log::info!("{error}; decoding it in software");
+        log::info!("{}; decoding it in software", error.without_cure());
         self.choices = vec![None];
         let stream = failed.into_stream();
         match LiveDecoder::open(self.source, stream, &self.choices, self.threads) {

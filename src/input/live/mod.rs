@@ -15,6 +15,7 @@ use connection::{ReceivedPacket, StreamDescription};
 
 use crate::frame::VideoFrame;
 use crate::input::location::Location;
+use crate::input::thread_watch::ThreadToken;
 use crate::input::{Source, VideoInfo};
 use crate::{Error, Rate, Result, Time};
 
@@ -91,16 +92,22 @@ pub(crate) fn spawn(
     number: usize,
     source: Source,
     threads: usize,
+    token: ThreadToken,
     report: impl Fn(LiveEvent) -> bool + Clone + Send + 'static,
 ) -> Result<()> {
     let choices = source.decoder_choices()?;
     let (sender, receiver) = crossbeam_channel::bounded(MAX_QUEUED_PACKETS);
 
     let report_decoded = report.clone();
-    start_thread(format!("decode {number}"), &source, move |source| {
-        decoding::run(source, choices, threads, &receiver, &report_decoded);
-    })?;
-    start_thread(format!("receive {number}"), &source, move |source| {
+    start_thread(
+        format!("decode {number}"),
+        &source,
+        token.clone(),
+        move |source| {
+            decoding::run(source, choices, threads, &receiver, &report_decoded);
+        },
+    )?;
+    start_thread(format!("receive {number}"), &source, token, move |source| {
         receiving::run(source, &sender, &report);
     })
 }
@@ -108,12 +115,13 @@ pub(crate) fn spawn(
 fn start_thread(
     name: String,
     source: &Source,
+    token: ThreadToken,
     work: impl FnOnce(&Source) + Send + 'static,
 ) -> Result<()> {
     let own_source = source.clone();
     std::thread::Builder::new()
         .name(name)
-        .spawn(move || work(&own_source))
+        .spawn(move || token.hold_during(|| work(&own_source)))
         .map_err(|error| source.error_from("no thread could be started for it", error))?;
     Ok(())
 }

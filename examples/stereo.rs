@@ -4,7 +4,7 @@
 use cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
 use syncview::batch::BatchOptions;
 use syncview::cuda::{Device, DeviceBatcher};
-use syncview::{Session, Size};
+use syncview::{Hwaccel, Input, Session, Size};
 
 const SIZE: Size = Size::new(320, 180);
 /// The largest disparity that is searched for, in pixels.
@@ -16,9 +16,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [left, right] = arguments.as_slice() else {
         return Err("usage: stereo LEFT RIGHT".into());
     };
+    // Where NVDEC can decode the files, no pixel leaves the device.
     let session = Session::builder()
-        .input(left)
-        .input(right)
+        .input(Input::new(left).hwaccel(Hwaccel::Auto))
+        .input(Input::new(right).hwaccel(Hwaccel::Auto))
+        .device_frames(true)
         .complete(true)
         .open()?;
     let device = Device::open(0)?;

@@ -186,6 +186,17 @@ impl SessionBuilder {
     /// a batcher, a model, a renderer or a kernel of your own to read there.
     ///
     /// Other frames are in host memory as ever, and so are these while the device is full.
+    ///
+    /// ```
+    /// use syncview::{Hwaccel, Input, Session};
+    ///
+    /// let camera = Input::new("media/left.mp4").hwaccel(Hwaccel::Auto);
+    /// let session = Session::builder().input(camera).device_frames(true).open()?;
+    /// if session.workload().frames_on_device {
+    ///     println!("NVDEC decodes it, and its frames stay on the card");
+    /// }
+    /// # Ok::<(), syncview::Error>(())
+    /// ```
     pub fn device_frames(mut self, device_frames: bool) -> Self {
         self.device_frames = device_frames;
         self

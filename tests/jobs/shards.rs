@@ -172,7 +172,7 @@ fn auto_takes_the_shard_and_the_device_from_the_launcher() {
     folder.clip(0..60, "30", &format!("{H264} a.mp4"));
     let mut command = folder.command(
         SYNCVIEW,
-        "tensors a.mp4 --size 8x8 --shard auto -o out-{shard}",
+        "tensors a.mp4 --size 8x8 --backend cuda --shard auto -o out-{shard}",
     );
     command.envs([("RANK", "7"), ("WORLD_SIZE", "12"), ("LOCAL_RANK", "3")]);
     tools::with_stand_in(&mut command, &folder.path("log"));

@@ -1,8 +1,12 @@
 // A Vulkan layer that notes each call whose cost does not depend on the hardware.
 //
 // It writes a line with a name and an amount to the file COUNTER_LOG, and passes the call on.
+//
+// If COUNTER_LOSS is `FUNCTION N`, the device is lost at the Nth call of that function. The layer
+// notes that, and gives VK_ERROR_DEVICE_LOST for every call that it can until a device is opened.
 
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +16,9 @@
 static PFN_vkGetInstanceProcAddr next_instance_function;
 static PFN_vkGetDeviceProcAddr next_device_function;
 
-// The program opens only one.
+// The program uses only one at a time.
 static VkDevice the_device;
+static bool is_lost;
 static int log_file;
 
 // Buffers that the host reads: copies go into them, and the device does nothing else with them.
@@ -24,7 +29,26 @@ static unsigned readback_count;
 #define NEXT(name) ((PFN_##name)next_device_function(the_device, #name))
 
 static void note(const char *name, unsigned long long amount) {
-    dprintf(log_file, "%s %llu\n", name, amount);
+    if (name) dprintf(log_file, "%s %llu\n", name, amount);
+}
+
+// Whether the device is lost by the time of this call.
+static bool is_lost_at(const char *function) {
+    static unsigned call_count;
+
+    const char *loss = getenv("COUNTER_LOSS");
+    char fatal_function[64];
+    unsigned fatal_call;
+    if (is_lost || !loss || sscanf(loss, "%63s %u", fatal_function, &fatal_call) != 2) {
+        return is_lost;
+    }
+    if (strcmp(function, fatal_function) || ++call_count != fatal_call) return false;
+
+    // A device that is really lost runs nothing more, so its program may free what was in use.
+    NEXT(vkDeviceWaitIdle)(the_device);
+    note("losses", 1);
+    is_lost = true;
+    return true;
 }
 
 // Takes this layer's link off the loader's chain, and leaves it in a new variable `link`.
@@ -54,6 +78,7 @@ static VkResult own_vkCreateDevice(VkPhysicalDevice adapter, const VkDeviceCreat
     PFN_vkVoidFunction create = link->pfnNextGetInstanceProcAddr(NULL, "vkCreateDevice");
     VkResult result = ((PFN_vkCreateDevice)create)(adapter, info, allocator, device);
     the_device = *device;
+    is_lost = false;
     return result;
 }
 
@@ -79,11 +104,13 @@ static void own_vkCmdCopyBuffer(VkCommandBuffer commands, VkBuffer from, VkBuffe
     NEXT(vkCmdCopyBuffer)(commands, from, to, region_count, regions);
 }
 
-// Defines a function that counts its calls under the name `counter`.
-#define COUNTED(counter, function, parameters, arguments) \
-    static VkResult own_##function parameters {           \
-        note(counter, 1);                                 \
-        return NEXT(function) arguments;                  \
+// Defines a function that counts its calls under the name `counter`, unless that is null, and that
+// fails once the device is lost.
+#define COUNTED(counter, function, parameters, arguments)       \
+    static VkResult own_##function parameters {                 \
+        note(counter, 1);                                       \
+        if (is_lost_at(#function)) return VK_ERROR_DEVICE_LOST; \
+        return NEXT(function) arguments;                        \
     }
 
 // The same for a function that creates one object.
@@ -109,6 +136,17 @@ COUNTED("waits", vkWaitForFences,
         (device, count, fences, all, timeout))
 COUNTED("stalls", vkQueueWaitIdle, (VkQueue queue), (queue))
 COUNTED("stalls", vkDeviceWaitIdle, (VkDevice device), (device))
+COUNTED(NULL, vkGetSemaphoreCounterValue, (VkDevice device, VkSemaphore semaphore, uint64_t *value),
+        (device, semaphore, value))
+COUNTED(NULL, vkAcquireNextImageKHR,
+        (VkDevice device, VkSwapchainKHR swapchain, uint64_t timeout, VkSemaphore semaphore,
+         VkFence fence, uint32_t *index),
+        (device, swapchain, timeout, semaphore, fence, index))
+COUNTED(NULL, vkQueuePresentKHR, (VkQueue queue, const VkPresentInfoKHR *info), (queue, info))
+COUNTED(NULL, vkMapMemory,
+        (VkDevice device, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size,
+         VkMemoryMapFlags flags, void **address),
+        (device, memory, offset, size, flags, address))
 
 // Returns this layer's version of a function, if that is the one that `name` asks for.
 #define OWN(function) \
@@ -126,6 +164,10 @@ PFN_vkVoidFunction counter_of_device(VkDevice device, const char *name) {
     OWN(vkWaitForFences);
     OWN(vkQueueWaitIdle);
     OWN(vkDeviceWaitIdle);
+    OWN(vkGetSemaphoreCounterValue);
+    OWN(vkAcquireNextImageKHR);
+    OWN(vkQueuePresentKHR);
+    OWN(vkMapMemory);
     if (!strcmp(name, "vkGetDeviceProcAddr")) return (PFN_vkVoidFunction)counter_of_device;
     return next_device_function(device, name);
 }

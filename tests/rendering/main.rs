@@ -8,6 +8,7 @@ mod formats;
 mod geometry;
 mod harness;
 mod layers;
+mod loss;
 #[path = "../support/mod.rs"]
 mod support;
 mod traffic;

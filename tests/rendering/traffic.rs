@@ -1,5 +1,7 @@
 //! What the GPU back end asks of Vulkan, as layers under the program see it.
 
+use std::process::Command;
+
 use crate::support::{Folder, H264, HEIGHT, SYNCVIEW, WIDTH, tools};
 
 /// Tells Vulkan's loader about the layer in `counter.c`.
@@ -44,7 +46,7 @@ struct Traffic {
     stalls: u64,
 }
 
-fn build_counter(folder: &Folder) {
+pub fn build_counter(folder: &Folder) {
     folder.write("counter.json", MANIFEST);
     let source = tools::source("tests/rendering/counter.c");
     let source = source.display();
@@ -52,17 +54,21 @@ fn build_counter(folder: &Folder) {
     folder.run("gcc", &arguments);
 }
 
-/// Draws some sets on the GPU, with the counter underneath.
-fn measure(folder: &Folder, inputs: &str, sets: u64) -> Traffic {
+/// The program with the counter underneath, which writes a new file `log`.
+pub fn over_counter(folder: &Folder, arguments: &str) -> Command {
     folder.write("log", "");
-    let arguments = format!("{inputs} --duration {sets}f --backend gpu --discard");
-    let output = folder
-        .command(SYNCVIEW, &arguments)
+    let mut command = folder.command(SYNCVIEW, arguments);
+    command
         .env("VK_LAYER_PATH", folder.path(""))
         .env("VK_INSTANCE_LAYERS", "VK_LAYER_TEST_counter")
-        .env("COUNTER_LOG", folder.path("log"))
-        .output()
-        .unwrap();
+        .env("COUNTER_LOG", folder.path("log"));
+    command
+}
+
+/// Draws some sets on the GPU, with the counter underneath.
+fn measure(folder: &Folder, inputs: &str, sets: u64) -> Traffic {
+    let arguments = format!("{inputs} --duration {sets}f --backend gpu --discard");
+    let output = over_counter(folder, &arguments).output().unwrap();
     assert!(output.status.success(), "{output:?}");
 
     let mut traffic = Traffic::default();

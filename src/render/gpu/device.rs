@@ -1,11 +1,18 @@
 //! An open device, and its failures as errors.
 
+use std::cell::Cell;
 use std::fmt::Display;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock};
 
 use crate::{Error, ErrorKind, Result, Setting};
 
 const MIB: u64 = 1 << 20;
+
+thread_local! {
+    /// Whether this thread is inside wgpu on behalf of [`Gpu::poll`].
+    static IS_POLLING: Cell<bool> = const { Cell::new(false) };
+}
 
 /// An open device whose failures are recorded instead of panicking.
 #[derive(Debug, Clone)]
@@ -60,8 +67,34 @@ impl Gpu {
         let on_loss = move |reason, message| {
             let cause = format!("the device was lost ({reason:?}) {message}");
             failure.get_or_init(|| device_failure(&name, &cause));
+            // See `poll`. A device that was only destroyed does not make wgpu panic.
+            if reason != wgpu::DeviceLostReason::Destroyed && IS_POLLING.get() {
+                panic::resume_unwind(Box::new(()));
+            }
         };
         self.device.set_device_lost_callback(on_loss);
+    }
+
+    /// Runs the callbacks of finished work, after waiting for it if `how` says so. Fails if the
+    /// device has reported anything. Use this, and never wgpu's own `poll`.
+    ///
+    /// That one panics if it finds the device lost, and no handler prevents it. Catching the panic
+    /// is not enough, since the process's hook would have printed it. But wgpu calls our handler of
+    /// loss first, so the handler unwinds to here in a way that does not run the hook.
+    pub fn poll(&self, how: wgpu::PollType) -> Result<()> {
+        // The handler is called only once, so a device that has failed must not be polled again.
+        self.check()?;
+
+        let was_polling = IS_POLLING.replace(true);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| self.device.poll(how)));
+        IS_POLLING.set(was_polling);
+
+        self.check()?;
+        match outcome {
+            Ok(Ok(_)) => Ok(()),
+            Ok(Err(error)) => Err(self.failed(error)),
+            Err(unrelated_panic) => panic::resume_unwind(unrelated_panic),
+        }
     }
 
     /// Fails if the device has reported anything.

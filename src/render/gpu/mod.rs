@@ -96,9 +96,7 @@ impl GpuRenderer {
     /// from that.
     pub fn check(&self) -> Result<()> {
         // A loss may not be reported until the device is polled.
-        let polled = self.gpu.device.poll(wgpu::PollType::Poll);
-        polled.map_err(|error| self.gpu.failed(error))?;
-        self.gpu.check()
+        self.gpu.poll(wgpu::PollType::Poll)
     }
 
     /// Draws a scene as premultiplied R'G'B'A onto a whole texture, whose format must not be an

@@ -110,8 +110,7 @@ impl Offscreen {
             submission_index: Some(submission),
             timeout: Some(SCENE_TIMEOUT),
         };
-        gpu.device.poll(wait).map_err(|error| gpu.failed(error))?;
-        gpu.check()
+        gpu.poll(wait)
     }
 
     /// Waits for the oldest submitted scene, and copies it onto the canvas.

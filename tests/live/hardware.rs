@@ -88,6 +88,40 @@ fn an_encoder_is_chosen_by_name() {
 }
 
 #[test]
+fn a_vaapi_encoder_gets_a_bit_rate_if_its_driver_takes_one_and_else_a_constant_qp() {
+    let folder = Folder::new();
+    let source = tools::source("tests/live/libva.c");
+    let flags = "-Wall -Werror -shared -fPIC -o libva.so";
+    folder.run("gcc", &format!("{flags} {}", source.display()));
+    // Picture N has the luma 40 + N.
+    let ramp = "color=s=64x48:d=0.2,format=yuv420p,geq=lum=40+N:cb=128:cr=128";
+    folder.ffmpeg(&format!("-f lavfi -i {ramp} a.y4m"));
+    // Without a GPU's device node, FFmpeg reaches VA-API only through X11.
+    let (_server, display) = folder.screen();
+
+    let export = |modes: &str, status: i32, message: &str| {
+        folder.write("log", "");
+        let arguments = format!("a.y4m --backend cpu --encoder vp8_vaapi -o {modes}.mkv");
+        let mut command = folder.command(SYNCVIEW, &arguments);
+        command
+            .env("DISPLAY", &display)
+            .env("LD_PRELOAD", folder.path("libva.so"))
+            .env("STAND_IN_MODES", modes)
+            .env("STAND_IN_LOG", folder.path("log"));
+        assert_outcome(&mut command, status, message);
+        folder.text("log")
+    };
+    assert_eq!(export("CQP,VBR", 0, ""), "VBR\n");
+    assert_eq!(export("CQP", 0, "uses a constant QP"), "CQP\n");
+    assert_eq!(export("none", 1, "the encoder vp8_vaapi refuses"), "");
+
+    // The stand-in's packets have 16 bytes, the first of which is the picture's.
+    let packets = folder.ffmpeg("-i CQP.mkv -map 0:v -c copy -copyinkf -f data -");
+    let levels: Vec<u8> = packets.into_iter().step_by(16).collect();
+    assert_eq!(levels, [40, 41, 42, 43, 44]);
+}
+
+#[test]
 fn an_encoder_that_cannot_do_the_job_is_refused_and_leaves_no_file() {
     let folder = Folder::new();
     folder.clip(0..10, "25", &format!("{H264} a.mp4"));

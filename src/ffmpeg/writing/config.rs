@@ -6,6 +6,7 @@ use ffmpeg_next::{Codec, Dictionary, encoder};
 use crate::frame::PixelFormat;
 
 /// An encoder that this FFmpeg has, with the options to open it with.
+#[derive(Clone)]
 pub(crate) struct EncoderConfig {
     pub(super) codec: Codec,
     pub(super) options: Dictionary<'static>,
@@ -48,7 +49,7 @@ impl EncoderConfig {
     }
 
     /// Whether pictures have to be uploaded to a VA-API device first.
-    pub(super) fn needs_vaapi_surfaces(&self) -> bool {
+    pub fn needs_vaapi_surfaces(&self) -> bool {
         self.accepts(Pixel::VAAPI)
     }
 

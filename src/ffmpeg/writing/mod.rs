@@ -12,4 +12,4 @@ mod video;
 pub(crate) use audio::{AudioEncoder, AudioEncoding};
 pub(crate) use config::EncoderConfig;
 pub(crate) use muxer::{CODEC_REFUSED, EmptyContainer, Muxer};
-pub(crate) use video::{VideoEncoder, VideoEncoding};
+pub(crate) use video::{OPTIONS_REFUSED, VideoEncoder, VideoEncoding};

@@ -19,6 +19,11 @@ const NO_DEVICE: AvError = AvError::Other {
     errno: ffmpeg_next::error::ENODEV,
 };
 
+/// What opening an encoder gives if it cannot do as it is asked.
+pub(crate) const OPTIONS_REFUSED: AvError = AvError::Other {
+    errno: ffmpeg_next::error::EINVAL,
+};
+
 /// The video that a [`VideoEncoder`] is opened for.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct VideoEncoding {

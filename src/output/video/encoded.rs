@@ -233,7 +233,7 @@ fn open_video_encoder(
         global_header,
     };
     log::debug!("encoding pictures with {}", config.name());
-    VideoEncoder::open(config, encoding)
+    encoders::open_video(config, encoding)
 }
 
 fn open_audio_encoder(

@@ -2,7 +2,8 @@
 //!
 //! The options aim at pictures that are hard to tell from the source, made quickly.
 
-use crate::ffmpeg::writing::EncoderConfig;
+use crate::ffmpeg::AvError;
+use crate::ffmpeg::writing::{EncoderConfig, OPTIONS_REFUSED, VideoEncoder, VideoEncoding};
 use crate::frame::PixelFormat;
 use crate::{Error, Rate, Result, Size};
 
@@ -93,6 +94,29 @@ pub(super) fn missing(presets: &[EncoderPreset]) -> Option<&'static str> {
         Some(_) => None,
         None => Some(preferred.name),
     }
+}
+
+/// Opens an encoder of pictures.
+///
+/// Some VA-API drivers have no control of the bit rate. FFmpeg says so only by refusing to open the
+/// encoder, which is then tried with a constant QP. That is left at FFmpeg's default, since each
+/// codec has a scale of its own.
+pub(super) fn open_video(
+    mut config: EncoderConfig,
+    encoding: VideoEncoding,
+) -> Result<VideoEncoder, AvError> {
+    match VideoEncoder::open(config.clone(), encoding) {
+        Err(OPTIONS_REFUSED) if config.needs_vaapi_surfaces() => {}
+        opened => return opened,
+    }
+
+    let name = config.name().to_owned();
+    log::debug!("{name} refuses its options, so it is tried with a constant QP");
+    config.set_option(BIT_RATE, "0");
+    config.set_option("rc_mode", "CQP");
+    let encoder = VideoEncoder::open(config, encoding)?;
+    log::info!("{name} takes no bit rate with this driver, so it uses a constant QP");
+    Ok(encoder)
 }
 
 /// A video encoder that the caller has chosen by name.

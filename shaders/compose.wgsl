@@ -7,10 +7,13 @@
 // The `override`s are fixed when a pipeline is compiled, so each pipeline holds only the code that
 // its layers need. `src/render/gpu/variant.rs` chooses them.
 
-// The bytes of one of the plane's pixels: 1, 2 or 4.
+// The bytes of one of the plane's pixels: 1, 2, 4 or 8.
 override PIXEL_BYTES: u32;
-// The channel of each of those bytes, in two bits each, from the lowest.
-override BYTE_ORDER: u32;
+// The channel of each of a pixel's samples, in two bits each, from the lowest.
+override SAMPLE_ORDER: u32;
+// The bits of a sample's value, from 8 to 16, and the unused bits below them.
+override VALUE_BITS: u32;
+override VALUE_SHIFT: u32;
 // The `SAMPLE_*` of each component, in two bits each: the first source's four, then the second's.
 override SAMPLERS: u32;
 override FIRST_TRANSFER: u32;
@@ -22,6 +25,13 @@ override KEEPS_VALUES: bool;
 override BLEND: u32;
 // Whether the area begins or ends inside a group, whose other samples must then be kept.
 override SPLITS_GROUPS: bool;
+
+override STORED_BITS: u32 = 8u * ((VALUE_BITS + 7u) / 8u);
+override PIXEL_SAMPLES: u32 = 8u * PIXEL_BYTES / STORED_BITS;
+// The value of full alpha.
+override MAX_VALUE: u32 = (1u << VALUE_BITS) - 1u;
+// The value of a colour of 1, which is an 8-bit 255. With more bits, a colour can be a little more.
+override COLOR_ONE: f32 = f32(255u << (VALUE_BITS - 8u));
 
 const SAMPLE_NOTHING = 0u;
 const SAMPLE_BY_COPYING = 1u;
@@ -255,33 +265,59 @@ fn layer_channels(output: vec2f) -> mat4x4f {
         alpha *= sample_component(FIRST, ALPHA, output);
     }
     let values = layer_values(output);
-    return mat4x4f(saturate(values[0]), saturate(values[1]), saturate(values[2]), saturate(alpha));
+    let lowest = vec4f(0.0);
+    let highest = vec4f(f32(MAX_VALUE) / COLOR_ONE);
+    return mat4x4f(
+        clamp(values[0], lowest, highest),
+        clamp(values[1], lowest, highest),
+        clamp(values[2], lowest, highest),
+        saturate(alpha),
+    );
 }
 
-fn channel_of_byte(byte: u32) -> u32 {
-    return (BYTE_ORDER >> (2u * byte)) & 3u;
+// The four pixels of a group, each in a number of its own. Only one of eight bytes has a high word.
+struct Pixels {
+    low: vec4u,
+    high: vec4u,
 }
 
-// The alphas of the canvas's pixels. Only pixels of four bytes have one.
-fn stored_alphas(pixels: vec4u) -> vec4f {
-    if PIXEL_BYTES < 4u {
+fn channel_of(sample: u32) -> u32 {
+    return (SAMPLE_ORDER >> (2u * sample)) & 3u;
+}
+
+// The value that stands for 1 in one of a pixel's samples.
+fn value_of_one(sample: u32) -> f32 {
+    return select(COLOR_ONE, f32(MAX_VALUE), channel_of(sample) == ALPHA);
+}
+
+// The bit of its word at which a sample's value begins.
+fn first_bit(sample: u32) -> vec4u {
+    return vec4u((STORED_BITS * sample) % 32u + VALUE_SHIFT);
+}
+
+// One sample of each pixel, from about 0 to 1.
+fn stored_sample(pixels: Pixels, sample: u32) -> vec4f {
+    let words = select(pixels.low, pixels.high, STORED_BITS * sample >= 32u);
+    let values = (words >> first_bit(sample)) & vec4u(MAX_VALUE);
+    return vec4f(vec4i(values)) / value_of_one(sample);
+}
+
+// The alphas of the canvas's pixels. Only pixels of four samples have one.
+fn stored_alphas(pixels: Pixels) -> vec4f {
+    if PIXEL_SAMPLES < 4u {
         return vec4f(1.0);
     }
-    // Alpha is the one byte whose two bits are both set.
-    let alpha_bit = firstTrailingBit(BYTE_ORDER & (BYTE_ORDER >> 1u) & 0x55u);
-    return stored_byte(pixels, alpha_bit / 2u);
+    // Alpha is the one sample whose two bits are both set.
+    let alpha_bit = firstTrailingBit(SAMPLE_ORDER & (SAMPLE_ORDER >> 1u) & 0x55u);
+    return stored_sample(pixels, alpha_bit / 2u);
 }
 
-fn stored_byte(pixels: vec4u, byte: u32) -> vec4f {
-    return vec4f(vec4i((pixels >> vec4u(8u * byte)) & vec4u(0xffu))) / 255.0;
-}
-
-// One byte of each pixel once the layer has been blended over `under`, shifted into its place.
-fn blended_byte(channels: mat4x4f, under: vec4u, byte: u32) -> vec4u {
-    if byte >= PIXEL_BYTES {
+// One sample of each pixel once the layer has been blended over `under`, shifted into its place.
+fn blended_sample(channels: mat4x4f, under: Pixels, sample: u32) -> vec4u {
+    if sample >= PIXEL_SAMPLES {
         return vec4u(0u);
     }
-    let channel = channel_of_byte(byte);
+    let channel = channel_of(sample);
     var values = channels[channel];
 
     if BLEND != BLEND_REPLACE {
@@ -291,40 +327,67 @@ fn blended_byte(channels: mat4x4f, under: vec4u, byte: u32) -> vec4u {
         if channel != ALPHA {
             // Alpha is straight. Where both are transparent, this must not divide by zero.
             let share = alpha / max(combined, vec4f(1e-6));
-            values = mix(stored_byte(under, byte), values, share);
+            values = mix(stored_sample(under, sample), values, share);
         } else if BLEND == BLEND_ADD_ALPHA {
             values = min(alpha + under_alpha, vec4f(1.0));
         } else {
             values = combined;
         }
     }
-    return vec4u(vec4i(values * 255.0 + 0.5)) << vec4u(8u * byte);
+    return vec4u(vec4i(values * value_of_one(sample) + 0.5)) << first_bit(sample);
 }
 
-// The four pixels that begin at a word of the canvas, each in a number of its own.
-fn load_pixels(word: u32) -> vec4u {
-    if PIXEL_BYTES == 1u {
-        return (vec4u(canvas[word]) >> BYTE_SHIFTS) & vec4u(0xffu);
+fn blended_pixels(channels: mat4x4f, under: Pixels) -> Pixels {
+    let front = blended_sample(channels, under, 0u) | blended_sample(channels, under, 1u);
+    let back = blended_sample(channels, under, 2u) | blended_sample(channels, under, 3u);
+    if PIXEL_BYTES == 8u {
+        return Pixels(front, back);
     }
-    if PIXEL_BYTES == 2u {
+    return Pixels(front | back, vec4u(0u));
+}
+
+// The words of the canvas that begin at `word` and are `step` apart.
+fn load_words(word: u32, step: u32) -> vec4u {
+    let words = word + step * vec4u(PLACES_IN_GROUP);
+    return vec4u(canvas[words[0]], canvas[words[1]], canvas[words[2]], canvas[words[3]]);
+}
+
+fn store_words(word: u32, step: u32, values: vec4u) {
+    canvas[word] = values[0];
+    canvas[word + step] = values[1];
+    canvas[word + 2u * step] = values[2];
+    canvas[word + 3u * step] = values[3];
+}
+
+// The four pixels that begin at a word of the canvas.
+fn load_pixels(word: u32) -> Pixels {
+    var pixels = Pixels();
+    if PIXEL_BYTES == 1u {
+        pixels.low = (vec4u(canvas[word]) >> BYTE_SHIFTS) & vec4u(0xffu);
+    } else if PIXEL_BYTES == 2u {
         let pairs = vec2u(canvas[word], canvas[word + 1u]);
-        return (pairs.xxyy >> vec4u(0u, 16u, 0u, 16u)) & vec4u(0xffffu);
+        pixels.low = (pairs.xxyy >> vec4u(0u, 16u, 0u, 16u)) & vec4u(0xffffu);
+    } else if PIXEL_BYTES == 4u {
+        pixels.low = load_words(word, 1u);
+    } else {
+        pixels = Pixels(load_words(word, 2u), load_words(word + 1u, 2u));
     }
-    return vec4u(canvas[word], canvas[word + 1u], canvas[word + 2u], canvas[word + 3u]);
+    return pixels;
 }
 
-fn store_pixels(word: u32, pixels: vec4u) {
+fn store_pixels(word: u32, pixels: Pixels) {
+    let low = pixels.low;
     if PIXEL_BYTES == 1u {
-        let bytes = pixels << BYTE_SHIFTS;
+        let bytes = low << BYTE_SHIFTS;
         canvas[word] = bytes[0] | bytes[1] | bytes[2] | bytes[3];
     } else if PIXEL_BYTES == 2u {
-        canvas[word] = pixels[0] | (pixels[1] << 16u);
-        canvas[word + 1u] = pixels[2] | (pixels[3] << 16u);
+        canvas[word] = low[0] | (low[1] << 16u);
+        canvas[word + 1u] = low[2] | (low[3] << 16u);
+    } else if PIXEL_BYTES == 4u {
+        store_words(word, 1u, low);
     } else {
-        canvas[word] = pixels[0];
-        canvas[word + 1u] = pixels[1];
-        canvas[word + 2u] = pixels[2];
-        canvas[word + 3u] = pixels[3];
+        store_words(word, 2u, low);
+        store_words(word + 1u, 2u, pixels.high);
     }
 }
 
@@ -341,19 +404,18 @@ fn compose(@builtin(global_invocation_id) id: vec3u) {
     }
 
     let word = layer.start_word + u32(y) * layer.row_words + u32(group) * PIXEL_BYTES;
-    var under = vec4u(0u);
+    var under = Pixels();
     if SPLITS_GROUPS || BLEND != BLEND_REPLACE {
         under = load_pixels(word);
     }
 
     let channels = layer_channels(vec2f(vec2i(x, y)) - layer.corner);
-    var pixels = blended_byte(channels, under, 0u)
-        | blended_byte(channels, under, 1u)
-        | blended_byte(channels, under, 2u)
-        | blended_byte(channels, under, 3u);
+    var pixels = blended_pixels(channels, under);
     if SPLITS_GROUPS {
         let columns = x + PLACES_IN_GROUP;
-        pixels = select(under, pixels, (columns >= vec4i(area.x)) & (columns < vec4i(area.z)));
+        let is_inside = (columns >= vec4i(area.x)) & (columns < vec4i(area.z));
+        pixels.low = select(under.low, pixels.low, is_inside);
+        pixels.high = select(under.high, pixels.high, is_inside);
     }
     store_pixels(word, pixels);
 }

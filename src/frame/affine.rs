@@ -219,14 +219,17 @@ impl Light {
     }
 }
 
-/// A scene's background in a canvas's sample values, alpha last.
-pub(crate) fn background([red, green, blue, alpha]: [u8; 4], canvas: &VideoFormat) -> [u8; 4] {
+/// A scene's background in a canvas's values, with as many bits as that has, alpha last.
+pub(crate) fn background([red, green, blue, alpha]: [u8; 4], canvas: &VideoFormat) -> [u16; 4] {
+    let pixels = canvas.pixels;
+    let max_value = f64::from(pixels.max_value());
     let rgb = [red, green, blue].map(|value| f64::from(value) / 255.0);
-    let [first, second, third] = encode(canvas).apply(rgb).map(|value| value.round() as u8);
-    let alpha = if canvas.pixels.has_alpha() {
-        alpha
+    let to_values = encode(canvas).then(Affine::gain(pixels.steps_per_8_bit_step()));
+    let [first, second, third] = to_values.apply(rgb);
+    let alpha = if pixels.has_alpha() {
+        f64::from(alpha) / 255.0 * max_value
     } else {
-        u8::MAX
+        max_value
     };
-    [first, second, third, alpha]
+    [first, second, third, alpha].map(|value| value.round().min(max_value) as u16)
 }

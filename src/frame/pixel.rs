@@ -57,17 +57,19 @@ const MAX_CHROMA_SHIFT: u8 = 2;
 const CHROMA_420: (u8, u8) = (1, 1);
 const NOT_SUBSAMPLED: (u8, u8) = (0, 0);
 
-/// What one plane of an 8-bit format holds.
+/// What one plane of a canvas holds.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct PlaneLayout {
     /// The plane's index.
     pub plane: usize,
     /// The bytes of one pixel.
     pub step: usize,
+    /// The samples of one pixel.
+    pub samples: usize,
     /// The lowest index among the components that are in the plane.
     pub first_component: usize,
-    /// The component of each byte of a pixel. A byte that holds none counts as alpha.
-    pub byte_order: [usize; 4],
+    /// The component of each sample of a pixel. A sample that is unused counts as alpha.
+    pub sample_order: [usize; 4],
 }
 
 /// A pixel format: any planar, semi-planar or packed arrangement of one-byte or little-endian
@@ -103,6 +105,12 @@ impl PixelFormat {
         [at(0, 0, 1), at(1, 0, 2), at(1, 1, 2), None],
         CHROMA_420,
     );
+    /// Planar 10-bit 4:2:0, with each value in the low bits of two little-endian bytes.
+    pub const I420_10: Self = Self {
+        components: [at(0, 0, 2), at(1, 0, 2), at(2, 0, 2), None],
+        bits: 10,
+        ..Self::I420
+    };
     /// Packed 8-bit red, green, blue and straight alpha.
     pub const RGBA: Self = Self::eight_bit(
         ColorModel::Rgb,
@@ -231,6 +239,21 @@ impl PixelFormat {
         u32::from(self.bits + self.shift)
     }
 
+    /// The highest value of a sample.
+    pub(crate) fn max_value(self) -> u16 {
+        u16::MAX >> (16 - self.bits)
+    }
+
+    /// The unused bits below a sample's value.
+    pub(crate) fn shift(self) -> u32 {
+        self.shift.into()
+    }
+
+    /// How many of a sample's steps make one step of an 8-bit sample.
+    pub(crate) fn steps_per_8_bit_step(self) -> f64 {
+        f64::from(1_u32 << (self.bits - 8))
+    }
+
     /// The value of the sample that these bytes begin with.
     pub(crate) fn read(self, bytes: &[u8]) -> u16 {
         if self.bits == 8 {
@@ -264,19 +287,21 @@ impl PixelFormat {
         })
     }
 
-    /// What a plane of an 8-bit format holds, or `None` if it holds nothing.
+    /// What a plane of a canvas holds, or `None` if it holds nothing.
     pub(crate) fn plane_layout(self, plane: usize) -> Option<PlaneLayout> {
         let (first_component, first) = self.components_in(plane).next()?;
-        let byte_order = [0, 1, 2, 3].map(|byte| {
+        let sample_bytes = self.sample_bytes();
+        let sample_order = [0, 1, 2, 3].map(|sample| {
             self.components_in(plane)
-                .find(|(_, component)| component.offset == byte)
+                .find(|(_, component)| usize::from(component.offset) == sample * sample_bytes)
                 .map_or(ALPHA, |(index, _)| index)
         });
         Some(PlaneLayout {
             plane,
             step: first.step.into(),
+            samples: usize::from(first.step) / sample_bytes,
             first_component,
-            byte_order,
+            sample_order,
         })
     }
 

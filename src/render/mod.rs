@@ -1,7 +1,7 @@
 //! Draws a [`Scene`] with GPU shaders or with SIMD on the CPU. Both give the same picture.
 //!
 //! The result is always SDR with BT.709 primaries: HDR and wide-gamut frames are mapped to that.
-//! A canvas is 8-bit, and either planar or semi-planar YUV, or four bytes a pixel.
+//! A canvas has 8 to 16 bits; [`can_draw_on`] says which layouts will do. The CPU keeps 15 of 16.
 
 mod choosing;
 mod cpu;
@@ -226,33 +226,44 @@ impl std::fmt::Debug for Renderer {
     }
 }
 
+/// Whether a canvas can have this pixel format.
+///
+/// It can if it has four samples a pixel, as BGRx and AYUV64 do. Without alpha it can also be
+/// planar or semi-planar, as I420, P010 and grey are.
+pub fn can_draw_on(pixels: PixelFormat) -> bool {
+    has_four_samples_a_pixel(pixels) || is_planar(pixels)
+}
+
 /// Fails unless the renderers can draw on this format.
 fn check_canvas(canvas: &VideoFormat) -> Result<()> {
     canvas.size.checked()?;
-    let pixels = canvas.pixels;
-    let is_8_bit_sdr = pixels.bits() == 8 && canvas.color.transfer == Transfer::Sdr;
-    if is_8_bit_sdr && (has_four_bytes_a_pixel(pixels) || is_planar_yuv(pixels)) {
+    if canvas.color.transfer == Transfer::Sdr && can_draw_on(canvas.pixels) {
         return Ok(());
     }
     Err(Error::usage(
-        "a canvas must be 8-bit SDR: planar or semi-planar YUV without alpha, or four bytes a \
-         pixel",
+        "a canvas must be SDR: planar or semi-planar without alpha, or four samples a pixel",
     ))
 }
 
-/// Whether a format has three colours at full resolution, packed into pixels of four bytes.
-fn has_four_bytes_a_pixel(pixels: PixelFormat) -> bool {
+/// Whether a format has three colours at full resolution, packed into pixels of four samples.
+fn has_four_samples_a_pixel(pixels: PixelFormat) -> bool {
+    let step = 4 * pixels.sample_bytes() as u8;
     let mut components = pixels.components.iter().flatten();
     pixels.model() != ColorModel::Gray
         && pixels.subsampling(1) == [1, 1]
-        && components.all(|component| component.plane == 0 && component.step == 4)
+        && components.all(|component| component.plane == 0 && component.step == step)
 }
 
-/// Whether a format is planar or semi-planar YUV without alpha.
-fn is_planar_yuv(pixels: PixelFormat) -> bool {
-    let [Some(y), Some(u), Some(v), None] = pixels.components else {
-        return false;
-    };
-    let chroma_step = if u.plane == v.plane { 2 } else { 1 };
-    pixels.model() == ColorModel::Yuv && [y.step, u.step, v.step] == [1, chroma_step, chroma_step]
+/// Whether a format has no alpha, and a plane for each component but that the last two may share.
+fn is_planar(pixels: PixelFormat) -> bool {
+    let sample_bytes = pixels.sample_bytes() as u8;
+    match pixels.components {
+        [Some(luma), None, None, None] => luma.plane == 0 && luma.step == sample_bytes,
+        [Some(first), Some(second), Some(third), None] => {
+            let sharers = if second.plane == third.plane { 2 } else { 1 };
+            let steps = [1, sharers, sharers].map(|samples| samples * sample_bytes);
+            [first.step, second.step, third.step] == steps
+        }
+        _ => false,
+    }
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use super::scene::Placed;
 use crate::Rect;
-use crate::frame::{PlaneLayout, Siting, VideoFormat};
+use crate::frame::{ColorModel, PlaneLayout, Siting, VideoFormat};
 
 /// The indices of the two axes in a pair.
 const ACROSS: usize = 0;
@@ -37,7 +37,11 @@ impl Grid {
     pub fn all(canvas: &VideoFormat) -> impl Iterator<Item = Self> + use<> {
         let chroma_pitch = canvas.pixels.subsampling(1);
         let siting = canvas.color.siting;
-        let first_subsampled = if chroma_pitch == [1, 1] { 3 } else { 1 };
+        let colors = match canvas.pixels.model() {
+            ColorModel::Gray => 1,
+            ColorModel::Yuv | ColorModel::Rgb => 3,
+        };
+        let first_subsampled = if chroma_pitch == [1, 1] { colors } else { 1 };
 
         let full = Self {
             channels: 0..first_subsampled,
@@ -45,7 +49,7 @@ impl Grid {
             siting,
         };
         let subsampled = Self {
-            channels: first_subsampled..3,
+            channels: first_subsampled..colors,
             pitch: chroma_pitch,
             siting,
         };
@@ -58,8 +62,8 @@ impl Grid {
     pub fn of_plane(canvas: &VideoFormat, layout: PlaneLayout) -> Self {
         let first = layout.first_component;
         Self {
-            // A pixel's fourth byte is no colour.
-            channels: first..first + layout.step.min(3),
+            // A pixel's fourth sample is no colour.
+            channels: first..first + layout.samples.min(3),
             pitch: canvas.pixels.subsampling(first),
             siting: canvas.color.siting,
         }

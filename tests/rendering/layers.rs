@@ -1,22 +1,21 @@
 //! Blending, canvases, and the two renderers against each other on random scenes.
 
 use fastrand::Rng;
-use syncview::frame::{Canvas, Orientation, Picture, PixelFormat, PlaneMut, Siting, VideoFormat};
+use syncview::frame::{
+    Canvas, ColorModel, Component, Orientation, Picture, PixelFormat, PlaneMut, Siting, VideoFormat,
+};
 use syncview::render::{Backend, Blend, Layer, Renderer};
 use syncview::{ErrorKind, Rect, Size};
 
 use crate::harness::{BACKENDS, Rgb, draw, frame, ramp, scene};
 
-const FRAME_FORMATS: [PixelFormat; 5] = [
+const FORMATS: [PixelFormat; 5] = [
     PixelFormat::I420,
     PixelFormat::NV12,
     PixelFormat::I444,
     PixelFormat::BGRA,
     PixelFormat::GRAY,
 ];
-
-/// A canvas cannot be grey.
-const CANVAS_FORMATS: &[PixelFormat] = FRAME_FORMATS.split_at(4).0;
 
 /// A layer of one colour over a whole canvas.
 fn flat_layer(size: Size, colour: Rgb) -> Layer {
@@ -40,7 +39,7 @@ fn random_layer(rng: &mut Rng) -> Layer {
     use Orientation::{Rotate90, Rotate180, Upright};
 
     let size = Size::new(rng.u32(1..40), rng.u32(1..40));
-    let mut format = VideoFormat::new(size, pick(rng, &FRAME_FORMATS));
+    let mut format = VideoFormat::new(size, pick(rng, &FORMATS));
     format.orientation = pick(rng, &[Upright, Rotate90, Rotate180]);
     format.color.siting = pick(rng, &[Siting::Left, Siting::Center, Siting::TopLeft]);
     let mut picture = Picture::new(format).unwrap();
@@ -88,7 +87,7 @@ fn the_renderers_agree_on_random_scenes() {
         let layer_count = rng.usize(0..5);
         let scene = scene((0..layer_count).map(|_| random_layer(&mut rng)));
         let size = Size::new(rng.u32(1..50), rng.u32(1..50));
-        let format = VideoFormat::new(size, pick(&mut rng, CANVAS_FORMATS));
+        let format = VideoFormat::new(size, pick(&mut rng, &FORMATS));
 
         let [cpu, gpu] = draw(&scene, format);
         let difference = largest_difference(cpu.data(), gpu.data());
@@ -139,12 +138,19 @@ fn a_canvas_that_is_a_byte_short_is_refused() {
 }
 
 #[test]
-fn a_grey_canvas_is_refused() {
+fn a_canvas_of_three_bytes_a_pixel_is_refused() {
     let size = Size::new(8, 8);
-    let mut grey = Picture::new(VideoFormat::new(size, PixelFormat::GRAY)).unwrap();
+    let components = [0, 1, 2].map(|offset| Component {
+        plane: 0,
+        offset,
+        step: 3,
+    });
+    let pixels = PixelFormat::new(ColorModel::Rgb, &components, (0, 0), 8, 0).unwrap();
+    assert!(!syncview::render::can_draw_on(pixels));
+    let mut picture = Picture::new(VideoFormat::new(size, pixels)).unwrap();
     let scene = scene([Layer::new(frame(8, 8, ramp), size.into())]);
 
     let mut renderer = Renderer::new(Backend::Cpu).unwrap();
-    let error = renderer.render(scene, &mut grey.canvas()).unwrap_err();
+    let error = renderer.render(scene, &mut picture.canvas()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Usage);
 }

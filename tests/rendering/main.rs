@@ -4,6 +4,7 @@
 
 mod changes;
 mod colour;
+mod deep;
 mod formats;
 mod geometry;
 mod harness;

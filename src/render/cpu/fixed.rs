@@ -23,12 +23,16 @@
 //!
 //! Across, products are summed in 32 bits, and shifted down by [`ACROSS_BITS`] at the end.
 
+use crate::frame::{VideoFormat, affine};
+
 /// The bits that a sample has below an 8-bit value's.
 pub(super) const SAMPLE_BITS: i32 = 7;
 /// One 8-bit step, as a sample.
 pub(super) const SAMPLE_STEP: u16 = 1 << SAMPLE_BITS;
 /// An 8-bit 255, as a sample.
 pub(super) const MAX_SAMPLE: u16 = 255 * SAMPLE_STEP;
+/// The highest sample. With more than 8 bits, a colour can be a little over 255.
+pub(super) const MAX_DEEP_SAMPLE: u16 = 256 * SAMPLE_STEP - 1;
 
 /// The bits of fraction in a weight of the filter down.
 pub(super) const DOWN_BITS: i32 = 15;
@@ -57,6 +61,28 @@ pub(super) fn multiply_high(left: u16, right: u16) -> u16 {
 #[inline(always)]
 pub(super) fn multiply_high_signed(left: i16, right: i16) -> i16 {
     ((i32::from(left) * i32::from(right)) >> 16) as i16
+}
+
+/// What a picture's stored alpha is multiplied by, so that full alpha is at most [`MAX_SAMPLE`].
+#[derive(Clone, Copy)]
+pub(super) struct AlphaGain(u32);
+
+impl AlphaGain {
+    /// The bits of fraction.
+    const BITS: u32 = 15;
+
+    pub fn new(format: &VideoFormat, opacity: f32) -> Self {
+        // With more than 8 bits, full alpha is a little over 255, and the gain takes that out.
+        let gain = f64::from(opacity) * 255.0 / affine::full_scale(format);
+        Self((gain * f64::from(1 << Self::BITS)).ceil() as u32)
+    }
+
+    pub fn apply(self, alphas: &mut [u16]) {
+        for alpha in alphas {
+            let scaled = (u32::from(*alpha) * self.0) >> Self::BITS;
+            *alpha = scaled.min(MAX_SAMPLE.into()) as u16;
+        }
+    }
 }
 
 /// One row of a colour matrix, which makes one channel from three components.

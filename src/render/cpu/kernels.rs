@@ -230,7 +230,7 @@ kernel! {
     pub(super) fn blend_over(top: &mut [u16], alpha: &[u16], under: &[u16]) {
         for ((top, &alpha), &under) in top.iter_mut().zip(alpha).zip(under) {
             // Multiplying by 257/128 takes full alpha to 65535. Its complement is then 1 - alpha.
-            let alpha = (alpha << 1) | (alpha >> 7);
+            let alpha = (alpha << 1).wrapping_add(alpha >> 7);
             *top = multiply_high(*top, alpha).wrapping_add(multiply_high(under, !alpha));
         }
     }

@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use super::fixed::{MAX_SAMPLE, SAMPLE_STEP};
+use super::fixed::{MAX_DEEP_SAMPLE, SAMPLE_STEP};
 use crate::frame::Transfer;
 use crate::frame::affine::{Affine, Light};
 use crate::simd::{kernel, whole};
@@ -133,7 +133,7 @@ kernel! {
         let [red, green, blue] = rgb;
         let matrix_row = map.then(Affine::gain(SAMPLE_STEP.into())).single()[channel];
         for (((out, &red), &green), &blue) in out.iter_mut().zip(red).zip(green).zip(blue) {
-            *out = whole(dot(matrix_row, red, green, blue).clamp(0.0, MAX_SAMPLE.into()));
+            *out = whole(dot(matrix_row, red, green, blue).clamp(0.0, MAX_DEEP_SAMPLE.into()));
         }
     }
 

@@ -7,12 +7,14 @@
 //! 2. The values are converted to the canvas's, if they differ. One matrix does that, unless the
 //!    light has to be converted or a difference is drawn; then the row passes through RGB in
 //!    floating point: [`light`].
-//! 3. The row is blended with the canvas, if it is not opaque, and stored as bytes: [`target`].
+//! 3. The row is blended with the canvas, if it is not opaque, and stored: [`target`], with
+//!    [`deep`] for a canvas of more than 8 bits.
 //!
 //! [`painter`] chooses among these steps. A picture already in the canvas's format and size is just
 //! copied. The inner loops are in [`kernels`], and hand-written versions of some are in [`x86`].
 
 mod component;
+mod deep;
 mod fixed;
 mod kernels;
 mod light;

@@ -1,6 +1,7 @@
 //! Drawing one layer on one grid of the canvas, by the cheapest steps that will do.
 
-use super::fixed::{MAX_SAMPLE, MatrixRow};
+use super::deep;
+use super::fixed::{AlphaGain, MAX_SAMPLE, MatrixRow};
 use super::kernels::{self, CacheUse};
 use super::light;
 use super::plan::Filter;
@@ -33,6 +34,8 @@ enum Conversion {
     Unchanged,
     /// One matrix, with a row for each channel.
     Matrix([MatrixRow; 3]),
+    /// One matrix, applied finely enough for a canvas of more than 8 bits.
+    DeepMatrix(Affine),
     /// They are decoded to R'G'B' in floating point, and then encoded by this map.
     ThroughRgb(Affine),
 }
@@ -41,6 +44,7 @@ impl Conversion {
     fn choose(layer: &Layer, canvas: &VideoFormat, grid: &Grid) -> Self {
         match layer.direct_map(canvas) {
             Some(map) if grid.channels().all(|channel| map.keeps(channel)) => Self::Unchanged,
+            Some(map) if canvas.pixels.bits() > 8 => Self::DeepMatrix(map),
             Some(map) => Self::Matrix(map.0.map(MatrixRow::new)),
             None => Self::ThroughRgb(affine::encode(canvas)),
         }
@@ -97,6 +101,13 @@ impl LayerPainter {
                         kernels::apply_matrix(colors, matrix[channel], &mut rows[channel]);
                     }
                 }
+                Conversion::DeepMatrix(map) => {
+                    source.read_colors(y);
+                    let colors = color_rows(source.rows);
+                    for channel in grid.channels() {
+                        deep::apply_matrix(colors, map, channel, &mut rows[channel]);
+                    }
+                }
                 Conversion::ThroughRgb(encode) => {
                     source.read_rgb(y);
                     if let Some((other, gain)) = &mut subtracted {
@@ -144,20 +155,14 @@ struct Opacity {
     /// The alpha of a picture that has none of its own, as a sample.
     flat: u16,
     /// What a picture's own alpha is multiplied by.
-    gain: u32,
+    gain: AlphaGain,
 }
 
 impl Opacity {
-    /// The bits of fraction in the gain.
-    const GAIN_BITS: u32 = 15;
-
     fn of(layer: &Layer) -> Self {
-        // With more than 8 bits, full alpha is a little over 255, and the gain takes that out.
-        let full_alpha = affine::full_scale(layer.source.frame.format());
-        let gain = f64::from(layer.opacity) * 255.0 / full_alpha;
         Self {
             flat: (layer.opacity * f32::from(MAX_SAMPLE)) as u16,
-            gain: (gain * f64::from(1 << Self::GAIN_BITS)).round() as u32,
+            gain: AlphaGain::new(layer.source.frame.format(), layer.opacity),
         }
     }
 
@@ -168,9 +173,6 @@ impl Opacity {
             return;
         }
         source.read_component(ALPHA, y, out);
-        for alpha in out {
-            let scaled = (u32::from(*alpha) * self.gain) >> Self::GAIN_BITS;
-            *alpha = scaled.min(MAX_SAMPLE.into()) as u16;
-        }
+        self.gain.apply(out);
     }
 }

@@ -1,7 +1,9 @@
 //! Reading and writing rows of the canvas.
 
-use super::fixed::{MAX_SAMPLE, MatrixRow};
-use super::kernels::{self, SampleShifts};
+use super::component::with_constant_step;
+use super::deep::{self, Storing};
+use super::fixed::{AlphaGain, MAX_SAMPLE, MatrixRow};
+use super::kernels::{self, SampleShifts, load};
 use crate::Rect;
 use crate::frame::{ALPHA, Canvas, Component, PlaneLayout};
 use crate::render::Blend;
@@ -28,7 +30,7 @@ pub(super) struct Target<'a, 'b> {
     pub grid: &'a Grid,
     pub samples: Rect,
     /// Those of the canvas's planes that hold the grid's channels.
-    planes: [Option<PlaneLayout>; 3],
+    planes: [Option<PlaneLayout>; 4],
 }
 
 impl<'a, 'b> Target<'a, 'b> {
@@ -38,7 +40,7 @@ impl<'a, 'b> Target<'a, 'b> {
         if samples.is_empty() {
             return None;
         }
-        let planes = [0, 1, 2].map(|plane| {
+        let planes = [0, 1, 2, 3].map(|plane| {
             let layout = canvas.format.pixels.plane_layout(plane)?;
             let is_on_grid = grid.channels().contains(&layout.first_component);
             is_on_grid.then_some(layout)
@@ -59,6 +61,10 @@ impl<'a, 'b> Target<'a, 'b> {
         self.samples.height as usize
     }
 
+    fn is_deep(&self) -> bool {
+        self.canvas.format.pixels.bits() > 8
+    }
+
     fn component(&self, channel: usize) -> Option<Component> {
         self.canvas.format.pixels.components[channel]
     }
@@ -72,16 +78,18 @@ impl<'a, 'b> Target<'a, 'b> {
     }
 
     /// Fills the rectangle with a colour, which is in the canvas's values.
-    pub fn fill(&mut self, color: [u8; 4]) {
+    pub fn fill(&mut self, color: [u16; 4]) {
+        let pixels = self.canvas.format.pixels;
         for layout in self.planes.into_iter().flatten() {
-            let pixel = layout.byte_order.map(|channel| color[channel]);
+            let mut pixel = [0; 8];
+            let samples = pixel.chunks_mut(pixels.sample_bytes());
+            for (sample, channel) in samples.zip(layout.sample_order) {
+                let stored = (color[channel] << pixels.shift()).to_le_bytes();
+                sample.copy_from_slice(&stored[..sample.len()]);
+            }
             for y in 0..self.height() {
                 let row = self.row(layout.plane, layout.step, y);
-                match layout.step {
-                    1 => row.fill(pixel[0]),
-                    2 => row.as_chunks_mut().0.fill([pixel[0], pixel[1]]),
-                    _ => row.as_chunks_mut().0.fill(pixel),
-                }
+                with_constant_step!(layout.step, fill_row(row, pixel));
             }
         }
     }
@@ -107,9 +115,9 @@ impl<'a, 'b> Target<'a, 'b> {
     /// The rows of a matrix in the order of a pixel's bytes, with one for full alpha. `None` unless
     /// the canvas has four bytes a pixel.
     pub fn packed_matrix(&self, [first, second, third]: [MatrixRow; 3]) -> Option<[MatrixRow; 4]> {
-        let layout = self.planes[0].filter(|layout| layout.step == 4)?;
+        let layout = self.planes[0].filter(|layout| layout.step == 4 && layout.samples == 4)?;
         let by_channel = [first, second, third, MatrixRow::OPAQUE];
-        Some(layout.byte_order.map(|channel| by_channel[channel]))
+        Some(layout.sample_order.map(|channel| by_channel[channel]))
     }
 
     /// Row `y` of a canvas that has four bytes a pixel.
@@ -119,14 +127,32 @@ impl<'a, 'b> Target<'a, 'b> {
 
     /// Writes row `y` of every plane, but for those of the channels that have been `copied`.
     pub fn store(&mut self, y: usize, rows: &Channels, copied: [bool; 3]) {
+        if self.is_deep() {
+            return self.store_deep(y, rows);
+        }
         for layout in self.planes.into_iter().flatten() {
-            let by_byte = layout.byte_order.map(|channel| rows[channel].as_slice());
+            let in_order = layout.sample_order.map(|channel| rows[channel].as_slice());
             let out = self.row(layout.plane, layout.step, y);
-            match layout.step {
-                1 if copied[layout.byte_order[0]] => {}
-                1 => kernels::store([by_byte[0]], out),
-                2 => kernels::store([by_byte[0], by_byte[1]], out),
-                _ => kernels::store(by_byte, out),
+            match layout.samples {
+                1 if copied[layout.first_component] => {}
+                1 => kernels::store([in_order[0]], out),
+                2 => kernels::store([in_order[0], in_order[1]], out),
+                _ => kernels::store(in_order, out),
+            }
+        }
+    }
+
+    fn store_deep(&mut self, y: usize, rows: &Channels) {
+        let pixels = self.canvas.format.pixels;
+        for layout in self.planes.into_iter().flatten() {
+            let order = layout.sample_order;
+            let in_order = order.map(|channel| rows[channel].as_slice());
+            let storings = order.map(|channel| Storing::new(pixels, channel));
+            let out = self.row(layout.plane, layout.step, y);
+            match layout.samples {
+                1 => deep::store([in_order[0]], storings, out),
+                2 => deep::store([in_order[0], in_order[1]], storings, out),
+                _ => deep::store(in_order, storings, out),
             }
         }
     }
@@ -138,11 +164,7 @@ impl<'a, 'b> Target<'a, 'b> {
         };
         let shifts = SampleShifts::new(component, self.canvas.format.pixels);
         let row = self.row(component.plane.into(), component.step.into(), y);
-        match component.step {
-            1 => kernels::load::<1>(row, shifts, out),
-            2 => kernels::load::<2>(row, shifts, out),
-            _ => kernels::load::<4>(row, shifts, out),
-        }
+        with_constant_step!(component.step, load(row, shifts, out));
     }
 
     /// Turns `rows` into what they look like over row `y` of the canvas. `under` is scratch.
@@ -158,6 +180,9 @@ impl<'a, 'b> Target<'a, 'b> {
         under_alpha.fill(MAX_SAMPLE);
         if self.component(ALPHA).is_some() {
             self.load(ALPHA, y, under_alpha);
+            if self.is_deep() {
+                AlphaGain::new(&self.canvas.format, 1.0).apply(under_alpha);
+            }
             combine_alphas(alpha, under_alpha, blend);
         }
         for channel in self.grid.channels() {
@@ -168,6 +193,12 @@ impl<'a, 'b> Target<'a, 'b> {
         // The alpha of the result is in `under_alpha`, and belongs with the colours.
         std::mem::swap(alpha, under_alpha);
     }
+}
+
+/// Fills a row with the first `STEP` bytes of `pixel`.
+fn fill_row<const STEP: usize>(row: &mut [u8], pixel: [u8; 8]) {
+    let pixel: [u8; STEP] = std::array::from_fn(|byte| pixel[byte]);
+    row.as_chunks_mut().0.fill(pixel);
 }
 
 /// Replaces the alphas in `top` by its share of the colour that results, and those in `under` by

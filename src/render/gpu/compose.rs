@@ -17,7 +17,7 @@ use super::uniforms::{DrawSettings, LayerUniform, UniformBuffer};
 use super::upload::WORD_BYTES;
 use super::variant::Variant;
 use super::{GpuRenderer, UploadedLayer};
-use crate::frame::{VideoFormat, affine};
+use crate::frame::VideoFormat;
 use crate::render::Scene;
 use crate::{Rect, Result, Size};
 
@@ -183,7 +183,7 @@ fn plan<'a>(
     changed: &[Rect],
 ) -> Vec<Dispatch<'a>> {
     let background_areas = scene.background_areas(canvas);
-    let background = LayerUniform::flat(affine::background(scene.background, canvas));
+    let background = LayerUniform::flat(scene.background, canvas);
     let mut dispatches = Vec::new();
 
     for plane in &packed::planes(canvas) {

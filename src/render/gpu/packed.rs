@@ -1,7 +1,7 @@
 //! How a canvas lies in its buffer on the device: the planes one after another, with each row
 //! padded to whole groups of samples.
 
-use crate::frame::{Canvas, PlaneLayout, VideoFormat};
+use crate::frame::{Canvas, PixelFormat, PlaneLayout, VideoFormat};
 use crate::render::sampling::Grid;
 
 /// The samples that one invocation of the compute shader makes.
@@ -9,6 +9,8 @@ pub(super) const GROUP_SAMPLES: u32 = 4;
 
 /// One plane of such a canvas.
 pub(super) struct PackedPlane {
+    /// That of the whole canvas.
+    pub pixels: PixelFormat,
     pub layout: PlaneLayout,
     pub grid: Grid,
     /// The byte of the buffer at which it begins.
@@ -36,6 +38,7 @@ pub(super) fn planes(format: &VideoFormat) -> Vec<PackedPlane> {
     for layout in (0..pixels.planes()).filter_map(|plane| pixels.plane_layout(plane)) {
         let (row_bytes, rows) = pixels.plane_shape(layout.plane, format.size);
         planes.push(PackedPlane {
+            pixels,
             layout,
             grid: Grid::of_plane(format, layout),
             start: planes.last().map_or(0, PackedPlane::end),

@@ -105,12 +105,14 @@ impl LayerUniform {
         }
     }
 
-    /// A layer of one colour, which is in the canvas's values with alpha last.
-    pub fn flat(color: [u8; 4]) -> Self {
-        let [first, second, third, alpha] = color.map(|value| f64::from(value) / 255.0);
+    /// A layer of one colour, which is red, green, blue and alpha.
+    pub fn flat(color: [u8; 4], canvas: &VideoFormat) -> Self {
+        let [colors @ .., alpha] = affine::background(color, canvas).map(f64::from);
+        let pixels = canvas.pixels;
+        let colors = colors.map(|value| value / (255.0 * pixels.steps_per_8_bit_step()));
         Self {
-            encode: Affine::scale([0.0; 3], [first, second, third]).single(),
-            opacity: alpha as f32,
+            encode: Affine::scale([0.0; 3], colors).single(),
+            opacity: (alpha / f64::from(pixels.max_value())) as f32,
             ..Self::zeroed()
         }
     }

@@ -31,7 +31,9 @@ enum Sampler {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Variant {
     pixel_bytes: usize,
-    byte_order: [usize; 4],
+    sample_order: [usize; 4],
+    value_bits: u8,
+    value_shift: u32,
     /// For each component of each of the two pictures.
     samplers: [[Sampler; 4]; 2],
     transfers: [u32; 2],
@@ -50,7 +52,9 @@ impl Variant {
         let ends_group = ends_row || is_between_groups(samples.right());
         Self {
             pixel_bytes: plane.layout.step,
-            byte_order: plane.layout.byte_order,
+            sample_order: plane.layout.sample_order,
+            value_bits: plane.pixels.bits(),
+            value_shift: plane.pixels.shift(),
             samplers: Default::default(),
             transfers: [Light::code(None); 2],
             is_difference: false,
@@ -78,7 +82,7 @@ impl Variant {
     }
 
     /// Each `override` by its name.
-    pub fn constants(&self) -> [(&'static str, f64); 9] {
+    pub fn constants(&self) -> [(&'static str, f64); 11] {
         let samplers = self.samplers.as_flattened().iter().map(|&it| it as usize);
         let blend = match self.blend {
             Blend::Replace => 0,
@@ -87,7 +91,9 @@ impl Variant {
         };
         [
             ("PIXEL_BYTES", self.pixel_bytes as f64),
-            ("BYTE_ORDER", in_two_bits_each(self.byte_order)),
+            ("SAMPLE_ORDER", in_two_bits_each(self.sample_order)),
+            ("VALUE_BITS", self.value_bits.into()),
+            ("VALUE_SHIFT", self.value_shift.into()),
             ("SAMPLERS", in_two_bits_each(samplers)),
             ("FIRST_TRANSFER", self.transfers[0].into()),
             ("SECOND_TRANSFER", self.transfers[1].into()),

@@ -10,7 +10,7 @@ use gst_base::subclass::prelude::*;
 use gst_base::{AGGREGATOR_FLOW_NEED_DATA, AggregatorPad};
 use syncview::{Rate, Time};
 
-use super::negotiation::{self, OUTPUT_FORMATS, PreferredOutput};
+use super::negotiation::{self, PreferredOutput};
 use super::painter::Painter;
 use super::settings::Settings;
 use super::state::State;
@@ -140,7 +140,7 @@ impl ElementImpl for SyncCompositor {
     fn pad_templates() -> &'static [gst::PadTemplate] {
         static TEMPLATES: LazyLock<Vec<gst::PadTemplate>> = LazyLock::new(|| {
             let sink_caps = negotiation::video_caps(video::input_formats());
-            let src_caps = negotiation::video_caps(OUTPUT_FORMATS);
+            let src_caps = negotiation::video_caps(video::output_formats());
             vec![
                 pads::sink_template(&sink_caps, SinkPad::static_type()),
                 pads::src_template(&src_caps, AggregatorPad::static_type()),

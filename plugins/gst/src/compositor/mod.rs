@@ -26,6 +26,7 @@ mod painter;
 mod placement;
 mod pool;
 mod settings;
+mod staging;
 mod state;
 mod upstream;
 

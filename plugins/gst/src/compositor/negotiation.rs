@@ -3,19 +3,12 @@
 use gst::Fraction;
 use gst_video::{VideoChromaSite, VideoColorimetry, VideoFormat, VideoFormatInfo, VideoInfo};
 use syncview::Size;
-use syncview::frame::{Orientation, Primaries, Transfer};
+use syncview::frame::{Primaries, Transfer};
 
 use super::inputs::PadSnapshot;
 use super::placement;
 use super::settings::Settings;
-use crate::video::StreamFormat;
-
-pub const OUTPUT_FORMATS: [VideoFormat; 15] = {
-    use VideoFormat::*;
-    [
-        I420, Nv12, Bgra, Bgrx, Rgba, Rgbx, Argb, Xrgb, Abgr, Xbgr, Ayuv, Yv12, Nv21, Y42b, Y444,
-    ]
-};
+use crate::video::{COMMON_FORMATS, StreamFormat, chroma_shift, stand_in};
 
 /// The size where no pad has caps, which only `force-live` allows.
 const FALLBACK_SIZE: Size = Size::new(320, 240);
@@ -37,7 +30,7 @@ pub fn video_caps(formats: impl IntoIterator<Item = VideoFormat>) -> gst::Caps {
 /// What these caps describe, if it can be drawn. Only SDR can.
 pub fn drawable_format(caps: &gst::Caps) -> Option<StreamFormat> {
     let info = VideoInfo::from_caps(caps).ok()?;
-    let output = StreamFormat::new(info, Orientation::Upright)?;
+    let output = StreamFormat::for_output(info)?;
     (output.format.color.transfer == Transfer::Sdr).then_some(output)
 }
 
@@ -69,7 +62,8 @@ pub struct PreferredOutput {
     /// In square pixels.
     size: Option<Size>,
     pub framerate: Option<Fraction>,
-    format: VideoFormat,
+    /// The best first.
+    formats: [VideoFormat; 2],
     yuv_tags: Option<YuvTags>,
 }
 
@@ -79,7 +73,9 @@ impl PreferredOutput {
         Self {
             size: placement::natural_size(pads, settings, square_pixels()),
             framerate: preferred_framerate(pads, settings.pairing.lead),
-            format: main_input.map_or(VideoFormat::I420, |input| nearest_format(&input.info)),
+            formats: main_input.map_or([VideoFormat::I420; 2], |input| {
+                preferred_formats(&input.info, pads)
+            }),
             yuv_tags: main_input.and_then(YuvTags::of),
         }
     }
@@ -91,11 +87,7 @@ impl PreferredOutput {
         pads: &[PadSnapshot],
         settings: &Settings,
     ) -> gst::Caps {
-        let preferred = video_caps([self.format]);
-        let mut caps = allowed.intersect_with_mode(&preferred, gst::CapsIntersectMode::First);
-        if caps.is_empty() {
-            caps = allowed;
-        }
+        let mut caps = self.narrow_formats(allowed);
         caps.truncate();
         let Some(fields) = caps.make_mut().structure_mut(0) else {
             return caps;
@@ -118,6 +110,19 @@ impl PreferredOutput {
 
         caps.fixate();
         caps
+    }
+
+    /// Those of the allowed caps that have a preferred format, or else a common one, or else all.
+    fn narrow_formats(&self, allowed: gst::Caps) -> gst::Caps {
+        let choices = [&self.formats[..1], &self.formats[1..], &COMMON_FORMATS];
+        for formats in choices {
+            let preferred = video_caps(formats.iter().copied());
+            let caps = allowed.intersect_with_mode(&preferred, gst::CapsIntersectMode::First);
+            if !caps.is_empty() {
+                return caps;
+            }
+        }
+        allowed
     }
 
     fn fixate_yuv_tags(&self, fields: &mut gst::StructureRef, size: Size) {
@@ -163,15 +168,32 @@ fn preferred_framerate(pads: &[PadSnapshot], lead: Option<u32>) -> Option<Fracti
         .or_else(|| pads.iter().filter_map(framerate).max())
 }
 
-/// The output format that loses least of an input's.
-fn nearest_format(info: &VideoInfo) -> VideoFormat {
-    const CHROMA: usize = 1;
+/// The main input's own format, as in `compositor`, and then the nearest common one.
+///
+/// Its own is passed over if that would spoil the colours of other inputs, or of its own palette.
+fn preferred_formats(main_input: &VideoInfo, pads: &[PadSnapshot]) -> [VideoFormat; 2] {
+    let mut inputs = pads.iter().filter_map(|pad| pad.format.as_deref());
+    let all_are_alike = inputs.all(|input| input.info.format() == main_input.format());
+    let own = main_input.format_info();
+    let has_few_colors = own.is_gray() || stand_in::depth(&own) < 8;
+
+    let common = nearest_common_format(main_input);
+    if own.has_palette() || (has_few_colors && !all_are_alike) {
+        [common; 2]
+    } else {
+        [main_input.format(), common]
+    }
+}
+
+/// The common format that loses least of an input's.
+fn nearest_common_format(info: &VideoInfo) -> VideoFormat {
+    let [across, down] = chroma_shift(&info.format_info());
     match info.format() {
-        format if OUTPUT_FORMATS.contains(&format) => format,
+        format if COMMON_FORMATS.contains(&format) => format,
         _ if info.has_alpha() => VideoFormat::Bgra,
         _ if info.is_rgb() => VideoFormat::Bgrx,
-        _ if info.is_gray() || info.format_info().h_sub()[CHROMA] > 0 => VideoFormat::I420,
-        _ if info.format_info().w_sub()[CHROMA] > 0 => VideoFormat::Y42b,
+        _ if info.is_gray() || down > 0 => VideoFormat::I420,
+        _ if across > 0 => VideoFormat::Y42b,
         _ => VideoFormat::Y444,
     }
 }

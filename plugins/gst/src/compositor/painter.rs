@@ -10,6 +10,7 @@ use super::inputs::{FrameSet, PadSnapshot};
 use super::pad_settings::Operator;
 use super::placement;
 use super::settings::{Background, Settings};
+use super::staging::Staging;
 use crate::errors;
 use crate::pads::sink_name;
 use crate::timing::to_time;
@@ -132,6 +133,8 @@ pub struct Painter {
     labeller: Labeller,
     /// The checker pattern for the last output format that needed one.
     checker: Option<VideoFrame>,
+    /// `None` unless the output has a stand-in.
+    staging: Option<Staging>,
 }
 
 impl Painter {
@@ -140,6 +143,7 @@ impl Painter {
             renderer: Renderer::new(backend).map_err(worded)?,
             labeller: Labeller::default(),
             checker: None,
+            staging: None,
         })
     }
 
@@ -162,16 +166,29 @@ impl Painter {
                 self.add_label(&mut scene, composition, place);
             }
         }
-        self.render(scene, composition.output, buffer)
+
+        let output = composition.output;
+        let kept_staging = self.staging.take();
+        let Some(stand_in) = &output.stand_in else {
+            return self.render(scene, output, buffer);
+        };
+        let mut staging = match kept_staging {
+            Some(staging) if staging.output == output.info => staging,
+            _ => Staging::new(stand_in, &output.info, composition.settings.max_threads)?,
+        };
+        self.render(scene, output, staging.picture())?;
+        self.staging.insert(staging).repack_into(buffer)
     }
 
+    /// `buffer` is in the output's stand-in format, if it has one.
     fn render(
         &mut self,
         scene: Scene,
         output: &StreamFormat,
         buffer: &mut gst::BufferRef,
     ) -> Result<(), String> {
-        let mut mapped = gst_video::VideoFrameRef::from_buffer_ref_writable(buffer, &output.info)
+        let info = output.stand_in.as_ref().unwrap_or(&output.info);
+        let mut mapped = gst_video::VideoFrameRef::from_buffer_ref_writable(buffer, info)
             .map_err(|error| error.to_string())?;
         let strides = mapped.plane_stride().to_vec();
         let planes = mapped.planes_data_mut().into_iter().zip(strides);

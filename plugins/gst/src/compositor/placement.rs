@@ -6,7 +6,7 @@ use syncview::{Rect, Size};
 use super::inputs::PadSnapshot;
 use super::pad_settings::SizingPolicy;
 use super::settings::Settings;
-use crate::video::StreamFormat;
+use crate::video::{StreamFormat, chroma_shift};
 
 /// The area that a pad takes up in the output, before it is moved to the pad's position.
 struct Footprint {
@@ -126,17 +126,15 @@ pub fn picture_rect(
     settings: &Settings,
     output: &gst_video::VideoInfo,
 ) -> Option<Rect> {
-    const CHROMA: usize = 1;
-
     let picture = footprint(pad, settings, output.par())?.picture;
     let x = pad.settings.xpos.saturating_add(picture.x);
     let y = pad.settings.ypos.saturating_add(picture.y);
 
     // On a subsampled output, the corner moves on to the next chroma sample.
-    let format = output.format_info();
+    let [across, down] = chroma_shift(&output.format_info());
     Some(Rect {
-        x: round_up_to_chroma(x, format.w_sub()[CHROMA]),
-        y: round_up_to_chroma(y, format.h_sub()[CHROMA]),
+        x: round_up_to_chroma(x, across),
+        y: round_up_to_chroma(y, down),
         ..picture
     })
 }

@@ -53,6 +53,8 @@ pub struct Settings {
     pub background: Background,
     pub backend: Backend,
     pub labels: bool,
+    /// 0 stands for the number of cores.
+    pub max_threads: u32,
     pub zero_size_is_unscaled: bool,
     /// `None` for `manual`.
     layout: Option<Layout>,
@@ -67,6 +69,7 @@ impl Default for Settings {
             background: Background::default(),
             backend: Backend::Auto,
             labels: false,
+            max_threads: 0,
             zero_size_is_unscaled: true,
             layout: None,
             wipe: 0.5,
@@ -113,6 +116,14 @@ impl Settings {
                 .blurb("Shows each input's name, time, frame number and state")
                 .mutable_playing()
                 .build(),
+            glib::ParamSpecUInt::builder("max-threads")
+                .blurb(
+                    "The most threads that repack the output, if its format needs that \
+                     (0 = one for each core); drawing takes one thread",
+                )
+                .maximum(i32::MAX as u32)
+                .mutable_ready()
+                .build(),
             glib::ParamSpecBoolean::builder("zero-size-is-unscaled")
                 .blurb("A pad's width or height of 0 means its own, as -1 does")
                 .default_value(default.zero_size_is_unscaled)
@@ -137,6 +148,7 @@ impl Settings {
             "gain" => self.gain = typed(value),
             "backend" => self.backend = choice(value),
             "labels" => self.labels = typed(value),
+            "max-threads" => self.max_threads = typed(value),
             "zero-size-is-unscaled" => self.zero_size_is_unscaled = typed(value),
             _ => self.pairing.set(property, value),
         }
@@ -153,6 +165,7 @@ impl Settings {
             "gain" => self.gain.to_value(),
             "backend" => choice_value(property, self.backend),
             "labels" => self.labels.to_value(),
+            "max-threads" => self.max_threads.to_value(),
             "zero-size-is-unscaled" => self.zero_size_is_unscaled.to_value(),
             _ => self.pairing.get(property),
         }

@@ -1,4 +1,4 @@
-//! A video buffer as one of the library's frames, without a copy.
+//! A video buffer as one of the library's frames. Only a format that needs a stand-in is copied.
 
 use std::sync::{Arc, OnceLock};
 
@@ -6,6 +6,7 @@ use gst_video::prelude::*;
 use syncview::frame::{Plane, Planes, VideoFrame};
 
 use super::StreamFormat;
+use super::stand_in::{self, Repacker};
 
 /// A buffer with the format that it arrived in. Its pad may have other caps by the time it is used.
 pub struct VideoBuffer {
@@ -41,10 +42,22 @@ impl VideoBuffer {
         if !self.holds_picture() {
             return Err(self.describe_mismatch());
         }
-        let StreamFormat { info, format } = &*self.format;
-        let mapped = gst_video::VideoFrame::from_buffer_readable(self.buffer.clone(), info)
-            .map_err(|_| self.describe_mismatch())?;
-        VideoFrame::new(*format, MappedPlanes(mapped)).map_err(|error| error.to_string())
+        let mapped = match &self.format.stand_in {
+            Some(stand_in) => MappedFrame::from_buffer_readable(self.repack(stand_in)?, stand_in),
+            None => MappedFrame::from_buffer_readable(self.buffer.clone(), &self.format.info),
+        };
+        let mapped = mapped.map_err(|_| self.describe_mismatch())?;
+        VideoFrame::new(self.format.format, MappedPlanes(mapped)).map_err(|error| error.to_string())
+    }
+
+    /// A copy of the picture in a format that the library reads.
+    fn repack(&self, stand_in: &gst_video::VideoInfo) -> Result<gst::Buffer, String> {
+        let mut copy = stand_in::new_buffer(stand_in)?;
+        // With one thread and no scaling, making a repacker costs little beside using it.
+        let max_threads = 1;
+        let mut repacker = Repacker::new(&self.format.info, stand_in, max_threads)?;
+        repacker.repack(&self.buffer, copy.make_mut())?;
+        Ok(copy)
     }
 
     /// Whether the buffer holds a picture of the format and size that its caps promised.
@@ -61,7 +74,7 @@ impl VideoBuffer {
     }
 
     fn describe_mismatch(&self) -> String {
-        let StreamFormat { info, format } = &*self.format;
+        let StreamFormat { info, format, .. } = &*self.format;
         format!(
             "a buffer of {} bytes does not hold the {} {} of its caps",
             self.buffer.size(),
@@ -71,7 +84,9 @@ impl VideoBuffer {
     }
 }
 
-struct MappedPlanes(gst_video::VideoFrame<gst_video::video_frame::Readable>);
+type MappedFrame = gst_video::VideoFrame<gst_video::video_frame::Readable>;
+
+struct MappedPlanes(MappedFrame);
 
 impl Planes for MappedPlanes {
     fn plane(&self, index: usize) -> Plane<'_> {

@@ -5,22 +5,53 @@ use gst_video::{
     VideoTransferFunction,
 };
 use syncview::Size;
-use syncview::frame::{Matrix, Orientation, Primaries, Range, Siting, Transfer, VideoFormat};
+use syncview::frame::{
+    Matrix, Orientation, PixelFormat, Primaries, Range, Siting, Transfer, VideoFormat,
+};
+use syncview::render::can_draw_on;
 
-use super::pixels::pixel_format;
+use super::pixels::{pixel_format, rounded_pixel_format};
+use super::stand_in;
 
 /// What a pad's buffers hold, in GStreamer's terms and in the library's.
 #[derive(Debug, Clone, PartialEq)]
 pub struct StreamFormat {
     pub info: VideoInfo,
+    /// What the library reads or draws on in place of the buffers, if it cannot use those.
+    pub stand_in: Option<VideoInfo>,
+    /// That of the stand-in, if there is one.
     pub format: VideoFormat,
 }
 
 impl StreamFormat {
-    /// `None` if the library cannot read such pixels.
+    /// An input's format. `None` if there is no way to read such pixels.
     pub fn new(info: VideoInfo, orientation: Orientation) -> Option<Self> {
-        let size = Size::new(info.width(), info.height());
-        let mut format = VideoFormat::new(size, pixel_format(info.format())?);
+        Self::with_pixels(info, orientation, pixel_format)
+    }
+
+    /// An output's format. `None` if there is no way to draw such pixels.
+    pub fn for_output(info: VideoInfo) -> Option<Self> {
+        // Repacking cuts off the bits that the output lacks, so the renderer has to round to that.
+        let bits = stand_in::depth(&info.format_info());
+        let drawable = |format| rounded_pixel_format(format, bits).filter(|&it| can_draw_on(it));
+        Self::with_pixels(info, Orientation::Upright, drawable)
+    }
+
+    /// `usable_pixels` gives a format in the library's terms, if that can do what is wanted of it.
+    fn with_pixels(
+        info: VideoInfo,
+        orientation: Orientation,
+        usable_pixels: impl Fn(gst_video::VideoFormat) -> Option<PixelFormat>,
+    ) -> Option<Self> {
+        let is_usable = |format| usable_pixels(format).is_some();
+        let stand_in = if is_usable(info.format()) {
+            None
+        } else {
+            Some(stand_in::choose(&info, is_usable)?)
+        };
+        let pixels = usable_pixels(stand_in.as_ref().unwrap_or(&info).format())?;
+
+        let mut format = VideoFormat::new(Size::new(info.width(), info.height()), pixels);
         format.orientation = orientation;
         copy_color(&info, &mut format);
 
@@ -28,7 +59,11 @@ impl StreamFormat {
         if aspect.numer() > 0 {
             format.pixel_aspect = f64::from(aspect.numer()) / f64::from(aspect.denom());
         }
-        Some(Self { info, format })
+        Some(Self {
+            info,
+            stand_in,
+            format,
+        })
     }
 }
 

@@ -3,12 +3,13 @@
 mod buffer;
 mod format;
 mod pixels;
+pub mod stand_in;
 
 use gst::prelude::*;
 
 pub use buffer::VideoBuffer;
 pub use format::{StreamFormat, orientation_from_tags};
-pub use pixels::input_formats;
+pub use pixels::{COMMON_FORMATS, chroma_shift, input_formats, output_formats};
 
 /// How many buffers of one pad are held at once: the one on show, the one after it, and one that
 /// waits on the pad.

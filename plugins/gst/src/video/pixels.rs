@@ -1,4 +1,4 @@
-//! Which of GStreamer's pixel formats the library can read, and how they are laid out.
+//! Which of GStreamer's pixel formats the library can read or draw on, and how they are laid out.
 
 use gst_video::{VideoChromaSite, VideoFormatInfo, VideoPackFlags};
 use syncview::Size;
@@ -7,19 +7,42 @@ use syncview::frame::{ColorModel, Component, PixelFormat, Plane, Planes, VideoFo
 /// The index of the first chroma component in GStreamer's description of a format.
 const CHROMA: usize = 1;
 
-pub fn input_formats() -> impl Iterator<Item = gst_video::VideoFormat> {
-    gst_video::VideoFormat::iter_raw().filter(|&format| pixel_format(format).is_some())
+/// The 8-bit formats that most elements take, and that the renderers draw on fastest.
+pub const COMMON_FORMATS: [gst_video::VideoFormat; 15] = {
+    use gst_video::VideoFormat::*;
+    [
+        I420, Nv12, Bgra, Bgrx, Rgba, Rgbx, Argb, Xrgb, Abgr, Xbgr, Ayuv, Yv12, Nv21, Y42b, Y444,
+    ]
+};
+
+/// Every raw format. Those that need no stand-in come first, so that upstream prefers them.
+pub fn input_formats() -> Vec<gst_video::VideoFormat> {
+    let mut formats: Vec<_> = gst_video::VideoFormat::iter_raw().collect();
+    formats.sort_by_cached_key(|&format| pixel_format(format).is_none());
+    formats
+}
+
+/// Every raw format, the common ones first.
+pub fn output_formats() -> impl Iterator<Item = gst_video::VideoFormat> {
+    let rest = gst_video::VideoFormat::iter_raw().filter(|other| !COMMON_FORMATS.contains(other));
+    COMMON_FORMATS.into_iter().chain(rest)
 }
 
 /// The same format in the library's terms, if the renderers can read it.
 pub fn pixel_format(format: gst_video::VideoFormat) -> Option<PixelFormat> {
+    rounded_pixel_format(format, u32::MAX)
+}
+
+/// The same, but with no more than the top `max_bits` of a deep sample in use.
+pub fn rounded_pixel_format(format: gst_video::VideoFormat, max_bits: u32) -> Option<PixelFormat> {
     let info = VideoFormatInfo::from_format(format);
     if !is_plain(&info) {
         return None;
     }
     let model = color_model(&info)?;
-    let depth = info.depth()[0] as u8;
-    let shift = info.shift()[0] as u8;
+    let own_depth = info.depth()[0];
+    let depth = own_depth.min(max_bits.max(8)) as u8;
+    let shift = (info.shift()[0] + own_depth) as u8 - depth;
 
     let mut components = Vec::new();
     for index in 0..info.n_components() as usize {
@@ -31,13 +54,16 @@ pub fn pixel_format(format: gst_video::VideoFormat) -> Option<PixelFormat> {
             step: info.pixel_stride()[index] as u8,
         });
     }
-    let chroma_shift = match model {
-        ColorModel::Yuv => (info.w_sub()[CHROMA] as u8, info.h_sub()[CHROMA] as u8),
-        _ => (0, 0),
-    };
+    let chroma_shift = chroma_shift(&info).map(|shift| shift as u8).into();
 
     let pixels = PixelFormat::new(model, &components, chroma_shift, depth, shift).ok()?;
     reads_back_correctly(&info, pixels).then_some(pixels)
+}
+
+/// How many times the resolution of chroma is halved, across and down.
+pub fn chroma_shift(info: &VideoFormatInfo) -> [u32; 2] {
+    // A grey format has no such component.
+    [info.w_sub(), info.h_sub()].map(|shifts| shifts.get(CHROMA).copied().unwrap_or(0))
 }
 
 /// Whether the format is rows of little-endian samples that all have one depth.
@@ -55,7 +81,7 @@ fn is_plain(info: &VideoFormatInfo) -> bool {
     is_uniform && !is_big_endian && !info.is_complex() && !info.is_tiled() && !info.has_palette()
 }
 
-fn color_model(info: &VideoFormatInfo) -> Option<ColorModel> {
+pub fn color_model(info: &VideoFormatInfo) -> Option<ColorModel> {
     if info.is_yuv() {
         Some(ColorModel::Yuv)
     } else if info.is_rgb() {

@@ -182,7 +182,7 @@ fn controllers_move_a_pad_the_same_way() {
 /// The values of the properties that the two compositors share, each after its name.
 fn shared_defaults(factory: &str) -> Vec<String> {
     const OF_ELEMENT: &str =
-        "background latency ignore-inactive-pads force-live zero-size-is-unscaled";
+        "background latency ignore-inactive-pads force-live zero-size-is-unscaled max-threads";
     const OF_PAD: &str = "xpos ypos width height alpha zorder operator sizing-policy \
                           repeat-after-eos max-last-buffer-repeat";
 

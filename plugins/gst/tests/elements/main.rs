@@ -3,6 +3,7 @@
 mod debug_log;
 mod drop_in;
 mod flow;
+mod formats;
 mod infer;
 mod installed;
 mod live;

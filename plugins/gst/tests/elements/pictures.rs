@@ -1,12 +1,10 @@
 //! Formats, strides, colorimetry, orientation and labels.
 
-use gst::prelude::*;
-
 use crate::support::{self, TestPipeline};
 
 const BACKENDS: [&str; 2] = ["cpu", "gpu"];
 /// The input formats that the manual promises, and a few more of each layout.
-const COMMON_FORMATS: [&str; 7] = [
+const COMMON_FORMATS: [&str; 8] = [
     "I420",
     "NV12",
     "P010_10LE",
@@ -14,6 +12,7 @@ const COMMON_FORMATS: [&str; 7] = [
     "Y444",
     "YUY2",
     "RGB",
+    "RGB10A2_LE",
 ];
 
 /// The first frame that a description gives, in RGBA.
@@ -47,19 +46,9 @@ fn assert_keeps_colour(input: &str, backend: &str, output: &str) {
     );
 }
 
-/// The formats in one of the compositor's pad templates.
-fn template_formats(template: &str) -> Vec<String> {
-    support::init();
-    let element = gst::ElementFactory::make("synccompositor").build().unwrap();
-    let template = element.pad_template(template).unwrap();
-    let formats: gst::List = template.caps().structure(0).unwrap().get("format").unwrap();
-    formats.iter().map(|name| name.get().unwrap()).collect()
-}
-
-/// Tries each input format on both back ends, and the output formats in turn.
-fn assert_formats_keep_colour(inputs: &[impl std::fmt::Display]) {
-    let outputs = template_formats("src");
-    for (input, output) in inputs.iter().zip(outputs.iter().cycle()) {
+/// Tries each format on both back ends, with the same formats in reverse order as outputs.
+fn assert_formats_keep_colour(formats: &[impl std::fmt::Display]) {
+    for (input, output) in formats.iter().zip(formats.iter().rev()) {
         for backend in BACKENDS {
             assert_keeps_colour(
                 &format!("format={input}"),
@@ -72,7 +61,7 @@ fn assert_formats_keep_colour(inputs: &[impl std::fmt::Display]) {
 
 #[test]
 fn common_formats_are_offered_and_keep_their_colour() {
-    let offered = template_formats("sink_%u");
+    let offered = support::template_formats("synccompositor", "sink_%u");
     for format in COMMON_FORMATS.into_iter().chain(["GRAY8"]) {
         assert!(offered.iter().any(|name| name == format), "{format}");
     }
@@ -161,9 +150,14 @@ mod slow {
 
     #[test]
     fn every_format_in_the_templates_keeps_its_colour() {
-        let mut formats = template_formats("sink_%u");
-        formats.retain(|name| !name.starts_with("GRAY"));
-        assert!(formats.len() >= 50, "{formats:?}");
+        let mut formats = support::template_formats("synccompositor", "sink_%u");
+        // Some formats have too few colours for this.
+        formats.retain(|name| {
+            let format = gst_video::VideoFormat::from_string(name);
+            let info = gst_video::VideoFormatInfo::from_format(format);
+            !info.is_gray() && !info.has_palette() && info.depth()[0] >= 8
+        });
+        assert!(formats.len() >= 100, "{formats:?}");
         assert_formats_keep_colour(&formats);
     }
 }

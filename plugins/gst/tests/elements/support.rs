@@ -142,6 +142,15 @@ pub fn video_info(sample: &gst::Sample) -> gst_video::VideoInfo {
     gst_video::VideoInfo::from_caps(sample.caps().unwrap()).unwrap()
 }
 
+/// The formats in one of an element's pad templates.
+pub fn template_formats(factory: &str, template: &str) -> Vec<String> {
+    init();
+    let element = gst::ElementFactory::make(factory).build().unwrap();
+    let template = element.pad_template(template).unwrap();
+    let formats: gst::List = template.caps().structure(0).unwrap().get("format").unwrap();
+    formats.iter().map(|name| name.get().unwrap()).collect()
+}
+
 pub fn record(buffer: &gst::BufferRef) -> gst::Structure {
     let meta = gst::meta::CustomMeta::from_buffer(buffer, "GstSyncviewSetMeta").unwrap();
     meta.structure().to_owned()

@@ -26,7 +26,8 @@
 // Opening a model loads the runtime (`runtime`, `locate`) and the file (`runner`), and then decides
 // what feeds each of its inputs (`assignment`, `plan`). For each set, `prepare` makes those inputs,
 // `runner` runs the model, and `gather` joins the outputs into a `Prediction`, which `classes` and
-// `detect` interpret. `pipeline` does those steps on threads of their own.
+// `detect` interpret. `pipeline` does those steps on threads of their own, and `overlap` lets a
+// caller do so.
 
 mod assignment;
 mod classes;
@@ -39,6 +40,7 @@ mod names;
 mod number;
 mod options;
 mod ort_errors;
+mod overlap;
 #[cfg(feature = "ffmpeg")]
 mod pipeline;
 mod plan;
@@ -55,6 +57,7 @@ pub use model::Model;
 pub use names::read_class_names;
 pub use number::Number;
 pub use options::{Feed, ModelOptions, Value};
+pub use overlap::{PreparedSet, SetPreparer};
 #[cfg(feature = "ffmpeg")]
 pub use pipeline::Inference;
 pub use prediction::{Output, Prediction};

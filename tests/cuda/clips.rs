@@ -1,4 +1,4 @@
-//! Clips for the stand-in for NVDEC, and what its log says of the bus.
+//! Clips for the stand-in for NVDEC.
 
 use crate::support::Folder;
 
@@ -6,12 +6,6 @@ use crate::support::Folder;
 pub const WIDTH: usize = 202;
 pub const HEIGHT: usize = 118;
 pub const FRAMES: usize = 12;
-
-/// The bytes that tell the kernel about one camera.
-pub const DESCRIPTION_BYTES: usize = 264;
-
-/// What the product says, once, when it has to copy.
-pub const THROUGH_HOST: &str = "through host memory";
 
 /// Makes `NAME.y4m` from one of FFmpeg's sources in a pixel format, and `NAME.mp4` with the same
 /// pixels.
@@ -29,36 +23,4 @@ pub fn two_clips() -> Folder {
     make_clip(&folder, "a", "testsrc2", "yuv420p");
     make_clip(&folder, "b", "testsrc", "yuv420p10le");
     folder
-}
-
-/// The bytes that have crossed the bus.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Traffic {
-    pub to_device: usize,
-    pub to_host: usize,
-}
-
-impl Traffic {
-    pub fn in_log(lines: &[String]) -> Self {
-        let mut traffic = Self::default();
-        for line in lines {
-            match line.rsplit_once(' ') {
-                Some(("upload" | "pageable", bytes)) => {
-                    traffic.to_device += bytes.parse::<usize>().unwrap();
-                }
-                Some(("cost: read", bytes)) => traffic.to_host += bytes.parse::<usize>().unwrap(),
-                _ => {}
-            }
-        }
-        traffic
-    }
-}
-
-/// Checks that two results differ by no more than rounding.
-#[track_caller]
-pub fn assert_close(first: &[u8], second: &[u8]) {
-    assert_eq!(first.len(), second.len());
-    let differences = first.iter().zip(second).map(|(a, b)| a.abs_diff(*b));
-    let largest = differences.max().unwrap();
-    assert!(largest <= 1, "they differ by {largest}");
 }

@@ -6,8 +6,8 @@ use syncview::cuda::{Device, DeviceBatcher};
 use syncview::frame::{DevicePlane, Picture, PixelFormat, VideoFormat, VideoFrame};
 use syncview::{ErrorKind, Input, Session, SessionBuilder, Size, metrics};
 
-use crate::clips::{DESCRIPTION_BYTES, FRAMES, HEIGHT, Traffic, WIDTH, assert_close, make_clip};
-use crate::library::{driver_log, with_driver};
+use crate::clips::{FRAMES, HEIGHT, WIDTH, make_clip};
+use crate::driver::{DESCRIPTION_BYTES, Traffic, assert_close, driver_log, with_driver};
 use crate::support::Folder;
 
 fn folder_with_clip() -> Folder {

@@ -1,48 +1,13 @@
 //! The library's objects: threads, devices, memory and faults.
 
-use std::process::Command;
-
 use syncview::batch::{BatchOptions, Batcher, DataType};
 use syncview::cuda::{Device, DeviceBatch, DeviceBatcher};
 use syncview::frame::{Picture, PixelFormat, VideoFormat, VideoFrame};
 use syncview::{ErrorKind, Result, Size};
 
-use crate::support::{Folder, tools};
+use crate::driver::{driver_log, with_driver};
 
-/// Runs `body` in a process that has the stand-in driver, with these variables set for that.
-///
-/// A driver is chosen when a process starts. So this runs the present test again, as a child.
-pub fn with_driver(variables: &[(&str, &str)], body: impl FnOnce()) {
-    let is_the_child = std::env::var_os("STAND_IN_LOG").is_some();
-    if is_the_child {
-        return body();
-    }
-    let folder = Folder::new();
-    // The test runner names each test's thread after it.
-    let test_name = std::thread::current().name().unwrap().to_owned();
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    child.args(["--exact", &test_name]);
-    child.envs(variables.iter().copied());
-    tools::with_stand_in(&mut child, &folder.path("log"));
-
-    let output = child.output().unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success(), "{report}");
-    assert!(report.contains("1 passed"), "{report}");
-    let log = folder.text("log");
-    assert!(!log.contains("no context"), "{log}");
-}
-
-/// The lines that the driver has logged since the last call.
-pub fn driver_log() -> Vec<String> {
-    let path = std::env::var_os("STAND_IN_LOG").unwrap();
-    let log = std::fs::read_to_string(&path).unwrap();
-    std::fs::write(path, "").unwrap();
-    assert!(!log.contains("no context"), "{log}");
-    log.lines().map(String::from).collect()
-}
-
-/// The same, without the lines about costs.
+/// The lines that the driver has logged since the last call, without those about costs.
 fn calls() -> Vec<String> {
     let mut requests = driver_log();
     requests.retain(|line| !line.starts_with("cost"));

@@ -5,6 +5,7 @@
 mod clients;
 mod clips;
 mod device_frames;
+mod driver;
 mod library;
 mod models;
 mod nvdec;
@@ -12,3 +13,5 @@ mod programs;
 mod sharing;
 #[path = "../support/mod.rs"]
 mod support;
+
+use support::tools;

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::clips::{
-    DESCRIPTION_BYTES, FRAMES, HEIGHT, THROUGH_HOST, Traffic, assert_close, make_clip, two_clips,
-};
+use crate::clips::{FRAMES, HEIGHT, make_clip, two_clips};
+use crate::driver::{DESCRIPTION_BYTES, THROUGH_HOST, Traffic, assert_close};
 use crate::programs::Run;
 use crate::support::{Folder, MEANS, tools};
 

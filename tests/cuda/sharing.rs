@@ -1,38 +1,19 @@
 //! The buffer that CUDA and Vulkan share. A card of the stand-in passes for Mesa's software Vulkan,
 //! whose exported memory it can really map.
 
-use ash::vk;
 use cudarc::driver::{CudaContext, DevicePtr};
 use syncview::cuda::{Device, DeviceCanvas};
 use syncview::frame::{DevicePlane, Picture, PixelFormat, VideoFormat, VideoFrame};
-use syncview::render::{self, Backend, Layer, Renderer, Scene, wgpu};
+use syncview::render::{Backend, Layer, Renderer, Scene};
 use syncview::{Rect, Size, Workload};
 
-use crate::clips::{FRAMES, THROUGH_HOST, Traffic, assert_close, two_clips};
-use crate::library::{driver_log, with_driver};
+use crate::clips::{FRAMES, two_clips};
+use crate::driver::{THROUGH_HOST, Traffic, as_adapter, assert_close, driver_log, with_driver};
 use crate::programs::Run;
 use crate::support::{Folder, tools};
 
 /// Input 1 is late, so the first sets lack it and the last ones hold a frame of input 0.
 const EXPORT: &str = "a.mp4 b.mp4 --offset 1=2f --size 300x100 --labels -y";
-
-/// The value of `STAND_IN_UUID` that makes a card the same as the software adapter.
-fn as_adapter(card: usize) -> String {
-    let adapters = render::instance().enumerate_adapters(wgpu::Backends::VULKAN);
-    let is_software = |it: &wgpu::Adapter| it.get_info().device_type == wgpu::DeviceType::Cpu;
-    let adapter = pollster::block_on(adapters).into_iter().find(is_software);
-    let adapter = adapter.expect("Mesa's software Vulkan is missing; try `make setup`");
-
-    let mut identity = vk::PhysicalDeviceIDProperties::default();
-    let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut identity);
-    // SAFETY: the adapter is only asked about, through its own instance.
-    unsafe {
-        let raw = adapter.as_hal::<wgpu::hal::api::Vulkan>().unwrap();
-        let instance = raw.shared_instance().raw_instance();
-        instance.get_physical_device_properties2(raw.raw_physical_device(), &mut properties);
-    }
-    format!("{card}={:032x}", u128::from_be_bytes(identity.device_uuid))
-}
 
 /// What the shaders make of frames that software has decoded.
 fn from_host_frames(folder: &Folder, options: &str) -> Vec<u8> {

@@ -7,6 +7,7 @@
 mod align;
 mod aligner;
 mod compositor;
+mod cuda;
 mod errors;
 mod logging;
 mod offset;
@@ -43,6 +44,7 @@ fn post_message(element: &impl IsA<gst::Element>, message: gst::Message) {
 fn plugin_init(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
     logging::init(plugin);
     record::register_meta();
+    tensor::register_meta();
 
     let elements = [
         ("synccompositor", compositor::SyncCompositor::static_type()),

@@ -15,6 +15,8 @@ pub static TENSOR: LazyLock<DebugCategory> =
     LazyLock::new(|| category("synctensor", "Frame-exact batcher"));
 pub static INFER: LazyLock<DebugCategory> =
     LazyLock::new(|| category("syncinfer", "Frame-exact inference"));
+pub static CUDA: LazyLock<DebugCategory> =
+    LazyLock::new(|| category("synccuda", "CUDA memory in the frame-exact elements"));
 static LIBRARY: LazyLock<DebugCategory> =
     LazyLock::new(|| category("syncview", "The library beneath the frame-exact elements"));
 
@@ -25,7 +27,7 @@ fn category(name: &str, description: &str) -> DebugCategory {
 /// Registers the categories, and sends the library's lines to the one named `syncview`.
 pub fn init(plugin: &gst::Plugin) {
     // `--gst-debug-help` lists only the categories that exist once the plugin has been loaded.
-    for category in [&COMPOSITOR, &ALIGN, &TENSOR, &INFER, &LIBRARY] {
+    for category in [&COMPOSITOR, &ALIGN, &TENSOR, &INFER, &CUDA, &LIBRARY] {
         LazyLock::force(category);
     }
 

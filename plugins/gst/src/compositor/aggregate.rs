@@ -121,6 +121,7 @@ impl SyncCompositor {
             pads: &pads,
             settings: &settings,
             output: &output,
+            cuda: &self.cuda,
         };
         let buffer = self.draw(&composition, output_timing)?;
 
@@ -193,10 +194,17 @@ impl SyncCompositor {
         writable.set_duration(output_timing.duration);
         record::attach(writable, &record::from_set(composition.set));
 
-        let painted = match lock(&self.painter).as_mut() {
-            Some(painter) => painter.paint(composition, writable),
-            None => return Err(gst::FlowError::Flushing),
-        };
+        let mut painter_slot = lock(&self.painter);
+        let painter = painter_slot.as_mut().ok_or(gst::FlowError::Flushing)?;
+        let painted = painter.paint(composition, writable);
+        if painter.renderer.take_reopened() {
+            let backend = painter.renderer.describe();
+            gst::info!(CAT, imp = self, "drawing on the {backend} from now on");
+            lock(&self.state).backend = backend;
+        }
+        drop(painter_slot);
+
+        self.cuda.post_warning(self.obj().upcast_ref());
         painted.map_err(|cause| self.fail(&cause))?;
         Ok(buffer)
     }

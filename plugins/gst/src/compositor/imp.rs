@@ -8,6 +8,7 @@ use gst::subclass::ElementMetadata;
 use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
 use gst_base::{AGGREGATOR_FLOW_NEED_DATA, AggregatorPad};
+use syncview::render::Backend;
 use syncview::{Rate, Time};
 
 use super::negotiation::{self, PreferredOutput};
@@ -15,6 +16,7 @@ use super::painter::Painter;
 use super::settings::Settings;
 use super::state::State;
 use super::{CAT, SinkPad, pool};
+use crate::cuda::{self, CudaLink};
 use crate::errors::post_stream_error;
 use crate::pads::{self, pads_as_children};
 use crate::properties::typed;
@@ -27,6 +29,7 @@ pub struct SyncCompositor {
     pub(super) painter: Mutex<Option<Painter>>,
     pub(super) state: Mutex<State>,
     settings: Mutex<Settings>,
+    pub(super) cuda: CudaLink,
 }
 
 impl SyncCompositor {
@@ -80,6 +83,20 @@ impl SyncCompositor {
         state
     }
 
+    /// Whether the output should be CUDA memory where downstream takes host memory too.
+    fn prefers_cuda_output(&self) -> bool {
+        let mut input_caps = self
+            .sink_pads()
+            .into_iter()
+            .filter_map(|pad| pad.current_caps());
+        let has_cuda_input = input_caps.any(|caps| cuda::names_cuda_memory(&caps));
+        if !has_cuda_input || self.settings().backend == Backend::Cpu {
+            return false;
+        }
+        // A sink that takes anything, such as a file's, does not expect CUDA memory.
+        cuda::names_cuda_memory(&self.obj().src_pad().peer_query_caps(None))
+    }
+
     /// A set may need the buffers that begin up to one interval after it.
     fn set_latency_for(&self, rate: Rate) {
         let latency = to_clock_time(rate.interval());
@@ -104,6 +121,7 @@ impl ObjectImpl for SyncCompositor {
     fn set_property(&self, _id: usize, value: &glib::Value, property: &glib::ParamSpec) {
         match property.name() {
             "ignore-inactive-pads" => self.obj().set_ignore_inactive_pads(typed(value)),
+            "device" => self.cuda.set_device(typed(value)),
             "force-live" => {
                 self.obj().set_force_live(typed(value));
                 lock(&self.state).inputs.aligner.set_endless(typed(value));
@@ -116,6 +134,7 @@ impl ObjectImpl for SyncCompositor {
         match property.name() {
             "ignore-inactive-pads" => self.obj().ignores_inactive_pads().to_value(),
             "force-live" => self.obj().is_force_live().to_value(),
+            "device" => (self.cuda.device() as u32).to_value(),
             "stats" => lock(&self.state).stats().to_value(),
             _ => self.settings().get(property),
         }
@@ -139,8 +158,8 @@ impl ElementImpl for SyncCompositor {
 
     fn pad_templates() -> &'static [gst::PadTemplate] {
         static TEMPLATES: LazyLock<Vec<gst::PadTemplate>> = LazyLock::new(|| {
-            let sink_caps = negotiation::video_caps(video::input_formats());
-            let src_caps = negotiation::video_caps(video::output_formats());
+            let sink_caps = cuda::in_either_memory(negotiation::video_caps(video::input_formats()));
+            let src_caps = negotiation::output_caps();
             vec![
                 pads::sink_template(&sink_caps, SinkPad::static_type()),
                 pads::src_template(&src_caps, AggregatorPad::static_type()),
@@ -177,9 +196,9 @@ pads_as_children!(SyncCompositor);
 impl AggregatorImpl for SyncCompositor {
     fn start(&self) -> Result<(), gst::ErrorMessage> {
         let requested = self.settings().backend;
-        let painter = Painter::new(requested)
+        let painter = Painter::new(requested, self.cuda.chosen_device())
             .map_err(|cause| gst::error_msg!(gst::ResourceError::NotFound, ("{}", cause)))?;
-        let backend = painter.describe_backend();
+        let backend = painter.renderer.describe();
         gst::info!(
             CAT,
             imp = self,
@@ -197,6 +216,7 @@ impl AggregatorImpl for SyncCompositor {
     fn stop(&self) -> Result<(), gst::ErrorMessage> {
         *lock(&self.painter) = None;
         lock(&self.state).inputs.release_buffers();
+        self.cuda.reset();
         for pad in self.sink_pads() {
             pad.imp().forget_format();
         }
@@ -259,7 +279,9 @@ impl AggregatorImpl for SyncCompositor {
     }
 
     fn sink_query(&self, pad: &AggregatorPad, query: &mut gst::QueryRef) -> bool {
-        video::answer_sink_query(pad.upcast_ref(), query) || self.parent_sink_query(pad, query)
+        self.cuda.answer_query(self.obj().upcast_ref(), query)
+            || video::answer_sink_query(pad.upcast_ref(), query)
+            || self.parent_sink_query(pad, query)
     }
 
     fn src_event(&self, event: gst::Event) -> bool {
@@ -274,6 +296,9 @@ impl AggregatorImpl for SyncCompositor {
     }
 
     fn src_query(&self, query: &mut gst::QueryRef) -> bool {
+        if self.cuda.answer_query(self.obj().upcast_ref(), query) {
+            return true;
+        }
         // These two are left to the base class, without looking at the pads first.
         if let gst::QueryViewMut::Caps(_) | gst::QueryViewMut::Latency(_) = query.view_mut() {
             return self.parent_src_query(query);
@@ -285,6 +310,7 @@ impl AggregatorImpl for SyncCompositor {
     }
 
     fn update_src_caps(&self, allowed: &gst::Caps) -> Result<gst::Caps, gst::FlowError> {
+        let allowed = negotiation::in_one_memory(allowed, self.prefers_cuda_output());
         let is_force_live = self.obj().is_force_live();
         let mut state = self.updated_state();
         let pads = state.inputs.snapshots();
@@ -297,7 +323,7 @@ impl AggregatorImpl for SyncCompositor {
             gst::log!(CAT, imp = self, "cannot negotiate until some pad has caps");
             return Err(AGGREGATOR_FLOW_NEED_DATA);
         }
-        Ok(preferred.fixate(allowed.clone(), &pads, &settings))
+        Ok(preferred.fixate(allowed, &pads, &settings))
     }
 
     fn negotiated_src_caps(&self, caps: &gst::Caps) -> Result<(), gst::LoggableError> {
@@ -317,6 +343,6 @@ impl AggregatorImpl for SyncCompositor {
         &self,
         query: &mut gst::query::Allocation,
     ) -> Result<(), gst::LoggableError> {
-        pool::decide_allocation(self.obj().upcast_ref(), query)
+        pool::decide_allocation(self.obj().upcast_ref(), &self.cuda, query)
     }
 }

@@ -12,7 +12,7 @@
 //! 1. The element's `painter`, which is held while drawing
 //! 2. Its `state`
 //! 3. Its `settings`
-//! 4. One of a pad's `settings`, `state` and `offset`
+//! 4. One of a pad's `settings`, `state` and `offset`, or those of the element's `cuda`
 //!
 //! None of them is held while pushing, negotiating, querying or posting.
 
@@ -25,6 +25,7 @@ mod pad_settings;
 mod painter;
 mod placement;
 mod pool;
+mod renderer;
 mod settings;
 mod staging;
 mod state;

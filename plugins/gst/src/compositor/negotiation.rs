@@ -8,7 +8,8 @@ use syncview::frame::{Primaries, Transfer};
 use super::inputs::PadSnapshot;
 use super::placement;
 use super::settings::Settings;
-use crate::video::{COMMON_FORMATS, StreamFormat, chroma_shift, stand_in};
+use crate::cuda;
+use crate::video::{self, COMMON_FORMATS, StreamFormat, chroma_shift, stand_in};
 
 /// The size where no pad has caps, which only `force-live` allows.
 const FALLBACK_SIZE: Size = Size::new(320, 240);
@@ -25,6 +26,30 @@ pub fn video_caps(formats: impl IntoIterator<Item = VideoFormat>) -> gst::Caps {
         .width_range(sides.clone())
         .height_range(sides)
         .build()
+}
+
+/// All that the element can give.
+pub fn output_caps() -> gst::Caps {
+    let mut caps = video_caps(video::output_formats());
+    let on_device = cuda::in_cuda_memory(video_caps(cuda::ALLOCATABLE_FORMATS));
+    caps.make_mut().append(on_device);
+    caps
+}
+
+/// Those of the allowed caps that are of the preferred memory, or else those of the other.
+pub fn in_one_memory(allowed: &gst::Caps, prefers_cuda: bool) -> gst::Caps {
+    let on_host = gst::Caps::new_empty_simple("video/x-raw");
+    let preferred = if prefers_cuda {
+        cuda::in_cuda_memory(on_host)
+    } else {
+        on_host
+    };
+    let caps = allowed.intersect_with_mode(&preferred, gst::CapsIntersectMode::First);
+    if caps.is_empty() {
+        allowed.clone()
+    } else {
+        caps
+    }
 }
 
 /// What these caps describe, if it can be drawn. Only SDR can.
@@ -116,7 +141,7 @@ impl PreferredOutput {
     fn narrow_formats(&self, allowed: gst::Caps) -> gst::Caps {
         let choices = [&self.formats[..1], &self.formats[1..], &COMMON_FORMATS];
         for formats in choices {
-            let preferred = video_caps(formats.iter().copied());
+            let preferred = cuda::in_either_memory(video_caps(formats.iter().copied()));
             let caps = allowed.intersect_with_mode(&preferred, gst::CapsIntersectMode::First);
             if !caps.is_empty() {
                 return caps;

@@ -3,14 +3,16 @@
 use gst_video::prelude::*;
 use syncview::frame::{Canvas, Picture, PixelFormat, PlaneMut, VideoFormat, VideoFrame};
 use syncview::layout::View;
-use syncview::render::{Backend, Blend, Labeller, Layer, Renderer, Scene};
+use syncview::render::{Backend, Blend, Labeller, Layer, Scene};
 use syncview::{Rect, Setting};
 
 use super::inputs::{FrameSet, PadSnapshot};
 use super::pad_settings::Operator;
 use super::placement;
+use super::renderer::AdaptingRenderer;
 use super::settings::{Background, Settings};
 use super::staging::Staging;
+use crate::cuda::CudaLink;
 use crate::errors;
 use crate::pads::sink_name;
 use crate::timing::to_time;
@@ -36,6 +38,7 @@ pub struct Composition<'a> {
     pub pads: &'a [PadSnapshot],
     pub settings: &'a Settings,
     pub output: &'a StreamFormat,
+    pub cuda: &'a CudaLink,
 }
 
 /// Where an input's label goes.
@@ -52,19 +55,21 @@ struct Arrangement {
 }
 
 impl Composition<'_> {
-    fn arrange(&self) -> Result<Arrangement, String> {
-        let frames = self.map_frames()?;
-        Ok(match self.settings.view() {
-            Some(view) => self.arrange_by_layout(&view, &frames),
-            None => self.arrange_by_pads(&frames),
-        })
+    fn arrange(&self, frames: &[Option<VideoFrame>]) -> Arrangement {
+        match self.settings.view() {
+            Some(view) => self.arrange_by_layout(&view, frames),
+            None => self.arrange_by_pads(frames),
+        }
     }
 
     /// Each input's frame, unless it is missing.
     fn map_frames(&self) -> Result<Vec<Option<VideoFrame>>, String> {
         let mut frames = Vec::with_capacity(self.set.members.len());
         for member in &self.set.members {
-            let frame = member.matched.as_ref().map(|matched| matched.value.frame());
+            let frame = member
+                .matched
+                .as_ref()
+                .map(|matched| matched.value.frame(self.cuda));
             let frame = frame
                 .transpose()
                 .map_err(|cause| format!("{}: {cause}", sink_name(member.pad_number)))?;
@@ -129,7 +134,7 @@ impl Composition<'_> {
 }
 
 pub struct Painter {
-    renderer: Renderer,
+    pub renderer: AdaptingRenderer,
     labeller: Labeller,
     /// The checker pattern for the last output format that needed one.
     checker: Option<VideoFrame>,
@@ -138,17 +143,14 @@ pub struct Painter {
 }
 
 impl Painter {
-    pub fn new(backend: Backend) -> Result<Self, String> {
+    /// `device` is the one that was asked for, if any was.
+    pub fn new(backend: Backend, device: Option<usize>) -> Result<Self, String> {
         Ok(Self {
-            renderer: Renderer::new(backend).map_err(worded)?,
+            renderer: AdaptingRenderer::new(backend, device).map_err(worded)?,
             labeller: Labeller::default(),
             checker: None,
             staging: None,
         })
-    }
-
-    pub fn describe_backend(&self) -> String {
-        self.renderer.describe()
     }
 
     pub fn paint(
@@ -156,10 +158,14 @@ impl Painter {
         composition: &Composition<'_>,
         buffer: &mut gst::BufferRef,
     ) -> Result<(), String> {
+        let frames = composition.map_frames()?;
+        for frame in frames.iter().flatten() {
+            self.renderer.expect_frame(frame);
+        }
         let Arrangement {
             mut scene,
             label_places,
-        } = composition.arrange()?;
+        } = composition.arrange(&frames);
         self.add_background(&mut scene, composition)?;
         if composition.settings.labels {
             for place in &label_places {
@@ -168,6 +174,13 @@ impl Painter {
         }
 
         let output = composition.output;
+        if let Some(mut mapped) = composition.cuda.canvas(buffer, output)? {
+            let device = mapped.device;
+            let drawn = self
+                .renderer
+                .render_on_device(scene, mapped.canvas(), device);
+            return drawn.map_err(worded);
+        }
         let kept_staging = self.staging.take();
         let Some(stand_in) = &output.stand_in else {
             return self.render(scene, output, buffer);

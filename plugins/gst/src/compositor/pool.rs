@@ -4,11 +4,14 @@ use gst::prelude::*;
 use gst_video::{BUFFER_POOL_OPTION_VIDEO_META, VideoBufferPool, VideoInfo, VideoMeta};
 
 use super::CAT;
+use crate::cuda::{self, CudaLink};
+use crate::errors::post_stream_error;
 
 /// Leaves a configured pool first in the query: downstream's if it takes the configuration, and
-/// otherwise a plain one.
+/// otherwise a plain one. CUDA memory always comes from a pool of the element's own context.
 pub fn decide_allocation(
     element: &gst::Element,
+    cuda: &CudaLink,
     query: &mut gst::query::Allocation,
 ) -> Result<(), gst::LoggableError> {
     let (Some(caps), _needs_pool) = query.get_owned() else {
@@ -32,6 +35,7 @@ pub fn decide_allocation(
         pool.set_config(config).is_ok()
     };
     let pool = match offered_pool {
+        _ if cuda::names_cuda_memory(&caps) => cuda_pool(element, cuda, try_to_configure)?,
         Some(pool) if try_to_configure(&pool) => {
             gst::debug!(
                 CAT,
@@ -61,4 +65,20 @@ pub fn decide_allocation(
         query.add_allocation_pool(Some(&pool), size, min_buffers, max_buffers);
     }
     Ok(())
+}
+
+fn cuda_pool(
+    element: &gst::Element,
+    cuda: &CudaLink,
+    try_to_configure: impl Fn(&gst::BufferPool) -> bool,
+) -> Result<gst::BufferPool, gst::LoggableError> {
+    gst::debug!(CAT, obj = element, "using a pool of CUDA memory");
+    let cause = match cuda.new_pool() {
+        Ok(pool) if try_to_configure(&pool) => return Ok(pool),
+        Ok(_) => format!("CUDA device {} has no room for it", cuda.device()),
+        Err(error) => error.to_string(),
+    };
+    let cause = format!("the output cannot be CUDA memory: {cause}");
+    post_stream_error(element, &cause);
+    Err(gst::loggable_error!(CAT, "{}", cause))
 }

@@ -5,6 +5,7 @@ use gst::prelude::*;
 use syncview::layout::{Layout, View};
 use syncview::render::Backend;
 
+use crate::cuda;
 use crate::pairing::PairingSettings;
 use crate::properties::{choice, choice_value, try_choice, typed};
 
@@ -41,7 +42,10 @@ enum LayoutProperty {
 #[enum_type(name = "GstSyncviewBackend")]
 enum RenderBackendProperty {
     #[default]
-    #[enum_value(name = "A hardware GPU if there is one, else the CPU", nick = "auto")]
+    #[enum_value(
+        name = "A hardware GPU if that suits the work, else the CPU",
+        nick = "auto"
+    )]
     Auto,
     Gpu,
     Cpu,
@@ -79,7 +83,8 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// These include `ignore-inactive-pads` and `force-live`, whose values the base class keeps.
+    /// These include `ignore-inactive-pads` and `force-live`, whose values the base class keeps,
+    /// and `device`, whose value the element keeps.
     pub fn properties() -> Vec<glib::ParamSpec> {
         let default = Self::default();
         let mut properties = vec![
@@ -112,6 +117,7 @@ impl Settings {
                 .blurb("What draws the picture")
                 .mutable_ready()
                 .build(),
+            cuda::device_property(),
             glib::ParamSpecBoolean::builder("labels")
                 .blurb("Shows each input's name, time, frame number and state")
                 .mutable_playing()

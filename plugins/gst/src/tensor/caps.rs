@@ -6,7 +6,7 @@
 use syncview::batch::BatchOptions;
 use syncview::infer::Number;
 
-use crate::video;
+use crate::{cuda, video};
 
 pub const MEDIA_TYPE: &str = "other/tensors";
 
@@ -94,9 +94,8 @@ pub fn any_tensors() -> gst::Caps {
 }
 
 pub fn video_or_tensors() -> gst::Caps {
-    let mut caps = gst_video::VideoCapsBuilder::new()
-        .format_list(video::input_formats())
-        .build();
+    let video = gst_video::VideoCapsBuilder::new().format_list(video::input_formats());
+    let mut caps = cuda::in_either_memory(video.build());
     caps.make_mut().append(any_tensors());
     caps
 }

@@ -10,10 +10,11 @@ use gst::subclass::prelude::*;
 use super::settings::BatchSettings;
 use super::{Packer, SinkPad, caps};
 use crate::align::{self, SyncAlign};
-use crate::lock;
 use crate::pads::{self, SINK_TEMPLATE, pads_as_children};
 use crate::pairing::NO_LEAD;
+use crate::properties::typed;
 use crate::timing::variable_framerate;
+use crate::{cuda, lock};
 
 pub struct SyncTensor {
     aligner: SyncAlign,
@@ -69,8 +70,10 @@ impl ObjectImpl for SyncTensor {
     }
 
     fn properties() -> &'static [glib::ParamSpec] {
-        static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> =
-            LazyLock::new(|| [BatchSettings::properties(), align::properties()].concat());
+        static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> = LazyLock::new(|| {
+            let device = vec![cuda::device_property()];
+            [BatchSettings::properties(), device, align::properties()].concat()
+        });
         &PROPERTIES
     }
 
@@ -80,6 +83,8 @@ impl ObjectImpl for SyncTensor {
             self.aligner.set_property_from_value(property.name(), value);
             let framerate = self.framerate_from_properties();
             lock(settings).framerate = framerate;
+        } else if property.name() == "device" {
+            self.packer.imp().cuda.set_device(typed(value));
         } else {
             lock(settings).batch.set(property, value);
         }
@@ -88,6 +93,8 @@ impl ObjectImpl for SyncTensor {
     fn property(&self, _id: usize, property: &glib::ParamSpec) -> glib::Value {
         if self.aligner.has_property(property.name()) {
             self.aligner.property_value(property.name())
+        } else if property.name() == "device" {
+            (self.packer.imp().cuda.device() as u32).to_value()
         } else {
             lock(&self.packer.imp().settings).batch.get(property)
         }

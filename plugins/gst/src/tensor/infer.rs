@@ -1,4 +1,4 @@
-//! `syncinfer`: a `synctensor` whose packer has a model.
+//! `syncinfer`: a `synctensor` whose packer makes a model's inputs, and a runner behind that.
 
 use std::sync::LazyLock;
 
@@ -8,8 +8,8 @@ use gst::subclass::ElementMetadata;
 use gst::subclass::prelude::*;
 
 use super::settings::ModelSettings;
-use super::{Packer, SyncTensor};
-use crate::lock;
+use super::{Packer, Runner, SyncTensor};
+use crate::{lock, logging};
 
 #[derive(Default)]
 pub struct SyncInfer;
@@ -22,6 +22,39 @@ impl SyncInfer {
     fn packer(&self) -> Packer {
         self.obj().upcast_ref::<SyncTensor>().imp().packer.clone()
     }
+
+    /// Puts a queue and the runner between the packer and the bin's source pad.
+    fn add_runner(&self) -> Result<(), glib::BoolError> {
+        let mut added = Vec::new();
+        match queue_of_one() {
+            Ok(queue) => added.push(queue),
+            Err(error) => {
+                let consequence = "batches are not made while the model runs";
+                gst::warning!(logging::INFER, imp = self, "{consequence}: {error}");
+            }
+        }
+        let runner: Runner = glib::Object::new();
+        added.push(runner.clone().upcast());
+
+        let bin = self.obj();
+        bin.add_many(&added)?;
+        let src_pad = bin.static_pad("src").and_downcast::<gst::GhostPad>();
+        let src_pad = src_pad.ok_or_else(|| glib::bool_error!("no source pad"))?;
+        src_pad.set_target(runner.static_pad("src").as_ref())?;
+
+        added.insert(0, self.packer().upcast());
+        gst::Element::link_many(&added)
+    }
+}
+
+/// Each job has a batch of its own, and a longer queue would only make a live result older.
+fn queue_of_one() -> Result<gst::Element, glib::BoolError> {
+    gst::ElementFactory::make("queue")
+        .property("max-size-buffers", 1_u32)
+        .property("max-size-bytes", 0_u32)
+        .property("max-size-time", 0_u64)
+        .property("silent", true)
+        .build()
 }
 
 #[glib::object_subclass]
@@ -35,6 +68,8 @@ impl ObjectImpl for SyncInfer {
     fn constructed(&self) {
         self.parent_constructed();
         lock(&self.packer().imp().settings).runs_model = true;
+        self.add_runner()
+            .expect("a new bin takes more elements and their pad");
     }
 
     fn properties() -> &'static [glib::ParamSpec] {

@@ -6,6 +6,7 @@ use syncview::Size;
 use syncview::frame::{Orientation, VideoFrame};
 
 use super::caps::{self, TensorInfo};
+use crate::cuda::{self, CudaLink};
 use crate::timing;
 use crate::video::{self, StreamFormat, VideoBuffer};
 
@@ -20,6 +21,8 @@ pub enum PartContent {
     Video {
         display_size: Size,
         frame: Option<VideoFrame>,
+        /// Whether the pad's frames are on the device, even if this one is missing.
+        is_on_device: bool,
     },
     Tensor {
         info: TensorInfo,
@@ -41,6 +44,8 @@ pub struct PackerInput {
     orientation: Orientation,
     /// Worked out from the two above when it is first needed.
     format: Option<BufferFormat>,
+    /// Whether the last frame was on the device. Until there is one, the caps are believed.
+    is_on_device: bool,
 }
 
 impl PackerInput {
@@ -48,7 +53,10 @@ impl PackerInput {
         match event.view() {
             // One stream's orientation does not pass to the next.
             gst::EventView::StreamStart(_) => self.orientation = Orientation::Upright,
-            gst::EventView::Caps(caps) => self.caps = Some(caps.caps_owned()),
+            gst::EventView::Caps(caps) => {
+                self.is_on_device = cuda::names_cuda_memory(caps.caps());
+                self.caps = Some(caps.caps_owned());
+            }
             gst::EventView::Tag(tags) => match video::orientation_from_tags(tags.tag()) {
                 Some(orientation) => self.orientation = orientation,
                 None => return,
@@ -63,15 +71,43 @@ impl PackerInput {
     }
 
     /// What a buffer holds. `None` stands for an input that is missing from the set.
-    pub fn split(&mut self, buffer: Option<&gst::Buffer>) -> Result<Vec<PartContent>, String> {
+    pub fn split(
+        &mut self,
+        buffer: Option<&gst::Buffer>,
+        cuda: &CudaLink,
+    ) -> Result<Vec<PartContent>, String> {
         let format = match self.format.take() {
             Some(format) => format,
             None => self.read_caps()?,
         };
         match self.format.insert(format) {
-            BufferFormat::Video(format) => Ok(vec![map_picture(format, buffer)?]),
+            BufferFormat::Video(format) => {
+                let format = format.clone();
+                Ok(vec![self.map_picture(format, buffer, cuda)?])
+            }
             BufferFormat::Tensors(tensors) => split_tensors(tensors, buffer),
         }
+    }
+
+    fn map_picture(
+        &mut self,
+        format: Arc<StreamFormat>,
+        buffer: Option<&gst::Buffer>,
+        cuda: &CudaLink,
+    ) -> Result<PartContent, String> {
+        let display_size = format.format.display_size();
+        let frame = match buffer {
+            Some(buffer) => Some(VideoBuffer::new(buffer.clone(), format, None).frame(cuda)?),
+            None => None,
+        };
+        if let Some(frame) = &frame {
+            self.is_on_device = frame.device().is_some();
+        }
+        Ok(PartContent::Video {
+            display_size,
+            frame,
+            is_on_device: self.is_on_device,
+        })
     }
 
     fn read_caps(&self) -> Result<BufferFormat, &'static str> {
@@ -91,20 +127,6 @@ impl PackerInput {
             StreamFormat::new(info, self.orientation).ok_or("its format cannot be read")?;
         Ok(BufferFormat::Video(Arc::new(format)))
     }
-}
-
-fn map_picture(
-    format: &Arc<StreamFormat>,
-    buffer: Option<&gst::Buffer>,
-) -> Result<PartContent, String> {
-    let frame = match buffer {
-        Some(buffer) => Some(VideoBuffer::new(buffer.clone(), format.clone(), None).frame()?),
-        None => None,
-    };
-    Ok(PartContent::Video {
-        display_size: format.format.display_size(),
-        frame,
-    })
 }
 
 fn split_tensors(

@@ -1,6 +1,6 @@
 //! A set as `syncinfer` gives it: the outputs of a model.
 
-use syncview::infer::{Feed, Model, ModelOptions, Value};
+use syncview::infer::{Feed, Model, ModelOptions, PreparedSet, SetPreparer, Value};
 use syncview::{Error, ErrorKind, Result, Size};
 
 use super::caps::{OutputTensor, TensorInfo};
@@ -9,20 +9,28 @@ use crate::pads::sink_name;
 
 /// A model, and what it was opened for.
 pub struct LoadedModel {
-    pub model: Model,
+    pub provider: &'static str,
+    /// What feeds each of its inputs, for people.
+    pub description: String,
+    preparer: SetPreparer,
     options: ModelOptions,
-    /// With every camera at the size that it has in the model's batch.
+    /// The size of each camera in its batch.
+    batch_size: Size,
+    /// With every camera at that size.
     feeds: Vec<Feed>,
 }
 
 impl LoadedModel {
     pub fn open(options: ModelOptions, parts: &[SetPart]) -> Result<Self> {
         let model = Model::open_for(&options, &feeds(parts, None))?;
-        let feeds = feeds(parts, Some(model.batch_options().size));
+        let batch_size = model.batch_options().size;
         Ok(Self {
-            model,
+            provider: model.provider(),
+            description: model.to_string(),
+            preparer: model.into_preparer(),
             options,
-            feeds,
+            batch_size,
+            feeds: feeds(parts, Some(batch_size)),
         })
     }
 
@@ -31,11 +39,10 @@ impl LoadedModel {
     /// A camera that changes its size is no reason to load the model again, because its pictures
     /// are resized into the batch that the model has.
     pub fn fits(&self, options: &ModelOptions, parts: &[SetPart]) -> bool {
-        let batch_size = self.model.batch_options().size;
-        self.options == *options && self.feeds == feeds(parts, Some(batch_size))
+        self.options == *options && self.feeds == feeds(parts, Some(self.batch_size))
     }
 
-    pub fn run(&mut self, parts: &[SetPart]) -> Result<Vec<OutputTensor>> {
+    pub fn prepare(&mut self, parts: &[SetPart]) -> Result<PreparedSet> {
         // The values only borrow the numbers, so those are all read first.
         let numbers: Vec<Option<Vec<f64>>> = parts.iter().map(read_numbers).collect();
         let mut values = Vec::with_capacity(parts.len());
@@ -49,14 +56,18 @@ impl LoadedModel {
                 }
             });
         }
-
-        let outputs = self.model.predict_from(&values)?.into_outputs();
-        let tensors = outputs.into_iter().map(|output| OutputTensor {
-            info: TensorInfo::new(&output.shape, output.number),
-            memory: gst::Memory::from_mut_slice(output.bytes),
-        });
-        Ok(tensors.collect())
+        self.preparer.prepare(&values)
     }
+}
+
+/// Runs a set's model.
+pub fn run(inputs: PreparedSet) -> Result<Vec<OutputTensor>> {
+    let outputs = inputs.predict()?.into_outputs();
+    let tensors = outputs.into_iter().map(|output| OutputTensor {
+        info: TensorInfo::new(&output.shape, output.number),
+        memory: gst::Memory::from_mut_slice(output.bytes),
+    });
+    Ok(tensors.collect())
 }
 
 /// The parts as a model knows them. `camera_size` replaces each camera's own size.
@@ -64,9 +75,11 @@ fn feeds(parts: &[SetPart], camera_size: Option<Size>) -> Vec<Feed> {
     let to_feed = |part: &SetPart| {
         let name = sink_name(part.pad_number);
         match &part.content {
-            PartContent::Video { display_size, .. } => {
-                Feed::video(name, camera_size.unwrap_or(*display_size))
-            }
+            PartContent::Video {
+                display_size,
+                is_on_device,
+                ..
+            } => Feed::video(name, camera_size.unwrap_or(*display_size)).on_device(*is_on_device),
             PartContent::Tensor { info, .. } => Feed::tensor(name, &info.shape()),
         }
     };

@@ -1,4 +1,4 @@
-//! The element within the bin that makes one output buffer of each set.
+//! The element within the bin that makes one buffer of each set: its tensors, or a model's job.
 //!
 //! Its inputs are aligned already: for each set, every pad gets one buffer or gap, and all of
 //! those have the same timestamp.
@@ -11,13 +11,15 @@ use gst::{ClockTime, glib};
 use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
 use gst_base::{AGGREGATOR_FLOW_NEED_DATA, AggregatorPad};
-use syncview::ErrorKind;
 
 use super::batch::{self, BatchPool};
-use super::caps::{self, OutputTensor};
+use super::caps;
 use super::input::{PackerInput, SetPart};
+use super::job::Job;
 use super::model::{self, LoadedModel};
+use super::output::SetStamp;
 use super::settings::{Settings, worded};
+use crate::cuda::CudaLink;
 use crate::errors::post_stream_error;
 use crate::pads::{self, pad_number, sink_name};
 use crate::timing::variable_framerate;
@@ -48,7 +50,7 @@ struct State {
 }
 
 impl State {
-    fn split(&mut self, set: &PadBuffers) -> Result<Vec<SetPart>, String> {
+    fn split(&mut self, set: &PadBuffers, cuda: &CudaLink) -> Result<Vec<SetPart>, String> {
         let mut parts = Vec::new();
         for &PadBuffer {
             pad_number,
@@ -57,7 +59,7 @@ impl State {
         {
             let input = self.inputs.entry(pad_number).or_default();
             let contents = input
-                .split(buffer.as_ref())
+                .split(buffer.as_ref(), cuda)
                 .map_err(|cause| format!("{}: {cause}", sink_name(pad_number)))?;
             for content in contents {
                 parts.push(SetPart {
@@ -85,6 +87,7 @@ impl State {
 #[derive(Default)]
 pub struct Packer {
     pub settings: Mutex<Settings>,
+    pub cuda: CudaLink,
     state: Mutex<State>,
     batch_pool: Mutex<Option<BatchPool>>,
     model: Mutex<Option<LoadedModel>>,
@@ -182,47 +185,70 @@ impl Packer {
         })
     }
 
-    /// The model's outputs. If it fails on this set alone, a warning is posted and there are none.
-    fn run_model(
+    /// Sends on a set's batch and its other tensors.
+    fn send_tensors(
+        &self,
+        parts: Vec<SetPart>,
+        settings: &Settings,
+        stamp: &SetStamp,
+    ) -> FlowResult {
+        let device = self.cuda.chosen_device();
+        let tensors = batch::pack(&mut lock(&self.batch_pool), parts, &settings.batch, device);
+        let tensors = tensors.map_err(|error| self.fail(&worded(&error)))?;
+
+        let caps = stamp.caps(&tensors).map_err(|cause| self.fail(&cause))?;
+        let previous = lock(&self.state).output_caps.replace(caps.clone());
+        if previous.as_ref() != Some(&caps) {
+            gst::debug!(self.category(), imp = self, "output caps {caps}");
+            self.obj().set_src_caps(&caps);
+        }
+        self.obj().finish_buffer(stamp.buffer(tensors))
+    }
+
+    /// Sends the model's inputs for a set to the runner.
+    fn send_job(&self, parts: Vec<SetPart>, settings: &Settings, stamp: SetStamp) -> FlowResult {
+        let model = self.take_model_for(&parts, settings);
+        let mut model = model.map_err(|error| self.fail(&worded(&error)))?;
+        let inputs = model.prepare(&parts);
+        *lock(&self.model) = Some(model);
+
+        // Pushing may block for long, and the inputs' pools need their buffers back.
+        drop(parts);
+        self.obj()
+            .finish_buffer(Job { stamp, inputs }.into_buffer())
+    }
+
+    /// The model that is loaded if it still fits, or else a new one.
+    fn take_model_for(
         &self,
         parts: &[SetPart],
         settings: &Settings,
-        record: Option<&gst::Structure>,
-    ) -> syncview::Result<Option<Vec<OutputTensor>>> {
-        let mut options = settings.model_options()?;
+    ) -> syncview::Result<LoadedModel> {
+        let mut options = settings.model_options(self.cuda.device())?;
         let bind = settings.model.bind.as_deref().unwrap_or_default();
         options.bindings = model::parse_bindings(bind, parts)?;
 
-        // A model that no longer fits is dropped first, since two may not fit in memory.
-        let mut model = lock(&self.model);
-        let fitting = model.take().filter(|old| old.fits(&options, parts));
-        let loaded = match fitting {
-            Some(loaded) => loaded,
-            None => {
-                let path = options.path.display();
-                gst::debug!(logging::INFER, imp = self, "loading the model {path}");
-                let loaded = LoadedModel::open(options, parts)?;
-                self.announce_model(&loaded);
-                loaded
+        let old = lock(&self.model).take();
+        if let Some(old) = old {
+            if old.fits(&options, parts) {
+                return Ok(old);
             }
-        };
-
-        match model.insert(loaded).run(parts) {
-            Ok(outputs) => Ok(Some(outputs)),
-            // No later set could succeed on a device that has faulted.
-            Err(error) if error.kind() == ErrorKind::DeviceFault => Err(error),
-            Err(error) => {
-                let number = record.and_then(|record| record.get::<u64>("set").ok());
-                let warning = format!("set {} failed: {}", number.unwrap_or(0), worded(&error));
-                gst::element_imp_warning!(self, gst::StreamError::Failed, ("{}", warning));
-                Ok(None)
-            }
+            // Two models may not fit in memory, and the old one lives until its jobs have been run.
+            self.obj()
+                .src_pad()
+                .peer_query(&mut gst::query::Drain::new());
         }
+
+        let path = options.path.display();
+        gst::debug!(logging::INFER, imp = self, "loading the model {path}");
+        let loaded = LoadedModel::open(options, parts)?;
+        self.announce_model(&loaded);
+        Ok(loaded)
     }
 
     fn announce_model(&self, loaded: &LoadedModel) {
-        let provider = loaded.model.provider();
-        let inputs = loaded.model.to_string();
+        let provider = loaded.provider;
+        let inputs = &loaded.description;
         gst::info!(
             logging::INFER,
             imp = self,
@@ -239,21 +265,6 @@ impl Packer {
             .src(&*element)
             .build();
         post_message(&*element, message);
-    }
-
-    /// Sends new caps if these tensors or their rate are not those of the last buffer.
-    fn update_caps(
-        &self,
-        tensors: &[OutputTensor],
-        framerate: gst::Fraction,
-    ) -> Result<(), gst::FlowError> {
-        let caps = caps::for_output(tensors, framerate).map_err(|cause| self.fail(&cause))?;
-        let previous = lock(&self.state).output_caps.replace(caps.clone());
-        if previous.as_ref() != Some(&caps) {
-            gst::debug!(self.category(), imp = self, "output caps {caps}");
-            self.obj().set_src_caps(&caps);
-        }
-        Ok(())
     }
 }
 
@@ -287,34 +298,23 @@ impl AggregatorImpl for Packer {
 
         let mut state = lock(&self.state);
         let framerate = settings.framerate.or_else(|| state.highest_framerate(&set));
-        let record = state.take_record(&set);
-        let parts = state.split(&set);
+        let stamp = SetStamp {
+            pts: set.pts,
+            duration: set.duration,
+            framerate: framerate.unwrap_or(variable_framerate()),
+            record: state.take_record(&set),
+        };
+        let parts = state.split(&set, &self.cuda);
         drop(state);
+        drop(set);
+        self.cuda.post_warning(self.obj().upcast_ref());
         let parts = parts.map_err(|cause| self.fail(&cause))?;
 
-        let tensors = if settings.runs_model {
-            let outputs = self.run_model(&parts, &settings, record.as_ref());
-            drop(parts);
-            outputs
+        if settings.runs_model {
+            self.send_job(parts, &settings, stamp)
         } else {
-            batch::pack(&mut lock(&self.batch_pool), parts, &settings.batch).map(Some)
-        };
-        let Some(tensors) = tensors.map_err(|error| self.fail(&worded(&error)))? else {
-            return Ok(gst::FlowSuccess::Ok);
-        };
-        self.update_caps(&tensors, framerate.unwrap_or(variable_framerate()))?;
-
-        let mut buffer = gst::Buffer::new();
-        let writable = buffer.make_mut();
-        for tensor in tensors {
-            writable.append_memory(tensor.memory);
+            self.send_tensors(parts, &settings, &stamp)
         }
-        writable.set_pts(set.pts);
-        writable.set_duration(set.duration);
-        if let Some(record) = &record {
-            record::attach(writable, record);
-        }
-        self.obj().finish_buffer(buffer)
     }
 
     fn sink_event(&self, pad: &AggregatorPad, event: gst::Event) -> bool {
@@ -345,7 +345,9 @@ impl AggregatorImpl for Packer {
     }
 
     fn sink_query(&self, pad: &AggregatorPad, query: &mut gst::QueryRef) -> bool {
-        video::answer_sink_query(pad.upcast_ref(), query) || self.parent_sink_query(pad, query)
+        self.cuda.answer_query(self.obj().upcast_ref(), query)
+            || video::answer_sink_query(pad.upcast_ref(), query)
+            || self.parent_sink_query(pad, query)
     }
 
     fn src_query(&self, query: &mut gst::QueryRef) -> bool {
@@ -367,6 +369,7 @@ impl AggregatorImpl for Packer {
         *lock(&self.state) = State::default();
         *lock(&self.batch_pool) = None;
         *lock(&self.model) = None;
+        self.cuda.reset();
         self.parent_stop()
     }
 }

@@ -84,16 +84,16 @@ pub struct Settings {
 
 impl Settings {
     /// All options but the bindings, which depend on the pads.
-    pub fn model_options(&self) -> Result<ModelOptions> {
+    pub fn model_options(&self, device: usize) -> Result<ModelOptions> {
         let Some(path) = &self.model.path else {
             let message = "there is no model to run; set model=FILE.onnx";
             return Err(Error::new(ErrorKind::Usage, message));
         };
         let mut options = ModelOptions::new(path);
-        options.backend = self.model.backend;
-        options.device = self.model.device as usize;
+        options.device = device;
 
         let batch = &self.batch;
+        options.backend = batch.backend;
         options.size = batch.size()?;
         options.mean = batch.mean()?.unwrap_or(options.mean);
         options.std = batch.std()?.unwrap_or(options.std);
@@ -118,6 +118,7 @@ pub struct BatchSettings {
     data_type: Option<DataType>,
     order: Option<Order>,
     channels: Channels,
+    pub backend: Backend,
 }
 
 impl BatchSettings {
@@ -150,6 +151,9 @@ impl BatchSettings {
             glib::ParamSpecEnum::builder::<ChannelsProperty>("channels")
                 .blurb("Red first, or blue")
                 .build(),
+            glib::ParamSpecEnum::builder::<BatchBackendProperty>("backend")
+                .blurb("What makes the batches")
+                .build(),
         ]
     }
 
@@ -163,6 +167,7 @@ impl BatchSettings {
             "dtype" => self.data_type = Some(choice(value)),
             "order" => self.order = Some(choice(value)),
             "channels" => self.channels = choice(value),
+            "backend" => self.backend = choice(value),
             name => unreachable!("there is no property {name} to set"),
         }
     }
@@ -177,6 +182,7 @@ impl BatchSettings {
             "dtype" => choice_value(property, self.data_type.unwrap_or_default()),
             "order" => choice_value(property, self.order.unwrap_or_default()),
             "channels" => choice_value(property, self.channels),
+            "backend" => choice_value(property, self.backend),
             name => unreachable!("there is no property {name} to get"),
         }
     }
@@ -224,8 +230,6 @@ fn parse_property<T>(
 pub struct ModelSettings {
     path: Option<String>,
     pub bind: Option<String>,
-    backend: Backend,
-    device: u32,
 }
 
 impl ModelSettings {
@@ -242,12 +246,6 @@ impl ModelSettings {
                 .blurb("ONNX Runtime's provider that runs the model, once it has been loaded")
                 .read_only()
                 .build(),
-            glib::ParamSpecEnum::builder::<BatchBackendProperty>("backend")
-                .blurb("What makes the batches")
-                .build(),
-            glib::ParamSpecUInt::builder("device")
-                .blurb("The number of the CUDA device")
-                .build(),
         ]
     }
 
@@ -255,8 +253,6 @@ impl ModelSettings {
         match property.name() {
             "model" => self.path = typed(value),
             "bind" => self.bind = typed(value),
-            "backend" => self.backend = choice(value),
-            "device" => self.device = typed(value),
             name => unreachable!("there is no property {name} to set"),
         }
     }
@@ -265,8 +261,6 @@ impl ModelSettings {
         match property.name() {
             "model" => self.path.to_value(),
             "bind" => self.bind.to_value(),
-            "backend" => choice_value(property, self.backend),
-            "device" => self.device.to_value(),
             name => unreachable!("there is no property {name} to get"),
         }
     }

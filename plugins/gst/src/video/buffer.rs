@@ -7,6 +7,7 @@ use syncview::frame::{Plane, Planes, VideoFrame};
 
 use super::StreamFormat;
 use super::stand_in::{self, Repacker};
+use crate::cuda::CudaLink;
 
 /// A buffer with the format that it arrived in. Its pad may have other caps by the time it is used.
 pub struct VideoBuffer {
@@ -32,15 +33,18 @@ impl VideoBuffer {
     }
 
     /// The buffer is mapped at the first call, so one that is never drawn is never mapped.
-    pub fn frame(&self) -> Result<VideoFrame, String> {
-        self.frame.get_or_init(|| self.map()).clone()
+    pub fn frame(&self, cuda: &CudaLink) -> Result<VideoFrame, String> {
+        self.frame.get_or_init(|| self.map(cuda)).clone()
     }
 
-    fn map(&self) -> Result<VideoFrame, String> {
+    fn map(&self, cuda: &CudaLink) -> Result<VideoFrame, String> {
         // GStreamer takes a meta that contradicts the caps for a fault of the program and not of
         // the data, so that has to be found before mapping.
         if !self.holds_picture() {
             return Err(self.describe_mismatch());
+        }
+        if let Some(frame) = cuda.frame(&self.buffer, &self.format)? {
+            return Ok(frame);
         }
         let mapped = match &self.format.stand_in {
             Some(stand_in) => MappedFrame::from_buffer_readable(self.repack(stand_in)?, stand_in),

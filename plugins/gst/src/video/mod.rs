@@ -7,6 +7,8 @@ pub mod stand_in;
 
 use gst::prelude::*;
 
+use crate::cuda;
+
 pub use buffer::VideoBuffer;
 pub use format::{StreamFormat, orientation_from_tags};
 pub use pixels::{COMMON_FORMATS, chroma_shift, input_formats, output_formats};
@@ -14,6 +16,8 @@ pub use pixels::{COMMON_FORMATS, chroma_shift, input_formats, output_formats};
 /// How many buffers of one pad are held at once: the one on show, the one after it, and one that
 /// waits on the pad.
 const HELD_BUFFERS: u32 = 3;
+/// How many more are held if they are in CUDA memory, for kernels that may still be reading them.
+const HELD_BY_KERNELS: u32 = 2;
 
 /// Answers a sink pad's query about caps or allocation. Returns false for any other query.
 pub fn answer_sink_query(pad: &gst::Pad, query: &mut gst::QueryRef) -> bool {
@@ -45,11 +49,15 @@ fn propose_allocation(query: &mut gst::query::Allocation) {
     let (caps, _needs_pool) = query.get();
     let info = caps.and_then(|caps| gst_video::VideoInfo::from_caps(caps).ok());
     let size = info.map_or(0, |info| info.size());
+    let held_buffers = match caps {
+        Some(caps) if cuda::names_cuda_memory(caps) => HELD_BUFFERS + HELD_BY_KERNELS,
+        _ => HELD_BUFFERS,
+    };
     let no_maximum = 0;
     query.add_allocation_pool(
         None::<&gst::BufferPool>,
         size as u32,
-        HELD_BUFFERS,
+        held_buffers,
         no_maximum,
     );
     query.add_allocation_meta::<gst_video::VideoMeta>(None);

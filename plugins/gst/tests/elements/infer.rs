@@ -1,8 +1,13 @@
 //! `syncinfer`.
 
+use std::path::PathBuf;
+
 use gst::prelude::*;
 
-use crate::support::{self, TestPipeline, frame_time, link_inputs, source};
+use crate::live::{LiveInputs, push_frame};
+use crate::support::{
+    self, Subject, TestPipeline, endless_source, frame_time, link_inputs, source,
+};
 use crate::tensor::colours_in_set;
 use crate::tools;
 
@@ -26,21 +31,35 @@ const FAILS_ON_FRAME_2: &str = "
         y = Gather(table, index)
     }";
 
-struct ModelFile {
+/// Gives the mean of each camera's channels.
+pub const MEANS: &str = "(float[n,3,4,4] x) => (float[n,3] y) {
+    y = ReduceMean<axes=[2,3], keepdims=0>(x)
+}";
+
+/// Gives the brightest value of each camera's channels. The first is its frame's number.
+const COLOURS: &str = "(uint8[n,4,4,3] x) => (uint8[n,3] y) {
+    y = ReduceMax<axes=[1,2], keepdims=0>(x)
+}";
+
+pub struct ModelFile {
     folder: tempfile::TempDir,
 }
 
 impl ModelFile {
     const NAME: &str = "model.onnx";
 
-    fn new(graph: &str) -> Self {
+    pub fn new(graph: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         tools::model(&folder.path().join(Self::NAME), graph);
         Self { folder }
     }
 
+    pub fn path(&self) -> PathBuf {
+        self.folder.path().join(Self::NAME)
+    }
+
     fn pipeline(&self, options: &str, inputs: &str) -> TestPipeline {
-        let path = self.folder.path().join(Self::NAME);
+        let path = self.path();
         TestPipeline::launch(&format!(
             "syncinfer name=e model={} {options} ! appsink name=out_0 sync=false {inputs}",
             path.display()
@@ -95,8 +114,67 @@ fn outputs_leave_as_tensors_with_the_sets_time_and_record() {
 fn a_set_that_fails_is_left_out() {
     let model = ModelFile::new(FAILS_ON_FRAME_2);
     let pipeline = model.pipeline("", &format!("{} ! e.sink_0", source(0, 4)));
+    let warnings = pipeline.watch_warnings();
     let outputs: Vec<_> = pipeline.play_samples().iter().map(support::bytes).collect();
     assert_eq!(outputs, [0_i64, 1, 3].map(i64::to_ne_bytes));
+    assert!(warnings.try_recv().unwrap().starts_with("set 2 failed"));
+}
+
+#[test]
+fn a_stream_whose_every_set_fails_still_ends() {
+    let model = ModelFile::new(FAILS_ON_FRAME_2);
+    let caps = support::frame_caps(support::RATE);
+    let pipeline = model.pipeline("", &format!("appsrc name=in format=time caps={caps} ! e."));
+    pipeline.feed("in", [support::numbered_frame(2, frame_time(0_u8))]);
+    assert!(pipeline.play_samples().is_empty());
+}
+
+#[test]
+fn sets_that_wait_for_the_model_do_not_outlive_a_seek() {
+    let model = ModelFile::new(COLOURS);
+    let pipeline = model.pipeline("", &link_inputs([0, 1].map(endless_source)));
+    pipeline.set_state(gst::State::Paused);
+    pipeline.seek(1.0, 2000..2400);
+
+    let samples = pipeline.play_samples();
+    let numbers: Vec<u8> = samples.iter().map(|it| support::bytes(it)[0]).collect();
+    assert_eq!(numbers, Vec::from_iter(50..60));
+    for (number, sample) in numbers.into_iter().zip(&samples) {
+        assert_eq!(sample.buffer().unwrap().pts(), Some(frame_time(number)));
+        let segment = sample.segment().unwrap();
+        assert_eq!(segment.start(), frame_time(50_u8).into());
+    }
+}
+
+#[test]
+fn a_change_of_properties_loses_no_set_and_keeps_their_order() {
+    let model = ModelFile::new(COLOURS);
+    let pipeline = model.pipeline("", &format!("{} ! e.sink_0", source(0, 10)));
+    pipeline.set_state(gst::State::Paused);
+    pipeline
+        .element("e")
+        .set_property_from_str("channels", "bgr");
+
+    let outputs: Vec<_> = pipeline.play_samples().iter().map(support::bytes).collect();
+    assert_eq!(outputs[0], [0, 255, 0]);
+    assert_eq!(outputs[9], [0, 255, 9]);
+    let numbers: Vec<u8> = outputs.iter().map(|it| it[0].max(it[2])).collect();
+    assert_eq!(numbers, Vec::from_iter(0..10));
+}
+
+#[test]
+fn a_live_result_does_not_wait_for_the_next_set() {
+    let model = ModelFile::new(COLOURS);
+    let options = format!("model={}", model.path().display());
+    let mut inputs = LiveInputs::new(Subject::Infer, &options);
+    for number in 0..3 {
+        push_frame(&mut inputs.first, number);
+        push_frame(&mut inputs.second, number);
+        let result = inputs.first.pull().unwrap();
+        assert_eq!(result.pts(), Some(frame_time(number)));
+    }
+    // That is one set's interval, as for `synctensor`.
+    assert_eq!(inputs.first.query_latency(), Some(frame_time(1_u8)));
 }
 
 #[test]

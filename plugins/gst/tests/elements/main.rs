@@ -1,6 +1,9 @@
 //! The elements in real pipelines, with GLib's warnings fatal.
 
+mod cuda;
 mod debug_log;
+#[path = "../../../../tests/cuda/driver.rs"]
+mod driver;
 mod drop_in;
 mod flow;
 mod formats;

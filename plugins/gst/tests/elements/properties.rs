@@ -88,6 +88,12 @@ fn enum_properties_have_the_librarys_names_in_its_order() {
             names::<batch::Channels>(),
         ),
         (
+            "synctensor",
+            "backend",
+            "GstSyncviewBatchBackend",
+            names::<cuda::Backend>(),
+        ),
+        (
             "syncinfer",
             "backend",
             "GstSyncviewBatchBackend",

@@ -11,6 +11,7 @@ use fastrand::Rng;
 use gst::prelude::*;
 use gst::{ClockTime, SeekFlags, SeekType, State};
 
+use crate::infer::{MEANS, ModelFile};
 use crate::support::{self, Subject, TIMEOUT, TestPipeline, VIDEO_SUBJECTS, frame_caps, millis};
 
 const MAX_BRANCHES: usize = 4;
@@ -35,6 +36,8 @@ struct ChangingPipeline {
     branches: Vec<Branch>,
     /// The buffers that have reached any sink.
     buffer_count: Arc<AtomicU64>,
+    /// `syncinfer` loads it again whenever its pads change.
+    model: Option<ModelFile>,
 }
 
 impl ChangingPipeline {
@@ -48,7 +51,12 @@ impl ChangingPipeline {
             inner: TestPipeline::launch(&description),
             branches: Vec::new(),
             buffer_count: Arc::default(),
+            model: (subject == Subject::Infer).then(|| ModelFile::new(MEANS)),
         };
+        if let Some(model) = &this.model {
+            let path = model.path();
+            this.inner.element("e").set_property("model", path.to_str());
+        }
         if subject != Subject::Align {
             this.count_buffers(&this.inner.element("sink"));
         }
@@ -237,7 +245,10 @@ fn assert_nothing_leaks(test_name: &str, round_count: usize) {
         return;
     }
 
-    for subject in VIDEO_SUBJECTS.into_iter().chain([Subject::Tensor]) {
+    for subject in VIDEO_SUBJECTS
+        .into_iter()
+        .chain([Subject::Tensor, Subject::Infer])
+    {
         assert_survives(subject, SEED, round_count);
     }
     assert_eq!(

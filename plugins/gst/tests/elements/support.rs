@@ -3,7 +3,7 @@
 //! By convention the element under test is named `e`, and its sinks `out_0` and `out_1`.
 
 use std::collections::BTreeMap;
-use std::sync::Once;
+use std::sync::{Once, mpsc};
 use std::time::{Duration, Instant};
 
 use gst::prelude::*;
@@ -58,6 +58,8 @@ pub enum Subject {
     GpuCompositor,
     Align,
     Tensor,
+    /// It has yet to be given a model.
+    Infer,
 }
 
 /// Those whose output is pictures.
@@ -75,6 +77,7 @@ impl Subject {
             Self::GpuCompositor => "synccompositor name=e layout=row background=black backend=gpu",
             Self::Align => "syncalign name=e",
             Self::Tensor => "synctensor name=e",
+            Self::Infer => "syncinfer name=e",
         }
     }
 }
@@ -242,6 +245,19 @@ impl TestPipeline {
         self.pipeline.bus().unwrap()
     }
 
+    /// Gives the text of each warning that is posted from now on.
+    pub fn watch_warnings(&self) -> mpsc::Receiver<String> {
+        let (sender, receiver) = mpsc::channel();
+        self.bus().set_sync_handler(move |_, message| {
+            if let gst::MessageView::Warning(warning) = message.view() {
+                // The test may have finished with them.
+                let _ = sender.send(warning.error().to_string());
+            }
+            gst::BusSyncReply::Pass
+        });
+        receiver
+    }
+
     pub fn stats(&self) -> gst::Structure {
         self.element("e").property("stats")
     }
@@ -312,7 +328,7 @@ impl TestPipeline {
     }
 
     /// Takes what has reached the sink `out_N`.
-    fn pull_samples(&self, output: usize) -> Vec<gst::Sample> {
+    pub fn pull_samples(&self, output: usize) -> Vec<gst::Sample> {
         let sink = self.element(&format!("out_{output}"));
         let sink = sink.downcast::<gst_app::AppSink>().unwrap();
         std::iter::from_fn(|| sink.try_pull_sample(ClockTime::ZERO)).collect()

@@ -76,10 +76,10 @@ semver: packages
 ptx: setup
 	$(VENV)/bin/python scripts/ptx.py
 
-gpu-check:
-	cargo build --release --locked -p syncview --no-default-features --features cuda --example gpu_check
-	cp $(BUILD)/examples/gpu_check $(TARGET)/syncview-gpu-check
-	@echo "Copy $(TARGET)/syncview-gpu-check to a machine with a GPU, and run it."
+gpu-check: setup
+	scripts/setup.sh gpu-check
+	cargo build --release --locked --bin syncview --example gpu_check
+	scripts/gpu-check.sh $(TARGET)
 
 bench: setup build
 	scripts/setup.sh bench

@@ -32,10 +32,7 @@ print_copyright() {
     echo "syncview is under the MIT licence below or, at your option, /usr/share/common-licenses/Apache-2.0."
     printf '\n%s\n\n' "$(cat LICENSE-MIT)"
     echo "ONNX Runtime's licence and notices are beside it in /usr/lib/syncview. These crates are built in:"
-    # sed removes what cargo adds in brackets: the path of a local crate, and the "*" of a repeated one.
-    cargo tree --locked --workspace --edges normal,no-proc-macro --prefix none --format '{p}: {l}' |
-        sed -E 's/ \([/*][^)]*\)//g' |
-        sort -u
+    scripts/crate-licences.sh
 }
 
 print_changelog() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that are missing for one purpose: `build`, `test` or `bench`.
+# Installs the Debian or Ubuntu packages that are missing for one purpose: `build`, `test`,
+# `bench` or `gpu-check`.
 set -euo pipefail
 
 packages=(
@@ -25,6 +26,8 @@ if [ "${1:-build}" = test ]; then
     fi
 elif [ "${1:-build}" = bench ]; then
     packages+=(gstreamer1.0-gl libgl1-mesa-dri libegl1 libegl-mesa0)
+elif [ "${1:-build}" = gpu-check ]; then
+    packages+=(dpkg-dev libffmpeg-nvenc-dev libegl1 libx11-6 libxext6)
 fi
 
 if ! command -v apt-get >/dev/null; then

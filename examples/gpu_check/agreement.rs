@@ -1,13 +1,15 @@
 //! The kernel and the shaders beside the CPU back end. All differences are in 255ths.
 
 use syncview::batch::{Batch, BatchOptions, Batcher, Channels, DataType, Fit, Order, Resize};
-use syncview::cuda::{Device, DeviceBatcher};
+use syncview::cuda::DeviceBatcher;
 use syncview::frame::{Picture, PixelFormat, Primaries, VideoFormat, VideoFrame};
 use syncview::render::{Backend, Layer, Renderer, Scene};
 use syncview::{Rect, Size};
 
-use crate::Result;
 use crate::frames::{self, FORMATS, cycle};
+use crate::options::{Options, Part};
+use crate::report::{Row, Verdict};
+use crate::{Result, machine};
 
 const FRAME_SIZE: Size = Size::new(94, 62);
 /// Shrunk and enlarged by odd ratios, halved, kept, and down to one pixel.
@@ -24,7 +26,25 @@ const QUEUED_FILLS: usize = 4;
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub largest: f32,
-    pub converted_rms: f32,
+    converted_rms: f32,
+}
+
+pub const KERNEL_LIMITS: Limits = Limits {
+    largest: 1.0,
+    converted_rms: 0.5,
+};
+pub const SHADER_LIMITS: Limits = Limits {
+    largest: 4.0,
+    converted_rms: 0.5,
+};
+
+/// A NaN counts as infinite, since `max` would pass over it.
+pub fn size_of_difference(difference: f32) -> f32 {
+    if difference.is_nan() {
+        f32::INFINITY
+    } else {
+        difference.abs()
+    }
 }
 
 /// How far the pictures so far are from the CPU's.
@@ -33,7 +53,7 @@ pub struct Limits {
 /// gamut, the output's steep curve turns one step of those into many levels. So for such pictures
 /// the largest difference says little, and the root mean square is taken.
 #[derive(Debug, Default)]
-pub struct Differences {
+struct Differences {
     pictures: usize,
     largest: f32,
     converted_squares: f64,
@@ -43,13 +63,7 @@ pub struct Differences {
 impl Differences {
     fn add(&mut self, frame: Option<&VideoFrame>, differences: impl Iterator<Item = f32>) {
         let is_converted = frame.is_some_and(|it| it.format().color.primaries != Primaries::Bt709);
-        for difference in differences {
-            // `max` would pass over a NaN.
-            let size = if difference.is_nan() {
-                f32::INFINITY
-            } else {
-                difference.abs()
-            };
+        for size in differences.map(size_of_difference) {
             if is_converted {
                 self.converted_squares += f64::from(size * size);
                 self.converted_count += 1.0;
@@ -60,18 +74,15 @@ impl Differences {
         self.pictures += 1;
     }
 
-    /// Prints the figures, and fails if they are past the limits.
-    pub fn judge(&self, limits: Limits) -> Result<()> {
+    fn judge(&self, limits: Limits) -> (Verdict, String) {
         let rms = (self.converted_squares / self.converted_count.max(1.0)).sqrt() as f32;
-        println!(
-            "{} pictures differ from the CPU's by at most {:.2}/255; \
-             HDR and wide gamuts by {rms:.2}/255 RMS",
-            self.pictures, self.largest
+        let details = format!(
+            "{} pictures differ from the CPU's by at most {:.2}/255 (limit {}); \
+             HDR and wide gamuts by {rms:.2}/255 RMS (limit {})",
+            self.pictures, self.largest, limits.largest, limits.converted_rms
         );
-        if self.largest > limits.largest || rms > limits.converted_rms {
-            return Err(format!("they are past the {limits:?}").into());
-        }
-        Ok(())
+        let is_right = self.largest <= limits.largest && rms <= limits.converted_rms;
+        (Verdict::of_check(is_right), details)
     }
 }
 
@@ -119,9 +130,10 @@ fn levels(batch: &Batch, options: &BatchOptions) -> Vec<f32> {
 
 /// Every format, type, order, fit and filter, with cameras that change, are held and go missing
 /// between fills.
-pub fn kernel(device: &Device, rounds: usize) -> Result<Differences> {
+pub fn kernel(check: &Options) -> Result<()> {
+    let device = &machine::cuda(check)?;
     let mut differences = Differences::default();
-    for round in 0..rounds {
+    for round in check.turns(check.rounds.get().into()) {
         let options = options_of_round(round);
         let first = frames_of_round(round);
         let later = frames_of_round(round + 1);
@@ -155,14 +167,17 @@ pub fn kernel(device: &Device, rounds: usize) -> Result<Differences> {
             }
         }
     }
-    Ok(differences)
+    let (verdict, details) = differences.judge(KERNEL_LIMITS);
+    Row::new(Part::Cuda.subject(), verdict, details).print();
+    Ok(())
 }
 
 /// Every format onto every kind of canvas.
-pub fn shaders(gpu: &mut Renderer, rounds: usize) -> Result<Differences> {
+pub fn shaders(check: &Options) -> Result<()> {
+    let mut gpu = machine::vulkan(check)?;
     let mut cpu = Renderer::new(Backend::Cpu)?;
     let mut differences = Differences::default();
-    for round in 0..rounds {
+    for round in check.turns(check.rounds.get().into()) {
         let size = cycle(&OUTPUT_SIZES, round);
         let pixels = cycle(
             &[PixelFormat::I420, PixelFormat::BGRA, PixelFormat::NV12],
@@ -182,5 +197,9 @@ pub fn shaders(gpu: &mut Renderer, rounds: usize) -> Result<Differences> {
             differences.add(Some(&frame), pairs.map(|(a, b)| a.abs_diff(*b).into()));
         }
     }
-    Ok(differences)
+    let (verdict, details) = differences.judge(SHADER_LIMITS);
+    let verdict = machine::verdict_on_card(verdict, &gpu);
+    let details = format!("on the {}, {details}", gpu.describe());
+    Row::new(Part::Shaders.subject(), verdict, details).print();
+    Ok(())
 }

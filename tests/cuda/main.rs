@@ -6,6 +6,7 @@ mod clients;
 mod clips;
 mod device_frames;
 mod driver;
+mod gpu_check;
 mod library;
 mod models;
 mod nvdec;

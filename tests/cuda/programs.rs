@@ -1,4 +1,4 @@
-//! The program, the examples and the GPU check.
+//! The program and the examples.
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -15,7 +15,7 @@ pub struct Run {
 }
 
 impl Run {
-    fn of(folder: &Folder, command: &mut Command, variables: &[(&str, &str)]) -> Self {
+    pub fn of(folder: &Folder, command: &mut Command, variables: &[(&str, &str)]) -> Self {
         folder.write("log", "");
         tools::with_stand_in(command, &folder.path("log"));
         let output = command.envs(variables.iter().copied()).output().unwrap();
@@ -48,32 +48,6 @@ impl Run {
         }
         counts
     }
-}
-
-/// Runs the GPU check, which has to pass, under the program `wrapper` if that is not empty.
-fn gpu_check(wrapper: &str, options: &str) -> Run {
-    let folder = Folder::new();
-    let program = tools::example("gpu_check");
-    let words = format!("{wrapper} {} {options}", program.display());
-    let run = Run::of(&folder, &mut folder.command("env", &words), &[]);
-    run.expect(0, &["cuda: passed"]);
-    assert!(!run.printed.contains("NOT CHECKED"), "{}", run.printed);
-    run
-}
-
-#[test]
-fn the_kernel_agrees_with_the_cpu_over_all_formats_and_options() {
-    let run = gpu_check("", "--only cuda --rounds 24 --inputs none");
-    // Each round has four fills of sixteen cameras.
-    run.expect(0, &["1536 pictures"]);
-}
-
-#[test]
-fn the_kernel_and_the_shaders_are_checked_and_timed() {
-    let run = gpu_check("", "--rounds 1 --inputs 1");
-    run.expect(0, &["shaders: passed", "A plain copy"]);
-    let timing_rows = run.printed.matches("\n| 1 | ").count();
-    assert_eq!(timing_rows, 2, "{}", run.printed);
 }
 
 #[test]
@@ -226,22 +200,4 @@ fn the_stereo_example_finds_a_known_shift() {
         Run::of(&folder, &mut command, &[]).printed,
         "set 0: median disparity 7\nset 1: median disparity 7\n"
     );
-}
-
-mod slow {
-    use super::*;
-
-    // Most of its time goes on compiling the shader for each format.
-    #[test]
-    fn the_shaders_agree_with_the_cpu_over_all_formats_and_canvases() {
-        let run = gpu_check("", "--rounds 24 --inputs none");
-        run.expect(0, &["384 pictures", "shaders: passed"]);
-    }
-
-    #[test]
-    fn the_kernel_and_its_launch_are_clean_under_valgrind() {
-        let valgrind = "valgrind --quiet --error-exitcode=9 --leak-check=full \
-                        --errors-for-leak-kinds=definite";
-        gpu_check(valgrind, "--only cuda --rounds 6 --inputs none");
-    }
 }

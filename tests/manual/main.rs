@@ -118,6 +118,8 @@ fn the_options_and_targets_in_the_prose_exist() {
     let makefile = read_source("Makefile");
     let mut known = program_options();
     known.extend(options_in(&read_source("python/syncview_ray.py")));
+    let gpu_check = Folder::new().run(tools::example("gpu_check").to_str().unwrap(), "--help");
+    known.extend(options_in(&String::from_utf8_lossy(&gpu_check.stdout)));
     // That of `cargo doc`.
     known.push("--open".to_owned());
 

@@ -7,7 +7,7 @@ packages=(
     build-essential pkg-config libclang-dev libasound2-dev python3-venv
     libavcodec-dev libavformat-dev libavutil-dev libswscale-dev libswresample-dev
     libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
-    # The window needs a Vulkan driver, and loads these X11 libraries when it opens.
+    # The shaders need a Vulkan driver, and the window loads these X11 libraries when it opens.
     libvulkan1 mesa-vulkan-drivers libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1
 )
 if [ "${1:-build}" = test ]; then

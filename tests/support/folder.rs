@@ -122,9 +122,14 @@ impl Folder {
 
     /// A private X server, and its name for `DISPLAY`.
     pub fn screen(&self) -> (Running, String) {
+        self.screen_with("-screen 0 2200x1200x24")
+    }
+
+    /// The same, with these options for Xvfb.
+    pub fn screen_with(&self, options: &str) -> (Running, String) {
         // The server takes a free number, and prints it on a line once it is ready.
-        let options = "-displayfd 1 -nolisten tcp -noreset -screen 0 2200x1200x24";
-        let mut command = self.command("Xvfb", options);
+        let options = format!("-displayfd 1 -nolisten tcp -noreset {options}");
+        let mut command = self.command("Xvfb", &options);
         command.stdout(self.create("display"));
         command.stderr(self.create("xvfb.log"));
         let server = Running::start(&mut command);

@@ -17,10 +17,10 @@ const LANE_HEIGHT: f64 = 16.0;
 const BAR_SIDE_MARGIN: f64 = 12.0;
 const BAR_TOP_MARGIN: f64 = 10.0;
 
-struct Screenshot {
-    width: usize,
+pub struct Screenshot {
+    pub width: usize,
     /// Four bytes a pixel: blue, green, red and one unused.
-    pixels: Vec<u8>,
+    pub pixels: Vec<u8>,
 }
 
 impl Screenshot {
@@ -69,7 +69,17 @@ impl<'a> Viewer<'a> {
         options: &str,
         environment: &[(&str, &str)],
     ) -> Self {
-        let (server, display) = folder.screen();
+        Self::open_on(folder.screen(), folder, inputs, options, environment)
+    }
+
+    /// Opens it on an X server that has been started, and whose display has this name.
+    pub fn open_on(
+        (server, display): (Running, String),
+        folder: &'a Folder,
+        inputs: &str,
+        options: &str,
+        environment: &[(&str, &str)],
+    ) -> Self {
         let (x11, _) = x11rb::connect(Some(&display)).unwrap();
 
         // On a busy machine xdotool can hold a key down for long enough to make it repeat.
@@ -143,7 +153,7 @@ impl<'a> Viewer<'a> {
         self.x11.get_geometry(self.window).unwrap().reply().unwrap()
     }
 
-    fn screenshot(&self) -> Screenshot {
+    pub fn screenshot(&self) -> Screenshot {
         let xproto::GetGeometryReply { width, height, .. } = self.geometry();
         let format = xproto::ImageFormat::Z_PIXMAP;
         let all_planes = u32::MAX;

@@ -13,6 +13,7 @@ mod saving;
 mod sound;
 #[path = "../support/mod.rs"]
 mod support;
+mod surfaces;
 mod window;
 
 use desktop::Viewer;

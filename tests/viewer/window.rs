@@ -94,11 +94,11 @@ fn a_dense_screen_a_resize_and_a_lost_device_keep_the_picture() {
     assert_eq!(viewer.program.status(), Some(0));
 }
 
-fn assert_is_clean_under_vulkans_validation(backend: &str) {
+#[test]
+fn drawing_on_the_gpu_is_clean_under_vulkans_validation() {
     let folder = two_clips();
-    let options = format!("--backend {backend}");
     let viewer =
-        Viewer::open_with_environment(&folder, "a.mp4 b.mkv", &options, &tools::VALIDATION);
+        Viewer::open_with_environment(&folder, "a.mp4 b.mkv", "--backend gpu", &tools::VALIDATION);
     viewer.rewind();
 
     // Labels, a diff and another size each make and free textures.
@@ -108,14 +108,4 @@ fn assert_is_clean_under_vulkans_validation(backend: &str) {
 
     let stdout = viewer.quit();
     tools::assert_valid(&(stdout + &folder.text("stderr")));
-}
-
-#[test]
-fn drawing_on_the_cpu_is_clean_under_vulkans_validation() {
-    assert_is_clean_under_vulkans_validation("cpu");
-}
-
-#[test]
-fn drawing_on_the_gpu_is_clean_under_vulkans_validation() {
-    assert_is_clean_under_vulkans_validation("gpu");
 }

@@ -53,7 +53,7 @@ pub fn run() -> Result<()> {
     check_onnx_runtime(&mut findings);
 
     #[cfg(feature = "viewer")]
-    for (topic, text) in crate::viewer::diagnose(!adapters.is_empty()) {
+    for (topic, text) in crate::viewer::diagnose() {
         findings.add(topic, text);
     }
     #[cfg(not(feature = "viewer"))]

@@ -12,7 +12,7 @@
 //! | `input`, `view_settings` | Its parts: each input's offset; layout and zoom |
 //! | `player` | Which set is on show at which time |
 //! | `feed`, `sound`, `tasks` | The other threads |
-//! | `ui`, `screen` | What is drawn, and the GPU objects that it is drawn with |
+//! | `ui`, `screen` | What is drawn, and the GPU or the CPU drawing it |
 
 mod actions;
 mod feed;
@@ -29,6 +29,7 @@ mod window;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use screen::SurfaceChoice;
 use state::ViewerState;
 use syncview::align::Survey;
 use syncview::{Error, ErrorKind, Result, Time};
@@ -109,14 +110,14 @@ pub fn run(mut args: Show) -> Result<()> {
     // Bad options and bad inputs are reported first, so that a missing display does not hide them.
     args.picture.view(args.timeline.inputs.paths.len())?;
     let session = state::open_session(&mut args)?;
+    let surface_choice = SurfaceChoice::new(args.picture.backend, &session.workload())?;
 
     let event_loop = open_display()?;
     let events = EventSender(event_loop.create_proxy());
     quit_on_signals(events.clone())?;
 
-    let backend = args.picture.backend;
     let state = ViewerState::new(args, session, events)?;
-    let mut app = window::App::new(state, backend, started);
+    let mut app = window::App::new(state, surface_choice, started);
     let loop_outcome = event_loop.run_app(&mut app).map_err(|error| {
         Error::new(ErrorKind::Output, format!("the display failed: {error}")).with_source(error)
     });
@@ -174,11 +175,10 @@ fn quit_on_signals(_: EventSender) -> Result<()> {
 }
 
 /// What `doctor` says about the window and sound: each topic with its finding.
-pub fn diagnose(has_adapter: bool) -> [(&'static str, String); 2] {
+pub fn diagnose() -> [(&'static str, String); 2] {
     let window = match EventLoop::new() {
         Err(_) => "no display; -o writes files without one",
-        Ok(_) if has_adapter => "ready",
-        Ok(_) => "needs a Vulkan driver, if only a software one (mesa-vulkan-drivers)",
+        Ok(_) => "ready",
     };
     let sound = match sound::device_name() {
         Ok(name) => name,

@@ -15,7 +15,7 @@ use winit::window::{Fullscreen, Window, WindowId};
 
 use super::ViewerEvent;
 use super::actions::{self, Action};
-use super::screen::Screen;
+use super::screen::{Screen, SurfaceChoice};
 use super::state::ViewerState;
 use super::ui::{self, UserInterface};
 use crate::{console, names};
@@ -28,6 +28,10 @@ const DEVICE_LOSS_VARIABLE: &str = "SYNCVIEW_TEST_DEVICE_LOSS";
 
 /// Drawing gives up after the screen has been rebuilt this many times in a row.
 const MAX_REBUILDS: u32 = 3;
+
+/// On a surface that does not wait for the display, the controls are drawn at most this often. A
+/// moving mouse would otherwise take a whole core from the decoders. Sets never wait for this.
+const MIN_REPAINT_INTERVAL: Duration = Duration::from_micros(16_667);
 
 const MIN_WINDOW_SIZE: LogicalSize<u32> = LogicalSize::new(320, 200);
 /// The size taken for the monitor if the system does not name one.
@@ -42,7 +46,7 @@ pub struct App {
     pub outcome: Result<()>,
     /// What last drew the composite, for the summary.
     pub backend_name: String,
-    backend: Backend,
+    surface_choice: SurfaceChoice,
     screen: Option<Screen>,
     window: Option<Arc<Window>>,
     interface: UserInterface,
@@ -51,8 +55,10 @@ pub struct App {
     dropped_files: Vec<PathBuf>,
     /// How often the screen has been rebuilt since it was last drawn.
     rebuild_count: u32,
-    /// When egui wants to be drawn again.
+    /// When the window is to be drawn again, unless a set comes due first.
     repaint_at: Option<Instant>,
+    /// The earliest that `repaint_at` may be.
+    rests_until: Instant,
     /// When the user last asked for anything, or else when the program started.
     last_action_at: Instant,
     is_tracing: bool,
@@ -61,12 +67,12 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(state: ViewerState, backend: Backend, started: Instant) -> Self {
+    pub fn new(state: ViewerState, surface_choice: SurfaceChoice, started: Instant) -> Self {
         Self {
             state,
             outcome: Ok(()),
             backend_name: String::new(),
-            backend,
+            surface_choice,
             screen: None,
             window: None,
             interface: UserInterface::default(),
@@ -74,13 +80,19 @@ impl App {
             dropped_files: Vec::new(),
             rebuild_count: 0,
             repaint_at: None,
+            rests_until: started,
             last_action_at: started,
             is_tracing: std::env::var_os(TRACE_VARIABLE).is_some(),
             traced_revision: 0,
         }
     }
 
-    fn request_redraw(&self) {
+    /// Has the window drawn again as soon as it has rested.
+    fn request_repaint(&mut self) {
+        self.repaint_at = Some(self.rests_until);
+    }
+
+    fn redraw_at_once(&self) {
         if let Some(window) = &self.window {
             window.request_redraw();
         }
@@ -96,8 +108,8 @@ impl App {
             && std::env::var_os(DEVICE_LOSS_VARIABLE).is_some()
             && let Some(screen) = &self.screen
         {
-            screen.lose_device();
-            self.request_redraw();
+            screen.surface.lose_device();
+            self.request_repaint();
         }
 
         // A held key waits for each step, so that nothing goes on moving once it is let go.
@@ -126,7 +138,7 @@ impl App {
 
         // A step or a jump is drawn when its set arrives, which drawing first would only delay.
         if !matches!(action, Action::Step(_) | Action::Jump(_)) {
-            self.request_redraw();
+            self.request_repaint();
         }
     }
 
@@ -149,9 +161,14 @@ impl App {
             return self.fail(event_loop, error);
         }
         self.rebuild_count += 1;
+        // The CPU has no device to lose, so it was the display that refused, and it would again.
+        // An X server on another machine does so with a picture of over 16 MiB.
+        if error.kind() == ErrorKind::Output {
+            self.surface_choice.backend = Backend::Gpu;
+        }
         let cause = names::worded(&error);
         log::warn!("the display is being rebuilt, since {cause}");
-        self.request_redraw();
+        self.request_repaint();
     }
 
     /// Draws the window, and returns what the user asked for with the mouse.
@@ -159,25 +176,36 @@ impl App {
         let ready_after = self.last_action_at.elapsed();
         let screen = match &mut self.screen {
             Some(screen) => screen,
-            None => self.screen.insert(Screen::new(window, self.backend)?),
+            None => self
+                .screen
+                .insert(Screen::new(window, &self.surface_choice)?),
         };
-        self.backend_name.clone_from(&screen.backend_name);
+        self.backend_name = screen.surface.backend_name();
+
+        self.rests_until = Instant::now();
+        if !screen.surface.waits_for_display() {
+            self.rests_until += MIN_REPAINT_INTERVAL;
+        }
 
         let mut actions = Vec::new();
-        let repaint_delay = screen.draw(|ui, renderers| {
+        let outcome = screen.draw(|ui, surface| {
             self.interface
-                .show(ui, renderers, &mut self.state, &mut actions)
+                .show(ui, surface, &mut self.state, &mut actions)
         })?;
         // The delay that stands for "never" overflows, which gives `None`.
-        self.repaint_at = Instant::now().checked_add(repaint_delay);
+        let wanted_at = Instant::now().checked_add(outcome.repaint_delay);
+        self.repaint_at = wanted_at.map(|at| at.max(self.rests_until));
 
-        if self.is_tracing {
-            self.trace_drawn_set(ready_after);
+        if outcome.is_shown {
+            self.state.player.mark_drawn();
+            if self.is_tracing {
+                self.trace_drawn_set(ready_after);
+            }
         }
         Ok(actions)
     }
 
-    /// Reports the set on show if it is new. `scripts/bench.sh` and the manual's tests read this.
+    /// Reports the set on show if it is new. The benchmarks and the manual's tests read this.
     fn trace_drawn_set(&mut self, ready_after: Duration) {
         let player = &self.state.player;
         let Some(set) = player.shown() else { return };
@@ -253,7 +281,7 @@ impl ApplicationHandler<ViewerEvent> for App {
             ViewerEvent::Surveyed(survey) => self.state.finish_survey(*survey),
             ViewerEvent::Quit => event_loop.exit(),
         }
-        self.request_redraw();
+        self.request_repaint();
     }
 
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
@@ -280,7 +308,7 @@ impl ApplicationHandler<ViewerEvent> for App {
                 if let Some(screen) = &mut self.screen
                     && screen.egui_state.on_window_event(&window, event).repaint
                 {
-                    self.request_redraw();
+                    self.request_repaint();
                 }
             }
         }
@@ -290,18 +318,18 @@ impl ApplicationHandler<ViewerEvent> for App {
         if !self.dropped_files.is_empty() {
             let paths = std::mem::take(&mut self.dropped_files);
             self.state.add_inputs(paths);
-            self.request_redraw();
+            self.request_repaint();
         }
 
         // The clock starts with the first picture, not while the GPU is being opened.
         if self.screen.is_none() {
-            return self.request_redraw();
+            return self.redraw_at_once();
         }
 
         let tick = self.state.tick();
         let due_repaint = self.repaint_at.take_if(|at| *at <= Instant::now());
         if tick.needs_redraw || due_repaint.is_some() {
-            self.request_redraw();
+            self.redraw_at_once();
         }
 
         let wake_at = tick.next_tick.into_iter().chain(self.repaint_at).min();

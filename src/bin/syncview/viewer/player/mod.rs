@@ -73,6 +73,8 @@ pub struct Player<T, F> {
     next: NextSet<T>,
     /// Goes up whenever another set is on show.
     revision: u64,
+    /// Whether the set on show came due while playing, and has yet to reach the screen.
+    awaits_drawing: bool,
     dropped: u64,
 
     /// The seek that the feed is working on.
@@ -105,6 +107,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
             shown: None,
             next: NextSet::Pending,
             revision: 0,
+            awaits_drawing: false,
             dropped: 0,
             current_seek: None,
             queued_seek: None,
@@ -167,7 +170,12 @@ impl<T, F: SetFeed<T>> Player<T, F> {
         self.loop_marks
     }
 
-    /// How many sets came due while playing and were never on show.
+    /// Notes that the set on show has reached the screen.
+    pub fn mark_drawn(&mut self) {
+        self.awaits_drawing = false;
+    }
+
+    /// How many sets came due while playing and never reached the screen.
     pub fn dropped(&self) -> u64 {
         self.dropped
     }

@@ -95,7 +95,7 @@ fn player_of(frame_times_ms: impl IntoIterator<Item = i64>) -> SimulatedPlayer {
     }
 
     let mut player = Player::new(feed, ms(INTERVAL_MS));
-    player.tick(Time::ZERO);
+    set_at(&mut player, 0);
     player
 }
 
@@ -104,9 +104,10 @@ fn steady_player(frame_count: i64) -> SimulatedPlayer {
     player_of((0..frame_count).map(|frame| frame * INTERVAL_MS))
 }
 
-/// The number of the set on show at a wall time.
+/// Draws the set on show at a wall time, and returns its number.
 fn set_at(player: &mut SimulatedPlayer, wall_ms: i64) -> u64 {
     player.tick(ms(wall_ms));
+    player.mark_drawn();
     player.shown().unwrap().number
 }
 
@@ -287,6 +288,33 @@ fn a_slow_window_drops_whole_sets_and_counts_them() {
     assert_eq!(set_at(&mut player, 700), 7);
     // They are sets 1, 2, 4, 5 and 6.
     assert_eq!(player.dropped(), 5);
+}
+
+#[test]
+fn sets_that_come_on_time_but_are_never_drawn_count_as_dropped() {
+    let mut player = steady_player(4);
+    player.loops_all = true;
+
+    // The window is hidden during sets 1, 2 and 3, and then set 0 of the next round.
+    for tenth in 1..=4 {
+        player.tick(ms(100 * tenth));
+    }
+    assert_eq!(set_at(&mut player, 500), 1);
+    assert_eq!(player.dropped(), 4);
+}
+
+#[test]
+fn sets_that_are_stepped_or_scrubbed_past_do_not_count_as_dropped() {
+    let mut player = steady_player(50);
+    player.seek(ms(1000));
+    player.seek(ms(2000));
+    assert_eq!(set_at(&mut player, 0), 20);
+
+    for _ in 0..3 {
+        player.step(Direction::Forward);
+    }
+    assert_eq!(set_at(&mut player, 0), 23);
+    assert_eq!(player.dropped(), 0);
 }
 
 #[test]

@@ -27,16 +27,10 @@ impl<T, F: SetFeed<T>> Player<T, F> {
     ///
     /// Returns when to call again. With `None`, that is when the feed has a set or the user acts.
     pub fn tick(&mut self, now: Time) -> Option<Time> {
-        let mut played_count = 0;
+        let mut has_played = false;
         loop {
-            match self.advance(now, played_count) {
-                Advance::Played => {
-                    // The window is drawn between ticks, so only a tick's last set is ever seen.
-                    if played_count > 0 {
-                        self.dropped += 1;
-                    }
-                    played_count += 1;
-                }
+            match self.advance(now, has_played) {
+                Advance::Played => has_played = true,
                 Advance::Changed => {}
                 Advance::WaitUntil(time) => return Some(time),
                 Advance::Wait => return None,
@@ -45,7 +39,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
     }
 
     /// Does the one most urgent thing: a seek comes before a step, and a step before playing.
-    fn advance(&mut self, now: Time, played_count: u64) -> Advance {
+    fn advance(&mut self, now: Time, has_played: bool) -> Advance {
         if self.current_seek.is_some() {
             return self.finish_seek();
         }
@@ -77,7 +71,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
         } else if self.is_live {
             self.play_live(now)
         } else {
-            self.play_recorded(shown_time, now, played_count)
+            self.play_recorded(shown_time, now, has_played)
         }
     }
 
@@ -141,7 +135,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
         Advance::Played
     }
 
-    fn play_recorded(&mut self, shown_time: Time, now: Time, played_count: u64) -> Advance {
+    fn play_recorded(&mut self, shown_time: Time, now: Time, has_played: bool) -> Advance {
         // After a pause or a seek, the timeline starts to run from the set on show.
         let anchor = *self.anchor.get_or_insert(PlaybackAnchor {
             wall: now,
@@ -160,7 +154,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
                 // Skipping ahead waits until a set has just been played. A decoder that is busy
                 // with one slow set could not get to a seek any sooner.
                 let lag_seconds = (position - shown_time).as_secs_f64();
-                if played_count > 0 && lag_seconds > MAX_LAG.as_secs_f64() * self.speed() {
+                if has_played && lag_seconds > MAX_LAG.as_secs_f64() * self.speed() {
                     log::debug!("decoding is {lag_seconds:.1} s behind, so playing skips ahead");
                     self.request(SetQuery::At(position.min(loop_end)));
                     self.is_catching_up = true;
@@ -199,6 +193,11 @@ impl<T, F: SetFeed<T>> Player<T, F> {
     }
 
     fn show(&mut self, set: Option<Set<T>>) {
+        if self.awaits_drawing {
+            self.dropped += 1;
+        }
+        // A set that the user has already sought away from is not due.
+        self.awaits_drawing = set.is_some() && self.is_playing && self.queued_seek.is_none();
         self.shown = set;
         self.revision += 1;
     }

@@ -17,7 +17,7 @@ use picture::PictureArea;
 use syncview::Result;
 
 use super::actions::Action;
-use super::screen::WindowRenderers;
+use super::screen::WindowSurface;
 use super::state::ViewerState;
 
 /// The width that all the controls need.
@@ -132,7 +132,7 @@ impl UserInterface {
     pub fn show(
         &mut self,
         ui: &mut Ui,
-        renderers: &mut WindowRenderers,
+        surface: &mut dyn WindowSurface,
         state: &mut ViewerState,
         actions: &mut Vec<Action>,
     ) -> Result<()> {
@@ -142,7 +142,7 @@ impl UserInterface {
         let (picture_area, bar_area) = window.split_top_bottom_at_y(bar_top);
 
         let picture = &mut self.picture;
-        let readouts = picture.show(ui, picture_area, renderers, state, actions)?;
+        let readouts = picture.show(ui, picture_area, surface, state, actions)?;
 
         ui.painter().rect_filled(bar_area, 0.0, BACKGROUND);
         ui.scope_builder(UiBuilder::new().max_rect(bar_area), |ui| {

@@ -1,8 +1,8 @@
 //! The composite of the inputs, and the mouse over it.
 
 use egui::{
-    Align2, Color32, CursorIcon, FontId, Painter, Pos2, Rect, Response, Sense, StrokeKind, Ui,
-    Vec2, pos2, vec2,
+    Align2, CursorIcon, FontId, Painter, Pos2, Rect, Response, Sense, StrokeKind, Ui, Vec2, pos2,
+    vec2,
 };
 use syncview::frame::{ColorModel, VideoFrame};
 use syncview::layout::{Layout, Tile};
@@ -10,7 +10,7 @@ use syncview::{Result, Size};
 
 use super::{ACCENT, BACKGROUND, FAINT_TEXT, LINE_WIDTH, TEXT, input_color};
 use crate::viewer::actions::{Action, ViewChange};
-use crate::viewer::screen::WindowRenderers;
+use crate::viewer::screen::WindowSurface;
 use crate::viewer::state::ViewerState;
 use crate::viewer::view_settings::ViewSettings;
 
@@ -22,7 +22,6 @@ const WIPE_HANDLE_HEIGHT: f32 = 28.0;
 /// Scrolling by this much doubles the zoom.
 const SCROLL_PER_DOUBLING: f32 = 120.0;
 const NO_SET_TEXT_SIZE: f32 = 18.0;
-const WHOLE_TEXTURE: Rect = Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0));
 
 /// One input's values under the cursor, for the status line.
 pub struct PixelReadout {
@@ -39,7 +38,7 @@ struct CompositeKey {
 
 #[derive(Default)]
 pub struct PictureArea {
-    /// What the texture holds. Most redraws are for the controls, and leave it as it is.
+    /// What the composite shows. Most redraws are for the controls, and leave it as it is.
     drawn: Option<CompositeKey>,
     /// Whether the latest drag moves the wipe line.
     drags_wipe_line: bool,
@@ -115,17 +114,19 @@ impl WipeLine {
 
 impl PictureArea {
     /// Draws the set on show in `room`, and returns the values under the cursor.
+    ///
+    /// `room` begins at the window's top left corner, where the surface puts the composite.
     pub fn show(
         &mut self,
         ui: &mut Ui,
         room: Rect,
-        renderers: &mut WindowRenderers,
+        surface: &mut dyn WindowSurface,
         state: &mut ViewerState,
         actions: &mut Vec<Action>,
     ) -> Result<Vec<PixelReadout>> {
         let pixels_per_point = ui.pixels_per_point();
         let size = size_in_pixels(room, pixels_per_point);
-        self.update_composite(renderers, state, size)?;
+        self.update_composite(surface, state, size)?;
 
         let tiles = PlacedTiles {
             tiles: state.tiles(size),
@@ -136,9 +137,6 @@ impl PictureArea {
         let area = tiles.place(size.into());
 
         let painter = ui.painter_at(room);
-        if let Some(texture) = renderers.composite_id() {
-            painter.image(texture, area, WHOLE_TEXTURE, Color32::WHITE);
-        }
         paint_notice_if_no_set(&painter, area, state);
         let wipe_line = WipeLine::of(&state.settings, &tiles, area);
         match &wipe_line {
@@ -158,7 +156,7 @@ impl PictureArea {
 
     fn update_composite(
         &mut self,
-        renderers: &mut WindowRenderers,
+        surface: &mut dyn WindowSurface,
         state: &mut ViewerState,
         size: Size,
     ) -> Result<()> {
@@ -166,12 +164,12 @@ impl PictureArea {
             revision: state.player.revision(),
             settings: state.settings,
         };
-        // The size also differs after the screen has been rebuilt, since there is no texture then.
-        if self.drawn == Some(key) && renderers.composite_size() == Some(size) {
+        // The size also differs after the screen has been rebuilt, which leaves no composite.
+        if self.drawn == Some(key) && surface.composite_size() == Some(size) {
             return Ok(());
         }
         self.drawn = Some(key);
-        renderers.draw_composite(state.scene(size), size)
+        surface.draw_composite(state.scene(size), size)
     }
 
     /// What the mouse asks for in this frame.

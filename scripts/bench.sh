@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Measures a release build beside its peers, on inputs that it makes. Prints Markdown tables.
 #   [ROUNDS=5] [INPUTS='2 4 16 64'] [MINUTES=20] bench.sh BUILD_DIR [PART...]
-# The parts are peers, sparse, memory, synchronizer, offsets, shards, viewer and soak. The default is all but soak.
+# The parts are peers, sparse, memory, synchronizer, offsets, shards, playback, viewer and soak.
+# The default is all but soak.
 set -euo pipefail
 
 build_dir=$(realpath "$1")
@@ -135,6 +136,16 @@ shards() {
     done
 }
 
+# How many of the sets reach the screen while the viewer plays.
+playback() {
+    # A white box that moves along the middle row makes each frame differ there.
+    "${ffmpeg[@]}" -f lavfi -i testsrc2=s=1920x1080:r=30:d=3 -f lavfi -i color=white:s=40x40:r=30 \
+        -filter_complex 'overlay=x=20*n:y=520:shortest=1' \
+        -c:v libx264 -preset veryfast -b:v 6M -g 90 -pix_fmt yuv420p box.mp4
+    "${ffmpeg[@]}" -stream_loop 9 -i box.mp4 -c copy long-box.mp4
+    python3 -B "$scripts_dir/bench_viewer.py" long-box.mp4
+}
+
 # With SYNCVIEW_TRACE set, the viewer writes a line like this for each set that it draws:
 #   drew set 7 after 12.5 ms, ready after 3.1 ms
 # drawn_times: the ready and drawn milliseconds of each such line so far.
@@ -189,7 +200,7 @@ soak() {
 }
 
 if [ $# -eq 0 ]; then
-    set -- peers sparse memory synchronizer offsets shards viewer
+    set -- peers sparse memory synchronizer offsets shards playback viewer
 fi
 make_clips
 for part in "$@"; do

@@ -19,6 +19,8 @@ pub(super) fn adapter_for(backend: Backend, workload: &Workload) -> Result<Optio
     }
     match backend {
         Backend::Gpu => gpu::any_adapter().map(Some),
+        // Another card than the chosen one may be some other process's.
+        _ if workload.device.is_some() => Ok(None),
         _ => Ok(gpu::hardware_adapter()),
     }
 }
@@ -43,6 +45,16 @@ pub fn chosen_adapter(workload: &Workload) -> Result<Option<wgpu::Adapter>> {
         Err(error) if error.kind() == crate::ErrorKind::Usage => return Err(error),
         Err(error) => log::debug!("{error}"),
     }
-    log::info!("no Vulkan adapter is CUDA device {device}, so the shaders cannot run there");
+
+    // Frames that have to leave their device bring a warning of their own.
+    let level = if workload.frames_on_device {
+        log::Level::Debug
+    } else {
+        log::Level::Info
+    };
+    log::log!(
+        level,
+        "no Vulkan adapter is CUDA device {device}, so the shaders cannot run there"
+    );
     Ok(None)
 }

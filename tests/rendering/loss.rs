@@ -1,13 +1,13 @@
 //! A device that is really lost, as after a driver's reset. The layer in `counter.c` does that.
 
-use crate::support::Folder;
-use crate::traffic::{build_counter, over_counter};
+use crate::support::{Folder, counter};
+use crate::traffic::over_counter;
 
 /// Checks that an export ends in the ordinary error if the device is lost at any of these calls of
 /// one of Vulkan's functions.
 fn assert_loss_is_an_error(function: &str, calls: impl IntoIterator<Item = u32>) {
     let folder = Folder::new();
-    build_counter(&folder);
+    counter::build(&folder);
     folder.clip(0..12, "30", "-pix_fmt yuv420p a.y4m");
 
     for call in calls {

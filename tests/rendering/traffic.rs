@@ -2,24 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Folder, H264, HEIGHT, SYNCVIEW, WIDTH, tools};
-
-/// Tells Vulkan's loader about the layer in `counter.c`.
-const MANIFEST: &str = r#"{
-    "file_format_version": "1.1.0",
-    "layer": {
-        "name": "VK_LAYER_TEST_counter",
-        "type": "GLOBAL",
-        "library_path": "./counter.so",
-        "api_version": "1.3.0",
-        "implementation_version": "1",
-        "description": "Counts calls",
-        "functions": {
-            "vkGetInstanceProcAddr": "counter_of_instance",
-            "vkGetDeviceProcAddr": "counter_of_device"
-        }
-    }
-}"#;
+use crate::support::{Folder, H264, HEIGHT, SYNCVIEW, WIDTH, counter, tools};
 
 /// What the shader is told of one layer for one of a canvas's planes.
 const UNIFORM_BYTES: u64 = 768;
@@ -46,22 +29,10 @@ struct Traffic {
     stalls: u64,
 }
 
-pub fn build_counter(folder: &Folder) {
-    folder.write("counter.json", MANIFEST);
-    let source = tools::source("tests/rendering/counter.c");
-    let source = source.display();
-    let arguments = format!("-Wall -Werror -shared -fPIC -o counter.so {source}");
-    folder.run("gcc", &arguments);
-}
-
 /// The program with the counter underneath, which writes a new file `log`.
 pub fn over_counter(folder: &Folder, arguments: &str) -> Command {
-    folder.write("log", "");
     let mut command = folder.command(SYNCVIEW, arguments);
-    command
-        .env("VK_LAYER_PATH", folder.path(""))
-        .env("VK_INSTANCE_LAYERS", "VK_LAYER_TEST_counter")
-        .env("COUNTER_LOG", folder.path("log"));
+    command.envs(counter::variables(folder));
     command
 }
 
@@ -118,7 +89,7 @@ fn check_traffic(folder: &Folder, inputs: &str, new_frames: u64) {
 #[test]
 fn a_set_uploads_its_new_frames_once_in_one_submission_and_allocates_nothing() {
     let folder = Folder::new();
-    build_counter(&folder);
+    counter::build(&folder);
     // Uncompressed frames have no padding between their rows.
     folder.clip(0..240, "30", "-pix_fmt yuv420p fast.y4m");
     folder.clip(0..80, "10", "-pix_fmt yuv420p slow.y4m");

@@ -5,6 +5,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod clips;
+pub mod counter;
 mod folder;
 mod process;
 pub mod rtsp;

@@ -6,7 +6,12 @@
 #![cfg(all(target_os = "linux", feature = "viewer"))]
 
 mod desktop;
+mod devices;
 mod drag_and_drop;
+// Only a part of it is used here.
+#[allow(dead_code)]
+#[path = "../cuda/driver.rs"]
+mod driver;
 mod inputs;
 mod playing;
 mod saving;
@@ -17,7 +22,7 @@ mod surfaces;
 mod window;
 
 use desktop::Viewer;
-use support::{Folder, H264};
+use support::{Folder, H264, tools};
 
 /// Two clips of twenty seconds at 30 frames a second, with a keyframe every second. The frames of
 /// `a.mp4` are numbered from 0, and those of `b.mkv` from 1000.

@@ -1,8 +1,10 @@
 //! The thread that owns the session, so that the window never waits for a decoder.
 
+use std::time::Duration;
+
 use crossbeam_channel::{Receiver, Sender, bounded, select_biased, unbounded};
 use syncview::sync::Cadence;
-use syncview::{ClockMap, Error, Frame, FrameSet, Result, Session, Time};
+use syncview::{ClockMap, Error, Frame, FrameSet, Hwaccel, Result, Session, Time};
 
 use super::player::{NextSet, SeekableSets, SetFeed, SetQuery};
 use super::{EventSender, ViewerEvent};
@@ -14,6 +16,21 @@ use crate::infer::Detector;
 const FRAMES_AHEAD: usize = 32;
 const MIN_SETS_AHEAD: usize = 2;
 const MAX_SETS_AHEAD: usize = 8;
+
+/// A thread that takes this long to end is stuck on an input that has stalled.
+const MAX_WAIT_FOR_END: Duration = Duration::from_secs(3);
+
+/// When this is dropped, it waits for the thread to end.
+///
+/// A GPU's driver can crash if the program exits while a decoder or a model is still closing.
+struct WaitForEnd(Receiver<()>);
+
+impl Drop for WaitForEnd {
+    fn drop(&mut self) {
+        // Whether the thread has ended or is stuck, there is nothing more to do.
+        let _ = self.0.recv_timeout(MAX_WAIT_FOR_END);
+    }
+}
 
 /// Asks for one set and all that follow it.
 struct FeedRequest {
@@ -38,6 +55,8 @@ pub struct SessionFeed {
     pub clocks: Vec<ClockMap>,
     /// Why the sets came to an early end.
     pub failure: Option<Error>,
+    /// Declared last, since it is closing the channels that ends the thread.
+    _wait_for_end: Option<WaitForEnd>,
 }
 
 impl SessionFeed {
@@ -56,6 +75,7 @@ impl SessionFeed {
         };
         log::debug!("making up to {sets_ahead} sets ahead of the window");
 
+        let may_use_gpu = detector.is_some() || args.timeline.inputs.hwaccel != Hwaccel::None;
         let clocks = (0..input_count).map(|input| session.clock(input)).collect();
         let (request_sender, request_receiver) = unbounded();
         let (reply_sender, reply_receiver) = bounded(sets_ahead);
@@ -69,7 +89,11 @@ impl SessionFeed {
             replies: reply_sender,
             events,
         };
-        super::spawn("feeder", move || thread.run())?;
+        let (end_sender, end_receiver) = bounded(0);
+        super::spawn("feeder", move || {
+            thread.run();
+            drop(end_sender);
+        })?;
 
         Ok(Self {
             requests: request_sender,
@@ -77,6 +101,7 @@ impl SessionFeed {
             latest_request: 0,
             clocks,
             failure: None,
+            _wait_for_end: may_use_gpu.then(|| WaitForEnd(end_receiver)),
         })
     }
 }

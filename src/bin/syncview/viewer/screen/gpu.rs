@@ -2,6 +2,7 @@
 //! swap chain.
 
 use std::fmt::Display;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use egui::epaint::{ImageDelta, Primitive};
@@ -136,8 +137,11 @@ impl GpuSurface {
         self.gpu.check()
     }
 
-    fn draw_frame(&mut self, frame: WindowFrame, target: &wgpu::Texture) {
+    fn draw_frame(&mut self, frame: WindowFrame, target: &wgpu::Texture) -> Result<()> {
         let Self { gpu, egui, .. } = self;
+        // egui's renderer panics on a device that has been lost.
+        gpu.check()?;
+
         let mut shapes = frame.shapes;
         if let Some(composite) = &self.composite {
             shapes.insert(0, composite.shape(frame.pixels_per_point));
@@ -169,7 +173,20 @@ impl GpuSurface {
 
         let commands = uploads.into_iter().chain([encoder.finish()]);
         gpu.queue().submit(commands);
+        gpu.check()
     }
+}
+
+/// Gives a texture back to a surface whose device has been lost.
+///
+/// Presenting or dropping it then leaves it with the surface, and wgpu panics when that is dropped.
+/// Only a texture that is dropped during unwinding is let go without asking the device. Unwinding
+/// in this way prints nothing.
+fn release_after_loss(target: wgpu::SurfaceTexture) {
+    let _ = panic::catch_unwind(AssertUnwindSafe(move || {
+        let _dropped_while_unwinding = target;
+        panic::resume_unwind(Box::new(()))
+    }));
 }
 
 impl WindowSurface for GpuSurface {
@@ -217,6 +234,8 @@ impl WindowSurface for GpuSurface {
             }
             CurrentSurfaceTexture::Occluded => return Ok(Presentation::Hidden),
             CurrentSurfaceTexture::Lost | CurrentSurfaceTexture::Validation => {
+                // If it is the device that was lost, that is the better cause.
+                self.gpu.check()?;
                 return Err(cannot_draw("its surface was lost"));
             }
             _ => {
@@ -226,9 +245,10 @@ impl WindowSurface for GpuSurface {
             }
         };
 
-        // egui's renderer panics on a device that has been lost.
-        self.gpu.check()?;
-        self.draw_frame(frame, &target.texture);
+        if let Err(error) = self.draw_frame(frame, &target.texture) {
+            release_after_loss(target);
+            return Err(error);
+        }
         self.window.pre_present_notify();
         self.gpu.queue().present(target);
         Ok(Presentation::Shown)

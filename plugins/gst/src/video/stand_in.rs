@@ -52,6 +52,10 @@ fn holds_all_of(other: &VideoFormatInfo, own: &VideoFormatInfo) -> bool {
 
 /// The bits of a format's deepest component.
 pub fn depth(info: &VideoFormatInfo) -> u32 {
+    // A palette counts as a component of 32 bits, but its colours have 8.
+    if info.has_palette() {
+        return 8;
+    }
     info.depth().iter().copied().max().unwrap_or(0)
 }
 

@@ -7,21 +7,8 @@ use crate::support::{self, TestPipeline, template_formats, video_info};
 
 const BACKENDS: [&str; 2] = ["cpu", "gpu"];
 
-/// One format of each way of being read and drawn.
-const ONE_OF_EACH_KIND: [&str; 12] = [
-    "RGB",
-    "YUY2",
-    "I420_10LE",
-    "P010_10LE",
-    "I422_12BE",
-    "v210",
-    "A444_10LE",
-    "ARGB64",
-    "GBR_10LE",
-    "GRAY8",
-    "RGB16",
-    "NV12_4L4",
-];
+/// Formats that are read and drawn in different ways. The slow tests go through all.
+const ONE_OF_EACH_KIND: [&str; 6] = ["RGB", "YUY2", "I420_10LE", "v210", "A444_10LE", "RGB8P"];
 
 fn format_info(format: &str) -> VideoFormatInfo {
     support::init();

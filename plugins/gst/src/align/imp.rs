@@ -1,6 +1,6 @@
 //! The element: its properties, its pads and its changes of state.
 
-use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use gst::glib;
 use gst::prelude::*;
@@ -12,7 +12,7 @@ use super::state::State;
 use super::stream::Stream;
 use super::task::pause_task;
 use super::upstream::HandledSeek;
-use super::{CAT, SinkPad};
+use super::{CAT, SinkPad, sleep};
 use crate::lock;
 use crate::pads::{self, SINK_TEMPLATE, pad_number, pads_as_children};
 
@@ -22,7 +22,6 @@ const SRC_TEMPLATE: &str = "src_%u";
 pub struct SyncAlign {
     pub(super) last_seek: Mutex<Option<HandledSeek>>,
     pub(super) state: Mutex<State>,
-    pub(super) state_changed: Condvar,
     settings: Mutex<Settings>,
 }
 
@@ -45,20 +44,17 @@ impl SyncAlign {
     }
 
     /// Unlocks the state after a change. First it makes the sets that have become possible and
-    /// schedules the next one's timeout; then it wakes the threads that wait.
+    /// schedules the next one's timeout; then it wakes the threads whose waits are over.
     pub(super) fn commit(&self, mut state: MutexGuard<'_, State>) {
         let settings = self.settings();
         state.make_sets(&settings);
         self.schedule_timeout(&mut state, &settings);
+        let max_wait = state.max_wait(&settings);
+        let alarms = sleep::take_due_alarms(&mut state, max_wait);
         drop(state);
-        self.state_changed.notify_all();
-    }
-
-    /// Waits until another thread [commits](Self::commit) a change.
-    pub(super) fn wait<'a>(&self, state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
-        self.state_changed
-            .wait(state)
-            .unwrap_or_else(PoisonError::into_inner)
+        for alarm in alarms {
+            alarm.notify_all();
+        }
     }
 
     /// Stops the threads that use the stream which has this pad. Returns its source pad.

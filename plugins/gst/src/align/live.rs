@@ -21,6 +21,17 @@ pub struct LatencyRange {
     max: Option<Time>,
 }
 
+/// An answer to a latency query, kept for the other outputs.
+///
+/// A pipeline asks all outputs in turn, and does so once for each sink that prerolls. Asking every
+/// input for each would take time that grows with the cube of the streams. An answer serves each
+/// output once, so the next round asks afresh. A round also ends with the next set, event or
+/// change of a property.
+pub struct LatencyRound {
+    latency: Option<LatencyRange>,
+    answered_pads: Vec<gst::Pad>,
+}
+
 /// The latency upstream of a pad; `None` unless that input is live.
 fn peer_latency(pad: &impl IsA<gst::Pad>) -> Option<LatencyRange> {
     let mut query = gst::query::Latency::new();
@@ -50,6 +61,7 @@ impl SyncAlign {
         let mut state = lock(&self.state);
         let has_changed = state.upstream_latency != upstream_min;
         state.upstream_latency = upstream_min;
+        state.latency_round = None;
         let max_wait = state.max_wait(&self.settings());
         self.commit(state);
 
@@ -64,8 +76,25 @@ impl SyncAlign {
         })
     }
 
-    pub(super) fn answer_latency_query(&self, query: &mut gst::query::Latency) {
+    /// The latency for one output: that of the round which is under way, or else of a new one.
+    fn latency_for(&self, src_pad: &gst::Pad) -> Option<LatencyRange> {
+        if let Some(round) = &mut lock(&self.state).latency_round
+            && !round.answered_pads.contains(src_pad)
+        {
+            round.answered_pads.push(src_pad.clone());
+            return round.latency;
+        }
+
         let latency = self.query_upstream_latency();
+        lock(&self.state).latency_round = Some(LatencyRound {
+            latency,
+            answered_pads: vec![src_pad.clone()],
+        });
+        latency
+    }
+
+    pub(super) fn answer_latency_query(&self, src_pad: &gst::Pad, query: &mut gst::query::Latency) {
+        let latency = self.latency_for(src_pad);
 
         let mut state = lock(&self.state);
         match latency {
@@ -84,6 +113,7 @@ impl SyncAlign {
     /// last did.
     pub(super) fn post_latency_if_changed(&self) {
         let mut state = lock(&self.state);
+        state.latency_round = None;
         let Some(reported) = state.reported_latency else {
             return;
         };

@@ -6,7 +6,7 @@
 //! thread changes the state then runs the aligner, which fills the output queues (`state`). Each
 //! source pad has a task that empties its output queue (`task`), so that one sink that waits in
 //! preroll does not keep the others from theirs. In a live pipeline, the clock's thread ends the
-//! wait for a late input (`live`).
+//! wait for a late input (`live`). A change wakes only the threads that can go on (`sleep`).
 //!
 //! # Lock order
 //!
@@ -20,6 +20,7 @@ mod pad;
 mod settings;
 mod sharing_pool;
 mod sink;
+mod sleep;
 mod state;
 mod stream;
 mod task;

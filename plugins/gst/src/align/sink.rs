@@ -4,6 +4,7 @@ use gst::prelude::*;
 use gst::subclass::prelude::*;
 
 use super::imp::SyncAlign;
+use super::sleep::{self, InputWait};
 use super::stream::InputItem;
 use super::task::pause_task;
 use super::{CAT, SinkPad};
@@ -65,7 +66,8 @@ impl SyncAlign {
                 self.commit(state);
                 return flow;
             }
-            state = self.wait(state);
+            let alarm = stream.input_sleeper.expect(InputWait::Room(*timing));
+            state = sleep::wait(&alarm, state);
         }
     }
 
@@ -186,7 +188,8 @@ impl SyncAlign {
             if !stream.is_sending_caps() {
                 return Some(stream.src_pad.clone());
             }
-            state = self.wait(state);
+            let alarm = stream.input_sleeper.expect(InputWait::CapsSent);
+            state = sleep::wait(&alarm, state);
         }
     }
 }

@@ -4,6 +4,7 @@ use gst::prelude::*;
 use gst::subclass::prelude::*;
 use syncview::Time;
 
+use super::live::LatencyRound;
 use super::settings::Settings;
 use super::stream::{OutputSet, Stream};
 use super::{CAT, SinkPad};
@@ -44,6 +45,8 @@ pub struct State {
     pub next_segments: SegmentQueue,
     /// How late the live inputs may be; `None` if none is live.
     pub upstream_latency: Option<Time>,
+    /// The answer that the outputs share, while they are asked for their latency in turn.
+    pub latency_round: Option<LatencyRound>,
     /// This element's share of the latency that downstream was last given.
     pub reported_latency: Option<Time>,
     /// Whether a seek is being passed to the inputs.
@@ -67,6 +70,7 @@ impl Default for State {
             segment_event: gst::event::Segment::new(&TimeSegment::new()),
             next_segments: SegmentQueue::default(),
             upstream_latency: None,
+            latency_round: None,
             reported_latency: None,
             sending_seek: false,
             awaiting_flush: Vec::new(),
@@ -118,6 +122,7 @@ impl State {
         self.streams.retain(|stream| stream.number != number);
         self.awaiting_flush.retain(|&other| other != number);
         self.aligner.remove_pad(number);
+        self.latency_round = None;
     }
 
     pub fn seek_inputs(&self) -> Vec<SeekInput<SinkPad>> {
@@ -295,7 +300,7 @@ impl State {
         }
 
         let is_feedable =
-            |stream: &&Stream| self.aligner.needs(stream.number) && !stream.input_queue.is_empty();
+            |stream: &&Stream| !stream.input_queue.is_empty() && self.aligner.needs(stream.number);
         Demand {
             pending_set: self.aligner.pending(),
             feedable_streams: self.streams.iter().filter(is_feedable).count(),
@@ -316,6 +321,7 @@ impl State {
         let position = output_timing.position_after(&self.segment);
         self.segment.set_position(position);
         self.aligner.count(set);
+        self.latency_round = None;
 
         let output = OutputSet {
             timing: output_timing,

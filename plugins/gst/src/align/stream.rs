@@ -7,6 +7,7 @@ use gst::prelude::*;
 use syncview::{Rate, Time};
 
 use super::sharing_pool::SharingPool;
+use super::sleep::{InputWait, OutputWait, Sleeper};
 use super::{CAT, SinkPad};
 use crate::aligner::{Aligner, SetMember};
 use crate::timing::{self, BufferTiming, OutputTiming, TimeSegment};
@@ -57,6 +58,7 @@ pub struct Stream {
     /// Whether the stream has been flushed since the last set.
     pub flushed: bool,
 
+    pub input_sleeper: Sleeper<InputWait>,
     pub input_segment: gst::Segment,
     /// What the aligner has not needed yet.
     pub input_queue: VecDeque<InputItem>,
@@ -66,6 +68,7 @@ pub struct Stream {
     fed_count: u64,
     held_events: VecDeque<HeldEvent>,
 
+    pub output_sleeper: Sleeper<OutputWait>,
     pub output_queue: VecDeque<OutputItem>,
     /// Whether the source pad's task is pushing something that it took from the output queue.
     pub pushing: bool,
@@ -95,11 +98,13 @@ impl Stream {
             src_pad,
             flushing: true,
             flushed: false,
+            input_sleeper: Sleeper::new(),
             input_segment: TimeSegment::new().upcast(),
             input_queue: VecDeque::new(),
             rate: None,
             fed_count: 0,
             held_events: VecDeque::new(),
+            output_sleeper: Sleeper::new(),
             output_queue: VecDeque::new(),
             pushing: false,
             last_flow: Ok(gst::FlowSuccess::Ok),
@@ -175,6 +180,12 @@ impl Stream {
                 next.start - oldest_start <= max_wait && self.input_queue.len() <= MAX_INPUT_ITEMS
             }
         }
+    }
+
+    /// Whether an output that has nothing is stalled: it wants more, and it is another output's
+    /// full queue that keeps the next set from being made.
+    pub fn is_stalled(&self, is_blocked_by_output: bool) -> bool {
+        self.last_flow.is_ok() && is_blocked_by_output
     }
 
     pub fn queued_output_bytes(&self) -> usize {

@@ -9,6 +9,7 @@ use gst::subclass::prelude::*;
 
 use super::CAT;
 use super::imp::SyncAlign;
+use super::sleep::{self, OutputWait};
 use super::stream::OutputItem;
 use crate::errors::post_stream_error;
 use crate::{FlowResult, lock};
@@ -75,6 +76,7 @@ impl SyncAlign {
         let mut state = lock(&self.state);
         let mut queues_can_grow = true;
         loop {
+            let is_blocked_by_output = state.is_blocked_by_output();
             let stream = state.running_stream(pad)?;
             if let Some(item) = stream.output_queue.pop_front() {
                 stream.pushing = true;
@@ -82,17 +84,20 @@ impl SyncAlign {
                 return Some(item);
             }
 
-            // This output has nothing. That is only a stall if it wants more, and if it is another
-            // output's full queue that keeps the next set from being made.
-            let wants_more = stream.last_flow.is_ok();
-            if !(wants_more && queues_can_grow && state.is_blocked_by_output()) {
-                state = self.wait(state);
+            if !(queues_can_grow && stream.is_stalled(is_blocked_by_output)) {
+                let wait = if queues_can_grow {
+                    OutputWait::ItemOrStall
+                } else {
+                    OutputWait::Item
+                };
+                let alarm = stream.output_sleeper.expect(wait);
+                state = sleep::wait(&alarm, state);
                 continue;
             }
 
+            let alarm = stream.output_sleeper.expect(OutputWait::Item);
             let position = state.segment.position();
-            let (relocked, wait) = self
-                .state_changed
+            let (relocked, wait) = alarm
                 .wait_timeout(state, STALL_TIMEOUT)
                 .unwrap_or_else(PoisonError::into_inner);
             state = relocked;

@@ -25,7 +25,7 @@ impl SyncAlign {
 
     pub(super) fn src_query(&self, pad: &gst::Pad, query: &mut gst::QueryRef) -> bool {
         if let gst::QueryViewMut::Latency(query) = query.view_mut() {
-            self.answer_latency_query(query);
+            self.answer_latency_query(pad, query);
             return true;
         }
         let (segment, inputs) = self.segment_and_inputs();

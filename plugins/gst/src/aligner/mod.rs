@@ -105,7 +105,12 @@ impl<T: Clone> Aligner<T> {
 
     /// The synchronizer's input for a pad.
     fn input_of(&self, pad_number: u32) -> Option<usize> {
-        let index = self.pads.iter().position(|pad| pad.number == pad_number)?;
+        // Pads are usually added in the order of their numbers, which saves a search.
+        let is_wanted = |pad: &AlignerPad| pad.number == pad_number;
+        let index = match self.pads.get(pad_number as usize) {
+            Some(pad) if is_wanted(pad) => pad_number as usize,
+            _ => self.pads.iter().position(is_wanted)?,
+        };
         Some(FIRST_PAD_INPUT + index)
     }
 

@@ -1,5 +1,8 @@
 //! Live inputs under a test clock.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use gst::prelude::*;
 use gst_check::Harness;
 
@@ -88,6 +91,30 @@ fn output_keeps_its_pace_while_an_input_is_absent_late_or_dead_and_takes_it_back
             Some(millis(MAX_WAIT_MILLIS)),
             "{subject:?}"
         );
+    }
+}
+
+#[test]
+fn each_round_of_latency_queries_asks_an_input_once_and_gets_its_latest_answer() {
+    let mut inputs = LiveInputs::new(Subject::Align, "");
+    let query_count = Arc::new(AtomicUsize::new(0));
+    let counter = query_count.clone();
+    let input = inputs.second.srcpad().unwrap();
+    let before_answer = gst::PadProbeType::QUERY_UPSTREAM | gst::PadProbeType::PUSH;
+    input.add_probe(before_answer, move |_, info| {
+        if let Some(gst::QueryView::Latency(_)) = info.query().map(|query| query.view()) {
+            counter.fetch_add(1, Ordering::SeqCst);
+        }
+        gst::PadProbeReturn::Ok
+    });
+
+    for (round, upstream_millis) in (1..).zip([100, 300, 20]) {
+        inputs.second.set_upstream_latency(millis(upstream_millis));
+        for output in [&inputs.first, &inputs.second] {
+            let expected = millis(upstream_millis + FRAME_MILLIS);
+            assert_eq!(output.query_latency(), Some(expected));
+        }
+        assert_eq!(query_count.load(Ordering::SeqCst), round);
     }
 }
 

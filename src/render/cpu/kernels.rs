@@ -66,7 +66,7 @@ pub(super) enum Output {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum CacheUse {
     Keep,
-    /// The picture is too large to stay there anyway.
+    /// The picture is too large to stay there anyway. Only [`x86::write_past_cache`] gives this.
     Bypass,
 }
 

@@ -7,6 +7,7 @@ use super::light;
 use super::plan::Filter;
 use super::source::{Resampling, Source, SourceMemory};
 use super::target::{Channels, Target, color_rows, resize_rows};
+use super::x86;
 use crate::frame::affine::{self, Affine};
 use crate::frame::{ALPHA, VideoFormat};
 use crate::render::Layer;
@@ -132,13 +133,15 @@ impl LayerPainter {
 /// Draws an opaque picture on a canvas of four bytes a pixel. `matrix` has a row for each byte.
 fn draw_packed(source: &mut Source<'_>, matrix: [MatrixRow; 4], target: &mut Target<'_, '_>) {
     let canvas_bytes = 4 * target.canvas.format.size.area();
-    let cache = if canvas_bytes > MAX_CACHED_BYTES {
-        CacheUse::Bypass
-    } else {
-        CacheUse::Keep
+    let mut draw_rows = |cache: CacheUse| {
+        for y in 0..target.height() {
+            source.read_packed(y, matrix, cache, target.packed_row(y));
+        }
     };
-    for y in 0..target.height() {
-        source.read_packed(y, matrix, cache, target.packed_row(y));
+    if canvas_bytes > MAX_CACHED_BYTES {
+        x86::write_past_cache(draw_rows);
+    } else {
+        draw_rows(CacheUse::Keep);
     }
 }
 

@@ -9,7 +9,7 @@ use super::component::{ComponentRows, with_constant_step};
 use super::fixed::ACROSS_ONE;
 use super::kernels::{self, Output, WeightedRow};
 use super::plan::{Across, ExactRatio, Filter, Plan};
-use super::single_pass::SinglePass;
+use super::single_pass::{DoubledRow, SinglePass};
 use crate::Size;
 use crate::render::sampling::Axis;
 
@@ -48,7 +48,18 @@ pub(super) struct TapsDown<'a> {
     pub weights: &'a [u16],
 }
 
-impl TapsDown<'_> {
+impl<'a> TapsDown<'a> {
+    /// Those of output row `y`.
+    fn new(source: ComponentRows<'a>, source_height: i64, plan: &'a Plan, y: usize) -> Self {
+        let (top, weights) = plan.taps_down(y);
+        Self {
+            source,
+            source_height,
+            top,
+            weights,
+        }
+    }
+
     /// The source row of a tap. The picture's edges repeat.
     ///
     /// A kernel has a fixed number of taps, so it may ask for more than there are. Those get the
@@ -104,6 +115,21 @@ impl<'a> Resampler<'a> {
         Some(&pixels[..self.output_width])
     }
 
+    /// Output row `y` as a doubling of the source's bytes, if it is one.
+    #[inline(always)]
+    pub fn doubled_row(&self, y: usize) -> Option<DoubledRow<'_>> {
+        let plan = &self.memory.plan;
+        let Across::Exact(ratio) = plan.across else {
+            return None;
+        };
+        let single_pass = SinglePass {
+            taps: TapsDown::new(self.source, self.source_height, plan, y),
+            source_width: self.source_width,
+            first_column: plan.first_column,
+        };
+        single_pass.doubled_row(ratio)
+    }
+
     /// False if the output's columns are just some of the source's.
     fn needs_pass_across(&self) -> bool {
         let plan = &self.memory.plan;
@@ -121,13 +147,7 @@ impl<'a> Resampler<'a> {
             padded_line,
             sums,
         } = &mut *self.memory;
-        let (top, weights) = plan.taps_down(y);
-        let taps = TapsDown {
-            source: self.source,
-            source_height: self.source_height,
-            top,
-            weights,
-        };
+        let taps = TapsDown::new(self.source, self.source_height, plan, y);
 
         if !needs_pass_across {
             taps.mix(plan.first_column as usize, sums, &mut out[..width]);
@@ -136,7 +156,7 @@ impl<'a> Resampler<'a> {
 
         if let Across::Exact(ratio) = plan.across {
             let single_pass = SinglePass {
-                taps: &taps,
+                taps,
                 source_width: self.source_width,
                 first_column: plan.first_column,
             };

@@ -5,7 +5,6 @@
 //! 128ths. A byte times such a weight is a sample already, so nothing is rounded, and x86 has one
 //! instruction that multiplies pairs of bytes and adds them.
 
-use std::array::from_fn;
 use std::ops::Range;
 
 use super::fixed::{ACROSS_BITS, DOWN_BITS, SAMPLE_BITS};
@@ -35,7 +34,7 @@ impl ByteRow<'_> {
 }
 
 /// Where a doubling finds its taps.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Doubling {
     /// The bytes from one sample to the next: 1 or 2.
     pub step: usize,
@@ -43,9 +42,83 @@ pub(super) struct Doubling {
     pub odd_shift: usize,
 }
 
+/// A row of a doubling that has not been worked out yet, for a kernel that uses it straight away.
+#[derive(Clone, Copy)]
+pub(super) struct DoubledRow<'a> {
+    /// Each from the picture's first column.
+    pub rows: [ByteRow<'a>; 2],
+    pub columns: DoubledColumns,
+}
+
+/// Where the taps of such a row lie across the picture.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct DoubledColumns {
+    pub doubling: Doubling,
+    source_width: i64,
+    /// The column of the first output's first tap.
+    first_column: i64,
+}
+
+/// How the taps of some outputs reach past the picture's sides, in bytes of their window.
+pub(super) struct Overhang {
+    /// How far before the window's start the first tap is.
+    pub before: u8,
+    /// Where the picture's last sample is.
+    pub last: u8,
+}
+
+// Only the kernels for x86 use these.
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+impl DoubledColumns {
+    /// The column of the first tap of an even output.
+    #[inline(always)]
+    fn column_of(self, x: usize) -> i64 {
+        self.first_column + (x / 2) as i64
+    }
+
+    /// The column of the last tap of the outputs before an even `end`.
+    #[inline(always)]
+    fn last_column(self, end: usize) -> i64 {
+        self.column_of(end) + self.doubling.odd_shift as i64
+    }
+
+    /// Whether no tap of this even number of outputs is more than a column outside the picture.
+    #[inline(always)]
+    pub fn cover(self, outputs: usize) -> bool {
+        self.first_column >= -1 && self.last_column(outputs) <= self.source_width
+    }
+
+    /// The byte of a row at which the taps of the outputs from an even `x` on begin.
+    #[inline(always)]
+    pub fn window_start(self, x: usize) -> usize {
+        self.column_of(x).max(0) as usize * self.doubling.step
+    }
+
+    /// How many vectors of outputs from an even `x` on have all their taps inside the picture.
+    #[inline(always)]
+    pub fn vectors_inside(self, x: usize, lanes: usize) -> usize {
+        if self.column_of(x) < 0 {
+            return 0;
+        }
+        let columns_left = self.source_width - 1 - self.last_column(x);
+        columns_left.max(0) as usize / (lanes / 2)
+    }
+
+    /// Where the picture's sides are, for the outputs from an even `x` on.
+    #[inline(always)]
+    pub fn overhang(self, x: usize) -> Overhang {
+        let first = self.column_of(x);
+        let in_bytes = |columns: i64| (columns * self.doubling.step as i64).clamp(0, 255) as u8;
+        Overhang {
+            before: in_bytes(-first),
+            last: in_bytes(self.source_width - 1 - first.max(0)),
+        }
+    }
+}
+
 /// What one output row is made from.
 pub(super) struct SinglePass<'a> {
-    pub taps: &'a TapsDown<'a>,
+    pub taps: TapsDown<'a>,
     pub source_width: i64,
     /// The column of the first output's first tap, which may be outside the picture.
     pub first_column: i64,
@@ -68,24 +141,50 @@ impl<'a> SinglePass<'a> {
         }
     }
 
+    /// The row as a doubling of bytes, if it is one.
+    #[inline(always)]
+    pub fn doubled_row(&self, ratio: ExactRatio) -> Option<DoubledRow<'a>> {
+        let step = self.taps.source.step;
+        let ExactRatio::Double { weights, odd_shift } = ratio else {
+            return None;
+        };
+        if !self.taps.source.is_8_bit() || step > 2 {
+            return None;
+        }
+        Some(DoubledRow {
+            rows: self.rows(weights)?,
+            columns: DoubledColumns {
+                doubling: Doubling { step, odd_shift },
+                source_width: self.source_width,
+                first_column: self.first_column,
+            },
+        })
+    }
+
     /// The source rows, unless there are more than `ROWS` or a weight is not in whole 128ths.
+    #[inline(always)]
     fn rows<const ROWS: usize>(&self, across: [u16; 4]) -> Option<[ByteRow<'a>; ROWS]> {
-        let taps = self.taps;
+        let taps = &self.taps;
         if taps.weights.len() > ROWS {
             return None;
         }
-        let products: [[u32; 4]; ROWS] =
-            from_fn(|tap| across.map(|weight| u32::from(taps.weight(tap)) * u32::from(weight)));
-        let is_whole = |product: &u32| product.is_multiple_of(1 << SURPLUS_BITS);
-        if !products.as_flattened().iter().all(is_whole) {
-            return None;
+        // This runs for every row, and plain loops are several times faster here than `map`.
+        let mut rows = [ByteRow {
+            bytes: &[],
+            negated_weights: [0; 4],
+        }; ROWS];
+        let mut all_products = 0_u32;
+        for (tap, row) in rows.iter_mut().enumerate() {
+            row.bytes = taps.source.samples_from(taps.row(tap));
+            for (negated, weight) in row.negated_weights.iter_mut().zip(across) {
+                let product = u32::from(taps.weight(tap)) * u32::from(weight);
+                *negated = ((product >> SURPLUS_BITS) as i8).wrapping_neg();
+                all_products |= product;
+            }
         }
-
-        let negated = |product: u32| ((product >> SURPLUS_BITS) as i8).wrapping_neg();
-        Some(from_fn(|tap| ByteRow {
-            bytes: taps.source.samples_from(taps.row(tap)),
-            negated_weights: products[tap].map(negated),
-        }))
+        all_products
+            .is_multiple_of(1 << SURPLUS_BITS)
+            .then_some(rows)
     }
 
     fn halve(&self, across: [u16; 4], out: &mut [u16]) -> bool {

@@ -6,7 +6,9 @@ use super::kernels::{self, CacheUse, FirstRow};
 use super::light;
 use super::plan::Filter;
 use super::resample::{Resampler, ResamplerMemory};
+use super::single_pass::DoubledRow;
 use super::target::{Channels, color_rows, resize_rows};
+use super::x86;
 use crate::Rect;
 use crate::frame::affine::{self, Affine, Light};
 use crate::frame::{ALPHA, VideoFrame};
@@ -122,6 +124,14 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// Row `y` of the second and third components, if both are doublings of the frame's bytes.
+    fn doubled_chroma(&self, y: usize) -> Option<[DoubledRow<'_>; 2]> {
+        let [_, Some(second), Some(third), _] = &self.components else {
+            return None;
+        };
+        Some([second.doubled_row(y)?, third.doubled_row(y)?])
+    }
+
     /// Converts row `y` straight to pixels of four bytes. `matrix` has a row for each byte.
     pub fn read_packed(
         &mut self,
@@ -133,6 +143,11 @@ impl<'a> Source<'a> {
         // Luma at its own size is read by the kernel from where it lies, which saves a pass.
         let first = match self.stored_row(0, y) {
             Some(bytes) => {
+                if let Some(chroma) = self.doubled_chroma(y)
+                    && x86::double_to_packed(bytes, chroma, matrix, cache, out) > 0
+                {
+                    return;
+                }
                 self.read_colors_from(1, y);
                 FirstRow::Bytes(bytes)
             }

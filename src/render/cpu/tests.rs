@@ -110,6 +110,28 @@ fn instruction_sets_agree_on_a_canvas_that_is_written_past_the_cache() {
 }
 
 #[test]
+fn video_at_its_own_size_is_the_same_wherever_its_rows_begin_in_a_cache_line() {
+    let canvas = Size::new(140, 12);
+    for case in 0..600 {
+        let mut rng = Rng::with_seed(case as u64);
+        let size = Size::new(rng.u32(14..130), canvas.height);
+        let mut format = VideoFormat::new(size, FORMATS[case % 2]);
+        format.color.siting = [Siting::Left, Siting::Center][rng.usize(..2)];
+        let mut frame = Picture::new(format).unwrap();
+        rng.fill(frame.data_mut());
+
+        // Some pictures are cut by the canvas's sides.
+        let rect = Rect::new(rng.i32(-6..20), 0, size.width, size.height);
+        let scene = Scene {
+            layers: vec![Layer::new(frame.into(), rect)],
+            ..Scene::default()
+        };
+        let pixels = [PixelFormat::BGRA, PixelFormat::RGBA][rng.usize(..2)];
+        assert_instruction_sets_agree(&scene, VideoFormat::new(canvas, pixels), case);
+    }
+}
+
+#[test]
 fn a_renderer_that_keeps_plans_and_tiles_draws_what_a_new_one_does() {
     // This is large enough for its tiles to be cached.
     const FRAME_SIZE: Size = Size::new(96, 64);

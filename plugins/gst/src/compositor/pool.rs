@@ -7,6 +7,9 @@ use super::CAT;
 use crate::cuda::{self, CudaLink};
 use crate::errors::post_stream_error;
 
+/// Buffers that begin at a cache line can be written fastest. GStreamer takes this as a mask.
+const ALIGNMENT_MASK: usize = 63;
+
 /// Leaves a configured pool first in the query: downstream's if it takes the configuration, and
 /// otherwise a plain one. CUDA memory always comes from a pool of the element's own context.
 pub fn decide_allocation(
@@ -26,8 +29,7 @@ pub fn decide_allocation(
     let size = offered_size.max(VideoInfo::from_caps(&caps)?.size() as u32);
     let takes_video_meta = query.find_allocation_meta::<VideoMeta>().is_some();
 
-    let try_to_configure = |pool: &gst::BufferPool| {
-        let mut config = pool.config();
+    let try_to_configure = |pool: &gst::BufferPool, mut config: gst::BufferPoolConfig| {
         config.set_params(Some(&caps), size, min_buffers, max_buffers);
         if takes_video_meta && pool.has_option(BUFFER_POOL_OPTION_VIDEO_META) {
             config.add_option(BUFFER_POOL_OPTION_VIDEO_META);
@@ -36,7 +38,7 @@ pub fn decide_allocation(
     };
     let pool = match offered_pool {
         _ if cuda::names_cuda_memory(&caps) => cuda_pool(element, cuda, try_to_configure)?,
-        Some(pool) if try_to_configure(&pool) => {
+        Some(pool) if try_to_configure(&pool, pool.config()) => {
             gst::debug!(
                 CAT,
                 obj = element,
@@ -51,8 +53,12 @@ pub fn decide_allocation(
                 obj = element,
                 "downstream has no pool that fits; using a plain one"
             );
-            let pool = VideoBufferPool::new().upcast();
-            if !try_to_configure(&pool) {
+            let pool: gst::BufferPool = VideoBufferPool::new().upcast();
+            let mut aligned = gst::AllocationParams::default();
+            aligned.set_align(ALIGNMENT_MASK);
+            let config = pool.config();
+            config.set_allocator(gst::Allocator::NONE, Some(&aligned));
+            if !try_to_configure(&pool, config) {
                 return Err(gst::loggable_error!(CAT, "no buffer pool takes {}", caps));
             }
             pool
@@ -70,11 +76,11 @@ pub fn decide_allocation(
 fn cuda_pool(
     element: &gst::Element,
     cuda: &CudaLink,
-    try_to_configure: impl Fn(&gst::BufferPool) -> bool,
+    try_to_configure: impl Fn(&gst::BufferPool, gst::BufferPoolConfig) -> bool,
 ) -> Result<gst::BufferPool, gst::LoggableError> {
     gst::debug!(CAT, obj = element, "using a pool of CUDA memory");
     let cause = match cuda.new_pool() {
-        Ok(pool) if try_to_configure(&pool) => return Ok(pool),
+        Ok(pool) if try_to_configure(&pool, pool.config()) => return Ok(pool),
         Ok(_) => format!("CUDA device {} has no room for it", cuda.device()),
         Err(error) => error.to_string(),
     };

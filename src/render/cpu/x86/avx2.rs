@@ -4,30 +4,32 @@ use std::arch::x86_64::*;
 use std::arch::x86_64::{
     __m256i as Vector, _mm256_add_epi16 as add_16, _mm256_add_epi32 as add_32,
     _mm256_madd_epi16 as multiply_add_pairs, _mm256_maddubs_epi16 as multiply_add_byte_pairs,
-    _mm256_mulhi_epi16 as multiply_high_signed, _mm256_mulhi_epu16 as multiply_high,
-    _mm256_mulhrs_epi16 as multiply_rounded, _mm256_packus_epi16 as pack_to_8,
-    _mm256_packus_epi32 as pack_to_16, _mm256_set1_epi16 as splat_16,
-    _mm256_set1_epi32 as splat_32, _mm256_slli_epi16 as shift_up_16,
-    _mm256_srai_epi16 as shift_down_signed_16, _mm256_srli_epi32 as shift_down_32,
-    _mm256_sub_epi16 as subtract_16, _mm256_unpackhi_epi8 as interleave_high_8,
-    _mm256_unpacklo_epi8 as interleave_low_8,
+    _mm256_min_epu8 as least_8, _mm256_mulhi_epi16 as multiply_high_signed,
+    _mm256_mulhi_epu16 as multiply_high, _mm256_mulhrs_epi16 as multiply_rounded,
+    _mm256_packus_epi16 as pack_to_8, _mm256_packus_epi32 as pack_to_16,
+    _mm256_set1_epi8 as splat_8, _mm256_set1_epi16 as splat_16, _mm256_set1_epi32 as splat_32,
+    _mm256_slli_epi16 as shift_up_16, _mm256_srai_epi16 as shift_down_signed_16,
+    _mm256_srli_epi32 as shift_down_32, _mm256_sub_epi16 as subtract_16,
+    _mm256_subs_epu8 as subtract_8_to_zero,
 };
 
 use bytemuck::cast;
 
+use super::chroma::define_chroma_doubling;
 use super::memory::{CACHE_LINE_BYTES, covering_ranges, prefetch_after, vectors};
 use super::resample::{FILTER_OUTPUTS, define_resampling, doubling_taps};
-use super::store::{define_storing, is_yuv_to_bgra, simplify_yuv_to_bgra};
+use super::store::{as_yuv_to_bgra, define_storing, simplify_yuv_to_bgra};
 use crate::render::cpu::fixed::{ACROSS_BITS, MatrixRow, RESULT_BITS, RESULT_STEP, SAMPLE_BITS};
 use crate::render::cpu::kernels::{CacheUse, FirstRow, Output, WeightedRow};
 use crate::render::cpu::plan::{GROUP_TAPS, WeightGroup};
-use crate::render::cpu::single_pass::{ByteRow, Doubling};
+use crate::render::cpu::single_pass::{ByteRow, DoubledRow, Doubling, Overhang};
 
 /// The numbers of 16 bits in a vector.
 const LANES: usize = 16;
 
 define_resampling!("avx2");
 define_storing!("avx2");
+define_chroma_doubling!("avx2");
 
 /// Puts each byte in a lane of its own.
 #[target_feature(enable = "avx2")]
@@ -55,12 +57,23 @@ fn interleave_16(even: Vector, odd: Vector) -> [Vector; 2] {
     ]
 }
 
+/// Pixels of four bytes, from two packed vectors that hold two of those bytes each.
+#[target_feature(enable = "avx2")]
+fn interleave_pixels(first_third: Vector, second_fourth: Vector) -> [Vector; 2] {
+    // Alternating bytes gives the first two bytes of each pixel, and the last two.
+    let fronts = _mm256_unpacklo_epi8(first_third, second_fourth);
+    let backs = _mm256_unpackhi_epi8(first_third, second_fourth);
+    // Alternating again joins them.
+    interleave_16(fronts, backs)
+}
+
 /// The taps of a doubling: the bytes of a window at these offsets.
 #[target_feature(enable = "avx2")]
 fn gather_bytes<const STEP: usize>(window: &[u8; 2 * LANES], offsets: Vector) -> Vector {
     // Each half of a shuffle reaches only its own 16 bytes. With a step of 1, the same 16 hold the
-    // taps of both halves. With a step of 2, the second half needs the 16 that begin 8 bytes later.
-    let second_start = 8 * (STEP - 1);
+    // taps of both halves. With a step of 2, the second half needs 16 that begin later. Its first
+    // tap is at 8, or at 6 where the picture's left side has moved it.
+    let second_start = 6 * (STEP - 1);
     let load_half = |start: usize| cast(window[start..].as_chunks::<16>().0[0]);
     let halves = _mm256_setr_m128i(load_half(0), load_half(second_start));
 

@@ -4,30 +4,32 @@ use std::arch::x86_64::*;
 use std::arch::x86_64::{
     __m512i as Vector, _mm512_add_epi16 as add_16, _mm512_add_epi32 as add_32,
     _mm512_madd_epi16 as multiply_add_pairs, _mm512_maddubs_epi16 as multiply_add_byte_pairs,
-    _mm512_mulhi_epi16 as multiply_high_signed, _mm512_mulhi_epu16 as multiply_high,
-    _mm512_mulhrs_epi16 as multiply_rounded, _mm512_packus_epi16 as pack_to_8,
-    _mm512_packus_epi32 as pack_to_16, _mm512_set1_epi16 as splat_16,
-    _mm512_set1_epi32 as splat_32, _mm512_slli_epi16 as shift_up_16,
-    _mm512_srai_epi16 as shift_down_signed_16, _mm512_srli_epi32 as shift_down_32,
-    _mm512_sub_epi16 as subtract_16, _mm512_unpackhi_epi8 as interleave_high_8,
-    _mm512_unpacklo_epi8 as interleave_low_8,
+    _mm512_min_epu8 as least_8, _mm512_mulhi_epi16 as multiply_high_signed,
+    _mm512_mulhi_epu16 as multiply_high, _mm512_mulhrs_epi16 as multiply_rounded,
+    _mm512_packus_epi16 as pack_to_8, _mm512_packus_epi32 as pack_to_16,
+    _mm512_set1_epi8 as splat_8, _mm512_set1_epi16 as splat_16, _mm512_set1_epi32 as splat_32,
+    _mm512_slli_epi16 as shift_up_16, _mm512_srai_epi16 as shift_down_signed_16,
+    _mm512_srli_epi32 as shift_down_32, _mm512_sub_epi16 as subtract_16,
+    _mm512_subs_epu8 as subtract_8_to_zero,
 };
 
 use bytemuck::cast;
 
+use super::chroma::define_chroma_doubling;
 use super::memory::{CACHE_LINE_BYTES, covering_ranges, prefetch_after, vectors};
 use super::resample::{FILTER_OUTPUTS, define_resampling, doubling_taps};
-use super::store::{define_storing, is_yuv_to_bgra, simplify_yuv_to_bgra};
+use super::store::{as_yuv_to_bgra, define_storing, simplify_yuv_to_bgra};
 use crate::render::cpu::fixed::{ACROSS_BITS, MatrixRow, RESULT_BITS, RESULT_STEP, SAMPLE_BITS};
 use crate::render::cpu::kernels::{CacheUse, FirstRow, Output, WeightedRow};
 use crate::render::cpu::plan::{GROUP_TAPS, WeightGroup};
-use crate::render::cpu::single_pass::{ByteRow, Doubling};
+use crate::render::cpu::single_pass::{ByteRow, DoubledRow, Doubling, Overhang};
 
 /// The numbers of 16 bits in a vector.
 const LANES: usize = 32;
 
 define_resampling!("avx512vbmi");
 define_storing!("avx512vbmi");
+define_chroma_doubling!("avx512vbmi");
 
 /// Puts each byte in a lane of its own.
 #[target_feature(enable = "avx512vbmi")]
@@ -55,6 +57,28 @@ fn interleave_16(even: Vector, odd: Vector) -> [Vector; 2] {
     ]
 }
 
+/// Pixels of four bytes, from two packed vectors that hold two of those bytes each.
+#[target_feature(enable = "avx512vbmi")]
+fn interleave_pixels(first_third: Vector, second_fourth: Vector) -> [Vector; 2] {
+    /// Where each byte of each pixel is. Places from 64 on are in the second vector.
+    const PLACES: [[u8; 4]; LANES] = {
+        let mut places = [[0; 4]; LANES];
+        let mut pixel = 0;
+        while pixel < LANES {
+            // Every 16 bytes hold one byte of eight pixels, and then another.
+            let first = (pixel / 8 * 16 + pixel % 8) as u8;
+            places[pixel] = [first, first + 64, first + 8, first + 72];
+            pixel += 1;
+        }
+        places
+    };
+    let [left, right]: [Vector; 2] = cast(PLACES);
+    [
+        _mm512_permutex2var_epi8(first_third, left, second_fourth),
+        _mm512_permutex2var_epi8(first_third, right, second_fourth),
+    ]
+}
+
 /// The taps of a doubling: the bytes of a window at these offsets.
 #[target_feature(enable = "avx512vbmi")]
 fn gather_bytes<const STEP: usize>(window: &[u8; 2 * LANES], offsets: Vector) -> Vector {
@@ -64,11 +88,10 @@ fn gather_bytes<const STEP: usize>(window: &[u8; 2 * LANES], offsets: Vector) ->
 
 /// Stores pixels. Bypassing the cache saves reading memory in only to overwrite it.
 ///
-/// After bypassing it, the caller must issue a store fence before anything touches the pixels.
+/// After bypassing it, nothing touches the pixels until the fence in [`super::write_past_cache`].
 #[target_feature(enable = "avx512vbmi")]
 fn store_pixels(out: &mut [u8; 4 * LANES], pixels: [Vector; 2], cache: CacheUse) {
-    // A store that bypasses the cache has to be aligned to its size. Rows seldom are to 64 bytes,
-    // so parts of 16 are stored.
+    // A store that bypasses the cache has to be aligned to its size.
     let address = out.as_mut_ptr().cast::<__m128i>();
     if cache == CacheUse::Keep || !address.is_aligned() {
         prefetch_after(&out[0]);
@@ -76,9 +99,19 @@ fn store_pixels(out: &mut [u8; 4 * LANES], pixels: [Vector; 2], cache: CacheUse)
         *out = cast(pixels);
         return;
     }
+
+    // Whole cache lines are about twice as fast as their quarters.
+    let lines = address.cast::<Vector>();
+    if lines.is_aligned() {
+        for (index, line) in pixels.into_iter().enumerate() {
+            // SAFETY: the address is aligned and within `out`, and the fence follows.
+            unsafe { _mm512_stream_si512(lines.add(index), line) };
+        }
+        return;
+    }
     let parts: [__m128i; 8] = cast(pixels);
     for (index, part) in parts.into_iter().enumerate() {
-        // SAFETY: the address is aligned and within `out`, and the caller ends with the fence.
+        // SAFETY: the address is aligned and within `out`, and the fence follows.
         unsafe { _mm_stream_si128(address.add(index), part) };
     }
 }

@@ -110,33 +110,48 @@ macro_rules! define_resampling {
             let length = (out.len() & !1).min(last_window / STEP * 2 + LANES);
 
             let offsets: Vector = cast(const { doubling_taps::<{ 2 * LANES }>(STEP, ODD_SHIFT) });
-            // Every 32 bits have an even output's two weights, and then an odd output's.
-            let upper_weights = splat_32(cast(rows[0].negated_weights));
-            let lower_weights = splat_32(cast(rows[1].negated_weights));
 
             for range in covering_ranges(length, LANES) {
                 let out = out[range.clone()].as_chunks_mut::<LANES>().0;
                 for (index, out) in out.iter_mut().enumerate() {
                     let start = (range.start / 2 + index * LANES / 2) * STEP;
-                    let window = |row: usize| -> &[u8; 2 * LANES] {
-                        // SAFETY: no vector starts after `length - LANES`, so no window starts
-                        // after `last_window`, and each lies within its row.
-                        unsafe { &*rows[row].bytes.as_ptr().add(start).cast() }
-                    };
-                    let upper = window(0);
-                    let lower = window(1);
-                    prefetch_after(lower);
-
-                    // Put each output's two taps in its lane, then weight and add them.
-                    let upper = gather_bytes::<STEP>(upper, offsets);
-                    let upper = multiply_add_byte_pairs(upper, upper_weights);
-                    let lower = gather_bytes::<STEP>(lower, offsets);
-                    let lower = multiply_add_byte_pairs(lower, lower_weights);
-                    // The weights are negated, so subtracting the products adds the taps.
-                    *out = cast(subtract_16(subtract_16(splat_16(0), upper), lower));
+                    // SAFETY: no vector starts after `length - LANES`, so no window starts after
+                    // `last_window`, and each lies within its row.
+                    *out = cast(unsafe { double_window::<STEP>(&rows, start, offsets) });
                 }
             }
             if length < LANES { 0 } else { length }
+        }
+
+        /// One vector of a doubling, whose taps have these offsets from the byte `start`.
+        ///
+        /// # Safety
+        ///
+        /// Both rows must hold `2 * LANES` bytes from there on.
+        #[target_feature(enable = $feature)]
+        #[inline]
+        unsafe fn double_window<const STEP: usize>(
+            rows: &[ByteRow<'_>; 2],
+            start: usize,
+            offsets: Vector,
+        ) -> Vector {
+            // SAFETY: the caller vouches for both windows.
+            let [upper, lower]: [&[u8; 2 * LANES]; 2] = unsafe {
+                [
+                    &*rows[0].bytes.as_ptr().add(start).cast(),
+                    &*rows[1].bytes.as_ptr().add(start).cast(),
+                ]
+            };
+            prefetch_after(lower);
+
+            // Put each output's two taps in its lane, then weight and add them. Every 32 bits have
+            // an even output's two weights, and then an odd output's.
+            let upper = gather_bytes::<STEP>(upper, offsets);
+            let upper = multiply_add_byte_pairs(upper, splat_32(cast(rows[0].negated_weights)));
+            let lower = gather_bytes::<STEP>(lower, offsets);
+            let lower = multiply_add_byte_pairs(lower, splat_32(cast(rows[1].negated_weights)));
+            // The weights are negated, so subtracting the products adds the taps.
+            subtract_16(subtract_16(splat_16(0), upper), lower)
         }
 
         /// Halves a line of samples.

@@ -6,10 +6,24 @@ use crate::render::cpu::fixed::MatrixRow;
 ///
 /// Luma then has one weight in all three, blue does not use V, and red does not use U.
 #[inline(always)]
-pub(super) fn is_yuv_to_bgra([blue, green, red, alpha]: [MatrixRow; 4]) -> bool {
+fn is_yuv_to_bgra([blue, green, red, alpha]: [MatrixRow; 4]) -> bool {
     let luma = blue.weights[0];
     let shares_luma = green.weights[0] == luma && red.weights[0] == luma;
     shares_luma && blue.weights[2] == 0 && red.weights[1] == 0 && alpha == MatrixRow::OPAQUE
+}
+
+/// A matrix in that shape if it can have it, and whether U and V have to be swapped for that.
+///
+/// With them swapped, a matrix to RGBA has the shape of one to BGRA.
+#[inline(always)]
+pub(super) fn as_yuv_to_bgra(mut matrix: [MatrixRow; 4]) -> Option<([MatrixRow; 4], bool)> {
+    if is_yuv_to_bgra(matrix) {
+        return Some((matrix, false));
+    }
+    for row in &mut matrix {
+        row.weights.swap(1, 2);
+    }
+    is_yuv_to_bgra(matrix).then_some((matrix, true))
 }
 
 /// Such a matrix again, with its zeros and repeats spelt out.
@@ -40,13 +54,7 @@ macro_rules! define_storing {
         #[target_feature(enable = $feature)]
         fn pack_pixels([first, second, third, fourth]: [Vector; 4]) -> [Vector; 2] {
             // Clamp to bytes. Every 128 bits get eight values of one vector, then eight of another.
-            let first_third = pack_to_8(first, third);
-            let second_fourth = pack_to_8(second, fourth);
-            // Alternating those gives the first two bytes of each pixel, and the last two.
-            let fronts = interleave_low_8(first_third, second_fourth);
-            let backs = interleave_high_8(first_third, second_fourth);
-            // Alternating again joins them.
-            interleave_16(fronts, backs)
+            interleave_pixels(pack_to_8(first, third), pack_to_8(second, fourth))
         }
 
         /// Rounds a row of samples to bytes.
@@ -94,6 +102,18 @@ macro_rules! define_storing {
             shift_down_signed_16::<{ RESULT_BITS as _ }>(sum)
         }
 
+        /// Pixels of four bytes, from three components and a matrix with a row for each byte.
+        #[target_feature(enable = $feature)]
+        #[inline]
+        fn convert_pixels(samples: [Vector; 3], matrix: [MatrixRow; 4]) -> [Vector; 2] {
+            pack_pixels([
+                apply_matrix_row(samples, matrix[0]),
+                apply_matrix_row(samples, matrix[1]),
+                apply_matrix_row(samples, matrix[2]),
+                apply_matrix_row(samples, matrix[3]),
+            ])
+        }
+
         /// The loop of [`convert_to_packed`]. `T` is `u8` for bytes, or `u16` for samples.
         #[target_feature(enable = $feature)]
         fn convert_row<const IS_YUV_TO_BGRA: bool, T: bytemuck::Pod>(
@@ -122,18 +142,7 @@ macro_rules! define_storing {
                     cast(*first)
                 };
                 let samples = [first, cast(*second), cast(*third)];
-                let values = [
-                    apply_matrix_row(samples, matrix[0]),
-                    apply_matrix_row(samples, matrix[1]),
-                    apply_matrix_row(samples, matrix[2]),
-                    apply_matrix_row(samples, matrix[3]),
-                ];
-                store_pixels(out, pack_pixels(values), cache);
-            }
-
-            // Writes that bypass the cache must be finished before anything reads the row.
-            if cache == CacheUse::Bypass {
-                _mm_sfence();
+                store_pixels(out, convert_pixels(samples, matrix), cache);
             }
         }
 
@@ -142,22 +151,18 @@ macro_rules! define_storing {
         pub fn convert_to_packed(
             first: FirstRow<'_>,
             mut others: [&[u16]; 2],
-            mut matrix: [MatrixRow; 4],
+            matrix: [MatrixRow; 4],
             cache: CacheUse,
             out: &mut [u8],
         ) -> usize {
-            // With U and V swapped, a matrix to RGBA has the shape of one to BGRA.
-            let mut swapped = matrix;
-            for row in &mut swapped {
-                row.weights.swap(1, 2);
-            }
-            if is_yuv_to_bgra(swapped) {
-                matrix = swapped;
+            let reshaped = as_yuv_to_bgra(matrix);
+            let (matrix, swaps_chroma) = reshaped.unwrap_or((matrix, false));
+            if swaps_chroma {
                 others.swap(0, 1);
             }
 
             let out = out.as_chunks_mut().0;
-            match (first, is_yuv_to_bgra(matrix)) {
+            match (first, reshaped.is_some()) {
                 (FirstRow::Bytes(first), true) => {
                     convert_row::<true, u8>(first, others, matrix, cache, out);
                 }

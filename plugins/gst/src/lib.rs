@@ -9,6 +9,7 @@ mod aligner;
 mod compositor;
 mod cuda;
 mod errors;
+mod huge_pages;
 mod logging;
 mod offset;
 mod pads;

@@ -9,7 +9,7 @@ use super::stream::InputItem;
 use super::task::pause_task;
 use super::{CAT, SinkPad};
 use crate::timing::{BufferTiming, TimeSegment};
-use crate::{FlowResult, lock};
+use crate::{FlowResult, huge_pages, lock};
 
 /// How many buffers of one input the element may hold: one in the input queue, two in the aligner
 /// and two in the output queue.
@@ -176,6 +176,7 @@ impl SyncAlign {
         let answered = src_pad.peer_query(query);
         if let gst::QueryViewMut::Allocation(query) = query.view_mut() {
             reserve_held_buffers(query);
+            huge_pages::propose(query);
         }
         answered
     }

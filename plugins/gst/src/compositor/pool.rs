@@ -6,6 +6,7 @@ use gst_video::{BUFFER_POOL_OPTION_VIDEO_META, VideoBufferPool, VideoInfo, Video
 use super::CAT;
 use crate::cuda::{self, CudaLink};
 use crate::errors::post_stream_error;
+use crate::huge_pages::HugePageAllocator;
 
 /// Buffers that begin at a cache line can be written fastest. GStreamer takes this as a mask.
 const ALIGNMENT_MASK: usize = 63;
@@ -57,7 +58,7 @@ pub fn decide_allocation(
             let mut aligned = gst::AllocationParams::default();
             aligned.set_align(ALIGNMENT_MASK);
             let config = pool.config();
-            config.set_allocator(gst::Allocator::NONE, Some(&aligned));
+            config.set_allocator(Some(&HugePageAllocator::default()), Some(&aligned));
             if !try_to_configure(&pool, config) {
                 return Err(gst::loggable_error!(CAT, "no buffer pool takes {}", caps));
             }

@@ -7,7 +7,7 @@ pub mod stand_in;
 
 use gst::prelude::*;
 
-use crate::cuda;
+use crate::{cuda, huge_pages};
 
 pub use buffer::VideoBuffer;
 pub use format::{StreamFormat, orientation_from_tags};
@@ -61,4 +61,5 @@ fn propose_allocation(query: &mut gst::query::Allocation) {
         no_maximum,
     );
     query.add_allocation_meta::<gst_video::VideoMeta>(None);
+    huge_pages::propose(query);
 }

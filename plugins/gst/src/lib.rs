@@ -17,6 +17,7 @@ mod pairing;
 mod properties;
 mod record;
 mod seek;
+mod segment_hold;
 mod stats;
 mod tensor;
 mod timing;

@@ -45,6 +45,14 @@ impl PadOffset {
         self.awaiting_flush = targets;
     }
 
+    /// Call this when the element stops. Running time then starts again without any flush.
+    pub fn forget_seeks(&mut self) {
+        *self = Self {
+            total: self.total,
+            ..Self::default()
+        };
+    }
+
     pub fn handle_flush(&mut self, seqnum: gst::Seqnum) {
         // Not every source gives its flush the seek's sequence number, so the first flush is taken
         // for the seek's whatever its number.

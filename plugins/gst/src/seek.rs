@@ -202,7 +202,7 @@ fn total_duration(inputs: &[SeekInput<impl IsA<gst::Pad>>]) -> Option<ClockTime>
     latest
 }
 
-fn is_seekable(pad: &impl IsA<gst::Pad>) -> bool {
+pub fn is_seekable(pad: &impl IsA<gst::Pad>) -> bool {
     let mut query = gst::query::Seeking::new(gst::Format::Time);
     if !pad.peer_query(&mut query) {
         return false;

@@ -15,6 +15,7 @@ use super::upstream::HandledSeek;
 use super::{CAT, SinkPad, sleep};
 use crate::lock;
 use crate::pads::{self, SINK_TEMPLATE, pad_number, pads_as_children};
+use crate::segment_hold::SegmentHold;
 
 const SRC_TEMPLATE: &str = "src_%u";
 
@@ -23,6 +24,7 @@ pub struct SyncAlign {
     pub(super) last_seek: Mutex<Option<HandledSeek>>,
     pub(super) state: Mutex<State>,
     settings: Mutex<Settings>,
+    pub(super) segment_hold: SegmentHold,
 }
 
 /// A pad function that calls a method of the element, and turns a panic into an error on the bus.

@@ -116,7 +116,7 @@ impl SyncAlign {
         }
         self.commit(state);
 
-        // New caps may have changed the rate of the sets, and the latency with it.
+        // The first caps may have changed the rate of the sets, and the latency with it.
         self.post_latency_if_changed();
         true
     }

@@ -2,7 +2,7 @@
 
 use gst::prelude::*;
 use gst::subclass::prelude::*;
-use syncview::Time;
+use syncview::{Rate, Time};
 
 use super::live::LatencyRound;
 use super::settings::Settings;
@@ -200,6 +200,7 @@ impl State {
         let old = std::mem::take(self);
         self.aligner = old.aligner;
         for stream in old.streams {
+            lock(&stream.sink_pad.imp().offset).forget_seeks();
             let fresh = Stream::new(stream.number, stream.sink_pad, stream.src_pad);
             self.streams.push(fresh);
         }
@@ -278,7 +279,10 @@ impl State {
             }
 
             match self.aligner.poll() {
-                NextSet::Ready(set) => self.queue_set(&set),
+                NextSet::Ready(mut set) => {
+                    self.follow_new_rates(&mut set, settings);
+                    self.queue_set(&set);
+                }
                 // Polling may have moved on to a later set, for which there is more to feed.
                 NextSet::Waiting if self.configure_aligner(settings) != demand => {}
                 NextSet::Waiting => return,
@@ -290,11 +294,28 @@ impl State {
         }
     }
 
+    /// The rate of the sets in running time, if it is known.
+    fn rate(&self, settings: &Settings) -> Option<Rate> {
+        let highest_input_rate = || self.streams.iter().filter_map(|stream| stream.rate).max();
+        let rate = timing::to_rate(settings.fps).or_else(highest_input_rate)?;
+        Some(timing::rate_at_speed(rate, self.segment.rate()))
+    }
+
+    /// Lets an input's new rate take effect with the first buffer that has it.
+    fn follow_new_rates(&mut self, set: &mut AlignedSet<gst::Buffer>, settings: &Settings) {
+        for (stream, member) in self.streams.iter_mut().zip(&set.members) {
+            if let Some(matched) = &member.matched {
+                stream.take_rate_of(matched.index);
+            }
+        }
+        if let Some(rate) = self.rate(settings) {
+            self.aligner.fit_to_rate(set, rate);
+        }
+    }
+
     /// Brings the aligner up to date with the settings and the caps.
     fn configure_aligner(&mut self, settings: &Settings) -> Demand {
-        let highest_input_rate = || self.streams.iter().filter_map(|stream| stream.rate).max();
-        let rate = timing::to_rate(settings.fps).or_else(highest_input_rate);
-        let rate = rate.map(|rate| timing::rate_at_speed(rate, self.segment.rate()));
+        let rate = self.rate(settings);
         if self.aligner.configure(settings.pairing, rate) {
             gst::debug!(CAT, "making {}", self.aligner.describe_rules());
         }

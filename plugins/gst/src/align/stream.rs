@@ -62,7 +62,7 @@ pub struct Stream {
     pub input_segment: gst::Segment,
     /// What the aligner has not needed yet.
     pub input_queue: VecDeque<InputItem>,
-    /// The rate in the input's caps.
+    /// The rate in the caps of the latest buffer in a set or, before there is one, of the first.
     pub rate: Option<Rate>,
     /// How many buffers the aligner has been given since it last forgot them.
     fed_count: u64,
@@ -219,6 +219,8 @@ impl Stream {
             }
         }
 
+        self.take_rate_of(0);
+
         // The first caps do not wait for a set, because upstream asks about allocation before it
         // sends any buffer.
         while let Some(held) = self
@@ -229,10 +231,20 @@ impl Stream {
         }
     }
 
+    /// Takes the rate from any new caps that came before the buffer with this index.
+    pub fn take_rate_of(&mut self, buffer_index: u64) {
+        for held in &self.held_events {
+            if held.next_buffer <= buffer_index
+                && let gst::EventView::Caps(caps) = held.event.view()
+            {
+                self.rate = timing::framerate(caps.caps()).and_then(timing::to_rate);
+            }
+        }
+    }
+
     fn hold_event(&mut self, event: gst::Event) {
         if let gst::EventView::Caps(caps) = event.view() {
             gst::debug!(CAT, obj = self.sink_pad, "caps {}", caps.caps());
-            self.rate = timing::framerate(caps.caps()).and_then(timing::to_rate);
         }
         self.held_events.push_back(HeldEvent {
             event,

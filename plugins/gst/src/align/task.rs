@@ -63,6 +63,10 @@ impl SyncAlign {
         let flow = match item {
             OutputItem::Buffer(buffer) => Some(pad.push(buffer)),
             OutputItem::Event(event) => {
+                // The rate of the sets changes with the caps, and the latency with it.
+                if event.type_() == gst::EventType::Caps {
+                    self.post_latency_if_changed();
+                }
                 // If a sticky event is refused, the next buffer fails.
                 pad.push_event(event);
                 None

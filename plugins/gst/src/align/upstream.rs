@@ -37,7 +37,12 @@ impl SyncAlign {
 
     pub(super) fn src_event(&self, pad: &gst::Pad, event: gst::Event) -> bool {
         match event.view() {
-            gst::EventView::Seek(seek) => self.handle_seek_once(seek),
+            gst::EventView::Seek(seek) => {
+                let inputs = lock(&self.state).seek_inputs();
+                let send = || self.handle_seek_once(seek);
+                self.segment_hold
+                    .during(self.obj().upcast_ref(), seek, &inputs, send)
+            }
             // Inputs that dropped buffers of their own choosing would no longer pair. A sink still
             // drops what is late.
             gst::EventView::Qos(_) => true,

@@ -9,7 +9,7 @@ use syncview::{Rate, Time};
 
 use crate::pairing::PairingSettings;
 use crate::stats::{self, PadTotals, StateCounts};
-use crate::timing::{BufferTiming, to_time};
+use crate::timing::{BufferTiming, ROUNDING_MARGIN, to_time};
 use history::{Extent, PadHistory};
 pub use set::{AlignedSet, MatchedBuffer, SetMember};
 
@@ -325,6 +325,24 @@ impl<T: Clone> Aligner<T> {
             },
             _ => set.time + self.interval(),
         }
+    }
+
+    /// Makes the latest set last until the next at `rate`, if its buffers have changed the rate.
+    /// Left at its old length, it would cover buffers that should have sets of their own.
+    pub fn fit_to_rate(&mut self, set: &mut AlignedSet<T>, rate: Rate) {
+        let Cadence::Rate(old_rate) = self.synchronizer.rules().cadence else {
+            return;
+        };
+        if rate == old_rate {
+            return;
+        }
+        // The next set is the one nearest to the next buffer. A tie goes to the later one.
+        let start = set.start - self.origin;
+        let next_buffer = start + rate.interval() + to_time(ROUNDING_MARGIN);
+        let next_number = (next_buffer.as_secs_f64() * rate.as_f64()).round();
+        let end = rate.time_of(next_number as i64);
+        self.last_set = Some(Extent { start, end });
+        set.end = end + self.origin;
     }
 
     /// Adds a set to the totals, once the element has settled its members.

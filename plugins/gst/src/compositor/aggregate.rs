@@ -68,7 +68,7 @@ impl SyncCompositor {
     /// Draws a set and pushes it, unless it is past the segment's end or would be late.
     pub(super) fn output_set(&self, mut set: FrameSet) -> FlowResult {
         let segment = self.segment_for(&set);
-        let Some(output_timing) = OutputTiming::new(&segment, set.start, set.end) else {
+        let Some(mut output_timing) = OutputTiming::new(&segment, set.start, set.end) else {
             gst::debug!(
                 CAT,
                 imp = self,
@@ -111,6 +111,9 @@ impl SyncCompositor {
         gst::log!(CAT, imp = self, "{set}");
         if needs_new_caps {
             self.renegotiate()?;
+            output_timing = self
+                .fit_to_new_rate(&mut set, &segment)
+                .unwrap_or(output_timing);
         }
         // Until some pad has caps, time passes with no output.
         let Some(output) = lock(&self.state).output.clone() else {
@@ -181,6 +184,21 @@ impl SyncCompositor {
         } else {
             Err(gst::FlowError::NotNegotiated)
         }
+    }
+
+    /// Gives the first set after a negotiation its length at the output's rate, and returns its
+    /// timing.
+    fn fit_to_new_rate(&self, set: &mut FrameSet, segment: &TimeSegment) -> Option<OutputTiming> {
+        let mut state = lock(&self.state);
+        let rate = state.output_rate(&self.settings())?;
+        let rate = timing::rate_at_speed(rate, segment.rate());
+        state.inputs.aligner.fit_to_rate(set, rate);
+        drop(state);
+
+        let output_timing = OutputTiming::new(segment, set.start, set.end)?;
+        self.obj()
+            .set_position(output_timing.position_after(segment));
+        Some(output_timing)
     }
 
     fn draw(

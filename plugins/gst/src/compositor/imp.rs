@@ -20,6 +20,7 @@ use crate::cuda::{self, CudaLink};
 use crate::errors::post_stream_error;
 use crate::pads::{self, pads_as_children};
 use crate::properties::typed;
+use crate::segment_hold::SegmentHold;
 use crate::timing::{self, TimeSegment, to_clock_time, to_time};
 use crate::{FlowResult, lock, seek, video};
 
@@ -30,6 +31,7 @@ pub struct SyncCompositor {
     pub(super) state: Mutex<State>,
     settings: Mutex<Settings>,
     pub(super) cuda: CudaLink,
+    segment_hold: SegmentHold,
 }
 
 impl SyncCompositor {
@@ -218,7 +220,7 @@ impl AggregatorImpl for SyncCompositor {
         lock(&self.state).inputs.release_buffers();
         self.cuda.reset();
         for pad in self.sink_pads() {
-            pad.imp().forget_format();
+            pad.imp().reset();
         }
         self.parent_stop()
     }
@@ -286,7 +288,12 @@ impl AggregatorImpl for SyncCompositor {
 
     fn src_event(&self, event: gst::Event) -> bool {
         match event.view() {
-            gst::EventView::Seek(seek) => self.handle_seek(seek),
+            gst::EventView::Seek(seek) => {
+                let inputs = self.seek_inputs();
+                let send = || self.handle_seek(seek, &inputs);
+                self.segment_hold
+                    .during(self.obj().upcast_ref(), seek, &inputs, send)
+            }
             gst::EventView::Qos(qos) => {
                 self.handle_qos(qos);
                 true

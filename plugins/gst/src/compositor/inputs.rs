@@ -21,6 +21,9 @@ use crate::pads::pad_number;
 use crate::timing::to_time;
 use crate::video::{StreamFormat, VideoBuffer};
 
+/// How the base class marks a gap that stands for lost data.
+const MISSING_DATA_META: &str = "GstAggregatorMissingDataMeta";
+
 pub type FrameSet = AlignedSet<Arc<VideoBuffer>>;
 type FrameAligner = Aligner<Arc<VideoBuffer>>;
 
@@ -277,7 +280,13 @@ impl PadReader {
 
         // The base class turns a GAP event into an empty buffer.
         if buffer.flags().contains(gst::BufferFlags::GAP) && buffer.size() == 0 {
-            aligner.push_gap(self.number, timing);
+            // A frame that was lost on its way is no reason to stop showing the one before.
+            if gst::meta::CustomMeta::from_buffer(buffer, MISSING_DATA_META).is_ok() {
+                gst::debug!(CAT, obj = self.pad, "data is missing at {}", timing.pts);
+                aligner.advance(self.number, timing.end);
+            } else {
+                aligner.push_gap(self.number, timing);
+            }
             return Ok(());
         }
 

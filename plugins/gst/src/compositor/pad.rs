@@ -53,7 +53,8 @@ impl SinkPad {
     }
 
     /// Call this when the element stops.
-    pub fn forget_format(&self) {
+    pub fn reset(&self) {
+        lock(&self.offset).forget_seeks();
         *lock(&self.state) = PadState::default();
     }
 

@@ -20,9 +20,12 @@ impl SyncCompositor {
         inputs
     }
 
-    pub(super) fn handle_seek(&self, event: &gst::event::Seek) -> bool {
-        let inputs = self.seek_inputs();
-        let seek = match ResolvedSeek::new(event, &self.output_segment(), &inputs) {
+    pub(super) fn handle_seek(
+        &self,
+        event: &gst::event::Seek,
+        inputs: &[SeekInput<SinkPad>],
+    ) -> bool {
+        let seek = match ResolvedSeek::new(event, &self.output_segment(), inputs) {
             Ok(seek) => seek,
             Err(reason) => {
                 gst::debug!(CAT, imp = self, "refusing a seek: {reason}");
@@ -32,9 +35,9 @@ impl SyncCompositor {
 
         gst::debug!(CAT, imp = self, "seeking {seek}");
         let succeeded = if seek.flushes() {
-            self.seek_with_flush(&seek, &inputs)
+            self.seek_with_flush(&seek, inputs)
         } else {
-            self.seek_without_flush(&seek, &inputs)
+            self.seek_without_flush(&seek, inputs)
         };
         if !succeeded {
             gst::debug!(CAT, imp = self, "upstream refused the seek");

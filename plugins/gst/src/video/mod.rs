@@ -47,16 +47,22 @@ pub fn answer_sink_query(pad: &gst::Pad, query: &mut gst::QueryRef) -> bool {
 /// Offers no pool, but says how many buffers upstream's must have, and that any strides will do.
 fn propose_allocation(query: &mut gst::query::Allocation) {
     let (caps, _needs_pool) = query.get();
-    let info = caps.and_then(|caps| gst_video::VideoInfo::from_caps(caps).ok());
-    let size = info.map_or(0, |info| info.size());
-    let held_buffers = match caps {
-        Some(caps) if cuda::names_cuda_memory(caps) => HELD_BUFFERS + HELD_BY_KERNELS,
-        _ => HELD_BUFFERS,
+    // A source of bytes asks too, through a parser. It would take a size of 0 at its word.
+    let Some(caps) = caps else {
+        return;
+    };
+    let Ok(info) = gst_video::VideoInfo::from_caps(caps) else {
+        return;
+    };
+    let held_buffers = if cuda::names_cuda_memory(caps) {
+        HELD_BUFFERS + HELD_BY_KERNELS
+    } else {
+        HELD_BUFFERS
     };
     let no_maximum = 0;
     query.add_allocation_pool(
         None::<&gst::BufferPool>,
-        size as u32,
+        info.size() as u32,
         held_buffers,
         no_maximum,
     );

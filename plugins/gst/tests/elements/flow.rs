@@ -3,8 +3,8 @@
 use gst::prelude::*;
 
 use crate::support::{
-    RATE, Subject, TestPipeline, VIDEO_SUBJECTS, endless_source, expected_sets, frame_caps,
-    link_inputs, millis, source, video_info,
+    RATE, Subject, TestPipeline, VIDEO_SUBJECTS, bytes, endless_source, expected_sets, frame_caps,
+    frame_time, link_inputs, millis, source, source_with, video_info,
 };
 
 #[test]
@@ -109,4 +109,70 @@ fn syncalign_with_no_output_linked_is_an_error() {
     let pipeline = TestPipeline::launch(&format!("{} ! syncalign", endless_source(0)));
     // The element and the source both post one, in either order.
     assert!(pipeline.play().is_err());
+}
+
+#[test]
+fn every_frame_gets_a_set_of_its_own_when_the_rate_changes() {
+    // The later changes fall between two sets of the new rate.
+    let parts = [(30, 30), (60, 60), (25, 11), (60, 9), (10, 3)];
+    let mut sources = String::new();
+    let mut expected = Vec::new();
+    for (index, (rate, count)) in parts.into_iter().enumerate() {
+        let source = source_with(index, &format!("{rate}/1"), &format!("num-buffers={count}"));
+        sources += &format!(" {source} ! c.");
+        expected.extend(0..count);
+    }
+
+    for element in ["synccompositor", "syncalign"] {
+        let pipeline = TestPipeline::launch(&format!(
+            "concat name=c ! {element} ! appsink name=out_0 sync=false {sources}"
+        ));
+        let samples = pipeline.play_samples();
+        let shown: Vec<u8> = samples.iter().map(|sample| bytes(sample)[0]).collect();
+        assert_eq!(shown, expected, "{element}");
+
+        for pair in samples.windows(2) {
+            let [earlier, later] = [0, 1].map(|index| pair[index].buffer().unwrap());
+            let end = earlier.pts().opt_add(earlier.duration());
+            assert_eq!(end, later.pts(), "{element}");
+        }
+    }
+}
+
+#[test]
+fn a_lost_frame_leaves_the_one_before_on_show() {
+    for subject in VIDEO_SUBJECTS {
+        let pipeline = TestPipeline::with_two_inputs(subject, "", [source(0, 5), source(1, 5)]);
+        let pad = pipeline.element("numbered_1").static_pad("src").unwrap();
+        pad.add_probe(gst::PadProbeType::BUFFER, |pad, info| {
+            if info.buffer().unwrap().offset() != 2 {
+                return gst::PadProbeReturn::Ok;
+            }
+            let gap = gst::event::Gap::builder(frame_time(2_u8))
+                .duration(frame_time(1_u8))
+                .gap_flags(gst::GapFlags::DATA);
+            assert!(pad.push_event(gap.build()));
+            gst::PadProbeReturn::Drop
+        });
+
+        let second = [0, 1, 1, 3, 4];
+        let expected = expected_sets(0..5, |set| [Some(set), Some(second[usize::from(set)])]);
+        assert_eq!(pipeline.play_sets(), expected, "{subject:?}");
+    }
+}
+
+#[test]
+fn a_source_of_bytes_is_not_offered_an_empty_pool() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let frame_bytes = 16 * 16 * 4;
+    std::fs::write(&file, vec![9; 10 * frame_bytes]).unwrap();
+    for element in ["synccompositor", "synctensor"] {
+        // The queue keeps the parser from pulling.
+        let pipeline = TestPipeline::launch(&format!(
+            "filesrc location={} ! queue ! rawvideoparse width=16 height=16 format=rgbx \
+             ! {element} ! appsink name=out_0 sync=false",
+            file.path().display()
+        ));
+        assert_eq!(pipeline.play_samples().len(), 10, "{element}");
+    }
 }

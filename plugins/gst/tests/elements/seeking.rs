@@ -1,13 +1,15 @@
 //! Seeks, and queries about position and duration.
 
-use std::sync::mpsc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, mpsc};
 
 use gst::SeekFlags;
 use gst::prelude::*;
 
 use crate::support::{
     FRAME_MILLIS, TIMEOUT, TestPipeline, VIDEO_SUBJECTS, endless_source, expected_sets, millis,
-    source,
+    source, wait_until,
 };
 
 #[test]
@@ -86,15 +88,42 @@ fn position_duration_and_seeking_are_answered_for_the_whole() {
     }
 }
 
-/// Gives a message each time that one of the two sources finishes a segment.
-fn watch_segments(pipeline: &TestPipeline) -> mpsc::Receiver<()> {
+#[test]
+fn offsets_apply_afresh_after_a_stop() {
+    for subject in VIDEO_SUBJECTS {
+        let sources = [source(0, 20), source(1, 10)];
+        let pipeline =
+            TestPipeline::with_two_inputs(subject, "sink_1::ts-offset=400000000", sources);
+        pipeline.set_state(gst::State::Paused);
+        pipeline.seek(1.0, 600..800);
+        pipeline.set_state(gst::State::Ready);
+
+        let expected = expected_sets(0..20, |set| [Some(set), set.checked_sub(10)]);
+        assert_eq!(pipeline.play_sets(), expected, "{subject:?}");
+    }
+}
+
+/// Keeps the first seek from the second source until the other has finished its segment. Gives
+/// whether the pipeline had announced the end by then.
+fn delay_second_seek(pipeline: &TestPipeline) -> mpsc::Receiver<bool> {
     let (sender, receiver) = mpsc::channel();
+    let seek_count = Arc::new(AtomicU32::new(0));
+    let has_finished = Arc::new(AtomicBool::new(false));
     for name in ["numbered_0", "numbered_1"] {
         let sender = sender.clone();
+        let seek_count = seek_count.clone();
+        let has_finished = has_finished.clone();
+        let bus = pipeline.bus();
         let pad = pipeline.element(name).static_pad("src").unwrap();
-        pad.add_probe(gst::PadProbeType::EVENT_DOWNSTREAM, move |_, info| {
-            if info.event().unwrap().type_() == gst::EventType::SegmentDone {
-                sender.send(()).unwrap();
+        pad.add_probe(gst::PadProbeType::EVENT_BOTH, move |_, info| {
+            match info.event().unwrap().type_() {
+                gst::EventType::SegmentDone => has_finished.store(true, SeqCst),
+                gst::EventType::Seek if seek_count.fetch_add(1, SeqCst) == 1 => {
+                    assert!(wait_until(|| has_finished.load(SeqCst)));
+                    let message = bus.pop_filtered(&[gst::MessageType::SegmentDone]);
+                    sender.send(message.is_some()).unwrap();
+                }
+                _ => {}
             }
             gst::PadProbeReturn::Ok
         });
@@ -107,15 +136,11 @@ fn a_segment_loops_without_a_flush_and_without_a_gap_in_running_time() {
     for subject in VIDEO_SUBJECTS {
         let pipeline = TestPipeline::with_two_inputs(subject, "", [0, 1].map(endless_source));
         pipeline.set_state(gst::State::Paused);
-        let segments_done = watch_segments(&pipeline);
+        let was_announced_early = delay_second_seek(&pipeline);
         pipeline.send_seek(1.0, SeekFlags::FLUSH | SeekFlags::SEGMENT, 1000..1400);
         pipeline.set_state(gst::State::Playing);
 
-        // The pipeline's message comes early if one source fits the segment in its queue before
-        // the other has had the seek. So both sources are waited for as well.
-        for _ in 0..2 {
-            segments_done.recv_timeout(TIMEOUT.into()).unwrap();
-        }
+        assert_eq!(was_announced_early.try_recv(), Ok(false), "{subject:?}");
         let message = pipeline
             .bus()
             .timed_pop_filtered(TIMEOUT, &[gst::MessageType::SegmentDone]);

@@ -198,10 +198,11 @@ fn set_clocks(settings: &SessionBuilder, inputs: &mut [OpenInput]) -> Result<()>
 
     for (number, input) in inputs.iter_mut().enumerate() {
         let asked = &settings.inputs[number];
-        let offset = aligned[number].offset() + asked.offset.at(input.details.info.rate);
         let drift_ppm = aligned[number].drift_ppm() + asked.drift_ppm;
+        let clock = ClockMap::new(aligned[number].offset(), drift_ppm)?;
+        let delay = clock.length(asked.offset, input.details.info.rate);
         input.details.placement.shared_origin = shared_origin;
-        input.details.placement.map = ClockMap::new(offset, drift_ppm)?;
+        input.details.placement.map = clock.delayed(delay);
 
         let info = &input.details.info;
         log::debug!(

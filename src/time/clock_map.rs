@@ -1,6 +1,6 @@
 //! From an input's own clock to the timeline.
 
-use super::Time;
+use super::{Length, Rate, Time};
 use crate::{Error, Result};
 
 const MILLION: f64 = 1e6;
@@ -49,6 +49,15 @@ impl ClockMap {
         // Only the correction passes through floating point, so no drift means no rounding.
         let correction = elapsed.0 as f64 * self.drift_ppm / MILLION;
         elapsed + Time(correction.round() as i64) + self.offset
+    }
+
+    /// How long `length` of the input lasts on the timeline, if its frames come at `rate`. Frames
+    /// are the input's own, and so are stretched by the drift. A time is on the timeline already.
+    pub fn length(self, length: Length, rate: Rate) -> Time {
+        match length {
+            Length::Frames(_) => self.place(length.at(rate)) - self.offset,
+            _ => length.at(rate),
+        }
     }
 
     /// The inverse of [`place`](Self::place): the latest moment of the input, from its origin, that

@@ -39,13 +39,14 @@ impl ViewerInput {
                 _ => 0,
             };
             let opening_clock = session.clock(number);
+            let in_frames = opening_clock.length(Length::Frames(offset_frames), info.rate);
             let start = session.start_of(number);
 
             inputs.push(Self {
                 sound: session.sound(number),
                 rate: info.rate,
                 offset_frames,
-                offset_rest: opening_clock.offset() - info.rate.time_of(offset_frames),
+                offset_rest: opening_clock.offset() - in_frames,
                 opening_clock,
                 start,
                 stated_end: start + info.stated_duration.unwrap_or_default(),
@@ -104,7 +105,8 @@ impl ViewerInput {
 
     /// How far the input has been moved since the session was opened.
     fn nudged_by(&self) -> Time {
-        let offset = self.rate.time_of(self.offset_frames) + self.offset_rest;
+        let frames = Length::Frames(self.offset_frames);
+        let offset = self.opening_clock.length(frames, self.rate) + self.offset_rest;
         offset - self.opening_clock.offset()
     }
 }

@@ -52,7 +52,7 @@ fn write_clocks(args: &mut Show, clocks: impl Iterator<Item = (ClockMap, Rate)>)
 
     for (input, (clock, rate)) in clocks.enumerate() {
         log::debug!("input {input} takes the estimated clock {clock:?}");
-        let offset = in_frames_if_whole(clock.offset(), rate);
+        let offset = offset_in_frames_if_whole(clock, rate);
         timeline.offset.push((input, offset));
         if clock.drift_ppm() != 0.0 {
             timeline.drift.push((input, clock.drift_ppm()));
@@ -60,10 +60,12 @@ fn write_clocks(args: &mut Show, clocks: impl Iterator<Item = (ClockMap, Rate)>)
     }
 }
 
-fn in_frames_if_whole(offset: Time, rate: Rate) -> Length {
-    let frames = (offset.as_secs_f64() * rate.as_f64()).round() as i64;
-    if (rate.time_of(frames) - offset).abs() <= WHOLE_FRAME_TOLERANCE {
-        Length::Frames(frames)
+fn offset_in_frames_if_whole(clock: ClockMap, rate: Rate) -> Length {
+    let offset = clock.offset();
+    let frame_seconds = clock.length(Length::Frames(1), rate).as_secs_f64();
+    let frames = Length::Frames((offset.as_secs_f64() / frame_seconds).round() as i64);
+    if (clock.length(frames, rate) - offset).abs() <= WHOLE_FRAME_TOLERANCE {
+        frames
     } else {
         offset.into()
     }

@@ -39,7 +39,9 @@ impl EncoderConfig {
 
     /// The layout of 8-bit 4:2:0 pictures that can be sent to the encoder, if there is one.
     pub fn yuv420_format(&self) -> Option<PixelFormat> {
-        if self.accepts(Pixel::YUV420P) {
+        // An encoder that lists no formats may take any, and shows whether it does when it opens.
+        let lists_none = self.codec.video().is_ok_and(|it| it.formats().is_none());
+        if lists_none || self.accepts(Pixel::YUV420P) {
             Some(PixelFormat::I420)
         } else if self.accepts(Pixel::NV12) || self.needs_vaapi_surfaces() {
             Some(PixelFormat::NV12)

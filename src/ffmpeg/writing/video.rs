@@ -9,8 +9,8 @@ use crate::ffmpeg::{self, AvError, ffi};
 use crate::frame::{Canvas, Matrix, PixelFormat, PlaneMut, VideoFormat};
 use crate::{Rate, Size, Time};
 
-/// The time base of video whose frames come at uneven times.
-const FINE_TIME_BASE: Rational = Rational(1, 90_000);
+/// Video whose frames may come at uneven times has at least this many ticks a second.
+const FINE_TICKS_A_SECOND: u32 = 90_000;
 
 /// The thread count that lets FFmpeg choose.
 const AUTOMATIC_THREADS: i32 = 0;
@@ -56,7 +56,9 @@ impl VideoEncoder {
         let time_base = if encoding.is_steady {
             frame_rate.invert()
         } else {
-            FINE_TIME_BASE
+            // A whole number of ticks a frame keeps the rate exact for as long as it is steady.
+            let ticks_a_second = FINE_TICKS_A_SECOND.next_multiple_of(rate.numerator());
+            Rational(1, ticks_a_second as i32)
         };
 
         let unopened = codec::Context::new_with_codec(config.codec);

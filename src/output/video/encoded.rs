@@ -4,6 +4,7 @@ use std::io;
 
 use super::encoders::{self, EncoderPreset, NamedEncoder};
 use super::file_type::ContainerFormat;
+use super::frame_times::FrameTimes;
 use crate::ffmpeg::AvError;
 use crate::ffmpeg::writing::{
     AudioEncoder, AudioEncoding, CODEC_REFUSED, EmptyContainer, EncoderConfig, Muxer, VideoEncoder,
@@ -47,6 +48,7 @@ pub(super) struct EncodedFile {
     muxer: Muxer,
     sound: Option<SoundFeed>,
     frame_interval: Time,
+    frame_times: FrameTimes,
     /// The first set's time on the timeline, which is 0 in the file.
     start: Option<Time>,
     /// The latest picture's time in the file.
@@ -112,6 +114,7 @@ impl EncodedFile {
             muxer,
             sound,
             frame_interval: rate.interval(),
+            frame_times: FrameTimes::new(rate),
             start: None,
             latest: Time::ZERO,
         })
@@ -133,7 +136,7 @@ impl EncodedFile {
             sound.reader.seek(time)?;
         }
         let start = *self.start.get_or_insert(time);
-        self.latest = time - start;
+        self.latest = self.frame_times.next(time - start);
 
         draw(&mut self.muxer.canvas().map_err(failed)?)?;
         self.muxer.write_picture(self.latest).map_err(failed)?;

@@ -8,6 +8,7 @@ mod encoded;
 mod encoders;
 mod export;
 mod file_type;
+mod frame_times;
 mod writer;
 mod y4m;
 

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::frame::{Canvas, Picture, VideoFormat};
+use crate::frame::{Canvas, Matrix, Picture, VideoFormat};
 use crate::{Destination, Rate, Result, Size};
 
 /// Progressive frames of square pixels in limited-range 4:2:0, with chroma sited on the left.
@@ -24,6 +24,13 @@ impl Y4mFile {
             rate.numerator(),
             rate.denominator()
         );
+
+        if destination.is_stdout() && format.color.matrix == Matrix::Bt709 {
+            log::info!(
+                "the colours are BT.709, which this stream cannot say; \
+                 tell FFmpeg with `-colorspace bt709` before `-i`"
+            );
+        }
 
         let mut file = destination.writer()?;
         file.write_all(header.as_bytes())

@@ -8,7 +8,7 @@ use std::{fmt, ptr};
 use ffmpeg_next::{Codec, codec, decoder, frame};
 
 use super::ffi::AVHWDeviceType::{self, AV_HWDEVICE_TYPE_CUDA, AV_HWDEVICE_TYPE_NONE};
-use super::{AvError, check, ffi, fields, nvdec, text};
+use super::{AvError, check, cropping, ffi, fields, nvdec, text};
 use crate::cuda::Device;
 use crate::{Error, ErrorKind, Result, Setting};
 
@@ -308,8 +308,6 @@ pub(crate) fn download(frame: &frame::Video) -> Result<frame::Video, AvError> {
     check(unsafe { ffi::av_frame_copy_props(copy.as_mut_ptr(), frame.as_ptr()) })?;
 
     // On the device, FFmpeg could not crop the left and the top.
-    let exactly = ffi::AV_FRAME_CROP_UNALIGNED as i32;
-    // SAFETY: the frame is valid, and this only moves its pointers within its planes.
-    check(unsafe { ffi::av_frame_apply_cropping(copy.as_mut_ptr(), exactly) })?;
+    cropping::apply_noted(&mut copy)?;
     Ok(copy)
 }

@@ -1,6 +1,6 @@
 //! FFmpeg's log, which is kept off the terminal and watched for signs of damage.
 //!
-//! Some damage shows nowhere but in that log. Neither sign is seen while `SYNCVIEW_FFMPEG_LOG`
+//! Some damage shows nowhere but in that log. No such sign is seen while `SYNCVIEW_FFMPEG_LOG`
 //! leaves FFmpeg to print its own messages.
 
 use std::cell::Cell;
@@ -14,11 +14,15 @@ use super::ffi;
 
 /// How FFmpeg's format string begins when a decoder has painted over damage in a frame.
 const CONCEALMENT_MESSAGE: &[u8] = b"concealing ";
+/// Phrases in the format strings by which decoders refuse a feature that they lack. The code that
+/// they return is often the same as for damage.
+const UNSUPPORTED_PHRASES: [&str; 3] = ["not supported", "nsupported", "not implemented"];
 /// More than the frames that 64 decoders have under way.
 const MAX_CONCEALED_PACKETS: usize = 4096;
 
 thread_local! {
     static ERROR_COUNT: Cell<u64> = const { Cell::new(0) };
+    static UNSUPPORTED_COUNT: Cell<u64> = const { Cell::new(0) };
 }
 
 /// The latest packets in which a decoder has concealed damage, newest first.
@@ -41,6 +45,11 @@ pub(crate) fn silence() {
 /// How many errors FFmpeg has logged on this thread. Some demuxers skip damage with no other sign.
 pub(crate) fn error_count() -> u64 {
     ERROR_COUNT.get()
+}
+
+/// How often a decoder has said on this thread that it lacks a feature.
+pub(crate) fn unsupported_count() -> u64 {
+    UNSUPPORTED_COUNT.get()
 }
 
 /// Names the packet that is sent next. The name goes with it to the thread that decodes it.
@@ -90,6 +99,12 @@ unsafe extern "C" fn on_message<Arguments>(
     }
     // SAFETY: the format is a C string.
     let format = unsafe { CStr::from_ptr(format) };
+    if level <= ffi::AV_LOG_WARNING {
+        let words = format.to_string_lossy();
+        if UNSUPPORTED_PHRASES.iter().any(|it| words.contains(it)) {
+            UNSUPPORTED_COUNT.set(UNSUPPORTED_COUNT.get() + 1);
+        }
+    }
     if !format.to_bytes().starts_with(CONCEALMENT_MESSAGE) {
         return;
     }

@@ -70,6 +70,11 @@ pub(crate) fn name_on_host(frame: &frame::Video) -> String {
     unsafe { text(ffi::av_get_pix_fmt_name(format)) }
 }
 
+pub(crate) fn is_floating_point(frame: &frame::Video) -> bool {
+    let descriptor = descriptor(of_frame(frame));
+    descriptor.is_some_and(|descriptor| has_any_flag(descriptor, ffi::AV_PIX_FMT_FLAG_FLOAT))
+}
+
 fn descriptor(format: AVPixelFormat) -> Option<&'static ffi::AVPixFmtDescriptor> {
     // SAFETY: the result is null or an entry of a static table.
     unsafe { ffi::av_pix_fmt_desc_get(format).as_ref() }

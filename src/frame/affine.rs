@@ -86,6 +86,7 @@ fn luma_weights(matrix: Matrix) -> [f64; 3] {
         Matrix::Bt709 => weights(0.2126, 0.0722),
         Matrix::Bt2020 => weights(0.2627, 0.0593),
         Matrix::Smpte240 => weights(0.212, 0.087),
+        Matrix::YCgCo => weights(0.25, 0.25),
     }
 }
 
@@ -114,6 +115,11 @@ impl Levels {
 
     fn of(format: &VideoFormat) -> Self {
         let yuv = match format.color.range {
+            // H.273 makes YCgCo from red, green and blue that have the levels of luma.
+            Range::Limited if format.color.matrix == Matrix::YCgCo => Self {
+                extent: [Self::LIMITED_YUV.extent[0]; 3],
+                ..Self::LIMITED_YUV
+            },
             Range::Limited => Self::LIMITED_YUV,
             Range::Full => Self {
                 extent: [full_scale(format); 3],
@@ -141,6 +147,9 @@ pub(crate) fn decode(format: &VideoFormat) -> Affine {
     let to_rgb = match format.pixels.model() {
         ColorModel::Rgb => Affine::IDENTITY,
         ColorModel::Gray => Affine::linear([[1.0, 0.0, 0.0]; 3]),
+        ColorModel::Yuv if format.color.matrix == Matrix::YCgCo => {
+            Affine::linear([[1.0, -1.0, 1.0], [1.0, 1.0, 0.0], [1.0, -1.0, -1.0]])
+        }
         ColorModel::Yuv => {
             let [red, green, blue] = luma_weights(format.color.matrix);
             let v_to_red = 2.0 * (1.0 - red);
@@ -169,6 +178,9 @@ pub(crate) fn encode(format: &VideoFormat) -> Affine {
     };
     let from_rgb = match format.pixels.model() {
         ColorModel::Rgb => Affine::IDENTITY,
+        ColorModel::Yuv if format.color.matrix == Matrix::YCgCo => {
+            Affine::linear([luma, [-0.25, 0.5, -0.25], [0.5, 0.0, -0.5]])
+        }
         ColorModel::Yuv | ColorModel::Gray => {
             Affine::linear([luma, difference(BLUE), difference(RED)])
         }

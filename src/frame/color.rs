@@ -21,6 +21,8 @@ pub enum Matrix {
     Bt2020,
     /// Early high definition.
     Smpte240,
+    /// Luma, green and orange differences, as some screen recorders write.
+    YCgCo,
 }
 
 named_choices!(Matrix, "colour matrix", {
@@ -28,6 +30,7 @@ named_choices!(Matrix, "colour matrix", {
     "bt709" => Matrix::Bt709,
     "bt2020" => Matrix::Bt2020,
     "smpte240" => Matrix::Smpte240,
+    "ycgco" => Matrix::YCgCo,
 });
 
 /// Which sample values stand for black and white.

@@ -62,9 +62,18 @@ impl VideoFormat {
     }
 
     /// The size in square pixels, upright. Pixel aspect changes the stored width.
+    ///
+    /// Pixels count as square if their aspect would change it by less than two pixels and 1%.
+    /// Scalers state such an aspect when they have rounded a size, as from 1280x720 to 854x480.
     pub fn display_size(&self) -> Size {
-        let stretched = f64::from(self.size.width) * self.pixel_aspect;
-        let width = (stretched.round() as u32).max(1);
+        let stored = f64::from(self.size.width);
+        let stretched = stored * self.pixel_aspect;
+        let is_nearly_square = (stretched - stored).abs() < f64::min(2.0, stored / 100.0);
+        let width = if is_nearly_square {
+            self.size.width
+        } else {
+            (stretched.round() as u32).max(1)
+        };
         let [width, height] = self.orientation.turn([width, self.size.height]);
         Size::new(width, height)
     }

@@ -7,6 +7,7 @@ mod compare;
 mod export;
 mod logging;
 mod pairing;
+mod pixels;
 mod reports;
 mod seeking;
 mod sound;

@@ -8,7 +8,7 @@ use crate::support::{Folder, SYNCVIEW, tools};
 
 /// Runs Python statements that may use `np`, and `out(name)` to load a file of the output.
 /// Indentation is dropped, so there can be no blocks.
-fn numpy(folder: &Folder, statements: &str) {
+pub fn numpy(folder: &Folder, statements: &str) {
     const PRELUDE: &str = "import numpy as np\nout = lambda name: np.load(f'out/{name}.npy')";
     let lines: Vec<&str> = statements.lines().map(str::trim).collect();
     folder.write("check.py", format!("{PRELUDE}\n{}", lines.join("\n")));

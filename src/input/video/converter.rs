@@ -2,21 +2,17 @@
 
 use std::ops::RangeInclusive;
 
-use ffmpeg_next::{Rational, frame};
+use ffmpeg_next::{Rational, codec, frame};
 
+use super::color::{self, color_of};
 use super::description::TrackDescription;
-use crate::ffmpeg::ffi::{
-    AVChromaLocation, AVColorPrimaries, AVColorRange, AVColorSpace, AVColorTransferCharacteristic,
-};
+use crate::ffmpeg::cropping::Margins;
+use crate::ffmpeg::hardware;
 use crate::ffmpeg::nvdec::Surface;
 use crate::ffmpeg::pixel_format::{self, ReadableFormat};
 use crate::ffmpeg::planes::DecodedPlanes;
 use crate::ffmpeg::reformatter::Reformatter;
-use crate::ffmpeg::{fields, hardware};
-use crate::frame::{
-    Color, ColorModel, Matrix, Orientation, PixelFormat, Primaries, Range, Siting, Transfer,
-    VideoFormat, VideoFrame,
-};
+use crate::frame::{Orientation, PixelFormat, VideoFormat, VideoFrame};
 use crate::input::Source;
 use crate::{Error, Result, Size};
 
@@ -28,6 +24,11 @@ pub(crate) struct Converter {
     reformatter: Reformatter,
     /// For frames that state none of their own.
     default_orientation: Orientation,
+    /// Whether an orientation that one frame states holds for those after it.
+    orientation_persists: bool,
+    margins: Margins,
+    /// Whether the input has been named as one that is not read exactly.
+    has_warned: bool,
     /// The container's, which overrides that of the frames.
     track_pixel_aspect: Rational,
 }
@@ -37,17 +38,30 @@ impl Converter {
         Self {
             reformatter: Reformatter::new(),
             default_orientation: track.orientation,
+            orientation_persists: matches!(
+                track.parameters.id(),
+                codec::Id::H264 | codec::Id::HEVC
+            ),
+            margins: track.margins,
+            has_warned: false,
             track_pixel_aspect: track.pixel_aspect,
         }
     }
 
+    /// Does nothing for pictures such as JPEG, each of which speaks only for itself.
     pub fn set_default_orientation(&mut self, orientation: Orientation) {
-        self.default_orientation = orientation;
+        if self.orientation_persists {
+            self.default_orientation = orientation;
+        }
     }
 
     /// Converts a frame of `source`. One that hardware has decoded is fetched from its device,
     /// unless that is CUDA's and the source's frames are to stay there.
     pub fn convert(&mut self, mut frame: frame::Video, source: &Source) -> Result<VideoFrame> {
+        if let Err(error) = self.margins.apply(&mut frame) {
+            let cause = "its container crops more than the whole picture; remux it without that";
+            return Err(source.error(cause).with_source(error));
+        }
         if let Some(surface) = Surface::of(&frame) {
             let format = self.format(&frame, surface.size, surface.pixels, source)?;
             let copy = surface.copy(format, source.keeps_device_frames);
@@ -71,12 +85,18 @@ impl Converter {
 
     /// The format of a picture that has this size and layout, and the frame's tags.
     fn format(
-        &self,
+        &mut self,
         frame: &frame::Video,
         size: Size,
         pixels: PixelFormat,
         source: &Source,
     ) -> Result<VideoFormat> {
+        if !self.has_warned
+            && let Some(fault) = color::inexactness(frame, pixels.model())
+        {
+            self.has_warned = true;
+            log::warn!("{}: {fault}", source.name());
+        }
         Ok(VideoFormat {
             size: size.checked().map_err(|error| refused(error, source))?,
             pixels,
@@ -123,49 +143,6 @@ fn refused(error: Error, source: &Source) -> Error {
 fn unreadable(frame: &frame::Video, source: &Source) -> Error {
     let name = pixel_format::name_on_host(frame);
     source.error(format!("its pixel format {name} cannot be read"))
-}
-
-/// What the frame's tags say of its colours, with the usual guesses for what they leave out.
-fn color_of(frame: &frame::Video, model: ColorModel, size: Size) -> Color {
-    let tags = fields::of_frame(frame);
-    let mut color = Color::untagged(model, size);
-
-    color.transfer = match tags.color_trc {
-        AVColorTransferCharacteristic::AVCOL_TRC_SMPTE2084 => Transfer::Pq,
-        AVColorTransferCharacteristic::AVCOL_TRC_ARIB_STD_B67 => Transfer::Hlg,
-        _ => Transfer::Sdr,
-    };
-    let is_hdr = color.transfer != Transfer::Sdr;
-    color.primaries = match tags.color_primaries {
-        AVColorPrimaries::AVCOL_PRI_BT2020 => Primaries::Bt2020,
-        AVColorPrimaries::AVCOL_PRI_UNSPECIFIED if is_hdr => Primaries::Bt2020,
-        AVColorPrimaries::AVCOL_PRI_SMPTE432 => Primaries::P3,
-        _ => Primaries::Bt709,
-    };
-    color.matrix = match tags.colorspace {
-        AVColorSpace::AVCOL_SPC_BT709 => Matrix::Bt709,
-        AVColorSpace::AVCOL_SPC_BT470BG
-        | AVColorSpace::AVCOL_SPC_SMPTE170M
-        | AVColorSpace::AVCOL_SPC_FCC => Matrix::Bt601,
-        AVColorSpace::AVCOL_SPC_BT2020_NCL | AVColorSpace::AVCOL_SPC_BT2020_CL => Matrix::Bt2020,
-        AVColorSpace::AVCOL_SPC_SMPTE240M => Matrix::Smpte240,
-        _ if color.primaries == Primaries::Bt2020 => Matrix::Bt2020,
-        _ => color.matrix,
-    };
-    color.range = match tags.color_range {
-        _ if model == ColorModel::Rgb => Range::Full,
-        AVColorRange::AVCOL_RANGE_JPEG => Range::Full,
-        AVColorRange::AVCOL_RANGE_MPEG => Range::Limited,
-        // These formats are FFmpeg's older way of saying full range.
-        _ if pixel_format::name_on_host(frame).starts_with("yuvj") => Range::Full,
-        _ => color.range,
-    };
-    color.siting = match tags.chroma_location {
-        AVChromaLocation::AVCHROMA_LOC_CENTER => Siting::Center,
-        AVChromaLocation::AVCHROMA_LOC_TOPLEFT => Siting::TopLeft,
-        _ => Siting::Left,
-    };
-    color
 }
 
 /// Reads a display matrix, to the nearest quarter turn.

@@ -3,6 +3,7 @@
 use ffmpeg_next::{Codec, Rational, Stream, codec, decoder, packet};
 
 use super::converter;
+use crate::ffmpeg::cropping::Margins;
 use crate::ffmpeg::decoding::{self, DecodeOn};
 use crate::ffmpeg::fields;
 use crate::ffmpeg::hardware::Hardware;
@@ -22,6 +23,8 @@ pub(crate) struct TrackDescription {
     pub orientation: Orientation,
     /// It overrides that of the frames, unless it is 0.
     pub pixel_aspect: Rational,
+    /// What the container says is not to be shown of each picture.
+    pub margins: Margins,
     /// Whether alpha is carried beside each packet, as WebM does it.
     pub has_side_alpha: bool,
 }
@@ -36,6 +39,7 @@ impl TrackDescription {
             average_rate: None,
             orientation: Orientation::default(),
             pixel_aspect: Rational::new(0, 1),
+            margins: Margins::default(),
             has_side_alpha: false,
         }
     }
@@ -52,6 +56,7 @@ impl TrackDescription {
             average_rate: timing::declared_rate(stream.avg_frame_rate()),
             orientation: orientation.unwrap_or_default(),
             pixel_aspect: fields::pixel_aspect(stream),
+            margins: Margins::of_stream(stream),
             ..Self::new(parameters, stream.time_base())
         }
     }

@@ -13,6 +13,7 @@
 //! the timeline.
 
 mod clock_repair;
+mod color;
 pub(crate) mod container;
 pub(crate) mod container_track;
 pub(crate) mod converter;

@@ -10,6 +10,7 @@ use super::stamping::{self, StampAnalysis, StampHints};
 use crate::Result;
 use crate::error::without_password;
 use crate::ffmpeg::hardware::{Hardware, Hwaccel};
+use crate::ffmpeg::logging;
 use crate::input::source::try_hardware_in_order;
 use crate::input::{InputInfo, VideoInfo};
 
@@ -99,8 +100,15 @@ impl OpenedTrack {
         hardware: Option<&Hardware>,
         interlacing: Interlacing,
     ) -> Result<Self> {
+        // FFmpeg tries a decoder on this thread when it opens a file, which shows what it lacks.
+        let unsupported_before = logging::unsupported_count();
         let no_frame = || {
-            let cause = "holds no frame that can be decoded; it may be damaged or cut short";
+            let cause = if logging::unsupported_count() > unsupported_before {
+                "holds no frame that can be decoded, since this FFmpeg does not support the way \
+                 it is stored; save it another way, or use a newer FFmpeg"
+            } else {
+                "holds no frame that can be decoded; it may be damaged or cut short"
+            };
             opener.source.error(cause)
         };
 

@@ -15,6 +15,7 @@
 
 mod component;
 mod deep;
+mod exact;
 mod fixed;
 mod kernels;
 mod light;

@@ -1,6 +1,7 @@
 //! Reading a picture a row at a time, at the size at which it is drawn.
 
 use super::component::ComponentRows;
+use super::exact::ExactReader;
 use super::fixed::MatrixRow;
 use super::kernels::{self, CacheUse, FirstRow};
 use super::light;
@@ -119,6 +120,16 @@ impl<'a> Source<'a> {
     pub fn read_rgb(&mut self, y: usize) {
         self.read_colors(y);
         light::decode(color_rows(self.rows), self.decode, self.rgb);
+        self.convert_light();
+    }
+
+    /// The same for a row of this width, without passing through the resampler.
+    fn read_exact_rgb(&mut self, exact: &ExactReader<'_>, y: usize, width: usize) {
+        exact.read_row(y, self.rgb.each_mut().map(|row| &mut row[..width]));
+        self.convert_light();
+    }
+
+    fn convert_light(&mut self) {
         if let Some(light) = self.light {
             light::to_sdr(self.rgb, light);
         }
@@ -186,9 +197,13 @@ impl RgbReader {
             filter,
         };
         let mut source = Source::new(&placed, resampling, &mut self.0);
+        let exact = ExactReader::new(frame, rect, area);
 
         for y in 0..area.height as usize {
-            source.read_rgb(y);
+            match &exact {
+                Some(exact) => source.read_exact_rgb(exact, y, area.width as usize),
+                None => source.read_rgb(y),
+            }
             let rgb = source.rgb.each_ref().map(|row| &row[..area.width as usize]);
             take_row(area.y as usize + y, rgb);
         }

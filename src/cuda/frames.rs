@@ -32,6 +32,16 @@ impl DevicePixels for OwnedPlanes {
         &self.planes
     }
 
+    fn read(&self, plane: usize, start: usize, bytes: &mut [u8]) -> Result<()> {
+        let DevicePlane { address, stride } = self.planes[plane];
+        assert!(start + bytes.len() <= self.format.plane_length(plane, stride));
+        self.device.copy_and_wait("reading a pixel", |stream| {
+            // SAFETY: the bytes lie within the plane, and the wait ends the copy while `bytes` is
+            // still borrowed.
+            unsafe { result::memcpy_dtoh_async(bytes, address + start as u64, stream) }
+        })
+    }
+
     fn download(&self) -> Result<Arc<dyn Planes>> {
         // SAFETY: the planes fit the format, and the owner keeps them.
         let copy = unsafe { self.device.download(&self.format, &self.planes) }?;

@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 
+use super::storage::Storage;
 use super::{VideoFrame, affine};
 
 /// One pixel of a frame.
@@ -19,8 +20,7 @@ pub struct Pixel {
 impl VideoFrame {
     /// The pixel at a point of the upright picture, which runs from 0 to 1 across and down.
     ///
-    /// A frame on a device is [copied to the host](Self::to_host) for this. If that fails, the
-    /// pixel has no values.
+    /// Of a frame on a device, only that pixel is fetched. If that fails, it has no values.
     pub fn pixel_at(&self, point: [f64; 2]) -> Pixel {
         let format = self.format();
         let upright = format.upright_size();
@@ -31,13 +31,7 @@ impl VideoFrame {
         });
 
         let stored = format.orientation.stored(position, sides);
-        let values: [Option<u16>; 4] = match self.to_host() {
-            Ok(frame) => from_fn(|component| frame.sample_at(component, stored)),
-            Err(error) => {
-                log::debug!("a pixel cannot be read: {error}");
-                [None; 4]
-            }
-        };
+        let values: [Option<u16>; 4] = from_fn(|component| self.sample_at(component, stored));
 
         // The colour matrix takes 8-bit units, whatever the depth.
         let unit = f64::from(1 << (format.pixels.bits() - 8));
@@ -54,12 +48,21 @@ impl VideoFrame {
     fn sample_at(&self, index: usize, [x, y]: [u32; 2]) -> Option<u16> {
         let pixels = self.format().pixels;
         let component = pixels.components[index]?;
-        let plane = self.plane(component.plane.into());
+        let plane = usize::from(component.plane);
 
         let [across, down] = pixels.subsampling(index);
-        let row_start = (y / down) as usize * plane.stride;
+        let row_start = (y / down) as usize * self.stride(plane);
         let pixel_start = row_start + (x / across) as usize * usize::from(component.step);
         let sample_start = pixel_start + usize::from(component.offset);
-        Some(pixels.read(&plane.data[sample_start..]))
+        let Storage::Device { pixels: device, .. } = &self.storage else {
+            return Some(pixels.read(&self.plane(plane).data[sample_start..]));
+        };
+
+        let mut sample = vec![0; pixels.sample_bytes()];
+        if let Err(error) = device.read(plane, sample_start, &mut sample) {
+            log::debug!("a pixel cannot be read: {error}");
+            return None;
+        }
+        Some(pixels.read(&sample))
     }
 }

@@ -24,6 +24,9 @@ pub(crate) trait DevicePixels: Send + Sync {
 
     /// A copy in host memory. It has the same strides, since it passes for the same frame.
     fn download(&self) -> Result<Arc<dyn Planes>>;
+
+    /// Copies some of a plane's bytes, from the one at `start` on. Panics if it has too few.
+    fn read(&self, plane: usize, start: usize, bytes: &mut [u8]) -> Result<()>;
 }
 
 #[derive(Clone)]

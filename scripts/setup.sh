@@ -15,7 +15,7 @@ if [ "${1:-build}" = test ]; then
         ffmpeg gstreamer1.0-tools gstreamer1.0-libav
         gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
         xvfb xdotool pulseaudio pulseaudio-utils libasound2-plugins time python3-numpy valgrind espeak-ng
-        gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-ugly python3-gi
+        gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-ugly python3-gi openssl
         libvulkan-dev vulkan-validationlayers libva-dev parallel libffmpeg-nvenc-dev
     )
     if ! { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1; then

@@ -49,6 +49,12 @@ pub enum Setting {
     Shard,
     /// What decodes video.
     Hwaccel,
+    /// Whether the certificates of an input's servers are checked.
+    TlsVerify,
+    /// The certificates that an input trusts.
+    TlsCa,
+    /// The name that those servers' certificates must have.
+    TlsName,
 }
 
 impl fmt::Display for Setting {
@@ -74,6 +80,9 @@ impl fmt::Display for Setting {
             Self::Resume => "resume",
             Self::Shard => "shard",
             Self::Hwaccel => "hwaccel",
+            Self::TlsVerify => "TLS verification",
+            Self::TlsCa => "TLS CA",
+            Self::TlsName => "TLS name",
         };
         write!(f, "the {name} option")
     }

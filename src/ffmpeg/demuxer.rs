@@ -1,58 +1,16 @@
 //! An open container, whose reads can be interrupted.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, c_int};
 use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use ffmpeg_next::{Dictionary, Packet, Stream, format};
 
+use super::gate::Gate;
+use super::interrupter::Interrupter;
 use super::{AvError, check, ffi, text};
 use crate::Time;
-
-/// What makes FFmpeg give up an open or a read that is blocked.
-pub(crate) struct Interrupter {
-    stop: Arc<AtomicBool>,
-    deadline: Mutex<Option<Instant>>,
-}
-
-impl Interrupter {
-    /// One that interrupts once `stop` is set, and has no timeout yet.
-    pub fn new(stop: Arc<AtomicBool>) -> Arc<Self> {
-        Arc::new(Self {
-            stop,
-            deadline: Mutex::new(None),
-        })
-    }
-
-    /// Also interrupts once this long has passed from now. It replaces any earlier timeout.
-    pub fn set_timeout(&self, timeout: Duration) {
-        *self.deadline() = Some(Instant::now() + timeout);
-    }
-
-    pub fn is_interrupted(&self) -> bool {
-        if self.stop.load(Ordering::Relaxed) {
-            return true;
-        }
-        self.deadline()
-            .is_some_and(|deadline| Instant::now() > deadline)
-    }
-
-    fn deadline(&self) -> MutexGuard<'_, Option<Instant>> {
-        self.deadline.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// FFmpeg's interrupt callback.
-///
-/// # Safety
-/// `interrupter` points to an [`Interrupter`].
-unsafe extern "C" fn should_interrupt(interrupter: *mut c_void) -> c_int {
-    // SAFETY: the caller promises it.
-    let interrupter = unsafe { &*interrupter.cast::<Interrupter>() };
-    interrupter.is_interrupted().into()
-}
 
 /// One entry of a container's or a track's metadata.
 pub(crate) struct MetadataTag {
@@ -61,33 +19,40 @@ pub(crate) struct MetadataTag {
 }
 
 pub(crate) struct Demuxer {
-    /// Declared first, so that it is closed before the interrupter that it points to is dropped.
+    /// Declared first, so that it is closed before what it points to is dropped.
     input: format::context::Input,
     interrupter: Arc<Interrupter>,
+    _gate: Option<Box<Gate>>,
+}
+
+impl Drop for Demuxer {
+    fn drop(&mut self) {
+        self.interrupter.unwatch();
+    }
 }
 
 impl Demuxer {
     /// Opens `url` and reads its headers. Without a `format`, FFmpeg detects one.
     ///
-    /// The options that FFmpeg did not know are left in `options`.
+    /// The options that FFmpeg did not know are left in `options`. A URL needs a `gate`.
     pub fn open(
         url: &CStr,
         format: Option<&'static ffi::AVInputFormat>,
         options: &mut Dictionary<'static>,
         interrupter: Arc<Interrupter>,
+        gate: Option<Box<Gate>>,
     ) -> Result<Self, AvError> {
         let format = format.map_or(ptr::null(), ptr::from_ref);
-        let callback = ffi::AVIOInterruptCB {
-            callback: Some(should_interrupt),
-            opaque: Arc::as_ptr(&interrupter).cast_mut().cast(),
-        };
 
         // SAFETY: FFmpeg frees the context if opening fails, and otherwise `Input` owns it. The
-        // dictionary is handed over and taken back. The interrupter outlives the context, because
-        // the demuxer keeps it.
+        // dictionary is handed over and taken back. The interrupter and the gate outlive the
+        // context, because the demuxer keeps them.
         let input = unsafe {
             let mut context = ffi::avformat_alloc_context();
-            context.as_mut().ok_or(AvError::Bug)?.interrupt_callback = callback;
+            context.as_mut().ok_or(AvError::Bug)?.interrupt_callback = interrupter.callback();
+            if let Some(gate) = &gate {
+                gate.install(&mut *context, options);
+            }
 
             let mut raw_options = std::mem::take(options).disown();
             let code =
@@ -95,9 +60,16 @@ impl Demuxer {
             *options = Dictionary::own(raw_options);
 
             check(code)?;
+            if let Some(gate) = &gate {
+                gate.hand_back(&mut *context);
+            }
             format::context::Input::wrap(context)
         };
-        Ok(Self { input, interrupter })
+        Ok(Self {
+            input,
+            interrupter,
+            _gate: gate,
+        })
     }
 
     fn context(&self) -> &ffi::AVFormatContext {
@@ -207,6 +179,9 @@ impl Demuxer {
 
     /// The error that reading the bytes has met, which a demuxer may have reported as their end.
     pub fn io_error(&self) -> Option<AvError> {
+        if self.interrupter.failure().is_some() {
+            return Some(AvError::Exit);
+        }
         // SAFETY: the I/O context of an open context is null or valid.
         let io = unsafe { self.context().pb.as_ref() }?;
         check(io.error).err().filter(|&error| error != AvError::Eof)
@@ -225,6 +200,7 @@ impl Demuxer {
     fn seek(&mut self, track: usize, target: i64, flags: c_int) -> Result<(), AvError> {
         // FFmpeg uses the track's number without checking it.
         self.stream(track).ok_or(AvError::StreamNotFound)?;
+        self.interrupter.restart_timeout();
         // SAFETY: the context is open and has this track.
         check(unsafe { ffi::av_seek_frame(self.input.as_mut_ptr(), track as c_int, target, flags) })
     }

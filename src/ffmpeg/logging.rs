@@ -1,16 +1,17 @@
 //! FFmpeg's log, which is kept off the terminal and watched for signs of damage.
 //!
-//! Some damage shows nowhere but in that log. No such sign is seen while `SYNCVIEW_FFMPEG_LOG`
-//! leaves FFmpeg to print its own messages.
+//! Some damage shows nowhere but in that log, and nor does the reason for refusing a certificate.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::mem::transmute;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ffmpeg_next::codec;
 
-use super::ffi;
+use super::{ffi, text, tls};
 
 /// How FFmpeg's format string begins when a decoder has painted over damage in a frame.
 const CONCEALMENT_MESSAGE: &[u8] = b"concealing ";
@@ -19,6 +20,9 @@ const CONCEALMENT_MESSAGE: &[u8] = b"concealing ";
 const UNSUPPORTED_PHRASES: [&str; 3] = ["not supported", "nsupported", "not implemented"];
 /// More than the frames that 64 decoders have under way.
 const MAX_CONCEALED_PACKETS: usize = 4096;
+
+/// Whether messages are printed as well as watched.
+static IS_PRINTED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static ERROR_COUNT: Cell<u64> = const { Cell::new(0) };
@@ -34,12 +38,19 @@ static CONCEALED_PACKETS: Mutex<VecDeque<PacketId>> = Mutex::new(VecDeque::new()
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct PacketId(pub usize);
 
-/// Takes over FFmpeg's log, whatever `SYNCVIEW_FFMPEG_LOG` says.
+/// Begins to watch FFmpeg's log.
+pub(super) fn take_over(is_printed: bool) {
+    IS_PRINTED.store(is_printed, Ordering::Relaxed);
+    // SAFETY: the callback touches only thread-locals and what is locked, so it may run on any
+    // thread.
+    unsafe { ffi::av_log_set_callback(Some(on_message)) };
+}
+
+/// Stops printing FFmpeg's log, whatever `SYNCVIEW_FFMPEG_LOG` says.
 ///
 /// This is needed before FFmpeg is given a password, because it prints URLs whole.
 pub(crate) fn silence() {
-    // SAFETY: the callback touches only a thread-local and a mutex, so it may run on any thread.
-    unsafe { ffi::av_log_set_callback(Some(on_message)) };
+    IS_PRINTED.store(false, Ordering::Relaxed);
 }
 
 /// How many errors FFmpeg has logged on this thread. Some demuxers skip damage with no other sign.
@@ -83,8 +94,10 @@ unsafe extern "C" fn on_message<Arguments>(
     sender: *mut c_void,
     level: c_int,
     format: *const c_char,
-    _arguments: Arguments,
+    arguments: Arguments,
 ) {
+    // SAFETY: these are what FFmpeg has given.
+    unsafe { pass_on(sender, level, format, arguments) };
     if level <= ffi::AV_LOG_ERROR {
         ERROR_COUNT.set(ERROR_COUNT.get() + 1);
     }
@@ -114,4 +127,68 @@ unsafe extern "C" fn on_message<Arguments>(
     let mut concealed = concealed_packets();
     concealed.truncate(MAX_CONCEALED_PACKETS - 1);
     concealed.push_front(PacketId(opaque.addr()));
+}
+
+/// Prints a message if that is wanted, and has an error of the TLS protocol noted.
+///
+/// # Safety
+/// As for [`on_message`].
+unsafe fn pass_on<Arguments>(
+    sender: *mut c_void,
+    level: c_int,
+    format: *const c_char,
+    arguments: Arguments,
+) {
+    type Print<A> = unsafe extern "C" fn(*mut c_void, c_int, *const c_char, A);
+    type Format<A> = unsafe extern "C" fn(
+        *mut c_void,
+        c_int,
+        *const c_char,
+        A,
+        *mut c_char,
+        c_int,
+        *mut c_int,
+    ) -> c_int;
+
+    // SAFETY: the caller promises it.
+    if level <= ffi::AV_LOG_ERROR && unsafe { is_tls(sender) } {
+        let write = ffi::av_log_format_line2 as *const ();
+        let mut line = [0; 256];
+        let mut names_sender = 1;
+        // SAFETY: the cast only renames `va_list`. The line is cut to fit, and is a C string. The
+        // arguments are used up by then, so it is the line that is logged again to be printed.
+        let line = unsafe {
+            let write = transmute::<*const (), Format<Arguments>>(write);
+            let (start, room) = (line.as_mut_ptr(), line.len() as c_int);
+            write(
+                sender,
+                level,
+                format,
+                arguments,
+                start,
+                room,
+                &mut names_sender,
+            );
+            ffi::av_log(std::ptr::null_mut(), level, c"%s".as_ptr(), line.as_ptr());
+            text(line.as_ptr())
+        };
+        tls::note_logged_error(&line);
+    } else if IS_PRINTED.load(Ordering::Relaxed) {
+        let print = ffi::av_log_default_callback as *const ();
+        // SAFETY: the cast only renames `va_list`.
+        unsafe {
+            transmute::<*const (), Print<Arguments>>(print)(sender, level, format, arguments)
+        };
+    }
+}
+
+/// # Safety
+/// `sender` is null or a structure that begins with its class.
+unsafe fn is_tls(sender: *mut c_void) -> bool {
+    // SAFETY: a class is null or static, and its function takes such a structure.
+    unsafe {
+        let class = sender.cast::<*const ffi::AVClass>().as_ref();
+        let name_of = class.and_then(|class| class.as_ref()?.item_name);
+        name_of.is_some_and(|name_of| text(name_of(sender)) == "tls")
+    }
 }

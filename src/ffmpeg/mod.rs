@@ -8,14 +8,18 @@ pub(crate) mod cropping;
 pub(crate) mod decoding;
 pub(crate) mod demuxer;
 pub(crate) mod fields;
+pub(crate) mod gate;
 pub(crate) mod hardware;
+pub(crate) mod interrupter;
 pub(crate) mod logging;
 pub(crate) mod nvdec;
 pub(crate) mod pixel_format;
 pub(crate) mod planes;
 pub(crate) mod reformatter;
+pub(crate) mod relay;
 pub(crate) mod resampler;
 pub(crate) mod scaling;
+pub(crate) mod tls;
 pub(crate) mod writing;
 
 use std::ffi::{CStr, CString, c_char, c_int};
@@ -37,20 +41,32 @@ pub(crate) fn init() {
     ONCE.call_once(|| {
         log::debug!("using FFmpeg {}", ffmpeg_version());
         // Without this, FFmpeg's own error codes display as empty strings.
-        ffmpeg_next::error::register_all();
-        ffmpeg_next::format::network::init();
-        if std::env::var_os("SYNCVIEW_FFMPEG_LOG").is_none() {
-            logging::silence();
+        if let Err(error) = ffmpeg_next::init() {
+            log::debug!("FFmpeg could not be prepared: {error}");
         }
+        ffmpeg_next::format::network::init();
+        logging::take_over(std::env::var_os("SYNCVIEW_FFMPEG_LOG").is_some());
     });
 }
 
 /// Turns the return code of an FFmpeg function into a result.
 pub(crate) fn check(code: c_int) -> Result<(), AvError> {
     if code < 0 {
+        // The error has no words before this.
+        init();
         Err(AvError::from(code))
     } else {
         Ok(())
+    }
+}
+
+/// FFmpeg's words for an error. Unlike its `Display`, this knows the codes of newer versions.
+pub(crate) fn describe(error: AvError) -> String {
+    let mut words = [0; ffi::AV_ERROR_MAX_STRING_SIZE];
+    // SAFETY: FFmpeg writes a C string of at most this length, even for a code that it lacks.
+    unsafe {
+        ffi::av_strerror(error.into(), words.as_mut_ptr(), words.len());
+        text(words.as_ptr())
     }
 }
 

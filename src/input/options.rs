@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::table::{self, Pushed, RowSender, Sampling, TimeUnit};
 use super::{Hwaccel, RtspTransport};
 use crate::error::shown;
+use crate::ffmpeg::tls::Trust;
 use crate::{Length, Rate, Time};
 
 /// A video or a tensor stream, and where it goes on the timeline.
@@ -22,6 +23,7 @@ pub struct Input {
     pub(crate) device: Option<usize>,
     pub(crate) keeps_device_frames: bool,
     pub(crate) transport: RtspTransport,
+    pub(crate) trust: Trust,
     pub(crate) timestamps: Option<PathBuf>,
     pub(crate) time_column: Option<String>,
     pub(crate) time_unit: Option<TimeUnit>,
@@ -48,6 +50,7 @@ impl Input {
             device: None,
             keeps_device_frames: false,
             transport: RtspTransport::Auto,
+            trust: Trust::default(),
             timestamps: None,
             time_column: None,
             time_unit: None,
@@ -99,6 +102,26 @@ impl Input {
     /// How the packets of an RTSP camera travel.
     pub fn rtsp_transport(mut self, transport: RtspTransport) -> Self {
         self.transport = transport;
+        self
+    }
+
+    /// Whether the certificate of every TLS connection is checked, as it is by default. Without
+    /// that, anyone on the way to the server can read the password and replace the video.
+    pub fn tls_verify(mut self, verify: bool) -> Self {
+        self.trust.accepts_any = !verify;
+        self
+    }
+
+    /// Trusts the certificates in this PEM file in place of the system's. They may be authorities,
+    /// or a camera's own.
+    pub fn tls_ca(mut self, file: impl Into<PathBuf>) -> Self {
+        self.trust.authorities = Some(file.into());
+        self
+    }
+
+    /// The name that a server's certificate must have, where that is not the host in the address.
+    pub fn tls_name(mut self, name: impl Into<String>) -> Self {
+        self.trust.name = Some(name.into());
         self
     }
 

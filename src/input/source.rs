@@ -9,6 +9,7 @@ use super::RtspTransport;
 use crate::error::shown;
 use crate::ffmpeg::AvError;
 use crate::ffmpeg::hardware::{Hardware, Hwaccel};
+use crate::ffmpeg::tls::Trust;
 use crate::{Error, ErrorKind, Rate, Result};
 
 /// FFmpeg advises against more threads than this for one decoder.
@@ -36,6 +37,7 @@ pub(crate) struct Source {
     /// Whether frames that are decoded on a CUDA device stay there.
     pub keeps_device_frames: bool,
     pub transport: RtspTransport,
+    pub trust: Trust,
     /// Ends every open and read, once set.
     pub stop: Arc<AtomicBool>,
 }

@@ -7,10 +7,13 @@
 #![cfg(all(target_os = "linux", feature = "cli"))]
 
 mod cameras;
+mod certificates;
 mod hardware;
 mod passwords;
 mod protocols;
 mod recording;
 mod run;
+mod servers;
 #[path = "../support/mod.rs"]
 mod support;
+mod web;

@@ -1,9 +1,9 @@
 //! Every way other than RTSP in which video comes.
 
-use std::net::TcpStream;
 use std::process::Stdio;
 
 use crate::run::{LiveRun, frame_of, timestamp_of};
+use crate::servers::Server;
 use crate::support::rtsp::free_port;
 use crate::support::{Folder, H264, Running, SYNCVIEW, eventually, tools};
 
@@ -14,7 +14,7 @@ fn send(folder: &Folder, rate: u32, output: &str) -> Running {
 }
 
 /// Keyframes are frequent, so that a receiver can join at any time.
-fn send_h264(folder: &Folder, output: &str) -> Running {
+pub fn send_h264(folder: &Folder, output: &str) -> Running {
     send(folder, 25, &format!("{H264} -g 10 -threads 1 {output}"))
 }
 
@@ -22,18 +22,6 @@ fn send_h264(folder: &Folder, output: &str) -> Running {
 fn run_on_pipe<'a>(folder: &'a Folder, sender: &mut Running, arguments: &str) -> LiveRun<'a> {
     let pipe = sender.0.stdout.take().unwrap();
     LiveRun::start_command(folder, folder.command(SYNCVIEW, arguments).stdin(pipe))
-}
-
-/// A web server of the folder, and its address.
-fn serve(folder: &Folder) -> (Running, String) {
-    let port = free_port();
-    let arguments = format!("-m http.server -b 127.0.0.1 {port}");
-    let mut command = folder.command("/usr/bin/python3", &arguments);
-    let server = Running::start(command.stdout(Stdio::null()).stderr(Stdio::null()));
-    eventually("the web server", || {
-        TcpStream::connect(("127.0.0.1", port)).map_err(|error| error.to_string())
-    });
-    (server, format!("http://127.0.0.1:{port}"))
 }
 
 /// Waits until every input has run for 50 sets, which is several keyframes.
@@ -46,7 +34,8 @@ fn wait_for_steady_running(run: &mut LiveRun<'_>) {
 #[test]
 fn udp_rtp_http_hls_and_a_pipe_all_run_together() {
     let folder = Folder::new();
-    let (_server, web) = serve(&folder);
+    let server = Server::web(&folder);
+    let web = server.url("http", "");
     let udp = format!("udp://127.0.0.1:{}", free_port());
     let rtp = format!("rtp://127.0.0.1:{}", free_port());
     let described_rtp = format!("rtp://127.0.0.1:{}", free_port());
@@ -68,7 +57,7 @@ fn udp_rtp_http_hls_and_a_pipe_all_run_together() {
     }
 
     let loopback = "?localaddr=127.0.0.1";
-    let inputs = format!("- {udp}{loopback} {rtp}{loopback} a.sdp {http} {web}/live.m3u8");
+    let inputs = format!("- {udp}{loopback} {rtp}{loopback} a.sdp {http} {web}live.m3u8");
     let arguments = format!("sets {inputs} --latency 1");
     let mut run = run_on_pipe(&folder, &mut pipe_sender, &arguments);
     wait_for_steady_running(&mut run);
@@ -120,9 +109,10 @@ fn a_file_or_a_finished_playlist_on_the_web_is_read_frame_for_frame() {
     folder.clip(0..100, "25", &format!("{H264} -g 10 a.ts"));
     folder.ffmpeg("-i a.ts -c copy a.mkv");
     folder.ffmpeg("-i a.ts -c copy -hls_time 1 -hls_playlist_type vod done.m3u8");
-    let (_server, web) = serve(&folder);
+    let server = Server::web(&folder);
+    let web = server.url("http", "");
 
-    let inputs = format!("a.mkv {web}/a.mkv {web}/done.m3u8");
+    let inputs = format!("a.mkv {web}a.mkv {web}done.m3u8");
     let summary = folder.report(&format!("{inputs} --start 2 --duration 1 -o out.y4m"));
 
     // The summary has a column of clocks only if some input is live.

@@ -1,5 +1,6 @@
 //! Other processes, and waiting for them.
 
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -30,6 +31,15 @@ impl Running {
     pub fn start(command: &mut Command) -> Self {
         let child = command.spawn();
         Self(child.unwrap_or_else(|error| cannot_run(command, &error)))
+    }
+
+    /// Waits for the port that a server prints once it listens. Its stdout has to be piped.
+    pub fn printed_port(&mut self) -> u16 {
+        let mut line = String::new();
+        let mut printed = BufReader::new(self.0.stdout.as_mut().unwrap());
+        printed.read_line(&mut line).unwrap();
+        let port = line.trim().parse();
+        port.expect("the server did not start; try `make setup`")
     }
 
     /// Sends a signal, named as in `INT`.

@@ -1,6 +1,5 @@
 //! Real RTSP servers on loopback.
 
-use std::io::{BufRead, BufReader};
 use std::net::{TcpListener, UdpSocket};
 use std::process::{Command, Stdio};
 
@@ -22,14 +21,8 @@ impl Camera {
             .arg(port.to_string())
             .args(options.split_whitespace());
         let mut server = Running::start(command.stdout(Stdio::piped()));
-
-        // The server prints its port once it listens.
-        let mut line = String::new();
-        let mut printed = BufReader::new(server.0.stdout.as_mut().unwrap());
-        printed.read_line(&mut line).unwrap();
-        let port = line.trim().parse();
         Self {
-            port: port.expect("the camera did not start; try `make setup`"),
+            port: server.printed_port(),
             _server: server,
         }
     }

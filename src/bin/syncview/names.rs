@@ -41,6 +41,9 @@ fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
         Setting::Resume => "--resume".to_owned(),
         Setting::Shard => "--shard".to_owned(),
         Setting::Hwaccel => "--hwaccel".to_owned(),
+        Setting::TlsVerify => "--tls-no-verify".to_owned(),
+        Setting::TlsCa => for_input("--tls-ca", "FILE"),
+        Setting::TlsName => for_input("--tls-name", "NAME"),
         _ => return None,
     };
     Some(flag)

@@ -15,6 +15,7 @@ pub(crate) struct EncoderConfig {
 impl EncoderConfig {
     /// The encoder of this name with no options, if FFmpeg was built with it.
     pub fn find(name: &str) -> Option<Self> {
+        crate::ffmpeg::init();
         // The bindings panic on a name that cannot be a C string.
         if name.contains('\0') {
             return None;

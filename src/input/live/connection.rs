@@ -11,7 +11,7 @@ use crate::input::video::container::Container;
 use crate::input::video::container_track::MAX_READ_FAILURES;
 use crate::input::video::description::TrackDescription;
 use crate::input::{Source, VideoInfo, info};
-use crate::{Rate, Result, Time};
+use crate::{Error, Rate, Result, Time};
 
 /// The formats that are bare JPEG pictures, for which FFmpeg makes timestamps up.
 const UNSTAMPED_FORMATS: [&str; 3] = ["mpjpeg", "mjpeg", "jpeg_pipe"];
@@ -83,6 +83,15 @@ impl Connection {
     /// Whether it has turned out to be a file on a web server.
     pub fn is_file(&self) -> bool {
         self.container.is_remote_file()
+    }
+
+    pub fn is_playlist(&self) -> bool {
+        self.container.is_playlist()
+    }
+
+    /// What a failure of [`next`](Self::next) means.
+    pub fn error(&self, cause: AvError) -> Error {
+        self.container.network_error(cause)
     }
 
     pub fn describe(&self) -> StreamDescription {

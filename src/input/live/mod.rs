@@ -16,6 +16,7 @@ use connection::{ReceivedPacket, StreamDescription};
 use crate::frame::VideoFrame;
 use crate::input::location::Location;
 use crate::input::thread_watch::ThreadToken;
+pub(crate) use crate::input::video::network::Outlook;
 use crate::input::{Source, VideoInfo};
 use crate::{Error, Rate, Result, Time};
 
@@ -42,10 +43,11 @@ pub(crate) enum LiveEvent {
     },
     /// A connection has broken off, or could not be made.
     Lost {
-        cause: String,
-        /// Whether connecting again soon may help.
-        may_recover: bool,
+        error: Error,
+        outlook: Outlook,
     },
+    /// It has been opened, and is no file.
+    IsLive,
     /// It has an end, and is better read as a file. Nothing follows if the answer to this is true.
     IsFile,
     /// No connection can ever work.

@@ -6,8 +6,9 @@ use crossbeam_channel::Sender;
 
 use super::connection::Connection;
 use super::{DecoderMessage, LiveEvent, Liveness, ReportEvent, liveness, sleep_until};
+use crate::ffmpeg::AvError;
 use crate::input::Source;
-use crate::input::video::network;
+use crate::input::video::network::{self, Outlook};
 use crate::{Error, ErrorKind};
 
 /// The wait before connecting again doubles with each quick failure, between these two.
@@ -59,11 +60,8 @@ pub(super) fn run(source: &Source, messages: &Sender<DecoderMessage>, report: Re
             return;
         }
 
-        let is_login_refused = network::is_login_refusal(&error);
-        let event = LiveEvent::Lost {
-            cause: error.without_subject(),
-            may_recover: !is_login_refused,
-        };
+        let outlook = network::outlook(&error, liveness(source) == Liveness::Maybe);
+        let event = LiveEvent::Lost { error, outlook };
         if !receiver.send(DecoderMessage::Closed(event)) {
             return;
         }
@@ -74,7 +72,7 @@ pub(super) fn run(source: &Source, messages: &Sender<DecoderMessage>, report: Re
         } else {
             (2 * back_off).min(MAX_RETRY_DELAY)
         };
-        let delay = if is_login_refused {
+        let delay = if outlook == Outlook::LoginRefused {
             LOGIN_RETRY_DELAY
         } else {
             back_off
@@ -118,14 +116,27 @@ impl LiveReceiver<'_> {
         }
 
         self.has_connected = true;
+        (self.report)(LiveEvent::IsLive);
         let mut message = DecoderMessage::Opened(Box::new(connection.describe()));
         while self.send(message) {
             message = match connection.next() {
                 Ok(packet) => DecoderMessage::Packet(packet),
                 Err(_) if self.is_pipe => return ConnectionEnd::Final(LiveEvent::Ended),
-                Err(error) => return ConnectionEnd::Lost(network::error(self.source, error)),
+                Err(AvError::Eof) if self.is_finished(&connection) => {
+                    log::debug!("{name}: it has been read to its end");
+                    return ConnectionEnd::Final(LiveEvent::Ended);
+                }
+                Err(error) => return ConnectionEnd::Lost(connection.error(error)),
             };
         }
         ConnectionEnd::Unwanted
+    }
+
+    /// Whether a connection has no more packets because the stream is over.
+    fn is_finished(&self, connection: &Connection) -> bool {
+        // FFmpeg gives the same end for a playlist that was closed and for one that it has failed
+        // to fetch again. Only the first opens as a file.
+        let has_been_closed = || Connection::open(self.source).is_ok_and(|anew| anew.is_file());
+        connection.is_file() || (connection.is_playlist() && has_been_closed())
     }
 }

@@ -5,17 +5,16 @@ use std::time::Duration;
 use ffmpeg_next::format::stream::Disposition;
 use ffmpeg_next::{Dictionary, Stream, codec, media};
 
-use super::{demuxer_setup, network};
-use crate::ffmpeg::demuxer::{Demuxer, Interrupter};
+use super::{demuxer_setup, network, remote};
+use crate::ffmpeg::demuxer::Demuxer;
+use crate::ffmpeg::interrupter::Interrupter;
 use crate::ffmpeg::{self, AvError, fields, logging};
 use crate::input::location::Location;
 use crate::input::{Source, TimeBase, Track, TrackKind};
-use crate::{Result, Time};
+use crate::{Error, Result, Time};
 
 /// The most of a live stream that is read to find out what it is.
 const LIVE_PROBE_LENGTH: Duration = Duration::from_millis(300);
-/// A playlist is silent from one segment to the next, so it may be silent this many times longer.
-const PLAYLIST_TIMEOUT_FACTOR: u32 = 6;
 
 /// How much of an input may be read to find out what its headers do not say.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +46,6 @@ impl Container {
         ffmpeg::init();
         let location = Location::of(source)?;
         demuxer_setup::check_before_opening(source, location)?;
-        let format = demuxer_setup::required_format(source, location)?;
 
         let name = source.path.to_string_lossy();
         let has_password = crate::redact(&name) != name;
@@ -55,26 +53,16 @@ impl Container {
             logging::silence();
         }
 
-        let interrupter = Interrupter::new(source.stop.clone());
         let is_remote = matches!(location, Location::Url(_) | Location::Camera);
-        if is_remote {
-            interrupter.set_timeout(network::TIMEOUT);
-        }
-        let failed = |error| {
-            if !is_remote {
-                demuxer_setup::local_open_error(source, error)
-            } else if interrupter.is_interrupted() {
-                // Protocols report an interruption with all sorts of codes.
-                network::error(source, AvError::Exit)
-            } else {
-                network::error(source, error)
-            }
-        };
-
-        let url = demuxer_setup::url(source, location).map_err(failed)?;
+        let failed_locally = |error| demuxer_setup::local_open_error(source, error);
         let mut options = demuxer_setup::options(source, location);
-        let demuxer =
-            Demuxer::open(&url, format, &mut options, interrupter.clone()).map_err(failed)?;
+        let demuxer = if is_remote {
+            remote::open(source, location, &mut options)?
+        } else {
+            let url = demuxer_setup::url(source, location).map_err(failed_locally)?;
+            let interrupter = Interrupter::new(source.stop.clone());
+            Demuxer::open(&url, None, &mut options, interrupter, None).map_err(failed_locally)?
+        };
         log::debug!(
             "{}: opened as {} ({location:?})",
             source.name(),
@@ -91,7 +79,11 @@ impl Container {
             container.read_timeout = Some(container.longest_silence());
         }
         container.restart_timeout();
-        container.probe(probing).map_err(failed)?;
+        match container.probe(probing) {
+            Ok(()) => {}
+            Err(error) if is_remote => return Err(container.network_error(error)),
+            Err(error) => return Err(failed_locally(error)),
+        }
         container.check_after_opening(&options)?;
         Ok(container)
     }
@@ -147,7 +139,7 @@ impl Container {
 
     fn longest_silence(&self) -> Duration {
         if self.is_playlist() {
-            network::TIMEOUT * PLAYLIST_TIMEOUT_FACTOR
+            network::PLAYLIST_TIMEOUT
         } else {
             network::TIMEOUT
         }
@@ -163,6 +155,19 @@ impl Container {
     /// Whether it has been stopped, or has been silent for too long.
     pub fn is_interrupted(&self) -> bool {
         self.demuxer.interrupter().is_interrupted()
+    }
+
+    /// The error for a URL or a camera that cannot be read.
+    pub fn network_error(&self, cause: AvError) -> Error {
+        network::error(&self.source, self.demuxer.interrupter(), cause)
+    }
+
+    /// The error for a read that has failed.
+    pub fn read_error(&self, cause: AvError) -> Error {
+        match self.demuxer.interrupter().failure() {
+            Some(_) => self.network_error(cause),
+            None => self.source.error_from("reading failed", cause),
+        }
     }
 
     pub fn is_rtp(&self) -> bool {

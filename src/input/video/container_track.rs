@@ -102,9 +102,7 @@ impl PacketSource for ContainerTrack {
                 Err(AvError::InvalidData | ffmpeg::AGAIN) if failures < MAX_READ_FAILURES => {
                     failures += 1;
                 }
-                Err(error) => {
-                    return Err(self.container.source.error_from("reading failed", error));
-                }
+                Err(error) => return Err(self.container.read_error(error)),
             }
         }
     }

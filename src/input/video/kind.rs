@@ -30,6 +30,7 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
         device: input.device.unwrap_or(0),
         keeps_device_frames: input.keeps_device_frames,
         transport: input.transport,
+        trust: input.trust.clone(),
         stop: request.stop.clone(),
     };
     Ok(Box::new(Video {

@@ -29,6 +29,7 @@ mod opening;
 pub(crate) mod packet_source;
 pub(crate) mod packets;
 mod reader;
+mod remote;
 mod side_times;
 mod stamping;
 #[cfg(test)]

@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use ffmpeg_next::Dictionary;
 
-use crate::Error;
 use crate::choice::named_choices;
-use crate::ffmpeg::AvError;
+use crate::ffmpeg::interrupter::{Failure, Interrupter};
+use crate::ffmpeg::tls::Refusal;
+use crate::ffmpeg::{self, AvError};
 use crate::input::Source;
+use crate::{Error, Setting};
 
 const SCHEMES: [&str; 10] = [
     "rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp", "rtp", "tcp", "http", "https",
@@ -21,6 +23,8 @@ const PROTOCOLS: &str = "rtmp,rtmps,srt,udp,rtp,srtp,tcp,tls,http,https,httpprox
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 /// A source that sends nothing for this long counts as lost.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(5);
+/// A playlist is silent from one segment to the next, so it has longer.
+pub(super) const PLAYLIST_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// How RTSP's packets travel.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -92,8 +96,6 @@ pub(super) fn set_options(options: &mut Dictionary<'_>, scheme: &str, transport:
         }
         // Falling behind loses packets, and does not end the stream.
         "udp" => options.set("overrun_nonfatal", "1"),
-        // FFmpeg checks no certificate unless it is told to.
-        "https" => options.set("tls_verify", "1"),
         _ => {}
     }
 
@@ -103,18 +105,69 @@ pub(super) fn set_options(options: &mut Dictionary<'_>, scheme: &str, transport:
     }
 }
 
+/// What a failure says of the next try.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outlook {
+    /// It may well work.
+    Passing,
+    /// The server has answered, and will answer the same until something is changed there.
+    Refused,
+    LoginRefused,
+    CertificateRefused,
+}
+
 /// The error for a URL or a camera that cannot be opened or read.
-pub(crate) fn error(source: &Source, cause: AvError) -> Error {
+pub(super) fn error(source: &Source, interrupter: &Interrupter, reported: AvError) -> Error {
+    let cause = match interrupter.failure() {
+        Some(Failure::Tls(refusal)) => return tls_error(source, refusal),
+        Some(Failure::Silence(length)) => {
+            let cause = format!("nothing came for {} seconds", length.as_secs());
+            return source.error(cause).with_source(AvError::Exit);
+        }
+        Some(Failure::Connection(cause)) => cause,
+        None => reported,
+    };
     source.error(explain(cause)).with_source(cause)
 }
 
-/// Whether an error that [`error`] has made is a server's refusal of the user name or password.
-pub(crate) fn is_login_refusal(error: &Error) -> bool {
-    let cause = error.source().and_then(|cause| cause.downcast_ref());
-    matches!(
-        cause,
-        Some(AvError::HttpUnauthorized | AvError::HttpForbidden)
-    )
+fn tls_error(source: &Source, refusal: Refusal) -> Error {
+    let (cause, cure, settings): (_, _, &[Setting]) = match refusal {
+        Refusal::Untrusted => (
+            "the server's TLS certificate is not signed by a trusted authority, or has expired",
+            "trust one that is still valid with {}, or accept any with {}",
+            &[Setting::TlsCa, Setting::TlsVerify],
+        ),
+        Refusal::WrongName => (
+            "the server's TLS certificate is for another host name",
+            "give the name that it is for with {}, or accept any with {}",
+            &[Setting::TlsName, Setting::TlsVerify],
+        ),
+        Refusal::Uncheckable => (
+            "it leads on to a TLS connection whose certificate FFmpeg gives no way to check",
+            "give the address that it leads to, or accept any certificate with {}",
+            &[Setting::TlsVerify],
+        ),
+    };
+    source.error(cause).with_cure(cure, settings)
+}
+
+/// Judges an error in opening or reading an input, which may be at a web address.
+pub(crate) fn outlook(error: &Error, is_web: bool) -> Outlook {
+    if error.settings().contains(&Setting::TlsVerify) {
+        return Outlook::CertificateRefused;
+    }
+    match error.source().and_then(|cause| cause.downcast_ref()) {
+        Some(AvError::HttpUnauthorized | AvError::HttpForbidden) => Outlook::LoginRefused,
+        Some(
+            AvError::HttpBadRequest
+            | AvError::HttpNotFound
+            | AvError::HttpOther4xx
+            | AvError::ProtocolNotFound,
+        ) => Outlook::Refused,
+        // It is a page, or has no video. Other streams are joined in the middle, and may improve.
+        Some(AvError::InvalidData) | None if is_web => Outlook::Refused,
+        _ => Outlook::Passing,
+    }
 }
 
 /// What an error means for a URL or a camera, in few enough words to be shown in its tile.
@@ -124,7 +177,10 @@ fn explain(error: AvError) -> String {
             "the user name or password was refused"
         }
         AvError::HttpNotFound => "the server has no such stream; check the path",
-        AvError::Exit => return format!("nothing came for {} seconds", TIMEOUT.as_secs()),
+        AvError::HttpBadRequest | AvError::HttpOther4xx => {
+            "the server refused the request with a 4XX reply; check the address"
+        }
+        AvError::HttpServerError => "the server failed with a 5XX reply; try again later",
         AvError::Eof => "the stream ended",
         AvError::InvalidData => "what it sent is not video that FFmpeg can read",
         AvError::ProtocolNotFound => "this FFmpeg lacks the protocol; install a build that has it",
@@ -136,9 +192,12 @@ fn explain(error: AvError) -> String {
             io::ErrorKind::PermissionDenied => {
                 "permission denied; a camera may need the video group"
             }
-            _ => return format!("the connection failed ({error}); check the address"),
+            _ => {
+                let cause = ffmpeg::describe(error);
+                return format!("the connection failed ({cause}); check the address");
+            }
         },
-        _ => return error.to_string(),
+        _ => return ffmpeg::describe(error),
     };
     explanation.to_owned()
 }

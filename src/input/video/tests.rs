@@ -103,6 +103,7 @@ fn open(reopening: Reopening, seeking: Seeking) -> Fixture {
         device: 0,
         keeps_device_frames: false,
         transport: RtspTransport::Auto,
+        trust: Default::default(),
         stop: Arc::default(),
     };
     let passes = Arc::new(AtomicUsize::new(0));

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use crate::error::shown;
 use crate::frame::VideoFormat;
+use crate::input::live::{self, Liveness};
 use crate::input::timing::UsualRate;
-use crate::input::{self, InputInfo, VideoInfo};
+use crate::input::{self, InputInfo, Source, VideoInfo};
 use crate::live::LiveClock;
 use crate::{Rate, Time};
 
@@ -42,7 +43,7 @@ struct FirstConnection {
 pub(super) enum Loss {
     /// The next try may work.
     Passing,
-    /// Trying again soon is of no use, as after a wrong password.
+    /// Trying again soon is of no use, as after a wrong password or path.
     Lasting,
 }
 
@@ -53,6 +54,8 @@ pub(super) struct Camera {
     pub last_loss: Option<Loss>,
     /// Set if it has turned out to be a file, such as one on a web server.
     pub is_file: bool,
+    /// Whether it is known not to be one, by its address or from having been opened.
+    pub is_live: bool,
     first_connection: Option<FirstConnection>,
     /// Those of the present connection's first frames.
     first_stamps: Vec<Time>,
@@ -62,14 +65,15 @@ pub(super) struct Camera {
 }
 
 impl Camera {
-    pub fn new(path: PathBuf) -> Self {
+    pub fn new(source: &Source) -> Self {
         let link = Link {
             problem: Some("connecting".to_owned()),
             ..Link::default()
         };
         Self {
-            path,
+            path: source.path.clone(),
             link,
+            is_live: live::liveness(source) != Liveness::Maybe,
             ..Self::default()
         }
     }

@@ -17,7 +17,7 @@ use super::Frame;
 use crate::error::shown;
 use crate::input::Source;
 use crate::input::deadline::{Deadline, POLL_INTERVAL};
-use crate::input::live::LiveEvent;
+use crate::input::live::{LiveEvent, Outlook};
 use crate::input::reader::Content;
 use crate::live::{FrameTimes, LiveInputs};
 use crate::sync::{Poll, Synchronizer};
@@ -72,15 +72,10 @@ impl Hub {
     /// `candidates` has the source of each input that may be live.
     pub(super) fn new(candidates: &[Option<&Source>], latency: Time) -> Arc<Self> {
         let may_be_live: Vec<bool> = candidates.iter().map(Option::is_some).collect();
-        let paths = candidates
-            .iter()
-            .map(|it| it.map(|source| source.path.clone()));
+        let camera = |source: &Option<&Source>| source.map(Camera::new).unwrap_or_default();
         let state = State {
             live: LiveInputs::new(&may_be_live, latency),
-            cameras: paths
-                .map(Option::unwrap_or_default)
-                .map(Camera::new)
-                .collect(),
+            cameras: candidates.iter().map(camera).collect(),
             failure: None,
             phase: Phase::Opening,
         };
@@ -169,11 +164,25 @@ impl Hub {
                 }
                 notice(log::Level::Warn, camera.note_late_frame(lateness)?)
             }
-            LiveEvent::Lost { cause, may_recover } => {
+            // It takes another setting to cure this, so the run does not begin without the input.
+            LiveEvent::Lost {
+                error,
+                outlook: Outlook::CertificateRefused,
+            } if is_opening => {
+                state.failure.get_or_insert(error.with_input(input));
+                None
+            }
+            LiveEvent::Lost { error, outlook } => {
+                let cause = error.without_subject();
+                let may_recover = outlook == Outlook::Passing;
                 let was_running = std::mem::take(&mut queue.connected);
                 let text = format!("{cause}; trying again");
                 let is_new = camera.note_loss(cause, may_recover, was_running);
                 notice(log::Level::Warn, text).filter(|_| is_new)
+            }
+            LiveEvent::IsLive => {
+                camera.is_live = true;
+                None
             }
             // Once the session is open, the input is live for good.
             LiveEvent::IsFile if !is_opening => None,

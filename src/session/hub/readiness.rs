@@ -28,7 +28,8 @@ impl Hub {
     /// Waits until the inputs are as ready as they are going to be. Returns, for each input, what
     /// is known of it if it is live.
     ///
-    /// Fails if none runs, unless the session has inputs of other kinds.
+    /// Fails if none runs, unless the session has inputs of other kinds. Also fails if a web server
+    /// refuses an address, unless some input is live.
     pub(in crate::session) fn wait_until_ready(
         &self,
         has_other_inputs: bool,
@@ -43,7 +44,11 @@ impl Hub {
             if first_ran_at.is_none() && state.any_runs() {
                 first_ran_at = Some(waited);
             }
+            if state.has_only_refused_files() {
+                return Err(state.none_runs(waited));
+            }
             match first_ran_at {
+                _ if state.may_be_opening_file() => state = self.wait(state, POLL_INTERVAL),
                 Some(first) if state.is_ready(waited - first) => break,
                 None if waited > WAIT_FOR_ANY || state.is_hopeless() => {
                     return Err(state.none_runs(waited));
@@ -85,6 +90,21 @@ impl State {
     fn any_runs(&self) -> bool {
         let runs = |camera: &Camera| camera.is_file || camera.has_connected();
         self.cameras.iter().any(runs)
+    }
+
+    /// Whether a web address is still being opened, while no camera is kept waiting by that.
+    ///
+    /// A file is waited for as long as its bytes come, so that a slow one is not played as live.
+    fn may_be_opening_file(&self) -> bool {
+        let cameras = || self.candidates().map(|input| input.camera);
+        let is_opening = |camera: &Camera| !camera.is_live && camera.last_loss.is_none();
+        cameras().any(is_opening) && !cameras().any(Camera::has_connected)
+    }
+
+    /// Whether all that may be live are web addresses that were refused. Those are taken for files.
+    fn has_only_refused_files(&self) -> bool {
+        let is_any_live = self.candidates().any(|input| input.camera.is_live);
+        self.candidates().next().is_some() && !is_any_live && self.is_hopeless()
     }
 
     /// Whether to stop waiting, this long after the first input began to run.

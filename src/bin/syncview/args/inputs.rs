@@ -71,6 +71,15 @@ pub struct Inputs {
         help_heading = "Live"
     )]
     pub rtsp_transport: RtspTransport,
+    /// Trusts the certificates in this PEM file for input N, in place of the system's
+    #[arg(long, value_name = "N=FILE", value_parser = numbered::<PathBuf>, help_heading = "TLS")]
+    pub tls_ca: Vec<(usize, PathBuf)>,
+    /// The name in input N's certificate, if that is not the host in its address
+    #[arg(long, value_name = "N=NAME", value_parser = numbered::<String>, help_heading = "TLS")]
+    pub tls_name: Vec<(usize, String)>,
+    /// Accepts any certificate, so that anyone on the way can read passwords and replace the video
+    #[arg(long, help_heading = "TLS")]
+    pub tls_no_verify: bool,
     /// Takes the times of input N's frames, or of an array's rows, from a table with one row each
     #[arg(long, value_name = "N=FILE", value_parser = numbered::<PathBuf>, help_heading = "Tables")]
     pub timestamps: Vec<(usize, PathBuf)>,
@@ -102,9 +111,12 @@ impl Inputs {
         for path in &self.paths {
             let input = Input::new(path)
                 .hwaccel(self.hwaccel.clone())
-                .rtsp_transport(self.rtsp_transport);
+                .rtsp_transport(self.rtsp_transport)
+                .tls_verify(!self.tls_no_verify);
             list.push(input);
         }
+        apply(&mut list, "--tls-ca", &self.tls_ca, Input::tls_ca)?;
+        apply(&mut list, "--tls-name", &self.tls_name, Input::tls_name)?;
         apply(&mut list, "--stream", &self.stream, Input::track)?;
         apply(&mut list, "--input-rate", &self.input_rate, Input::rate)?;
         apply(
@@ -140,7 +152,8 @@ impl Inputs {
 
     /// Every file that is read, and so must not be written.
     pub fn files(&self) -> impl Iterator<Item = &Path> + Clone {
-        let side_files = self.timestamps.iter().map(|(_, path)| path);
+        let side_files = self.timestamps.iter().chain(&self.tls_ca);
+        let side_files = side_files.map(|(_, path)| path);
         self.paths.iter().chain(side_files).map(PathBuf::as_path)
     }
 }

@@ -73,6 +73,13 @@ impl CommandLine {
         }
         self.add_option("--device", inputs.device);
         self.add_choice("--rtsp-transport", inputs.rtsp_transport);
+        for (input, file) in &inputs.tls_ca {
+            self.add_text("--tls-ca", &format!("{input}={}", file.display()));
+        }
+        for (input, name) in &inputs.tls_name {
+            self.add_text("--tls-name", &format!("{input}={name}"));
+        }
+        self.add_flag("--tls-no-verify", inputs.tls_no_verify);
     }
 
     fn add_picture(&mut self, picture: &Picture, input_count: usize) {

@@ -173,6 +173,29 @@ impl<T> SampleQueue<T> {
         age.is_some().then_some(0)
     }
 
+    /// For an input that has no sample for the set at `time`: the earliest time at which it may have
+    /// one, which is [`Time::MAX`] if it never will. The queue must be pruned and settled.
+    ///
+    /// `tolerance` is the farthest that a sample may be ahead of a set and still count.
+    pub fn missing_until(
+        &self,
+        time: Time,
+        rules: &Rules,
+        half_interval: Time,
+        tolerance: Option<Time>,
+    ) -> Time {
+        // An earlier sample only grows older, so it takes the next one to end the gap.
+        let has_begun = self.age_at(time).is_some();
+        let next_time = match self.time_at(usize::from(has_begun)) {
+            Some(next_time) => next_time,
+            None if self.has_ended() => return Time::MAX,
+            None => self.watermark,
+        };
+        let greatest_age = has_begun.then_some(Time::MAX);
+        let look_ahead = rules.look_ahead(greatest_age, half_interval);
+        next_time - look_ahead.min(tolerance.unwrap_or(Time::MAX))
+    }
+
     pub fn tally(&self) -> Tally {
         self.tally
     }

@@ -300,12 +300,47 @@ impl<T: Clone> Synchronizer<T> {
                 _ => None,
             };
 
-            if let Some(slots) = slots
-                && self.is_wanted(number, time)
-                && (!self.rules.complete || slots.iter().all(|slot| slot.sample.is_some()))
-            {
-                return self.hand_out(number, time, slots);
+            match slots {
+                Some(slots)
+                    if !self.rules.complete || slots.iter().all(|slot| slot.sample.is_some()) =>
+                {
+                    if self.is_wanted(number, time) {
+                        return self.hand_out(number, time, slots);
+                    }
+                }
+                left_out => self.leap_over_gap(number, time, left_out.as_deref()),
             }
+        }
+    }
+
+    /// Moves on from a set that is left out for want of an input, to where that input may be there.
+    /// A gap can be years long, as between a file's own clock and one that counts from 1970.
+    ///
+    /// The set has no `slots` if it is before the span.
+    #[cold]
+    fn leap_over_gap(&mut self, number: u64, time: Time, slots: Option<&[Slot<T>]>) {
+        // A leading input has no sets in its own gaps. Live inputs may yet be moved or begin again.
+        let (Cadence::Rate(rate), None) = (self.rules.cadence, self.rules.latency) else {
+            return;
+        };
+        let mut gap_end = time;
+        for (input, queue) in self.queues.iter().enumerate() {
+            let (is_missing, tolerance) = match slots {
+                Some(slots) => (slots[input].sample.is_none(), self.rules.tolerance),
+                None => (self.choose(input, time).is_none(), None),
+            };
+            if is_missing {
+                let until = queue.missing_until(time, &self.rules, self.half_interval, tolerance);
+                gap_end = gap_end.max(until);
+            }
+        }
+
+        // The gap's last set is decided too, since it makes the other inputs' samples held. A gap
+        // that lasts to the end has no set after it to do that for.
+        let first_after = rate.first_from(gap_end.min(self.rules.end));
+        let next = first_after - i64::from(gap_end < self.rules.end);
+        if next > number as i64 {
+            self.pending = Some(PendingSet::at_rate(rate, next as u64));
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::error::shown;
 use crate::output::errors::output_error;
 use crate::sync::Cadence;
-use crate::{Result, Session, Setting, Time};
+use crate::{Rate, Result, Session, Setting, Time};
 
 /// The part of a set by which a span may pass a whole number of sets and still count as that
 /// number. Its ends are rounded to nanoseconds, so it is seldom exact.
@@ -13,13 +13,27 @@ const ROUNDING_ALLOWANCE: f64 = 0.1;
 
 /// About how many sets there will be, or a few more; unknown if an input can be read only once.
 pub(super) fn expected_sets(session: &Session) -> Result<Option<u64>> {
-    let Some((start, end)) = session.span()? else {
+    let Some((mut start, mut end)) = session.span()? else {
         return Ok(None);
     };
-    let set_count = match session.rules().cadence {
+    let rules = session.rules();
+    // Complete sets are only where every input has begun, and is within the tolerance.
+    if rules.complete {
+        for input in 0..session.inputs().len() {
+            let Some(index) = session.index(input) else {
+                continue;
+            };
+            let extent = index.extent()?;
+            start = start.max(extent.start - rules.tolerance.unwrap_or_default());
+            end = end.min(extent.end + rules.tolerance.unwrap_or(Time::MAX));
+        }
+    }
+
+    let set_count = match rules.cadence {
         Cadence::Rate(rate) => {
             let periods = (end - start).as_secs_f64() * rate.as_f64();
-            (periods - ROUNDING_ALLOWANCE).ceil() as u64
+            let all_sets = (periods - ROUNDING_ALLOWANCE).ceil() as u64;
+            all_sets.min(most_complete_sets(session, rate)?)
         }
         Cadence::Lead { input, .. } => frames_between(session, input, start, end)?,
         // No frame is used twice, so the input with the fewest frames is the limit.
@@ -32,6 +46,22 @@ pub(super) fn expected_sets(session: &Session) -> Result<Option<u64>> {
         }
     };
     Ok(Some(set_count))
+}
+
+/// The most sets that can be complete. With a tolerance, each frame is good for only a few of them,
+/// however long the pauses are.
+fn most_complete_sets(session: &Session, rate: Rate) -> Result<u64> {
+    let rules = session.rules();
+    let Some(tolerance) = rules.tolerance.filter(|_| rules.complete) else {
+        return Ok(u64::MAX);
+    };
+    let sets_per_frame = (2.0 * tolerance.as_secs_f64() * rate.as_f64() + 1.0) as u64;
+
+    let mut fewest_frames = u64::MAX;
+    for index in (0..session.inputs().len()).filter_map(|input| session.index(input)) {
+        fewest_frames = fewest_frames.min(index.extent()?.frames);
+    }
+    Ok(fewest_frames.saturating_mul(sets_per_frame))
 }
 
 /// How many frames an input has between two times, if they are evenly spread.

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use fastrand::Rng;
 use scenario::{Arrival, Scenario, TestInput};
 
-use super::{Cadence, Poll, Rules, Sample, State, Synchronizer, Tally};
+use super::{Cadence, Match, Poll, Rules, Sample, Span, State, Synchronizer, Tally};
 use crate::{Rate, Time};
 
 fn ms(millis: i64) -> Time {
@@ -87,6 +87,46 @@ fn assert_each_frame_is_used_once(rate: Rate, frame_count: i64, round: fn(f64) -
     let fresh = |frame| (State::Fresh, Some(frame));
     let expected: Vec<_> = (0..frame_count as usize).map(fresh).collect();
     assert_eq!(slots, expected, "{frame_count} frames at {rate}");
+}
+
+#[test]
+fn sets_that_are_left_out_take_no_time_however_many_they_are() {
+    // In milliseconds, a date on a clock that counts from 1970.
+    const LATE: i64 = 1_700_000_000_000;
+    let early = TestInput::new([0, 100], 200);
+    let late = TestInput::new([LATE, LATE + 100], LATE + 200);
+    let pausing = TestInput::new([0, LATE], LATE + 100);
+
+    let complete = Rules {
+        complete: true,
+        ..at_rate(10)
+    };
+    let strict = Rules {
+        tolerance: Some(ms(10)),
+        ..complete
+    };
+    let overlap = Rules {
+        span: Span::Overlap,
+        ..at_rate(10)
+    };
+
+    for (inputs, rules, expected_millis) in [
+        ([&early, &late], complete, vec![LATE, LATE + 100]),
+        ([&early, &late], strict, vec![]),
+        ([&early, &pausing], strict, vec![0]),
+        ([&pausing, &pausing], strict, vec![0, LATE]),
+        ([&late, &late], overlap, vec![LATE, LATE + 100]),
+    ] {
+        for matching in [Match::Display, Match::Nearest, Match::Previous] {
+            let scenario = Scenario {
+                inputs: inputs.map(TestInput::clone).to_vec(),
+                rules: Rules { matching, ..rules },
+            };
+            let sets = scenario.run(Arrival::OnDemand, &mut Rng::with_seed(0));
+            let millis = sets.iter().map(|set| set.time.as_nanos() / 1_000_000);
+            assert_eq!(Vec::from_iter(millis), expected_millis, "{rules:?}");
+        }
+    }
 }
 
 #[test]

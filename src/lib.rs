@@ -53,6 +53,7 @@ mod input;
 pub mod layout;
 #[cfg(feature = "ffmpeg")]
 mod live;
+mod memory;
 #[cfg(feature = "ffmpeg")]
 pub mod metrics;
 #[cfg(feature = "ffmpeg")]

@@ -7,7 +7,7 @@ use super::rows::{RowStart, RowWriter};
 use super::{Batch, BatchOptions, BatchedPicture};
 use crate::frame::{HostFallback, VideoFrame};
 use crate::render::RgbReader;
-use crate::{Rect, Result};
+use crate::{Rect, Result, memory};
 
 /// Turns frames into batches.
 pub struct Batcher {
@@ -31,17 +31,15 @@ impl Batcher {
     }
 
     /// A batch in which every camera is missing. Fails if it would be past
-    /// [`BatchOptions::MAX_BYTES`].
+    /// [`BatchOptions::MAX_BYTES`], or if there is not enough memory.
     pub fn batch(&mut self, cameras: usize) -> Result<Batch> {
         let byte_count = self.options.bytes(cameras)? as usize;
-        log::debug!(
-            "a batch of {:?} {} takes {byte_count} bytes of host memory",
-            self.options.shape(cameras),
-            self.options.data_type
-        );
+        let shape = self.options.shape(cameras);
+        let name = format!("a batch of {shape:?} {}", self.options.data_type);
+        log::debug!("{name} takes {byte_count} bytes of host memory");
         let mut batch = Batch {
             options: self.options,
-            memory: vec![0.0; byte_count.div_ceil(size_of::<f32>())],
+            memory: memory::zeroed(byte_count.div_ceil(size_of::<f32>()), name)?,
             cameras: vec![None; cameras],
             padding_is_dirty: false,
         };

@@ -53,7 +53,7 @@ pub enum ErrorKind {
     BrokenPipe,
     /// No GPU is there, or it failed.
     Gpu,
-    /// A device has too little memory free.
+    /// A device, or the host, has too little memory free.
     OutOfMemory,
     /// A buffer is on another device than the one that was to work on it. Nothing was launched.
     WrongDevice {

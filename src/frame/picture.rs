@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Plane, Planes, VideoFormat, VideoFrame};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// The writable bytes of one plane.
 #[derive(Debug)]
@@ -47,13 +47,13 @@ pub struct Picture {
 }
 
 impl Picture {
-    /// A picture with every byte zero. Fails if the size is out of range.
+    /// A picture with every byte zero. Fails if the size is out of range, or memory is short.
     pub fn new(format: VideoFormat) -> Result<Self> {
         format.size.checked()?;
         let length = plane_start(&format, format.pixels.planes());
         Ok(Self {
             format,
-            data: vec![0; length],
+            data: memory::zeroed(length, format_args!("a picture of {}", format.size))?,
         })
     }
 

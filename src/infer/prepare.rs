@@ -8,7 +8,7 @@ use super::plan::{FeedingPlan, PortBinding, PortSupply};
 use crate::batch::{Batch, BatchOptions, Batcher, Mapping};
 use crate::cuda::{Device, DeviceBatch, DeviceBatcher};
 use crate::frame::VideoFrame;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// CUDA's allocations begin at a multiple of this many bytes. ONNX Runtime's kernels count on that
 /// for their inputs, and some load whole vectors without checking.
@@ -154,11 +154,11 @@ impl InputPreparer {
         for (binding, words) in self.plan.bindings.iter().zip(&mut inputs.tensors) {
             match binding.supply {
                 PortSupply::Tensor(feed) => match values[feed] {
-                    Value::Tensor(numbers) => write_repeated(words, binding, numbers),
-                    _ => write_repeated(words, binding, &[0.0]),
+                    Value::Tensor(numbers) => write_repeated(words, binding, numbers)?,
+                    _ => write_repeated(words, binding, &[0.0])?,
                 },
                 // Ones never change, so they are written only the first time.
-                PortSupply::Ones if words.is_empty() => write_repeated(words, binding, &[1.0]),
+                PortSupply::Ones if words.is_empty() => write_repeated(words, binding, &[1.0])?,
                 PortSupply::Ones | PortSupply::Pictures(_) => {}
             }
         }
@@ -200,17 +200,21 @@ impl InputPreparer {
 }
 
 /// Fills a binding's shape with these numbers, over and over, in the type that its port takes.
-fn write_repeated(words: &mut Vec<u64>, binding: &PortBinding, numbers: &[f64]) {
+fn write_repeated(words: &mut Vec<u64>, binding: &PortBinding, numbers: &[f64]) -> Result<()> {
     let number = binding.port.number;
     let count: usize = binding.shape.iter().product();
 
     // Even an empty tensor gets a word, so that ONNX Runtime is given a real address.
     let word_count = (count * number.bytes()).div_ceil(size_of::<u64>());
-    words.resize(word_count.max(1), 0);
+    if words.is_empty() {
+        let name = format_args!("the model's input {:?}", binding.port.name);
+        *words = memory::zeroed(word_count.max(1), name)?;
+    }
 
     let bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
     let slots = bytes.chunks_exact_mut(number.bytes()).take(count);
     for (slot, &value) in slots.zip(numbers.iter().cycle()) {
         number.write(value, slot);
     }
+    Ok(())
 }

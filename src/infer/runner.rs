@@ -258,11 +258,17 @@ unsafe fn tensor_view<'a>(
 fn copy_output(port: &Port, value: &DynValue) -> ort::Result<Output> {
     with_type!(port.number, T => {
         let (shape, numbers) = value.try_extract_tensor::<T>()?;
+        let source: &[u8] = bytemuck::cast_slice(numbers);
+        let mut bytes = Vec::new();
+        // These words are among those by which ONNX Runtime's own shortages are known.
+        let shortage = |_| ort::Error::new(format!("out of memory for its output {:?}", port.name));
+        bytes.try_reserve_exact(source.len()).map_err(shortage)?;
+        bytes.extend_from_slice(source);
         Ok(Output {
             name: port.name.clone(),
             shape: shape.iter().map(|&length| length as usize).collect(),
             number: port.number,
-            bytes: bytemuck::cast_slice(numbers).to_vec(),
+            bytes,
         })
     })
 }

@@ -82,7 +82,7 @@ impl TileCache {
             tile.bytes.clear();
             // Saving costs a copy, which is wasted on an input whose frames never repeat.
             if is_repeat || tile.was_repeated {
-                target.for_each_row(|row| tile.bytes.extend_from_slice(row));
+                tile.save(target);
             }
         }
 
@@ -93,6 +93,15 @@ impl TileCache {
 }
 
 impl CachedTile {
+    /// Saves nothing if memory is short, since the tile can always be drawn again.
+    fn save(&mut self, target: &mut Target<'_, '_>) {
+        let mut length = 0;
+        target.for_each_row(|row| length += row.len());
+        if self.bytes.try_reserve(length).is_ok() {
+            target.for_each_row(|row| self.bytes.extend_from_slice(row));
+        }
+    }
+
     fn restore(&self, target: &mut Target<'_, '_>) {
         let mut rest = self.bytes.as_slice();
         target.for_each_row(|row| {

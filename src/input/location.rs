@@ -178,6 +178,12 @@ impl<'a> ImagePattern<'a> {
     }
 }
 
+/// The files that a pattern of numbered images stands for, in order. Any other name has none.
+pub(crate) fn numbered_images(path: &Path) -> Vec<PathBuf> {
+    let images = ImagePattern::parse(path).map(|pattern| pattern.images());
+    images.into_iter().flatten().map(|it| it.path).collect()
+}
+
 /// The folder that a file is in, which is `.` for a bare name.
 pub(crate) fn folder_of(path: &Path) -> &Path {
     match path.parent() {

@@ -10,7 +10,14 @@ use crate::{Frame, FrameSet, Tensor};
 
 /// Adds a set's line to `line`.
 pub(super) fn write_line(line: &mut Vec<u8>, set: &FrameSet) {
-    write_line_with(line, set, |_| Ok(()));
+    write_line_naming(line, set, &[]);
+}
+
+/// Adds a set's line to `line`. An input for which `files` has a name gets that in place of its
+/// values.
+pub(super) fn write_line_naming(line: &mut Vec<u8>, set: &FrameSet, files: &[Option<String>]) {
+    write_fields(line, set, files).expect("memory takes every write");
+    line.extend_from_slice(b"}\n");
 }
 
 /// Adds a set's line to `line`, with whatever `write_more` writes after its last field.
@@ -19,39 +26,46 @@ pub(super) fn write_line_with(
     set: &FrameSet,
     write_more: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
 ) {
-    write_fields(line, set)
+    write_fields(line, set, &[])
         .and_then(|()| write_more(line))
         .expect("memory takes every write");
     line.extend_from_slice(b"}\n");
 }
 
-fn write_fields(out: &mut Vec<u8>, set: &FrameSet) -> io::Result<()> {
+fn write_fields(out: &mut Vec<u8>, set: &FrameSet, files: &[Option<String>]) -> io::Result<()> {
     let time_ns = set.time.as_nanos();
     write!(out, r#"{{"set":{},"time_ns":{time_ns},"#, set.number)?;
     out.extend_from_slice(br#""inputs":"#);
-    write_list(out, &set.slots, write_slot)
+    write_list(out, set.slots.iter().enumerate(), |out, (input, slot)| {
+        write_slot(out, slot, files.get(input).and_then(Option::as_deref))
+    })
 }
 
-fn write_slot(out: &mut Vec<u8>, slot: &Slot<Frame>) -> io::Result<()> {
+fn write_slot(out: &mut Vec<u8>, slot: &Slot<Frame>, file: Option<&str>) -> io::Result<()> {
     write!(out, r#"{{"state":"{}""#, slot.state)?;
     if let Some(sample) = &slot.sample {
         write!(out, r#","frame":{}"#, sample.index)?;
         write!(out, r#","pts_ns":{}"#, sample.value.pts().as_nanos())?;
         write!(out, r#","skew_ns":{}"#, slot.skew.as_nanos())?;
         if let Some(tensor) = sample.value.tensor() {
-            write_tensor(out, tensor)?;
+            write_tensor(out, tensor, file)?;
         }
     }
     out.push(b'}');
     Ok(())
 }
 
-fn write_tensor(out: &mut Vec<u8>, tensor: &Tensor) -> io::Result<()> {
-    let values = tensor.values();
-    out.extend_from_slice(br#","values":"#);
-    write_nested(out, tensor.view().shape(), 0, &|out, index| {
-        write_value(out, &values[index])
-    })?;
+fn write_tensor(out: &mut Vec<u8>, tensor: &Tensor, file: Option<&str>) -> io::Result<()> {
+    if let Some(file) = file {
+        out.extend_from_slice(br#","file":"#);
+        write_value(out, file)?;
+    } else {
+        let values = tensor.values();
+        out.extend_from_slice(br#","values":"#);
+        write_nested(out, tensor.view().shape(), 0, &|out, index| {
+            write_value(out, &values[index])
+        })?;
+    }
 
     out.extend_from_slice(br#","labels":"#);
     write_value(out, tensor.labels())

@@ -4,6 +4,7 @@
 
 #![cfg(all(target_os = "linux", feature = "cli"))]
 
+mod changes;
 mod faults;
 mod library;
 mod neighbours;

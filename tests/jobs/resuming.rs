@@ -226,9 +226,9 @@ fn a_stopped_job_is_not_mistaken_for_another() {
     folder.write("t.csv", table);
 
     let record = folder.text("out.job.json");
-    let later_format = record.replace("\"format\": 1", "\"format\": 2");
+    let later_format = record.replace("\"format\": 1", "\"format\": 3");
     folder.write("out.job.json", later_format);
-    refuses("--resume", "has format 2");
+    refuses("--resume", "has format 3");
     folder.write("out.job.json", record);
 
     // None of that has harmed it, and debug lines do not make it another job.
@@ -290,6 +290,18 @@ fn resuming_trusts_only_what_is_still_there() {
 
     folder.write("out", folder.text("out") + "more\n");
     run(&folder, job).assert(FAILED, "not as long as it was written");
+}
+
+#[test]
+fn a_killed_job_whose_lines_were_lost_in_a_power_cut_is_not_resumed() {
+    let folder = inputs(FRAME_COUNT);
+    drop(start_list(&folder, ""));
+    // Some file systems keep a file's length then, and give zeros for what is lost.
+    let mut lines = folder.read("out.partial/lines");
+    lines[..100].fill(0);
+    folder.write("out.partial/lines", lines);
+
+    run(&folder, &format!("{LIST} --resume -o out")).assert(FAILED, "changed since it was written");
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn announce_size(arrays: &SetArrays) {
         .collect();
     let shapes = shapes.join(", ");
 
-    let bytes_per_set = arrays.bytes_per_set();
+    let bytes_per_set = arrays.bytes_per_set() + arrays.bytes_per_line();
     let line = match arrays.expected_sets() {
         Some(set_count) => {
             let total = HumanBytes(bytes_per_set.saturating_mul(set_count));

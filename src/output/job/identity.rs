@@ -11,14 +11,15 @@ use std::path::Path;
 use crate::error::shown;
 
 /// A file's checksum is of up to this many blocks, spread evenly over it.
-const MAX_BLOCKS: u64 = 256;
-const BLOCK_BYTES: u64 = 64 << 10;
+pub(super) const MAX_BLOCKS: u64 = 256;
+pub(super) const BLOCK_BYTES: u64 = 64 << 10;
 
 /// Each setting's value and each file's fingerprint, by the words that name them in messages.
 pub(super) type Identity = BTreeMap<String, String>;
 
 /// A file's length and checksum, which are the same on every machine. Anything else, such as a
-/// URL or the pattern of numbered images, is known by its name.
+/// URL or the pattern of numbered images, is known by its name. [`contents`](super::contents) has
+/// what this misses.
 pub(super) fn fingerprint(path: &Path) -> String {
     if path.is_file() {
         match length_and_checksum(path) {

@@ -1,24 +1,18 @@
 //! The outputs of a job's shards, joined into that of a single run.
 
-use std::fs::{self, File};
-use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
-use super::array_files::arrays_in;
-use super::identity::differences;
-use super::paths::{JobPaths, OutputKind, is_companion};
-use super::record::{JobStage, Record, Stream, input_error, read_error};
-use super::{Job, JobReport, Repeatability, Shard, Store};
+use super::paths::{OutputKind, is_companion};
+use super::shard_output::ShardOutput;
+use super::{Job, JobReport, Repeatability, Store};
 use crate::error::shown;
 use crate::output::destination::is_pipe;
-use crate::{Error, ErrorKind, Result, Setting};
+use crate::{Error, ErrorKind, Result};
 
 /// How many missing shards an error names.
 const MAX_LISTED: usize = 20;
-/// How much is copied between two looks at the interrupt flag.
-const BLOCK_BYTES: usize = 1 << 20;
 
 /// Joins the outputs of all shards of a job into what a single run would have written, byte for
 /// byte.
@@ -59,11 +53,15 @@ impl Merge {
         let Some(first) = shards.first() else {
             return Err(Error::usage("name the shards' outputs"));
         };
+        // A shard that the first release made says less about its files than a later one does.
+        let says_more = |output: &&ShardOutput| !output.record.contents.is_empty();
+        let reference = shards.iter().find(says_more).unwrap_or(first);
         for output in &shards {
-            output.check_same_job(first)?;
+            output.check_same_job(reference)?;
         }
         check_none_repeated(&shards)?;
         check_none_missing(&shards, first.shard.count())?;
+        warn_of_mixed_lines(&shards);
 
         Ok(Self {
             shards,
@@ -90,6 +88,8 @@ impl Merge {
     }
 
     /// Writes the joined output, which is a folder if the shards are. `-` is standard output.
+    ///
+    /// Fails if a shard has changed since it was written.
     pub fn write(&self, output: impl AsRef<Path>) -> Result<JobReport> {
         let output = output.as_ref();
         let first = &self.shards[0];
@@ -106,7 +106,7 @@ impl Merge {
         // A merge is quick to do again, so it keeps no record to resume from.
         store.set_repeatability(Repeatability::ReadOnce)?;
         let inputs: Vec<PathBuf> = self.shards.iter().flat_map(ShardOutput::files).collect();
-        store.begin(first.empty_streams(), &inputs)?;
+        store.begin(first.record.empty_streams(), &inputs)?;
 
         for shard in &self.shards {
             shard.append_to(&mut store, &self.interrupt)?;
@@ -115,143 +115,16 @@ impl Merge {
     }
 }
 
-/// The complete output of one shard.
-#[derive(Debug)]
-struct ShardOutput {
-    shard: Shard,
-    record: Record,
-    paths: JobPaths,
-}
-
-impl ShardOutput {
-    fn load(output: &Path) -> Result<Self> {
-        let kind = if output.is_dir() {
-            OutputKind::Folder
-        } else {
-            OutputKind::File
-        };
-        let paths = JobPaths::new(output, kind);
-
-        let Some(record) = Record::load(&paths.record())? else {
-            let record = shown(&paths.record());
-            let message = format!("not a finished shard, since there is no {record}");
-            return Err(input_error(output, message).with_cure("run it with {}", &[Setting::Shard]));
-        };
-        let Some(shard) = record.shard else {
-            return Err(input_error(output, "is a whole job, and no shard of one"));
-        };
-        // A run can be killed after its record says complete, with files still to be renamed.
-        if record.stage != JobStage::Complete || paths.work_folder().exists() {
-            let error = input_error(output, "is unfinished");
-            return Err(error.with_cure("complete it with {}", &[Setting::Resume]));
-        }
-
-        for stream in &record.streams {
-            let metadata = paths.finished(stream).metadata();
-            if !metadata.is_ok_and(|metadata| metadata.len() == stream.bytes) {
-                let message = "is not as long as it was written; copy it again, or run it again";
-                return Err(input_error(output, message));
-            }
-        }
-        Ok(Self {
-            shard,
-            record,
-            paths,
-        })
-    }
-
-    fn error(&self, message: String) -> Error {
-        input_error(&self.paths.output, message)
-    }
-
-    fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let streams = self.record.streams.iter();
-        streams.map(|stream| self.paths.finished(stream))
-    }
-
-    /// Its streams as they were before the first set.
-    fn empty_streams(&self) -> Vec<Stream> {
-        let emptied = |stream: &Stream| Stream::new(&stream.name, stream.row.clone());
-        self.record.streams.iter().map(emptied).collect()
-    }
-
-    fn check_same_job(&self, first: &Self) -> Result<()> {
-        let first_count = first.shard.count();
-        let own_count = self.shard.count();
-        let changes = match differences(&first.record.identity, &self.record.identity) {
-            Some(changes) => changes,
-            None if own_count != first_count => {
-                format!("the shards were {first_count} and are {own_count}")
-            }
-            None if self.empty_streams() != first.empty_streams() => "the files differ".to_owned(),
-            None => return Ok(()),
-        };
-        let first = shown(&first.paths.output);
-        Err(self.error(format!("is of another job than {first}: {changes}")))
-    }
-
-    fn append_to(&self, store: &mut Store, interrupt: &AtomicBool) -> Result<()> {
-        log::debug!(
-            "{}: appending the {} sets of shard {}",
-            shown(&self.paths.output),
-            self.record.set_count,
-            self.shard
+fn warn_of_mixed_lines(shards: &[ShardOutput]) {
+    let is_short = |output: &&ShardOutput| output.record.leaves_out_large_values();
+    if shards.iter().any(|output| is_short(&output))
+        && let Some(long) = shards.iter().find(|output| !is_short(output))
+    {
+        log::warn!(
+            "{}: was begun by an earlier syncview, so its lines have the values of large inputs, \
+             which other shards have only in their arrays",
+            shown(&long.paths.output)
         );
-        self.copy_streams(store, interrupt)?;
-        if self.paths.kind == OutputKind::File {
-            self.copy_arrays(store)?;
-        }
-
-        let merged = store.record_mut();
-        merged.set_count += self.record.set_count;
-        for stretch in self.record.failures() {
-            merged.add_failures(stretch);
-        }
-        Ok(())
-    }
-
-    fn copy_streams(&self, store: &mut Store, interrupt: &AtomicBool) -> Result<()> {
-        let unreadable = |error| read_error(&self.paths.output, error);
-        let mut block = vec![0; BLOCK_BYTES];
-
-        for (index, stream) in self.record.streams.iter().enumerate() {
-            let mut file = File::open(self.paths.finished(stream)).map_err(unreadable)?;
-            // The merged array has a header of its own.
-            let header_length = stream.header(0).len() as i64;
-            file.seek_relative(header_length).map_err(unreadable)?;
-
-            loop {
-                let length = file.read(&mut block).map_err(unreadable)?;
-                if length == 0 {
-                    break;
-                }
-                if interrupt.load(Ordering::Relaxed) {
-                    return Err(Error::interrupted());
-                }
-                store.write(index, &block[..length])?;
-            }
-        }
-        Ok(())
-    }
-
-    fn copy_arrays(&self, store: &mut Store) -> Result<()> {
-        let folder = self.paths.arrays_folder();
-        let arrays = arrays_in(&folder);
-        let expected = self.record.array_count;
-        let found = arrays.len() as u64;
-        if found < expected {
-            let folder = shown(&folder);
-            return Err(self.error(format!(
-                "has {expected} arrays, but {folder} holds {found}; copy that too"
-            )));
-        }
-
-        for array in arrays {
-            let name = array.file_name().unwrap_or_default().to_string_lossy();
-            let bytes = fs::read(&array).map_err(|error| read_error(&array, error))?;
-            store.write_array(&name, &bytes)?;
-        }
-        Ok(())
     }
 }
 

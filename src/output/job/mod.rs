@@ -1,12 +1,15 @@
 //! Long jobs: outputs that can be split into shards, resumed after a kill, and merged.
 
 mod array_files;
+mod checksum;
+mod contents;
 mod identity;
 mod merge;
 mod paths;
 mod record;
 mod report;
 mod shard;
+mod shard_output;
 mod store;
 mod writer;
 
@@ -14,6 +17,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use contents::Scrutiny;
 use identity::Identity;
 pub use merge::Merge;
 pub(super) use paths::OutputKind;
@@ -115,7 +119,9 @@ impl Job {
     /// Notes a file that is read, which the output then never replaces. Errors call it by this
     /// name.
     ///
-    /// It counts by its length and a checksum, so it may be moved between runs.
+    /// It counts by its length and a checksum, so it may be moved between runs. So do the files
+    /// that it leads to: an ONNX model's weights, numbered images, and what an ffconcat list or an
+    /// HLS playlist names.
     pub fn file(mut self, name: impl Into<String>, path: impl Into<PathBuf>) -> Self {
         self.files.push(JobInput {
             name: name.into(),
@@ -139,8 +145,17 @@ impl Job {
         })
     }
 
+    /// Every file that is read.
     pub(super) fn file_paths(&self) -> Vec<PathBuf> {
-        self.files.iter().map(|file| file.path.clone()).collect()
+        let mut paths = Vec::new();
+        for file in &self.files {
+            paths.push(file.path.clone());
+            // The pattern of numbered images is no file, and stands for them all as it is.
+            if file.path.is_file() {
+                paths.extend(contents::files_behind(&file.path));
+            }
+        }
+        paths
     }
 
     /// The settings, and the fingerprints of the files. This reads some of each file.
@@ -150,6 +165,20 @@ impl Job {
             identity.insert(file.name.clone(), identity::fingerprint(&file.path));
         }
         identity
+    }
+
+    /// What the files' fingerprints miss. This may read all of each file.
+    fn contents(&self) -> Identity {
+        let scrutiny = if self.resume || self.shard.is_some() {
+            Scrutiny::Whole
+        } else {
+            Scrutiny::Samples
+        };
+        let mut noted = Identity::new();
+        for file in &self.files {
+            contents::note(&mut noted, &file.name, &file.path, scrutiny);
+        }
+        noted
     }
 }
 

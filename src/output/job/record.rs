@@ -1,28 +1,42 @@
 //! What is stored about a job: what it is, and how far it has safely got.
 //!
-//! The names and the order of the fields here are format 1 of the record's JSON. Jobs that were
-//! begun by a release have to go on working, so a change needs a new format.
+//! The fields here are the record's JSON. Jobs that were begun by a release have to go on working,
+//! so no field can change. One can be added if a release does no harm by dropping it, and if a
+//! record can do without it. Anything else needs a new format, which a release refuses.
+//!
+//! A record has the lowest format that describes its job:
+//!
+//! | Format | Is for |
+//! | --- | --- |
+//! | 1 | Any job. The first release wrote no `contents` and no checksums |
+//! | 2 | A folder of arrays whose lines name a file in place of a large input's values |
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::identity::Identity;
+use super::array_files::set_of;
+use super::identity::{Identity, differences};
 use super::report::count_sets;
-use super::{JobReport, LastSet, Shard};
+use super::{JobReport, LastSet, Shard, checksum, contents};
 use crate::output::atomic::{AtomicFile, IfExists};
 use crate::output::npy::{self, ElementType};
 use crate::{Error, ErrorKind, Result, Setting, Time};
 
-const FORMAT: u32 = 1;
+const FIRST_FORMAT: u32 = 1;
+const FORMAT_WITHOUT_LARGE_VALUES: u32 = 2;
+const NEWEST_FORMAT: u32 = FORMAT_WITHOUT_LARGE_VALUES;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Record {
     format: u32,
     pub identity: Identity,
+    /// [More of what the job reads](super::contents).
+    #[serde(default, skip_serializing_if = "Identity::is_empty")]
+    pub contents: Identity,
     pub shard: Option<Shard>,
     pub stage: JobStage,
     pub streams: Vec<Stream>,
@@ -37,6 +51,9 @@ pub(super) struct Record {
     /// How many [files of single sets](super::array_files) there are.
     #[serde(rename = "arrays")]
     pub array_count: u64,
+    /// Of those files, unless the job was begun without one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arrays_checksum: Option<u32>,
     /// The last set's number, and its time in nanoseconds.
     last: Option<(u64, i64)>,
     /// The first and the last number of each stretch of sets that failed.
@@ -64,6 +81,9 @@ pub(in crate::output) struct Stream {
     pub row: Option<RowLayout>,
     /// Its length, with the header.
     pub bytes: u64,
+    /// Of what follows the header, unless the job was begun without one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checksum: Option<u32>,
 }
 
 /// One set's part of an array.
@@ -80,8 +100,9 @@ type StoredRowLayout = (char, usize, Vec<usize>);
 impl Record {
     pub fn new(identity: Identity, shard: Option<Shard>) -> Self {
         Self {
-            format: FORMAT,
+            format: FIRST_FORMAT,
             identity,
+            contents: Identity::new(),
             shard,
             stage: JobStage::Running,
             streams: Vec::new(),
@@ -89,6 +110,7 @@ impl Record {
             old_arrays_removed: false,
             set_count: 0,
             array_count: 0,
+            arrays_checksum: Some(checksum::EMPTY),
             last: None,
             failed: Vec::new(),
         }
@@ -110,10 +132,10 @@ impl Record {
         // A later format may have other fields, so its number is looked at before them.
         let json: serde_json::Value = serde_json::from_slice(&bytes).map_err(not_json)?;
         if let Some(format) = json["format"].as_u64()
-            && format > u64::from(FORMAT)
+            && format > u64::from(NEWEST_FORMAT)
         {
             let message = format!(
-                "has format {format}, and this syncview reads up to {FORMAT}; use a newer one"
+                "has format {format}, and this syncview reads up to {NEWEST_FORMAT}; use a newer one"
             );
             return Err(input_error(path, message));
         }
@@ -135,6 +157,36 @@ impl Record {
         let atomic = AtomicFile::by_way_of(scratch, path.to_owned())?;
         atomic.file().write_all(&serde_json::to_vec_pretty(self)?)?;
         atomic.commit(IfExists::Replace)
+    }
+
+    /// How the settings and files of another record differ from these, in words.
+    pub fn changes_to(&self, other: &Self) -> Option<String> {
+        differences(&self.identity, &other.identity)
+            .or_else(|| contents::first_difference(&self.contents, &other.contents))
+    }
+
+    /// Whether the job's lines name a file in place of a large input's values.
+    pub fn leaves_out_large_values(&self) -> bool {
+        self.format >= FORMAT_WITHOUT_LARGE_VALUES
+    }
+
+    /// Says that they do, unless the job has been begun otherwise.
+    pub fn ask_to_leave_out_large_values(&mut self) {
+        if self.streams.is_empty() {
+            self.format = FORMAT_WITHOUT_LARGE_VALUES;
+        }
+    }
+
+    /// The streams as they were before the first set.
+    pub fn empty_streams(&self) -> Vec<Stream> {
+        let emptied = |stream: &Stream| Stream::new(&stream.name, stream.row.clone());
+        self.streams.iter().map(emptied).collect()
+    }
+
+    /// Whether the file of a single set is of a set that the record has.
+    pub fn has_set_of(&self, array: &Path) -> bool {
+        let numbers = set_of(array).zip(self.last_set());
+        numbers.is_some_and(|(number, last)| number <= last.number)
     }
 
     pub fn last_set(&self) -> Option<LastSet> {
@@ -184,6 +236,7 @@ impl Stream {
             name: name.to_owned(),
             row,
             bytes: 0,
+            checksum: Some(checksum::EMPTY),
         }
     }
 
@@ -200,6 +253,13 @@ impl Stream {
         let mut shape = vec![set_count as usize];
         shape.extend_from_slice(&row.shape);
         npy::header(row.element, &shape)
+    }
+
+    /// Reads what a file of this stream has in the header's place.
+    pub fn read_header(&self, file: &mut impl Read) -> io::Result<Vec<u8>> {
+        let mut header = self.header(0);
+        file.read_exact(&mut header)?;
+        Ok(header)
     }
 
     /// Whether the name is safe to join to a folder. One with a slash could lead to any file.

@@ -50,11 +50,15 @@ pub(super) fn plan(session: &Session, batches: &CameraBatches) -> Vec<ArrayFile>
     arrays
 }
 
+pub(super) fn table_file_name(input: usize) -> String {
+    format!("input{input}.npy")
+}
+
 impl ArrayFile {
     fn new(content: ArrayContent, row: RowLayout) -> Self {
         let name = match content {
             ArrayContent::Video => "video.npy".to_owned(),
-            ArrayContent::Table { input } => format!("input{input}.npy"),
+            ArrayContent::Table { input } => table_file_name(input),
             ArrayContent::Present => "present.npy".to_owned(),
             ArrayContent::Time => "time_ns.npy".to_owned(),
         };
@@ -63,6 +67,14 @@ impl ArrayFile {
 
     pub fn stream(&self) -> Stream {
         Stream::new(&self.name, Some(self.row.clone()))
+    }
+
+    /// The most that [`row_of`](Self::row_of) puts into its buffer.
+    pub fn buffer_bytes(&self) -> usize {
+        match self.content {
+            ArrayContent::Video => 0,
+            _ => self.row.bytes(),
+        }
     }
 
     /// A set's row. It is put together in `buffer`, unless it is in memory as it is.

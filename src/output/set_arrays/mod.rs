@@ -2,20 +2,19 @@
 
 mod arrays;
 mod batching;
+mod lines;
 mod room;
 
 use std::path::PathBuf;
 
 use arrays::ArrayFile;
 use batching::CameraBatches;
+use lines::LinesFile;
 
 use super::job::{OutputKind, Store, Stream};
-use super::{Job, Repeatability, RunReport, json};
+use super::{Job, Repeatability, RunReport};
 use crate::batch::BatchOptions;
-use crate::{Result, Session, SessionBuilder, Time};
-
-/// The file that has a line of JSON for each row of the arrays.
-const LINES_NAME: &str = "sets.jsonl";
+use crate::{Result, Session, SessionBuilder, Time, memory};
 
 /// A job that writes aligned arrays into a folder, with a row of each for every set.
 ///
@@ -26,6 +25,9 @@ const LINES_NAME: &str = "sets.jsonl";
 /// | `present.npy` | Whether each input has a frame in the set |
 /// | `time_ns.npy` | The set's time |
 /// | `sets.jsonl` | The set's line, as in a [`SetList`](super::SetList) |
+///
+/// Where a set takes over 1024 numbers of an input, its line has the name of their array as `file`,
+/// in place of `values`.
 ///
 /// ```no_run
 /// use syncview::batch::BatchOptions;
@@ -46,6 +48,7 @@ pub struct SetArrays {
     session: Session,
     store: Store,
     arrays: Vec<ArrayFile>,
+    lines: LinesFile,
     expected_sets: Option<u64>,
     /// The files that are read, and so must not be replaced.
     input_paths: Vec<PathBuf>,
@@ -73,11 +76,13 @@ impl SetArrays {
         let session = store.remaining_sets(session).open()?;
         let batches = CameraBatches::new(&session, batch_options(&session))?;
         let arrays = arrays::plan(&session, &batches);
+        let lines = LinesFile::plan(&session, &mut store);
         let mut this = Self {
             batches,
             session,
             store,
             arrays,
+            lines,
             expected_sets: None,
             input_paths,
         };
@@ -111,6 +116,11 @@ impl SetArrays {
         row_bytes.sum()
     }
 
+    /// About what one set adds to `sets.jsonl`.
+    pub fn bytes_per_line(&self) -> u64 {
+        self.lines.usual_bytes(&self.session)
+    }
+
     /// About how many sets are to be written, or a few more. It is unknown if an input can be read
     /// only once, and is not worked out for a job that discards its output.
     pub fn expected_sets(&self) -> Option<u64> {
@@ -128,7 +138,7 @@ impl SetArrays {
     /// Having no set at all is an error, except in a shard.
     pub fn run(mut self, progress: impl FnMut(Time)) -> Result<RunReport> {
         let mut streams: Vec<Stream> = self.arrays.iter().map(ArrayFile::stream).collect();
-        streams.push(Stream::new(LINES_NAME, None));
+        streams.push(self.lines.stream());
         self.store.begin(streams, &self.input_paths)?;
 
         let outcome = self
@@ -140,7 +150,8 @@ impl SetArrays {
     fn write_sets(&mut self, mut progress: impl FnMut(Time)) -> Result<()> {
         let mut host = self.batches.host_batch()?;
         let lines_stream = self.arrays.len();
-        let mut buffer = Vec::new();
+        let largest_row = self.arrays.iter().map(ArrayFile::buffer_bytes).max();
+        let mut buffer = memory::zeroed(largest_row.unwrap_or(0), "a row of an array")?;
 
         for set in &mut self.session {
             let set = set?;
@@ -153,7 +164,7 @@ impl SetArrays {
                     self.store.write(stream, row)?;
                 }
                 buffer.clear();
-                json::write_line(&mut buffer, &set);
+                self.lines.write_line(&mut buffer, &set);
                 self.store.write(lines_stream, &buffer)?;
             }
             self.store.end_set(set.number, set.time)?;

@@ -14,10 +14,10 @@ use super::lock::lock_work_folder;
 use crate::error::shown;
 use crate::input::folder_of;
 use crate::output::atomic::{copy_permissions, sync_folder};
-use crate::output::job::Job;
 use crate::output::job::array_files::arrays_in;
 use crate::output::job::paths::JobPaths;
 use crate::output::job::record::{JobStage, Record};
+use crate::output::job::{Job, checksum};
 use crate::{Error, Result};
 
 const MIN_CHECKPOINT_INTERVAL: Duration = Duration::from_millis(100);
@@ -81,8 +81,15 @@ impl JobFiles {
         Ok(())
     }
 
+    fn saves_records(&self) -> bool {
+        self.repeatability == Repeatability::Repeatable
+    }
+
     pub fn write(&mut self, record: &mut Record, stream: usize, bytes: &[u8]) -> Result<()> {
-        record.streams[stream].bytes += bytes.len() as u64;
+        let recorded = &mut record.streams[stream];
+        recorded.bytes += bytes.len() as u64;
+        let so_far = recorded.checksum.filter(|_| self.saves_records());
+        recorded.checksum = so_far.map(|sum| checksum::extend(sum, bytes));
         self.writers[stream]
             .write_all(bytes)
             .map_err(|error| self.paths.write_error(error))
@@ -92,6 +99,8 @@ impl JobFiles {
         let path = self.paths.work_folder().join(name);
         fs::write(&path, bytes).map_err(|error| self.paths.write_error(error))?;
         record.array_count += 1;
+        let so_far = record.arrays_checksum.filter(|_| self.saves_records());
+        record.arrays_checksum = so_far.map(|sum| checksum::add_file(sum, name, bytes));
         self.unsynced_arrays.push(path);
         Ok(())
     }
@@ -130,7 +139,7 @@ impl JobFiles {
             File::open(array)?.sync_data()?;
         }
 
-        if self.repeatability == Repeatability::Repeatable {
+        if self.saves_records() {
             self.save_record(record, stage)?;
         }
         Ok(())

@@ -4,6 +4,7 @@ mod files;
 mod lock;
 mod opening;
 mod pipe;
+mod verifying;
 
 use std::path::PathBuf;
 
@@ -72,7 +73,8 @@ impl Store {
             pipe => return Self::without_files(job, pipe),
         };
 
-        let record = Record::new(job.identity(), job.shard);
+        let mut record = Record::new(job.identity(), job.shard);
+        record.contents = job.contents();
         let files = JobFiles::claim(JobPaths::new(&output, kind), job)?;
         // From here on, dropping the store removes what the claim has made.
         let mut store = Self {
@@ -138,6 +140,13 @@ impl Store {
     pub fn is_at_start_of_job(&self) -> bool {
         let is_first_shard = self.record.shard.is_none_or(|shard| shard.index() == 0);
         is_first_shard && self.record.last_set().is_none()
+    }
+
+    /// Notes, before the job is begun, that its lines name a file in place of a large input's
+    /// values. False if it is resumed and its lines so far have the values, so that the rest must.
+    pub fn leave_out_large_values(&mut self) -> bool {
+        self.record.ask_to_leave_out_large_values();
+        self.record.leaves_out_large_values()
     }
 
     pub fn is_pipe(&self) -> bool {

@@ -2,13 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::files::JobFiles;
 use crate::error::shown;
 use crate::output::Destination;
-use crate::output::job::array_files::{arrays_in, set_of};
-use crate::output::job::identity::{difference, differences};
+use crate::output::job::array_files::arrays_in;
+use crate::output::job::identity::difference;
 use crate::output::job::record::{JobStage, Record, Stream, advise_beginning_again};
 use crate::{Result, Setting};
 
@@ -27,6 +27,7 @@ impl JobFiles {
 
         if self.resume {
             self.check_same_job(&stored, fresh)?;
+            self.check_nothing_is_lost(&stored)?;
             return Ok(Some(stored));
         }
         if stored.stage != JobStage::Complete {
@@ -40,7 +41,8 @@ impl JobFiles {
     }
 
     fn check_same_job(&self, stored: &Record, fresh: &Record) -> Result<()> {
-        let changes = differences(&stored.identity, &fresh.identity)
+        let changes = stored
+            .changes_to(fresh)
             .or_else(|| difference("the shard", stored.shard, fresh.shard));
         let Some(changes) = changes else {
             return Ok(());
@@ -77,10 +79,10 @@ impl JobFiles {
             let is_working = |stream: &&Stream| self.paths.working(stream).exists();
             let unnamed = record.streams.iter().filter(is_working);
             self.check_replacements(record, &record.streams, unnamed, inputs)?;
-            self.check_nothing_is_lost(record)?;
             if record.stage == JobStage::Complete {
                 return Ok(());
             }
+            self.check_same_streams(record, &streams)?;
             let last_set = record.last_set();
             log::debug!(
                 "{output}: was {:?}; going on after {last_set:?}",
@@ -116,42 +118,14 @@ impl JobFiles {
         Ok(())
     }
 
-    /// Fails unless the disk has all that the record says it has.
-    fn check_nothing_is_lost(&self, record: &Record) -> Result<()> {
-        let lost = |message: String| Err(advise_beginning_again(self.paths.error(message)));
-
-        for stream in &record.streams {
-            // A file in the working folder may have grown since the last checkpoint.
-            let working = self.paths.working(stream);
-            let is_working = working.exists() || record.stage == JobStage::Running;
-            let path = if is_working {
-                working
-            } else {
-                self.paths.finished(stream)
-            };
-            let is_intact = match path.metadata() {
-                Ok(metadata) if is_working => metadata.len() >= stream.bytes,
-                Ok(metadata) => metadata.len() == stream.bytes,
-                Err(_) => false,
-            };
-            if !is_intact {
-                let path = shown(&path);
-                return lost(format!("{path} is gone, or not as long as it was written"));
-            }
+    /// Fails unless a job that goes on has the files that it was begun with. Another release may
+    /// read the same input otherwise, and its rows would not fit the arrays so far.
+    fn check_same_streams(&self, record: &Record, streams: &[Stream]) -> Result<()> {
+        if record.empty_streams() == streams {
+            return Ok(());
         }
-
-        let mut arrays = arrays_in(&self.paths.work_folder());
-        // Until the old arrays are removed, those beside the output are not this job's.
-        if record.old_arrays_removed {
-            arrays.extend(arrays_in(&self.paths.arrays_folder()));
-        }
-        arrays.retain(|array| is_recorded(record, array));
-        let found = arrays.len() as u64;
-        let expected = record.array_count;
-        if found < expected {
-            return lost(format!("only {found} of its {expected} arrays are there"));
-        }
-        Ok(())
+        let message = "was begun with other arrays than its inputs give now";
+        Err(advise_beginning_again(self.paths.error(message)))
     }
 
     fn create(&mut self, record: &mut Record) -> io::Result<()> {
@@ -174,7 +148,7 @@ impl JobFiles {
     /// Cuts the files back to the record, and opens them at their ends.
     fn reopen(&mut self, record: &mut Record) -> io::Result<()> {
         for array in arrays_in(&self.paths.work_folder()) {
-            if !is_recorded(record, &array) {
+            if !record.has_set_of(&array) {
                 fs::remove_file(array)?;
             }
         }
@@ -192,12 +166,4 @@ impl JobFiles {
         }
         self.save_record(record, JobStage::Running)
     }
-}
-
-/// Whether the file of a single set is of a set that the record has.
-fn is_recorded(record: &Record, array: &Path) -> bool {
-    let Some(last) = record.last_set() else {
-        return false;
-    };
-    set_of(array).is_some_and(|number| number <= last.number)
 }

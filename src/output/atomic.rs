@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::NamedTempFile;
 
@@ -20,6 +21,23 @@ pub(super) enum IfExists {
 pub(super) struct AtomicFile {
     temporary: NamedTempFile,
     target: PathBuf,
+    _listed: Option<HiddenFile>,
+}
+
+/// The hidden files that this process is writing.
+pub(super) fn hidden_files() -> MutexGuard<'static, Vec<PathBuf>> {
+    static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    PATHS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Keeps a path among the [`hidden_files`] until it is dropped.
+#[derive(Debug)]
+struct HiddenFile(PathBuf);
+
+impl Drop for HiddenFile {
+    fn drop(&mut self) {
+        hidden_files().retain(|path| *path != self.0);
+    }
 }
 
 impl AtomicFile {
@@ -30,13 +48,21 @@ impl AtomicFile {
         // `tempfile` would make the file private to its owner. Opening it here gives it the
         // permissions of any other new file.
         let create = |path: &Path| File::options().write(true).create_new(true).open(path);
+        // The list is locked first, so that whoever reads it finds every file that there is.
+        let mut listed = hidden_files();
         let temporary = tempfile::Builder::new()
             .prefix(".syncview-")
             .suffix(".part")
             .make_in(folder_of(&target), create)?;
+        listed.push(temporary.path().to_owned());
+        drop(listed);
 
         copy_permissions(&target, temporary.path());
-        Ok(Self { temporary, target })
+        Ok(Self {
+            _listed: Some(HiddenFile(temporary.path().to_owned())),
+            temporary,
+            target,
+        })
     }
 
     /// Begins a file at `scratch`, which must be in the file system of `target`.
@@ -48,7 +74,11 @@ impl AtomicFile {
             .prefix(scratch.file_name().unwrap_or_default())
             .rand_bytes(0)
             .make_in(folder_of(scratch), |path| File::create(path))?;
-        Ok(Self { temporary, target })
+        Ok(Self {
+            temporary,
+            target,
+            _listed: None,
+        })
     }
 
     pub fn file(&self) -> &File {

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::atomic::{AtomicFile, IfExists};
+use super::atomic::{AtomicFile, IfExists, hidden_files};
 use super::errors::{create_error, output_error, write_error};
 use crate::error::shown;
 use crate::input::reads;
@@ -50,6 +50,13 @@ impl Destination {
             staged,
             if_exists,
         })
+    }
+
+    /// The hidden files of all destinations of this process that are not finished.
+    ///
+    /// A program that is about to end without dropping them, as at a signal, should remove these.
+    pub fn unfinished_files() -> Vec<PathBuf> {
+        hidden_files().clone()
     }
 
     pub(crate) fn name(&self) -> &Path {

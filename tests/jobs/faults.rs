@@ -77,6 +77,7 @@ fn a_stall_ends_a_run_that_draws_since_its_video_cannot_be_continued() {
     let outcome = infer(&folder, "41=stall", "--stall-timeout 2 --draw out.y4m");
     outcome.assert(FAILED, "stalled");
     assert!(!outcome.stderr.contains("another worker"), "{outcome:?}");
+    assert_eq!(folder.names(), ["a.mkv", "log", "m.onnx"]);
 }
 
 #[test]
@@ -97,6 +98,8 @@ fn only_the_start_of_the_whole_run_is_given_up_on_for_failing() {
     run(&folder, &format!("{job} --shard 1/2 -o part1")).assert(SOME_SETS_FAILED, failures);
     run(&folder, "merge part0 part1 -o merged").assert(SOME_SETS_FAILED, failures);
     assert_same(&folder, "merged", "whole", job);
+
+    run(&folder, &format!("{job} --shard 1/2 --discard")).assert(SOME_SETS_FAILED, failures);
 
     // The same sets as the second shard has, but as a whole run.
     let late = format!("{job} --start 120f -o late");

@@ -10,8 +10,10 @@ mod library;
 mod neighbours;
 mod ray;
 mod released;
+mod resources;
 mod resuming;
 mod shards;
+mod signals;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -1,4 +1,4 @@
-//! Snapshots and exports.
+//! Snapshots, exports, and the command that shows the same again.
 
 use crate::desktop::Viewer;
 use crate::support::{Folder, H264};
@@ -45,4 +45,18 @@ fn the_loop_of_a_single_input_is_exported_whole_however_its_times_are_rounded() 
         folder.numbers("syncview-0001.mp4", 1),
         [[Some(302)], [Some(303)], [Some(304)]]
     );
+}
+
+#[test]
+fn a_hangup_keeps_the_command_even_if_it_cannot_be_printed() {
+    let folder = Folder::new();
+    folder.clip(0..30, "30", &format!("{H264} a.mp4"));
+    // Every write to this device fails, as to a terminal that has closed.
+    std::os::unix::fs::symlink("/dev/full", folder.path("stdout")).unwrap();
+    let mut viewer = Viewer::open(&folder, "a.mp4 a.mp4", "--offset 1=0.5");
+
+    viewer.program.signal("HUP");
+    assert_eq!(viewer.program.status(), Some(0), "{}", viewer.stderr());
+    let command = folder.text("syncview-0001.sh");
+    assert!(command.contains("a.mp4 a.mp4 --offset 1="), "{command}");
 }

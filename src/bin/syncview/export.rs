@@ -49,8 +49,10 @@ pub struct Export {
 
 impl Export {
     pub fn open(args: &Show, view: View) -> Result<Self> {
+        // Signals are caught from before there is a hidden file to leave behind.
+        let interrupt = console::interrupt();
         let destination = destination(args)?;
-        let session = args.session()?.interrupt(console::interrupt()).open()?;
+        let session = args.session()?.interrupt(interrupt).open()?;
         let detector = match &args.detector {
             Some(model) => Some(Detector::open(model, &session)?),
             None => None,

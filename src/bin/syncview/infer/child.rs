@@ -1,5 +1,6 @@
 //! A worker process, from its supervisor's side.
 
+use std::ffi::OsString;
 use std::io::{self, BufReader};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::atomic::Ordering;
@@ -29,6 +30,8 @@ pub struct WorkerProcess {
     grace_period: Duration,
     /// When Ctrl-C was passed on to it.
     interrupted_at: Option<Instant>,
+    /// What it would leave behind if it were killed.
+    pub hidden_files: Vec<OsString>,
 }
 
 impl WorkerProcess {
@@ -60,6 +63,7 @@ impl WorkerProcess {
             messages,
             grace_period,
             interrupted_at: None,
+            hidden_files: Vec::new(),
         })
     }
 
@@ -118,6 +122,10 @@ impl Drop for WorkerProcess {
         let began = Instant::now();
         while matches!(self.process.try_wait(), Ok(None)) && began.elapsed() < MAX_WAIT_AFTER_KILL {
             std::thread::sleep(EXIT_POLL_INTERVAL);
+        }
+        for path in &self.hidden_files {
+            // A worker that has ended in good order has named or removed it.
+            let _ = std::fs::remove_file(path);
         }
     }
 }

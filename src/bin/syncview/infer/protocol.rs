@@ -4,6 +4,7 @@
 //! standard output, each as a line of JSON, which for a set is followed by that set's bytes.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io::{self, BufRead, Read, Write};
 
 use serde::{Deserialize, Serialize};
@@ -65,6 +66,8 @@ pub enum WorkerMessage {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum WorkerStatus {
+    /// These hidden files are being written, and are to be removed if the worker is lost.
+    Drawing(Vec<OsString>),
     /// The inputs are open, and the model is about to be loaded.
     Opened(Repeatability),
     /// The model is loaded.

@@ -76,7 +76,7 @@ impl<'a> Supervisor<'a> {
             suspects: Vec::new(),
             sets_owed: 0,
             is_repeatable: false,
-            gives_up_early: !is_later_shard || args.output.is_none(),
+            gives_up_early: !is_later_shard,
             first_error: None,
             restart_count: 0,
         }
@@ -136,6 +136,7 @@ impl<'a> Supervisor<'a> {
             log::debug!("the worker reports {status:?}");
 
             match status {
+                WorkerStatus::Drawing(files) => worker.hidden_files = files,
                 WorkerStatus::Opened(repeatability) => {
                     self.is_repeatable = repeatability == Repeatability::Repeatable;
                     self.writer.set_repeatability(repeatability)?;

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 
 use syncview::infer::{Model, Prediction};
 use syncview::output::{Exporter, ModelResults, Repeatability, SetEntry};
-use syncview::{Error, ErrorKind, FrameSet, Result, Session};
+use syncview::{Destination, Error, ErrorKind, FrameSet, Result, Session};
 
 use super::protocol::{self, Orders, WorkerStatus, WorkerSummary};
 use super::{detector, open_model};
@@ -36,7 +36,7 @@ pub fn run(args: &Infer, orders: &Orders) -> Result<()> {
         results: args.results()?,
         out: BufWriter::new(out),
         exporter: None,
-        has_results: false,
+        keeps_drawing: false,
     };
     let last_status = match worker.run() {
         Ok(summary) => WorkerStatus::Ended(summary),
@@ -68,6 +68,7 @@ fn connect(supervisor_id: u32) -> io::Result<Box<dyn Write>> {
         while std::os::unix::process::parent_id() == supervisor_id {
             std::thread::sleep(PARENT_POLL_INTERVAL);
         }
+        console::remove_unfinished_files();
         // This runs no exit handlers, which might wait for a device that hangs.
         signal_hook::low_level::exit(1)
     };
@@ -89,8 +90,8 @@ struct ModelWorker<'a> {
     out: BufWriter<Box<dyn Write>>,
     /// What draws the sets, with `--draw`.
     exporter: Option<Exporter>,
-    /// Whether any set has succeeded.
-    has_results: bool,
+    /// Whether there has been a set that keeps the run from failing as a whole.
+    keeps_drawing: bool,
 }
 
 impl ModelWorker<'_> {
@@ -102,6 +103,10 @@ impl ModelWorker<'_> {
         show.output = show.output.map(|path| assignment.output_name(&path));
         let view = show.picture.view(self.args.timeline.inputs.paths.len())?;
         let destination = export::destination(&show)?;
+        if destination.is_some() {
+            let files = Destination::unfinished_files().into_iter().map(Into::into);
+            self.send_status(WorkerStatus::Drawing(files.collect()))?;
+        }
 
         let mut session = self.open_session(&assignment)?;
         self.send_status(WorkerStatus::Opened(Repeatability::of(&session)))?;
@@ -181,7 +186,7 @@ impl ModelWorker<'_> {
 
         // If every set has failed, so does the run, and the drawing is not kept.
         if let Some(exporter) = self.exporter.take()
-            && self.has_results
+            && self.keeps_drawing
         {
             exporter.finish()?;
         }
@@ -200,9 +205,11 @@ impl ModelWorker<'_> {
 
     /// Sends a set to the supervisor, and draws it.
     fn finish_set(&mut self, set: &mut FrameSet, prediction: Result<Prediction>) -> Result<()> {
+        // A shard may be nothing but a bad stretch of the recording.
+        self.keeps_drawing |= self.args.job.shard.is_some();
         let entry = match prediction.and_then(|prediction| self.interpret(prediction)) {
             Ok(results) => {
-                self.has_results = true;
+                self.keeps_drawing = true;
                 if let ModelResults::Detections(detections) = &results {
                     detector::mark(set, detections);
                 }

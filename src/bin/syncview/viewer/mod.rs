@@ -145,15 +145,13 @@ fn open_display() -> Result<EventLoop<ViewerEvent>> {
     })
 }
 
-/// Makes Ctrl-C close the window in good order.
+/// Makes Ctrl-C and the like close the window in good order.
 #[cfg(unix)]
 fn quit_on_signals(events: EventSender) -> Result<()> {
-    use signal_hook::consts::{SIGINT, SIGTERM};
-
     // With these handlers, the signal also stops any export, and a second one ends the program.
     console::interrupt();
 
-    let mut signals = match signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) {
+    let mut signals = match signal_hook::iterator::Signals::new(console::stopping_signals()) {
         Ok(signals) => signals,
         Err(error) => {
             log::debug!("signals will not close the window: {error}");

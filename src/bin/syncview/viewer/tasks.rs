@@ -1,7 +1,9 @@
 //! Work done beside playing: snapshots, exports, finding offsets, and measuring the pair on show.
 
+use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::thread::JoinHandle;
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
@@ -89,6 +91,21 @@ impl BackgroundTasks {
             };
             Export::open(&args, view)?.run(report_progress)?;
             Ok(())
+        })
+    }
+
+    /// Prints the command that shows the same again. If the terminal has hung up, it goes into a
+    /// file instead, since it is all that is left of the user's work on the offsets.
+    pub fn print_command(&mut self, line: Vec<u8>) -> Result<()> {
+        let printed = console::print(&line);
+        if printed.is_ok() || !console::interrupt().load(Ordering::Relaxed) {
+            return printed;
+        }
+        self.write_file("sh", move |path, _| {
+            let destination = Destination::new(path, false, [])?;
+            let written = destination.writer()?.write_all(&line);
+            written.map_err(|error| destination.failed(&error))?;
+            destination.finish()
         })
     }
 

@@ -294,7 +294,7 @@ impl ViewerState {
 
     /// Stops playing, prints the command that shows the same again, and waits for any files that
     /// are being written.
-    pub fn close(self) -> Result<()> {
+    pub fn close(mut self) -> Result<()> {
         let mut command_line = self.current_args().command_line();
         command_line.push(b'\n');
 
@@ -303,7 +303,7 @@ impl ViewerState {
         drop(self.sound);
         drop(self.player);
 
-        let printed = console::print(command_line);
+        let printed = self.tasks.print_command(command_line);
         self.tasks.finish();
         printed
     }

@@ -11,6 +11,7 @@ is unfinished.
 import argparse
 import ctypes
 import json
+import math
 import os
 import signal
 import site
@@ -33,6 +34,7 @@ USAGE = 2
 SOME_SETS_FAILED = 3
 
 COMMANDS = ("sets", "tensors", "infer")
+LOCAL = "local"
 # From <linux/prctl.h>.
 PR_SET_PDEATHSIG = 1
 
@@ -55,10 +57,20 @@ class Recording:
     arguments: list[str]
 
     def is_merged(self) -> bool:
+        if self.is_unfinished():
+            return False
         if self.command == "tensors":
             # The folder may have been made beforehand. This file gets its name last.
             return (self.output / "sets.jsonl").exists()
         return self.output.exists()
+
+    def is_unfinished(self) -> bool:
+        """Whether the output is that of a run that was stopped, and so has only some of the sets."""
+        record = self.output / ".job.json" if self.command == "tensors" else Path(f"{self.output}.job.json")
+        try:
+            return bool(json.loads(record.read_bytes())["stage"] != "complete")
+        except (OSError, ValueError, KeyError, TypeError):
+            return False
 
     def shard_folder(self) -> Path:
         return self.output.with_name(f"{self.output.name}.shards")
@@ -150,19 +162,24 @@ def submit(recording: Recording, options: argparse.Namespace) -> "ray.ObjectRef[
     uses_gpu = recording.command != "sets" and ray.cluster_resources().get("GPU", 0) > 0
     # A task that asks for more cores than any node has would wait for ever.
     largest_node_cpus = max(node["Resources"].get("CPU", 0) for node in ray.nodes())
+    cpus = min(options.cpus, largest_node_cpus or options.cpus)
     shard_task = ray.remote(run_program).options(
-        num_cpus=min(options.cpus, largest_node_cpus or options.cpus),
+        num_cpus=cpus,
         num_gpus=int(uses_gpu),
         max_retries=options.retries,
         retry_exceptions=True,
     )
+
+    # Ray only counts the cores that a task reserves, and does not keep the task to them.
+    has_cores = any(word.partition("=")[0] == "--cores" for word in recording.arguments)
+    cores = [] if has_cores else [f"--cores={max(1, math.ceil(cpus))}"]
 
     recording.shard_folder().mkdir(parents=True, exist_ok=True)
     outputs = [recording.shard_output(index) for index in range(recording.shard_count)]
     shards = []
     for index, output in enumerate(outputs):
         # With --resume, a try goes on from where the one before it ended.
-        shard_options = [f"--shard={index}/{recording.shard_count}", "--resume", "-o", output]
+        shard_options = [f"--shard={index}/{recording.shard_count}", "--resume", "-o", output, *cores]
         command = [options.syncview, recording.command, *shard_options, *recording.arguments]
         shards.append(shard_task.remote(command, os.getcwd()))
 
@@ -176,7 +193,11 @@ def submit(recording: Recording, options: argparse.Namespace) -> "ray.ObjectRef[
 def start_ray(address: str | None, home: Path) -> None:
     """Joins a cluster, or starts a Ray that keeps to this machine and has `home` as its home."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    if not address:
+    # To Ray, the address "local" asks for a new instance, as no address does here.
+    address = address or LOCAL
+    if address == LOCAL:
+        # Otherwise the new Ray's own processes would look for the cluster that this names.
+        os.environ.pop("RAY_ADDRESS", None)
         # Despite its name, this keeps Ray on the loopback address on any system.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         # Even with reporting off, Ray asks the clouds' metadata servers where it is, unless its
@@ -188,7 +209,7 @@ def start_ray(address: str | None, home: Path) -> None:
         os.environ["HOME"] = str(home)
     import ray
 
-    ray.init(address or "local", include_dashboard=None if address else False)
+    ray.init(address, include_dashboard=False if address == LOCAL else None)
 
 
 def run_recordings(recordings: list[Recording], options: argparse.Namespace) -> int:
@@ -222,7 +243,7 @@ def argument_parser() -> argparse.ArgumentParser:
     parser.set_defaults(address=os.environ.get("RAY_ADDRESS"))
     add = parser.add_argument
     add("manifest", type=Path)
-    add("--address", help="the cluster (RAY_ADDRESS); else a local Ray")
+    add("--address", help="the cluster (RAY_ADDRESS); without one, or with local, a Ray of its own")
     add("--shards", type=int, default=8, help="for lines that name no number (8)")
     add("--cpus", type=float, default=2, help="the cores to reserve for each shard (2)")
     add("--retries", type=int, default=3, help="how often a shard is resumed (3)")

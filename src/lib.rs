@@ -39,6 +39,7 @@ mod choice;
 pub mod compare;
 #[cfg(feature = "ffmpeg")]
 mod compose;
+mod cores;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 mod error;
@@ -70,6 +71,7 @@ mod time;
 mod workload;
 
 pub use choice::Choice;
+pub use cores::limit_cores;
 pub use error::{Error, ErrorKind, Result, Setting};
 pub use geometry::{Rect, Size};
 pub use secret::redact;

@@ -25,7 +25,7 @@ pub(super) fn map_in_parallel<T: Sync, U: Send>(
         }
     };
 
-    let core_count = thread::available_parallelism().map_or(1, usize::from);
+    let core_count = crate::cores::count();
     let mut results = thread::scope(|scope| {
         // This thread works too, so one that cannot be started costs only time.
         let mut workers = Vec::new();

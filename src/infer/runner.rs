@@ -28,7 +28,7 @@ const TF32_VARIABLE: &str = "NVIDIA_TF32_OVERRIDE";
 pub(super) fn cpu_builder(runtime: &Runtime) -> Result<SessionBuilder> {
     // Left alone, ONNX Runtime takes a thread for each of the machine's cores, however few this
     // process was given. Its idle threads would also spin on the cores that the decoders need.
-    let thread_count = std::thread::available_parallelism().map_or(1, usize::from);
+    let thread_count = crate::cores::count();
     log::debug!("ONNX Runtime gets {thread_count} threads");
     Session::builder(&runtime.environment)
         .map_err(ort_errors::cannot_start)?

@@ -19,7 +19,7 @@ const MAX_DECODER_THREADS: usize = 16;
 ///
 /// Frame threads cost CPU time, so a decoder gets several only where cores would otherwise idle.
 pub(crate) fn decoder_threads(decoder_count: usize) -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let cores = crate::cores::count();
     cores.div_ceil(decoder_count).min(MAX_DECODER_THREADS)
 }
 

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::support::{Folder, tools};
-use crate::{Outcome, USAGE};
+use crate::{DONE, Outcome, USAGE};
 
 /// The line of a manifest that writes to `out/COMMAND`.
 fn manifest_line(job: &str) -> String {
@@ -37,6 +37,35 @@ fn a_bad_manifest_is_refused_with_its_line_before_ray_is_started() {
     ] {
         folder.write("manifest.jsonl", format!("{good_line}{second_line}"));
         Outcome::of(&mut launcher(&folder, "")).assert(USAGE, expected);
+    }
+}
+
+/// Stands in for Ray, and says what it is started with.
+const RAY_THAT_TELLS: &str = "import os, pathlib, sys
+def init(address, include_dashboard):
+    is_loopback = os.environ.get('RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER') == '0'
+    has_config = (pathlib.Path.home() / 'ray_bootstrap_config.yaml').exists()
+    print(address, include_dashboard, is_loopback, has_config, file=sys.stderr)
+";
+
+#[test]
+fn a_ray_of_its_own_keeps_to_the_machine_however_it_is_asked_for() {
+    let folder = Folder::new();
+    folder.write("manifest.jsonl", "");
+    folder.write("ray.py", RAY_THAT_TELLS);
+    let own = "local False True True";
+
+    for (options, variable, expected) in [
+        ("", "", own),
+        ("--address local", "", own),
+        ("", "local", own),
+        ("--address local", "127.0.0.1:1", own),
+        ("", "127.0.0.1:1", "127.0.0.1:1 None False False"),
+    ] {
+        let mut command = launcher(&folder, options);
+        command.env("RAY_ADDRESS", variable);
+        command.envs(["PYTHONPATH", "HOME"].map(|name| (name, folder.path(""))));
+        Outcome::of(&mut command).assert(DONE, expected);
     }
 }
 
@@ -87,6 +116,8 @@ exec "$PROGRAM" "$@"
         let was_midway = folder.text("killed/record").contains("\"running\"");
         assert!(was_midway, "the worker was not killed midway");
         assert_eq!(folder.text("calls").matches("infer --shard=1/2").count(), 2);
+
+        assert!(folder.text("calls").contains(" --cores=1 "));
 
         folder.syncview(&format!("{infer} -o whole-infer"));
         assert_same(&folder, "out/infer", "whole-infer", infer);

@@ -12,7 +12,7 @@ use crate::job::Assignment;
 use crate::summary;
 
 pub fn run(args: &Sets) -> Result<()> {
-    let assignment = Assignment::of(&args.job)?;
+    let assignment = Assignment::take_up(&args.job)?;
     assignment.announce();
     let output = args.output.as_deref().unwrap_or(Path::new("-"));
     let job = assignment

@@ -10,7 +10,7 @@ use crate::job::Assignment;
 use crate::summary;
 
 pub fn run(args: &Tensors) -> Result<()> {
-    let assignment = Assignment::of(&args.job)?;
+    let assignment = Assignment::take_up(&args.job)?;
     assignment.announce();
     let job = assignment
         .job(args.output.as_deref(), &args.job, &args.timeline)

@@ -178,7 +178,7 @@ fn configure_yuv(unopened: &mut encoder::video::Video, matrix: Matrix) {
     context.color_primaries = ffi::AVColorPrimaries::AVCOL_PRI_BT709;
     context.color_trc = ffi::AVColorTransferCharacteristic::AVCOL_TRC_BT709;
     context.chroma_sample_location = ffi::AVChromaLocation::AVCHROMA_LOC_LEFT;
-    context.thread_count = AUTOMATIC_THREADS;
+    context.thread_count = crate::cores::limit().map_or(AUTOMATIC_THREADS, |cores| cores as i32);
 }
 
 /// A pool of NV12 surfaces on the VA-API device. The caller owns the reference.

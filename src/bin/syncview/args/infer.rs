@@ -41,7 +41,8 @@ pub struct Infer {
     )]
     pub draw: Option<PathBuf>,
     /// Plays the composite with the detections drawn on it, instead of writing anything
-    #[arg(long, conflicts_with_all = ["output", "draw", "shard"], help_heading = "Drawing")]
+    #[arg(long, conflicts_with_all = ["output", "draw", "shard", "cores"])]
+    #[arg(help_heading = "Drawing")]
     pub window: bool,
     /// [default: row for up to three inputs, else grid]
     #[arg(long, value_parser = choice::<Layout>())]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Arg, ArgMatches, Args};
@@ -9,12 +10,13 @@ use clap::{Arg, ArgMatches, Args};
 use crate::job::ShardRequest;
 
 /// The options that are no part of a job's settings, by their long names.
-const INCIDENTAL: [&str; 12] = [
+const INCIDENTAL: [&str; 13] = [
     // These do not bear on the results.
     "output",
     "overwrite",
     "resume",
     "shard",
+    "cores",
     "device",
     "stall-timeout",
     "hwaccel",
@@ -36,6 +38,9 @@ pub struct Job {
     /// Goes on from where an earlier run of the same job stopped, or begins it
     #[arg(long, requires = "output")]
     pub resume: bool,
+    /// Starts threads for at most N cores [default: a shard's share of its machine, or else all]
+    #[arg(long, value_name = "N")]
+    pub cores: Option<NonZeroUsize>,
     /// The command, and each option that is not at its default.
     #[arg(skip)]
     pub settings: BTreeMap<String, String>,

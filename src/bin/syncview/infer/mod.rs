@@ -63,7 +63,7 @@ fn open_model(args: &Modelling, session: &Session) -> Result<Model> {
 
 fn supervise(args: &Infer) -> Result<Ending> {
     let began = Instant::now();
-    let assignment = Assignment::of(&args.job)?;
+    let assignment = Assignment::take_up(&args.job)?;
     assignment.announce();
     // This sets the signal handlers, so that Ctrl-C cannot leave working files behind.
     console::interrupt();

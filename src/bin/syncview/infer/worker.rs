@@ -96,7 +96,7 @@ struct ModelWorker<'a> {
 
 impl ModelWorker<'_> {
     fn run(&mut self) -> Result<WorkerSummary> {
-        let assignment = Assignment::of(&self.args.job)?;
+        let assignment = Assignment::take_up(&self.args.job)?;
 
         // A name that cannot be drawn to is refused before any input is opened.
         let mut show = self.args.show();

@@ -9,7 +9,7 @@ use super::Assignment;
 use crate::usage;
 
 /// Looks up an environment variable.
-type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+pub(super) type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// Something that starts several tasks, and the variables by which it tells them apart.
 struct Launcher {
@@ -17,8 +17,8 @@ struct Launcher {
     rank: &'static str,
     size: &'static str,
     local_rank: &'static str,
-    /// Whether an array's script has these variables even where it starts no tasks.
-    is_set_in_arrays: bool,
+    /// Whether a batch script has these variables even where it starts no tasks.
+    is_set_in_scripts: bool,
 }
 
 /// One that may run inside another comes first.
@@ -28,28 +28,28 @@ const LAUNCHERS: [Launcher; 4] = [
         rank: "RANK",
         size: "WORLD_SIZE",
         local_rank: "LOCAL_RANK",
-        is_set_in_arrays: false,
+        is_set_in_scripts: false,
     },
     Launcher {
         name: "Open MPI",
         rank: "OMPI_COMM_WORLD_RANK",
         size: "OMPI_COMM_WORLD_SIZE",
         local_rank: "OMPI_COMM_WORLD_LOCAL_RANK",
-        is_set_in_arrays: false,
+        is_set_in_scripts: false,
     },
     Launcher {
         name: "Slurm",
         rank: "SLURM_PROCID",
         size: "SLURM_STEP_NUM_TASKS",
         local_rank: "SLURM_LOCALID",
-        is_set_in_arrays: false,
+        is_set_in_scripts: false,
     },
     Launcher {
         name: "Slurm",
         rank: "SLURM_PROCID",
         size: "SLURM_NTASKS",
         local_rank: "SLURM_LOCALID",
-        is_set_in_arrays: true,
+        is_set_in_scripts: true,
     },
 ];
 
@@ -77,12 +77,19 @@ pub(super) fn find(variables: Variables<'_>, array_size: Option<usize>) -> Resul
 
     let mut local_rank = None;
     for launcher in &LAUNCHERS {
-        if is_in_array && launcher.is_set_in_arrays {
+        if is_in_array && launcher.is_set_in_scripts {
             continue;
         }
         let index = number(variables, launcher.rank)?;
         let count = number(variables, launcher.size)?;
         if let Some((index, count)) = index.zip(count) {
+            // The script runs once, as task 0, however many tasks its job may start.
+            if launcher.is_set_in_scripts && index == 0 && count > 1 && !is_slurm_step(variables) {
+                return Err(usage(format!(
+                    "--shard auto: this Slurm job has {count} tasks, but its script is only one; \
+                     put srun before the command, or leave out --shard to do the whole job"
+                )));
+            }
             ranks.push(Rank {
                 source: launcher.name,
                 index,
@@ -110,6 +117,14 @@ pub(super) fn find(variables: Variables<'_>, array_size: Option<usize>) -> Resul
         local_rank,
         found_in: Some(found_in),
     })
+}
+
+/// Whether `srun` has started this process.
+fn is_slurm_step(variables: Variables<'_>) -> bool {
+    // The numbers from 0xfffffff0 on stand for the script, and for the shell of `salloc`.
+    const FIRST_SPECIAL_STEP: u32 = 0xffff_fff0;
+    let step = variables("SLURM_STEP_ID").and_then(|text| text.parse::<u32>().ok());
+    step.is_some_and(|step| step < FIRST_SPECIAL_STEP)
 }
 
 /// The shard of a rank within a rank, outermost first; `None` if any is out of its range.
@@ -195,7 +210,7 @@ fn number(variables: Variables<'_>, name: &str) -> Result<Option<usize>> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::{Assignment, Result};
 
     /// The third element of `--array=1-7:2`, which has four.
@@ -203,13 +218,16 @@ mod tests {
         SLURM_ARRAY_TASK_MAX=7 SLURM_ARRAY_TASK_STEP=2 SLURM_ARRAY_TASK_COUNT=4";
 
     /// `environment` is pairs of `NAME=VALUE` with spaces between them.
-    fn find(environment: &str, array_size: Option<usize>) -> Result<Assignment> {
-        let look_up = |wanted: &str| {
+    pub fn variables_in(environment: &str) -> impl Fn(&str) -> Option<String> {
+        move |wanted| {
             let mut pairs = environment.split(' ').flat_map(|pair| pair.split_once('='));
             let (_, value) = pairs.find(|(name, _)| *name == wanted)?;
             Some(value.to_owned())
-        };
-        super::find(&look_up, array_size)
+        }
+    }
+
+    fn find(environment: &str, array_size: Option<usize>) -> Result<Assignment> {
+        super::find(&variables_in(environment), array_size)
     }
 
     #[track_caller]
@@ -235,6 +253,23 @@ mod tests {
 
         let mpi = "OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=3 OMPI_COMM_WORLD_LOCAL_RANK=0";
         assert_finds(find(mpi, None), "2/3", Some(0));
+    }
+
+    #[test]
+    fn a_batch_script_does_not_pass_for_the_first_of_its_tasks() {
+        let script = "SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NTASKS=4";
+        assert_refused(find(script, None), "put srun before");
+        assert_refused(find(script, Some(4)), "put srun before");
+        let salloc = format!("{script} SLURM_STEP_ID=4294967290");
+        assert_refused(find(&salloc, None), "put srun before");
+
+        for (step, shard) in [
+            ("SLURM_STEP_NUM_TASKS=2", "0/2"),
+            ("SLURM_STEP_ID=0", "0/4"),
+        ] {
+            assert_finds(find(&format!("{script} {step}"), None), shard, Some(0));
+        }
+        assert_finds(find("SLURM_PROCID=0 SLURM_NTASKS=1", None), "0/1", None);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! What `sets`, `tensors` and `infer` share: turning their options into one of the library's jobs.
 
+mod cores;
 mod launcher;
 pub mod merge;
 
@@ -55,16 +56,21 @@ pub struct Assignment {
 }
 
 impl Assignment {
-    pub fn of(args: &args::Job) -> Result<Self> {
+    /// Finds this process's part, and keeps the process to its share of the cores.
+    pub fn take_up(args: &args::Job) -> Result<Self> {
+        let variables = |name: &str| std::env::var(name).ok();
+        let share = |_| cores::share(&variables, cores::Cores::count());
+        if let Some(cores) = args.cores.or_else(|| args.shard.map(share)) {
+            syncview::limit_cores(cores);
+        }
+
         match args.shard {
             None => Ok(Self::default()),
             Some(ShardRequest::Given(shard)) => Ok(Self {
                 shard: Some(shard),
                 ..Self::default()
             }),
-            Some(ShardRequest::Auto { array_size }) => {
-                launcher::find(&|name| std::env::var(name).ok(), array_size)
-            }
+            Some(ShardRequest::Auto { array_size }) => launcher::find(&variables, array_size),
         }
     }
 

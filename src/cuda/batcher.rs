@@ -134,6 +134,10 @@ pub struct DeviceBatcher {
     fallback: HostFallback,
 }
 
+// The frames that it keeps lose these two, since their types are erased. It never changes them.
+impl std::panic::UnwindSafe for DeviceBatcher {}
+impl std::panic::RefUnwindSafe for DeviceBatcher {}
+
 pub(super) fn load_kernel(device: &Device) -> Result<Kernel> {
     Kernel::load(device, PTX, c"batch")
 }

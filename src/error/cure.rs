@@ -55,6 +55,10 @@ pub enum Setting {
     TlsCa,
     /// The name that those servers' certificates must have.
     TlsName,
+    /// The rate of an input that has no times of its own.
+    InputRate,
+    /// Which number of a table's dates is the day.
+    DateOrder,
 }
 
 impl fmt::Display for Setting {
@@ -83,6 +87,8 @@ impl fmt::Display for Setting {
             Self::TlsVerify => "TLS verification",
             Self::TlsCa => "TLS CA",
             Self::TlsName => "TLS name",
+            Self::InputRate => "input rate",
+            Self::DateOrder => "date order",
         };
         write!(f, "the {name} option")
     }

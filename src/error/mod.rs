@@ -179,7 +179,7 @@ impl Error {
     ///     Setting::Timestamps => Some("timestamps=".to_owned()),
     ///     _ => None,
     /// });
-    /// assert_eq!(line, "poses.npy: is an array, which has no times; give them with timestamps=");
+    /// assert!(line.contains("has no times; give them with timestamps=, or"), "{line}");
     /// # }
     /// ```
     pub fn worded(&self, name_of: impl Fn(Setting) -> Option<String>) -> String {

@@ -130,6 +130,10 @@ impl Request<'_> {
             path: path.to_owned(),
             time_column: self.input.time_column.clone(),
             time_unit: self.input.time_unit,
+            date_order: self.input.date_order,
+            rate: self.input.rate,
+            is_side_file: false,
+            shares_clock: self.input.shares_clock,
             input: self.number,
         }
     }
@@ -137,6 +141,10 @@ impl Request<'_> {
     /// The file that gives this input's times, if there is one.
     pub fn timestamps(&self) -> Option<TableFile> {
         let path = self.input.timestamps.as_ref()?;
-        Some(self.table_file(path))
+        Some(TableFile {
+            rate: None,
+            is_side_file: true,
+            ..self.table_file(path)
+        })
     }
 }

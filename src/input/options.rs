@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::table::{self, Pushed, RowSender, Sampling, TimeUnit};
+use super::table::{self, DateOrder, Pushed, RowSender, Sampling, TimeUnit};
 use super::{Hwaccel, RtspTransport};
 use crate::error::shown;
 use crate::ffmpeg::tls::Trust;
@@ -27,6 +27,9 @@ pub struct Input {
     pub(crate) timestamps: Option<PathBuf>,
     pub(crate) time_column: Option<String>,
     pub(crate) time_unit: Option<TimeUnit>,
+    pub(crate) date_order: Option<DateOrder>,
+    /// Whether the session places its inputs by their own timestamps.
+    pub(crate) shares_clock: bool,
     /// Set if the rows come from the caller. The path is then only a name.
     pub(crate) pushed: Option<Arc<Pushed>>,
 }
@@ -54,6 +57,8 @@ impl Input {
             timestamps: None,
             time_column: None,
             time_unit: None,
+            date_order: None,
+            shares_clock: false,
             pushed: None,
         }
     }
@@ -87,7 +92,8 @@ impl Input {
         self
     }
 
-    /// The frame rate of numbered images or of a raw stream, which is otherwise 25.
+    /// The frame rate of numbered images or of a raw stream, which is otherwise 25. Or the samples
+    /// a second of an array, or of a table that has only a counter or no times at all.
     pub fn rate(mut self, rate: Rate) -> Self {
         self.rate = Some(rate);
         self
@@ -141,6 +147,12 @@ impl Input {
     /// The unit of the time column.
     pub fn time_unit(mut self, unit: TimeUnit) -> Self {
         self.time_unit = Some(unit);
+        self
+    }
+
+    /// Which number is the day in the time column's dates, such as `03/04/2025`.
+    pub fn date_order(mut self, order: DateOrder) -> Self {
+        self.date_order = Some(order);
         self
     }
 

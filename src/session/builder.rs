@@ -236,6 +236,7 @@ impl SessionBuilder {
         let mut inputs = self.inputs.clone();
         for input in &mut inputs {
             input.device = self.device;
+            input.shares_clock = self.align == Align::Timestamps;
         }
         inputs
     }

@@ -13,6 +13,7 @@ mod seeking;
 mod sound;
 #[path = "../support/mod.rs"]
 mod support;
+mod table_cures;
 mod tables;
 mod tensors;
 mod zoo;

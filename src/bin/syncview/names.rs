@@ -24,6 +24,8 @@ fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
         Setting::Timestamps => for_input("--timestamps", "FILE"),
         Setting::TimeColumn => for_input("--time-column", "NAME"),
         Setting::TimeUnit => for_input("--time-unit", "UNIT"),
+        Setting::DateOrder => for_input("--date-order", "ORDER"),
+        Setting::InputRate => for_input("--input-rate", "R"),
         Setting::Sampling => for_input("--sample", "window:K"),
         Setting::Bindings => for_input("--bind", "NAME"),
         Setting::Offset => "--offset".to_owned(),

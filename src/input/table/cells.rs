@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::clock;
+use super::clock::written::{Face, Written};
 
 /// As a delimiter, a space stands for any run of white space.
 pub(super) const WHITE_SPACE: char = ' ';
@@ -23,6 +23,21 @@ const FORMULA_ERRORS: [&str; 7] = [
 /// The ways to write that a cell has no value, in lower case.
 const EMPTY_CELLS: [&str; 8] = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"];
 const MAX_EMPTY_CELL_BYTES: usize = 4;
+
+/// False and true, as programs and the spreadsheets of several languages write them.
+const TRUTHS: [[&str; 2]; 4] = [
+    ["false", "true"],
+    ["falsch", "wahr"],
+    ["faux", "vrai"],
+    ["falso", "verdadero"],
+];
+
+/// What is known for a unit when it follows a number in a cell.
+const UNITS: [&str; 40] = [
+    "%", "°", "°C", "°F", "°/s", "deg", "deg/s", "rad", "rad/s", "rpm", "mm", "cm", "m", "km",
+    "m/s", "km/h", "m/s²", "g", "kg", "N", "Nm", "Pa", "hPa", "kPa", "bar", "mV", "V", "mA", "A",
+    "W", "Hz", "dB", "dBm", "s", "sec", "ms", "us", "µs", "ns", "min",
+];
 
 const UNICODE_MINUS: char = '−';
 const NO_BREAK_SPACE: char = '\u{a0}';
@@ -100,14 +115,42 @@ pub(super) fn is_empty(cell: &str) -> bool {
     cell.len() <= MAX_EMPTY_CELL_BYTES && EMPTY_CELLS.iter().any(is_spelling)
 }
 
-/// Whether a cell holds a time, or a number with either decimal mark.
+/// 0 for false and 1 for true, in any case.
+pub(super) fn truth(cell: &str) -> Option<f64> {
+    let is_spelling = |spelling: &&str| cell.eq_ignore_ascii_case(spelling);
+    let value = TRUTHS
+        .iter()
+        .find_map(|pair| pair.iter().position(is_spelling))?;
+    Some(value as f64)
+}
+
+/// The number and the unit of a cell such as `12.5 mm`.
+pub(super) fn quantity(cell: &str) -> Option<(&str, &str)> {
+    let last_digit = cell.rfind(|character: char| character.is_ascii_digit())?;
+    let (number, unit) = cell.split_at(last_digit + 1);
+    let unit = unit.trim_start();
+    (UNITS.contains(&unit) && is_number(number)).then_some((number, unit))
+}
+
+/// Whether a cell is a number with either decimal mark.
+fn is_number(cell: &str) -> bool {
+    let marks = [DecimalMark::Point, DecimalMark::Comma];
+    !is_empty(cell) && marks.iter().any(|mark| mark.number(cell).is_some())
+}
+
+/// Whether a cell is a date and no more.
+pub(super) fn is_bare_date(cell: &str) -> bool {
+    !is_number(cell) && Written::parse(cell).is_some_and(|time| time.face == Face::None)
+}
+
+/// Whether a cell holds a number, a date or a clock, and nothing else.
 pub(super) fn is_number_or_time(cell: &str) -> bool {
-    if is_empty(cell) {
-        return false;
-    }
-    DecimalMark::Point.number(cell).is_some()
-        || DecimalMark::Comma.number(cell).is_some()
-        || clock::parse_date_or_clock(cell).is_some()
+    is_number(cell) || Written::parse(cell).is_some()
+}
+
+/// Whether a cell is of a kind that rows have, and headers do not.
+pub(super) fn is_data(cell: &str) -> bool {
+    is_number_or_time(cell) || quantity(cell).is_some()
 }
 
 /// What stands before the fraction in a table's numbers.
@@ -160,6 +203,11 @@ impl DecimalMark {
         self.normalise(cell).parse().ok()
     }
 
+    pub fn whole_number(self, cell: &str) -> Option<i64> {
+        let number = self.number(cell).filter(|number| number.fract() == 0.0)?;
+        Some(number as i64)
+    }
+
     /// A number as Rust spells it: with a point, an ASCII minus in front and no grouping.
     ///
     /// A cell that is not a number by this mark gives text that does not parse.
@@ -208,7 +256,7 @@ fn accounting_negative(cell: &str) -> Option<&str> {
 }
 
 /// Whether `number` is an integer whose thousands are set apart by `separator`, as in `12,345`.
-fn groups_thousands(number: &str, separator: char) -> bool {
+pub(super) fn groups_thousands(number: &str, separator: char) -> bool {
     let unsigned = number.trim_start_matches(['-', '+', UNICODE_MINUS]);
     let Some((first, others)) = unsigned.split_once(separator) else {
         return false;

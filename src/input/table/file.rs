@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
-use super::{Rows, TableInfo, TimeUnit, has_extension, npy, text};
-use crate::{Error, ErrorKind, Result, Setting};
+use super::clock::numbers::Doubt;
+use super::{DateOrder, Rows, TableInfo, TimeUnit, has_extension, npy, text};
+use crate::{Error, ErrorKind, Rate, Result, Setting};
 
 /// A table or an array on disk, and what the caller says about its times.
 #[derive(Debug, Clone, Default)]
@@ -15,6 +16,14 @@ pub(crate) struct TableFile {
     pub time_column: Option<String>,
     /// The unit of the times. Without one, it is found from the column's name or values.
     pub time_unit: Option<TimeUnit>,
+    /// The order of dates such as 03/04/2025. Without one, it is found from the dates.
+    pub date_order: Option<DateOrder>,
+    /// The samples a second, for a table that only counts them or has no times at all.
+    pub rate: Option<Rate>,
+    /// Whether it gives the times of a video or an array. It then takes no rate.
+    pub is_side_file: bool,
+    /// Whether its times place it among other inputs, so that their date matters.
+    pub shares_clock: bool,
     /// The number of the input that the file belongs to, for errors.
     pub input: usize,
 }
@@ -50,10 +59,20 @@ impl TableFile {
         self.error(format!("{failure}: {error}")).with_source(error)
     }
 
-    /// The error for times whose unit nothing shows. `subject` begins the message.
-    pub(super) fn unclear_unit(&self, subject: &str) -> Error {
-        self.error(format!("{subject} is not clear"))
-            .with_cure("give s, ms, us or ns with {}", &[Setting::TimeUnit])
+    /// The error for times whose unit nothing shows.
+    pub(super) fn unclear_unit(&self, cause: String, doubt: Doubt) -> Error {
+        let cure = match doubt {
+            Doubt::AnyUnit => "give s, ms, us, ns, min, h or d with {}",
+            Doubt::SpreadsheetDays => {
+                "give d for days, as of a spreadsheet, or s, ms, us or ns, with {}"
+            }
+            Doubt::PackedClock => "give hhmmss for the time of day, or s, ms, us or ns, with {}",
+            Doubt::ShortClock => {
+                "write hours and minutes as 08:15:00; for minutes and seconds give hhmmss, or else \
+                 s, ms, us or ns, with {}"
+            }
+        };
+        self.error(cause).with_cure(cure, &[Setting::TimeUnit])
     }
 
     /// The path as a message or the log shows it.

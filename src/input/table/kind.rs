@@ -15,7 +15,8 @@ use crate::input::placement::Placement;
 use crate::{Error, ErrorKind, Result, Setting, Time};
 
 const TEXT_EXTENSIONS: &[&str] = &[
-    "csv", "tsv", "tab", "txt", "log", "jsonl", "ndjson", "json", "tum",
+    "csv", "tsv", "tab", "txt", "log", "jsonl", "ndjson", "json", "tum", "gcsv", "mot", "sto",
+    "trc",
 ];
 
 /// Claims pushed rows, arrays and tables.
@@ -24,8 +25,13 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> 
     let Some(source) = row_source(request)? else {
         return Ok(None);
     };
-    if input.track.is_some() || input.rate.is_some() {
-        return Err(request.refusal("is a tensor stream, so it takes no track or input rate"));
+    if input.track.is_some() {
+        return Err(request.refusal("is a tensor stream, so it takes no track"));
+    }
+    let has_times = input.pushed.is_some() || input.timestamps.is_some();
+    if input.rate.is_some() && (has_times || input.time_unit.is_some()) {
+        let error = request.refusal("is given times or their unit, so it takes no rate");
+        return Err(error.with_cure("leave out {}", &[Setting::InputRate]));
     }
     Ok(Some(tensor_stream(request, source)))
 }
@@ -47,9 +53,14 @@ fn row_source(request: &Request<'_>) -> Result<Option<Arc<dyn RowSource>>> {
 
     let file = request.table_file(&input.path);
     if has_extension(&input.path, &["npy"]) {
-        let Some(times) = request.timestamps() else {
-            let error = request.refusal("is an array, which has no times");
-            return Err(error.with_cure("give them with {}", &[Setting::Timestamps]));
+        let times = match (request.timestamps(), input.rate) {
+            (Some(times), _) => npy::Times::File(times),
+            (None, Some(rate)) => npy::Times::Rate(rate),
+            (None, None) => {
+                let error = request.refusal("is an array, which has no times");
+                let cure = "give them with {}, or the rows a second with {}";
+                return Err(error.with_cure(cure, &[Setting::Timestamps, Setting::InputRate]));
+            }
         };
         return Ok(Some(Arc::new(Array { file, times })));
     }
@@ -74,10 +85,10 @@ impl RowSource for TextTable {
     }
 }
 
-/// An `.npy` array, and the file that gives its rows' times.
+/// An `.npy` array, and what gives its rows' times.
 struct Array {
     file: TableFile,
-    times: TableFile,
+    times: npy::Times,
 }
 
 impl RowSource for Array {
@@ -113,7 +124,10 @@ impl Kind for TensorStream {
             let error = Error::new(ErrorKind::Input, "holds no row of data");
             return Err(error.with_path(&self.path));
         };
-        let rate = MeasuredRate::of(&first_times);
+        let mut rate = MeasuredRate::of(&first_times);
+        if let Some(counted_at) = table.counted_at {
+            rate.prefer(counted_at);
+        }
         stream.last_row_lasts = rate.usual.interval();
 
         let tensor_shape = self.sampling.shape(&table.shape);

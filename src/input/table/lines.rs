@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
-use super::TableFile;
+use super::{TableFile, cells};
 use crate::text::TextReader;
 use crate::{Error, Result};
 
@@ -11,10 +11,21 @@ use crate::{Error, Result};
 const MAX_LINE_BYTES: usize = 64 << 20;
 
 /// A line without its line end.
+#[derive(Clone)]
 pub(super) struct TextLine {
     /// Counted from 1, as editors do.
     pub number: u64,
     pub text: String,
+}
+
+impl TextLine {
+    pub fn is_comment(&self) -> bool {
+        cells::comment(&self.text).is_some()
+    }
+
+    pub fn begins_with(&self, character: char) -> bool {
+        self.text.trim_start().starts_with(character)
+    }
 }
 
 /// Reads lines that end in LF, CR LF or CR.

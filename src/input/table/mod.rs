@@ -4,6 +4,7 @@
 
 mod cells;
 mod clock;
+mod explain;
 mod file;
 mod json;
 pub(crate) mod kind;
@@ -11,6 +12,7 @@ mod lines;
 mod npy;
 mod pushed;
 mod rate;
+mod records;
 mod rows;
 mod sampling;
 mod shape;
@@ -22,7 +24,8 @@ mod text;
 
 use std::path::Path;
 
-pub use clock::TimeUnit;
+pub use clock::{DateOrder, TimeUnit};
+pub(crate) use explain::explain_if_table;
 pub(crate) use file::TableFile;
 pub(crate) use kind::recognise;
 pub use pushed::RowSender;

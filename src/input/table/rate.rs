@@ -8,6 +8,8 @@ pub(super) const MEASURED_ROWS: usize = 120;
 /// Up to here a rate is matched to the common ones of video. Sensors' higher rates are rounded.
 const MAX_VIDEO_RATE: f64 = 120.0;
 const MAX_SENSOR_RATE: f64 = 100_000.0;
+/// Between a row for every sample and a row for every other one.
+const MIN_SHARE_OF_EXACT_RATE: f64 = 0.75;
 
 /// A rate, as the first rows show it.
 #[derive(Debug, Clone, Copy)]
@@ -24,6 +26,14 @@ impl MeasuredRate {
         Self {
             usual: sensor_rate(times).unwrap_or(as_video.rate),
             varies: as_video.is_variable,
+        }
+    }
+
+    /// Takes a rate that is known exactly in place of the measured one, unless the rows hold only
+    /// some of the samples.
+    pub(super) fn prefer(&mut self, exact: Rate) {
+        if self.usual.as_f64() > MIN_SHARE_OF_EXACT_RATE * exact.as_f64() {
+            self.usual = exact;
         }
     }
 }

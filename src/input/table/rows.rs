@@ -1,6 +1,6 @@
 //! Rows, and the trait behind which every source of them stands.
 
-use crate::{Result, Time};
+use crate::{Rate, Result, Time};
 
 /// The most numbers that one row may have.
 pub(crate) const MAX_VALUES: usize = 1 << 26;
@@ -21,6 +21,8 @@ pub struct TableInfo {
     pub clock: String,
     /// Whether 32-bit floats hold every value exactly.
     pub single_precision: bool,
+    /// The rate of the samples, if their times come from counting them.
+    pub(crate) counted_at: Option<Rate>,
 }
 
 /// One row, with the columns that its source's [`TableInfo`] describes.

@@ -4,52 +4,31 @@
 //! are asked for, so a table's length costs no memory.
 
 use std::borrow::Cow;
-use std::collections::hash_map::Entry;
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
-use super::cells::{self, DELIMITERS, WHITE_SPACE};
+use super::cells::{self, DecimalMark};
+use super::clock::BadCell;
+use super::json::JsonColumns;
 use super::lines::{Lines, TextLine};
-use super::shape::{Columns, TableGrid};
-use super::{Row, Rows, TableFile, TableInfo, has_extension, json};
+use super::records::{Sample, next_record};
+use super::shape::{Columns, FirstRows, Notes, TableGrid};
+use super::{Row, Rows, TableFile, TableInfo, has_extension};
 use crate::{Error, Result, Time};
-
-/// The layout is judged by this many lines, or by fewer if they are long.
-const MAX_SAMPLE_LINES: usize = 400;
-const MAX_SAMPLE_BYTES: usize = 4 << 20;
-/// However long they are, it takes a header and two rows to see how the times go on.
-const MIN_SAMPLE_LINES: usize = 3;
-
-/// The most lines that a quoted cell may run on into.
-const MAX_JOINED_LINES: usize = 100;
-
-/// Old Windows programs end a file with Ctrl-Z.
-const END_OF_FILE: char = '\x1a';
 
 /// Opens a table, and says what its rows hold.
 pub(super) fn open(file: &TableFile) -> Result<(Box<dyn Rows>, TableInfo)> {
     let mut lines = Lines::open(file)?;
-    let mut sample = read_sample(&mut lines)?;
+    let mut sample = Sample::read(&mut lines)?;
 
     let syntax = Syntax::detect(file, &sample)?;
-    if let Syntax::Delimited(grid) = &syntax {
-        sample.drain(..grid.first_row);
-    }
+    let notes = Notes::read(&sample.lines[..syntax.first_row()]);
+    sample.lines.drain(..syntax.first_row());
 
-    let mut first_rows: Vec<Vec<String>> = Vec::new();
-    for line in &sample {
-        if let Some(cells) = syntax.cells(file, line)? {
-            first_rows.push(cells.into_iter().map(Cow::into_owned).collect());
-        }
-    }
-    if let Some(last_line) = sample.last() {
-        fill_empty_columns(file, &syntax, last_line.number, &mut first_rows)?;
-    }
-
-    let columns = Columns::detect(file, syntax.names(), &first_rows, syntax.delimiter())?;
+    let columns = detect_columns(file, &syntax, &sample, notes)?;
     let info = columns.info();
     let rows = TextRows {
         file: file.clone(),
-        sample: sample.into(),
+        sample: sample.lines.into(),
         lines,
         syntax,
         columns,
@@ -58,102 +37,67 @@ pub(super) fn open(file: &TableFile) -> Result<(Box<dyn Rows>, TableInfo)> {
     Ok((Box::new(rows), info))
 }
 
-fn read_sample(lines: &mut Lines) -> Result<Vec<TextLine>> {
-    let mut sample = Vec::new();
-    let mut bytes = 0;
-    while sample.len() < MIN_SAMPLE_LINES
-        || (sample.len() < MAX_SAMPLE_LINES && bytes < MAX_SAMPLE_BYTES)
-    {
-        let Some(line) = next_record(lines)? else {
-            break;
-        };
-        bytes += line.text.len();
-        sample.push(line);
-    }
-    Ok(sample)
-}
-
-/// The next line that is not blank, joined to any that a quoted cell runs on into.
-fn next_record(lines: &mut Lines) -> Result<Option<TextLine>> {
-    while let Some(mut line) = lines.next()? {
-        // A quote in a comment means nothing, and a string in JSON cannot span lines.
-        if !is_comment(&line) && !begins_with(&line, '{') {
-            join_quoted_lines(&mut line, lines)?;
-        }
-
-        let is_blank = |character: char| character.is_whitespace() || character == END_OF_FILE;
-        if !line.text.chars().all(is_blank) {
-            return Ok(Some(line));
+fn detect_columns(
+    file: &TableFile,
+    syntax: &Syntax,
+    sample: &Sample,
+    notes: Notes,
+) -> Result<Columns> {
+    let mut rows: Vec<Vec<String>> = Vec::new();
+    for line in &sample.lines {
+        if let Some(cells) = syntax.cells(file, line)? {
+            rows.push(cells.into_iter().map(Cow::into_owned).collect());
         }
     }
-    Ok(None)
-}
-
-fn join_quoted_lines(line: &mut TextLine, lines: &mut Lines) -> Result<()> {
-    for _ in 0..MAX_JOINED_LINES {
-        if !ends_inside_quotes(&line.text) {
-            break;
+    if rows.is_empty() {
+        return Err(file.error("holds no row of data"));
+    }
+    match syntax {
+        Syntax::Delimited(_) => fill_empty_columns(file, syntax, sample.later(file), &mut rows),
+        Syntax::Json { telling_lines, .. } => {
+            fill_empty_columns(file, syntax, telling_lines.iter().cloned(), &mut rows);
         }
-        let Some(next) = lines.next()? else {
-            break;
-        };
-        line.text.push('\n');
-        line.text.push_str(&next.text);
     }
-    Ok(())
+
+    let later_cells = |column: usize| -> Box<dyn Iterator<Item = String>> {
+        Box::new(sample.later(file).filter_map(move |line| {
+            let cells = syntax.cells(file, &line).ok()??;
+            Some(cells[column].to_string())
+        }))
+    };
+    let table = FirstRows {
+        file,
+        notes,
+        header: syntax.names(),
+        rows: &rows,
+        later: if sample.is_whole_file() {
+            None
+        } else {
+            Some(&later_cells)
+        },
+        mark: DecimalMark::Either,
+    };
+    Columns::detect(table, syntax.delimiter())
 }
 
-fn ends_inside_quotes(line: &str) -> bool {
-    if line.matches('"').count().is_multiple_of(2) {
-        return false;
-    }
-    // A lone quote may also be a sign for inches. It opens a cell only after a delimiter, and
-    // which that is may not be known yet.
-    let leaves_open =
-        |delimiter: char| line.contains(delimiter) && cells::split(line, delimiter).is_none();
-    DELIMITERS
-        .into_iter()
-        .filter(|&delimiter| delimiter != WHITE_SPACE)
-        .any(leaves_open)
-}
-
-fn is_comment(line: &TextLine) -> bool {
-    cells::comment(&line.text).is_some()
-}
-
-fn begins_with(line: &TextLine, character: char) -> bool {
-    line.text.trim_start().starts_with(character)
-}
-
-/// Gives each named column that is empty in all `first_rows` its first cell from after line
-/// `sample_end`, since only a cell shows whether a column is text.
+/// Gives each named column that is empty in all `first_rows` its first cell from the `later` lines,
+/// since only a cell shows whether a column is text.
 fn fill_empty_columns(
     file: &TableFile,
     syntax: &Syntax,
-    sample_end: u64,
+    mut later: impl Iterator<Item = TextLine>,
     first_rows: &mut [Vec<String>],
-) -> Result<()> {
+) {
     let names = syntax.names();
     let is_empty = |&column: &usize| {
         !names[column].is_empty() && first_rows.iter().all(|row| cells::is_empty(&row[column]))
     };
     let mut empty_columns: Vec<usize> = (0..names.len()).filter(is_empty).collect();
-    if empty_columns.is_empty() || first_rows.is_empty() {
-        return Ok(());
-    }
-    log::debug!(
-        "{}: reading on for a cell of columns {empty_columns:?}, which are empty so far",
-        file.name()
-    );
 
-    // Errors are passed over here. What is wrong with a line is reported when its row is read.
-    let mut lines = Lines::open(file)?;
     while !empty_columns.is_empty()
-        && let Ok(Some(line)) = next_record(&mut lines)
+        && let Some(line) = later.next()
     {
-        if line.number <= sample_end {
-            continue;
-        }
+        // What is wrong with a line is reported when its row is read.
         let Ok(Some(cells)) = syntax.cells(file, &line) else {
             continue;
         };
@@ -162,37 +106,51 @@ fn fill_empty_columns(
             first_rows[0][column] = cells[column].to_string();
         }
     }
-    Ok(())
 }
 
 /// How a line is turned into cells.
 enum Syntax {
     Delimited(TableGrid),
-    Json(JsonColumns),
+    Json {
+        columns: JsonColumns,
+        /// The lines after the first that give a value to a field that had none.
+        telling_lines: Vec<TextLine>,
+    },
 }
 
 impl Syntax {
-    fn detect(file: &TableFile, sample: &[TextLine]) -> Result<Self> {
-        if let Some(first) = sample.iter().find(|line| !is_comment(line)) {
-            if begins_with(first, '[') && has_extension(&file.path, &["json", "jsonl"]) {
+    fn detect(file: &TableFile, sample: &Sample) -> Result<Self> {
+        let lines = &sample.lines;
+        if lines.is_empty() {
+            return Err(file.error("the file is empty; check that it was written in full"));
+        }
+        if let Some(first) = lines.iter().find(|line| !line.is_comment()) {
+            if first.begins_with('[') && has_extension(&file.path, &["json", "jsonl", "ndjson"]) {
                 let message = "is one JSON array; write one object a line, as jq -c '.[]' does";
                 return Err(file.error(message));
             }
-            if begins_with(first, '{') {
+            if first.begins_with('{') {
                 log::debug!("{}: JSON Lines, since it begins with a brace", file.name());
-                return Ok(Self::Json(JsonColumns::detect(file, sample)?));
+                let (columns, telling_lines) =
+                    JsonColumns::detect(file, lines, sample.later(file))?;
+                return Ok(Self::Json {
+                    columns,
+                    telling_lines,
+                });
             }
         }
 
-        let Some(grid) = TableGrid::detect(sample) else {
-            return Err(file.error("not a table: it has no row with a time in it"));
+        let Some(grid) = TableGrid::detect(lines) else {
+            return Err(
+                file.error("not a table, or one with no rows: no line has a number or a time")
+            );
         };
         log::debug!(
             "{}: the delimiter is {:?}, the header is {:?}, and rows begin at line {:?}",
             file.name(),
             grid.delimiter,
             grid.header,
-            sample.get(grid.first_row).map(|line| line.number)
+            lines.get(grid.first_row).map(|line| line.number)
         );
         Ok(Self::Delimited(grid))
     }
@@ -201,25 +159,32 @@ impl Syntax {
     fn names(&self) -> &[String] {
         match self {
             Self::Delimited(grid) => &grid.names,
-            Self::Json(columns) => &columns.names,
+            Self::Json { columns, .. } => &columns.names,
         }
     }
 
     fn delimiter(&self) -> char {
         match self {
             Self::Delimited(grid) => grid.delimiter,
-            Self::Json(_) => ',',
+            Self::Json { .. } => ',',
+        }
+    }
+
+    /// How many lines are above the first row.
+    fn first_row(&self) -> usize {
+        match self {
+            Self::Delimited(grid) => grid.first_row,
+            Self::Json { .. } => 0,
         }
     }
 
     /// A cell for every column, or `None` for a line that holds no row.
     fn cells<'a>(&self, file: &TableFile, line: &'a TextLine) -> Result<Option<Vec<Cow<'a, str>>>> {
-        if is_comment(line) {
-            return Ok(None);
-        }
         match self {
+            Self::Delimited(grid) if line.is_comment() => Ok(grid.row_like_comment(&line.text)),
             Self::Delimited(grid) => delimited_cells(grid, file, line),
-            Self::Json(columns) => columns.cells(file, line).map(Some),
+            Self::Json { .. } if line.is_comment() => Ok(None),
+            Self::Json { columns, .. } => columns.cells(file, line).map(Some),
         }
     }
 }
@@ -254,59 +219,6 @@ fn delimited_cells<'a>(
     Ok(Some(cells))
 }
 
-/// The columns of a JSON Lines file: every field of its first lines, in order of appearance.
-#[derive(Default)]
-struct JsonColumns {
-    names: Vec<String>,
-    by_name: HashMap<String, usize>,
-}
-
-impl JsonColumns {
-    fn detect(file: &TableFile, sample: &[TextLine]) -> Result<Self> {
-        let mut columns = Self::default();
-        for line in sample.iter().filter(|line| !is_comment(line)) {
-            for field in json_fields(file, line)? {
-                if let Entry::Vacant(entry) = columns.by_name.entry(field.name) {
-                    columns.names.push(entry.key().clone());
-                    entry.insert(columns.names.len() - 1);
-                }
-            }
-        }
-        Ok(columns)
-    }
-
-    /// A line's cells. A field that it lacks is an empty cell.
-    fn cells(&self, file: &TableFile, line: &TextLine) -> Result<Vec<Cow<'static, str>>> {
-        let mut cells = vec![Cow::Borrowed(""); self.names.len()];
-        for field in json_fields(file, line)? {
-            match self.by_name.get(&field.name) {
-                Some(&column) => cells[column] = field.cell.into(),
-                // Nothing is lost by leaving out a new field that has no value.
-                None if field.cell.is_empty() => {}
-                None => {
-                    let message = format!(
-                        "{} is in none of the first rows; give every row the same fields",
-                        field.name
-                    );
-                    return Err(file.error(message).with_line(line.number));
-                }
-            }
-        }
-        Ok(cells)
-    }
-}
-
-fn json_fields(file: &TableFile, line: &TextLine) -> Result<Vec<json::Field>> {
-    json::flatten(&line.text).map_err(|error| {
-        let message = format!(
-            "this is not a whole JSON object (column {}); write one object a line",
-            error.column()
-        );
-        let located = file.error(message).with_line(line.number);
-        located.with_source(error)
-    })
-}
-
 struct TextRows {
     file: TableFile,
     /// The lines that were read ahead and have not been handed out yet.
@@ -326,27 +238,28 @@ impl TextRows {
         }
     }
 
-    fn parse_row(&self, cells: &[Cow<'_, str>]) -> Result<Row> {
-        let columns = &self.columns;
-        let Some(time) = columns.time.read(cells, columns.decimal_mark) else {
-            return Err(self.bad_cell(cells, columns.time.column, "time"));
+    fn parse_row(&mut self, cells: &[Cow<'_, str>]) -> Result<Row> {
+        let time = match self.columns.clock.read(cells, self.columns.decimal_mark) {
+            Ok(time) => time,
+            Err(BadCell(column)) => return Err(self.bad_cell(cells, column, "time")),
         };
+        let columns = &self.columns;
         if let Some(last_time) = self.last_time
             && time < last_time
         {
             return Err(self.file.error(format!(
-                "time runs backwards, by {} s; sort the rows by {}",
+                "time runs backwards, by {} s; sort the rows by {}, or if the clock was set back, \
+                 split the file here",
                 (last_time - time).as_secs_f64(),
-                columns.names[columns.time.column]
+                columns.clock.subject(&columns.names)
             )));
         }
 
         let mut values = Vec::with_capacity(columns.numeric.len());
-        for &column in &columns.numeric {
-            match columns.decimal_mark.number(&cells[column]) {
-                Some(number) => values.push(number),
-                None if cells::is_empty(&cells[column]) => values.push(f64::NAN),
-                None => return Err(self.bad_cell(cells, column, "number")),
+        for number in &columns.numeric {
+            match number.read(&cells[number.column], columns.decimal_mark) {
+                Some(value) => values.push(value),
+                None => return Err(self.bad_cell(cells, number.column, "number")),
             }
         }
 

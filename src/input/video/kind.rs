@@ -10,17 +10,21 @@ use crate::input::Source;
 use crate::input::deadline::Deadline;
 use crate::input::kind::{Details, Kind, OpenOptions, Opened, Request};
 use crate::input::reader::{Content, Event, InputReader, Schedule, SeekTarget, StampedFrame};
-use crate::input::table::{Sampling, TableFile};
+use crate::input::table::{Sampling, TableFile, explain_if_table};
 
 /// Takes any input for a video. Fails if it has an option that only a tensor stream takes.
 pub(crate) fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
     let input = request.input;
-    if input.time_unit.is_some() && input.timestamps.is_none() {
-        let cause = "is not a table and has no timestamps file, so it takes no time unit";
-        return Err(request.refusal(cause));
+    let as_table = request.table_file(&input.path);
+    let refusal = |cause| explain_if_table(&as_table, request.refusal(cause));
+    let has_time_options = input.time_unit.is_some() || input.date_order.is_some();
+    if has_time_options && input.timestamps.is_none() {
+        return Err(refusal(
+            "is not a table and has no timestamps file, so it takes no time unit or date order",
+        ));
     }
     if input.sampling != Sampling::Hold {
-        return Err(request.refusal("is a video, and only tensor streams are sampled"));
+        return Err(refusal("is a video, and only tensor streams are sampled"));
     }
     let source = Source {
         path: input.path.clone(),
@@ -36,6 +40,7 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
     Ok(Box::new(Video {
         source,
         timestamps: request.timestamps(),
+        as_table,
     }))
 }
 
@@ -43,6 +48,8 @@ struct Video {
     source: Source,
     /// A file that gives the frames' times in place of their own.
     timestamps: Option<TableFile>,
+    /// The same file, in case it turns out to be a table.
+    as_table: TableFile,
 }
 
 impl Kind for Video {
@@ -56,8 +63,10 @@ impl Kind for Video {
 
     // The source's own stop flag ends a slow open, from inside FFmpeg.
     fn open(self: Box<Self>, options: OpenOptions, _: Deadline<'_>) -> Result<Opened> {
-        let packets = ContainerTrack::opener(&self.source, WantedTrack::Video)?;
-        let mut opened = open_packets(&packets, self.timestamps.as_ref(), options)?;
+        let packets = ContainerTrack::opener(&self.source, WantedTrack::Video);
+        let timestamps = self.timestamps.as_ref();
+        let opened = packets.and_then(|packets| open_packets(&packets, timestamps, options));
+        let mut opened = opened.map_err(|error| explain_if_table(&self.as_table, error))?;
         opened.details.sound_source = Some(self.source);
         Ok(opened)
     }

@@ -6,7 +6,8 @@ use std::str::FromStr;
 
 use clap::Args;
 use syncview::{
-    Hwaccel, Input, Rate, Result, RtspTransport, Sampling, Session, SessionBuilder, TimeUnit,
+    DateOrder, Hwaccel, Input, Rate, Result, RtspTransport, Sampling, Session, SessionBuilder,
+    TimeUnit,
 };
 
 use super::check_input;
@@ -52,7 +53,8 @@ pub struct Inputs {
     /// Reads this track of input N, as `probe` numbers them
     #[arg(long, value_name = "N=INDEX", value_parser = numbered::<usize>)]
     pub stream: Vec<(usize, usize)>,
-    /// The frame rate of numbered images or a raw stream [default: 25]
+    /// The frame rate of numbered images or a raw stream [default: 25], or the samples a second of
+    /// a table or an array without times
     #[arg(long, value_name = "N=R", value_parser = numbered::<Rate>)]
     pub input_rate: Vec<(usize, Rate)>,
     /// What decodes video: none, auto, or hardware such as cuda, vaapi, videotoolbox or d3d11va
@@ -86,7 +88,7 @@ pub struct Inputs {
     /// The time column of table N, or of its timestamps, by name or number
     #[arg(long, value_name = "N=NAME", value_parser = numbered::<String>, help_heading = "Tables")]
     pub time_column: Vec<(usize, String)>,
-    /// That column's unit: s, ms, us or ns
+    /// That column's unit: s, ms, us, ns, min, h, d (days, or a spreadsheet's dates) or hhmmss
     #[arg(
         long,
         value_name = "N=UNIT",
@@ -94,6 +96,14 @@ pub struct Inputs {
         help_heading = "Tables"
     )]
     pub time_unit: Vec<(usize, TimeUnit)>,
+    /// The order of that column's dates, such as 03/04/2025: dmy, mdy or ymd
+    #[arg(
+        long,
+        value_name = "N=ORDER",
+        value_parser = numbered::<DateOrder>,
+        help_heading = "Tables"
+    )]
+    pub date_order: Vec<(usize, DateOrder)>,
     /// What a set takes of table N: hold (the matched row), linear, or window:K (the last K rows)
     #[arg(long, value_name = "N=HOW", value_parser = numbered::<Sampling>, help_heading = "Tables")]
     pub sample: Vec<(usize, Sampling)>,
@@ -132,6 +142,12 @@ impl Inputs {
             Input::time_column,
         )?;
         apply(&mut list, "--time-unit", &self.time_unit, Input::time_unit)?;
+        apply(
+            &mut list,
+            "--date-order",
+            &self.date_order,
+            Input::date_order,
+        )?;
         apply(&mut list, "--sample", &self.sample, Input::sample)?;
         Ok(list)
     }

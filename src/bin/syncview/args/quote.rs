@@ -65,6 +65,9 @@ impl CommandLine {
         for (input, unit) in &inputs.time_unit {
             self.add_for_input("--time-unit", *input, unit);
         }
+        for (input, order) in &inputs.date_order {
+            self.add_for_input("--date-order", *input, order);
+        }
         for (input, sampling) in &inputs.sample {
             self.add_for_input("--sample", *input, sampling);
         }

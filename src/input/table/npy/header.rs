@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::Read;
 
 use crate::Result;
-use crate::input::table::TableFile;
+use crate::input::table::{TableFile, TimeUnit};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -37,8 +37,8 @@ impl Header {
         let fortran_order = after_key(dictionary, "fortran_order").ok_or_else(malformed)?;
 
         let Some(item_type) = ItemType::parse(type_code) else {
-            let message = "its items are not plain numbers; save it with .astype('float32')";
-            return Err(table.error(message));
+            let cure = cure_for_type(type_code, table.is_side_file);
+            return Err(table.error(format!("its items are not plain numbers; {cure}")));
         };
         Ok(Self {
             data_start: data_start as u64,
@@ -46,6 +46,22 @@ impl Header {
             fortran_order: fortran_order.starts_with('T'),
             shape,
         })
+    }
+}
+
+/// How to save an array of another type so that it is read, and loses nothing.
+fn cure_for_type(code: &str, holds_times: bool) -> &'static str {
+    match code.as_bytes() {
+        // A record's type is a list of fields, which has no byte order in front.
+        [b'(', ..] if holds_times => "save the field of times alone",
+        [b'(', ..] => "save it through numpy.lib.recfunctions.structured_to_unstructured",
+        [_, b'M', ..] => "save it with .astype('datetime64[ns]')",
+        [_, b'm', ..] => "save it with .astype('timedelta64[ns]')",
+        [_, b'c', ..] => "save it as numpy.stack([a.real, a.imag], -1)",
+        _ if holds_times => {
+            "save dates with .astype('datetime64[ns]'), and numbers with .astype('float64')"
+        }
+        _ => "save it with .astype('float64')",
     }
 }
 
@@ -109,11 +125,21 @@ pub(super) struct ItemType {
     /// In bytes.
     pub size: usize,
     big_endian: bool,
+    /// What it counts, if it is a `datetime64` or a `timedelta64`.
+    pub time_unit: Option<TimeUnit>,
 }
 
 impl ItemType {
-    /// Reads a code such as `<f4`, which gives the byte order, the kind and the size.
+    /// Reads a code such as `<f4` or `<M8[ns]`, which gives the byte order, the kind, the size and
+    /// any unit of time.
     fn parse(code: &str) -> Option<Self> {
+        let (code, time_unit) = match code.split_once('[') {
+            Some((code, "m]")) => (code, Some(TimeUnit::Minutes)),
+            Some((code, "h]")) => (code, Some(TimeUnit::Hours)),
+            Some((code, "D]")) => (code, Some(TimeUnit::Days)),
+            Some((code, unit)) => (code, Some(unit.strip_suffix(']')?.parse().ok()?)),
+            None => (code, None),
+        };
         let &[order, kind, size] = code.as_bytes() else {
             return None;
         };
@@ -121,10 +147,12 @@ impl ItemType {
             (b'f', b'2' | b'4' | b'8') => NumberKind::Float,
             (b'i', b'1' | b'2' | b'4' | b'8') => NumberKind::Signed,
             (b'u' | b'b', b'1' | b'2' | b'4' | b'8') => NumberKind::Unsigned,
+            (b'M' | b'm', b'8') if time_unit.is_some() => NumberKind::Signed,
             _ => return None,
         };
         Some(Self {
             kind,
+            time_unit,
             size: usize::from(size - b'0'),
             big_endian: order == b'>',
         })

@@ -1,5 +1,7 @@
 //! One small table, saved in many ways.
 
+mod clocks;
+
 use std::error::Error as _;
 
 use super::{Row, TableFile, TableInfo, TimeUnit, text};
@@ -160,6 +162,7 @@ fn lines_that_hold_no_row_are_passed_over() {
 
     assert_reads_as_clean(format!("{titles}{with_pause}\n,,\n"));
     assert_reads_as_clean(after_first_row(HEADER));
+    assert_reads_as_clean(format!("```csv\n{}```\n", clean()));
 }
 
 #[test]
@@ -234,22 +237,22 @@ fn an_unclear_unit_names_the_setting_that_settles_it() {
 
     for times in [small_integers, far_apart] {
         let error = assert_refused(with_times("time", times), "the unit of time");
-        assert_eq!(error.settings(), [Setting::TimeUnit]);
+        assert_eq!(error.settings()[0], Setting::TimeUnit);
     }
 }
 
 #[test]
 fn an_unclear_time_column_names_the_setting_that_settles_it() {
-    let day_or_month_first = ["01/02/2024 10:00", "01/02/2024 10:01", "01/02/2024 10:02"];
+    let timecodes = ["01:00:00:00", "01:00:00:01", "01:00:00:02"];
     let two_times = with_times("host_time,device_time", ["0.1,0.1", "0.2,0.2", "0.3,0.3"]);
 
     let errors = [
         assert_refused(with_times("frame", ["0", "1", "2"]), "no column is named"),
-        assert_refused(with_times("time", day_or_month_first), "no column is named"),
+        assert_refused(with_times("time", timecodes), "in no form that is read"),
         assert_refused(two_times, "both host_time and device_time"),
     ];
     for error in errors {
-        assert_eq!(error.settings(), [Setting::TimeColumn]);
+        assert_eq!(error.settings(), [Setting::TimeColumn, Setting::InputRate]);
     }
 }
 
@@ -349,4 +352,57 @@ fn a_column_that_is_empty_at_first_is_what_its_first_cell_shows() {
     // The cells that were looked up ahead do not show in the first row.
     assert_eq!(rows[0].labels, [""]);
     assert!(rows[0].values[0].is_nan());
+}
+
+#[test]
+fn a_row_whose_label_begins_like_a_comment_is_kept() {
+    let labels = |table: &str| {
+        let (rows, _) = read(table).unwrap();
+        Vec::from_iter(rows.into_iter().map(|row| row.labels.concat()))
+    };
+    let mixed = "label,time,v\n#1,0.0,1\nrun,0.1,2\n# a note, a pause, 3\n%RH,0.2,3\n";
+    assert_eq!(labels(mixed), ["#1", "run", "%RH"]);
+    assert_eq!(
+        labels("colour,time\n#f00,0.0\n#0f0,0.1\n"),
+        ["#f00", "#0f0"]
+    );
+
+    // This row was commented out.
+    assert_reads_as_clean(clean().replace("-2\n", "-2\n#1700000000.3,9,9\n"));
+}
+
+#[test]
+fn truths_and_numbers_with_a_unit_are_values() {
+    let table = "time,grip,gap,seat,answer\n0,False,1.5 mm,5A,true\n0.1,TRUE,2 mm,3A,maybe\n";
+    let (rows, info) = read(table).unwrap();
+
+    assert_eq!(info.labels, ["seat", "answer"]);
+    assert_eq!(rows[0].values, [0.0, 1.5]);
+    assert_eq!(rows[1].values, [1.0, 2.0]);
+}
+
+#[test]
+fn a_null_in_place_of_an_array_or_an_object_is_no_column() {
+    for nothing in ["null", "NaN", "[]"] {
+        // The second count is past the lines that the layout is judged by.
+        for count in [1, 500] {
+            let mut table = String::new();
+            for row in 0..=count {
+                let (action, pose) = match row < count {
+                    true => (nothing, "null"),
+                    false => ("[1,2]", r#"{"x":3}"#),
+                };
+                let fields = format!(r#""action":{action},"pose":{pose},"grip":4,"never":null"#);
+                table.push_str(&format!("{{\"t_ms\":{row},{fields}}}\n"));
+            }
+            let (rows, info) = read(table).unwrap();
+
+            assert_eq!(
+                info.columns,
+                ["action[0]", "action[1]", "pose.x", "grip", "never"]
+            );
+            assert!(rows[0].values[0].is_nan());
+            assert_eq!(rows[count].values[..4], [1.0, 2.0, 3.0, 4.0]);
+        }
+    }
 }

@@ -17,6 +17,8 @@ pub(super) struct Field {
     /// The path to the value, such as `pose.xyz[0]`.
     pub name: String,
     pub cell: String,
+    /// Whether it is `[]` or `{}`, which only holds the place of what other lines have there.
+    pub is_empty_container: bool,
 }
 
 /// A line's values in the order in which they are written, with objects and arrays flattened.
@@ -60,8 +62,10 @@ fn quote_non_finite_numbers(line: &str) -> Cow<'_, str> {
 
 fn add_value(name: String, value: &RawValue, fields: &mut Vec<Field>) -> serde_json::Result<()> {
     let text = value.get();
+    let is_empty_container = matches!(text, "[]" | "{}");
     // The text is valid JSON, so its first byte gives its type.
     let cell = match text.as_bytes().first() {
+        _ if is_empty_container => String::new(),
         Some(b'{' | b'[') if name.len() > MAX_NAME_BYTES => text.to_owned(),
         Some(b'{') => return add_object(&name, text, fields),
         Some(b'[') => return add_array(&name, text, fields),
@@ -72,7 +76,11 @@ fn add_value(name: String, value: &RawValue, fields: &mut Vec<Field>) -> serde_j
         Some(b'n') => String::new(),
         _ => text.to_owned(),
     };
-    fields.push(Field { name, cell });
+    fields.push(Field {
+        name,
+        cell,
+        is_empty_container,
+    });
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use syncview::{ErrorKind, Session};
 
 use crate::run::{LiveRun, assert_outcome, frame_of};
 use crate::servers::Server;
+use crate::support::rtsp::Camera;
 use crate::support::{Folder, H264, SYNCVIEW, eventually};
 
 /// A folder with 100 numbered frames in `a.ts`, and in four segments of the finished `done.m3u8`.
@@ -20,6 +21,15 @@ pub fn frames(folder: &Folder, arguments: &str) -> Vec<u64> {
     sets.iter().map(|set| frame_of(set, 0).unwrap()).collect()
 }
 
+#[track_caller]
+fn assert_fails_at_once(folder: &Folder, inputs: &str, cause: &str) {
+    let mut command = folder.command(SYNCVIEW, &format!("sets {inputs}"));
+    let log = assert_outcome(command.env("SYNCVIEW_DEBUG", "1"), 1, cause);
+    let tries = log.lines().filter(|line| line.ends_with(": connecting"));
+    // A busy machine may let one more begin. Waiting would make five.
+    assert!((1..=2).contains(&tries.count()), "{log}");
+}
+
 #[test]
 fn an_answer_that_will_not_change_is_asked_for_only_once() {
     let folder = folder_with_playlist();
@@ -34,16 +44,26 @@ fn an_answer_that_will_not_change_is_asked_for_only_once() {
         ("bad.mp4", "with a 4XX reply"),
         ("page.mp4", "is not video"),
     ] {
+        let url = server.url("http", name);
+        assert_fails_at_once(&folder, &url, cause);
         // Beside a file, it must not be waited for like a camera that may yet come.
-        for neighbour in ["", "a.ts"] {
-            let arguments = format!("sets {neighbour} {}", server.url("http", name));
-            let mut command = folder.command(SYNCVIEW, &arguments);
-            let log = assert_outcome(command.env("SYNCVIEW_DEBUG", "1"), 1, cause);
-            let tries = log.lines().filter(|line| line.ends_with(": connecting"));
-            // A busy machine may let one more begin. Waiting would make five.
-            assert!((1..=2).contains(&tries.count()), "{log}");
-        }
+        assert_fails_at_once(&folder, &format!("a.ts {url}"), cause);
     }
+}
+
+#[test]
+fn a_stream_that_is_not_found_is_waited_for_only_beside_a_camera_that_runs() {
+    let folder = Folder::new();
+    let camera = Camera::start(0, "");
+    let mistyped = format!("{}era", camera.url());
+    assert_fails_at_once(&folder, &mistyped, "no such stream");
+
+    let server = Server::web(&folder);
+    let unpublished = server.url("http", "live.m3u8");
+    let inputs = format!("{} {mistyped} {unpublished}", camera.url());
+    let mut run = LiveRun::start(&folder, &format!("sets {inputs} --latency 1"));
+    run.wait_for_missing(&[1, 2]);
+    run.interrupt();
 }
 
 #[test]

@@ -9,7 +9,7 @@ use ffmpeg_next::{Dictionary, Packet, Stream, format};
 
 use super::gate::Gate;
 use super::interrupter::Interrupter;
-use super::{AvError, check, ffi, text};
+use super::{AvError, check, ffi, logging, text};
 use crate::Time;
 
 /// One entry of a container's or a track's metadata.
@@ -22,6 +22,8 @@ pub(crate) struct Demuxer {
     /// Declared first, so that it is closed before what it points to is dropped.
     input: format::context::Input,
     interrupter: Arc<Interrupter>,
+    met_damage_in_probing: bool,
+    has_own_index: bool,
     _gate: Option<Box<Gate>>,
 }
 
@@ -65,9 +67,15 @@ impl Demuxer {
             }
             format::context::Input::wrap(context)
         };
+        // SAFETY: the stream is valid, and is only read.
+        let is_indexed = |stream: Stream<'_>| unsafe {
+            ffi::avformat_index_get_entries_count(stream.as_ptr()) > 0
+        };
         Ok(Self {
+            has_own_index: input.streams().any(is_indexed),
             input,
             interrupter,
+            met_damage_in_probing: false,
             _gate: gate,
         })
     }
@@ -140,8 +148,38 @@ impl Demuxer {
 
     /// Reads and decodes the start of every track, to find out what the headers do not say.
     pub fn probe(&mut self) -> Result<(), AvError> {
+        let logged_before = logging::demuxer_error_count();
         // SAFETY: the context is open, and null stands for no options.
-        check(unsafe { ffi::avformat_find_stream_info(self.input.as_mut_ptr(), ptr::null_mut()) })
+        let code =
+            unsafe { ffi::avformat_find_stream_info(self.input.as_mut_ptr(), ptr::null_mut()) };
+        self.met_damage_in_probing = logging::demuxer_error_count() > logged_before;
+        check(code)
+    }
+
+    /// Whether probing has skipped damage. The packets that it has read are given with no sign.
+    pub fn met_damage_in_probing(&self) -> bool {
+        self.met_damage_in_probing
+    }
+
+    /// Whether an index came with the headers. Otherwise FFmpeg makes one of what it reads.
+    pub fn has_own_index(&self) -> bool {
+        self.has_own_index
+    }
+
+    /// What the container's index lists of a track, as far as it has been loaded.
+    pub fn index_entries(&self, track: usize) -> Vec<ffi::AVIndexEntry> {
+        let Some(stream) = self.stream(track) else {
+            return Vec::new();
+        };
+        let entry = |number| {
+            // SAFETY: the stream is valid, and is only read. The result is null past the last
+            // entry, and is copied before anything can change the index.
+            unsafe {
+                let entry = ffi::avformat_index_get_entry(stream.as_ptr().cast_mut(), number);
+                entry.as_ref().copied()
+            }
+        };
+        (0..).map_while(entry).collect()
     }
 
     /// Has [`probe`](Self::probe) read at most this much of the stream, and none for its rate.

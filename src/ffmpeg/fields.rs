@@ -27,12 +27,11 @@ pub(crate) fn reorders_frames(parameters: &codec::Parameters) -> bool {
     of_parameters(parameters).video_delay > 0
 }
 
-/// Whether a track says that it is interlaced.
-pub(crate) fn is_interlaced(parameters: &codec::Parameters) -> bool {
-    use ffi::AVFieldOrder::{AV_FIELD_PROGRESSIVE, AV_FIELD_UNKNOWN};
-
-    let order = of_parameters(parameters).field_order;
-    !matches!(order, AV_FIELD_PROGRESSIVE | AV_FIELD_UNKNOWN)
+/// How many frames a decoder holds back, to put them in the order in which they are shown.
+pub(crate) fn reorder_depth(decoder: &codec::Context) -> usize {
+    // SAFETY: the wrapper always holds a context.
+    let depth = unsafe { (*decoder.as_ptr()).has_b_frames };
+    depth.max(0) as usize
 }
 
 /// The samples a second of a sound track, or 0 if that is unknown.

@@ -13,13 +13,17 @@ use ffmpeg_next::codec;
 
 use super::{ffi, text, tls};
 
-/// How FFmpeg's format string begins when a decoder has painted over damage in a frame.
-const CONCEALMENT_MESSAGE: &[u8] = b"concealing ";
 /// Phrases in the format strings by which decoders refuse a feature that they lack. The code that
 /// they return is often the same as for damage.
 const UNSUPPORTED_PHRASES: [&str; 3] = ["not supported", "nsupported", "not implemented"];
+/// How FFmpeg's format strings begin when a decoder has met each sign.
+const SIGN_MESSAGES: [(&[u8], DamageSign); 3] = [
+    (b"concealing ", DamageSign::Concealed),
+    (b"Frame num gap ", DamageSign::MissingReference),
+    (b"Could not find ref with POC", DamageSign::MissingReference),
+];
 /// More than the frames that 64 decoders have under way.
-const MAX_CONCEALED_PACKETS: usize = 4096;
+const MAX_SIGNS: usize = 4096;
 
 /// Whether messages are printed as well as watched.
 static IS_PRINTED: AtomicBool = AtomicBool::new(false);
@@ -27,12 +31,22 @@ static IS_PRINTED: AtomicBool = AtomicBool::new(false);
 thread_local! {
     static ERROR_COUNT: Cell<u64> = const { Cell::new(0) };
     static UNSUPPORTED_COUNT: Cell<u64> = const { Cell::new(0) };
+    static DEMUXER_ERROR_COUNT: Cell<u64> = const { Cell::new(0) };
 }
 
-/// The latest packets in which a decoder has concealed damage, newest first.
+/// The latest signs that decoders have logged, and for which packets, newest first.
 ///
 /// It is shared, because a decoder logs on its own threads and not on the one that feeds it.
-static CONCEALED_PACKETS: Mutex<VecDeque<PacketId>> = Mutex::new(VecDeque::new());
+static SIGNS: Mutex<VecDeque<(PacketId, DamageSign)>> = Mutex::new(VecDeque::new());
+
+/// What a decoder may log of a packet, from the weakest sign to the strongest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum DamageSign {
+    /// An earlier frame is absent. That is also so after a seek or a cut.
+    MissingReference,
+    /// It has painted over damage in the frame.
+    Concealed,
+}
 
 /// Tells a packet apart from all others that any decoder of this process has under way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,27 +77,34 @@ pub(crate) fn unsupported_count() -> u64 {
     UNSUPPORTED_COUNT.get()
 }
 
+/// How many of the errors on this thread were a demuxer's own, and not a parser's or a decoder's.
+pub(crate) fn demuxer_error_count() -> u64 {
+    DEMUXER_ERROR_COUNT.get()
+}
+
 /// Names the packet that is sent next. The name goes with it to the thread that decodes it.
 pub(crate) fn identify_next_packet(decoder: &mut codec::Context, id: PacketId) {
     // SAFETY: the context is valid, and FFmpeg copies this field without ever following it.
     unsafe { (*decoder.as_mut_ptr()).opaque = std::ptr::without_provenance_mut(id.0) };
 }
 
-/// Whether a decoder has logged that it concealed damage in this packet. It is true only once.
+/// The strongest sign that a decoder has logged for this packet. It is given only once.
 ///
-/// Frames have a flag for the same thing, but FFmpeg 5.1 may lose that when a frame passes from one
+/// Frames have a flag for concealment, but FFmpeg 5.1 may lose that when a frame passes from one
 /// thread to another.
-pub(crate) fn take_concealed(id: PacketId) -> bool {
-    let mut concealed = concealed_packets();
-    let count_before = concealed.len();
-    concealed.retain(|&other| other != id);
-    concealed.len() < count_before
+pub(crate) fn take_sign(id: PacketId) -> Option<DamageSign> {
+    let mut strongest = None;
+    signs().retain(|&(packet, sign)| {
+        if packet == id {
+            strongest = strongest.max(Some(sign));
+        }
+        packet != id
+    });
+    strongest
 }
 
-fn concealed_packets() -> MutexGuard<'static, VecDeque<PacketId>> {
-    CONCEALED_PACKETS
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
+fn signs() -> MutexGuard<'static, VecDeque<(PacketId, DamageSign)>> {
+    SIGNS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// FFmpeg's log callback. `Arguments` is the platform's `va_list`, which has no portable name.
@@ -106,8 +127,13 @@ unsafe extern "C" fn on_message<Arguments>(
         return;
     }
     // SAFETY: a sender begins with a pointer to its class.
-    let is_codec = unsafe { *sender.cast::<*const ffi::AVClass>() == ffi::avcodec_get_class() };
-    if !is_codec {
+    let class = unsafe { *sender.cast::<*const ffi::AVClass>() };
+    // SAFETY: this only returns the address of a static.
+    if level <= ffi::AV_LOG_ERROR && class == unsafe { ffi::avformat_get_class() } {
+        DEMUXER_ERROR_COUNT.set(DEMUXER_ERROR_COUNT.get() + 1);
+    }
+    // SAFETY: this only returns the address of a static.
+    if class != unsafe { ffi::avcodec_get_class() } {
         return;
     }
     // SAFETY: the format is a C string.
@@ -118,15 +144,17 @@ unsafe extern "C" fn on_message<Arguments>(
             UNSUPPORTED_COUNT.set(UNSUPPORTED_COUNT.get() + 1);
         }
     }
-    if !format.to_bytes().starts_with(CONCEALMENT_MESSAGE) {
+    let format = format.to_bytes();
+    let mut messages = SIGN_MESSAGES.into_iter();
+    let Some((_, sign)) = messages.find(|(start, _)| format.starts_with(start)) else {
         return;
-    }
+    };
 
     // SAFETY: its class shows that the sender is a codec context.
     let opaque = unsafe { (*sender.cast::<ffi::AVCodecContext>()).opaque };
-    let mut concealed = concealed_packets();
-    concealed.truncate(MAX_CONCEALED_PACKETS - 1);
-    concealed.push_front(PacketId(opaque.addr()));
+    let mut signs = signs();
+    signs.truncate(MAX_SIGNS - 1);
+    signs.push_front((PacketId(opaque.addr()), sign));
 }
 
 /// Prints a message if that is wanted, and has an error of the TLS protocol noted.

@@ -9,6 +9,7 @@ pub(crate) mod decoding;
 pub(crate) mod demuxer;
 pub(crate) mod fields;
 pub(crate) mod gate;
+pub(crate) mod h264_parser;
 pub(crate) mod hardware;
 pub(crate) mod interrupter;
 pub(crate) mod logging;

@@ -13,12 +13,6 @@ pub(crate) trait StampIndex: Send + Sync {
     /// Every frame's stamp.
     fn stamps(&self) -> Result<Stamps>;
 
-    /// Whether [`stamps`](Self::stamps) gives exactly the frames that reading would. It does not
-    /// where a frame can take two packets.
-    fn lists_frames(&self) -> bool {
-        true
-    }
-
     /// The stamp of the last frame at or before `stamp`.
     fn at_or_before(&self, stamp: i64) -> Result<Option<i64>> {
         let mut found = None;

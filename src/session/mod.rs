@@ -4,6 +4,7 @@ mod aligning;
 mod builder;
 mod frame;
 mod hub;
+mod lost_frames;
 mod open_input;
 mod opening;
 mod rules;
@@ -23,7 +24,7 @@ use open_input::OpenInput;
 use crate::input::deadline::Deadline;
 use crate::input::index::FrameIndex;
 use crate::input::thread_watch::ThreadWatch;
-use crate::input::{InputInfo, SoundTrack};
+use crate::input::{DamageCount, InputInfo, SoundTrack};
 use crate::sync::{Poll, Rules, Synchronizer, Tally};
 use crate::{ClockMap, ErrorKind, Result, Time, Workload};
 
@@ -108,7 +109,17 @@ impl Session {
     /// The damaged stretches met in an input so far.
     pub fn damaged_stretches(&self, input: usize) -> u64 {
         let damage = &self.inputs[input].details.damage;
-        damage.as_ref().map_or(0, |count| count.get())
+        damage.as_ref().map_or(0, DamageCount::stretches)
+    }
+
+    /// The frames of a video that have so far been found to be lost, each counted once.
+    ///
+    /// These are the frames that cannot be decoded, and those whose place is empty beside damage in
+    /// a video with a steady rate. Decoding runs a few frames ahead of the sets, and what a seek
+    /// passes over is not looked at.
+    pub fn lost_frames(&self, input: usize) -> u64 {
+        let damage = &self.inputs[input].details.damage;
+        damage.as_ref().map_or(0, DamageCount::lost_frames)
     }
 
     /// Whether any input is live.

@@ -4,13 +4,14 @@
 use std::sync::Arc;
 
 use super::Frame;
+use super::lost_frames::LostFrames;
 use crate::input::deadline::Deadline;
 use crate::input::index::FrameIndex;
 use crate::input::kind::{Details, Opened};
 use crate::input::placement::Placement;
 use crate::input::reader::{Chosen, Event, InputReader, Schedule, SeekTarget};
 use crate::input::{InputInfo, SoundTrack};
-use crate::sync::{Sample, Synchronizer};
+use crate::sync::{Cadence, Sample, Synchronizer};
 use crate::{Error, ErrorKind, Rate, Result, Time};
 
 /// Passing over frames pays only if an input has more than this many for each set.
@@ -23,6 +24,7 @@ pub(super) struct OpenInput {
     reader: Option<Box<dyn InputReader>>,
     /// Frames before the one of this number are read, but kept from the synchronizer.
     pub first_wanted: u64,
+    lost: LostFrames,
 }
 
 /// Adds to an error which input it came from. An interruption is no input's fault.
@@ -40,6 +42,7 @@ impl OpenInput {
             details: opened.details,
             reader: Some(opened.reader),
             first_wanted: 0,
+            lost: LostFrames::default(),
         }
     }
 
@@ -50,6 +53,7 @@ impl OpenInput {
             details: Details::new(info, placement),
             reader: None,
             first_wanted: 0,
+            lost: LostFrames::default(),
         }
     }
 
@@ -100,6 +104,7 @@ impl OpenInput {
         let Some(reader) = &mut self.reader else {
             return Ok(None);
         };
+        self.lost = LostFrames::default();
         let placement = self.details.placement;
         let frame_rate = self.details.info.rate.as_f64();
         let schedule = set_rate
@@ -149,24 +154,46 @@ impl OpenInput {
             .read(sync.held(self.number), deadline)
             .map_err(|error| from_input(error, self.number))?;
 
-        let placement = &self.details.placement;
+        let placement = self.details.placement;
         match event {
             Event::End { stamp } => {
                 let end = placement.place(stamp);
                 log::debug!("input {}: ends at {end}", self.number);
+                self.push_lost_before(None, sync)?;
                 sync.finish(self.number, end);
             }
             Event::Frame(read) => {
                 sync.pass_over(self.number, read.passed_over);
+                let pts = placement.pts(read.stamp);
+                let frame = Frame::new(read.content, pts, placement.elapsed(read.stamp));
+                let sample = Sample::new(read.number, placement.place(read.stamp), frame);
+                self.push_lost_before(Some(&sample), sync)?;
                 if read.number >= self.first_wanted {
-                    let pts = placement.pts(read.stamp);
-                    let frame = Frame::new(read.content, pts, placement.elapsed(read.stamp));
-                    let place = placement.place(read.stamp);
-                    sync.push(self.number, Sample::new(read.number, place, frame));
+                    sync.push(self.number, sample);
                 }
             }
         }
         Ok(())
+    }
+
+    /// With unique sets, fills the places of a video's lost frames before the `next`, or the end.
+    fn push_lost_before(
+        &mut self,
+        next: Option<&Sample<Frame>>,
+        sync: &mut Synchronizer<Frame>,
+    ) -> Result<()> {
+        let is_unique = matches!(sync.rules().cadence, Cadence::Unique { .. });
+        let Some(damage) = self.details.damage.as_ref().filter(|_| is_unique) else {
+            return Ok(());
+        };
+        // Looking for frames after the last would read the whole of an undamaged file again.
+        let may_be_lost = next.is_some() || damage.lost_frames() > 0;
+        let Some(index) = self.index().filter(|_| may_be_lost) else {
+            return Ok(());
+        };
+        self.lost
+            .push_before(next, self.first_wanted, &index, (sync, self.number))
+            .map_err(|error| from_input(error, self.number))
     }
 
     /// Fills in what could not be known of a frame until it was chosen for the set at `set_time`.

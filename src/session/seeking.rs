@@ -174,10 +174,9 @@ impl Session {
 
     /// Whether every frame's time can be had without decoding.
     fn can_list_all_frames(&self) -> bool {
-        self.inputs.iter().all(|input| {
-            let index = input.details.index.as_ref();
-            index.is_some_and(|index| index.lists_frames())
-        })
+        self.inputs
+            .iter()
+            .all(|input| input.details.index.is_some())
     }
 
     /// The last unique set before `time`; `None` if there is none, or it takes decoding to find.

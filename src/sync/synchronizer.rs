@@ -1,5 +1,7 @@
 //! Deciding one set after another, and knowing when each can be decided.
 
+use std::collections::BTreeSet;
+
 use super::queue::SampleQueue;
 use super::unique::{GroupSearch, SearchResult};
 use super::{Cadence, Rules, Sample, Set, Slot, Span, Tally};
@@ -62,6 +64,8 @@ pub struct Synchronizer<T> {
     /// With [`Cadence::Unique`], the search for the next set and the number that it will have.
     search: GroupSearch,
     next_unique_number: u64,
+    /// The inputs and numbers of the samples that only stand in for lost ones.
+    lost: BTreeSet<(usize, u64)>,
 }
 
 impl<T: Clone> Synchronizer<T> {
@@ -77,6 +81,7 @@ impl<T: Clone> Synchronizer<T> {
             first_wanted: 0,
             search: GroupSearch::default(),
             next_unique_number: 0,
+            lost: BTreeSet::new(),
         };
         synchronizer.restart(rules.start);
         synchronizer
@@ -109,6 +114,7 @@ impl<T: Clone> Synchronizer<T> {
         self.first_wanted = 0;
         self.search = GroupSearch::default();
         self.next_unique_number = 0;
+        self.lost.clear();
 
         self.set_rules(Rules {
             start,
@@ -133,6 +139,14 @@ impl<T: Clone> Synchronizer<T> {
     #[cfg(feature = "ffmpeg")]
     pub(crate) fn continue_after(&mut self, number: u64) {
         self.next_unique_number = number + 1;
+    }
+
+    /// Adds a stand-in for a lost sample. With [`Cadence::Unique`] it is grouped like any other,
+    /// but its set is not handed out.
+    #[cfg(feature = "ffmpeg")]
+    pub(crate) fn push_lost(&mut self, input: usize, sample: Sample<T>) {
+        self.lost.insert((input, sample.index));
+        self.push(input, sample);
     }
 
     /// Hands out no set up to and including `number`, until the next restart. A start time cannot
@@ -356,14 +370,20 @@ impl<T: Clone> Synchronizer<T> {
             };
 
             let take = |queue: &mut SampleQueue<T>| queue.take_first_once(time);
-            let slots = self.queues.iter_mut().map(take).collect();
+            let slots: Vec<_> = self.queues.iter_mut().map(take).collect();
             let number = self.next_unique_number;
             self.next_unique_number += 1;
 
-            if self.is_wanted(number, time) {
+            if self.is_wanted(number, time) && !self.has_stand_in(&slots) {
                 return self.hand_out(number, time, slots);
             }
         }
+    }
+
+    fn has_stand_in(&self, slots: &[Slot<T>]) -> bool {
+        let mut samples = slots.iter().flat_map(|slot| &slot.sample).enumerate();
+        !self.lost.is_empty()
+            && samples.any(|(input, sample)| self.lost.contains(&(input, sample.index)))
     }
 
     /// Drops the samples that are too old for a set at `time`. A leading input keeps all of its

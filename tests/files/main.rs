@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod compare;
+mod damage;
 mod export;
 mod logging;
 mod pairing;

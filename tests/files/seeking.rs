@@ -6,26 +6,26 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use syncview::sync::{Match, State};
 use syncview::{FrameSet, Input, Rate, Result, Session, SessionBuilder, Time};
 
-use crate::support::{Folder, H264, read_number};
+use crate::support::{Folder, H264, read_number, tools};
 use crate::zoo;
 
 /// All that can be seen of a set.
 #[derive(Debug, PartialEq)]
-struct SeenSet {
+pub struct SeenSet {
     number: u64,
-    time: Time,
+    pub time: Time,
     states: Vec<State>,
-    frames: Vec<Option<SeenFrame>>,
+    pub frames: Vec<Option<SeenFrame>>,
 }
 
 #[derive(Debug, PartialEq)]
-struct SeenFrame {
+pub struct SeenFrame {
     number: u64,
     pts: Time,
-    number_in_pixels: Option<u32>,
+    pub number_in_pixels: Option<u32>,
 }
 
-fn see(set: Result<FrameSet>) -> SeenSet {
+pub fn see(set: Result<FrameSet>) -> SeenSet {
     let set = set.unwrap();
     let frames = set.slots.iter().map(|slot| {
         let sample = slot.sample.as_ref()?;
@@ -128,6 +128,73 @@ fn sparse_sets_take_the_same_frames_in_every_kind_of_file() {
             assert_eq!(session.tally(0).skipped, skipped, "{case}");
             assert_eq!(session.damaged_stretches(0), 0, "{case}");
         }
+    }
+}
+
+/// Checks that an undamaged file has these frames, however they are reached. Returns its session.
+fn check_undamaged(folder: &Folder, name: &str, shown: &[Option<u32>]) -> Session {
+    let builder = Session::builder().input(folder.path(name));
+    let played = check_seeks(name, builder.clone(), 20);
+    let frames = played.iter().map(|set| set.frames[0].as_ref().unwrap());
+    let frames: Vec<_> = frames.map(|it| (it.number, it.number_in_pixels)).collect();
+    assert_eq!(frames, Vec::from_iter((0..).zip(shown.to_vec())), "{name}");
+
+    let mut session = builder.open().unwrap();
+    for place in (0..played.len()).rev().take(8) {
+        session.seek(played[place].time).unwrap();
+        let sought: Vec<_> = session.by_ref().map(see).collect();
+        assert_eq!(sought, played[place..], "{name}, set {place}");
+    }
+    assert_eq!(session.damaged_stretches(0), 0, "{name}");
+    let extent = session.index(0).unwrap().extent().unwrap();
+    assert_eq!(extent.frames, shown.len() as u64, "{name}");
+    session
+}
+
+#[test]
+fn in_a_file_that_was_cut_from_an_open_group() {
+    let folder = Folder::new();
+    let hevc = "-c:v libx265 -preset ultrafast -pix_fmt yuv420p \
+                -x265-params keyint=12:bframes=4:log-level=none";
+    let open_groups = "open-gop=1:b-adapt=0:repeat-headers=1";
+    let h264 = format!("{H264} -g 12 -sc_threshold 0 -bf 4 -x264-params {open_groups}");
+    let mpeg2 = "-c:v mpeg2video -q:v 3 -g 12 -bf 2";
+    for (codec, options) in [("hevc", hevc), ("h264", &h264), ("mpeg2", mpeg2)] {
+        folder.clip(0..70, "25", &format!("{options} whole.mkv"));
+        folder.ffmpeg("-i whole.mkv -c copy whole.mp4 -c copy whole.ts");
+        for container in ["mkv", "mp4", "ts"] {
+            let name = format!("{codec}.{container}");
+            folder.ffmpeg(&format!("-ss 1.1 -i whole.{container} -c copy {name}"));
+            check_undamaged(&folder, &name, &folder.numbers(&name, 1).concat());
+        }
+    }
+}
+
+#[test]
+fn near_the_end_of_a_file_with_intra_refresh() {
+    let folder = Folder::new();
+    let options = format!("{H264} -x264-params intra-refresh=1:keyint=20:scenecut=0:b-adapt=0");
+    for (name, frames) in [("a.mp4", 43), ("a.mkv", 45), ("a.ts", 48)] {
+        folder.clip(0..frames, "25", &format!("{options} {name}"));
+        let session = check_undamaged(&folder, name, &Vec::from_iter((0..frames).map(Some)));
+        assert_eq!(session.lost_frames(0), 0, "{name}");
+    }
+}
+
+#[test]
+fn two_fields_in_packets_of_their_own_are_one_frame() {
+    let folder = Folder::new();
+    folder.clip(0..40, "25", "-s 64x48 -pix_fmt yuv420p a.y4m");
+    let paths = ["a.y4m", "a.h264"].map(|name| folder.path(name).display().to_string());
+    tools::python("pcm_fields.py", &[&paths[0], &paths[1]]);
+    folder.ffmpeg("-i a.h264 -c copy -bsf:v setts=ts=N*1800 a.mts");
+    folder.ffmpeg("-i a.mts -c copy a.mp4 -c copy a.mkv");
+    assert_eq!(folder.ffprobe("a.mp4", "packet=size").lines().count(), 80);
+
+    for name in ["a.mts", "a.mp4", "a.mkv", "a.h264"] {
+        let session = check_undamaged(&folder, name, &Vec::from_iter((0..40).map(Some)));
+        let rate = session.inputs().next().unwrap().rate;
+        assert_eq!(rate, Rate::new(25, 1).unwrap(), "{name}");
     }
 }
 

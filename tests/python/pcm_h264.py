@@ -47,6 +47,14 @@ def picture_parameters() -> bytes:
     return nal_unit(PICTURE_HEADER, bits.finished())
 
 
+def slice_with_blocks(header: Bits, blocks: list[bytes]) -> bytes:
+    """Completes a slice whose header has been written as far as its quantiser."""
+    header.golomb(qp_delta=0, disable_deblocking=1, macroblock_type=I_PCM)
+    between = Bits()
+    between.golomb(macroblock_type=I_PCM)
+    return header.aligned() + between.aligned().join(blocks) + Bits().finished()
+
+
 def picture(number: int, blocks: list[bytes]) -> bytes:
     header = Bits()
     header.golomb(first_macroblock=0, slice_type=I_SLICE, picture_id=0)
@@ -54,12 +62,7 @@ def picture(number: int, blocks: list[bytes]) -> bytes:
     # Two IDR pictures in a row must differ in this.
     header.golomb(idr_id=number % 2)
     header.flags(no_output_of_prior_pictures=0, long_term_reference=0)
-    header.golomb(qp_delta=0, disable_deblocking=1, macroblock_type=I_PCM)
-
-    between = Bits()
-    between.golomb(macroblock_type=I_PCM)
-    payload = header.aligned() + between.aligned().join(blocks) + Bits().finished()
-    return nal_unit(IDR_SLICE_HEADER, payload)
+    return nal_unit(IDR_SLICE_HEADER, slice_with_blocks(header, blocks))
 
 
 def main() -> None:

@@ -61,7 +61,8 @@ pub fn count(count: u64, noun: &str) -> String {
 /// A table with a row for each input.
 pub fn table(session: &Session) -> String {
     let mut inputs = 0..session.inputs().len();
-    let has_damage = inputs.any(|input| session.damaged_stretches(input) > 0);
+    let has_damage =
+        inputs.any(|input| session.damaged_stretches(input) + session.lost_frames(input) > 0);
 
     let mut headings = vec![
         "input",
@@ -73,7 +74,7 @@ pub fn table(session: &Session) -> String {
         "worst skew",
     ];
     if has_damage {
-        headings.push("damaged stretches");
+        headings.extend(["lost frames", "damaged stretches"]);
     }
     if session.is_live() {
         headings.extend(["clock", "dropouts"]);
@@ -84,6 +85,7 @@ pub fn table(session: &Session) -> String {
         let mut row = vec![format!("{input}: {name}")];
         row.extend(tally_cells(session, input));
         if has_damage {
+            row.push(session.lost_frames(input).to_string());
             row.push(session.damaged_stretches(input).to_string());
         }
         if let Some(link) = session.link(input) {

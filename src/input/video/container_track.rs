@@ -4,8 +4,9 @@ use ffmpeg_next::Packet;
 
 use super::container::{self, Container};
 use super::description::TrackDescription;
+use super::listing;
 use super::packet_source::{
-    InputSummary, PacketOpener, PacketSource, Reopening, SeekPosition, SourcePacket,
+    InputSummary, ListedPacket, PacketOpener, PacketSource, Reopening, SeekPosition, SourcePacket,
 };
 use crate::Result;
 use crate::ffmpeg::{self, AvError, logging};
@@ -122,5 +123,13 @@ impl PacketSource for ContainerTrack {
 
     fn clock_may_restart(&self) -> bool {
         self.container.demuxer.clock_may_restart()
+    }
+
+    fn met_damage_on_opening(&self) -> bool {
+        self.container.demuxer.met_damage_in_probing()
+    }
+
+    fn listed_packets(&self) -> Vec<ListedPacket> {
+        listing::of_avi(&self.container.demuxer, self.track)
     }
 }

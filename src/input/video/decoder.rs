@@ -5,15 +5,17 @@ use std::hash::{BuildHasher, RandomState};
 use ffmpeg_next::{Discard, Packet, codec, decoder, frame, packet};
 
 use super::converter::Converter;
-use super::damage::{DamageCount, DamageLog};
+use super::damage::DamageCount;
+use super::damage_watch::DamageWatch;
 use super::index::{Index, Keyframe};
-use super::numbering::{LeadingPackets, Numbering};
+use super::numbering::{FramePlace, LeadingPackets, Numbering, Placed};
 use super::packets::{Packets, TrackPacket};
+use super::progress::Progress;
 use super::stamping::{StampRules, Stamping};
 use crate::Result;
 use crate::ffmpeg::hardware::{self, Hardware};
-use crate::ffmpeg::logging::{self, PacketId};
-use crate::ffmpeg::{self, AvError, pixel_format};
+use crate::ffmpeg::logging::{self, DamageSign, PacketId};
+use crate::ffmpeg::{self, AvError, fields, pixel_format};
 use crate::frame::VideoFrame;
 
 /// A decoder that fails this often in a row is sent the next packet, in case that is what it needs.
@@ -32,6 +34,17 @@ pub(crate) struct Decoded {
     pub stamp: i64,
 }
 
+/// What comes of asking a decoder for a frame.
+pub(super) enum Step {
+    Frame(Decoded),
+    End,
+    /// Frames are missing after this stamp, which may be the fault of a seek and not of the track.
+    /// The decoder must be [retried](Decoder::retry_from) from further back.
+    DoubtfulLoss {
+        after: i64,
+    },
+}
+
 /// What a track's first frame showed as it came out of the decoder.
 #[derive(Clone)]
 pub(super) struct FirstFrameFacts {
@@ -39,6 +52,8 @@ pub(super) struct FirstFrameFacts {
     pub is_interlaced: bool,
     pub is_from_hardware: bool,
     pub leading_packets: LeadingPackets,
+    /// How many frames the decoder holds back.
+    pub reorder_depth: usize,
 }
 
 pub(super) struct Decoder {
@@ -48,12 +63,15 @@ pub(super) struct Decoder {
     converter: Converter,
     rules: StampRules,
     numbering: Numbering,
-    damage: DamageLog,
+    progress: Progress,
+    damage: DamageWatch,
+    /// A frame that has come out of the codec, and waits for its turn.
+    waiting: Option<frame::Video>,
+    /// Whether that frame has already had to let a later one go first.
+    is_waiting_early: bool,
     /// Each decoder hashes differently, so that the same stamp gives each a different identifier.
     packet_id_hasher: RandomState,
     first_frame: Option<FirstFrameFacts>,
-    /// Frames before this stamp may be left undecoded, if no other depends on them.
-    first_wanted: Option<i64>,
     /// Whether the last packet has been sent.
     is_draining: bool,
 }
@@ -69,13 +87,15 @@ impl Decoder {
             codec: packets.open_decoder(threads, hardware)?,
             hardware: hardware.cloned(),
             converter: Converter::new(&packets.description()),
-            damage: DamageLog::new(packets.source().name()),
+            damage: DamageWatch::new(&packets, rules),
+            waiting: None,
+            is_waiting_early: false,
+            progress: Progress::default(),
+            numbering: Numbering::new(rules, packets.codec()),
             packets,
             rules,
-            numbering: Numbering::new(rules),
             packet_id_hasher: RandomState::new(),
             first_frame: None,
-            first_wanted: None,
             is_draining: false,
         })
     }
@@ -104,34 +124,79 @@ impl Decoder {
 
     /// Lets frames before this stamp be left out. With `None`, every frame is decoded.
     pub fn set_first_wanted(&mut self, stamp: Option<i64>) {
-        self.first_wanted = stamp;
+        self.progress.first_wanted = stamp;
     }
 
-    fn is_wanted(&self, stamp: i64) -> bool {
-        self.first_wanted.is_none_or(|first| stamp >= first)
+    /// To be called before any jump.
+    pub fn use_index(&mut self, index: Index) {
+        self.numbering.use_index(index);
     }
 
     /// Has decoding begin again at a keyframe.
-    pub fn jump(&mut self, keyframe: Keyframe, index: &Index) -> Result<()> {
+    pub fn jump(&mut self, keyframe: Keyframe) -> Result<()> {
+        self.progress.given = None;
+        self.restart(keyframe)
+    }
+
+    /// Decodes everything from an earlier keyframe, to go on after the latest frame that was given.
+    pub fn retry_from(&mut self, keyframe: Keyframe) -> Result<()> {
+        self.progress.first_wanted = None;
+        self.restart(keyframe)
+    }
+
+    fn restart(&mut self, keyframe: Keyframe) -> Result<()> {
         self.packets.go_to(keyframe.bookmark)?;
         self.codec.flush();
-        self.numbering.resume_at(keyframe, index);
+        self.numbering.resume_at(keyframe);
+        self.progress.restart(keyframe.is_track_start());
+        self.damage.forget_position();
+        self.waiting = None;
+        self.is_waiting_early = false;
         self.is_draining = false;
         Ok(())
     }
 
-    pub fn next(&mut self) -> Result<Option<Decoded>> {
-        while let Some(frame) = self.receive_frame()? {
-            if let Some(decoded) = self.accept(frame)? {
-                return Ok(Some(decoded));
+    pub fn next(&mut self) -> Result<Step> {
+        while let Some(frame) = self.receive_in_order()? {
+            if let Some(step) = self.accept(frame)? {
+                return Ok(step);
             }
         }
 
-        let has_lost_frames = self.numbering.finish();
-        if has_lost_frames {
-            self.record_damage();
+        let absent = self.numbering.finish();
+        let Some(given) = self.progress.given else {
+            return Ok(Step::End);
+        };
+        if self.progress.is_in_doubt(&absent) {
+            return Ok(Step::DoubtfulLoss { after: given.stamp });
         }
-        Ok(None)
+        self.progress.record_losses(&absent, None, &mut self.damage);
+        let last_stamp = absent.last().unwrap_or(&given.stamp);
+        self.damage.finish(&self.packets, *last_stamp);
+        Ok(Step::End)
+    }
+
+    /// After damage a frame may come before its turn. It then waits for those that it overtook.
+    fn receive_in_order(&mut self) -> Result<Option<frame::Video>> {
+        let next = match self.waiting.take() {
+            Some(waiting) => Some(waiting),
+            None => self.receive_frame()?,
+        };
+        let Some(mut first) = next else {
+            return Ok(None);
+        };
+        let is_wanted = |stamp| self.progress.is_wanted(stamp);
+        let is_early = std::mem::take(&mut self.is_waiting_early)
+            || self.numbering.may_be_early(&first, is_wanted);
+        if is_early && let Some(mut second) = self.receive_frame()? {
+            if second.pts().is_some() && second.pts() < first.pts() {
+                std::mem::swap(&mut first, &mut second);
+                self.is_waiting_early = true;
+                self.record_damage();
+            }
+            self.waiting = Some(second);
+        }
+        Ok(Some(first))
     }
 
     /// FFmpeg's next frame. It is sent packets until it has one.
@@ -163,6 +228,10 @@ impl Decoder {
         let outcome = match self.packets.next()? {
             Some(next) => {
                 let packet = self.prepare(next);
+                // An empty packet stands for a lost one, and FFmpeg would take it for the end.
+                if packet.size() == 0 {
+                    return Ok(());
+                }
                 self.codec.send_packet(&packet)
             }
             None => {
@@ -176,7 +245,7 @@ impl Decoder {
     /// Does all that has to be done before a packet is sent.
     fn prepare(&mut self, next: TrackPacket) -> Packet {
         self.numbering.record_packet(&next);
-        if next.is_damaged {
+        if self.damage.inspect(&next) {
             self.record_damage();
         }
 
@@ -192,7 +261,10 @@ impl Decoder {
         if self.can_leave_frames_out() {
             // The track's first frame is always decoded, since the others count from it.
             let is_needed = self.numbering.is_at_track_start()
-                || stamp.is_none_or(|stamp| self.is_wanted(stamp));
+                || stamp.is_none_or(|stamp| self.progress.is_wanted(stamp));
+            if !is_needed {
+                self.progress.note_leaving_out();
+            }
             self.codec.skip_frame(if is_needed {
                 Discard::Default
             } else {
@@ -208,9 +280,7 @@ impl Decoder {
     /// Only H.264 flags the frames that nothing depends on. HEVC's flag does not take higher
     /// temporal layers into account.
     fn can_leave_frames_out(&self) -> bool {
-        self.packets.codec() == codec::Id::H264
-            && self.rules.has_own_stamps()
-            && !self.rules.counts_frames
+        self.packets.codec() == codec::Id::H264 && self.rules.has_own_stamps()
     }
 
     /// A frame has its packet's presentation stamp, so both give the same identifier.
@@ -218,27 +288,51 @@ impl Decoder {
         PacketId(self.packet_id_hasher.hash_one(pts) as usize)
     }
 
-    /// Numbers and converts a frame, unless it is one to drop.
-    fn accept(&mut self, frame: frame::Video) -> Result<Option<Decoded>> {
-        let was_concealed = logging::take_concealed(self.packet_id(frame.pts()));
-        let previous_ticks = self.numbering.elapsed_ticks();
-        let Some(place) = self.numbering.place(&frame)? else {
+    /// Numbers a frame and records what is wrong with it. `None` means that it is one to drop.
+    fn accept(&mut self, frame: frame::Video) -> Result<Option<Step>> {
+        let sign = logging::take_sign(self.packet_id(frame.pts()));
+        if sign == Some(DamageSign::MissingReference) && self.progress.is_settled() {
+            self.numbering.note_damage();
+        }
+        let first_wanted = self.progress.first_wanted;
+        let Some(Placed { place, absent }) = self.numbering.place(&frame, first_wanted)? else {
             return Ok(None);
         };
-
-        // A frame that was left out on purpose is no damage.
-        let follows_loss = place.highest_lost.is_some_and(|lost| self.is_wanted(lost));
-        let is_flagged = frame.is_corrupt() || frame.has_decode_errors();
-        if was_concealed || is_flagged || follows_loss {
-            self.record_damage_at(previous_ticks);
+        let given = self.progress.given;
+        if let Some(given) = given {
+            if place.number <= given.number {
+                self.progress.count_frame();
+                return Ok(None);
+            }
+            if self.progress.is_in_doubt(&absent) {
+                return Ok(Some(Step::DoubtfulLoss { after: given.stamp }));
+            }
         }
 
+        self.progress
+            .record_losses(&absent, Some(place.stamp), &mut self.damage);
+        let is_flagged = frame.is_corrupt() || frame.has_decode_errors();
+        if is_flagged || sign == Some(DamageSign::Concealed) {
+            self.damage.fault(given.unwrap_or(place).stamp);
+        } else if sign.is_some() && self.progress.is_settled() {
+            self.damage.miss_reference(place.stamp);
+        } else if sign.is_some() {
+            self.damage.suspect(place.stamp);
+        }
+        self.damage.reach(place.stamp);
+        self.progress.given = Some(place);
+        self.progress.count_frame();
+        Ok(Some(Step::Frame(self.convert(frame, place)?)))
+    }
+
+    fn convert(&mut self, frame: frame::Video, place: FramePlace) -> Result<Decoded> {
         if self.first_frame.is_none() {
             self.first_frame = Some(FirstFrameFacts {
                 pixel_format: pixel_format::name_on_host(&frame),
                 is_interlaced: frame.is_interlaced(),
                 is_from_hardware: hardware::is_on_device(&frame),
                 leading_packets: self.numbering.leading_packets(),
+                reorder_depth: fields::reorder_depth(&self.codec),
             });
         }
 
@@ -248,11 +342,11 @@ impl Decoder {
             let orientation = frame.format().orientation;
             self.converter.set_default_orientation(orientation);
         }
-        Ok(Some(Decoded {
+        Ok(Decoded {
             frame,
             number: place.number,
             stamp: place.stamp,
-        }))
+        })
     }
 
     /// Counts a failure of the decoder as damage, unless decoding cannot go on after it.
@@ -270,14 +364,12 @@ impl Decoder {
 
     /// Records damage near the latest frame.
     fn record_damage(&mut self) {
-        self.record_damage_at(self.numbering.elapsed_ticks());
-    }
-
-    fn record_damage_at(&mut self, elapsed_ticks: Option<i64>) {
         // Failures before any frame has come are no damage: those packets only lack the ones that
         // came before them.
-        if let Some(ticks) = elapsed_ticks {
-            self.damage.record(self.packets.time_base().time(ticks));
+        if let Some(previous) = self.numbering.previous() {
+            self.damage.fault(previous.stamp);
+            self.numbering.note_damage();
+            self.progress.note_damage();
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! The index makes its own pass over the track, and reads only as far as anyone has asked.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ffmpeg_next::codec;
@@ -14,6 +15,8 @@ use crate::input::index::{StampIndex, Stamps, Totals};
 
 /// A long read lets go of the lock after this many packets, for those who need less of the track.
 const PACKETS_PER_LOCK: usize = 256;
+/// A frame is shown at most this many frames after it is decoded.
+const MAX_FRAMES_DELAYED: i64 = 32;
 
 /// A place that decoding can begin at.
 #[derive(Debug, Clone, Copy)]
@@ -55,10 +58,13 @@ struct IndexState {
     packets: Option<Packets>,
     /// Each frame's stamp, in order.
     stamps: Vec<i64>,
+    /// The decoding stamps of the packets that have no other, and have no place in `stamps` yet.
+    unstamped: VecDeque<i64>,
     /// In the order of their packets. The first stands for the start of the track.
     keyframes: Vec<Keyframe>,
     /// No stamp below this one is still to come.
     final_up_to: i64,
+    last_dts: i64,
     /// The duration that the last frame's packet states.
     last_duration: i64,
     is_complete: bool,
@@ -79,8 +85,10 @@ impl Index {
             start,
             packets: None,
             stamps: Vec::new(),
+            unstamped: VecDeque::new(),
             keyframes: vec![track_start],
             final_up_to: i64::MIN,
+            last_dts: i64::MIN,
             last_duration: 0,
             is_complete: false,
         };
@@ -153,10 +161,6 @@ impl StampIndex for Index {
         Ok(Box::new(stamps))
     }
 
-    fn lists_frames(&self) -> bool {
-        !self.lock().rules.counts_frames
-    }
-
     fn at_or_before(&self, stamp: i64) -> Result<Option<i64>> {
         let state = self.read_past(stamp)?;
         let number = state.frames_up_to(stamp).checked_sub(1);
@@ -207,14 +211,49 @@ impl IndexState {
             if next.is_shown && stamp >= self.start.first_stamp {
                 self.add_frame(&next, stamp);
             }
+        } else if self.rules.has_own_stamps() && next.is_shown && self.stamps.len() > 1 {
+            // Those that directly follow the first frame belong before it, and are not shown.
+            self.unstamped.extend(next.packet.dts());
         }
+        self.place_unstamped();
         Ok(())
     }
 
+    /// Puts frames that have no stamp where the others leave room, as playing them does.
+    fn place_unstamped(&mut self) {
+        let frame_ticks = self.rules.frame_ticks;
+        while let Some(&dts) = self.unstamped.front() {
+            let stamp = self.first_room_from(dts);
+            if stamp.saturating_sub(dts) > frame_ticks.saturating_mul(MAX_FRAMES_DELAYED) {
+                log::debug!("the packet at stamp {dts} is no frame, since none is missing there");
+            } else if stamp.saturating_add(frame_ticks / 2) < self.final_up_to {
+                self.stamps.insert(self.frames_up_to(stamp), stamp);
+            } else {
+                return;
+            }
+            self.unstamped.pop_front();
+        }
+    }
+
+    /// The first stamp from about `from` on that is one frame after a known one, and is free.
+    fn first_room_from(&self, from: i64) -> i64 {
+        let frame_ticks = self.rules.frame_ticks;
+        let earlier = self.frames_up_to(from.saturating_sub(frame_ticks / 2 + 1));
+        let mut room = from;
+        for (place, &taken) in self.stamps[earlier.saturating_sub(1)..].iter().enumerate() {
+            if place > 0 && taken.saturating_sub(room) > frame_ticks / 2 {
+                break;
+            }
+            room = taken.saturating_add(frame_ticks);
+        }
+        room
+    }
+
     fn update_keyframes(&mut self, next: &TrackPacket, stamp: i64) {
-        // The first packet is listed from the outset, and frames that are counted can only be
-        // decoded from there.
-        if next.packet.is_key() && next.bookmark.number > 0 && !self.rules.counts_frames {
+        // The first packet is listed from the outset. Only damage makes a keyframe seem to be shown
+        // no later than a frame that is stored before it, and beginning there would miss that one.
+        let is_overtaken = next.is_shown && self.stamps.last() >= Some(&stamp);
+        if next.packet.is_key() && next.bookmark.number > 0 && !is_overtaken {
             self.keyframes.push(Keyframe {
                 stamp,
                 bookmark: next.bookmark,
@@ -239,12 +278,15 @@ impl IndexState {
             self.final_up_to = stamp;
         } else if let Some(dts) = next.packet.dts() {
             // No frame is shown before it is decoded, and later packets are decoded later.
-            self.final_up_to = dts;
+            // Any one stamp may be spoilt, so it is believed only as far as the next bears it out.
+            self.final_up_to = dts.min(std::mem::replace(&mut self.last_dts, dts));
         }
     }
 
     /// Adds the frames that come out after the last packet, at the usual rate.
     fn finish(&mut self) {
+        self.final_up_to = i64::MAX;
+        self.place_unstamped();
         for _ in 0..self.start.frame_lag {
             let stamp = match self.stamps.last() {
                 Some(last) => last.saturating_add(self.rules.frame_ticks),

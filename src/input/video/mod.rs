@@ -4,36 +4,45 @@
 //!
 //! - A [`PacketSource`](packet_source::PacketSource) gives one track's packets. A container that
 //!   FFmpeg demuxes is one.
-//! - [`Packets`](packets::Packets) repairs their timestamps, and can go back to any of them.
-//! - The [`Decoder`](decoder::Decoder) makes numbered frames of them.
+//! - [`Packets`](packets::Packets) makes one packet of each frame, repairs their timestamps, and
+//!   can go back to any of them.
+//! - The [`Decoder`](decoder::Decoder) makes numbered frames of them, and tells its
+//!   [`DamageWatch`](damage_watch::DamageWatch) what is lost.
 //! - The [`Index`] reads the same packets a second time, without decoding, to list the frames.
 //! - The [`Reader`] uses both to give frames in order from any point.
 //!
 //! Timestamps here are *stamps*: ticks of the track's own time base. The session places them on
 //! the timeline.
 
+mod chunk_check;
 mod clock_repair;
 mod color;
 pub(crate) mod container;
 pub(crate) mod container_track;
 pub(crate) mod converter;
 mod damage;
+mod damage_watch;
 mod decoder;
 mod demuxer_setup;
 pub(crate) mod description;
+mod field_pairs;
 mod index;
 pub(crate) mod kind;
+mod listing;
 pub(crate) mod network;
 mod numbering;
 mod opening;
 pub(crate) mod packet_source;
 pub(crate) mod packets;
+mod pending;
+mod progress;
 mod reader;
 mod remote;
 mod side_times;
 mod stamping;
 #[cfg(test)]
 mod tests;
+mod transport_check;
 mod truncation;
 
 pub(crate) use damage::DamageCount;

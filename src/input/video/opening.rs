@@ -1,8 +1,6 @@
 //! Opening a video track as far as its first frame, with the first decoder that gives one.
 
-use ffmpeg_next::codec;
-
-use super::decoder::{Decoded, Decoder, FirstFrameFacts};
+use super::decoder::{Decoded, Decoder, FirstFrameFacts, Step};
 use super::index::{Index, TrackStart};
 use super::packet_source::PacketOpener;
 use super::packets::{PacketBookmark, Packets};
@@ -30,14 +28,6 @@ pub(super) struct OpenedTrack {
     hardware: Option<String>,
 }
 
-/// What is known of a track's interlacing before it is opened.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Interlacing {
-    AsStated,
-    /// An earlier try has decoded an interlaced frame.
-    Seen,
-}
-
 impl OpenedTrack {
     pub fn open(opener: &PacketOpener, threads: usize) -> Result<Self> {
         let source = &opener.source;
@@ -55,6 +45,10 @@ impl OpenedTrack {
         let skipped = leading_count - opened.frame_lag();
         if skipped > 0 {
             log::warn!("{name}: the first {skipped} frames cannot be decoded and are skipped");
+            opened
+                .decoder
+                .damage_count()
+                .add_lost_frames(skipped as u64);
         }
         if source.hwaccel == Hwaccel::Auto {
             match &opened.hardware {
@@ -73,14 +67,7 @@ impl OpenedTrack {
         hardware: Option<&Hardware>,
     ) -> Result<Self> {
         let source = &opener.source;
-        let mut opened = Self::decode_first(opener, threads, hardware, Interlacing::AsStated)?;
-        if opened.has_unstated_fields() && opener.can_reopen() {
-            log::debug!(
-                "{}: opening it again, since it is interlaced H.264 and did not say so",
-                source.name()
-            );
-            opened = Self::decode_first(opener, threads, hardware, Interlacing::Seen)?;
-        }
+        let opened = Self::decode_first(opener, threads, hardware)?;
 
         // FFmpeg falls back to software in silence. That is accepted only where software is
         // allowed and there can be no other try.
@@ -98,7 +85,6 @@ impl OpenedTrack {
         opener: &PacketOpener,
         threads: usize,
         hardware: Option<&Hardware>,
-        interlacing: Interlacing,
     ) -> Result<Self> {
         // FFmpeg tries a decoder on this thread when it opens a file, which shows what it lacks.
         let unsupported_before = logging::unsupported_count();
@@ -116,14 +102,13 @@ impl OpenedTrack {
         let is_whole_track = packets.read_ahead(MAX_PACKETS_AHEAD, MAX_BYTES_AHEAD)?;
         let first_packet = packets.ahead().front().ok_or_else(no_frame)?.bookmark;
         let is_still = is_whole_track && packets.ahead().len() == 1;
-        let hints = StampHints {
-            is_whole_track,
-            is_interlaced: interlacing == Interlacing::Seen,
-        };
+        let hints = StampHints { is_whole_track };
         let analysis = stamping::analyse(&packets, hints, threads)?;
 
         let mut decoder = Decoder::new(packets, analysis.rules, threads, hardware)?;
-        let first = decoder.next()?.ok_or_else(no_frame)?;
+        let Step::Frame(first) = decoder.next()? else {
+            return Err(no_frame());
+        };
         let facts = decoder.first_frame().ok_or_else(no_frame)?.clone();
         let hardware = hardware.filter(|_| facts.is_from_hardware);
         Ok(Self {
@@ -137,21 +122,15 @@ impl OpenedTrack {
         })
     }
 
-    /// Whether it may take a packet for each field, although its headers gave no sign of that.
-    fn has_unstated_fields(&self) -> bool {
-        self.facts.is_interlaced
-            && self.decoder.packets().codec() == codec::Id::H264
-            && !self.analysis.rules.counts_frames
-    }
-
     /// See [`TrackStart::frame_lag`].
     fn frame_lag(&self) -> usize {
         if self.analysis.rules.has_own_stamps() {
             return 0;
         }
-        // Packets before the first keyframe are lost. The others are still in the decoder.
+        // Packets before the first keyframe are lost. Of the others, the decoder still has as many
+        // as it holds back, and the rest are lost too.
         let leading = self.facts.leading_packets;
-        leading.count - leading.before_keyframe
+        (leading.count - leading.before_keyframe).min(self.facts.reorder_depth)
     }
 
     /// `None` for a track that can be read only once.

@@ -35,11 +35,29 @@ pub(crate) trait PacketSource: Send {
     fn clock_may_restart(&self) -> bool {
         false
     }
+
+    /// Whether something unreadable was skipped among the packets that were read on opening.
+    fn met_damage_on_opening(&self) -> bool {
+        false
+    }
+
+    /// The container's own list of the track's packets, if the source stamps them by counting.
+    fn listed_packets(&self) -> Vec<ListedPacket> {
+        Vec::new()
+    }
+}
+
+/// What a container's index says of one packet.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ListedPacket {
+    pub byte: i64,
+    pub dts: i64,
+    pub is_key: bool,
 }
 
 pub(crate) struct SourcePacket {
-    /// It is not empty, and is flagged as a keyframe if decoding can begin at it. Its byte position
-    /// may be left unset; if set, it rises through the track.
+    /// It is flagged as a keyframe if decoding can begin at it. Its byte position may be left
+    /// unset; if set, it rises through the track. An empty one stands for a frame that is lost.
     pub packet: Packet,
     /// Whether something unreadable was skipped since the packet before.
     pub follows_damage: bool,

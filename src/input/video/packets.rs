@@ -7,10 +7,12 @@ use ffmpeg_next::{Packet, codec, decoder, packet};
 
 use super::clock_repair::{self, ClockRepair};
 use super::description::TrackDescription;
+use super::field_pairs::FieldPairs;
+use super::listing::Listing;
 use super::packet_source::{InputSummary, PacketOpener, PacketSource, SeekPosition, SourcePacket};
 use crate::Result;
-use crate::ffmpeg::fields;
 use crate::ffmpeg::hardware::Hardware;
+use crate::ffmpeg::{fields, logging};
 use crate::input::{Source, TimeBase};
 
 /// It takes two packets to tell a still picture from a video, however large they are.
@@ -34,6 +36,11 @@ pub(crate) struct PacketBookmark {
 }
 
 impl PacketBookmark {
+    /// Whether the packet came with any stamp. Those of a raw stream do not.
+    pub fn has_stamp(&self) -> bool {
+        self.pts.is_some() || self.dts.is_some()
+    }
+
     /// Whether this packet, fresh from its source, is the one that was bookmarked.
     fn matches(&self, packet: &Packet) -> bool {
         // After a seek a demuxer may work out another decoding stamp than before, so that counts
@@ -47,6 +54,7 @@ impl PacketBookmark {
 
 /// A packet whose stamps have been repaired.
 pub(crate) struct TrackPacket {
+    /// It is empty if it only stands for one that is lost, and must then not go to a decoder.
     pub packet: Packet,
     pub bookmark: PacketBookmark,
     /// Whether it is flagged as corrupt, or something was skipped since the packet before.
@@ -58,6 +66,8 @@ pub(crate) struct TrackPacket {
 pub(crate) struct Packets {
     opener: PacketOpener,
     packet_source: Box<dyn PacketSource>,
+    listing: Listing,
+    field_pairs: FieldPairs,
     time_base: TimeBase,
     codec: codec::Id,
     /// The steps between packets that are no restart, if the clock can restart at all.
@@ -69,6 +79,9 @@ pub(crate) struct Packets {
     next_number: u64,
     /// Whether the source has once failed to seek to a packet.
     has_missed_seek: bool,
+    ends_in_damage: bool,
+    /// The first packet's presentation stamp, for as long as the packets after it repeat that.
+    repeated_first_pts: Option<i64>,
 }
 
 impl Packets {
@@ -82,6 +95,8 @@ impl Packets {
             .then(|| clock_repair::continuous_steps(time_base));
         Ok(Self {
             opener: opener.clone(),
+            listing: Listing::new(&*packet_source),
+            field_pairs: FieldPairs::new(&description.parameters, continuous_steps.is_some()),
             packet_source,
             time_base,
             codec: description.parameters.id(),
@@ -90,6 +105,8 @@ impl Packets {
             ahead: VecDeque::new(),
             next_number: 0,
             has_missed_seek: false,
+            ends_in_damage: false,
+            repeated_first_pts: None,
         })
     }
 
@@ -115,6 +132,25 @@ impl Packets {
 
     pub fn summary(&self) -> InputSummary {
         self.packet_source.summary()
+    }
+
+    pub fn is_matroska(&self) -> bool {
+        self.summary().container.starts_with("matroska")
+    }
+
+    /// Where the last packet is that the source [lists](PacketSource::listed_packets).
+    pub fn last_listed_byte(&self) -> Option<i64> {
+        self.listing.last_byte()
+    }
+
+    /// Whether something unreadable was skipped among the first packets, with no sign of where.
+    pub fn met_damage_on_opening(&self) -> bool {
+        self.packet_source.met_damage_on_opening()
+    }
+
+    /// Whether something unreadable was skipped after the last packet, once that has been read.
+    pub fn ends_in_damage(&self) -> bool {
+        self.ends_in_damage
     }
 
     pub fn description(&self) -> TrackDescription {
@@ -167,12 +203,20 @@ impl Packets {
     }
 
     fn read(&mut self) -> Result<Option<TrackPacket>> {
-        let Some(read) = self.packet_source.read()? else {
+        let logged_before = logging::demuxer_error_count();
+        let Some(read) = self.read_source()? else {
+            self.ends_in_damage |= logging::demuxer_error_count() > logged_before;
             return Ok(None);
         };
         let mut packet = self.admit(read.packet);
         packet.is_damaged = read.follows_damage || packet.packet.is_corrupt();
         Ok(Some(packet))
+    }
+
+    /// The source's packet for the next frame.
+    fn read_source(&mut self) -> Result<Option<SourcePacket>> {
+        let read_listed = || self.listing.read(&mut *self.packet_source);
+        self.field_pairs.read(read_listed)
     }
 
     /// Numbers the source's next packet and repairs its stamps.
@@ -186,6 +230,7 @@ impl Packets {
             clock: self.clock,
         };
         self.next_number += 1;
+        self.remove_invented_stamp(&mut packet, bookmark.number);
 
         if let Some(continuous) = &self.continuous_steps
             && self.clock.follow_restart(&packet, continuous)
@@ -204,6 +249,21 @@ impl Packets {
             bookmark,
             is_damaged: false,
             is_shown,
+        }
+    }
+
+    /// After a cut in an open group, some frames are stored after the first and belong before it.
+    /// FFmpeg reads their negative stamps from Matroska as none, and for MPEG-2 and MPEG-4 gives
+    /// them the first frame's instead.
+    fn remove_invented_stamp(&mut self, packet: &mut Packet, number: u64) {
+        if number == 0 {
+            let parameters = self.packet_source.description().parameters;
+            let may_be_cut = self.is_matroska() && fields::reorders_frames(&parameters);
+            self.repeated_first_pts = packet.pts().filter(|_| may_be_cut);
+        } else if packet.pts() == self.repeated_first_pts {
+            packet.set_pts(None);
+        } else {
+            self.repeated_first_pts = None;
         }
     }
 
@@ -259,7 +319,7 @@ impl Packets {
             return Ok(false);
         }
 
-        while let Some(SourcePacket { packet, .. }) = self.packet_source.read()? {
+        while let Some(SourcePacket { packet, .. }) = self.read_source()? {
             if packet.position() as i64 > bookmark.byte {
                 break;
             }
@@ -297,6 +357,8 @@ impl Packets {
     pub fn seek(&mut self, target: SeekPosition) -> bool {
         self.ahead.clear();
         self.clock = ClockRepair::default();
+        self.listing.forget_position();
+        self.field_pairs.forget_position();
         self.packet_source.seek(target)
     }
 }

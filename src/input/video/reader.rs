@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::container_track::{ContainerTrack, WantedTrack};
 use super::damage::DamageCount;
-use super::decoder::{Decoded, Decoder};
+use super::decoder::{Decoded, Decoder, Step};
 use super::index::{Index, Keyframe};
 use super::opening::OpenedTrack;
 use super::packet_source::{PacketOpener, Reopening};
@@ -71,10 +71,14 @@ impl Reader {
         threads: usize,
         cache_bytes: usize,
     ) -> Result<(Self, InputInfo)> {
-        let opened = OpenedTrack::open(opener, threads)?;
+        let mut opened = OpenedTrack::open(opener, threads)?;
         let info = opened.info();
+        let index = opened.new_index();
+        if let Some(index) = &index {
+            opened.decoder.use_index(index.clone());
+        }
         let reader = Self {
-            index: opened.new_index(),
+            index,
             decoder: opened.decoder,
             history: VecDeque::from([opened.first]),
             cursor: 0,
@@ -190,6 +194,12 @@ impl Reader {
                 self.history.retain(|kept| kept.stamp >= first_wanted);
             } else if !matches!(outcome, Ok(SeekOutcome::Arrived)) {
                 self.history.clear();
+            } else {
+                // That frame is lost, so the one before it is the first that is needed.
+                let earlier = self
+                    .history
+                    .partition_point(|kept| kept.stamp < first_wanted);
+                self.history.drain(..earlier.saturating_sub(1));
             }
         }
 
@@ -250,13 +260,38 @@ impl Reader {
 
         self.history.clear();
         self.cursor = 0;
-        self.decoder.jump(keyframe, index)?;
+        self.decoder.jump(keyframe)?;
         Ok(keyframe)
+    }
+
+    /// The decoder's next frame.
+    ///
+    /// Frames may go missing only because decoding began too late, as with intra refresh. So before
+    /// such a loss is believed, decoding begins again further back, in steps that double.
+    fn decode_next(&mut self) -> Result<Option<Decoded>> {
+        let mut steps_back: usize = 0;
+        loop {
+            let latest_stamp = match self.decoder.next()? {
+                Step::Frame(decoded) => return Ok(Some(decoded)),
+                Step::End => return Ok(None),
+                Step::DoubtfulLoss { after } => after,
+            };
+            let index = self.index.as_ref();
+            let index = index.expect("only a seek by the index gives cause for doubt");
+            steps_back = steps_back.saturating_mul(2).max(1);
+            let keyframe = index.keyframe(latest_stamp, steps_back)?;
+            log::debug!(
+                "{}: frames are missing after stamp {latest_stamp}; trying again from packet {}",
+                self.source().name(),
+                keyframe.bookmark.number
+            );
+            self.decoder.retry_from(keyframe)?;
+        }
     }
 
     /// Adds a frame to the history and points the cursor at it. Returns false at the end.
     fn decode_frame(&mut self) -> Result<bool> {
-        let Some(decoded) = self.decoder.next()? else {
+        let Some(decoded) = self.decode_next()? else {
             return Ok(false);
         };
         let bytes = frame_bytes(decoded.frame.format()).max(MIN_FRAME_BYTES);

@@ -1,18 +1,20 @@
 //! Which of a track's timestamps can be believed, judging by its first packets.
 
-use ffmpeg_next::{Packet, codec, frame};
+use ffmpeg_next::{Packet, frame};
 
 use super::packets::Packets;
 use crate::ffmpeg::fields;
 use crate::input::timing::{self, UsualRate};
 use crate::{Rate, Result, Time};
 
+/// No codec shows a frame further than this from its place in the file.
+pub(super) const MAX_FRAMES_REORDERED: i64 = 16;
 /// How many packets are decoded to see what stamps their frames get.
 const TRIAL_PACKETS: usize = 32;
-/// A trial that gives fewer frames than this says too little about the rate.
-const MIN_TRIAL_FRAMES: usize = 3;
 /// With this many stamps or fewer, none can be spared from measuring the rate.
 const MAX_UNTRIMMED_STAMPS: usize = 8;
+/// A rate is steady if at least this share of the steps between stamps are about one frame long.
+const MIN_STEADY_SHARE: f64 = 0.9;
 
 /// Where a track's frames get their stamps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,9 +45,8 @@ pub(super) struct StampRules {
     pub stamping: Stamping,
     /// The usual ticks from one frame to the next.
     pub frame_ticks: i64,
-    /// Whether packets and frames may not pair up. Frames are then numbered by counting them, so
-    /// decoding always begins at the start of the track.
-    pub counts_frames: bool,
+    /// The rate, if the track keeps to it so well that a gap says how many frames are missing.
+    pub steady_rate: Option<Rate>,
 }
 
 impl StampRules {
@@ -60,8 +61,6 @@ impl StampRules {
 pub(super) struct StampHints {
     /// Whether those packets are all that it has.
     pub is_whole_track: bool,
-    /// Whether its first frame has proved to be interlaced, whatever the headers say.
-    pub is_interlaced: bool,
 }
 
 pub(super) struct StampAnalysis {
@@ -77,38 +76,28 @@ pub(super) fn analyse(
     threads: usize,
 ) -> Result<StampAnalysis> {
     let description = packets.description();
-    // Interlaced H.264 may take a packet for each field.
-    let is_interlaced = hints.is_interlaced || fields::is_interlaced(&description.parameters);
-    let counts_frames = is_interlaced && packets.codec() == codec::Id::H264;
 
     // Where frames are reordered, true presentation stamps are out of order in the file. But a
     // track may allow reordering and not use it, so only decoding can tell.
     let packet_pts = || packets.ahead().iter().map(|ahead| ahead.packet.pts());
-    let all_have_pts = packet_pts().all(|pts| pts.is_some());
+    let all_have_pts = have_presentation_stamps(packets);
     let may_be_misordered = fields::reorders_frames(&description.parameters)
         && all_have_pts
         && packet_pts().is_sorted();
-    let trial = if may_be_misordered || counts_frames {
+    let trial = if may_be_misordered {
         decode_trial(packets, threads)?
     } else {
         Vec::new()
     };
     let stamping = if !all_have_pts {
         Stamping::Decoding
-    } else if may_be_misordered && !trial.is_sorted_by_key(|frame| frame.stated) {
+    } else if may_be_misordered && !trial.is_sorted() {
         Stamping::Misordered
     } else {
         Stamping::Presentation
     };
 
-    // Packets that hold one field each would show twice the frame rate.
-    let measures_frames =
-        counts_frames && stamping != Stamping::Misordered && trial.len() >= MIN_TRIAL_FRAMES;
-    let stamps = if measures_frames {
-        trial.iter().filter_map(|frame| frame.guessed).collect()
-    } else {
-        packet_stamps(packets, stamping, hints)
-    };
+    let stamps = packet_stamps(packets, stamping, hints);
     let time_base = packets.time_base();
     let times: Vec<Time> = stamps.iter().map(|&stamp| time_base.time(stamp)).collect();
     let declared = [description.base_rate, description.average_rate];
@@ -118,7 +107,7 @@ pub(super) fn analyse(
     let rules = StampRules {
         stamping,
         frame_ticks: time_base.ticks(usual.rate.interval()).max(1),
-        counts_frames,
+        steady_rate: is_steady(&times, usual.rate).then_some(usual.rate),
     };
     log::debug!(
         "{}: {} stamps show {} frames a second (variable: {}); {rules:?}",
@@ -128,6 +117,34 @@ pub(super) fn analyse(
         usual.is_variable
     );
     Ok(StampAnalysis { rules, usual })
+}
+
+/// Whether the packets read ahead all have a presentation stamp, if their frames are to be shown.
+fn have_presentation_stamps(packets: &Packets) -> bool {
+    let mut has_pts = packets.ahead().iter().map(|it| it.packet.pts().is_some());
+    if has_pts.next() != Some(true) {
+        return false;
+    }
+    // After a cut in an open group, some frames are stored after the first and belong before it.
+    // Their stamps are negative, and FFmpeg reads those from Matroska as none.
+    let mut has_pts = has_pts.peekable();
+    if packets.is_matroska() {
+        while has_pts.next_if_eq(&false).is_some() {
+            if has_pts.peek().is_none() {
+                return false;
+            }
+        }
+    }
+    has_pts.all(|has_pts| has_pts)
+}
+
+fn is_steady(times: &[Time], rate: Rate) -> bool {
+    let is_one_frame = |pair: &&[Time]| {
+        let frames = (pair[1] - pair[0]).as_secs_f64() * rate.as_f64();
+        frames.round() == 1.0
+    };
+    let ordinary_steps = times.windows(2).filter(is_one_frame).count();
+    ordinary_steps as f64 >= MIN_STEADY_SHARE * times.windows(2).len() as f64
 }
 
 /// The stamps that the packets read ahead will give to frames, in order and with none missing.
@@ -149,30 +166,21 @@ fn packet_stamps(packets: &Packets, stamping: Stamping, hints: StampHints) -> Ve
     stamps
 }
 
-/// The stamps of a frame that was decoded on trial.
-struct TrialFrame {
-    /// Its packet's presentation stamp.
-    stated: Option<i64>,
-    /// FFmpeg's best guess at its true stamp.
-    guessed: Option<i64>,
-}
-
-/// The first frames in the order in which they come out of a decoder, which is then thrown away.
-fn decode_trial(packets: &Packets, threads: usize) -> Result<Vec<TrialFrame>> {
+/// The first frames' presentation stamps, in the order in which they come out of a decoder. That is
+/// then thrown away.
+fn decode_trial(packets: &Packets, threads: usize) -> Result<Vec<Option<i64>>> {
     let mut decoder = packets.open_decoder(threads, None)?;
     let mut frame = frame::Video::empty();
     let mut frames = Vec::new();
     let mut receive_frames = |decoder: &mut ffmpeg_next::decoder::Opened| {
         while decoder.receive_frame(&mut frame).is_ok() {
-            frames.push(TrialFrame {
-                stated: frame.pts(),
-                guessed: frame.timestamp(),
-            });
+            frames.push(frame.pts());
         }
     };
 
     // Errors are ignored here, because damage is reported when the track is decoded for real.
-    for ahead in packets.ahead().iter().take(TRIAL_PACKETS) {
+    let present = packets.ahead().iter().filter(|it| it.packet.size() > 0);
+    for ahead in present.take(TRIAL_PACKETS) {
         let _ = decoder.send_packet(&ahead.packet);
         receive_frames(&mut decoder);
     }

@@ -160,7 +160,7 @@ fn packets_from_memory_are_described_and_decoded_in_order() {
     }
     assert!(reader.next().unwrap().is_none());
     assert_eq!(reader.end(), stamp_of(FRAME_COUNT));
-    assert_eq!(reader.damage().get(), 0);
+    assert_eq!(reader.damage().stretches(), 0);
 }
 
 #[test]

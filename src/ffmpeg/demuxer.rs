@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ffmpeg_next::{Dictionary, Packet, Stream, format};
+use ffmpeg_next::{Dictionary, Discard, Packet, Stream, format};
 
 use super::gate::Gate;
 use super::interrupter::Interrupter;
@@ -125,11 +125,18 @@ impl Demuxer {
         (microseconds > 0).then(|| Time::from_ticks(microseconds, 1, 1_000_000))
     }
 
-    /// Whether it is known how many bytes there are, as it is of a file and not of a stream.
-    pub fn has_size(&self) -> bool {
+    /// How many bytes there are now, if that is known, as it is of a file and not of a stream.
+    pub fn size(&self) -> Option<u64> {
         // SAFETY: the I/O context is null or valid, and FFmpeg checks it for null.
         let bytes = unsafe { ffi::avio_size(self.context().pb) };
-        bytes > 0
+        u64::try_from(bytes).ok()
+    }
+
+    /// How many bytes have been read so far.
+    pub fn bytes_read(&self) -> u64 {
+        // SAFETY: the I/O context of an open context is null or valid.
+        let io = unsafe { self.context().pb.as_ref() };
+        io.map_or(0, |io| io.bytes_read.max(0) as u64)
     }
 
     /// The container's tags, and then those of each track.
@@ -200,12 +207,24 @@ impl Demuxer {
 
     /// Spares the demuxer the work of reading the other tracks.
     pub fn keep_only(&mut self, track: usize) {
-        for mut stream in self.input.streams_mut() {
-            if stream.index() != track {
-                // SAFETY: the stream belongs to the context, which is borrowed mutably.
-                unsafe { (*stream.as_mut_ptr()).discard = ffi::AVDiscard::AVDISCARD_ALL };
-            }
+        for other in (0..self.streams().count()).filter(|&other| other != track) {
+            self.discard(other);
         }
+    }
+
+    /// Spares it the work of reading this track. Returns whether it was being read.
+    pub fn discard(&mut self, track: usize) -> bool {
+        let was_read = !self.is_discarded(track);
+        if let Some(mut stream) = self.input.stream_mut(track) {
+            // SAFETY: the stream belongs to the context, which is borrowed mutably.
+            unsafe { (*stream.as_mut_ptr()).discard = ffi::AVDiscard::AVDISCARD_ALL };
+        }
+        was_read
+    }
+
+    pub fn is_discarded(&self, track: usize) -> bool {
+        let stream = self.stream(track);
+        stream.is_some_and(|stream| stream.discard() == Discard::All)
     }
 
     /// The next packet, of whichever track.

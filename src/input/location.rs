@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Result;
 use crate::input::Source;
+use crate::input::image_pattern::ImagePattern;
 use crate::input::video::network;
 
 /// The name that stands for standard input.
@@ -18,6 +19,7 @@ pub(crate) enum Location {
     /// Numbered images, named by a pattern such as `frame%04d.png`.
     Sequence {
         first: u32,
+        count: u32,
     },
     Stdin,
     /// A named pipe or a device, which can be read only once.
@@ -89,6 +91,7 @@ impl Location {
         }
         Ok(Self::Sequence {
             first: first.number,
+            count: images.len() as u32,
         })
     }
 
@@ -116,66 +119,6 @@ fn is_camera(path: &Path) -> bool {
     target
         .to_str()
         .is_some_and(|name| name.starts_with("/dev/video") || name.starts_with("/dev/v4l/"))
-}
-
-/// A name such as `frame%04d.png`, which stands for numbered images.
-struct ImagePattern<'a> {
-    folder: &'a Path,
-    prefix: String,
-    /// Shorter numbers are padded with zeros to this many digits.
-    width: usize,
-    suffix: String,
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct NumberedImage {
-    number: u32,
-    path: PathBuf,
-}
-
-impl<'a> ImagePattern<'a> {
-    /// `None` if the name is no pattern.
-    fn parse(path: &'a Path) -> Option<Self> {
-        let name = path.file_name()?.to_string_lossy();
-        let (prefix, rest) = name.split_once('%')?;
-        let (width, suffix) = rest.split_once('d')?;
-        let width: u8 = match width {
-            "" => 0,
-            digits => digits.parse().ok()?,
-        };
-        Some(Self {
-            folder: folder_of(path),
-            prefix: prefix.to_owned(),
-            width: width.into(),
-            suffix: suffix.to_owned(),
-        })
-    }
-
-    /// The number for which the pattern gives this file name, if there is one.
-    fn number_of(&self, name: &str) -> Option<u32> {
-        let digits = name.strip_prefix(&self.prefix)?;
-        let digits = digits.strip_suffix(&self.suffix)?;
-        let number: u32 = digits.parse().ok()?;
-        // `frame7.png` is not one of `frame%04d.png`, because FFmpeg would never ask for it.
-        let padded = format!("{number:0width$}", width = self.width);
-        (padded == digits).then_some(number)
-    }
-
-    /// The files that match, in order. A folder that cannot be read has none.
-    fn images(&self) -> Vec<NumberedImage> {
-        let Ok(entries) = std::fs::read_dir(self.folder) else {
-            return Vec::new();
-        };
-        let mut images = Vec::new();
-        for entry in entries.flatten() {
-            if let Some(number) = self.number_of(&entry.file_name().to_string_lossy()) {
-                let path = entry.path();
-                images.push(NumberedImage { number, path });
-            }
-        }
-        images.sort_unstable();
-        images
-    }
 }
 
 /// The files that a pattern of numbered images stands for, in order. Any other name has none.

@@ -16,6 +16,7 @@
 //! [`StampIndex`]: index::StampIndex
 
 pub(crate) mod deadline;
+mod image_pattern;
 pub(crate) mod index;
 pub(crate) mod info;
 pub(crate) mod kind;

@@ -92,8 +92,9 @@ impl Input {
         self
     }
 
-    /// The frame rate of numbered images or of a raw stream, which is otherwise 25. Or the samples
-    /// a second of an array, or of a table that has only a counter or no times at all.
+    /// The frame rate of numbered images or of a raw stream, which is otherwise the one that the
+    /// stream states, or 25. Or the samples a second of an array, or of a table that has only a
+    /// counter or no times at all.
     pub fn rate(mut self, rate: Rate) -> Self {
         self.rate = Some(rate);
         self

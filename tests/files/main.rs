@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod compare;
+mod containers;
 mod damage;
 mod export;
 mod logging;
@@ -17,4 +18,5 @@ mod support;
 mod table_cures;
 mod tables;
 mod tensors;
+mod times;
 mod zoo;

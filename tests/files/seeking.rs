@@ -79,6 +79,13 @@ fn check_seeks(name: &str, builder: SessionBuilder, seeks: usize) -> Vec<SeenSet
     played
 }
 
+/// Checks that a file has a set for each of its numbered frames, whether played or sought.
+pub fn assert_every_frame(folder: &Folder, name: &str, frames: u32) {
+    let played = check_seeks(name, Session::builder().input(folder.path(name)), 10);
+    let every_frame: Vec<_> = (0..frames).map(Some).collect();
+    assert_eq!(true_numbers(name, &played), every_frame, "{name}");
+}
+
 #[test]
 fn in_every_kind_of_file() {
     let folder = Folder::new();

@@ -114,13 +114,12 @@ impl Container {
     /// An MP4 file's headers have all that it would find, except how far H.264 or HEVC frames are
     /// reordered if the file does not say that they are.
     fn headers_suffice(&self) -> bool {
-        let is_mp4 = self.demuxer.format_name().starts_with("mov,");
         let states_reordering =
             |stream: Stream<'_>| is_h26x(&stream) && fields::reorders_frames(&stream.parameters());
         let streams = self.demuxer.streams();
         let mut videos =
             streams.filter(|stream| stream.parameters().medium() == media::Type::Video);
-        is_mp4 && videos.all(states_reordering)
+        self.is_mp4() && videos.all(states_reordering)
     }
 
     fn check_after_opening(&self, unused_options: &Dictionary<'_>) -> Result<()> {
@@ -170,6 +169,15 @@ impl Container {
         }
     }
 
+    pub fn is_mp4(&self) -> bool {
+        self.demuxer.format_name().starts_with("mov,")
+    }
+
+    /// Whether it is an ffconcat list of other files.
+    pub fn is_list(&self) -> bool {
+        self.demuxer.format_name() == "concat"
+    }
+
     pub fn is_rtp(&self) -> bool {
         matches!(self.demuxer.format_name(), "rtsp" | "sdp")
     }
@@ -187,7 +195,7 @@ impl Container {
         if self.is_playlist() {
             self.demuxer.duration().is_some()
         } else {
-            self.demuxer.has_size()
+            self.demuxer.size().is_some_and(|bytes| bytes > 0)
         }
     }
 

@@ -1,17 +1,22 @@
 //! One track of a container, as a source of packets.
 
+use std::sync::Arc;
+
 use ffmpeg_next::Packet;
 
+use super::completeness::{Completeness, Expectation};
 use super::container::{self, Container};
 use super::description::TrackDescription;
 use super::listing;
 use super::packet_source::{
     InputSummary, ListedPacket, PacketOpener, PacketSource, Reopening, SeekPosition, SourcePacket,
 };
-use crate::Result;
+use super::restamping::Restamping;
+use super::succession::{Part, Succession};
 use crate::ffmpeg::{self, AvError, logging};
 use crate::input::location::Location;
 use crate::input::{Source, TrackKind};
+use crate::{Error, Result};
 
 /// Reading gives up after this many failures without a packet.
 pub(crate) const MAX_READ_FAILURES: u32 = 1000;
@@ -27,7 +32,11 @@ pub(crate) enum WantedTrack {
 
 pub(crate) struct ContainerTrack {
     container: Container,
+    /// The track that it begins in.
     track: usize,
+    succession: Succession,
+    restamping: Restamping,
+    completeness: Completeness,
 }
 
 impl ContainerTrack {
@@ -40,12 +49,13 @@ impl ContainerTrack {
         } else {
             Reopening::Impossible
         };
+        let expectation = Expectation::new(location);
         Ok(PacketOpener::new(source, reopening, move |source| {
-            Ok(Box::new(Self::open(source, wanted)?))
+            Ok(Box::new(Self::open(source, wanted, expectation.clone())?))
         }))
     }
 
-    fn open(source: &Source, wanted: WantedTrack) -> Result<Self> {
+    fn open(source: &Source, wanted: WantedTrack, expectation: Arc<Expectation>) -> Result<Self> {
         let mut container = Container::open(source)?;
         let track = match wanted {
             WantedTrack::Video => container.video_track()?,
@@ -54,8 +64,13 @@ impl ContainerTrack {
         if container.demuxer.stream(track).is_none() {
             return Err(source.error("changed while being read"));
         }
-        container.demuxer.keep_only(track);
-        Ok(Self { container, track })
+        Ok(Self {
+            succession: Succession::new(&mut container.demuxer, track),
+            restamping: Restamping::choose(&container, track),
+            completeness: Completeness::new(expectation, &container),
+            container,
+            track,
+        })
     }
 
     fn read_any_track(&mut self) -> Result<Packet, AvError> {
@@ -67,58 +82,144 @@ impl ContainerTrack {
             None => outcome,
         }
     }
+
+    /// Goes on in another track, and returns true. Where that cannot be done, it warns.
+    fn follow(&mut self, part: Part) -> bool {
+        let Part { track, first_byte } = part;
+        let codec_of = |track| self.container.stream(track).parameters().id();
+        let codec = codec_of(track);
+        let obstacle = if codec != codec_of(self.track) {
+            format!("it is {}; cut the file in two at that byte", codec.name())
+        } else if !self.container.location.can_reopen()
+            || self
+                .container
+                .demuxer
+                .seek_to_byte(track, first_byte)
+                .is_err()
+        {
+            "that takes going back; save it to a file".to_owned()
+        } else {
+            let name = self.container.source.name();
+            log::debug!("{name}: going on in track {track}, from byte {first_byte}");
+            self.succession.enter(part);
+            return true;
+        };
+
+        self.succession.forget_runs();
+        self.completeness
+            .warn_once(&self.container.source.error(format!(
+                "track {track} takes over from track {} at byte {first_byte}, and is not read, \
+             since {obstacle}",
+                self.succession.track()
+            )));
+        false
+    }
+
+    fn read_error(&self, error: AvError) -> Error {
+        if let Err(shrunk) = self.completeness.check_size(&self.container) {
+            return shrunk;
+        }
+        let source = &self.container.source;
+        if self.container.is_list() {
+            let cause = "a file that it lists is missing, empty or damaged; check the list";
+            return source.error(cause).with_source(error);
+        }
+        self.container.read_error(error)
+    }
 }
 
 impl PacketSource for ContainerTrack {
     fn description(&self) -> TrackDescription {
-        TrackDescription::of_stream(&self.container.stream(self.track))
+        let mut description = TrackDescription::of_stream(&self.container.stream(self.track));
+        self.restamping.describe(&mut description);
+        description
     }
 
     fn summary(&self) -> InputSummary {
         let track_duration = container::track_duration(&self.container.stream(self.track));
+        let is_at_own_rate = !matches!(self.restamping, Restamping::Counted(_));
+        let stated_duration = track_duration.or(self.container.duration());
         InputSummary {
             container: self.container.demuxer.format_name().to_owned(),
             tracks: self.container.tracks(),
             track: self.track,
             sound: self.container.default_track(TrackKind::Audio),
-            stated_duration: track_duration.or(self.container.duration()),
+            stated_duration: stated_duration.filter(|_| is_at_own_rate),
         }
     }
 
     fn read(&mut self) -> Result<Option<SourcePacket>> {
         let logged_before = logging::error_count();
         let mut failures = 0;
+        let mut has_refused = false;
         loop {
-            match self.read_any_track() {
-                Ok(packet) if packet.stream() == self.track && packet.size() > 0 => {
-                    let has_logged_error = logging::error_count() > logged_before;
-                    return Ok(Some(SourcePacket {
-                        packet,
-                        follows_damage: failures > 0 || has_logged_error,
-                    }));
+            let mut packet = match self.read_any_track() {
+                Ok(packet) => packet,
+                Err(AvError::Eof) => {
+                    self.completeness.check_end(&self.container)?;
+                    self.completeness.check_tail(&self.container, has_refused);
+                    match self.succession.successor() {
+                        Some(part) if self.follow(part) => continue,
+                        _ => return Ok(None),
+                    }
                 }
-                Ok(_) => {}
-                Err(AvError::Eof) => return Ok(None),
                 // Most demuxers find their way again after damage.
-                Err(AvError::InvalidData | ffmpeg::AGAIN) if failures < MAX_READ_FAILURES => {
+                Err(error @ (AvError::InvalidData | ffmpeg::AGAIN))
+                    if failures < MAX_READ_FAILURES =>
+                {
                     failures += 1;
+                    has_refused |= error == AvError::InvalidData;
+                    continue;
                 }
-                Err(error) => return Err(self.container.read_error(error)),
+                Err(error) => return Err(self.read_error(error)),
+            };
+
+            let stand_in = self.succession.record(&mut self.container.demuxer, &packet);
+            if stand_in.is_some_and(|part| self.follow(part)) {
+                continue;
             }
+            if packet.stream() != self.succession.track() || packet.size() == 0 {
+                continue;
+            }
+
+            let follows_lost_fragment = self.completeness.record(&packet);
+            let has_logged_error = logging::error_count() > logged_before;
+            self.restamping.apply(&mut packet);
+            return Ok(Some(SourcePacket {
+                packet,
+                follows_damage: failures > 0 || has_logged_error || follows_lost_fragment,
+            }));
         }
     }
 
     fn seek(&mut self, target: SeekPosition) -> bool {
         let demuxer = &mut self.container.demuxer;
-        let outcome = match target {
+        let outcome = match self.restamping.for_demuxer(target) {
             SeekPosition::Stamp(stamp) => demuxer.seek_to_stamp(self.track, stamp),
             SeekPosition::Byte(byte) => demuxer.seek_to_byte(self.track, byte),
         };
         if let Err(error) = outcome {
             let source = &self.container.source;
             log::debug!("{}: cannot seek to {target:?}: {error}", source.name());
+            return false;
         }
-        outcome.is_ok()
+
+        match target {
+            SeekPosition::Stamp(_) => self.succession.forget_runs(),
+            SeekPosition::Byte(byte) => self.succession.resume_at(byte),
+        }
+        self.restamping.forget_position();
+        self.completeness.forget_position();
+        true
+    }
+
+    fn begins_recording(&self, byte: i64) -> bool {
+        self.succession.begins_part(byte)
+    }
+
+    fn clock_may_leap(&self) -> bool {
+        // Ogg counts frames from 0 in each link of a chain, so it restarts only backwards.
+        self.container.demuxer.format_name() != "ogg"
     }
 
     fn clock_may_restart(&self) -> bool {

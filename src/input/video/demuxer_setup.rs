@@ -4,9 +4,10 @@ use std::ffi::CString;
 
 use ffmpeg_next::Dictionary;
 
-use super::{network, truncation};
+use super::{network, restamping, truncation};
 use crate::ffmpeg::{self, AvError, camera, ffi};
 use crate::input::Source;
+use crate::input::image_pattern::ImagePattern;
 use crate::input::location::Location;
 use crate::{Error, Result};
 
@@ -63,6 +64,10 @@ pub(super) fn url(source: &Source, location: Location) -> Result<CString, AvErro
         Location::Url(scheme) if scheme != "sdp" => {
             [scheme.as_bytes(), &name[scheme.len()..]].concat()
         }
+        Location::Sequence { .. } => {
+            let pattern = ImagePattern::parse(&source.path).ok_or(AvError::InvalidData)?;
+            [b"file:".to_vec(), pattern.for_ffmpeg()].concat()
+        }
         _ => return ffmpeg::file_url(&source.path),
     };
     CString::new(url).map_err(|_| AvError::InvalidData)
@@ -72,8 +77,9 @@ pub(super) fn options(source: &Source, location: Location) -> Dictionary<'static
     let mut options = Dictionary::new();
     match location {
         Location::Url(scheme) => network::set_options(&mut options, scheme, source.transport),
-        Location::Sequence { first } => {
+        Location::Sequence { first, .. } => {
             options.set("protocol_whitelist", LOCAL_PROTOCOLS);
+            options.set("pattern_type", "sequence");
             options.set("start_number", &first.to_string());
         }
         _ => {
@@ -82,6 +88,7 @@ pub(super) fn options(source: &Source, location: Location) -> Dictionary<'static
             options.set("pattern_type", "none");
         }
     }
+    options.set(restamping::LIST_TIMES_OPTION, "1");
     if let Some(rate) = source.rate {
         options.set(RATE_OPTION, &rate.to_string());
     }

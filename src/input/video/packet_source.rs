@@ -31,6 +31,16 @@ pub(crate) trait PacketSource: Send {
     /// begins a new pass instead.
     fn seek(&mut self, target: SeekPosition) -> bool;
 
+    /// Whether another recording begins with the packet that has been read from this byte.
+    fn begins_recording(&self, _byte: i64) -> bool {
+        false
+    }
+
+    /// Whether a clock that may restart may do so far ahead. If not, that is a frame being held.
+    fn clock_may_leap(&self) -> bool {
+        true
+    }
+
     /// Whether the stamps may start again in mid-track, so that a stamp names no single place.
     fn clock_may_restart(&self) -> bool {
         false

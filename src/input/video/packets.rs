@@ -73,6 +73,8 @@ pub(crate) struct Packets {
     /// The steps between packets that are no restart, if the clock can restart at all.
     continuous_steps: Option<RangeInclusive<i64>>,
     clock: ClockRepair,
+    /// What has been taken from the source early, to see how its clock goes on.
+    upcoming: VecDeque<SourcePacket>,
     /// The packets that have been read and not yet handed out.
     ahead: VecDeque<TrackPacket>,
     /// The number of the next packet to be read from the source.
@@ -92,7 +94,7 @@ impl Packets {
         let time_base = TimeBase::new(description.time_base);
         let continuous_steps = packet_source
             .clock_may_restart()
-            .then(|| clock_repair::continuous_steps(time_base));
+            .then(|| clock_repair::continuous_steps(time_base, packet_source.clock_may_leap()));
         Ok(Self {
             opener: opener.clone(),
             listing: Listing::new(&*packet_source),
@@ -102,6 +104,7 @@ impl Packets {
             codec: description.parameters.id(),
             continuous_steps,
             clock: ClockRepair::default(),
+            upcoming: VecDeque::new(),
             ahead: VecDeque::new(),
             next_number: 0,
             has_missed_seek: false,
@@ -204,11 +207,11 @@ impl Packets {
 
     fn read(&mut self) -> Result<Option<TrackPacket>> {
         let logged_before = logging::demuxer_error_count();
-        let Some(read) = self.read_source()? else {
+        let Some(read) = self.next_unrepaired()? else {
             self.ends_in_damage |= logging::demuxer_error_count() > logged_before;
             return Ok(None);
         };
-        let mut packet = self.admit(read.packet);
+        let mut packet = self.admit(read.packet)?;
         packet.is_damaged = read.follows_damage || packet.packet.is_corrupt();
         Ok(Some(packet))
     }
@@ -219,8 +222,15 @@ impl Packets {
         self.field_pairs.read(read_listed)
     }
 
+    fn next_unrepaired(&mut self) -> Result<Option<SourcePacket>> {
+        match self.upcoming.pop_front() {
+            Some(early) => Ok(Some(early)),
+            None => self.read_source(),
+        }
+    }
+
     /// Numbers the source's next packet and repairs its stamps.
-    fn admit(&mut self, mut packet: Packet) -> TrackPacket {
+    fn admit(&mut self, mut packet: Packet) -> Result<TrackPacket> {
         let bookmark = PacketBookmark {
             number: self.next_number,
             byte: packet.position() as i64,
@@ -232,24 +242,42 @@ impl Packets {
         self.next_number += 1;
         self.remove_invented_stamp(&mut packet, bookmark.number);
 
-        if let Some(continuous) = &self.continuous_steps
-            && self.clock.follow_restart(&packet, continuous)
+        if let Some(continuous) = self.continuous_steps_to(bookmark.byte)
+            && self.clock.is_near_restart(&packet, &continuous)
         {
             log::debug!(
-                "{}: its clock restarts at packet {}, which is joined to those before",
+                "{}: its clock restarts near packet {}, which is joined to those before",
                 self.source().name(),
                 bookmark.number
             );
+            while self.upcoming.len() < clock_repair::MAX_REORDERED_PACKETS
+                && let Some(early) = self.read_source()?
+            {
+                self.upcoming.push_back(early);
+            }
+            let upcoming: Vec<&Packet> = self.upcoming.iter().map(|it| &it.packet).collect();
+            self.clock
+                .follow_restart(&mut packet, &upcoming, &continuous);
         }
         self.clock.apply(&mut packet);
 
         let is_shown = !fields::is_discarded(&packet) && !self.is_hidden_vp8(&packet);
-        TrackPacket {
+        Ok(TrackPacket {
             packet,
             bookmark,
             is_damaged: false,
             is_shown,
+        })
+    }
+
+    /// The steps to the packet at this byte that are no restart, if the clock can restart at all.
+    fn continuous_steps_to(&self, byte: i64) -> Option<RangeInclusive<i64>> {
+        let steps = self.continuous_steps.clone()?;
+        // From one recording to the next, even a small step back is no slip.
+        if self.packet_source.begins_recording(byte) {
+            return Some(1..=*steps.end());
         }
+        Some(steps)
     }
 
     /// After a cut in an open group, some frames are stored after the first and belong before it.
@@ -319,14 +347,14 @@ impl Packets {
             return Ok(false);
         }
 
-        while let Some(SourcePacket { packet, .. }) = self.read_source()? {
+        while let Some(SourcePacket { packet, .. }) = self.next_unrepaired()? {
             if packet.position() as i64 > bookmark.byte {
                 break;
             }
             if bookmark.matches(&packet) {
                 self.clock = bookmark.clock;
                 self.next_number = bookmark.number;
-                let found = self.admit(packet);
+                let found = self.admit(packet)?;
                 self.ahead.push_back(found);
                 return Ok(true);
             }
@@ -356,6 +384,7 @@ impl Packets {
     /// The packets that follow have no meaningful numbers, so their bookmarks cannot be used.
     pub fn seek(&mut self, target: SeekPosition) -> bool {
         self.ahead.clear();
+        self.upcoming.clear();
         self.clock = ClockRepair::default();
         self.listing.forget_position();
         self.field_pairs.forget_position();

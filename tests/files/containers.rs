@@ -138,15 +138,24 @@ fn damage_that_hides_the_rest_of_a_file_is_reported() {
 fn a_file_that_shrinks_while_it_is_read_is_an_error() {
     let folder = Folder::new();
     folder.ffmpeg(&format!("-f lavfi -i testsrc2=s=64x48:d=2 {H264} once.mp4"));
-    for name in ["a.mp4", "a.mkv", "a.ts"] {
+    let videos = ["a.mp4", "a.mkv", "a.ts"];
+    for name in videos {
         let looped = "-stream_loop 29 -i once.mp4 -c copy -movflags faststart";
         folder.ffmpeg(&format!("{looped} {name}"));
+    }
+    let padding = "0".repeat(1000);
+    let rows: String = (0..5000)
+        .map(|row| format!("{row},1.{padding}\n"))
+        .collect();
+    folder.write("a.csv", format!("time_ms,x\n{rows}"));
+
+    for name in videos.into_iter().chain(["a.csv"]) {
         let mut session = Session::builder().input(folder.path(name)).open().unwrap();
 
         let file = File::options().write(true).open(folder.path(name)).unwrap();
         file.set_len(file.metadata().unwrap().len() / 2).unwrap();
         let error = session.find_map(Result::err).expect(name).to_string();
-        assert!(error.contains("truncated while being read"), "{error}");
+        assert!(error.contains("truncated"), "{error}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! A text file's lines, whatever its line ends.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 
 use super::{TableFile, cells};
 use crate::text::TextReader;
@@ -28,9 +28,36 @@ impl TextLine {
     }
 }
 
+/// A file whose end is an error if it has become shorter since it was opened.
+struct WholeFile {
+    file: File,
+    length_on_opening: u64,
+}
+
+impl WholeFile {
+    fn new(file: File) -> Self {
+        Self {
+            length_on_opening: file.metadata().map_or(0, |metadata| metadata.len()),
+            file,
+        }
+    }
+}
+
+impl Read for WholeFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        if count == 0 && self.file.metadata()?.len() < self.length_on_opening {
+            return Err(io::Error::other(
+                "the file was truncated while being read; run again once nothing else writes to it",
+            ));
+        }
+        Ok(count)
+    }
+}
+
 /// Reads lines that end in LF, CR LF or CR.
 pub(super) struct Lines {
-    reader: BufReader<TextReader<File>>,
+    reader: BufReader<TextReader<WholeFile>>,
     file: TableFile,
     /// The number of the line that is being read, or was read last.
     number: u64,
@@ -43,7 +70,7 @@ pub(super) struct Lines {
 impl Lines {
     pub fn open(file: &TableFile) -> Result<Self> {
         Ok(Self {
-            reader: BufReader::new(TextReader::new(file.open_file()?)),
+            reader: BufReader::new(TextReader::new(WholeFile::new(file.open_file()?))),
             file: file.clone(),
             number: 0,
             after_carriage_return: false,

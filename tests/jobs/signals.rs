@@ -1,6 +1,8 @@
 //! What the signals that end a run leave behind.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::process::{ChildStdin, Stdio};
 
 use crate::support::{Folder, Running, SYNCVIEW, eventually};
@@ -41,6 +43,39 @@ fn a_hangup_or_a_schedulers_warning_ends_an_export_as_ctrl_c_does() {
         assert_eq!(folder.names(), ["a.y4m", "out.y4m"], "{signal}");
         assert_eq!(folder.numbers("out.y4m", 1)[0], [Some(0)], "{signal}");
     }
+}
+
+/// The two ends of a new terminal: that of its window, and that of a program in it.
+fn terminal() -> (File, File) {
+    let mut options = File::options();
+    let window = options.read(true).write(true).open("/dev/ptmx").unwrap();
+    let flags = libc::O_RDWR | libc::O_NOCTTY | libc::O_CLOEXEC;
+    // SAFETY: `window` is open, and the descriptor that the call gives has no other owner.
+    unsafe {
+        assert_eq!(libc::unlockpt(window.as_raw_fd()), 0);
+        let inside = libc::open(libc::ptsname(window.as_raw_fd()), flags);
+        assert!(inside >= 0);
+        (window, File::from_raw_fd(inside))
+    }
+}
+
+#[test]
+fn messages_to_a_terminal_that_has_closed_do_no_harm() {
+    let folder = Folder::new();
+    folder.levels(0..4, "a.mkv");
+    let (mut window, inside) = terminal();
+    let endless = "sets a.mkv a.mkv --offset 1=1700000000 -o out";
+    let mut command = folder.command("env", &format!("--default-signal {SYNCVIEW} {endless}"));
+    let mut program = Running::start(command.env("TERM", "xterm").stderr(inside));
+    drop(command);
+
+    // The progress bar is the first thing that it shows.
+    window.read_exact(&mut [0]).unwrap();
+    drop(window);
+    program.signal("HUP");
+
+    assert_eq!(program.status(), Some(INTERRUPTED));
+    assert_eq!(folder.lines("out")[0]["set"], 0);
 }
 
 #[test]

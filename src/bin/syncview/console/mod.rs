@@ -18,7 +18,12 @@ static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Prints a line on stderr, clear of the progress bar. A closed stderr is no reason to stop.
 pub fn say(line: impl Display) {
-    let _ = BARS.suspend(|| io::stderr().write_all(format!("{line}\n").as_bytes()));
+    let line = format!("{line}\n");
+    // indicatif's own way to do this, `suspend`, panics once the terminal has hung up. The bar is
+    // drawn only under the same lock, and comes back at its next step.
+    let mut stderr = io::stderr().lock();
+    let _ = BARS.clear();
+    let _ = stderr.write_all(line.as_bytes());
 }
 
 /// Standard output, as a destination.
@@ -86,6 +91,7 @@ impl Progress {
     /// Moves the bar to a set's time.
     pub fn reach(&self, time: Time) {
         if !self.bar.is_hidden() {
+            let _stderr = io::stderr().lock();
             self.bar.set_message(time.to_string());
             self.bar.set_position(nanos_between(self.start, time));
         }
@@ -111,6 +117,7 @@ fn nanos_between(start: Time, end: Time) -> u64 {
 
 impl Drop for Progress {
     fn drop(&mut self) {
+        let _stderr = io::stderr().lock();
         self.bar.finish_and_clear();
     }
 }

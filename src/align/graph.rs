@@ -20,6 +20,14 @@ const MAX_INPUTS_FOR_ALL_PAIRS: usize = 8;
 /// Matches with at least this confidence are all taken as certain, and ranked by their evidence.
 const CERTAIN_CONFIDENCE: f64 = 0.95;
 
+/// Which recordings may be matched with each other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Links {
+    Any,
+    /// Each only with the first, so that its estimate does not depend on the others.
+    ToFirst,
+}
+
 /// The recordings, and the pairs of them that have been compared.
 pub(super) struct MatchGraph {
     /// Each input's file, for messages.
@@ -106,6 +114,7 @@ impl MatchGraph {
     /// Compares pairs until every input is linked to input 0, or no pair is left to try.
     pub fn build(
         recordings: &[Recording],
+        links: Links,
         compare: impl Fn(usize, usize) -> PairOutcome + Sync,
     ) -> Result<Self> {
         let name = |recording: &Recording| shown(&recording.source.path);
@@ -115,7 +124,7 @@ impl MatchGraph {
         };
 
         loop {
-            let untried = graph.pairs_to_try();
+            let untried = graph.pairs_to_try(links);
             if untried.is_empty() {
                 return Ok(graph);
             }
@@ -173,13 +182,18 @@ impl MatchGraph {
 
     /// The pairs to compare next. Their number grows with the square of the inputs', so with many
     /// inputs only those are taken that could link another to input 0.
-    fn pairs_to_try(&self) -> Vec<[usize; 2]> {
+    fn pairs_to_try(&self, links: Links) -> Vec<[usize; 2]> {
         let input_count = self.names.len();
         let wants_all = input_count <= MAX_INPUTS_FOR_ALL_PAIRS;
         let tree = self.spanning_tree();
 
+        let firsts = match links {
+            Links::Any => 0..input_count,
+            Links::ToFirst => 0..1,
+        };
+
         let mut untried = Vec::new();
-        for first in 0..input_count {
+        for first in firsts {
             for second in first + 1..input_count {
                 let is_this = |pair: &ComparedPair| pair.first == first && pair.second == second;
                 let is_wanted = wants_all || tree.would_grow(first, second);

@@ -35,6 +35,7 @@ mod stamps;
 mod timecode;
 
 use audio::MonoSound;
+pub(crate) use graph::Links;
 use graph::MatchGraph;
 use motion::Thumbnails;
 use pair::ComparedPair;
@@ -124,7 +125,7 @@ impl Survey {
 ///
 /// If recordings were compared without an answer, the reason is in the survey's `estimates`, so
 /// that the comparison can still be plotted.
-pub(crate) fn survey(sources: &[Source], requested: Option<Method>) -> Result<Survey> {
+pub(crate) fn survey(sources: &[Source], requested: Option<Method>, links: Links) -> Result<Survey> {
     let recordings = map_in_parallel(sources, Recording::open)?;
     let methods = match &requested {
         Some(method) => std::slice::from_ref(method),
@@ -148,7 +149,7 @@ pub(crate) fn survey(sources: &[Source], requested: Option<Method>) -> Result<Su
         }
 
         log::debug!("aligning {} recordings by {method}", recordings.len());
-        let reason = match survey_by(method, &recordings) {
+        let reason = match survey_by(method, &recordings, links) {
             Ok(survey) => {
                 let Err(reason) = survey.estimates.clone() else {
                     return Ok(survey);
@@ -187,10 +188,10 @@ fn cure_for_refusal(requested: Option<Method>, recordings: &[Recording]) -> &'st
 }
 
 /// Applies one method. Fails with [`ErrorKind::Unaligned`] if the inputs do not allow it.
-fn survey_by(method: Method, recordings: &[Recording]) -> Result<Survey> {
+fn survey_by(method: Method, recordings: &[Recording], links: Links) -> Result<Survey> {
     let graph = match method {
-        Method::Audio => compare_sound(recordings)?,
-        Method::Motion => compare_motion(recordings)?,
+        Method::Audio => compare_sound(recordings, links)?,
+        Method::Motion => compare_motion(recordings, links)?,
         Method::Timecode | Method::Created => return stamps::survey(method, recordings),
     };
     Ok(Survey {
@@ -201,7 +202,7 @@ fn survey_by(method: Method, recordings: &[Recording]) -> Result<Survey> {
     })
 }
 
-fn compare_sound(recordings: &[Recording]) -> Result<MatchGraph> {
+fn compare_sound(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
     if let Some(mute) = recordings.iter().find(|input| input.sound.is_none()) {
         return Err(unsuitable(mute, "has no sound"));
     }
@@ -212,12 +213,12 @@ fn compare_sound(recordings: &[Recording]) -> Result<MatchGraph> {
         return Err(unsuitable(silent, "is silent, or its channels cancel"));
     }
 
-    MatchGraph::build(recordings, |first, second| {
+    MatchGraph::build(recordings, links, |first, second| {
         audio::compare(&sounds[first], &sounds[second])
     })
 }
 
-fn compare_motion(recordings: &[Recording]) -> Result<MatchGraph> {
+fn compare_motion(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
     if let Some(sound_only) = recordings.iter().find(|input| input.rate.is_none()) {
         return Err(unsuitable(sound_only, "has no video"));
     }
@@ -229,7 +230,7 @@ fn compare_motion(recordings: &[Recording]) -> Result<MatchGraph> {
         return Err(unsuitable(&recordings[input], "shows no motion"));
     }
 
-    MatchGraph::build(recordings, |first, second| {
+    MatchGraph::build(recordings, links, |first, second| {
         motion::compare(&videos[first], &videos[second])
     })
 }

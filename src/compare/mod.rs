@@ -2,7 +2,8 @@
 //!
 //! Input 0 of a session is the reference, and every other input is measured against it. Frames are
 //! paired on the timeline, so offsets apply, and containers that round timestamps differently still
-//! pair correctly.
+//! pair correctly. Each input is paired with the reference as if there were no others, so its score
+//! does not depend on them.
 //!
 //! ```
 //! use syncview::compare::Comparison;
@@ -29,6 +30,7 @@ mod scores;
 pub use scores::{InputScore, PairScore};
 
 use self::csv::PairCsv;
+use crate::session::PairSet;
 use crate::{
     Composer, Destination, Error, ErrorKind, Result, Session, SessionBuilder, Setting, Time,
 };
@@ -62,11 +64,11 @@ impl ComparisonBuilder {
         if !inputs.has_cadence() {
             // On steady inputs this gives the same sets as a session's default. On others it also
             // reaches the frames that fall between those sets.
-            log::debug!("no cadence was chosen, so the input with the highest rate leads");
+            log::debug!("no cadence was chosen, so the faster input of each pair leads");
             inputs = inputs.lead_fastest();
         }
 
-        let session = inputs.open()?;
+        let session = inputs.in_pairs().open()?;
         for (input, info) in session.inputs().enumerate() {
             if info.video.is_none() {
                 let message = "is not a video, and compare measures pictures; leave it out";
@@ -89,8 +91,8 @@ pub struct Comparison {
 impl Comparison {
     /// Begins a comparison of these inputs, on the timeline that their builder describes.
     ///
-    /// Unless that chooses when sets are made, the input with the highest rate
-    /// [leads](SessionBuilder::lead_fastest).
+    /// Unless that chooses when sets are made, the faster of the reference and each other input
+    /// [leads](SessionBuilder::lead_fastest) the sets of those two.
     pub fn builder(inputs: SessionBuilder) -> ComparisonBuilder {
         ComparisonBuilder { inputs, csv: None }
     }
@@ -104,7 +106,8 @@ impl Comparison {
     /// Fails if one of them never runs at the same time as the reference.
     ///
     /// `on_set` is given the time of each set, and the pairs that were measured in it. A pair that
-    /// is in several sets is measured only in the first.
+    /// is in several sets is measured only in the first. Inputs of different rates have their sets
+    /// at different times.
     ///
     /// To stop early, set the session's [interrupt flag](SessionBuilder::interrupt) or return an
     /// error from `on_set`. No CSV file is left then.
@@ -117,11 +120,12 @@ impl Comparison {
         let mut scores: Vec<_> = other_inputs.map(InputScore::new).collect();
 
         let mut pairs = Vec::with_capacity(scores.len());
-        for set in &mut self.session {
-            let set = set?;
+        loop {
+            let sets = self.session.next_pair_sets()?;
+            let Some(first) = sets.first() else { break };
             pairs.clear();
-            for score in &mut scores {
-                let Some(pair) = score.add(&set)? else {
+            for PairSet { input, set } in &sets {
+                let Some(pair) = scores[input - 1].add(set)? else {
                     continue;
                 };
                 if let Some(csv) = &mut csv {
@@ -129,7 +133,7 @@ impl Comparison {
                 }
                 pairs.push(pair);
             }
-            on_set(set.time, &pairs)?;
+            on_set(first.set.time, &pairs)?;
         }
 
         if let Some(unpaired) = scores.iter().find(|score| score.total.frames() == 0) {

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::REFERENCE;
 use crate::frame::VideoFrame;
 use crate::metrics::{self, Score};
-use crate::sync::State;
-use crate::{FrameSet, Result, Time};
+use crate::sync::{Slot, State};
+use crate::{Frame, FrameSet, Result, Time};
 
 /// How many of an input's worst pairs are kept.
 const MAX_WORST_PAIRS: usize = 3;
@@ -58,10 +57,11 @@ impl InputScore {
         }
     }
 
-    /// Measures the set's pair, unless there is none or it has been measured already.
+    /// Measures the pair in a set of the reference and this input, unless there is none or it has
+    /// been measured already.
     pub(super) fn add(&mut self, set: &FrameSet) -> Result<Option<PairScore>> {
-        let reference = NumberedFrame::of(set, REFERENCE);
-        let other = NumberedFrame::of(set, self.input);
+        let reference = NumberedFrame::of(&set.slots[0]);
+        let other = NumberedFrame::of(&set.slots[1]);
         let Some((reference, other)) = reference.zip(other) else {
             log::trace!("set {}: input {} has no pair", set.number, self.input);
             self.left_out += 1;
@@ -120,8 +120,7 @@ struct NumberedFrame<'a> {
 
 impl<'a> NumberedFrame<'a> {
     /// An input's frame in a set. A last frame that is held past the input's end does not count.
-    fn of(set: &'a FrameSet, input: usize) -> Option<Self> {
-        let slot = &set.slots[input];
+    fn of(slot: &'a Slot<Frame>) -> Option<Self> {
         if slot.state == State::Ended {
             return None;
         }

@@ -59,7 +59,7 @@ impl Schedule {
 }
 
 /// What a read gives.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) enum Event {
     Frame(StampedFrame),
     End {
@@ -69,7 +69,7 @@ pub(crate) enum Event {
 }
 
 /// A picture or a row, before it is placed on the timeline.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct StampedFrame {
     /// Its place among all frames of its input, from 0.
     pub number: u64,

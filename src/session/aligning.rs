@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::align::{self, Method, Survey};
+use super::SessionBuilder;
+use crate::align::{self, Links, Method, Survey};
 use crate::choice::named_choices;
 use crate::error::shown;
 use crate::input::{Input, kind};
@@ -39,6 +40,7 @@ named_choices!(Align, "way to align", {
 pub(super) fn survey(
     inputs: &[Input],
     method: Option<Method>,
+    links: Links,
     interrupt: &Arc<AtomicBool>,
 ) -> Result<Survey> {
     let mut recordings = Vec::new();
@@ -65,7 +67,7 @@ pub(super) fn survey(
         ));
     }
 
-    let mut survey = align::survey(&recordings, method)?;
+    let mut survey = align::survey(&recordings, method, links)?;
     if let Ok(estimates) = &mut survey.estimates {
         let mut by_input = Vec::new();
         for number in 0..inputs.len() {
@@ -80,15 +82,17 @@ pub(super) fn survey(
 }
 
 /// Each input's clock, before its own offset and drift.
-pub(super) fn clocks(
-    align: Align,
-    inputs: &[Input],
-    interrupt: &Arc<AtomicBool>,
-) -> Result<Vec<ClockMap>> {
-    let Align::By(method) = align else {
+pub(super) fn clocks(settings: &SessionBuilder) -> Result<Vec<ClockMap>> {
+    let inputs = settings.inputs_for_host();
+    let Align::By(method) = settings.align else {
         return Ok(vec![ClockMap::default(); inputs.len()]);
     };
-    let survey = survey(inputs, Some(method), interrupt)?;
+    let links = if settings.in_pairs {
+        Links::ToFirst
+    } else {
+        Links::Any
+    };
+    let survey = survey(&inputs, Some(method), links, &settings.interrupt)?;
     let clocks = survey.clocks()?;
 
     let precision = match survey.resolution {

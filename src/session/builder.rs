@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::rules::{Pace, RuleOptions};
 use super::{Align, Session, aligning, opening};
-use crate::align::{Method, Survey};
+use crate::align::{Links, Method, Survey};
 use crate::input::Input;
 use crate::input::table::Sampling;
 use crate::sync::{Match, Span};
@@ -41,6 +41,7 @@ pub struct SessionBuilder {
     pub(super) after: Option<EarlierSet>,
     pub(super) cache_bytes: usize,
     pub(super) traces: bool,
+    pub(super) in_pairs: bool,
     pub(super) device: Option<usize>,
     device_frames: bool,
     pub(super) interrupt: Arc<AtomicBool>,
@@ -61,6 +62,13 @@ impl SessionBuilder {
     /// Whether the caller has chosen when sets are made.
     pub(crate) fn has_cadence(&self) -> bool {
         self.rules.pace != Pace::FastestRate
+    }
+
+    /// Aligns and pairs each input with input 0 as if there were no others. The sets then come from
+    /// [`Session::next_pair_sets`] alone.
+    pub(crate) fn in_pairs(mut self) -> Self {
+        self.in_pairs = true;
+        self
     }
 
     /// What is at 0 on the timeline.
@@ -220,7 +228,7 @@ impl SessionBuilder {
     /// plotted.
     pub fn survey(&self, method: Option<Method>) -> Result<Survey> {
         self.check()?;
-        aligning::survey(&self.inputs_for_host(), method, &self.interrupt)
+        aligning::survey(&self.inputs_for_host(), method, Links::Any, &self.interrupt)
     }
 
     /// Opens every input, each video on a thread of its own, and reads its first frame.

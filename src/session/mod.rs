@@ -7,6 +7,7 @@ mod hub;
 mod lost_frames;
 mod open_input;
 mod opening;
+mod pairs;
 mod rules;
 mod seeking;
 
@@ -20,6 +21,8 @@ pub(crate) use hub::Hub;
 pub use hub::Link;
 use hub::Polled;
 use open_input::OpenInput;
+use pairs::InputPair;
+pub(crate) use pairs::PairSet;
 
 use crate::input::deadline::Deadline;
 use crate::input::index::FrameIndex;
@@ -58,6 +61,8 @@ pub struct Session {
     /// `None` if no input is live.
     pub(crate) hub: Option<Arc<Hub>>,
     sync: Synchronizer<Frame>,
+    /// If there are any, they make the sets instead of `sync`.
+    pairs: Vec<InputPair>,
     /// The CUDA device that the caller has chosen.
     device: Option<usize>,
     interrupt: Arc<AtomicBool>,
@@ -103,7 +108,8 @@ impl Session {
 
     /// What became of an input over the sets handed out so far.
     pub fn tally(&self, input: usize) -> Tally {
-        self.sync.tally(input)
+        self.tally_in_pair(input)
+            .unwrap_or_else(|| self.sync.tally(input))
     }
 
     /// The damaged stretches met in an input so far.

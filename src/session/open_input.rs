@@ -57,6 +57,14 @@ impl OpenInput {
         }
     }
 
+    /// A copy under another number, which can only [pass on](Self::pass_on) what this one reads.
+    pub fn without_reader(&self, number: usize) -> Self {
+        Self {
+            details: self.details.clone(),
+            ..Self::live(number, self.details.info.clone())
+        }
+    }
+
     /// The first frame's time, counted from the origin of the input's clock map.
     fn first_since_origin(&self) -> Time {
         self.details.info.first_pts - self.details.placement.origin()
@@ -147,13 +155,21 @@ impl OpenInput {
         sync: &mut Synchronizer<Frame>,
         deadline: Deadline<'_>,
     ) -> Result<()> {
-        let Some(reader) = &mut self.reader else {
-            return Ok(());
-        };
-        let event = reader
-            .read(sync.held(self.number), deadline)
-            .map_err(|error| from_input(error, self.number))?;
+        match self.read(sync.held(self.number), deadline)? {
+            Some(event) => self.pass_on(event, sync),
+            None => Ok(()),
+        }
+    }
 
+    /// The next frame or the end, unless the input is live. The last `held` frames are still in use.
+    pub fn read(&mut self, held: usize, deadline: Deadline<'_>) -> Result<Option<Event>> {
+        let reader = self.reader.as_mut();
+        let event = reader.map(|reader| reader.read(held, deadline)).transpose();
+        event.map_err(|error| from_input(error, self.number))
+    }
+
+    /// Places what has been read on the timeline, and gives it to the synchronizer.
+    pub fn pass_on(&mut self, event: Event, sync: &mut Synchronizer<Frame>) -> Result<()> {
         let placement = self.details.placement;
         match event {
             Event::End { stamp } => {

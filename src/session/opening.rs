@@ -33,7 +33,7 @@ pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
     };
     let live_inputs = open_live_inputs(&settings, &kinds, options, &watch)?;
     let mut inputs = open_inputs(&settings, kinds, live_inputs.infos, options, &watch)?;
-    set_clocks(&settings, &mut inputs)?;
+    let aligned = set_clocks(&settings, &mut inputs)?;
 
     let infos: Vec<_> = inputs.iter().map(|input| &input.details.info).collect();
     let rules = settings.rules.resolve(&infos);
@@ -48,16 +48,22 @@ pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
     let mut session = Session {
         _stop: stop,
         sync: Synchronizer::new(inputs.len(), rules),
+        pairs: Vec::new(),
         inputs,
         hub,
         device: settings.device,
-        interrupt: settings.interrupt,
+        interrupt: settings.interrupt.clone(),
         needs_seek: true,
         reached: None,
         _hardware_threads: watch,
     };
     if let Some(shard) = settings.shard {
         session.narrow_to(shard)?;
+    }
+    // Two inputs are a pair already, and live ones have one clock that decides all sets.
+    if settings.in_pairs && session.inputs.len() > 2 && !session.is_live() {
+        session.begin_in_pairs(&settings, &aligned)?;
+        return Ok(session);
     }
     let start = session.rules().start;
     match settings.after {
@@ -187,14 +193,13 @@ fn open_inputs(
 }
 
 /// Gives each input its place on the timeline: the alignment's, and on top of that its own offset
-/// and drift.
-fn set_clocks(settings: &SessionBuilder, inputs: &mut [OpenInput]) -> Result<()> {
+/// and drift. Returns the alignment's offsets.
+fn set_clocks(settings: &SessionBuilder, inputs: &mut [OpenInput]) -> Result<Vec<Time>> {
     let shared_origin = match settings.align {
         Align::Timestamps => inputs.iter().map(|it| it.details.info.first_pts).min(),
         Align::Start | Align::By(_) => None,
     };
-    let recordings = settings.inputs_for_host();
-    let aligned = aligning::clocks(settings.align, &recordings, &settings.interrupt)?;
+    let aligned = aligning::clocks(settings)?;
 
     for (number, input) in inputs.iter_mut().enumerate() {
         let asked = &settings.inputs[number];
@@ -221,5 +226,5 @@ fn set_clocks(settings: &SessionBuilder, inputs: &mut [OpenInput]) -> Result<()>
                 .with_cure(cure, &[Setting::Timestamps]));
         }
     }
-    Ok(())
+    Ok(aligned.into_iter().map(ClockMap::offset).collect())
 }

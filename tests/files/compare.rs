@@ -203,6 +203,78 @@ fn another_format_is_converted_and_the_report_says_so() {
     assert!(psnr >= 38.0, "{psnr}");
 }
 
+/// The report on one input, and its rows of the CSV file without the input's number.
+fn results_of(folder: &Folder, input: usize, words: &str) -> (Value, Vec<String>) {
+    let lines = folder.json(&format!("compare {words} --json -y --csv pairs.csv"));
+    let mut rows = Vec::new();
+    for row in folder.text("pairs.csv").lines() {
+        let mut cells: Vec<&str> = row.split(',').collect();
+        if cells.remove(2) == input.to_string() {
+            rows.push(cells.join(","));
+        }
+    }
+    (lines[0]["inputs"][input - 1].clone(), rows)
+}
+
+#[test]
+fn an_inputs_results_are_the_same_whichever_others_are_listed() {
+    let folder = Folder::new();
+    folder.ffmpeg(
+        "-f lavfi -i testsrc2=s=32x24:r=30:d=2 -c:v ffv1 -output_ts_offset 5 reference.mkv",
+    );
+    // One is whole. One is short, fast, small and early by its timestamps. One is slow and long.
+    folder.ffmpeg(&format!(
+        "-i reference.mkv {H264} -output_ts_offset 5 whole.mkv \
+         -t 0.7 -r 50 -s 16x12 {H264} -output_ts_offset 4.51 short.mkv \
+         -vf fps=12,tpad=stop=12 {H264} -output_ts_offset 5.1 long.mkv"
+    ));
+    let names = ["whole.mkv", "short.mkv", "long.mkv"];
+    let all = format!("reference.mkv {}", names.join(" "));
+
+    let (report, _) = results_of(&folder, 1, &format!("{all} --offset 2=0.4"));
+    assert_eq!(report["frames"], 60);
+    assert_eq!(report["left_out"], 0);
+
+    for options in [
+        "",
+        "--span overlap",
+        "--complete --tolerance 9ms",
+        "--unique --start 0.2",
+        "--fps 4",
+        "--lead 0 --offset 0=-0.1",
+        "--start 7f --duration 20f",
+        "--align timestamps --fps 7 --duration 1",
+        "--align timestamps --drift 0=9000 --start 0.1",
+    ] {
+        for (input, name) in (1..).zip(names) {
+            let alone = results_of(&folder, 1, &format!("reference.mkv {name} {options}"));
+            let together = results_of(&folder, input, &format!("{all} {options}"));
+            assert_eq!(together, alone, "{name} with {options}");
+        }
+    }
+
+    // An input leads only its own pair.
+    let (report, _) = results_of(&folder, 1, &format!("{all} --lead 2"));
+    assert_eq!(report["frames"], 60);
+}
+
+#[test]
+fn another_input_does_not_move_an_aligned_one() {
+    let folder = Folder::new();
+    for (frames, name) in [("10:05", "a"), ("10:08", "b"), ("10:00", "early")] {
+        let output = format!("{H264} -timecode 00:00:{frames} {name}.mov");
+        folder.clip(0..20, "25", &output);
+    }
+
+    let options = "--align timecode --duration 0.4";
+    let alone = results_of(&folder, 1, &format!("a.mov b.mov {options}"));
+    let together = results_of(&folder, 1, &format!("a.mov b.mov early.mov {options}"));
+
+    // Of ten sets, the first three are before the second input's start.
+    assert_eq!(together.0["frames"], 7);
+    assert_eq!(together, alone);
+}
+
 /// A clip of four frames at 25 a second against itself with a delay, and a CSV file of that.
 fn against_delayed_copy(folder: &Folder, delay_ms: i64) -> ComparisonBuilder {
     folder.levels(0..4, "a.mkv");

@@ -7,7 +7,7 @@
 use std::cmp::Ordering;
 use std::sync::atomic;
 
-use super::pair::{ClockLine, ComparedPair, OffsetMatch, PairOutcome, Verdict};
+use super::pair::{ClockLine, ComparedPair, Doubt, OffsetMatch, PairOutcome, Verdict};
 use super::parallel::map_in_parallel;
 use super::{Estimate, unaligned};
 use crate::error::shown;
@@ -42,6 +42,7 @@ struct MatchEdge {
     second: usize,
     best: OffsetMatch,
     confidence: f64,
+    doubt: Option<Doubt>,
 }
 
 impl MatchEdge {
@@ -117,10 +118,30 @@ impl MatchGraph {
         links: Links,
         compare: impl Fn(usize, usize) -> PairOutcome + Sync,
     ) -> Result<Self> {
+        Self::build_on(Vec::new(), recordings, links, compare)
+    }
+
+    /// The same again, which keeps the matches so far and compares only the other pairs anew.
+    pub fn retry(
+        &self,
+        recordings: &[Recording],
+        links: Links,
+        compare: impl Fn(usize, usize) -> PairOutcome + Sync,
+    ) -> Result<Self> {
+        let matched = self.pairs.iter().filter(|pair| pair.verdict.is_found());
+        Self::build_on(matched.cloned().collect(), recordings, links, compare)
+    }
+
+    fn build_on(
+        pairs: Vec<ComparedPair>,
+        recordings: &[Recording],
+        links: Links,
+        compare: impl Fn(usize, usize) -> PairOutcome + Sync,
+    ) -> Result<Self> {
         let name = |recording: &Recording| shown(&recording.source.path);
         let mut graph = Self {
             names: recordings.iter().map(name).collect(),
-            pairs: Vec::new(),
+            pairs,
         };
 
         loop {
@@ -180,6 +201,18 @@ impl MatchGraph {
         inputs.into_iter().map(LinkedInput::estimate).collect()
     }
 
+    /// Warns of what speaks against the matches that these estimates rest on.
+    pub fn warn_of_doubts(&self, estimates: &[Estimate]) {
+        for edge in self.edges() {
+            let is_used = estimates[edge.second].against == edge.first
+                || estimates[edge.first].against == edge.second;
+            if let Some(doubt) = edge.doubt.filter(|_| is_used) {
+                let first = &self.names[edge.first];
+                log::warn!("{}", doubt.describe(first, &self.names[edge.second]));
+            }
+        }
+    }
+
     /// The pairs to compare next. Their number grows with the square of the inputs', so with many
     /// inputs only those are taken that could link another to input 0.
     fn pairs_to_try(&self, links: Links) -> Vec<[usize; 2]> {
@@ -207,11 +240,16 @@ impl MatchGraph {
 
     fn edges(&self) -> impl Iterator<Item = MatchEdge> {
         self.pairs.iter().filter_map(|pair| match pair.verdict {
-            Verdict::Found { best, confidence } => Some(MatchEdge {
+            Verdict::Found {
+                best,
+                confidence,
+                doubt,
+            } => Some(MatchEdge {
                 first: pair.first,
                 second: pair.second,
                 best,
                 confidence,
+                doubt,
             }),
             _ => None,
         })
@@ -294,7 +332,11 @@ mod tests {
         ComparedPair {
             first,
             second,
-            verdict: Verdict::Found { best, confidence },
+            verdict: Verdict::Found {
+                best,
+                confidence,
+                doubt: None,
+            },
             curve: ScoreCurve::default(),
         }
     }

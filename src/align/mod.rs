@@ -22,9 +22,11 @@
 //    out both from chance and from the others (`pair`).
 // 3. The pairs' answers are chained to input 0, and checked against each other (`graph`).
 //
-// Timecodes and creation times are only read and subtracted (`stamps`).
+// Timecodes and creation times are only read and subtracted (`stamps`). Any answer is then held
+// against the other methods (`cross_check`).
 
 mod audio;
+mod cross_check;
 mod graph;
 mod motion;
 mod pair;
@@ -81,7 +83,8 @@ named_choices!(Method, "way to align", {
 pub struct Estimate {
     /// The offset, which is positive for an input that began later, and the drift.
     pub clock: ClockMap,
-    /// From 0 to 1. A match of sound or motion below 0.5 is refused.
+    /// From 0 to 1. A match of sound or motion below 0.5 is refused. One that something speaks
+    /// against has no more than that, and the log has a warning that says what.
     pub confidence: f64,
     /// The input that it was matched with.
     pub against: usize,
@@ -125,7 +128,11 @@ impl Survey {
 ///
 /// If recordings were compared without an answer, the reason is in the survey's `estimates`, so
 /// that the comparison can still be plotted.
-pub(crate) fn survey(sources: &[Source], requested: Option<Method>, links: Links) -> Result<Survey> {
+pub(crate) fn survey(
+    sources: &[Source],
+    requested: Option<Method>,
+    links: Links,
+) -> Result<Survey> {
     let recordings = map_in_parallel(sources, Recording::open)?;
     let methods = match &requested {
         Some(method) => std::slice::from_ref(method),
@@ -150,9 +157,13 @@ pub(crate) fn survey(sources: &[Source], requested: Option<Method>, links: Links
 
         log::debug!("aligning {} recordings by {method}", recordings.len());
         let reason = match survey_by(method, &recordings, links) {
-            Ok(survey) => {
-                let Err(reason) = survey.estimates.clone() else {
-                    return Ok(survey);
+            Ok(mut survey) => {
+                let reason = match &mut survey.estimates {
+                    Ok(estimates) => {
+                        cross_check::check(method, estimates, &recordings, requested.is_none())?;
+                        return Ok(survey);
+                    }
+                    Err(reason) => reason.clone(),
                 };
                 first_unanswered.get_or_insert(survey);
                 reason
@@ -194,9 +205,13 @@ fn survey_by(method: Method, recordings: &[Recording], links: Links) -> Result<S
         Method::Motion => compare_motion(recordings, links)?,
         Method::Timecode | Method::Created => return stamps::survey(method, recordings),
     };
+    let estimates = graph.solve();
+    if let Ok(estimates) = &estimates {
+        graph.warn_of_doubts(estimates);
+    }
     Ok(Survey {
         method,
-        estimates: graph.solve(),
+        estimates,
         resolution: None,
         pairs: graph.into_pairs(),
     })
@@ -207,14 +222,30 @@ fn compare_sound(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
         return Err(unsuitable(mute, "has no sound"));
     }
 
-    let sounds = map_in_parallel(recordings, MonoSound::read)?;
-    if let Some(input) = sounds.iter().position(MonoSound::is_silent) {
-        let silent = &recordings[input];
-        return Err(unsuitable(silent, "is silent, or its channels cancel"));
+    let sounds = map_in_parallel(recordings, |recording| {
+        MonoSound::read(recording)?.ok_or_else(|| unsuitable(recording, "is silent"))
+    })?;
+    let graph = MatchGraph::build(recordings, links, |first, second| {
+        audio::compare(&sounds[first], &sounds[second])
+    })?;
+    if graph.solve().is_ok() || !sounds.iter().any(|sound| sound.leaves_out_sound) {
+        return Ok(graph);
     }
 
-    MatchGraph::build(recordings, links, |first, second| {
-        audio::compare(&sounds[first], &sounds[second])
+    log::debug!("sound: trying the other tracks and the quieter channels too");
+    let inputs: Vec<_> = recordings.iter().zip(&sounds).collect();
+    let full_mixes = map_in_parallel(&inputs, |(recording, sound)| {
+        let read = || MonoSound::read_all_channels(recording);
+        sound.leaves_out_sound.then(read).transpose()
+    })?;
+    let retried = graph.retry(recordings, links, |first, second| {
+        let mixes = |input: usize| [Some(&sounds[input]), full_mixes[input].as_ref()];
+        audio::compare_other_mixes(mixes(first), mixes(second))
+    })?;
+    Ok(if retried.solve().is_ok() {
+        retried
+    } else {
+        graph
     })
 }
 
@@ -227,7 +258,12 @@ fn compare_motion(recordings: &[Recording], links: Links) -> Result<MatchGraph> 
         Thumbnails::read(&recording.source, recordings.len())
     })?;
     if let Some(input) = videos.iter().position(Thumbnails::is_still) {
-        return Err(unsuitable(&recordings[input], "shows no motion"));
+        let problem = if videos[input].has_counter {
+            "shows no motion but that of a counter, or of something else that repeats"
+        } else {
+            "shows no motion"
+        };
+        return Err(unsuitable(&recordings[input], problem));
     }
 
     MatchGraph::build(recordings, links, |first, second| {

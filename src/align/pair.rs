@@ -5,6 +5,9 @@ use super::signal::highest;
 /// The [`OffsetMatch::strength`] that is just clear of chance.
 pub(super) const MIN_STRENGTH: f64 = 1.0;
 
+/// The most confidence that an answer has if something speaks against it.
+pub(super) const DOUBTFUL_CONFIDENCE: f64 = 0.5;
+
 /// A rival is as good as the best match if it has both this share of its similarity...
 const RIVAL_SIMILARITY_SHARE: f64 = 0.75;
 /// ...and this share of its evidence.
@@ -92,11 +95,52 @@ impl OffsetMatch {
     }
 }
 
+/// What speaks against a match that is the best there is.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Doubt {
+    /// Between these times of the second recording, the offset is greater by `by_secs`.
+    Slip {
+        from_secs: f64,
+        to_secs: f64,
+        by_secs: f64,
+    },
+    /// A small part of the picture matches, and the action in the rest does not.
+    Overlay,
+}
+
+impl Doubt {
+    /// The warning for the recordings with these names.
+    pub fn describe(self, first: &str, second: &str) -> String {
+        match self {
+            Self::Slip {
+                from_secs,
+                to_secs,
+                by_secs,
+            } => format!(
+                "no one offset fits {second} to {first}: from about {from_secs:.1} s to \
+                 {to_secs:.1} s of {second}, it is off by {by_secs:+.3} s; one of them has lost or \
+                 repeated a part, or drifts"
+            ),
+            Self::Overlay => format!(
+                "{second} matches {first} only in a small part of the picture, which may be an \
+                 overlay on unrelated takes; check the offset by eye"
+            ),
+        }
+    }
+}
+
 /// Whether two recordings line up in exactly one way.
 #[derive(Debug, Clone)]
 pub(super) enum Verdict {
-    Found { best: OffsetMatch, confidence: f64 },
-    Ambiguous { best_secs: f64, rival_secs: f64 },
+    Found {
+        best: OffsetMatch,
+        confidence: f64,
+        doubt: Option<Doubt>,
+    },
+    Ambiguous {
+        best_secs: f64,
+        rival_secs: f64,
+    },
     Unrelated,
     TooShort,
 }
@@ -130,7 +174,29 @@ impl Verdict {
         Self::Found {
             best,
             confidence: f64::min(against_rivals, against_chance),
+            doubt: None,
         }
+    }
+
+    /// If a match has been found, looks for what speaks against it.
+    pub fn doubted(mut self, find: impl FnOnce(&mut OffsetMatch) -> Option<Doubt>) -> Self {
+        if let Self::Found {
+            best,
+            confidence,
+            doubt,
+        } = &mut self
+        {
+            *doubt = find(best);
+            if doubt.is_some() {
+                log::debug!("the best match is in doubt: {doubt:?}");
+                *confidence = confidence.min(DOUBTFUL_CONFIDENCE);
+            }
+        }
+        self
+    }
+
+    pub fn is_found(&self) -> bool {
+        matches!(self, Self::Found { .. })
     }
 }
 
@@ -165,6 +231,13 @@ pub(super) struct PairOutcome {
 }
 
 impl PairOutcome {
+    pub fn unrelated() -> Self {
+        Self {
+            verdict: Verdict::Unrelated,
+            curve: ScoreCurve::default(),
+        }
+    }
+
     pub fn too_short() -> Self {
         Self {
             verdict: Verdict::TooShort,
@@ -186,7 +259,9 @@ impl ComparedPair {
     /// The verdict in a few words, for the plot and the log.
     pub fn describe(&self) -> String {
         let verdict = match self.verdict {
-            Verdict::Found { best, confidence } => {
+            Verdict::Found {
+                best, confidence, ..
+            } => {
                 format!("{:+.4} s, confidence {confidence:.2}", best.line.offset)
             }
             Verdict::Ambiguous {

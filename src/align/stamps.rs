@@ -73,6 +73,14 @@ pub(super) fn timecodes_share_a_clock(recordings: &[Recording]) -> bool {
     !all_equal && longest_gap(recordings, &times).length <= Time::ZERO
 }
 
+/// How long after the first recording the second begins, if both have timecodes and those differ.
+///
+/// Equal ones say nothing: cameras count from a round number, and a cut keeps its source's.
+pub(super) fn timecode_offset(first: &Recording, second: &Recording) -> Option<Time> {
+    let times = unwrap_midnight(&[starting_timecode(first)?, starting_timecode(second)?]);
+    Some(times[1] - times[0]).filter(|&offset| offset != Time::ZERO)
+}
+
 fn stated_starts(method: Method, recordings: &[Recording]) -> Result<Vec<StatedStart>> {
     let mut starts = Vec::new();
     for recording in recordings {
@@ -137,7 +145,7 @@ fn starting_timecode(recording: &Recording) -> Option<StatedStart> {
 /// Broadcast WAVE's form of timecode, which counts samples since midnight.
 fn broadcast_wave_start(recording: &Recording) -> Option<StatedStart> {
     let samples = recording.tag("time_reference")?.parse().ok()?;
-    let sample_rate = recording.sound?.sample_rate.max(1);
+    let sample_rate = recording.sound.as_ref()?.sample_rate.max(1);
 
     let time = Time::from_ticks(samples, 1, sample_rate);
     (Time::ZERO..DAY).contains(&time).then_some(StatedStart {

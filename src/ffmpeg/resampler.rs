@@ -10,6 +10,20 @@ use super::{AvError, check, ffi, fields};
 /// their ratio matters, so with a drift both are multiplied by this.
 const DRIFT_RATE_SCALE: f64 = 200.0;
 
+/// The most channels that swresample converts.
+pub(crate) const MAX_CHANNELS: usize = 64;
+/// Larger layouts than 7.1 have speakers that swresample leaves out of a mix.
+const MAX_SPEAKERS: usize = 8;
+
+/// How channels are mixed into another number of them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mixing {
+    /// By swresample's rules for the speakers that they are meant for.
+    BySpeaker,
+    /// By [`weights_by_number`].
+    ByNumber,
+}
+
 /// The sound that a [`SoundResampler`] is to make.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct ResampleTo {
@@ -96,10 +110,35 @@ impl SoundResampler {
     }
 
     fn prepare(&mut self, frame: &ffi::AVFrame, to: ResampleTo) -> Result<(), AvError> {
+        if !(1..=MAX_CHANNELS).contains(&(frame.ch_layout.nb_channels as usize)) {
+            return Err(AvError::InvalidData);
+        }
+        if knows_speakers(&frame.ch_layout, to.channels) {
+            match self.prepare_mixing(frame, to, Mixing::BySpeaker) {
+                Ok(()) => return Ok(()),
+                // It takes only layouts that have a front, and are the same on the left and right.
+                Err(error) => log::debug!("swresample does not mix these speakers: {error}"),
+            }
+        }
+        log::debug!("taking the channels by their numbers");
+        self.prepare_mixing(frame, to, Mixing::ByNumber)
+    }
+
+    fn prepare_mixing(
+        &mut self,
+        frame: &ffi::AVFrame,
+        to: ResampleTo,
+        mixing: Mixing,
+    ) -> Result<(), AvError> {
+        // A context keeps a matrix that it has been given, so it is not used again.
+        // SAFETY: the context is null or our own, and is left null.
+        unsafe { ffi::swr_free(&mut self.context) };
+
+        let from_channels = frame.ch_layout.nb_channels;
         let mut to_layout = default_layout(to.channels as i32);
-        let mut from_layout = match frame.ch_layout.order {
-            ffi::AVChannelOrder::AV_CHANNEL_ORDER_NATIVE => frame.ch_layout,
-            _ => default_layout(frame.ch_layout.nb_channels),
+        let mut from_layout = match mixing {
+            Mixing::BySpeaker if is_native(&frame.ch_layout) => frame.ch_layout,
+            _ => default_layout(from_channels),
         };
 
         let has_drift = to.stretch != 1.0;
@@ -129,6 +168,13 @@ impl SoundResampler {
         // SAFETY: the context has just been allocated, and the option's name is a C string.
         check(unsafe { ffi::av_opt_set_double(self.context.cast(), loudest.as_ptr(), 1.0, 0) })?;
 
+        if mixing == Mixing::ByNumber && from_channels as usize != to.channels {
+            let weights = weights_by_number(from_channels as usize, to.channels);
+            // SAFETY: the context has not been initialised, and has been told numbers of channels
+            // that it can hold. There is a weight for each input channel in each output channel.
+            check(unsafe { ffi::swr_set_matrix(self.context, weights.as_ptr(), from_channels) })?;
+        }
+
         // SAFETY: the context has just been allocated.
         check(unsafe { ffi::swr_init(self.context) })
     }
@@ -141,7 +187,41 @@ impl Drop for SoundResampler {
     }
 }
 
-/// The usual layout for this many channels, such as stereo for two.
+fn is_native(layout: &ffi::AVChannelLayout) -> bool {
+    layout.order == ffi::AVChannelOrder::AV_CHANNEL_ORDER_NATIVE
+}
+
+/// Whether there is mixing to do, between channels that are known to be for speakers.
+///
+/// Those of a field recorder are not. If they were taken as the usual layout for their number, one
+/// might count as the subwoofer's, and be left out.
+fn knows_speakers(from: &ffi::AVChannelLayout, to_channels: usize) -> bool {
+    let from_channels = from.nb_channels as usize;
+    from_channels != to_channels
+        && from_channels.max(to_channels) <= MAX_SPEAKERS
+        && (is_native(from) || from_channels <= 2)
+}
+
+/// The weight of each input channel in each output channel, with a row for each of the latter.
+///
+/// The first two channels are left and right, and all others are in the middle. Only the first two
+/// output channels are used. Each row adds up to 1, so that nothing clips.
+fn weights_by_number(from_channels: usize, to_channels: usize) -> Vec<f64> {
+    let mut weights = vec![0.0; from_channels * to_channels];
+    let has_sides = from_channels > 1 && to_channels > 1;
+    for (side, row) in weights.chunks_mut(from_channels).take(2).enumerate() {
+        if has_sides {
+            row.fill(1.0 / (from_channels - 1) as f64);
+            row[1 - side] = 0.0;
+        } else {
+            row.fill(1.0 / from_channels as f64);
+        }
+    }
+    weights
+}
+
+/// The usual layout for this many channels, such as stereo for two. Many counts have none, and
+/// get one that names no speakers.
 fn default_layout(channels: i32) -> ffi::AVChannelLayout {
     // SAFETY: all zeros is FFmpeg's unset layout, and a default one owns no memory.
     unsafe {

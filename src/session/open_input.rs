@@ -90,11 +90,14 @@ impl OpenInput {
         // The sound keeps its place against the first picture, even where another file gives that
         // picture's time.
         let first_picture = info.video.as_ref()?.first_pts;
+        let start = self.first_since_origin();
         Some(SoundTrack {
             source,
             track: info.sound?,
-            origin: first_picture - self.first_since_origin(),
+            origin: first_picture - start,
             map: self.details.placement.map,
+            pictures: start..start + info.stated_duration.unwrap_or_default(),
+            fallbacks: Vec::new(),
         })
     }
 
@@ -161,7 +164,7 @@ impl OpenInput {
         }
     }
 
-    /// The next frame or the end, unless the input is live. The last `held` frames are still in use.
+    /// The next frame or the end, unless the input is live. The last `held` frames are in use.
     pub fn read(&mut self, held: usize, deadline: Deadline<'_>) -> Result<Option<Event>> {
         let reader = self.reader.as_mut();
         let event = reader.map(|reader| reader.read(held, deadline)).transpose();

@@ -2,6 +2,8 @@
 
 #![cfg(all(unix, feature = "cli"))]
 
+mod channels;
+mod doubts;
 mod motion;
 mod sound;
 mod stamps;

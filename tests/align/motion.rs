@@ -9,7 +9,7 @@ const BIKES_RATE: f64 = 25.0;
 const PHONE_RATE: f64 = 30_000.0 / 1001.0;
 
 /// Only the rounding of an offset to nanoseconds.
-const EXACT_SECS: f64 = 1e-8;
+pub const EXACT_SECS: f64 = 1e-8;
 
 /// FFmpeg's filters for what editing may do to a picture.
 const HALVED: &str = "scale=trunc(iw/4)*2:-2";
@@ -20,7 +20,7 @@ const CROPPED_MIRRORED_AND_NOISY: &str = "crop=iw*0.65:ih*0.7:iw*0.3:ih*0.2,hfli
 const UNCHANGED: &str = "null";
 
 /// A folder with `bikes.mp4`, `phone.mp4`, and `blocky.mp4`, which is a very poor encode of that.
-fn footage() -> Folder {
+pub fn footage() -> Folder {
     let folder = Folder::new();
     for (original, name) in [
         ("bikes.mp4", "bikes.mp4"),
@@ -33,7 +33,7 @@ fn footage() -> Folder {
 }
 
 /// Encodes some frames of a file, after passing them through `filters`.
-fn excerpt(folder: &Folder, source: &str, frames: Range<u32>, filters: &str, name: &str) {
+pub fn excerpt(folder: &Folder, source: &str, frames: Range<u32>, filters: &str, name: &str) {
     let Range { start, end } = frames;
     let trim = format!("trim=start_frame={start}:end_frame={end},setpts=PTS-STARTPTS");
     folder.ffmpeg(&format!(

@@ -6,10 +6,10 @@ use crate::support::{Folder, H264, SYNCVIEW, tools};
 use crate::{assert_offsets, assert_refused, offsets};
 
 /// How closely clean copies of one sound are aligned: within a sample at 8 kHz.
-const CLEAN_SECS: f64 = 1e-4;
+pub const CLEAN_SECS: f64 = 1e-4;
 
 /// FFmpeg's input options for a stretch of one endless noise, at 16 kHz.
-fn noise(start_secs: f64, duration_secs: f64) -> String {
+pub fn noise(start_secs: f64, duration_secs: f64) -> String {
     format!(
         "-f lavfi -i anoisesrc=r=16000:c=pink:seed=1,\
          atrim=start={start_secs}:duration={duration_secs},asetpts=PTS-STARTPTS"

@@ -125,3 +125,61 @@ fn from_the_first_input_that_has_any_or_the_one_chosen() {
     folder.syncview("a.mp4 --audio none -y -o out.mp4");
     assert_eq!(folder.ffprobe("out.mp4", "stream=codec_type"), "video");
 }
+
+#[test]
+fn from_the_next_input_wherever_the_first_has_none() {
+    let folder = Folder::new();
+    beeping_clip(&folder, [1.0, 3.0], "a.mp4");
+    beeping_clip(&folder, [0.5, 2.0], "b.mp4");
+
+    // The second input's first beep is at 3.5 s, while the first input is still heard.
+    assert_beeps(&folder, "a.mp4 b.mp4 --offset 1=3", &[1.0, 3.0, 5.0]);
+    assert_beeps(&folder, "a.mp4 b.mp4 --offset 1=3 --start 4.5", &[0.5]);
+    assert_beeps(&folder, "a.mp4 b.mp4 --offset 1=3 --audio 0", &[1.0, 3.0]);
+    // It is heard before the first begins, too.
+    assert_beeps(&folder, "a.mp4 b.mp4 --offset 0=1.5", &[0.5, 2.5, 4.5]);
+    // A third follows the second, after a time in which none runs.
+    let three = "a.mp4 b.mp4 a.mp4 --offset 0=-2 --offset 1=0.5 --offset 2=5";
+    assert_beeps(&folder, three, &[1.0, 2.5, 6.0, 8.0]);
+
+    // The first input's pictures go on, and its sound has a gap from 1.5 s to 2.5 s.
+    folder.ffmpeg("-i a.mp4 -c:v copy -af aselect=not(between(t\\,1.5\\,2.5)) -c:a flac gap.mkv");
+    assert_beeps(&folder, "gap.mkv b.mp4", &[1.0, 2.0, 3.0]);
+}
+
+#[test]
+fn from_every_channel_of_a_file_that_names_no_speakers() {
+    let folder = Folder::new();
+    folder.clip(0..10, "25", &format!("{H264} mute.mp4"));
+
+    // In the usual layouts of three and of six channels, these are the subwoofer's.
+    for (channels, loud_channel) in [(3, 2), (6, 3), (10, 9), (16, 12)] {
+        let mut samples = vec![0_i16; 3200 * channels];
+        for (position, sample) in samples.chunks_mut(channels).enumerate() {
+            sample[loud_channel] = if position / 8 % 2 == 0 {
+                16_384
+            } else {
+                -16_384
+            };
+        }
+        let bytes: Vec<u8> = samples.into_iter().flat_map(i16::to_le_bytes).collect();
+        folder.write("sound.raw", bytes);
+        folder.ffmpeg(&format!(
+            "-i mute.mp4 -guess_layout_max 0 -f s16le -ar 8000 -ac {channels} -i sound.raw \
+             -c copy many.mkv"
+        ));
+
+        folder.syncview("many.mkv -y -o out.mp4");
+
+        // Each side is the mean of all channels but one, and the loud one is at half of full scale.
+        let expected = 0.5 / (channels - 1) as f32;
+        let bytes = folder.ffmpeg("-i out.mp4 -af atrim=0.1:0.3 -f f32le -");
+        let (values, _) = bytes.as_chunks();
+        let energy: f32 = values
+            .iter()
+            .map(|&it| f32::from_le_bytes(it).powi(2))
+            .sum();
+        let level = (energy / values.len() as f32).sqrt();
+        assert!((level / expected - 1.0).abs() < 0.1, "{channels}: {level}");
+    }
+}

@@ -30,6 +30,14 @@ fn clip_with_ramp(folder: &Folder, sign: f64, name: &str) {
     );
 }
 
+/// A folder with `a.mkv` and `b.mkv`.
+fn two_clips() -> Folder {
+    let folder = Folder::new();
+    clip_with_ramp(&folder, 1.0, "a.mkv");
+    clip_with_ramp(&folder, -1.0, "b.mkv");
+    folder
+}
+
 /// A moment of one input's sound.
 #[derive(Debug, Clone, Copy)]
 struct HeardSound {
@@ -185,9 +193,7 @@ fn open_with_alsa_config<'a>(folder: &'a Folder, inputs: &str, options: &str) ->
 #[test]
 fn sound_follows_seeks_steps_the_chosen_input_and_mute() {
     let sound_of = |input, seconds| HeardSound { input, seconds };
-    let folder = Folder::new();
-    clip_with_ramp(&folder, 1.0, "a.mkv");
-    clip_with_ramp(&folder, -1.0, "b.mkv");
+    let folder = two_clips();
     let server = SoundServer::start(&folder);
 
     // It begins with the first input's sound.
@@ -229,6 +235,22 @@ fn sound_follows_seeks_steps_the_chosen_input_and_mute() {
     let frame = viewer.wait_for_frame_other_than(None);
     viewer.wait_for_frame_other_than(Some(frame));
     assert!(!server.is_in_use());
+}
+
+#[test]
+fn the_next_input_is_heard_where_the_first_has_no_sound() {
+    let folder = two_clips();
+    let server = SoundServer::start(&folder);
+
+    let recording = server.record();
+    let since = Instant::now();
+    let _viewer = open_with_alsa_config(&folder, "a.mkv b.mkv", "--offset 0=200");
+
+    let start = HeardSound {
+        input: 1,
+        seconds: 0.0,
+    };
+    assert_played_from(start, since, recording.first_sound());
 }
 
 #[test]

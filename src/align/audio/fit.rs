@@ -32,6 +32,28 @@ pub(super) struct FittedLine {
     pub drift_error: f64,
 }
 
+/// The highest and the lowest sum of correlations along any line that was tried, each over the root
+/// of the number of its windows.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extremes {
+    pub peak: f32,
+    pub trough: f32,
+}
+
+impl Extremes {
+    pub fn with(self, other: Self) -> Self {
+        // A plain comparison is quicker here than `f32::max`, which looks out for NaN.
+        let mut both = self;
+        if other.peak > both.peak {
+            both.peak = other.peak;
+        }
+        if other.trough < both.trough {
+            both.trough = other.trough;
+        }
+        both
+    }
+}
+
 /// The correlations of at least one window, in order of time.
 pub(super) struct WindowSeries(pub Vec<WindowCorrelation>);
 
@@ -60,13 +82,18 @@ impl WindowSeries {
         line: ClockLine,
         radius_steps: usize,
         max_drift: f64,
-    ) -> ClockLine {
-        let on_grid = self.search_grid(line, radius_steps, max_drift);
-        self.climb(on_grid, DriftMode::Free).line
+    ) -> (ClockLine, Extremes) {
+        let (on_grid, extremes) = self.search_grid(line, radius_steps, max_drift);
+        (self.climb(on_grid, DriftMode::Free).line, extremes)
     }
 
     /// Tries every delay at each of a range of drifts, and takes the line with the highest sum.
-    fn search_grid(&self, line: ClockLine, radius_steps: usize, max_drift: f64) -> ClockLine {
+    fn search_grid(
+        &self,
+        line: ClockLine,
+        radius_steps: usize,
+        max_drift: f64,
+    ) -> (ClockLine, Extremes) {
         let pivot = self.middle_secs();
         let drift_step = DRIFT_GRID_STEPS / STEPS_A_SECOND / self.radius_secs();
         let max_multiple = (max_drift / drift_step).ceil() as i32;
@@ -75,15 +102,20 @@ impl WindowSeries {
         let multiples = std::iter::once(0).chain(either_way);
 
         let mut best_sum = f32::MIN;
+        let mut lowest_sum = 0.0_f32;
         let mut best_line = line;
         let mut sums = vec![0.0; 2 * radius_steps + 1];
         for multiple in multiples {
             let drift = f64::from(multiple) * drift_step;
             self.sum_around(adjusted(line, pivot, 0.0, drift), &mut sums);
 
-            // A plain comparison is quicker here than `f32::max`, which looks out for NaN.
-            let higher = |top: f32, &sum: &f32| if sum > top { sum } else { top };
-            let top = sums.iter().fold(f32::MIN, higher);
+            let each = sums.iter().map(|&sum| Extremes {
+                peak: sum,
+                trough: sum,
+            });
+            let extremes = each.reduce(Extremes::with).unwrap_or_default();
+            lowest_sum = lowest_sum.min(extremes.trough);
+            let top = extremes.peak;
             if top > best_sum
                 && let Some(index) = sums.iter().position(|&sum| sum == top)
             {
@@ -92,7 +124,13 @@ impl WindowSeries {
                 best_line = adjusted(line, pivot, steps / STEPS_A_SECOND, drift);
             }
         }
-        best_line
+
+        let chance = (self.0.len() as f32).sqrt();
+        let extremes = Extremes {
+            peak: best_sum / chance,
+            trough: lowest_sum / chance,
+        };
+        (best_line, extremes)
     }
 
     /// Sums the windows along `line` into the middle of `sums`, and along the lines that are whole

@@ -10,32 +10,22 @@
 
 mod envelope;
 mod fit;
+mod mixing;
 mod phase;
+mod slips;
 mod waveform;
 
 use half::f16;
-use half::slice::HalfFloatSliceExt;
 
 use self::envelope::{Envelopes, OffsetHint};
+use self::mixing::Mix;
 use self::waveform::WaveformMatcher;
-use super::pair::{MIN_STRENGTH, OffsetMatch, PairOutcome, Verdict};
-use super::{MAX_DURATION, too_long};
+use super::pair::{ClockLine, Doubt, MIN_STRENGTH, OffsetMatch, PairOutcome, Verdict};
 use crate::Result;
-use crate::error::shown;
 use crate::input::Recording;
 
 /// Samples a second. Every microphone and codec keeps the frequencies below half of this.
 const SAMPLE_RATE: usize = 8000;
-
-/// Samples are limited to this many times full scale, so that none overflows a 16-bit float.
-const MAX_SAMPLE: f32 = 100.0;
-/// Keeps quiet sound out of the range where 16-bit floats lose digits.
-const GAIN: f32 = 256.0;
-/// The share of the sample before that is taken from each. That raises the treble, so that rumble
-/// does not swamp it.
-const PRE_EMPHASIS: f32 = 0.95;
-/// The last bit of 16-bit sound, after the gain.
-const SILENCE_LEVEL: f32 = GAIN / 32768.0;
 
 /// The least overlap that is considered.
 const MIN_OVERLAP_SECS: f64 = 2.5;
@@ -50,69 +40,41 @@ const MAX_TRIES: usize = 32;
 
 /// A recording's sound in mono, from its first frame on.
 pub(super) struct MonoSound {
-    /// At [`SAMPLE_RATE`], after [`GAIN`] and [`PRE_EMPHASIS`].
+    /// Those of a [`Mix`].
     samples: Vec<f16>,
     envelopes: Envelopes,
+    /// Whether [`read_all_channels`](Self::read_all_channels) would give sound that this lacks.
+    pub leaves_out_sound: bool,
 }
 
 impl MonoSound {
-    pub fn read(recording: &Recording) -> Result<Self> {
-        let max_start = MAX_DURATION.as_secs_f64() as i64 * SAMPLE_RATE as i64;
-        let mut reader = recording.open_sound(SAMPLE_RATE as u32)?;
-        let mut samples = Vec::new();
-        let mut previous_sample = 0.0;
+    /// The first track that is not silent, if there is one.
+    pub fn read(recording: &Recording) -> Result<Option<Self>> {
+        let mix = mixing::first_track(recording)?;
+        Ok(mix.map(|mix| Self::of(mix, recording)))
+    }
 
-        while let Some(decoded) = reader.next_block()? {
-            let start = decoded.start;
-            let mut block = decoded.samples;
-            if start > max_start {
-                return Err(too_long(&recording.source));
-            }
-            emphasise(&mut block, &mut previous_sample);
+    /// All channels of all tracks, each as loud as the others.
+    pub fn read_all_channels(recording: &Recording) -> Result<Self> {
+        Ok(Self::of(mixing::all_channels(recording)?, recording))
+    }
 
-            // Sound from before the first frame is left out.
-            let early_count = start.min(0).unsigned_abs() as usize;
-            let block = &block[early_count.min(block.len())..];
-
-            // Each block goes where its timestamp says, so a gap in the sound stays silent.
-            let start = start.max(0) as usize;
-            let end = start + block.len();
-            samples.resize(samples.len().max(end), f16::ZERO);
-            samples[start..end].convert_from_f32_slice(block);
-        }
-
+    fn of(mix: Mix, recording: &Recording) -> Self {
         let sound = Self {
-            envelopes: Envelopes::of(&samples),
-            samples,
+            envelopes: Envelopes::of(&mix.samples),
+            samples: mix.samples,
+            leaves_out_sound: mix.leaves_out_sound,
         };
         log::debug!(
             "{} has {:.1} s of sound to align by",
-            shown(&recording.source.path),
+            recording.source.name(),
             sound.duration_secs()
         );
-        Ok(sound)
-    }
-
-    pub fn is_silent(&self) -> bool {
-        let is_silent = |sample: &f16| sample.to_f32().abs() <= SILENCE_LEVEL;
-        self.samples.iter().all(is_silent)
+        sound
     }
 
     fn duration_secs(&self) -> f64 {
         self.samples.len() as f64 / SAMPLE_RATE as f64
-    }
-}
-
-/// Applies the gain and the pre-emphasis. `previous` carries the last sample from block to block.
-fn emphasise(block: &mut [f32], previous: &mut f32) {
-    for sample in block {
-        let amplified = if sample.is_finite() {
-            sample.clamp(-MAX_SAMPLE, MAX_SAMPLE) * GAIN
-        } else {
-            0.0
-        };
-        *sample = amplified - PRE_EMPHASIS * *previous;
-        *previous = amplified;
     }
 }
 
@@ -124,11 +86,52 @@ pub(super) fn compare(first: &MonoSound, second: &MonoSound) -> PairOutcome {
     let suggestions = envelope::suggest_offsets(&first.envelopes, &second.envelopes);
     let mut matcher = WaveformMatcher::new(first, second);
     let mut matches = confirm_hints(&mut matcher, &suggestions.hints);
+    if matcher.invert_if_better() {
+        matches = confirm_hints(&mut matcher, &suggestions.hints);
+    }
     mark_echoes_and_cuts(&mut matcher, &mut matches);
+
+    let verdict = Verdict::of(matches.clone());
     PairOutcome {
-        verdict: Verdict::of(matches),
+        verdict: verdict.doubted(|best| find_slip(&mut matcher, best.line, &matches)),
         curve: suggestions.curve,
     }
+}
+
+/// Compares two recordings whose usual mixes do not match. Each is given as that mix, and that of
+/// all its channels if it has one. Takes the first combination that matches.
+pub(super) fn compare_other_mixes(
+    first: [Option<&MonoSound>; 2],
+    second: [Option<&MonoSound>; 2],
+) -> PairOutcome {
+    let combinations = [(0, 1), (1, 0), (1, 1)].into_iter();
+    let mut outcomes = combinations.filter_map(|(a, b)| Some(compare(first[a]?, second[b]?)));
+    let found = outcomes.find(|outcome| outcome.verdict.is_found());
+    found.unwrap_or_else(PairOutcome::unrelated)
+}
+
+/// Looks for a stretch in which the offset differs from the `best` by too little to count as a cut.
+fn find_slip(
+    matcher: &mut WaveformMatcher<'_>,
+    best: ClockLine,
+    matches: &[OffsetMatch],
+) -> Option<Doubt> {
+    // The windows along the best line show only the smallest slips. A larger one is a match of its
+    // own, which has passed for an echo.
+    let is_strong_echo = |other: &&OffsetMatch| {
+        let apart_secs = other.line.at(other.middle_secs) - best.at(other.middle_secs);
+        other.line != best && other.strength >= MIN_STRENGTH && apart_secs.abs() < MAX_ECHO_SECS
+    };
+    for other in matches.iter().filter(is_strong_echo) {
+        if let Some(times) = matcher.find_cut(other.line, best) {
+            return Some(Doubt::Slip {
+                from_secs: times.start,
+                to_secs: times.end,
+                by_secs: other.line.at(times.start) - best.at(times.start),
+            });
+        }
+    }
+    slips::find(&matcher.windows_along(best)?, best)
 }
 
 /// Tries the best hints on the waveforms, and gives each different match once.
@@ -184,7 +187,9 @@ fn mark_echoes_and_cuts(matcher: &mut WaveformMatcher<'_>, matches: &mut [Offset
         if apart_secs < MAX_ECHO_SECS {
             log::debug!("sound: the match {apart_secs:.3} s from the best may be an echo");
             other.similarity *= ECHO_WEIGHT;
-        } else if other.strength >= MIN_STRENGTH && matcher.suggests_cut(other.line, best.line) {
+        } else if other.strength >= MIN_STRENGTH
+            && matcher.find_cut(other.line, best.line).is_some()
+        {
             log::debug!("sound: the match {apart_secs:.3} s from the best suggests a cut");
             other.suggests_cut = true;
         }

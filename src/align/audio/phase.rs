@@ -97,6 +97,8 @@ pub(super) struct PhaseCorrelator<'a> {
     window_fft: Fft,
     /// Longer than a window, which interpolates the correlation between samples.
     steps_fft: Fft,
+    /// -1 if one recording is turned upside down, and else 1.
+    polarity: f32,
 }
 
 impl<'a> PhaseCorrelator<'a> {
@@ -107,7 +109,13 @@ impl<'a> PhaseCorrelator<'a> {
             weights: hann_window(WINDOW_SAMPLES),
             window_fft: Fft::new(WINDOW_SAMPLES),
             steps_fft: Fft::new(STEPS_A_SAMPLE * WINDOW_SAMPLES),
+            polarity: 1.0,
         }
+    }
+
+    /// Turns one of the recordings upside down.
+    pub fn invert(&mut self) {
+        self.polarity = -self.polarity;
     }
 
     /// Correlates the second recording's window around `time` with the one that `line` pairs it
@@ -126,7 +134,7 @@ impl<'a> PhaseCorrelator<'a> {
             let second_size = (second[bin].norm_sqr() + second_floor).sqrt();
             // The transform adds each bin twice, as a positive and a negative frequency.
             let divisor = first_size * second_size * 2.0 * USED_BINS.len() as f32;
-            cross_spectrum[bin] = first[bin] * second[bin].conj() / divisor;
+            cross_spectrum[bin] = first[bin] * second[bin].conj() / (self.polarity * divisor);
         }
 
         let circular = self.steps_fft.inverse(&mut cross_spectrum);

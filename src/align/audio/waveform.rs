@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::envelope::{self, OffsetHint};
-use super::fit::{DriftMode, WindowSeries, adjusted};
+use super::fit::{DriftMode, Extremes, WindowSeries, adjusted};
 use super::phase::{HOP_SECS, PhaseCorrelator, RADIUS_STEPS, STEPS_A_SECOND, WINDOW_SECS};
 use super::{MIN_OVERLAP_SECS, MonoSound, SAMPLE_RATE};
 use crate::align::pair::{ClockLine, OffsetMatch};
@@ -37,7 +37,7 @@ const PROMISING_SIGMAS: f64 = 0.8 * MATCH_SIGMAS;
 const MIN_SIMILARITY: f64 = 1e-6;
 /// Sound takes 60 ms to cross twenty metres, so sources and microphones in different places need
 /// not agree any better.
-const TOLERANCE_SECS: f64 = 0.06;
+pub(super) const TOLERANCE_SECS: f64 = 0.06;
 
 /// Drift within this many standard errors of zero is taken as none.
 const DRIFT_SIGMAS: f64 = 2.5;
@@ -53,11 +53,17 @@ const CLEAR_WINDOW_SIGMAS: f64 = 6.0;
 /// ...and the best match fails there if it has less than this share of that correlation.
 const FAILING_SHARE: f64 = 0.5;
 
+/// One recording is taken as inverted if the deepest trough is this many times the highest peak.
+/// Filters turn phases too, so a peak has troughs beside it that are nearly as large.
+const INVERTED_RATIO: f32 = 1.25;
+
 /// Tries offsets on the waveforms of two recordings.
 pub(super) struct WaveformMatcher<'a> {
     first: &'a MonoSound,
     second: &'a MonoSound,
     correlator: PhaseCorrelator<'a>,
+    /// Over the first stages of all hints so far.
+    extremes: Extremes,
 }
 
 impl<'a> WaveformMatcher<'a> {
@@ -66,7 +72,20 @@ impl<'a> WaveformMatcher<'a> {
             first,
             second,
             correlator: PhaseCorrelator::new(first, second),
+            extremes: Extremes::default(),
         }
+    }
+
+    /// Turns one waveform upside down, if the hints so far would have fitted clearly better so.
+    /// A microphone or a cable may do that. Returns whether it has.
+    pub fn invert_if_better(&mut self) -> bool {
+        let Extremes { peak, trough } = self.extremes;
+        let is_better = -trough > INVERTED_RATIO * peak;
+        if is_better {
+            log::debug!("sound: inverting one recording, for {trough:.2} against {peak:.2}");
+            self.correlator.invert();
+        }
+        is_better
     }
 
     /// Tries a hint on the seconds that speak most for it, then follows it over the whole overlap.
@@ -77,7 +96,9 @@ impl<'a> WaveformMatcher<'a> {
         let anchor = self.best_time(line, hinted_times, 2.0 * radius_secs);
 
         let mut windows = self.windows_around(line, anchor, radius_secs)?;
-        line = windows.best_line_near(line, FIRST_SEARCH_STEPS, MAX_DRIFT);
+        let extremes;
+        (line, extremes) = windows.best_line_near(line, FIRST_SEARCH_STEPS, MAX_DRIFT);
+        self.extremes = self.extremes.with(extremes);
         let mut sigmas = windows.sigmas_on(line);
         if sigmas < PROMISING_SIGMAS {
             log::trace!("sound: {hint:?} is only {sigmas:.1} deviations above chance");
@@ -88,7 +109,7 @@ impl<'a> WaveformMatcher<'a> {
             // These windows are paired by a fitted line, so a narrow search is enough.
             windows = self.windows_around(line, anchor, radius_secs)?;
             let max_drift = LATER_SEARCH_STEPS / STEPS_A_SECOND / windows.radius_secs();
-            line = windows.best_line_near(line, LATER_SEARCH_STEPS as usize, max_drift);
+            (line, _) = windows.best_line_near(line, LATER_SEARCH_STEPS as usize, max_drift);
             sigmas = sigmas.max(windows.sigmas_on(line));
 
             let overlap = self.overlap(line);
@@ -116,17 +137,15 @@ impl<'a> WaveformMatcher<'a> {
         })
     }
 
-    /// Whether `other` clearly holds for some seconds in which `best` could hold too, and does not.
+    /// Some seconds in which `other` clearly holds, while `best` could hold too and does not.
     ///
     /// That tells a cut from a passage that merely comes twice, during which both hold.
-    pub fn suggests_cut(&mut self, other: ClockLine, best: ClockLine) -> bool {
+    pub fn find_cut(&mut self, other: ClockLine, best: ClockLine) -> Option<Range<f64>> {
         let anchor = self.best_time(other, self.overlap(other), FIRST_RADIUS_SECS);
-        let Some(windows) = self.windows_around(other, anchor, FIRST_RADIUS_SECS) else {
-            return false;
-        };
+        let windows = self.windows_around(other, anchor, FIRST_RADIUS_SECS)?;
 
         let best_overlap = self.overlap(best);
-        let mut failing_secs = 0.0;
+        let mut failing_times = Vec::new();
         for window in &windows.0 {
             let clearly_holds = window.sigmas_on(other) > CLEAR_WINDOW_SIGMAS;
             if !clearly_holds {
@@ -143,10 +162,17 @@ impl<'a> WaveformMatcher<'a> {
             // Any delay nearby counts for the best match, since the source may have moved a little.
             let best_value = highest(&self.correlator.correlate(best, time).values, 0.0);
             if f64::from(best_value) < FAILING_SHARE * window.point_on(other).value {
-                failing_secs += HOP_SECS;
+                failing_times.push(window.time);
             }
         }
-        failing_secs >= MIN_OVERLAP_SECS
+        let times = *failing_times.first()?..*failing_times.last()?;
+        (failing_times.len() as f64 * HOP_SECS >= MIN_OVERLAP_SECS).then_some(times)
+    }
+
+    /// Correlates windows that are spread over the whole overlap.
+    pub fn windows_along(&mut self, line: ClockLine) -> Option<WindowSeries> {
+        let overlap = self.overlap(line);
+        self.windows_around(line, overlap.start, overlap.end - overlap.start)
     }
 
     /// The times around which a whole window lies inside both recordings.

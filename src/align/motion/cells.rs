@@ -4,11 +4,12 @@
 //! frame to frame is a signal, and all of these are correlated with their counterparts at once. So
 //! many signals agree by chance only rarely, and a second or two of action is enough.
 
+use super::doubts::{self, FrameChanges};
 use super::registration::Registration;
 use super::shifts::{MIN_SHARED_FRAMES, SteadyVideo, VideoPair};
 use super::thumbnails::{NOISE_LEVELS, brightness_at};
 use super::{beyond_noise, compress};
-use crate::align::pair::OffsetMatch;
+use crate::align::pair::{Doubt, OffsetMatch, PairOutcome, Verdict};
 use crate::align::signal::{
     correlate, correlate_channels, dot, highest, moving_average, peak_fraction, rms, subtract,
 };
@@ -67,7 +68,10 @@ const MIN_CUT_SECONDS: usize = 3;
 /// The result of comparing the cells under one registration.
 pub(super) struct CellComparison {
     /// In the order of the evidence's peaks, highest first.
-    pub matches: Vec<OffsetMatch>,
+    matches: Vec<OffsetMatch>,
+    /// The shift of each of them.
+    shifts: Vec<usize>,
+    registration: Registration,
     /// For each shift.
     pub evidence: Vec<f32>,
 }
@@ -87,6 +91,29 @@ impl CellComparison {
             self
         }
     }
+
+    pub fn into_outcome(mut self, pair: &VideoPair<'_>) -> PairOutcome {
+        let verdict = Verdict::of(std::mem::take(&mut self.matches));
+        PairOutcome {
+            verdict: verdict.doubted(|best| self.find_doubt(pair, best)),
+            curve: pair.curve(self.evidence),
+        }
+    }
+
+    fn find_doubt(&self, pair: &VideoPair<'_>, best: &mut OffsetMatch) -> Option<Doubt> {
+        let distance = |shift: usize| (pair.line(shift, 0.0).offset - best.line.offset).abs();
+        let shifts = self.shifts.iter().copied();
+        let shift = shifts.min_by(|&a, &b| distance(a).total_cmp(&distance(b)))?;
+        let changes = brightness_of_both(pair, self.registration, |cells| FrameChanges::of(&cells));
+        let changes = changes.each_ref();
+        let Some(slip) = doubts::find_slip(pair, changes, shift, &self.shifts) else {
+            return doubts::rests_on_overlay(pair, changes, shift).then_some(Doubt::Overlay);
+        };
+
+        // The slip has pulled the peak to between two shifts, where it fits no frame.
+        best.line = pair.line(shift, 0.0);
+        Some(slip)
+    }
 }
 
 /// Compares the cells' changes under a registration, blurred over `blur_radius` frames each way.
@@ -95,31 +122,49 @@ pub(super) fn compare(
     registration: Registration,
     blur_radius: usize,
 ) -> CellComparison {
-    let points = registration.shared_points(POINTS_A_ROW);
-    let in_first: Vec<_> = points.iter().map(|point| point.in_first).collect();
-    let in_second: Vec<_> = points.iter().map(|point| point.in_second).collect();
+    let to_changes = |cells| cell_changes(cells, blur_radius);
+    let [first, second] = brightness_of_both(pair, registration, to_changes);
     let changes = CellChanges {
         pair,
-        first: cell_changes(&pair.first, &in_first, blur_radius),
-        second: cell_changes(&pair.second, &in_second, blur_radius),
+        first,
+        second,
     };
     let scores = changes.score_shifts(blur_radius);
 
     let peaks = pair.peaks(&scores.evidence, MAX_PEAKS);
     let mut matches = Vec::new();
+    let mut shifts = Vec::new();
     for &peak in &peaks {
         let shift = scores.most_correlated_near(peak);
         let mut found = scores.match_at(pair, shift);
         found.suggests_cut = peak != peaks[0] && changes.suggests_cut(shift, peaks[0]);
         matches.push(found);
+        shifts.push(shift);
     }
 
     let best_two = &matches[..matches.len().min(2)];
     log::debug!("motion: under {registration:?}: {best_two:?}");
     CellComparison {
         matches,
+        shifts,
+        registration,
         evidence: scores.evidence,
     }
+}
+
+/// Gives each video's [`cell_brightness`] under a registration to `reduce`, one after the other.
+fn brightness_of_both<T>(
+    pair: &VideoPair<'_>,
+    registration: Registration,
+    reduce: impl Fn(Vec<Vec<f32>>) -> T,
+) -> [T; 2] {
+    let points = registration.shared_points(POINTS_A_ROW);
+    let in_first: Vec<_> = points.iter().map(|point| point.in_first).collect();
+    let in_second: Vec<_> = points.iter().map(|point| point.in_second).collect();
+    [
+        reduce(cell_brightness(&pair.first, &in_first)),
+        reduce(cell_brightness(&pair.second, &in_second)),
+    ]
 }
 
 /// Each cell's brightness in each frame. `points` are a grid of [`POINTS_A_ROW`] a side.
@@ -140,9 +185,8 @@ fn cell_brightness(video: &SteadyVideo<'_>, points: &[[f32; 2]]) -> Vec<Vec<f32>
     cells
 }
 
-/// The quick part of each cell's changes from frame to frame.
-fn cell_changes(video: &SteadyVideo<'_>, points: &[[f32; 2]], blur_radius: usize) -> Vec<Vec<f32>> {
-    let mut cells = cell_brightness(video, points);
+/// The quick part of each cell's changes from frame to frame, given its brightness.
+fn cell_changes(mut cells: Vec<Vec<f32>>, blur_radius: usize) -> Vec<Vec<f32>> {
     for cell in &mut cells {
         *cell = subtract(&cell[1..], cell);
         for change in cell {

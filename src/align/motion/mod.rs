@@ -8,10 +8,13 @@
 //! - Cameras in different places have only their overall [`activity`] in common, which takes much
 //!   more footage to be sure of.
 //!
-//! The first is tried first, since it is both surer and more exact.
+//! The first is tried first, since it is both surer and more exact. Neither goes by burnt-in
+//! [`counters`]. A match of cells is checked for [`doubts`].
 
 mod activity;
 mod cells;
+mod counters;
+mod doubts;
 mod registration;
 mod shifts;
 mod thumbnails;
@@ -56,10 +59,7 @@ pub(super) fn compare(first: &Thumbnails, second: &Thumbnails) -> PairOutcome {
     let mut by_cells = cells::compare(&pair, Registration::IDENTITY, NO_BLUR);
     if by_cells.strength() > DECISIVE_STRENGTH {
         log::debug!("motion: the whole pictures match");
-        return PairOutcome {
-            verdict: Verdict::of(by_cells.matches),
-            curve: pair.curve(by_cells.evidence),
-        };
+        return by_cells.into_outcome(&pair);
     }
 
     // Pictures can only be laid over each other at about the right shift. Activity suggests some
@@ -76,10 +76,9 @@ pub(super) fn compare(first: &Thumbnails, second: &Thumbnails) -> PairOutcome {
         log::debug!("motion: trying slower changes, which are all that a very poor encode keeps");
         by_cells = cells::compare(&pair, Registration::IDENTITY, SLIGHT_BLUR);
     }
-    let verdict = Verdict::of(by_cells.matches);
-    if !matches!(verdict, Verdict::Unrelated) {
-        let curve = pair.curve(by_cells.evidence);
-        return PairOutcome { verdict, curve };
+    let outcome = by_cells.into_outcome(&pair);
+    if !matches!(outcome.verdict, Verdict::Unrelated) {
+        return outcome;
     }
 
     log::debug!("motion: the pictures do not match as one view, so their activity decides");

@@ -69,6 +69,11 @@ impl<'a> VideoPair<'a> {
         self.first.thumbnails.rate == self.second.thumbnails.rate
     }
 
+    /// Whether a burnt-in counter has been stopped in either.
+    pub fn has_counter(&self) -> bool {
+        self.first.thumbnails.has_counter || self.second.thumbnails.has_counter
+    }
+
     /// The second picture's aspect ratio over the first's.
     pub fn relative_aspect(&self) -> f32 {
         self.second.thumbnails.aspect / self.first.thumbnails.aspect

@@ -1,13 +1,13 @@
 //! A video as small grey pictures.
 
-use std::sync::atomic::Ordering;
+use std::ops::Range;
 
+use super::counters;
 use crate::align::{MAX_DURATION, too_long};
-use crate::error::shown;
 use crate::frame::VideoFrame;
-use crate::input::{Reader, Source, decoder_threads};
+use crate::input::{InputInfo, Reader, Source, decoder_threads};
 use crate::render::{Filter, RgbReader};
-use crate::{Error, Rate, Rect, Result};
+use crate::{Error, Rate, Rect, Result, Time};
 
 /// A thumbnail's pixels across and down. It is square, whatever the picture's shape.
 pub(super) const SIDE: usize = 32;
@@ -26,55 +26,103 @@ const MAX_FADE_INTERVALS: f64 = 1.5;
 /// Keeps two frames with the same time from being divided by zero.
 const MIN_FADE_SECS: f64 = 1e-9;
 
+/// An excerpt is as long as this, unless it would then have more pixels to decode than that.
+const MAX_EXCERPT_SECS: f64 = 20.0;
+const MAX_EXCERPT_PIXELS: f64 = 150e6;
+/// A shorter one would tell nothing.
+const MIN_EXCERPT_SECS: f64 = 1.0;
+
 /// A thumbnail to calculate with: brightness from 0 to 255, row by row.
 pub(super) type GreyImage = [f32; PIXEL_COUNT];
 
 struct Thumbnail {
-    /// Since the first frame.
+    /// Since the first thumbnail.
     time_secs: f64,
     pixels: [u8; PIXEL_COUNT],
 }
 
-/// Every frame of a video, as a thumbnail.
+/// Every frame of a video or of an excerpt, as a thumbnail.
 pub(in crate::align) struct Thumbnails {
     frames: Vec<Thumbnail>,
     pub(super) rate: Rate,
     /// The picture's width over its height.
     pub(super) aspect: f32,
+    /// The first thumbnail's time since the video's first frame.
+    pub start_secs: f64,
+    /// Whether a burnt-in counter has been found, and stopped.
+    pub has_counter: bool,
 }
 
 impl Thumbnails {
     /// Decodes a whole video. `video_count` is the number that are sharing the cores.
     pub fn read(source: &Source, video_count: usize) -> Result<Self> {
-        let (mut reader, info) = Reader::open(source, decoder_threads(video_count), 0)?;
+        let (reader, info) = Reader::open(source, decoder_threads(video_count), 0)?;
+        Self::read_part(source, reader, &info, Time::ZERO..Time::MAX)
+    }
+
+    /// Decodes the seconds around a time, unless the pictures are too large to do that quickly.
+    pub fn read_around(source: &Source, middle_secs: f64) -> Result<Option<Self>> {
+        let (reader, info) = Reader::open(source, decoder_threads(2), 0)?;
+        let area = info.video.as_ref().map_or(1, |it| it.format.size.area());
+        let affordable_secs = MAX_EXCERPT_PIXELS / area as f64 / info.rate.as_f64();
+        if affordable_secs < MIN_EXCERPT_SECS {
+            log::debug!("{}: an excerpt would take too long", source.name());
+            return Ok(None);
+        }
+
+        let length_secs = affordable_secs.min(MAX_EXCERPT_SECS);
+        let start = Time::from_secs_f64((middle_secs - length_secs / 2.0).max(0.0));
+        let times = start..start + Time::from_secs_f64(length_secs);
+        Self::read_part(source, reader, &info, times).map(Some)
+    }
+
+    fn read_part(
+        source: &Source,
+        mut reader: Reader,
+        info: &InputInfo,
+        times: Range<Time>,
+    ) -> Result<Self> {
         let placement = reader.placement();
+        if times.start > Time::ZERO {
+            reader.seek(placement.stamp_at(times.start), || source.is_stopped())?;
+        }
+
         let mut rgb_reader = RgbReader::default();
         let mut frames = Vec::new();
         let mut aspect = 1.0;
-
+        let mut start = None;
         while let Some(decoded) = reader.next()? {
-            if source.stop.load(Ordering::Relaxed) {
+            if source.is_stopped() {
                 return Err(Error::interrupted());
             }
             let time = placement.elapsed(decoded.stamp);
+            if time >= times.end {
+                break;
+            }
             if time > MAX_DURATION {
                 return Err(too_long(source));
             }
 
             frames.push(Thumbnail {
-                time_secs: time.as_secs_f64(),
+                time_secs: (time - *start.get_or_insert(time)).as_secs_f64(),
                 pixels: shrink(&mut rgb_reader, &decoded.frame),
             });
             let size = decoded.frame.format().display_size();
             aspect = size.width as f32 / size.height as f32;
         }
 
-        let name = shown(&source.path);
-        log::debug!("{name} has {} frames to align by", frames.len());
+        let counter_size = stop_counters(&mut frames, info.rate);
+        log::debug!(
+            "{} has {} frames to align by, and a counter in {counter_size} of their pixels",
+            source.name(),
+            frames.len()
+        );
         Ok(Self {
             frames,
             rate: info.rate,
             aspect,
+            start_secs: start.unwrap_or_default().as_secs_f64(),
+            has_counter: counter_size > 0,
         })
     }
 
@@ -112,6 +160,20 @@ impl Thumbnails {
                 + f32::from(after.pixels[pixel]) * (1.0 - before_share)
         })
     }
+}
+
+/// Keeps the pixels of any burnt-in counter as they are in the first frame. Returns their number.
+fn stop_counters(frames: &mut [Thumbnail], rate: Rate) -> usize {
+    let pictures: Vec<_> = frames.iter().map(|frame| &frame.pixels).collect();
+    let pixels = counters::find(&pictures, rate.as_f64());
+    if let Some((first, later)) = frames.split_first_mut() {
+        for frame in later {
+            for &pixel in &pixels {
+                frame.pixels[pixel] = first.pixels[pixel];
+            }
+        }
+    }
+    pixels.len()
 }
 
 fn shrink(reader: &mut RgbReader, frame: &VideoFrame) -> [u8; PIXEL_COUNT] {

@@ -1,7 +1,10 @@
 //! An input's sound, placed on the timeline with its pictures.
 
+mod decoder;
 mod reader;
 mod recording;
+
+use std::ops::Range;
 
 pub use reader::SoundReader;
 pub(crate) use recording::Recording;
@@ -19,6 +22,9 @@ pub struct SoundTrack {
     /// The timestamp that the clock map counts from.
     pub(crate) origin: Time,
     pub(crate) map: ClockMap,
+    /// When its input has pictures, as far as the file says, counted from the origin.
+    pub(crate) pictures: Range<Time>,
+    pub(crate) fallbacks: Vec<SoundTrack>,
 }
 
 impl SoundTrack {
@@ -27,8 +33,25 @@ impl SoundTrack {
         Self { map, ..self }
     }
 
+    /// The same sound, with `other` wherever it and its earlier fallbacks have none, as before its
+    /// start and after its end.
+    ///
+    /// A fallback keeps its own clock, and is opened only when it is needed. If it cannot be read,
+    /// it is left out with a warning.
+    pub fn with_fallback(mut self, mut other: SoundTrack) -> Self {
+        let further = std::mem::take(&mut other.fallbacks);
+        self.fallbacks.push(other);
+        self.fallbacks.extend(further);
+        self
+    }
+
     /// Opens it at the start of the timeline.
     pub fn open(&self) -> Result<SoundReader> {
         SoundReader::open(self)
+    }
+
+    /// Where its input has pictures on the timeline.
+    fn picture_times(&self) -> Range<Time> {
+        self.map.place(self.pictures.start)..self.map.place(self.pictures.end)
     }
 }

@@ -1,268 +1,194 @@
-//! Decoding a sound track to the samples that fall at each place on the timeline.
+//! One unbroken stream of sound along the timeline, from one track or from several in turn.
 //!
 //! A *position* here is a place on the timeline, counted in samples of the output from its 0.
 
-use std::collections::VecDeque;
 use std::fmt;
-use std::ops::RangeInclusive;
-
-use ffmpeg_next::{Packet, decoder, frame};
 
 use super::SoundTrack;
-use crate::ffmpeg::resampler::{ResampleTo, SoundResampler};
-use crate::ffmpeg::{AvError, fields};
-use crate::input::video::container_track::{ContainerTrack, WantedTrack};
-use crate::input::video::packet_source::SeekPosition;
-use crate::input::video::packets::Packets;
-use crate::{ClockMap, Error, Result, Time};
+use super::decoder::{SoundDecoder, SoundFormat};
+use crate::ffmpeg::resampler::MAX_CHANNELS;
+use crate::{Error, ErrorKind, Result, Time};
 
-const DEFAULT_RATE: u32 = 48_000;
-const ALLOWED_RATES: RangeInclusive<u32> = 1000..=768_000;
-const ALLOWED_CHANNELS: RangeInclusive<usize> = 1..=64;
+const MIN_RATE: u32 = 1000;
+const MAX_RATE: u32 = 768_000;
 
-/// The samples of one decoded frame.
-pub(crate) struct SoundBlock {
-    /// The position of the first.
-    pub start: i64,
-    pub samples: Vec<f32>,
-}
+/// A shorter gap in the sound of a camera that is running is left silent. Sound seldom begins and
+/// ends exactly with its pictures, and a moment of another camera's would only be a click.
+const MIN_FILLED_GAP: Time = Time::from_millis(100);
 
-/// Sound runs on unbroken until its timestamps are this far off. Then silence is put in, or samples
-/// are left out.
-const MAX_TIMESTAMP_ERROR: Time = Time::from_millis(20);
-/// How long before a seek's target decoding begins, for codecs whose frames need earlier ones.
-const PREROLL: Time = Time::from_millis(500);
-
-/// Reads one input's sound as it falls on the timeline: offset, stretched, and silent where the
-/// input has none.
+/// Reads an input's sound as it falls on the timeline: offset, stretched, and silent where neither
+/// the input nor any [fallback](SoundTrack::with_fallback) has any.
 pub struct SoundReader {
-    packets: Packets,
-    decoder: decoder::Opened,
-    resampler: SoundResampler,
-    /// The timestamp that the clock map counts from.
-    origin: Time,
-    map: ClockMap,
-    rate: u32,
-    channels: usize,
+    /// The first of these that has sound at a position is heard there.
+    tracks: Vec<TrackInTurn>,
+    format: SoundFormat,
     /// The position of the next sample to hand out.
     position: i64,
-    /// What has been decoded and not yet handed out, with its channels interleaved.
-    queue: VecDeque<f32>,
-    /// The position just after the queue. It is `None` until something has been decoded.
-    queue_end: Option<i64>,
-    /// Whether nothing has been read or sought since the file was opened.
-    is_at_start: bool,
-    has_ended: bool,
+}
+
+/// One of the tracks that a reader takes its sound from.
+struct TrackInTurn {
+    track: SoundTrack,
+    /// A fallback has none until it is needed.
+    decoder: Option<SoundDecoder>,
+    /// It is known to have no sound from the reader's position up to this one.
+    silent_until: i64,
+    /// No later track is heard before this position, although this one is silent.
+    keeps_turn_until: i64,
+}
+
+impl TrackInTurn {
+    fn new(track: SoundTrack) -> Self {
+        Self {
+            track,
+            decoder: None,
+            silent_until: i64::MIN,
+            keeps_turn_until: i64::MIN,
+        }
+    }
+
+    /// Fills the start of `out` with the sound from `position` on, and returns how many samples of
+    /// each channel that is. If there is none, it notes how long that lasts.
+    fn read(&mut self, position: i64, format: SoundFormat, out: &mut [f32]) -> Result<usize> {
+        if position < self.silent_until {
+            return Ok(0);
+        }
+        let decoder = match &mut self.decoder {
+            Some(decoder) => decoder,
+            None => {
+                let mut decoder = SoundDecoder::open(&self.track)?;
+                decoder.seek(format.time_of(position), format)?;
+                self.decoder.insert(decoder)
+            }
+        };
+
+        let next_sound = decoder.find_sound(position)?.unwrap_or(i64::MAX);
+        if next_sound == position {
+            return Ok(decoder.read(out));
+        }
+
+        self.silent_until = next_sound;
+        let pictures = self.track.picture_times();
+        let gap_end = next_sound.min(format.samples_in(pictures.end));
+        let is_running = position >= format.samples_in(pictures.start);
+        if is_running && gap_end.saturating_sub(position) < format.samples_in(MIN_FILLED_GAP) {
+            self.keeps_turn_until = gap_end;
+        }
+        log::debug!(
+            "{}: has no sound at {}",
+            self.track.source.name(),
+            format.time_of(position)
+        );
+        Ok(0)
+    }
 }
 
 impl SoundReader {
     pub(super) fn open(track: &SoundTrack) -> Result<Self> {
-        log::debug!(
-            "{}: reading sound from track {}",
-            track.source.name(),
-            track.track
-        );
-        let opener = ContainerTrack::opener(&track.source, WantedTrack::Number(track.track))?;
-        let packets = Packets::open(&opener)?;
-        let decoder = packets.open_decoder(1, None)?;
-        let channels = fields::channel_count(&decoder).clamp(1, 2);
-        Ok(Self {
-            packets,
-            decoder,
-            resampler: SoundResampler::new(),
-            origin: track.origin,
-            map: track.map,
-            rate: DEFAULT_RATE,
-            channels,
+        let decoder = SoundDecoder::open(track)?;
+        let format = SoundFormat {
+            channels: decoder.format().channels.min(2),
+            ..decoder.format()
+        };
+
+        let in_turn = std::iter::once(track).chain(&track.fallbacks);
+        let mut reader = Self {
+            tracks: in_turn.cloned().map(TrackInTurn::new).collect(),
+            format,
             position: 0,
-            queue: VecDeque::new(),
-            queue_end: None,
-            is_at_start: true,
-            has_ended: false,
-        })
+        };
+        reader.tracks[0].decoder.insert(decoder).set_format(format);
+        Ok(reader)
     }
 
     /// The samples a second of each channel: 48,000 unless [`convert_to`](Self::convert_to) says
     /// otherwise.
     pub fn rate(&self) -> u32 {
-        self.rate
+        self.format.rate
     }
 
     /// One for mono sound and two for any other, unless [`convert_to`](Self::convert_to) says
     /// otherwise.
     pub fn channels(&self) -> usize {
-        self.channels
+        self.format.channels
     }
 
     /// Changes the rate and the number of channels, and goes back to the start of the timeline.
     pub fn convert_to(&mut self, rate: u32, channels: usize) -> Result<()> {
-        if !ALLOWED_RATES.contains(&rate) || !ALLOWED_CHANNELS.contains(&channels) {
+        if !(MIN_RATE..=MAX_RATE).contains(&rate) || !(1..=MAX_CHANNELS).contains(&channels) {
             return Err(Error::usage(format!(
                 "sound cannot have {channels} channels at {rate} Hz"
             )));
         }
-        self.rate = rate;
-        self.channels = channels;
+        self.format = SoundFormat { rate, channels };
         self.seek(Time::ZERO)
     }
 
     /// Goes on from `time` on the timeline.
     pub fn seek(&mut self, time: Time) -> Result<()> {
-        let has_sought = self.seek_packets(time);
-        log::debug!(
-            "{}: sound goes on from {time}, {}",
-            self.packets.source().name(),
-            if has_sought {
-                "by a seek"
-            } else {
-                "by reading from its start"
-            }
-        );
-        if !has_sought && !self.is_at_start {
-            self.packets.reopen()?;
+        let own_decoder = self.tracks[0].decoder.take();
+        for in_turn in &mut self.tracks {
+            *in_turn = TrackInTurn::new(in_turn.track.clone());
         }
-        if has_sought || !self.is_at_start {
-            self.decoder = self.packets.open_decoder(1, None)?;
-        }
+        self.position = self.format.samples_in(time);
 
-        self.resampler.reset();
-        self.queue.clear();
-        self.queue_end = None;
-        self.position = self.samples_in(time);
-        self.is_at_start = !has_sought;
-        self.has_ended = false;
+        if let Some(mut decoder) = own_decoder {
+            decoder.seek(time, self.format)?;
+            self.tracks[0].decoder = Some(decoder);
+        }
         Ok(())
-    }
-
-    /// Tries to move the packets to a little before `time`. Returns whether they have moved.
-    fn seek_packets(&mut self, time: Time) -> bool {
-        let elapsed = self.map.elapsed(time) - PREROLL;
-        // Where the clock may restart, a timestamp names no single place in the file.
-        if elapsed <= Time::ZERO || self.packets.clock_may_restart() {
-            return false;
-        }
-        let stamp = self.packets.time_base().ticks(self.origin + elapsed);
-        self.packets.seek(SeekPosition::Stamp(stamp))
     }
 
     /// Fills `out` with the next samples, channels interleaved.
-    pub fn read(&mut self, out: &mut [f32]) -> Result<()> {
-        for sample in out.chunks_mut(self.channels) {
-            while !self.has_ended && self.queue_end.is_none_or(|end| end <= self.position) {
-                self.refill_queue()?;
+    pub fn read(&mut self, mut out: &mut [f32]) -> Result<()> {
+        while !out.is_empty() {
+            let length = self.read_stretch(out)?;
+            self.position += length as i64;
+            let filled = out.len().min(length * self.format.channels);
+            out = &mut out[filled..];
+        }
+        Ok(())
+    }
+
+    /// Fills the start of `out` from one track, or with silence. Returns how many samples of each
+    /// channel that is, which is at least one.
+    fn read_stretch(&mut self, mut out: &mut [f32]) -> Result<usize> {
+        let Self {
+            format, position, ..
+        } = *self;
+        for (rank, in_turn) in self.tracks.iter_mut().enumerate() {
+            match in_turn.read(position, format, out) {
+                Ok(0) => {}
+                Err(error) if rank > 0 && error.kind() != ErrorKind::Interrupted => {
+                    log::warn!("{error}; its sound is left out");
+                    in_turn.silent_until = i64::MAX;
+                }
+                done => return done,
             }
 
-            let queue_start = self.queue_end.unwrap_or(0) - self.queued_samples();
-            if queue_start <= self.position {
-                let overdue_values = (self.position - queue_start) as usize * self.channels;
-                self.queue.drain(..overdue_values.min(self.queue.len()));
-                sample.fill_with(|| self.queue.pop_front().unwrap_or(0.0));
+            // What takes this track's place ends where the track may be heard again.
+            let keeps_turn = position < in_turn.keeps_turn_until;
+            let end = if keeps_turn {
+                in_turn.keeps_turn_until
             } else {
-                // The sound has not begun yet, or has a gap here.
-                sample.fill(0.0);
-            }
-            self.position += 1;
-        }
-        Ok(())
-    }
-
-    /// The next samples as they were decoded; `None` at the end.
-    ///
-    /// It cannot be mixed with [`read`](Self::read).
-    pub(crate) fn next_block(&mut self) -> Result<Option<SoundBlock>> {
-        self.refill_queue()?;
-        if self.packets.source().is_stopped() {
-            return Err(Error::interrupted());
-        }
-        let Some(end) = self.queue_end.filter(|_| !self.has_ended) else {
-            return Ok(None);
-        };
-
-        let start = end - self.queued_samples();
-        let samples = Vec::from(std::mem::take(&mut self.queue));
-        Ok(Some(SoundBlock { start, samples }))
-    }
-
-    /// Replaces the queue, which has been used up, with the next frame.
-    fn refill_queue(&mut self) -> Result<()> {
-        self.is_at_start = false;
-        self.queue.clear();
-        let Some(frame) = self.decode_frame()? else {
-            self.has_ended = true;
-            return Ok(());
-        };
-
-        let output = ResampleTo {
-            rate: self.rate,
-            channels: self.channels,
-            stretch: 1.0 + self.map.drift_ppm() / 1e6,
-        };
-        let source = self.packets.source();
-        let samples = self
-            .resampler
-            .convert(&frame, output)
-            .map_err(|error| source.error_from("its sound cannot be converted", error))?;
-        self.queue = samples.into();
-        self.queue_end = Some(self.start_of(&frame) + self.queued_samples());
-        Ok(())
-    }
-
-    /// The next frame, or `None` at the end. A damaged packet gives none, and so becomes silence.
-    fn decode_frame(&mut self) -> Result<Option<frame::Audio>> {
-        let mut frame = frame::Audio::empty();
-        while let Err(error) = self.decoder.receive_frame(&mut frame) {
-            let takes_no_more = match self.packets.next()? {
-                Some(next) if self.is_before_preroll(&next.packet) => continue,
-                Some(next) => self.decoder.send_packet(&next.packet) == Err(AvError::Eof),
-                None => self.decoder.send_eof().is_err(),
+                in_turn.silent_until
             };
-            if takes_no_more || error == AvError::Eof {
-                return Ok(None);
+            let length = usize::try_from(end.saturating_sub(position)).unwrap_or(usize::MAX);
+            let value_count = out.len().min(length.saturating_mul(format.channels));
+            out = &mut out[..value_count];
+            if keeps_turn {
+                break;
             }
         }
-        Ok(Some(frame))
-    }
-
-    /// The position of a frame that has just been decoded.
-    fn start_of(&self, frame: &frame::Audio) -> i64 {
-        let stated = frame.timestamp().map(|stamp| self.position_of(stamp));
-        // Timestamps are rounded, and following them exactly would click at every frame.
-        if let (Some(stated), Some(previous_end)) = (stated, self.queue_end)
-            && (stated - previous_end).abs() <= self.samples_in(MAX_TIMESTAMP_ERROR)
-        {
-            return previous_end;
-        }
-        stated.or(self.queue_end).unwrap_or(0)
-    }
-
-    /// Whether decoding has yet to begin, and this packet is too early to have any effect on it.
-    fn is_before_preroll(&self, packet: &Packet) -> bool {
-        let (None, Some(pts)) = (self.queue_end, packet.pts()) else {
-            return false;
-        };
-        let end = self.position_of(pts.saturating_add(packet.duration()));
-        end < self.position - 2 * self.samples_in(PREROLL)
-    }
-
-    /// How many samples of each channel the queue holds.
-    fn queued_samples(&self) -> i64 {
-        (self.queue.len() / self.channels) as i64
-    }
-
-    fn position_of(&self, stamp: i64) -> i64 {
-        let elapsed = self.packets.time_base().time(stamp) - self.origin;
-        self.samples_in(self.map.place(elapsed))
-    }
-
-    fn samples_in(&self, time: Time) -> i64 {
-        (time.as_secs_f64() * f64::from(self.rate)).round() as i64
+        out.fill(0.0);
+        Ok(out.len().div_ceil(format.channels))
     }
 }
 
 impl fmt::Debug for SoundReader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SoundReader")
-            .field("source", self.packets.source())
+            .field("source", &self.tracks[0].track.source)
             .finish_non_exhaustive()
     }
 }

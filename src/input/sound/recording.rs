@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use ffmpeg_next::{Stream, media};
 
-use super::{SoundReader, SoundTrack};
+use super::SoundTrack;
+use super::decoder::{SoundDecoder, SoundFormat};
 use crate::ffmpeg::demuxer::MetadataTag;
 use crate::ffmpeg::fields;
 use crate::input::location::Location;
@@ -18,9 +19,10 @@ const PLAUSIBLE_RATES: RangeInclusive<f64> = 0.001..=1000.0;
 const FALLBACK_RATE: f64 = 25.0;
 const TIMECODE_TAG: &str = "timecode";
 
-#[derive(Clone, Copy)]
 pub(crate) struct RecordedSound {
-    track: usize,
+    /// All its tracks, with the default one first.
+    pub tracks: Vec<usize>,
+    /// That of the default track.
     pub sample_rate: u32,
 }
 
@@ -56,11 +58,6 @@ impl Recording {
             None
         };
 
-        let sound = container.default_track(TrackKind::Audio).map(|track| {
-            let sample_rate = fields::sample_rate(&container.stream(track).parameters());
-            RecordedSound { track, sample_rate }
-        });
-
         let tags = container.demuxer.tags();
         // A timecode track may count at half the video's rate.
         let timecode_rate = timecode_track_rate(&container).or(rate);
@@ -74,7 +71,7 @@ impl Recording {
         Ok(Self {
             source: source.clone(),
             rate,
-            sound,
+            sound: recorded_sound(&container),
             timecode,
             duration: container.duration(),
             tags,
@@ -86,30 +83,52 @@ impl Recording {
         find_tag(&self.tags, name)
     }
 
-    /// Its sound in mono, with 0 at the first frame, or at the first sample if it has no video.
-    pub fn open_sound(&self, rate: u32) -> Result<SoundReader> {
-        let Some(RecordedSound { track, .. }) = self.sound else {
-            return Err(self.source.error("has no sound"));
-        };
-        let mut track = SoundTrack {
+    /// The timestamp of its first frame, or of its first sample if it has no video.
+    pub fn first_time(&self) -> Result<Time> {
+        if let (None, Some(sound)) = (self.rate, &self.sound) {
+            let mut decoder = SoundDecoder::open(&self.sound_track(sound.tracks[0], Time::ZERO))?;
+            let position = decoder.next_block()?.map_or(0, |block| block.start);
+            return Ok(decoder.format().time_of(position));
+        }
+        let (_, info) = Reader::open(&self.source, 1, 0)?;
+        Ok(info.first_pts)
+    }
+
+    /// Every channel of one of its sound tracks, with 0 at the timestamp `origin`.
+    pub fn open_sound(&self, track: usize, origin: Time, rate: u32) -> Result<SoundDecoder> {
+        let mut decoder = SoundDecoder::open(&self.sound_track(track, origin))?;
+        decoder.set_format(SoundFormat {
+            rate,
+            ..decoder.format()
+        });
+        Ok(decoder)
+    }
+
+    fn sound_track(&self, track: usize, origin: Time) -> SoundTrack {
+        SoundTrack {
             source: self.source.clone(),
             track,
-            origin: Time::ZERO,
+            origin,
             map: ClockMap::default(),
-        };
-
-        let has_video = self.rate.is_some();
-        track.origin = if has_video {
-            let (_, info) = Reader::open(&self.source, 1, 0)?;
-            info.first_pts
-        } else {
-            first_sample_time(&track)?
-        };
-
-        let mut sound = track.open()?;
-        sound.convert_to(rate, 1)?;
-        Ok(sound)
+            pictures: Time::ZERO..Time::ZERO,
+            fallbacks: Vec::new(),
+        }
     }
+}
+
+fn recorded_sound(container: &Container) -> Option<RecordedSound> {
+    let default = container.default_track(TrackKind::Audio)?;
+    let mut tracks = vec![default];
+    for (number, track) in container.tracks().iter().enumerate() {
+        if track.kind == TrackKind::Audio && number != default {
+            tracks.push(number);
+        }
+    }
+    let sample_rate = fields::sample_rate(&container.stream(default).parameters());
+    Some(RecordedSound {
+        tracks,
+        sample_rate,
+    })
 }
 
 /// Opens the container, unless it is a pipe or a live stream.
@@ -148,11 +167,4 @@ fn timecode_track_rate(container: &Container) -> Option<f64> {
         is_data && stream.metadata().get(TIMECODE_TAG).is_some()
     })?;
     declared_rate(&timecode_track)
-}
-
-/// Where a track's first sample is on the timeline, or 0 if it has none.
-fn first_sample_time(track: &SoundTrack) -> Result<Time> {
-    let mut sound = track.open()?;
-    let position = sound.next_block()?.map_or(0, |block| block.start);
-    Ok(Time::from_ticks(position, 1, sound.rate()))
 }

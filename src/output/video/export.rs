@@ -10,7 +10,8 @@ use crate::output::errors::no_sets;
 use crate::render::{Backend, Renderer, Scene};
 use crate::sync::Cadence;
 use crate::{
-    Composer, Destination, ErrorKind, FrameSet, Rate, Result, Session, Size, SoundReader, Time,
+    Composer, Destination, ErrorKind, FrameSet, Rate, Result, Session, Size, SoundReader,
+    SoundTrack, Time,
 };
 
 /// The settings of an [`Exporter`].
@@ -52,8 +53,9 @@ impl ExporterBuilder {
 
     /// Whose sound the file has, if its type holds any.
     ///
-    /// Without this it has that of the first input that has sound. If that cannot be read, there is
-    /// a warning and the file is silent, whereas sound that is chosen here has to be readable.
+    /// Without this it has, at each moment, that of the first input that has sound then. Sound that
+    /// cannot be opened is left out with a warning, whereas sound that is chosen here has to be
+    /// readable.
     pub fn audio(mut self, audio: Audio) -> Self {
         self.audio = Some(audio);
         self
@@ -128,26 +130,28 @@ fn open_sound(
     session: &Session,
     file_type: FileType,
 ) -> Result<Option<SoundReader>> {
-    let audio = chosen.unwrap_or_else(|| Audio::default_for(session));
-    let input = audio.input_of(session)?;
-    let Some(track) = input.and_then(|input| session.sound(input)) else {
-        log::debug!("the output is silent: no input has sound, or none is wanted");
-        return Ok(None);
+    let inputs = match chosen {
+        Some(audio) => Vec::from_iter(audio.input_of(session)?),
+        None => (0..session.inputs().len()).collect(),
     };
     if !file_type.has_sound() {
         log::debug!("the output is silent: {file_type:?} holds no sound");
         return Ok(None);
     }
 
-    log::debug!("the output has the sound of input {audio}");
-    match track.open() {
-        Ok(reader) => Ok(Some(reader)),
-        Err(error) if chosen.is_none() => {
-            log::warn!("{error}; the output has no sound");
-            Ok(None)
+    let mut tracks: VecDeque<_> = inputs.iter().filter_map(|&it| session.sound(it)).collect();
+    while let Some(first) = tracks.pop_front() {
+        log::debug!("the output has the sound of {first:?}, or else of {tracks:?}");
+        let others = tracks.iter().cloned();
+        match others.fold(first, SoundTrack::with_fallback).open() {
+            Ok(reader) => return Ok(Some(reader)),
+            Err(error) if chosen.is_some() => return Err(error),
+            Err(error) if tracks.is_empty() => log::warn!("{error}; the output has no sound"),
+            Err(error) => log::warn!("{error}; its sound is left out"),
         }
-        Err(error) => Err(error),
     }
+    log::debug!("the output is silent: no input has sound, or none is wanted");
+    Ok(None)
 }
 
 /// Where finished pictures go.

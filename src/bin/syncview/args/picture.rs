@@ -50,7 +50,7 @@ pub struct Picture {
     #[arg(value_parser = within(1.0, MAX_GAIN))]
     pub gain: f64,
 
-    /// Takes the sound from input N [default: the first input that has sound]
+    /// Takes the sound from input N [default: at each moment, the first input that has sound]
     #[arg(long, value_name = "N|none")]
     pub audio: Option<Audio>,
 

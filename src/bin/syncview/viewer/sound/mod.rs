@@ -1,4 +1,4 @@
-//! Plays one input's sound, following the same clock as the pictures.
+//! Plays the inputs' sound, following the same clock as the pictures.
 //!
 //! The window says what should be heard. A thread decodes that into a buffer, from which the
 //! device's own thread takes the samples that are due.
@@ -21,14 +21,14 @@ use crate::names;
 const REFILL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Which sound is heard, and when.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct SoundCue {
-    pub input: usize,
-    pub clock: ClockMap,
+    /// The number and the clock of some inputs. Each is heard where none before it has sound.
+    pub inputs: Vec<(usize, ClockMap)>,
     pub anchor: PlaybackAnchor,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 enum SoundState {
     Playing(SoundCue),
     Paused,
@@ -36,7 +36,7 @@ enum SoundState {
 }
 
 enum SoundCommand {
-    Play(PlaybackAnchor, SoundTrack),
+    Play(PlaybackAnchor, Box<SoundTrack>),
     Pause,
     Close,
 }
@@ -69,9 +69,15 @@ impl SoundPlayer {
         })
     }
 
-    pub fn play(&mut self, cue: SoundCue, track: &SoundTrack) {
-        self.change_to(SoundState::Playing(cue), || {
-            SoundCommand::Play(cue.anchor, track.clone().with_clock(cue.clock))
+    /// `track_of` gives an input's sound.
+    pub fn play(&mut self, cue: &SoundCue, track_of: impl Fn(usize) -> Option<SoundTrack>) {
+        self.change_to(SoundState::Playing(cue.clone()), || {
+            let placed = |&(input, clock)| Some(track_of(input)?.with_clock(clock));
+            let tracks = cue.inputs.iter().filter_map(placed);
+            match tracks.reduce(SoundTrack::with_fallback) {
+                Some(track) => SoundCommand::Play(cue.anchor, Box::new(track)),
+                None => SoundCommand::Pause,
+            }
         });
     }
 

@@ -276,16 +276,18 @@ impl ViewerState {
             return self.sound.close();
         };
 
-        let input = &self.session.inputs[number];
-        if let Some(anchor) = self.player.sound_anchor()
-            && let Some(track) = &input.sound
-        {
+        // Unless one input has been chosen, the later ones are heard where it has no sound.
+        let inputs = &self.session.inputs;
+        let heard = match self.args.picture.audio {
+            Some(_) => number..number + 1,
+            None => number..inputs.len(),
+        };
+        if let Some(anchor) = self.player.sound_anchor() {
             let cue = SoundCue {
-                input: number,
-                clock: input.clock(),
+                inputs: heard.map(|input| (input, inputs[input].clock())).collect(),
                 anchor,
             };
-            self.sound.play(cue, track);
+            self.sound.play(&cue, |input| inputs[input].sound.clone());
         } else {
             // There is no anchor during a seek, which will soon be over.
             self.sound.pause();

@@ -1,0 +1,281 @@
+//! Decoding a sound track to the samples that fall at each place on the timeline.
+//!
+//! A *position* here is a place on the timeline, counted in samples of the output from its 0.
+
+use std::collections::VecDeque;
+
+use ffmpeg_next::{Packet, decoder, frame};
+
+use super::SoundTrack;
+use crate::ffmpeg::resampler::{MAX_CHANNELS, ResampleTo, SoundResampler};
+use crate::ffmpeg::{AvError, fields};
+use crate::input::video::container_track::{ContainerTrack, WantedTrack};
+use crate::input::video::packet_source::SeekPosition;
+use crate::input::video::packets::Packets;
+use crate::{ClockMap, Error, Result, Time};
+
+const DEFAULT_RATE: u32 = 48_000;
+
+/// The sound that is handed out.
+#[derive(Clone, Copy)]
+pub(crate) struct SoundFormat {
+    pub rate: u32,
+    pub channels: usize,
+}
+
+impl SoundFormat {
+    pub fn samples_in(self, time: Time) -> i64 {
+        (time.as_secs_f64() * f64::from(self.rate)).round() as i64
+    }
+
+    pub fn time_of(self, position: i64) -> Time {
+        Time::from_ticks(position, 1, self.rate)
+    }
+}
+
+/// The samples of one decoded frame.
+pub(crate) struct SoundBlock {
+    /// The position of the first.
+    pub start: i64,
+    pub samples: Vec<f32>,
+}
+
+/// Sound runs on unbroken until its timestamps are this far off. Then silence is put in, or samples
+/// are left out.
+const MAX_TIMESTAMP_ERROR: Time = Time::from_millis(20);
+/// How long before a seek's target decoding begins, for codecs whose frames need earlier ones.
+const PREROLL: Time = Time::from_millis(500);
+/// A position that is farther ahead than this is reached by a seek.
+const MAX_DECODED_AHEAD: Time = Time::from_millis(10_000);
+
+/// Decodes one track, offset and stretched.
+pub(crate) struct SoundDecoder {
+    packets: Packets,
+    decoder: decoder::Opened,
+    resampler: SoundResampler,
+    /// The timestamp that the clock map counts from.
+    origin: Time,
+    map: ClockMap,
+    format: SoundFormat,
+    /// The position of the next sample to hand out.
+    position: i64,
+    /// What has been decoded and not yet handed out, with its channels interleaved.
+    queue: VecDeque<f32>,
+    /// The position just after the queue. It is `None` until something has been decoded.
+    queue_end: Option<i64>,
+    /// Whether nothing has been read or sought since the file was opened.
+    is_at_start: bool,
+    has_ended: bool,
+}
+
+impl SoundDecoder {
+    /// It gives all the track's channels at 48 kHz, until it is told otherwise.
+    pub(super) fn open(track: &SoundTrack) -> Result<Self> {
+        log::debug!(
+            "{}: reading sound from track {}",
+            track.source.name(),
+            track.track
+        );
+        let opener = ContainerTrack::opener(&track.source, WantedTrack::Number(track.track))?;
+        let packets = Packets::open(&opener)?;
+        let decoder = packets.open_decoder(1, None)?;
+        let channels = fields::channel_count(&decoder).max(1);
+        if channels > MAX_CHANNELS {
+            return Err(track.source.error(format!(
+                "its sound has {channels} channels, and only {MAX_CHANNELS} can be read; make a \
+                 copy with fewer"
+            )));
+        }
+        Ok(Self {
+            packets,
+            decoder,
+            resampler: SoundResampler::new(),
+            origin: track.origin,
+            map: track.map,
+            format: SoundFormat {
+                rate: DEFAULT_RATE,
+                channels,
+            },
+            position: 0,
+            queue: VecDeque::new(),
+            queue_end: None,
+            is_at_start: true,
+            has_ended: false,
+        })
+    }
+
+    pub fn format(&self) -> SoundFormat {
+        self.format
+    }
+
+    /// Chooses the format before anything has been read.
+    pub fn set_format(&mut self, format: SoundFormat) {
+        self.format = format;
+    }
+
+    /// Goes on from `time` on the timeline, in this format.
+    pub fn seek(&mut self, time: Time, format: SoundFormat) -> Result<()> {
+        let has_sought = self.seek_packets(time);
+        log::debug!(
+            "{}: sound goes on from {time}, {}",
+            self.packets.source().name(),
+            if has_sought {
+                "by a seek"
+            } else {
+                "by reading from its start"
+            }
+        );
+        if !has_sought && !self.is_at_start {
+            self.packets.reopen()?;
+        }
+        if has_sought || !self.is_at_start {
+            self.decoder = self.packets.open_decoder(1, None)?;
+        }
+
+        self.resampler.reset();
+        self.queue.clear();
+        self.queue_end = None;
+        self.format = format;
+        self.position = self.samples_in(time);
+        self.is_at_start = !has_sought;
+        self.has_ended = false;
+        Ok(())
+    }
+
+    /// Tries to move the packets to a little before `time`. Returns whether they have moved.
+    fn seek_packets(&mut self, time: Time) -> bool {
+        let elapsed = self.map.elapsed(time) - PREROLL;
+        // Where the clock may restart, a timestamp names no single place in the file.
+        if elapsed <= Time::ZERO || self.packets.clock_may_restart() {
+            return false;
+        }
+        let stamp = self.packets.time_base().ticks(self.origin + elapsed);
+        self.packets.seek(SeekPosition::Stamp(stamp))
+    }
+
+    /// Goes forwards to `position`, and returns the first from there on at which there is sound.
+    pub fn find_sound(&mut self, position: i64) -> Result<Option<i64>> {
+        let ahead = position.saturating_sub(self.queue_end.unwrap_or(position));
+        if ahead > self.samples_in(MAX_DECODED_AHEAD) && !self.has_ended {
+            self.seek(self.format.time_of(position), self.format)?;
+        }
+
+        self.position = position;
+        while !self.has_ended {
+            if let Some(end) = self.queue_end
+                && end > position
+                && !self.queue.is_empty()
+            {
+                let start = end - self.queued_samples();
+                let overdue = (position - start).max(0) as usize;
+                self.queue.drain(..overdue * self.format.channels);
+                return Ok(Some(start.max(position)));
+            }
+            self.refill_queue()?;
+        }
+        Ok(None)
+    }
+
+    /// Fills the start of `out` with the sound that has been [found](Self::find_sound), channels
+    /// interleaved. Returns how many samples of each channel that is.
+    pub fn read(&mut self, out: &mut [f32]) -> usize {
+        let channels = self.format.channels;
+        let value_count = self.queue.len().min(out.len().next_multiple_of(channels));
+        for (slot, value) in out.iter_mut().zip(self.queue.drain(..value_count)) {
+            *slot = value;
+        }
+        value_count / channels
+    }
+
+    /// The next samples as they were decoded; `None` at the end.
+    ///
+    /// It cannot be mixed with [`read`](Self::read).
+    pub fn next_block(&mut self) -> Result<Option<SoundBlock>> {
+        self.refill_queue()?;
+        if self.packets.source().is_stopped() {
+            return Err(Error::interrupted());
+        }
+        let Some(end) = self.queue_end.filter(|_| !self.has_ended) else {
+            return Ok(None);
+        };
+
+        let start = end - self.queued_samples();
+        let samples = Vec::from(std::mem::take(&mut self.queue));
+        Ok(Some(SoundBlock { start, samples }))
+    }
+
+    /// Replaces the queue, which has been used up, with the next frame.
+    fn refill_queue(&mut self) -> Result<()> {
+        self.is_at_start = false;
+        self.queue.clear();
+        let Some(frame) = self.decode_frame()? else {
+            self.has_ended = true;
+            return Ok(());
+        };
+
+        let output = ResampleTo {
+            rate: self.format.rate,
+            channels: self.format.channels,
+            stretch: 1.0 + self.map.drift_ppm() / 1e6,
+        };
+        let source = self.packets.source();
+        let samples = self
+            .resampler
+            .convert(&frame, output)
+            .map_err(|error| source.error_from("its sound cannot be converted", error))?;
+        self.queue = samples.into();
+        self.queue_end = Some(self.start_of(&frame) + self.queued_samples());
+        Ok(())
+    }
+
+    /// The next frame, or `None` at the end. A damaged packet gives none, and so becomes silence.
+    fn decode_frame(&mut self) -> Result<Option<frame::Audio>> {
+        let mut frame = frame::Audio::empty();
+        while let Err(error) = self.decoder.receive_frame(&mut frame) {
+            let takes_no_more = match self.packets.next()? {
+                Some(next) if self.is_before_preroll(&next.packet) => continue,
+                Some(next) => self.decoder.send_packet(&next.packet) == Err(AvError::Eof),
+                None => self.decoder.send_eof().is_err(),
+            };
+            if takes_no_more || error == AvError::Eof {
+                return Ok(None);
+            }
+        }
+        Ok(Some(frame))
+    }
+
+    /// The position of a frame that has just been decoded.
+    fn start_of(&self, frame: &frame::Audio) -> i64 {
+        let stated = frame.timestamp().map(|stamp| self.position_of(stamp));
+        // Timestamps are rounded, and following them exactly would click at every frame.
+        if let (Some(stated), Some(previous_end)) = (stated, self.queue_end)
+            && (stated - previous_end).abs() <= self.samples_in(MAX_TIMESTAMP_ERROR)
+        {
+            return previous_end;
+        }
+        stated.or(self.queue_end).unwrap_or(0)
+    }
+
+    /// Whether decoding has yet to begin, and this packet is too early to have any effect on it.
+    fn is_before_preroll(&self, packet: &Packet) -> bool {
+        let (None, Some(pts)) = (self.queue_end, packet.pts()) else {
+            return false;
+        };
+        let end = self.position_of(pts.saturating_add(packet.duration()));
+        end < self.position - 2 * self.samples_in(PREROLL)
+    }
+
+    /// How many samples of each channel the queue holds.
+    fn queued_samples(&self) -> i64 {
+        (self.queue.len() / self.format.channels) as i64
+    }
+
+    fn position_of(&self, stamp: i64) -> i64 {
+        let elapsed = self.packets.time_base().time(stamp) - self.origin;
+        self.samples_in(self.map.place(elapsed))
+    }
+
+    fn samples_in(&self, time: Time) -> i64 {
+        self.format.samples_in(time)
+    }
+}

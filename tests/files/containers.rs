@@ -103,6 +103,11 @@ fn a_damaged_fragment_is_reported_and_a_killed_recording_is_not() {
     spoil(b"tfdt", 12, &[1]);
     assert!(folder.report("sets bad.mp4 --lead 0").contains("damaged"));
 
+    let mut spoilt = whole.clone();
+    spoilt[places_of(b"trun", &whole)[0]] = 0;
+    folder.write("bad.mp4", spoilt);
+    assert!(folder.report("sets bad.mp4").contains("start is damaged"));
+
     let last_header = *places_of(b"moof", &whole).last().unwrap();
     folder.write(
         "killed.mp4",
@@ -179,6 +184,37 @@ fn an_avi_file_is_truncated_if_a_later_part_is() {
         bytes.resize(bytes.len().max(length), 0);
         folder.write("cut.avi", &bytes[..length]);
         assert_fails(&folder, "probe cut.avi", "the file is truncated");
+    }
+}
+
+#[test]
+fn a_list_of_files_with_other_time_bases_is_reported_and_can_be_cured() {
+    let folder = Folder::new();
+    for (frames, name, ticks) in [(0..30, "a", 90_000), (30..60, "b", 15_360)] {
+        let sound = "-f lavfi -i sine=d=1 -c:a alac";
+        let output = format!("{sound} {H264} -video_track_timescale {ticks} {name}.mp4");
+        folder.clip(frames, "30", &output);
+        folder.ffmpeg(&format!("-i {name}.mp4 -c copy {name}.mkv"));
+    }
+    folder.write("list", "ffconcat version 1.0\nfile a.mp4\nfile b.mp4\n");
+    assert!(folder.report("sets list").contains("the same time base"));
+
+    folder.write("list", "ffconcat version 1.0\nfile a.mkv\nfile b.mkv\n");
+    assert!(!folder.report("sets list").contains("warning"));
+    assert_every_frame(&folder, "list", 60);
+}
+
+#[test]
+fn a_missing_last_segment_is_named() {
+    let folder = Folder::new();
+    let playlists = "-hls_time 1 -master_pl_name all.m3u8 a.m3u8";
+    folder.clip(0..75, "25", &format!("{H264} -g 25 -b:v 1M {playlists}"));
+    assert!(!folder.report("sets all.m3u8").contains("warning"));
+
+    std::fs::remove_file(folder.path("a2.ts")).unwrap();
+    for name in ["a.m3u8", "all.m3u8"] {
+        let said = folder.report(&format!("sets {name}"));
+        assert!(said.contains("a2.ts is missing"), "{said}");
     }
 }
 

@@ -7,10 +7,12 @@ use ffmpeg_next::Packet;
 
 use super::container::Container;
 use super::fragments;
+use super::lists::{self, Seams};
+use crate::error::shown;
 use crate::ffmpeg::demuxer::Demuxer;
 use crate::ffmpeg::fields;
-use crate::input::Source;
 use crate::input::location::Location;
+use crate::input::{Source, TimeBase};
 use crate::{Error, Result};
 
 /// After its last packet, a fragmented MP4 file may have a list of its fragments. That takes less
@@ -50,22 +52,35 @@ pub(super) struct Completeness {
     has_shown: bool,
     /// Of numbered images, how many come before the next.
     images_before: i64,
+    /// `None` unless it is an ffconcat list.
+    seams: Option<Seams>,
 }
 
 impl Completeness {
-    pub fn new(expectation: Arc<Expectation>, container: &Container) -> Self {
+    pub fn new(expectation: Arc<Expectation>, container: &Container, time_base: TimeBase) -> Self {
         let is_on_disk = matches!(container.location, Location::File { .. });
         if is_on_disk && container.is_mp4() {
             let find = || fragments::ends_of_damage(&container.source.path);
             expectation.ends_of_damage.get_or_init(find);
         }
-        Self {
+        let completeness = Self {
             expectation,
             last_byte: Some(0),
             end_of_packets: 0,
             has_shown: false,
             images_before: 0,
+            seams: container.is_list().then(|| Seams::new(time_base)),
+        };
+
+        if is_on_disk
+            && container.demuxer.format_name() == "hls"
+            && let Some(missing) = lists::missing_segment(&container.source.path)
+        {
+            let missing = shown(&missing);
+            let cause = format!("{missing} is missing or empty, so its frames are left out");
+            completeness.warn_once(&container.source.error(cause));
         }
+        completeness
     }
 
     /// `None` unless it is a fragmented file on a disk.
@@ -77,10 +92,16 @@ impl Completeness {
     pub fn forget_position(&mut self) {
         self.last_byte = None;
         self.has_shown = false;
+        if let Some(seams) = &mut self.seams {
+            seams.forget_position();
+        }
     }
 
     /// Takes note of the track's next packet. Returns whether it follows a damaged fragment.
-    pub fn record(&mut self, packet: &Packet) -> bool {
+    pub fn record(&mut self, source: &Source, packet: &Packet) -> bool {
+        if let Some(fault) = self.seams.as_mut().and_then(|seams| seams.record(packet)) {
+            self.warn_once(&source.error(fault));
+        }
         if let Some(pts) = packet.pts() {
             self.images_before = pts.saturating_add(1);
         }
@@ -94,10 +115,16 @@ impl Completeness {
         let is_out_of_order = is_hidden && packet.is_key() && self.has_shown;
         self.has_shown |= !is_hidden;
 
-        self.ends_of_damage().is_some_and(|ends| {
+        let follows_damage = self.ends_of_damage().is_some_and(|ends| {
             let ends_up_to = |byte| ends.partition_point(|&end| end <= byte);
             is_out_of_order || ends_up_to(byte) > ends_up_to(previous)
-        })
+        });
+        // Nothing else reports damage that comes before the first frame.
+        if follows_damage && previous == 0 {
+            let cause = "its start is damaged; the frames there are skipped";
+            self.warn_once(&source.error(cause));
+        }
+        follows_damage
     }
 
     /// To be called when the demuxer says that there is no more. Fails if there should be.

@@ -15,7 +15,7 @@ use super::restamping::Restamping;
 use super::succession::{Part, Succession};
 use crate::ffmpeg::{self, AvError, logging};
 use crate::input::location::Location;
-use crate::input::{Source, TrackKind};
+use crate::input::{Source, TimeBase, TrackKind};
 use crate::{Error, Result};
 
 /// Reading gives up after this many failures without a packet.
@@ -64,10 +64,14 @@ impl ContainerTrack {
         if container.demuxer.stream(track).is_none() {
             return Err(source.error("changed while being read"));
         }
+        let restamping = Restamping::choose(&container, track);
+        let mut description = TrackDescription::of_stream(&container.stream(track));
+        restamping.describe(&mut description);
+        let time_base = TimeBase::new(description.time_base);
         Ok(Self {
             succession: Succession::new(&mut container.demuxer, track),
-            restamping: Restamping::choose(&container, track),
-            completeness: Completeness::new(expectation, &container),
+            restamping,
+            completeness: Completeness::new(expectation, &container, time_base),
             container,
             track,
         })
@@ -182,9 +186,9 @@ impl PacketSource for ContainerTrack {
                 continue;
             }
 
-            let follows_lost_fragment = self.completeness.record(&packet);
-            let has_logged_error = logging::error_count() > logged_before;
             self.restamping.apply(&mut packet);
+            let follows_lost_fragment = self.completeness.record(&self.container.source, &packet);
+            let has_logged_error = logging::error_count() > logged_before;
             return Ok(Some(SourcePacket {
                 packet,
                 follows_damage: failures > 0 || has_logged_error || follows_lost_fragment,

@@ -4,7 +4,7 @@ use std::ffi::CString;
 
 use ffmpeg_next::Dictionary;
 
-use super::{network, restamping, truncation};
+use super::{lists, network, truncation};
 use crate::ffmpeg::{self, AvError, camera, ffi};
 use crate::input::Source;
 use crate::input::image_pattern::ImagePattern;
@@ -88,7 +88,7 @@ pub(super) fn options(source: &Source, location: Location) -> Dictionary<'static
             options.set("pattern_type", "none");
         }
     }
-    options.set(restamping::LIST_TIMES_OPTION, "1");
+    options.set(lists::TIMES_OPTION, "1");
     if let Some(rate) = source.rate {
         options.set(RATE_OPTION, &rate.to_string());
     }

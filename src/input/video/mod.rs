@@ -31,6 +31,7 @@ mod fragments;
 mod index;
 pub(crate) mod kind;
 mod listing;
+mod lists;
 mod mp4_boxes;
 pub(crate) mod network;
 mod numbering;

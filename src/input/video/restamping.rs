@@ -1,9 +1,10 @@
 //! Stamping the packets of inputs that have no stamps, where FFmpeg makes up wrong ones.
 
-use ffmpeg_next::{Packet, Rational, codec, packet};
+use ffmpeg_next::{Packet, Rational, codec};
 
 use super::container::Container;
 use super::description::TrackDescription;
+use super::lists::{FILE_DURATION, FILE_START, listed_number};
 use super::packet_source::SeekPosition;
 use crate::Rate;
 use crate::ffmpeg::fields;
@@ -14,12 +15,6 @@ const PICTURE_TIME_BASE: Rational = Rational(1, 25);
 /// A list's durations are microseconds, and this many make a tick of a picture.
 const MICROSECOND: Rational = Rational(1, 1_000_000);
 const PICTURE_MICROS: i64 = 40_000;
-
-/// The demuxer's option for having each packet say which of a list's files it is from, and the
-/// names under which it then does so.
-pub(super) const LIST_TIMES_OPTION: &str = "segment_time_metadata";
-const FILE_START: &[u8] = b"lavf.concatdec.start_time";
-const FILE_DURATION: &[u8] = b"lavf.concatdec.duration";
 
 pub(super) enum Restamping {
     /// The demuxer's stamps stand.
@@ -151,14 +146,4 @@ impl ListClock {
         packet.set_dts(Some(stamp));
         packet.set_duration(file.end.saturating_sub(stamp).max(0));
     }
-}
-
-/// The number that a packet's metadata has under this name.
-fn listed_number(packet: &Packet, name: &[u8]) -> Option<i64> {
-    let mut side_data = packet.side_data();
-    let metadata = side_data.find(|it| it.kind() == packet::side_data::Type::StringsMetadata)?;
-    // Names and values take turns, and each ends in a zero.
-    let words = metadata.data().split(|&byte| byte == 0);
-    let value = words.skip_while(|&word| word != name).nth(1)?;
-    str::from_utf8(value).ok()?.parse().ok()
 }

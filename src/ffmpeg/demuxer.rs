@@ -9,7 +9,7 @@ use ffmpeg_next::{Dictionary, Discard, Packet, Stream, format};
 
 use super::gate::Gate;
 use super::interrupter::Interrupter;
-use super::{AvError, check, ffi, logging, text};
+use super::{AvError, check, ffi, text};
 use crate::Time;
 
 /// One entry of a container's or a track's metadata.
@@ -22,7 +22,6 @@ pub(crate) struct Demuxer {
     /// Declared first, so that it is closed before what it points to is dropped.
     input: format::context::Input,
     interrupter: Arc<Interrupter>,
-    met_damage_in_probing: bool,
     has_own_index: bool,
     _gate: Option<Box<Gate>>,
 }
@@ -75,7 +74,6 @@ impl Demuxer {
             has_own_index: input.streams().any(is_indexed),
             input,
             interrupter,
-            met_damage_in_probing: false,
             _gate: gate,
         })
     }
@@ -155,17 +153,8 @@ impl Demuxer {
 
     /// Reads and decodes the start of every track, to find out what the headers do not say.
     pub fn probe(&mut self) -> Result<(), AvError> {
-        let logged_before = logging::demuxer_error_count();
         // SAFETY: the context is open, and null stands for no options.
-        let code =
-            unsafe { ffi::avformat_find_stream_info(self.input.as_mut_ptr(), ptr::null_mut()) };
-        self.met_damage_in_probing = logging::demuxer_error_count() > logged_before;
-        check(code)
-    }
-
-    /// Whether probing has skipped damage. The packets that it has read are given with no sign.
-    pub fn met_damage_in_probing(&self) -> bool {
-        self.met_damage_in_probing
+        check(unsafe { ffi::avformat_find_stream_info(self.input.as_mut_ptr(), ptr::null_mut()) })
     }
 
     /// Whether an index came with the headers. Otherwise FFmpeg makes one of what it reads.

@@ -13,6 +13,8 @@ use ffmpeg_next::codec;
 
 use super::{ffi, text, tls};
 
+/// How they begin when a demuxer has missed a part. That is also so after a seek or a join.
+const BREAK_MESSAGES: [&[u8]; 2] = [b"Continuity check failed", b"freeing incomplete packet"];
 /// Phrases in the format strings by which decoders refuse a feature that they lack. The code that
 /// they return is often the same as for damage.
 const UNSUPPORTED_PHRASES: [&str; 3] = ["not supported", "nsupported", "not implemented"];
@@ -32,6 +34,7 @@ thread_local! {
     static ERROR_COUNT: Cell<u64> = const { Cell::new(0) };
     static UNSUPPORTED_COUNT: Cell<u64> = const { Cell::new(0) };
     static DEMUXER_ERROR_COUNT: Cell<u64> = const { Cell::new(0) };
+    static BREAK_COUNT: Cell<u64> = const { Cell::new(0) };
 }
 
 /// The latest signs that decoders have logged, and for which packets, newest first.
@@ -82,6 +85,11 @@ pub(crate) fn demuxer_error_count() -> u64 {
     DEMUXER_ERROR_COUNT.get()
 }
 
+/// How often a demuxer has on this thread logged an error, or a break that need not be damage.
+pub(crate) fn demuxer_break_count() -> u64 {
+    DEMUXER_ERROR_COUNT.get() + BREAK_COUNT.get()
+}
+
 /// Names the packet that is sent next. The name goes with it to the thread that decodes it.
 pub(crate) fn identify_next_packet(decoder: &mut codec::Context, id: PacketId) {
     // SAFETY: the context is valid, and FFmpeg copies this field without ever following it.
@@ -128,16 +136,21 @@ unsafe extern "C" fn on_message<Arguments>(
     }
     // SAFETY: a sender begins with a pointer to its class.
     let class = unsafe { *sender.cast::<*const ffi::AVClass>() };
+    // SAFETY: the format is a C string.
+    let format = unsafe { CStr::from_ptr(format) };
     // SAFETY: this only returns the address of a static.
-    if level <= ffi::AV_LOG_ERROR && class == unsafe { ffi::avformat_get_class() } {
-        DEMUXER_ERROR_COUNT.set(DEMUXER_ERROR_COUNT.get() + 1);
+    if class == unsafe { ffi::avformat_get_class() } {
+        let is_break = |start| format.to_bytes().starts_with(start);
+        if level <= ffi::AV_LOG_ERROR {
+            DEMUXER_ERROR_COUNT.set(DEMUXER_ERROR_COUNT.get() + 1);
+        } else if BREAK_MESSAGES.into_iter().any(is_break) {
+            BREAK_COUNT.set(BREAK_COUNT.get() + 1);
+        }
     }
     // SAFETY: this only returns the address of a static.
     if class != unsafe { ffi::avcodec_get_class() } {
         return;
     }
-    // SAFETY: the format is a C string.
-    let format = unsafe { CStr::from_ptr(format) };
     if level <= ffi::AV_LOG_WARNING {
         let words = format.to_string_lossy();
         if UNSUPPORTED_PHRASES.iter().any(|it| words.contains(it)) {

@@ -32,6 +32,8 @@ const MPEG2: Shape = ("mpeg2", "-c:v mpeg2video -q:v 6 -bf 2");
 const MPEG4: Shape = ("mpeg4", "-c:v mpeg4 -q:v 6 -bf 2");
 const VP9: Shape = ("vp9", "-c:v libvpx-vp9 -deadline realtime -pix_fmt yuv420p");
 const JPEG: Shape = ("jpeg", "-c:v mjpeg -q:v 9 -pix_fmt yuvj420p");
+/// As written to a pipe.
+const UNINDEXED: Shape = ("unindexed", "-c:v mjpeg -pix_fmt yuvj420p -seekable 0");
 
 #[derive(Debug, Clone, Copy)]
 enum Harm {
@@ -251,8 +253,7 @@ fn the_warning_and_the_summary_say_how_many_frames_are_lost() {
 #[test]
 fn a_file_that_cannot_show_what_it_has_lost_says_so() {
     let folder = Folder::new();
-    let unindexed = ("jpeg", "-c:v mjpeg -pix_fmt yuvj420p -seekable 0");
-    for (shape, container) in [(unindexed, "avi"), (FORWARD, "h264")] {
+    for (shape, container) in [(UNINDEXED, "avi"), (FORWARD, "h264")] {
         let original = Original::encode(&folder, shape, container);
         let report = folder.report(&format!("sets {}", original.name));
         assert!(!report.contains("warning"), "{report}");
@@ -263,6 +264,36 @@ fn a_file_that_cannot_show_what_it_has_lost_says_so() {
         let report = folder.report("sets bad");
         assert!(report.contains("may come too early"), "{report}");
     }
+}
+
+#[test]
+fn damage_before_the_first_frame_or_after_the_last_is_reported() {
+    let folder = Folder::new();
+    let original = Original::encode(&folder, JPEG, "mkv");
+    let mut bytes = folder.read(&original.name);
+    // This takes the end of the headers with it, and the start of the first cluster.
+    bytes[original.packets[0].bytes.start - 40..original.packets[0].bytes.end].fill(0);
+    folder.write("start.mkv", bytes);
+    let mut session = Session::builder()
+        .input(folder.path("start.mkv"))
+        .open()
+        .unwrap();
+    let delivered = session.by_ref().map(see).count() as u64;
+    assert!(delivered < u64::from(FRAMES));
+    assert_eq!(delivered + session.lost_frames(0), u64::from(FRAMES));
+
+    let original = Original::encode(&folder, UNINDEXED, "avi");
+    let mut bytes = folder.read(&original.name);
+    // One chunk now claims the rest of the file, and a gigabyte more.
+    let header = original.packets[50].bytes.start - 8;
+    bytes[header..][..8].copy_from_slice(b"JUNK\0\0\0\x3f");
+    folder.write("end.avi", bytes);
+    let mut session = Session::builder()
+        .input(folder.path("end.avi"))
+        .open()
+        .unwrap();
+    assert_eq!(session.by_ref().map(see).count(), 50);
+    assert_eq!(session.damaged_stretches(0), 1);
 }
 
 #[test]

@@ -15,6 +15,9 @@ use super::packets::Packets;
 const LIST_TYPE_BYTES: i64 = 4;
 /// Only headers are read, so more would be wasted.
 const BUFFER_BYTES: usize = 256;
+/// A recording may be cut off in a chunk that is this many times the largest packet, or this large.
+const MAX_LAST_CHUNK_FACTOR: i64 = 16;
+const MAX_SMALL_CHUNK_BYTES: i64 = 1 << 20;
 
 pub(super) struct ChunkCheck {
     file: BufReader<File>,
@@ -22,6 +25,7 @@ pub(super) struct ChunkCheck {
     listed_up_to: i64,
     /// Where the latest packet's chunk ends, if it is past those.
     previous_end: Option<i64>,
+    largest_packet: i64,
 }
 
 impl ChunkCheck {
@@ -36,6 +40,7 @@ impl ChunkCheck {
             file: BufReader::with_capacity(BUFFER_BYTES, file),
             listed_up_to: packets.last_listed_byte().unwrap_or(0),
             previous_end: None,
+            largest_packet: 0,
         })
     }
 
@@ -46,6 +51,7 @@ impl ChunkCheck {
 
     /// Whether the bytes between the packet before and this one are anything but chunks.
     pub fn is_broken_before(&mut self, packet: &Packet) -> bool {
+        self.largest_packet = self.largest_packet.max(packet.size() as i64);
         let byte = packet.position() as i64;
         let end = (byte > self.listed_up_to).then(|| byte + padded(packet.size() as i64));
         let previous_end = std::mem::replace(&mut self.previous_end, end);
@@ -59,14 +65,17 @@ impl ChunkCheck {
     }
 
     fn is_broken(&mut self, start: i64, end: i64) -> bool {
+        let plausible_step = MAX_SMALL_CHUNK_BYTES.max(MAX_LAST_CHUNK_FACTOR * self.largest_packet);
         let mut byte = start;
+        let mut last_step = 0;
         while byte < end {
             match self.step_at(byte) {
-                Ok(Some(step)) => byte += step,
+                Ok(Some(step)) => last_step = step,
                 Ok(None) => return true,
-                // A recording that was cut off may end anywhere.
-                Err(_) => return end < i64::MAX,
+                // The file has ended, which a spoilt size leads to as well as a cut does.
+                Err(_) => return end < i64::MAX || last_step > plausible_step,
             }
+            byte += last_step;
         }
         start < end && byte > end
     }

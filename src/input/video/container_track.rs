@@ -230,10 +230,6 @@ impl PacketSource for ContainerTrack {
         self.container.demuxer.clock_may_restart()
     }
 
-    fn met_damage_on_opening(&self) -> bool {
-        self.container.demuxer.met_damage_in_probing()
-    }
-
     fn listed_packets(&self) -> Vec<ListedPacket> {
         listing::of_avi(&self.container.demuxer, self.track)
     }

@@ -54,6 +54,7 @@ impl DamageWatch {
         let stamps = ahead.filter_map(|ahead| rules.stamping.stamp(&ahead.packet));
         let suspect_from = stamps.min().filter(|_| packets.met_damage_on_opening());
         let opening_ticks = time_base.ticks(OPENING_LENGTH);
+        let begins_at_zero = packets.is_matroska() || packets.summary().container == "ogg";
         Self {
             log: DamageLog::new(packets.source().name()),
             time_base,
@@ -65,8 +66,7 @@ impl DamageWatch {
             signs: BTreeSet::new(),
             suspect_until: suspect_from.map(|from| from.saturating_add(opening_ticks)),
             unexplained: Vec::new(),
-            // Only Matroska's stamps can be expected to begin at 0.
-            late_start: suspect_from.filter(|_| packets.is_matroska()),
+            late_start: suspect_from.filter(|&from| begins_at_zero && from < opening_ticks),
         }
     }
 
@@ -95,7 +95,9 @@ impl DamageWatch {
             self.log.warn_of_unknown_loss();
         }
         let is_damaged = next.is_damaged || is_broken || hides_packets;
-        if is_damaged && let Some(stamp) = self.rules.stamping.stamp(&next.packet) {
+        if (is_damaged || next.follows_break)
+            && let Some(stamp) = self.rules.stamping.stamp(&next.packet)
+        {
             self.suspect(stamp);
         }
         is_damaged

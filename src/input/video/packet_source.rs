@@ -46,11 +46,6 @@ pub(crate) trait PacketSource: Send {
         false
     }
 
-    /// Whether something unreadable was skipped among the packets that were read on opening.
-    fn met_damage_on_opening(&self) -> bool {
-        false
-    }
-
     /// The container's own list of the track's packets, if the source stamps them by counting.
     fn listed_packets(&self) -> Vec<ListedPacket> {
         Vec::new()

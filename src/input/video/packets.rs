@@ -59,6 +59,8 @@ pub(crate) struct TrackPacket {
     pub bookmark: PacketBookmark,
     /// Whether it is flagged as corrupt, or something was skipped since the packet before.
     pub is_damaged: bool,
+    /// Whether its source has noticed a break before it, which may or may not be damage.
+    pub follows_break: bool,
     /// False if it is decoded only for the sake of others, as before the start of an edit list.
     pub is_shown: bool,
 }
@@ -81,6 +83,7 @@ pub(crate) struct Packets {
     next_number: u64,
     /// Whether the source has once failed to seek to a packet.
     has_missed_seek: bool,
+    met_damage_on_opening: bool,
     ends_in_damage: bool,
     /// The first packet's presentation stamp, for as long as the packets after it repeat that.
     repeated_first_pts: Option<i64>,
@@ -89,7 +92,9 @@ pub(crate) struct Packets {
 impl Packets {
     /// Begins at the start of the track.
     pub fn open(opener: &PacketOpener) -> Result<Self> {
+        let breaks_before = logging::demuxer_break_count();
         let packet_source = opener.open()?;
+        let met_damage_on_opening = logging::demuxer_break_count() > breaks_before;
         let description = packet_source.description();
         let time_base = TimeBase::new(description.time_base);
         let continuous_steps = packet_source
@@ -108,6 +113,7 @@ impl Packets {
             ahead: VecDeque::new(),
             next_number: 0,
             has_missed_seek: false,
+            met_damage_on_opening,
             ends_in_damage: false,
             repeated_first_pts: None,
         })
@@ -146,9 +152,9 @@ impl Packets {
         self.listing.last_byte()
     }
 
-    /// Whether something unreadable was skipped among the first packets, with no sign of where.
+    /// Whether something may have been skipped among the first packets, with no sign of where.
     pub fn met_damage_on_opening(&self) -> bool {
-        self.packet_source.met_damage_on_opening()
+        self.met_damage_on_opening
     }
 
     /// Whether something unreadable was skipped after the last packet, once that has been read.
@@ -207,12 +213,14 @@ impl Packets {
 
     fn read(&mut self) -> Result<Option<TrackPacket>> {
         let logged_before = logging::demuxer_error_count();
+        let breaks_before = logging::demuxer_break_count();
         let Some(read) = self.next_unrepaired()? else {
             self.ends_in_damage |= logging::demuxer_error_count() > logged_before;
             return Ok(None);
         };
         let mut packet = self.admit(read.packet)?;
         packet.is_damaged = read.follows_damage || packet.packet.is_corrupt();
+        packet.follows_break = logging::demuxer_break_count() > breaks_before;
         Ok(Some(packet))
     }
 
@@ -266,6 +274,7 @@ impl Packets {
             packet,
             bookmark,
             is_damaged: false,
+            follows_break: false,
             is_shown,
         })
     }

@@ -51,13 +51,17 @@ def field(number: int, is_bottom: bool, blocks: list[bytes]) -> bytes:
     return nal_unit(IDR_SLICE_HEADER, slice_with_blocks(header, blocks))
 
 
+def frame(clip: Clip, number: int, blocks: list[bytes]) -> bytes:
+    fields = field(number, False, blocks) + field(number, True, blocks)
+    if number % FRAMES_IN_GROUP > 0:
+        return fields
+    return sequence_parameters(clip) + picture_parameters() + fields
+
+
 def main() -> None:
     clip, output = parse_arguments(__doc__)
-    with output.open("wb") as file:
-        for number, blocks in enumerate(clip.frames()):
-            if number % FRAMES_IN_GROUP == 0:
-                file.write(sequence_parameters(clip) + picture_parameters())
-            file.write(field(number, False, blocks) + field(number, True, blocks))
+    frames = (frame(clip, number, blocks) for number, blocks in enumerate(clip.frames()))
+    output.write_bytes(b"".join(frames))
 
 
 if __name__ == "__main__":

@@ -46,6 +46,8 @@ const MAX_GUESSED_RATE: f64 = 120.0;
 const MAX_MEASURED_RATE: f64 = 1000.0;
 /// A measured rate is a fraction with at most this denominator, or else whole milliseconds a frame.
 const MAX_DENOMINATOR: u32 = 100;
+/// A rate is taken for a part of the declared one if at least one frame in this many is left.
+const MAX_THINNING: u32 = 30;
 const MAX_INTERVAL_MILLIS: f64 = 1e9;
 
 /// An ordinary gap between frames differs from the median by at most this share of it.
@@ -122,19 +124,20 @@ pub(crate) struct UsualRate {
 /// The first of the `declared` rates that the times bear out is taken. Failing that, it is the
 /// common rate that they are near, or the simplest one that fits them.
 pub(crate) fn usual_rate(times: &[Time], declared: &[Rate]) -> UsualRate {
-    let mut declared = declared.iter().copied();
+    let declared = || declared.iter().copied();
     let Some(measured) = GapMeasurement::of_bursts(times).or_else(|| GapMeasurement::of(times))
     else {
-        let plausible = declared.find(|rate| rate.as_f64() <= MAX_GUESSED_RATE);
+        let plausible = declared().find(|rate| rate.as_f64() <= MAX_GUESSED_RATE);
         return UsualRate {
             rate: plausible.unwrap_or_default(),
             is_variable: false,
         };
     };
 
-    let rate = declared
+    let rate = declared()
         .find(|&rate| measured.bears_out(rate))
         .or_else(|| measured.near_common_rate())
+        .or_else(|| declared().find_map(|rate| measured.thinned(rate)))
         .or_else(|| measured.simplest_rate());
     UsualRate {
         rate: rate.unwrap_or_default(),
@@ -244,6 +247,17 @@ impl GapMeasurement {
         })?;
         self.is_near(nearest, COMMON_RATE_TOLERANCE)
             .then_some(nearest)
+    }
+
+    /// The declared rate divided by a whole number, if just every so many frames have been kept.
+    fn thinned(&self, declared: Rate) -> Option<Rate> {
+        let every = (declared.as_f64() / self.per_second).round() as u32;
+        let denominator = declared.denominator().checked_mul(every)?;
+        let rate = Rate::new(declared.numerator(), denominator).ok()?;
+        let fits = self.is_exact && self.relative_error(rate) <= self.rounding();
+        // Some division of a time base, or a long one of any rate, fits whatever was measured.
+        let is_telling = declared.as_f64() <= MAX_GUESSED_RATE && every <= MAX_THINNING;
+        (fits && is_telling).then_some(rate)
     }
 
     fn simplest_rate(&self) -> Option<Rate> {

@@ -77,6 +77,8 @@ fn a_steady_rate_is_not_rounded_whatever_is_declared() {
         let millis = frames_at(rate(text).as_f64());
         assert_eq!(measure(&millis, &["25", "30"]), steady(text));
     }
+    let every_fourth = frames_at(7500.0 / 1001.0);
+    assert_eq!(measure(&every_fourth, &["29.97"]), steady("7500/1001"));
     let every_33_ms = frames_at(1000.0 / 33.0);
     assert_eq!(measure(&every_33_ms, &["30"]), steady("1000/33"));
 

@@ -275,3 +275,22 @@ fn a_track_that_runs_beside_another_is_not_followed() {
     assert_every_frame(&folder, "both.ts", 20);
     assert!(!folder.report("sets both.ts").contains("warning"));
 }
+
+#[test]
+fn each_program_is_followed_to_its_own_new_pid() {
+    let folder = Folder::new();
+    folder.clip(500..540, "25", &format!("{H264} other.mp4"));
+    let programs = "-map 0 -map 1 -c copy -program st=0 -program st=1";
+    for (frames, pid) in [(0..40, "0x100"), (40..80, "0x200")] {
+        folder.clip(frames, "25", &format!("{H264} own.mp4"));
+        let output = format!("{programs} -mpegts_start_pid {pid} {pid}.ts");
+        folder.ffmpeg(&format!("-i other.mp4 -i own.mp4 {output}"));
+    }
+    let joined = [folder.read("0x100.ts"), folder.read("0x200.ts")].concat();
+    folder.write("joined.ts", joined);
+
+    let said = folder.report("joined.ts --stream 0=1 -o out.y4m");
+    assert!(!said.contains("warning"), "{said}");
+    let every_frame: Vec<_> = (0..80).map(|number| vec![Some(number)]).collect();
+    assert_eq!(folder.numbers("out.y4m", 1), every_frame);
+}

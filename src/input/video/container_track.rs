@@ -153,7 +153,8 @@ impl PacketSource for ContainerTrack {
     }
 
     fn read(&mut self) -> Result<Option<SourcePacket>> {
-        let logged_before = logging::error_count();
+        let demuxer_errors_before = logging::demuxer_error_count();
+        let mut logged_before = logging::error_count();
         let mut failures = 0;
         let mut has_refused = false;
         loop {
@@ -182,13 +183,19 @@ impl PacketSource for ContainerTrack {
             if stand_in.is_some_and(|part| self.follow(part)) {
                 continue;
             }
-            if packet.stream() != self.succession.track() || packet.size() == 0 {
+            if packet.stream() != self.succession.track() {
+                // What another track's parser has complained of is no damage to ours.
+                logged_before = logging::error_count();
+                continue;
+            }
+            if packet.size() == 0 {
                 continue;
             }
 
             self.restamping.apply(&mut packet);
             let follows_lost_fragment = self.completeness.record(&self.container.source, &packet);
-            let has_logged_error = logging::error_count() > logged_before;
+            let has_logged_error = logging::error_count() > logged_before
+                || logging::demuxer_error_count() > demuxer_errors_before;
             return Ok(Some(SourcePacket {
                 packet,
                 follows_damage: failures > 0 || has_logged_error || follows_lost_fragment,

@@ -90,7 +90,7 @@ pub use {
     live::LiveClock,
     output::Destination,
     output::video::{FileType, Writer, WriterOptions},
-    session::{Align, Frame, FrameSet, Link, Session, SessionBuilder},
+    session::{Align, Frame, FrameSet, Link, Recording, SavedIndex, Session, SessionBuilder},
 };
 
 /// Runs the README's example as a test.

@@ -72,6 +72,16 @@ impl Batch {
         &bytemuck::cast_slice(&self.memory)[..self.byte_count()]
     }
 
+    /// The same, for writing. The next fill then writes every number again.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        for picture in self.cameras.iter_mut().flatten() {
+            picture.frame_id = None;
+        }
+        self.padding_is_dirty = true;
+        let byte_count = self.byte_count();
+        &mut bytemuck::cast_slice_mut(&mut self.memory)[..byte_count]
+    }
+
     /// The numbers, not copied, if they are 32-bit floats.
     pub fn as_f32(&self) -> Option<ArrayView4<'_, f32>> {
         self.view(DataType::F32)
@@ -113,10 +123,7 @@ impl Batch {
                 mapping,
             });
         }
-        self.padding_is_dirty = true;
-
-        let byte_count = self.byte_count();
-        Ok(&mut bytemuck::cast_slice_mut(&mut self.memory)[..byte_count])
+        Ok(self.bytes_mut())
     }
 
     /// The memory is a whole number of floats, so it can be a little longer than this.

@@ -2,12 +2,12 @@
 //!
 //! Some damage shows nowhere but in that log, and nor does the reason for refusing a certificate.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::transmute;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use ffmpeg_next::codec;
 
@@ -31,6 +31,8 @@ const MAX_SIGNS: usize = 4096;
 static IS_PRINTED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
+    /// The signs of decoders without threads. Those take no lock, which a fork could leave held.
+    static OWN_SIGNS: RefCell<Signs> = const { RefCell::new(VecDeque::new()) };
     static ERROR_COUNT: Cell<u64> = const { Cell::new(0) };
     static UNSUPPORTED_COUNT: Cell<u64> = const { Cell::new(0) };
     static DEMUXER_ERROR_COUNT: Cell<u64> = const { Cell::new(0) };
@@ -38,9 +40,10 @@ thread_local! {
 }
 
 /// The latest signs that decoders have logged, and for which packets, newest first.
-///
-/// It is shared, because a decoder logs on its own threads and not on the one that feeds it.
-static SIGNS: Mutex<VecDeque<(PacketId, DamageSign)>> = Mutex::new(VecDeque::new());
+type Signs = VecDeque<(PacketId, DamageSign)>;
+
+/// Those of decoders that have threads, and so log on others than the one that feeds them.
+static SHARED_SIGNS: Mutex<Signs> = Mutex::new(VecDeque::new());
 
 /// What a decoder may log of a packet, from the weakest sign to the strongest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -100,19 +103,28 @@ pub(crate) fn identify_next_packet(decoder: &mut codec::Context, id: PacketId) {
 ///
 /// Frames have a flag for concealment, but FFmpeg 5.1 may lose that when a frame passes from one
 /// thread to another.
-pub(crate) fn take_sign(id: PacketId) -> Option<DamageSign> {
+pub(crate) fn take_sign(decoder: &codec::Context, id: PacketId) -> Option<DamageSign> {
+    // SAFETY: the context is valid.
+    let has_threads = unsafe { (*decoder.as_ptr()).active_thread_type != 0 };
     let mut strongest = None;
-    signs().retain(|&(packet, sign)| {
-        if packet == id {
-            strongest = strongest.max(Some(sign));
-        }
-        packet != id
+    with_signs(has_threads, |signs| {
+        signs.retain(|&(packet, sign)| {
+            if packet == id {
+                strongest = strongest.max(Some(sign));
+            }
+            packet != id
+        });
     });
     strongest
 }
 
-fn signs() -> MutexGuard<'static, VecDeque<(PacketId, DamageSign)>> {
-    SIGNS.lock().unwrap_or_else(PoisonError::into_inner)
+fn with_signs(decoder_has_threads: bool, work: impl FnOnce(&mut Signs)) {
+    if decoder_has_threads {
+        work(&mut SHARED_SIGNS.lock().unwrap_or_else(PoisonError::into_inner));
+    } else {
+        // A thread that is ending has lost its list, and will not ask for it again.
+        let _ = OWN_SIGNS.try_with(|signs| work(&mut signs.borrow_mut()));
+    }
 }
 
 /// FFmpeg's log callback. `Arguments` is the platform's `va_list`, which has no portable name.
@@ -164,10 +176,14 @@ unsafe extern "C" fn on_message<Arguments>(
     };
 
     // SAFETY: its class shows that the sender is a codec context.
-    let opaque = unsafe { (*sender.cast::<ffi::AVCodecContext>()).opaque };
-    let mut signs = signs();
-    signs.truncate(MAX_SIGNS - 1);
-    signs.push_front((PacketId(opaque.addr()), sign));
+    let (opaque, thread_type) = unsafe {
+        let context = sender.cast::<ffi::AVCodecContext>();
+        ((*context).opaque, (*context).active_thread_type)
+    };
+    with_signs(thread_type != 0, |signs| {
+        signs.truncate(MAX_SIGNS - 1);
+        signs.push_front((PacketId(opaque.addr()), sign));
+    });
 }
 
 /// Prints a message if that is wanted, and has an error of the TLS protocol noted.

@@ -23,6 +23,24 @@ pub enum Orientation {
 }
 
 impl Orientation {
+    /// The turn that stands the picture upright, if any [mirroring](Self::is_mirrored) follows it.
+    pub fn clockwise_degrees(self) -> u32 {
+        match self {
+            Self::Upright | Self::FlipHorizontal => 0,
+            Self::Rotate90 | Self::Transpose => 90,
+            Self::Rotate180 | Self::FlipVertical => 180,
+            Self::Rotate270 | Self::Transverse => 270,
+        }
+    }
+
+    /// Whether left and right are swapped after that turn.
+    pub fn is_mirrored(self) -> bool {
+        matches!(
+            self,
+            Self::FlipHorizontal | Self::Transpose | Self::FlipVertical | Self::Transverse
+        )
+    }
+
     /// Whether the upright picture's rows are stored columns.
     pub(crate) fn transposes(self) -> bool {
         matches!(

@@ -1,5 +1,6 @@
 //! Where an input's frames are, found without decoding them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::placement::Placement;
@@ -70,7 +71,24 @@ impl FrameIndex {
         Ok(stamps.map(move |stamp| Ok(placement.place(stamp?))))
     }
 
-    /// Reads to the end of the file, without decoding.
+    /// How many frames are placed before `time`, unless all are. It reads no further than that.
+    pub(crate) fn frames_before(&self, time: Time) -> Result<Option<u64>> {
+        for (count, place) in (0..).zip(self.places()?) {
+            if place? >= time {
+                return Ok(Some(count));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Where the input runs, up to `limit`. It reads no further than that.
+    pub(crate) fn span_up_to(&self, limit: Time) -> Result<Range<Time>> {
+        let goes_on = limit < Time::MAX && self.frames_before(limit)?.is_some();
+        let end = if goes_on { limit } else { self.extent()?.end };
+        Ok(self.placement.start()..end)
+    }
+
+    /// Reads to the end of the file, without decoding, unless its container lists the frames.
     pub fn extent(&self) -> Result<Extent> {
         let totals = self.index.totals()?;
         Ok(Extent {

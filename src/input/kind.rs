@@ -70,6 +70,16 @@ pub(crate) struct OpenOptions {
     pub cache_bytes: usize,
     /// Whether each tensor comes with the rows around it.
     pub traces: bool,
+    pub access: Access,
+}
+
+/// How an input will be read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// In order, with a seek now and then.
+    Forwards,
+    /// Only through [`InputReader::pick`], after all its stamps have been listed.
+    Random,
 }
 
 /// An open input.
@@ -86,6 +96,8 @@ pub(crate) struct Details {
     pub placement: Placement,
     /// `None` if the input can be read only once.
     pub index: Option<Arc<dyn StampIndex>>,
+    /// A video's index by its own stamps, which can be saved.
+    pub track_index: Option<video::Index>,
     pub damage: Option<DamageCount>,
     /// Where the track that `info.sound` names is read from.
     pub sound_source: Option<Source>,
@@ -100,6 +112,7 @@ impl Details {
             info,
             placement,
             index: None,
+            track_index: None,
             damage: None,
             sound_source: None,
             tensor_shape: None,

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::table::{self, DateOrder, Pushed, RowSender, Sampling, TimeUnit};
+use super::video::SavedTrack;
 use super::{Hwaccel, RtspTransport};
 use crate::error::shown;
 use crate::ffmpeg::tls::Trust;
@@ -30,6 +31,8 @@ pub struct Input {
     pub(crate) date_order: Option<DateOrder>,
     /// Whether the session places its inputs by their own timestamps.
     pub(crate) shares_clock: bool,
+    /// What the session's saved index has of it.
+    pub(crate) saved_track: Option<Arc<SavedTrack>>,
     /// Set if the rows come from the caller. The path is then only a name.
     pub(crate) pushed: Option<Arc<Pushed>>,
 }
@@ -59,6 +62,7 @@ impl Input {
             time_unit: None,
             date_order: None,
             shares_clock: false,
+            saved_track: None,
             pushed: None,
         }
     }

@@ -4,7 +4,7 @@ use super::deadline::Deadline;
 use super::placement::Placement;
 use super::table::Tensor;
 use crate::frame::VideoFrame;
-use crate::{Rate, Result, Time};
+use crate::{Error, ErrorKind, Rate, Result, Time};
 
 /// An input's frames in order, from any point.
 ///
@@ -30,6 +30,32 @@ pub(crate) trait InputReader: Send {
     /// around it. An input that does so cannot be read on another thread.
     fn sample(&mut self, _content: &mut Content, _choice: Chosen<'_>) -> Result<()> {
         Ok(())
+    }
+
+    /// Gives what some sets take, which come in the order of the timeline. Afterwards a seek has to
+    /// come before the next read.
+    fn pick(&mut self, choices: &[Chosen<'_>], deadline: Deadline<'_>) -> Result<Vec<Content>> {
+        let mut contents = Vec::new();
+        for &chosen in choices {
+            // Several frames can have one stamp, and a seek to that would find the last.
+            let target = SeekTarget {
+                stamp: chosen.stamp.saturating_sub(1),
+                schedule: None,
+            };
+            self.seek(target, deadline)?;
+            let mut content = loop {
+                match self.read(0, deadline)? {
+                    Event::Frame(frame) if frame.number < chosen.number => {}
+                    Event::Frame(frame) if frame.number == chosen.number => break frame.content,
+                    _ => return Err(Error::new(ErrorKind::Input, "changed while being read")),
+                }
+            };
+            // The synchronizer would have seen the next frame too, and sampling may need it.
+            self.read(1, deadline)?;
+            self.sample(&mut content, chosen)?;
+            contents.push(content);
+        }
+        Ok(contents)
     }
 }
 
@@ -90,6 +116,7 @@ pub(crate) enum Content {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Chosen<'a> {
     pub number: u64,
+    pub stamp: i64,
     pub set_time: Time,
     pub placement: &'a Placement,
 }

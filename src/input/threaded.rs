@@ -200,12 +200,13 @@ mod tests {
 
     use super::*;
     use crate::Input;
-    use crate::input::kind::recognise_all;
+    use crate::input::kind::{Access, recognise_all};
 
     const OPTIONS: OpenOptions = OpenOptions {
         decoder_threads: 1,
         cache_bytes: 0,
         traces: false,
+        access: Access::Forwards,
     };
 
     fn demo_clip() -> Box<dyn Kind> {

@@ -12,6 +12,7 @@ mod json;
 #[cfg(feature = "infer")]
 mod model_results;
 mod npy;
+pub mod report;
 mod set_arrays;
 mod set_list;
 pub(crate) mod video;

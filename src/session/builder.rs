@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::rules::{Pace, RuleOptions};
-use super::{Align, Session, aligning, opening};
+use super::{Align, Recording, SavedIndex, Session, aligning, opening, recording};
 use crate::align::{Links, Method, Survey};
 use crate::input::Input;
 use crate::input::table::Sampling;
@@ -41,6 +41,7 @@ pub struct SessionBuilder {
     pub(super) after: Option<EarlierSet>,
     pub(super) cache_bytes: usize,
     pub(super) traces: bool,
+    pub(super) saved_index: SavedIndex,
     pub(super) in_pairs: bool,
     pub(super) device: Option<usize>,
     device_frames: bool,
@@ -181,6 +182,13 @@ impl SessionBuilder {
         self
     }
 
+    /// Takes from an [earlier opening](Session::saved_index) what would otherwise have to be read
+    /// or estimated again.
+    pub fn saved_index(mut self, index: SavedIndex) -> Self {
+        self.saved_index = index;
+        self
+    }
+
     /// The CUDA device for the session's work, instead of device 0.
     ///
     /// It decodes the inputs whose [hardware](Input::hwaccel) is CUDA, unless they name another.
@@ -237,6 +245,15 @@ impl SessionBuilder {
     pub fn open(self) -> Result<Session> {
         self.check()?;
         opening::open(self)
+    }
+
+    /// Opens every input on this thread, and lists its frames, so that any set can be asked for.
+    ///
+    /// MP4 and QuickTime files list their own. Others are read through once, without decoding,
+    /// unless there is a [saved index](Self::saved_index). Pipes and live inputs are refused.
+    pub fn open_recording(self) -> Result<Recording> {
+        self.check()?;
+        recording::open(&self)
     }
 
     /// The inputs, for work that reads their frames on the host.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::Time;
 use crate::frame::VideoFrame;
+use crate::input::placement::Placement;
 use crate::input::reader::Content;
 use crate::input::table::Tensor;
 use crate::render::Mark;
@@ -16,6 +17,8 @@ pub type FrameSet = Set<Frame>;
 #[derive(Debug, Clone)]
 pub struct Frame {
     pts: Time,
+    /// The same in its input's own ticks.
+    pub(super) stamp: i64,
     pub(super) elapsed: Time,
     pub(super) content: Content,
     pub(crate) marks: Option<Arc<[Mark]>>,
@@ -25,9 +28,17 @@ impl Frame {
     pub(super) fn new(content: Content, pts: Time, elapsed: Time) -> Self {
         Self {
             pts,
+            stamp: pts.as_nanos(),
             elapsed,
             content,
             marks: None,
+        }
+    }
+
+    pub(super) fn stamped(content: Content, stamp: i64, placement: &Placement) -> Self {
+        Self {
+            stamp,
+            ..Self::new(content, placement.pts(stamp), placement.elapsed(stamp))
         }
     }
 

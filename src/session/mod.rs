@@ -8,7 +8,9 @@ mod lost_frames;
 mod open_input;
 mod opening;
 mod pairs;
+mod recording;
 mod rules;
+mod saved_index;
 mod seeking;
 
 use std::sync::Arc;
@@ -23,6 +25,9 @@ use hub::Polled;
 use open_input::OpenInput;
 use pairs::InputPair;
 pub(crate) use pairs::PairSet;
+pub use recording::Recording;
+use saved_index::Provenance;
+pub use saved_index::SavedIndex;
 
 use crate::input::deadline::Deadline;
 use crate::input::index::FrameIndex;
@@ -66,6 +71,7 @@ pub struct Session {
     /// The CUDA device that the caller has chosen.
     device: Option<usize>,
     interrupt: Arc<AtomicBool>,
+    provenance: Provenance,
     /// Set while the inputs are not known to be in step: after an error, and during a seek.
     needs_seek: bool,
     /// The last set's time, unless there has been a seek or a change of a clock since.

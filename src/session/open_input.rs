@@ -27,6 +27,14 @@ pub(super) struct OpenInput {
     lost: LostFrames,
 }
 
+/// One of an input's frames, and the time of a set that takes it.
+#[derive(Clone, Copy)]
+pub(super) struct Choice {
+    pub number: u64,
+    pub stamp: i64,
+    pub set_time: Time,
+}
+
 /// Adds to an error which input it came from. An interruption is no input's fault.
 pub(super) fn from_input(error: Error, number: usize) -> Error {
     match error.kind() {
@@ -183,8 +191,7 @@ impl OpenInput {
             }
             Event::Frame(read) => {
                 sync.pass_over(self.number, read.passed_over);
-                let pts = placement.pts(read.stamp);
-                let frame = Frame::new(read.content, pts, placement.elapsed(read.stamp));
+                let frame = Frame::stamped(read.content, read.stamp, &placement);
                 let sample = Sample::new(read.number, placement.place(read.stamp), frame);
                 self.push_lost_before(Some(&sample), sync)?;
                 if read.number >= self.first_wanted {
@@ -215,6 +222,26 @@ impl OpenInput {
             .map_err(|error| from_input(error, self.number))
     }
 
+    /// Reads just these frames, which come in the order of the timeline.
+    pub fn pick(&mut self, choices: &[Choice], deadline: Deadline<'_>) -> Result<Vec<Frame>> {
+        let reader = self.reader.as_mut().expect("a recording has no live input");
+        let placement = &self.details.placement;
+        let chosen = |choice: &Choice| Chosen {
+            number: choice.number,
+            stamp: choice.stamp,
+            set_time: choice.set_time,
+            placement,
+        };
+        let all_chosen: Vec<Chosen<'_>> = choices.iter().map(chosen).collect();
+        let contents = reader
+            .pick(&all_chosen, deadline)
+            .map_err(|error| from_input(error, self.number))?;
+
+        let frame =
+            |(content, choice): (_, &Choice)| Frame::stamped(content, choice.stamp, placement);
+        Ok(contents.into_iter().zip(choices).map(frame).collect())
+    }
+
     /// Fills in what could not be known of a frame until it was chosen for the set at `set_time`.
     pub fn complete(&mut self, sample: &mut Sample<Frame>, set_time: Time) -> Result<()> {
         let Some(reader) = &mut self.reader else {
@@ -224,6 +251,7 @@ impl OpenInput {
         };
         let chosen = Chosen {
             number: sample.index,
+            stamp: sample.value.stamp,
             set_time,
             placement: &self.details.placement,
         };

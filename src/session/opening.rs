@@ -1,13 +1,15 @@
 //! Opening a session: its inputs, their clocks, and its first position.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::hub::Hub;
 use super::open_input::{OpenInput, from_input};
+use super::saved_index::{Identity, Provenance};
 use super::{Align, Session, SessionBuilder, StopOnDrop, aligning};
 use crate::error::shown;
 use crate::input::deadline::Deadline;
-use crate::input::kind::{self, Kind, OpenOptions};
+use crate::input::kind::{self, Access, Kind, OpenOptions};
 use crate::input::live::{self, Liveness};
 use crate::input::thread_watch::{ThreadToken, ThreadWatch};
 use crate::input::threaded::Opening;
@@ -23,46 +25,32 @@ pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
     // Made first, so that a failure below stops the threads that have been started, and then waits.
     let watch = ThreadWatch::new();
     let stop = StopOnDrop::default();
-    let kinds = kind::recognise_all(&settings.inputs_for_sets(), &stop.0)?;
+    let identities = identities_of(&settings);
+    let kinds = recognise(&settings, &identities, &stop.0)?;
 
     let decoder_count = kinds.iter().filter(|kind| kind.decodes()).count().max(1);
     let options = OpenOptions {
         decoder_threads: decoder_threads(decoder_count),
         cache_bytes: settings.cache_bytes / decoder_count,
         traces: settings.traces,
+        access: Access::Forwards,
     };
     let live_inputs = open_live_inputs(&settings, &kinds, options, &watch)?;
-    let mut inputs = open_inputs(&settings, kinds, live_inputs.infos, options, &watch)?;
-    let aligned = set_clocks(&settings, &mut inputs)?;
-
-    let infos: Vec<_> = inputs.iter().map(|input| &input.details.info).collect();
-    let rules = settings.rules.resolve(&infos);
-    log::debug!("pairing by {rules:?}");
-    let hub = live_inputs.hub;
-    if let Some(hub) = &hub {
-        for (number, input) in inputs.iter().enumerate() {
-            hub.set_offset(number, input.details.placement.map.offset());
-        }
-    }
-
-    let mut session = Session {
-        _stop: stop,
-        sync: Synchronizer::new(inputs.len(), rules),
-        pairs: Vec::new(),
+    let inputs = open_inputs(&settings, kinds, live_inputs.infos, options, &watch)?;
+    let parts = Parts {
         inputs,
-        hub,
-        device: settings.device,
-        interrupt: settings.interrupt.clone(),
-        needs_seek: true,
-        reached: None,
-        _hardware_threads: watch,
+        identities,
+        hub: live_inputs.hub,
+        stop,
+        watch,
     };
-    if let Some(shard) = settings.shard {
-        session.narrow_to(shard)?;
-    }
+    let mut session = assemble(&settings, parts)?;
+
     // Two inputs are a pair already, and live ones have one clock that decides all sets.
     if settings.in_pairs && session.inputs.len() > 2 && !session.is_live() {
-        session.begin_in_pairs(&settings, &aligned)?;
+        let clocks = session.provenance.aligned.iter();
+        let offsets: Vec<Time> = clocks.map(|clock| clock.offset()).collect();
+        session.begin_in_pairs(&settings, &offsets)?;
         return Ok(session);
     }
     let start = session.rules().start;
@@ -72,6 +60,78 @@ pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
             session.sync.skip_through(earlier.number);
         }
         None => session.restart(start)?,
+    }
+    Ok(session)
+}
+
+pub(super) fn identities_of(settings: &SessionBuilder) -> Vec<Option<Identity>> {
+    settings.inputs.iter().map(Identity::of).collect()
+}
+
+/// Each input's kind, which knows what the saved index has of it.
+pub(super) fn recognise(
+    settings: &SessionBuilder,
+    identities: &[Option<Identity>],
+    stop: &Arc<AtomicBool>,
+) -> Result<Vec<Box<dyn Kind>>> {
+    let mut inputs = settings.inputs_for_sets();
+    for (number, input) in inputs.iter_mut().enumerate() {
+        let saved = settings
+            .saved_index
+            .track(number, identities[number].as_ref());
+        input.saved_track = saved.map(Arc::new);
+    }
+    kind::recognise_all(&inputs, stop)
+}
+
+/// What a session is made of. Fields are dropped in order, so threads are stopped and then awaited.
+pub(super) struct Parts {
+    pub stop: StopOnDrop,
+    pub inputs: Vec<OpenInput>,
+    pub identities: Vec<Option<Identity>>,
+    pub hub: Option<Arc<Hub>>,
+    pub watch: ThreadWatch,
+}
+
+/// A session whose inputs are on the timeline and whose rules are settled. It has yet to seek.
+pub(super) fn assemble(settings: &SessionBuilder, mut parts: Parts) -> Result<Session> {
+    let aligned = match settings
+        .saved_index
+        .clocks(settings.align, &parts.identities)
+    {
+        Some(saved) => saved,
+        None => aligning::clocks(settings)?,
+    };
+    set_clocks(settings, &aligned, &mut parts.inputs)?;
+
+    let infos: Vec<_> = parts.inputs.iter().map(|it| &it.details.info).collect();
+    let rules = settings.rules.resolve(&infos);
+    log::debug!("pairing by {rules:?}");
+    if let Some(hub) = &parts.hub {
+        for (number, input) in parts.inputs.iter().enumerate() {
+            hub.set_offset(number, input.details.placement.map.offset());
+        }
+    }
+
+    let mut session = Session {
+        _stop: parts.stop,
+        sync: Synchronizer::new(parts.inputs.len(), rules),
+        pairs: Vec::new(),
+        inputs: parts.inputs,
+        hub: parts.hub,
+        device: settings.device,
+        interrupt: settings.interrupt.clone(),
+        provenance: Provenance {
+            identities: parts.identities,
+            align: settings.align,
+            aligned,
+        },
+        needs_seek: true,
+        reached: None,
+        _hardware_threads: parts.watch,
+    };
+    if let Some(shard) = settings.shard {
+        session.narrow_to(shard)?;
     }
     Ok(session)
 }
@@ -193,13 +253,16 @@ fn open_inputs(
 }
 
 /// Gives each input its place on the timeline: the alignment's, and on top of that its own offset
-/// and drift. Returns the alignment's offsets.
-fn set_clocks(settings: &SessionBuilder, inputs: &mut [OpenInput]) -> Result<Vec<Time>> {
+/// and drift.
+fn set_clocks(
+    settings: &SessionBuilder,
+    aligned: &[ClockMap],
+    inputs: &mut [OpenInput],
+) -> Result<()> {
     let shared_origin = match settings.align {
         Align::Timestamps => inputs.iter().map(|it| it.details.info.first_pts).min(),
         Align::Start | Align::By(_) => None,
     };
-    let aligned = aligning::clocks(settings)?;
 
     for (number, input) in inputs.iter_mut().enumerate() {
         let asked = &settings.inputs[number];
@@ -226,5 +289,5 @@ fn set_clocks(settings: &SessionBuilder, inputs: &mut [OpenInput]) -> Result<Vec
                 .with_cure(cure, &[Setting::Timestamps]));
         }
     }
-    Ok(aligned.into_iter().map(ClockMap::offset).collect())
+    Ok(())
 }

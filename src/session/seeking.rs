@@ -26,14 +26,15 @@ impl Session {
     /// The start and the end of the part of the timeline that may have sets, from the last seek on.
     /// `None` if an input can be read only once.
     ///
-    /// It reads to the end of every input, without decoding.
+    /// It reads every input as far as that goes, without decoding.
     pub fn span(&self) -> Result<Option<(Time, Time)>> {
         let mut extents = Vec::new();
         for (number, input) in self.inputs.iter().enumerate() {
             let Some(index) = input.index() else {
                 return Ok(None);
             };
-            extents.push(index.extent().map_err(|error| from_input(error, number))?);
+            let extent = index.span_up_to(self.rules().end);
+            extents.push(extent.map_err(|error| from_input(error, number))?);
         }
         let starts = extents.iter().map(|extent| extent.start);
         let ends = extents.iter().map(|extent| extent.end);
@@ -43,7 +44,7 @@ impl Session {
             (Cadence::Unique { .. }, _) | (_, Span::Overlap) => {
                 starts.max().unwrap_or_default()..ends.min().unwrap_or_default()
             }
-            (Cadence::Lead { input, .. }, _) => extents[input].start..extents[input].end,
+            (Cadence::Lead { input, .. }, _) => extents[input].clone(),
             (Cadence::Rate(_), _) => Time::ZERO..ends.max().unwrap_or_default(),
         };
         let start = with_sets.start.max(rules.start);

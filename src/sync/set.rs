@@ -67,7 +67,7 @@ pub struct Slot<T> {
 }
 
 impl<T> Slot<T> {
-    pub(super) const MISSING: Self = Self {
+    pub(crate) const MISSING: Self = Self {
         state: State::Missing,
         sample: None,
         skew: Time::ZERO,

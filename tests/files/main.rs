@@ -10,6 +10,7 @@ mod export;
 mod logging;
 mod pairing;
 mod pixels;
+mod recording;
 mod reports;
 mod seeking;
 mod sound;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use syncview::sync::{Match, State};
 use syncview::{FrameSet, Input, Rate, Result, Session, SessionBuilder, Time};
 
+use crate::recording::check_recording;
 use crate::support::{Folder, H264, read_number, tools};
 use crate::zoo;
 
@@ -15,6 +16,7 @@ pub struct SeenSet {
     number: u64,
     pub time: Time,
     states: Vec<State>,
+    skews: Vec<Time>,
     pub frames: Vec<Option<SeenFrame>>,
 }
 
@@ -40,6 +42,7 @@ pub fn see(set: Result<FrameSet>) -> SeenSet {
         number: set.number,
         time: set.time,
         states: set.slots.iter().map(|slot| slot.state).collect(),
+        skews: set.slots.iter().map(|slot| slot.skew).collect(),
         frames: frames.collect(),
     }
 }
@@ -56,10 +59,14 @@ fn true_numbers(name: &str, sets: &[SeenSet]) -> Vec<Option<u32>> {
 }
 
 /// Plays everything. Then seeks about at random in a session that has played nothing, and checks
-/// the sets there. Returns what played.
+/// the sets there, and those of a recording. Returns what played.
 fn check_seeks(name: &str, builder: SessionBuilder, seeks: usize) -> Vec<SeenSet> {
     const SETS_AFTER_A_SEEK: usize = 3;
-    let played: Vec<_> = builder.clone().open().unwrap().map(see).collect();
+    let mut whole = builder.clone().open().unwrap();
+    let played: Vec<_> = whole.by_ref().map(see).collect();
+    if whole.damaged_stretches(0) == 0 {
+        check_recording(name, builder.clone(), &played, seeks);
+    }
 
     let mut rng = fastrand::Rng::with_seed(7);
     let mut places: Vec<_> = (0..seeks).map(|_| rng.usize(..played.len())).collect();

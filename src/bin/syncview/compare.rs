@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
 use syncview::compare::{Comparison, InputScore, PairScore};
+use syncview::output::report;
 use syncview::{Composer, Destination, Result};
 
 use crate::args::Compare;
@@ -22,7 +22,7 @@ pub fn run(args: &Compare) -> Result<()> {
     let session = comparison.session();
     console::say(summary::table(session));
     let report = if args.json {
-        json_report(&scores, args).to_string()
+        report::scores(session, &scores).to_string()
     } else {
         text_report(&scores, Composer::new(session).names())
     };
@@ -43,43 +43,6 @@ fn open(args: &Compare) -> Result<Comparison> {
         builder = builder.csv(destination);
     }
     builder.open()
-}
-
-fn json_report(scores: &[InputScore], args: &Compare) -> Value {
-    let paths = &args.timeline.inputs.paths;
-    let inputs: Vec<Value> = scores
-        .iter()
-        .map(|score| input_json(score, &paths[score.input]))
-        .collect();
-    json!({ "inputs": inputs })
-}
-
-/// An infinite PSNR, which JSON cannot hold, becomes null.
-fn input_json(score: &InputScore, path: &Path) -> Value {
-    let total = &score.total;
-    let worst: Vec<Value> = score.worst.iter().map(pair_json).collect();
-    json!({
-        "frames": total.frames(),
-        "psnr_y": total.psnr_y(),
-        "psnr": total.psnr(),
-        "ssim_y": total.ssim_y(),
-        "ssim": total.ssim(),
-        "identical": total.psnr().is_infinite(),
-        "path": syncview::redact(&path.to_string_lossy()),
-        "left_out": score.left_out,
-        "conversions": score.conversions,
-        "worst": worst,
-    })
-}
-
-fn pair_json(pair: &PairScore) -> Value {
-    json!({
-        "time_ns": pair.time.as_nanos(),
-        "reference_frame": pair.reference_frame,
-        "frame": pair.frame,
-        "psnr": pair.score.psnr(),
-        "ssim": pair.score.ssim(),
-    })
 }
 
 /// A table of every input's figures, and then a paragraph of notes on each.

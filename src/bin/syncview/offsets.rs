@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
 use syncview::align::{Estimate, Method, Survey};
-use syncview::output::write_still;
+use syncview::output::{report, write_still};
 use syncview::render::Backend;
 use syncview::{Destination, ErrorKind, FileType, Result, Time};
 
@@ -34,7 +33,9 @@ pub fn run(args: &Offsets) -> Result<()> {
 
     let estimates = survey.estimates.clone()?;
     if args.json {
-        console::print(format!("{}\n", json_report(&survey, &estimates)))
+        let mut fields = report::offsets(&survey)?;
+        fields["options"] = equivalent_options(&survey).into();
+        console::print(format!("{fields}\n"))
     } else {
         console::print(text_report(&survey, &estimates, args))
     }
@@ -68,26 +69,6 @@ fn equivalent_options(survey: &Survey) -> String {
         return "--align start".to_owned();
     }
     options.join(" ")
-}
-
-fn json_report(survey: &Survey, estimates: &[Estimate]) -> Value {
-    let inputs: Vec<Value> = estimates.iter().map(estimate_json).collect();
-    json!({
-        "inputs": inputs,
-        "method": survey.method.to_string(),
-        "resolution_ns": survey.resolution.map(Time::as_nanos),
-        "options": equivalent_options(survey),
-    })
-}
-
-fn estimate_json(estimate: &Estimate) -> Value {
-    let rounded_confidence = (estimate.confidence * 1e3).round() / 1e3;
-    json!({
-        "offset_ns": estimate.clock.offset().as_nanos(),
-        "drift_ppm": estimate.clock.drift_ppm(),
-        "confidence": rounded_confidence,
-        "against": estimate.against,
-    })
 }
 
 fn text_report(survey: &Survey, estimates: &[Estimate], args: &Offsets) -> String {

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use ffmpeg_next::Packet;
+use serde::{Deserialize, Serialize};
 
 use crate::Time;
 use crate::input::TimeBase;
@@ -28,7 +29,7 @@ pub(super) fn continuous_steps(time_base: TimeBase, may_leap: bool) -> RangeIncl
 }
 
 /// Repairs a track's stamps as its packets go by. A copy can resume from where it was made.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct ClockRepair {
     /// What is added to every stamp, to make up for the restarts so far.
     shift: i64,

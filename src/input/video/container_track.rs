@@ -12,6 +12,7 @@ use super::packet_source::{
     InputSummary, ListedPacket, PacketOpener, PacketSource, Reopening, SeekPosition, SourcePacket,
 };
 use super::restamping::Restamping;
+use super::sample_table::{self, TableEntry};
 use super::succession::{Part, Succession};
 use crate::ffmpeg::{self, AvError, logging};
 use crate::input::location::Location;
@@ -231,6 +232,14 @@ impl PacketSource for ContainerTrack {
     fn clock_may_leap(&self) -> bool {
         // Ogg counts frames from 0 in each link of a chain, so it restarts only backwards.
         self.container.demuxer.format_name() != "ogg"
+    }
+
+    fn table(&self) -> Option<Vec<TableEntry>> {
+        let container = &self.container;
+        if !container.is_mp4() || !matches!(container.location, Location::File { .. }) {
+            return None;
+        }
+        sample_table::read(&container.source.path, &container.demuxer, self.track)
     }
 
     fn clock_may_restart(&self) -> bool {

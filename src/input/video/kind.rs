@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
+use super::SavedTrack;
 use super::container_track::{ContainerTrack, WantedTrack};
 use super::packet_source::PacketOpener;
+use super::picking::{Picker, WantedFrame};
 use super::side_times::SideTimes;
 use crate::Result;
 use crate::input::Source;
 use crate::input::deadline::Deadline;
-use crate::input::kind::{Details, Kind, OpenOptions, Opened, Request};
-use crate::input::reader::{Content, Event, InputReader, Schedule, SeekTarget, StampedFrame};
+use crate::input::kind::{Access, Details, Kind, OpenOptions, Opened, Request};
+use crate::input::reader::{
+    Chosen, Content, Event, InputReader, Schedule, SeekTarget, StampedFrame,
+};
 use crate::input::table::{Sampling, TableFile, explain_if_table};
 
 /// Takes any input for a video. Fails if it has an option that only a tensor stream takes.
@@ -41,6 +45,7 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
         source,
         timestamps: request.timestamps(),
         as_table,
+        saved: input.saved_track.clone(),
     }))
 }
 
@@ -50,6 +55,7 @@ struct Video {
     timestamps: Option<TableFile>,
     /// The same file, in case it turns out to be a table.
     as_table: TableFile,
+    saved: Option<Arc<SavedTrack>>,
 }
 
 impl Kind for Video {
@@ -65,7 +71,8 @@ impl Kind for Video {
     fn open(self: Box<Self>, options: OpenOptions, _: Deadline<'_>) -> Result<Opened> {
         let packets = ContainerTrack::opener(&self.source, WantedTrack::Video);
         let timestamps = self.timestamps.as_ref();
-        let opened = packets.and_then(|packets| open_packets(&packets, timestamps, options));
+        let saved = self.saved.as_deref();
+        let opened = packets.and_then(|packets| open_packets(&packets, timestamps, saved, options));
         let mut opened = opened.map_err(|error| explain_if_table(&self.as_table, error))?;
         opened.details.sound_source = Some(self.source);
         Ok(opened)
@@ -77,9 +84,10 @@ impl Kind for Video {
 pub(crate) fn open_packets(
     packets: &PacketOpener,
     timestamps: Option<&TableFile>,
+    saved: Option<&SavedTrack>,
     options: OpenOptions,
 ) -> Result<Opened> {
-    let (frames, info) =
+    let (mut frames, info) =
         super::Reader::from_packets(packets, options.decoder_threads, options.cache_bytes)?;
     let packet_index = frames.index.clone();
 
@@ -87,11 +95,19 @@ pub(crate) fn open_packets(
     details.damage = Some(frames.damage());
     if let Some(index) = &packet_index {
         details.index = Some(Arc::new(index.clone()));
+        details.track_index = Some(index.clone());
+        if let Some(saved) = saved {
+            index.restore(saved);
+        }
+    }
+    if options.access == Access::Random {
+        frames.list_from_table()?;
     }
     let reader = VideoReader {
         frames,
         schedule: None,
         previous: None,
+        picker: Picker::default(),
     };
     let opened = Opened {
         reader: Box::new(reader),
@@ -115,6 +131,7 @@ struct VideoReader {
     schedule: Option<Schedule>,
     /// The frame that was handed out last, unless there has been a seek since.
     previous: Option<Position>,
+    picker: Picker,
 }
 
 #[derive(Clone, Copy)]
@@ -124,6 +141,22 @@ struct Position {
 }
 
 impl InputReader for VideoReader {
+    fn pick(&mut self, choices: &[Chosen<'_>], deadline: Deadline<'_>) -> Result<Vec<Content>> {
+        let wanted_frame = |chosen: &Chosen<'_>| WantedFrame {
+            number: chosen.number,
+            stamp: chosen.stamp,
+        };
+        let mut wanted: Vec<WantedFrame> = choices.iter().map(wanted_frame).collect();
+        wanted.dedup_by_key(|frame| frame.number);
+
+        let frames = self.picker.pick(&mut self.frames, &wanted, deadline)?;
+        let content_for = |chosen: &Chosen<'_>| {
+            let place = frames.partition_point(|frame| frame.number < chosen.number);
+            Content::Video(frames[place].frame.clone())
+        };
+        Ok(choices.iter().map(content_for).collect())
+    }
+
     fn seek(&mut self, target: SeekTarget, deadline: Deadline<'_>) -> Result<Option<i64>> {
         self.schedule = target.schedule;
         self.previous = None;

@@ -10,6 +10,7 @@
 //!   [`DamageWatch`](damage_watch::DamageWatch) what is lost.
 //! - The [`Index`] reads the same packets a second time, without decoding, to list the frames.
 //! - The [`Reader`] uses both to give frames in order from any point.
+//! - The [`Picker`](picking::Picker) has it decode only some frames.
 //!
 //! Timestamps here are *stamps*: ticks of the track's own time base. The session places them on
 //! the timeline.
@@ -39,10 +40,12 @@ mod opening;
 pub(crate) mod packet_source;
 pub(crate) mod packets;
 mod pending;
+mod picking;
 mod progress;
 mod reader;
 mod remote;
 mod restamping;
+mod sample_table;
 mod side_times;
 mod stamping;
 mod succession;
@@ -52,7 +55,7 @@ mod transport_check;
 mod truncation;
 
 pub(crate) use damage::DamageCount;
-pub(crate) use index::Index;
+pub(crate) use index::{Index, SavedTrack};
 pub(crate) use kind::recognise;
 pub use network::RtspTransport;
 pub(crate) use reader::Reader;

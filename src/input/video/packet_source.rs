@@ -9,6 +9,7 @@ use std::sync::Arc;
 use ffmpeg_next::Packet;
 
 use super::description::TrackDescription;
+use super::sample_table::TableEntry;
 use crate::input::{Source, Track};
 use crate::{Result, Time};
 
@@ -49,6 +50,11 @@ pub(crate) trait PacketSource: Send {
     /// The container's own list of the track's packets, if the source stamps them by counting.
     fn listed_packets(&self) -> Vec<ListedPacket> {
         Vec::new()
+    }
+
+    /// All the track's packets, if the container has a table of them that needs none to be read.
+    fn table(&self) -> Option<Vec<TableEntry>> {
+        None
     }
 }
 

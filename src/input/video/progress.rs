@@ -13,35 +13,49 @@ const FRAMES_TO_SETTLE: u64 = 32;
 pub(super) struct Progress {
     /// Frames before this stamp may be left undecoded, if no other depends on them.
     pub first_wanted: Option<i64>,
+    /// If set, so may all frames but those with these stamps, which rise.
+    pub selected: Option<Vec<i64>>,
+    /// The highest stamps since the last restart of a frame that may have been left out, and of a
+    /// packet or a frame that was damaged.
+    pub last_left_out: Option<i64>,
+    pub last_damaged: Option<i64>,
     /// The latest frame that was given since the last jump. A retry gives only later ones.
     pub given: Option<FramePlace>,
     /// Whether decoding last began in mid-track, and how many frames have come since.
     has_resumed: bool,
     frames: u64,
-    /// Whether frames may have been left out since then, and whether damage has followed.
-    has_left_out: bool,
+    /// Whether damage has followed a frame that may have been left out.
     has_damage_after_leaving_out: bool,
 }
 
 impl Progress {
     pub fn is_wanted(&self, stamp: i64) -> bool {
-        self.first_wanted.is_none_or(|first| stamp >= first)
+        match &self.selected {
+            Some(selected) => selected.binary_search(&stamp).is_ok(),
+            None => self.first_wanted.is_none_or(|first| stamp >= first),
+        }
     }
 
     pub fn restart(&mut self, is_at_track_start: bool) {
         self.has_resumed = !is_at_track_start;
         self.frames = 0;
-        self.has_left_out = false;
+        self.last_left_out = None;
+        self.last_damaged = None;
         self.has_damage_after_leaving_out = false;
     }
 
-    pub fn note_leaving_out(&mut self) {
-        self.has_left_out = true;
+    pub fn note_leaving_out(&mut self, stamp: Option<i64>) {
+        self.last_left_out = self.last_left_out.max(stamp);
+    }
+
+    pub fn note_damaged(&mut self, stamp: Option<i64>) {
+        self.last_damaged = self.last_damaged.max(stamp);
     }
 
     /// Which frames a decoder gives after damage depends on all that it has decoded before.
     pub fn note_damage(&mut self) {
-        self.has_damage_after_leaving_out |= self.has_left_out && self.first_wanted.is_some();
+        self.has_damage_after_leaving_out |=
+            self.last_left_out.is_some() && self.first_wanted.is_some();
     }
 
     /// To be called for each frame that has come, whether it is given or not.

@@ -22,7 +22,7 @@ const MIN_HISTORY_FRAMES: usize = 2;
 const MIN_FRAME_BYTES: usize = 1 << 16;
 
 pub(crate) struct Reader {
-    decoder: Decoder,
+    pub(super) decoder: Decoder,
     /// `None` for an input that can be read only once.
     pub index: Option<Index>,
     /// The latest frames that were decoded, with none missing between them.
@@ -88,7 +88,7 @@ impl Reader {
         Ok((reader, info))
     }
 
-    fn source(&self) -> &Source {
+    pub(super) fn source(&self) -> &Source {
         self.decoder.packets().source()
     }
 
@@ -100,6 +100,28 @@ impl Reader {
 
     pub fn damage(&self) -> DamageCount {
         self.decoder.damage_count()
+    }
+
+    /// To be called before the decoder is used directly. A seek has to come before the next read.
+    pub(super) fn forget_history(&mut self) {
+        self.history.clear();
+        self.cursor = 0;
+    }
+
+    /// Opens the source again. A seek has to come before the next read.
+    pub(super) fn start_afresh(&mut self) -> Result<()> {
+        self.forget_history();
+        self.decoder.lend_packets().reopen()
+    }
+
+    /// Completes the index from the container's own table, if it has one, which saves opening the
+    /// file a second time. A seek has to come before the next read.
+    pub(super) fn list_from_table(&mut self) -> Result<()> {
+        self.forget_history();
+        match &self.index {
+            Some(index) => index.complete_from_table(self.decoder.lend_packets()),
+            None => Ok(()),
+        }
     }
 
     pub fn next(&mut self) -> Result<Option<Decoded>> {
@@ -258,8 +280,7 @@ impl Reader {
             keyframe.bookmark.number
         );
 
-        self.history.clear();
-        self.cursor = 0;
+        self.forget_history();
         self.decoder.jump(keyframe)?;
         Ok(keyframe)
     }

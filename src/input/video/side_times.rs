@@ -8,7 +8,7 @@ use crate::input::deadline::Deadline;
 use crate::input::index::{StampIndex, Stamps, Totals};
 use crate::input::kind::Opened;
 use crate::input::placement::Placement;
-use crate::input::reader::{Event, InputReader, SeekTarget};
+use crate::input::reader::{Chosen, Content, Event, InputReader, SeekTarget};
 use crate::input::table::{MeasuredRate, TableFile};
 use crate::{Result, Time};
 
@@ -121,6 +121,14 @@ struct RetimedReader {
 }
 
 impl InputReader for RetimedReader {
+    fn pick(&mut self, choices: &[Chosen<'_>], deadline: Deadline<'_>) -> Result<Vec<Content>> {
+        let mut own_choices = choices.to_vec();
+        for chosen in &mut own_choices {
+            chosen.stamp = self.times.packets.stamp_of(chosen.number as usize);
+        }
+        self.video.pick(&own_choices, deadline)
+    }
+
     fn seek(&mut self, target: SeekTarget, deadline: Deadline<'_>) -> Result<Option<i64>> {
         let number = self.times.number_at(target.stamp);
         let own_target = SeekTarget {

@@ -64,17 +64,18 @@ fn most_complete_sets(session: &Session, rate: Rate) -> Result<u64> {
     Ok(fewest_frames.saturating_mul(sets_per_frame))
 }
 
-/// How many frames an input has between two times, if they are evenly spread.
+/// How many frames an input has between two times.
 fn frames_between(session: &Session, input: usize, start: Time, end: Time) -> Result<u64> {
     let Some(index) = session.index(input) else {
         return Ok(0);
     };
-    let extent = index.extent()?;
-    let length = extent.end - extent.start;
-    let overlap = (extent.end.min(end) - extent.start.max(start)).max(Time::ZERO);
-
-    let frames = extent.frames as f64 * overlap.as_secs_f64() / length.as_secs_f64();
-    Ok(frames.round() as u64)
+    let frames_before = |time| -> Result<u64> {
+        match index.frames_before(time)? {
+            Some(count) => Ok(count),
+            None => Ok(index.extent()?.frames),
+        }
+    };
+    Ok(frames_before(end)?.saturating_sub(frames_before(start)?))
 }
 
 /// Fails if the disk of `folder` is known to have too little room for so many sets.

@@ -1,9 +1,8 @@
 //! `syncview probe`: each input as it will be read.
 
-mod json;
 mod text;
 
-use syncview::frame::{ColorModel, Matrix, Orientation, VideoFormat};
+use syncview::output::report;
 use syncview::{Extent, InputInfo, Link, Result, Session};
 
 use crate::args::Probe;
@@ -11,12 +10,10 @@ use crate::console;
 
 pub fn run(args: &Probe) -> Result<()> {
     let session = args.inputs.builder(args.inputs.list()?).open()?;
-    let inputs = ProbedInput::all(&session)?;
-
     if args.json {
-        console::print(format!("{}\n", json::report(&inputs)))
+        console::print(format!("{}\n", report::inputs(&session)?))
     } else {
-        console::print(text::report(&inputs))
+        console::print(text::report(&ProbedInput::all(&session)?))
     }
 }
 
@@ -54,38 +51,4 @@ impl<'a> ProbedInput<'a> {
     fn problem(&self) -> Option<&str> {
         self.link.as_ref()?.problem.as_deref()
     }
-}
-
-/// What stands a picture upright: a turn, and perhaps a swap of left and right after it.
-struct Rotation {
-    clockwise_degrees: u32,
-    mirrored: bool,
-}
-
-impl Rotation {
-    fn of(orientation: Orientation) -> Self {
-        use Orientation::{
-            FlipHorizontal, FlipVertical, Rotate90, Rotate180, Rotate270, Transpose, Transverse,
-            Upright,
-        };
-        let clockwise_degrees = match orientation {
-            Upright | FlipHorizontal => 0,
-            Rotate90 | Transpose => 90,
-            Rotate180 | FlipVertical => 180,
-            Rotate270 | Transverse => 270,
-        };
-        let mirrored = matches!(
-            orientation,
-            FlipHorizontal | Transpose | FlipVertical | Transverse
-        );
-        Self {
-            clockwise_degrees,
-            mirrored,
-        }
-    }
-}
-
-/// A format's matrix, which has a meaning only for YUV.
-fn yuv_matrix(format: &VideoFormat) -> Option<Matrix> {
-    (format.pixels.model() == ColorModel::Yuv).then_some(format.color.matrix)
 }

@@ -1,9 +1,9 @@
 //! The report of `probe` for people: a paragraph for each input, with a line for each topic.
 
-use syncview::frame::{Transfer, VideoFormat};
+use syncview::frame::{ColorModel, Transfer, VideoFormat};
 use syncview::{TableInfo, VideoInfo};
 
-use super::{ProbedInput, Rotation, yuv_matrix};
+use super::ProbedInput;
 use crate::summary;
 
 pub(super) fn report(inputs: &[ProbedInput<'_>]) -> String {
@@ -80,7 +80,7 @@ fn video_lines(video: &VideoInfo, sound_track: Option<usize>) -> String {
 
 fn picture(video: &VideoInfo) -> String {
     let format = &video.format;
-    let rotation = Rotation::of(format.orientation);
+    let degrees = format.orientation.clockwise_degrees();
 
     let mut facts = vec![format!("{} {}", format.size, video.pixel_format)];
     if video.interlaced {
@@ -89,13 +89,13 @@ fn picture(video: &VideoInfo) -> String {
     if format.pixel_aspect != 1.0 {
         facts.push(format!("pixel aspect {:.3}", format.pixel_aspect));
     }
-    if rotation.clockwise_degrees > 0 {
-        facts.push(format!("turned {}° clockwise", rotation.clockwise_degrees));
+    if degrees > 0 {
+        facts.push(format!("turned {degrees}° clockwise"));
     }
     if let Some(hardware) = &video.hardware {
         facts.push(format!("decoded by {hardware}"));
     }
-    if rotation.mirrored {
+    if format.orientation.is_mirrored() {
         facts.push("mirrored".to_owned());
     }
     if format.display_size() != format.size {
@@ -107,8 +107,8 @@ fn picture(video: &VideoInfo) -> String {
 fn color(format: &VideoFormat) -> String {
     let color = format.color;
     let mut facts = Vec::new();
-    if let Some(matrix) = yuv_matrix(format) {
-        facts.push(format!("{matrix} matrix"));
+    if format.pixels.model() == ColorModel::Yuv {
+        facts.push(format!("{} matrix", format.color.matrix));
     }
     facts.push(format!("{} range", color.range));
     facts.push(format!("{} primaries", color.primaries));

@@ -73,6 +73,7 @@ fn rows_read_for_far_windows(can_jump: bool) -> u64 {
         assert_eq!(frame.number, number);
 
         let chosen = Chosen {
+            stamp: frame.stamp,
             number,
             set_time: seconds(number),
             placement: &Placement::in_nanoseconds(Time::ZERO),

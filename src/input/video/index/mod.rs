@@ -1,12 +1,18 @@
 //! A track's frame stamps and keyframes, read from its packets without decoding.
 //!
-//! The index makes its own pass over the track, and reads only as far as anyone has asked.
+//! The index makes its own pass over the track, and reads only as far as anyone has asked. It needs
+//! no such pass if the container has a table that can be trusted, or if it has been saved before.
+
+mod saved;
+mod table;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ffmpeg_next::codec;
+use serde::{Deserialize, Serialize};
 
+pub(crate) use self::saved::SavedTrack;
 use super::packet_source::PacketOpener;
 use super::packets::{PacketBookmark, Packets, TrackPacket};
 use super::stamping::StampRules;
@@ -19,7 +25,7 @@ const PACKETS_PER_LOCK: usize = 256;
 const MAX_FRAMES_DELAYED: i64 = 32;
 
 /// A place that decoding can begin at.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Keyframe {
     /// The first stamp whose frame can be trusted after beginning here.
     pub stamp: i64,
@@ -68,6 +74,8 @@ struct IndexState {
     /// The duration that the last frame's packet states.
     last_duration: i64,
     is_complete: bool,
+    /// Whether most of it has come from the container's table.
+    is_from_table: bool,
 }
 
 impl Index {
@@ -91,6 +99,7 @@ impl Index {
             last_dts: i64::MIN,
             last_duration: 0,
             is_complete: false,
+            is_from_table: false,
         };
         Self(Arc::new(Mutex::new(state)))
     }
@@ -132,10 +141,8 @@ impl Index {
     pub(super) fn keyframe(&self, stamp: i64, steps_back: usize) -> Result<Keyframe> {
         let state = self.read_past(stamp)?;
         let keyframes = &state.keyframes;
-        let nearest = keyframes
-            .iter()
-            .rposition(|keyframe| keyframe.stamp <= stamp);
-        let chosen = nearest.unwrap_or(0).saturating_sub(steps_back);
+        let up_to_stamp = keyframes.partition_point(|keyframe| keyframe.stamp <= stamp);
+        let chosen = up_to_stamp.saturating_sub(1).saturating_sub(steps_back);
 
         let mut keyframe = keyframes[chosen];
         // FFmpeg can lose a frame soon after beginning H.264 at an open keyframe, so decoding
@@ -194,29 +201,31 @@ impl IndexState {
     }
 
     fn read_packet(&mut self) -> Result<()> {
-        let packets = match &mut self.packets {
-            Some(packets) => packets,
-            None => {
-                log::debug!("{}: reading its index", self.opener.source.name());
-                self.packets.insert(Packets::open(&self.opener)?)
-            }
-        };
-        let Some(next) = packets.next()? else {
-            self.finish();
+        let Some(packets) = &mut self.packets else {
+            log::debug!("{}: reading its index", self.opener.source.name());
+            let mut packets = Packets::open(&self.opener)?;
+            self.take_table(&mut packets)?;
+            self.packets = Some(packets);
             return Ok(());
         };
+        match packets.next()? {
+            Some(next) => self.take(&next),
+            None => self.finish(),
+        }
+        Ok(())
+    }
 
+    fn take(&mut self, next: &TrackPacket) {
         if let Some(stamp) = self.rules.stamping.stamp(&next.packet) {
-            self.update_keyframes(&next, stamp);
+            self.update_keyframes(next, stamp);
             if next.is_shown && stamp >= self.start.first_stamp {
-                self.add_frame(&next, stamp);
+                self.add_frame(next, stamp);
             }
         } else if self.rules.has_own_stamps() && next.is_shown && self.stamps.len() > 1 {
             // Those that directly follow the first frame belong before it, and are not shown.
             self.unstamped.extend(next.packet.dts());
         }
         self.place_unstamped();
-        Ok(())
     }
 
     /// Puts frames that have no stamp where the others leave room, as playing them does.

@@ -1,31 +1,24 @@
 //! Packets to numbered frames.
 
-use std::hash::{BuildHasher, RandomState};
+mod feeding;
 
-use ffmpeg_next::{Discard, Packet, codec, decoder, frame, packet};
+use std::hash::RandomState;
+
+use ffmpeg_next::{decoder, frame};
 
 use super::converter::Converter;
 use super::damage::DamageCount;
 use super::damage_watch::DamageWatch;
 use super::index::{Index, Keyframe};
 use super::numbering::{FramePlace, LeadingPackets, Numbering, Placed};
-use super::packets::{Packets, TrackPacket};
+use super::packets::Packets;
 use super::progress::Progress;
-use super::stamping::{StampRules, Stamping};
+use super::stamping::StampRules;
 use crate::Result;
 use crate::ffmpeg::hardware::{self, Hardware};
-use crate::ffmpeg::logging::{self, DamageSign, PacketId};
-use crate::ffmpeg::{self, AvError, fields, pixel_format};
+use crate::ffmpeg::logging::{self, DamageSign};
+use crate::ffmpeg::{fields, pixel_format};
 use crate::frame::VideoFrame;
-
-/// A decoder that fails this often in a row is sent the next packet, in case that is what it needs.
-const MAX_FAILURES_PER_PACKET: u32 = 8;
-/// After the last packet, a decoder that fails this often in a row is taken to be empty.
-const MAX_FAILURES_AT_END: u32 = 1000;
-
-const OUT_OF_MEMORY: AvError = AvError::Other {
-    errno: ffmpeg_next::error::ENOMEM,
-};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Decoded {
@@ -74,6 +67,12 @@ pub(super) struct Decoder {
     first_frame: Option<FirstFrameFacts>,
     /// Whether the last packet has been sent.
     is_draining: bool,
+    /// With a selection, how many of its packets are still to be sent.
+    packets_to_go: Option<usize>,
+    /// Whether draining began after those, and not at the end of the track.
+    has_stopped_early: bool,
+    /// That of the packet that was sent last.
+    sent_stamp: Option<i64>,
 }
 
 impl Decoder {
@@ -97,6 +96,9 @@ impl Decoder {
             packet_id_hasher: RandomState::new(),
             first_frame: None,
             is_draining: false,
+            packets_to_go: None,
+            has_stopped_early: false,
+            sent_stamp: None,
         })
     }
 
@@ -127,6 +129,45 @@ impl Decoder {
         self.progress.first_wanted = stamp;
     }
 
+    /// Just after a jump, asks only for the frames with these rising stamps. Once their packets
+    /// have been sent, the frames end as soon as the codec would need another.
+    pub fn select(&mut self, stamps: Vec<i64>) {
+        self.packets_to_go = Some(stamps.len());
+        self.progress.selected = Some(stamps);
+    }
+
+    /// Has every further frame decoded.
+    pub fn want_all(&mut self) {
+        self.packets_to_go = None;
+        self.progress.selected = None;
+        self.progress.first_wanted = None;
+    }
+
+    pub fn has_stopped_early(&self) -> bool {
+        self.has_stopped_early
+    }
+
+    /// Whether the frame with this stamp is still to come, and no sooner from its own keyframe.
+    pub fn can_go_on_to(&self, stamp: i64, keyframe: Keyframe) -> bool {
+        let is_ahead = self.progress.given.is_some_and(|given| given.stamp < stamp);
+        is_ahead
+            && !self.has_stopped_early
+            && self.progress.last_left_out < Some(stamp)
+            && !self.packets.is_before(keyframe.bookmark)
+    }
+
+    /// Whether anything from this keyframe on was damaged, of what has been decoded since a jump.
+    pub fn has_met_damage_since(&self, keyframe: Keyframe) -> bool {
+        self.progress.last_damaged >= Some(keyframe.stamp)
+    }
+
+    /// For work on the packets that leaves them anywhere. A jump has to come before the next frame.
+    pub fn lend_packets(&mut self) -> &mut Packets {
+        self.want_all();
+        self.progress.given = None;
+        &mut self.packets
+    }
+
     /// To be called before any jump.
     pub fn use_index(&mut self, index: Index) {
         self.numbering.use_index(index);
@@ -153,6 +194,7 @@ impl Decoder {
         self.waiting = None;
         self.is_waiting_early = false;
         self.is_draining = false;
+        self.has_stopped_early = false;
         Ok(())
     }
 
@@ -163,6 +205,9 @@ impl Decoder {
             }
         }
 
+        if self.has_stopped_early {
+            return Ok(Step::End);
+        }
         let absent = self.numbering.finish();
         let Some(given) = self.progress.given else {
             return Ok(Step::End);
@@ -176,121 +221,9 @@ impl Decoder {
         Ok(Step::End)
     }
 
-    /// After damage a frame may come before its turn. It then waits for those that it overtook.
-    fn receive_in_order(&mut self) -> Result<Option<frame::Video>> {
-        let next = match self.waiting.take() {
-            Some(waiting) => Some(waiting),
-            None => self.receive_frame()?,
-        };
-        let Some(mut first) = next else {
-            return Ok(None);
-        };
-        let is_wanted = |stamp| self.progress.is_wanted(stamp);
-        let is_early = std::mem::take(&mut self.is_waiting_early)
-            || self.numbering.may_be_early(&first, is_wanted);
-        if is_early && let Some(mut second) = self.receive_frame()? {
-            if second.pts().is_some() && second.pts() < first.pts() {
-                std::mem::swap(&mut first, &mut second);
-                self.is_waiting_early = true;
-                self.record_damage();
-            }
-            self.waiting = Some(second);
-        }
-        Ok(Some(first))
-    }
-
-    /// FFmpeg's next frame. It is sent packets until it has one.
-    fn receive_frame(&mut self) -> Result<Option<frame::Video>> {
-        let mut frame = frame::Video::empty();
-        let mut failures = 0;
-        loop {
-            match self.codec.receive_frame(&mut frame) {
-                Ok(()) => return Ok(Some(frame)),
-                Err(ffmpeg::AGAIN) if !self.is_draining => self.send_next_packet()?,
-                Err(AvError::Eof | ffmpeg::AGAIN) => return Ok(None),
-                // Good frames may be waiting behind a damaged one, so it is asked again.
-                Err(error) => {
-                    self.tolerate(error)?;
-                    failures += 1;
-                    if self.is_draining && failures >= MAX_FAILURES_AT_END {
-                        return Ok(None);
-                    }
-                    if !self.is_draining && failures >= MAX_FAILURES_PER_PACKET {
-                        failures = 0;
-                        self.send_next_packet()?;
-                    }
-                }
-            }
-        }
-    }
-
-    fn send_next_packet(&mut self) -> Result<()> {
-        let outcome = match self.packets.next()? {
-            Some(next) => {
-                let packet = self.prepare(next);
-                // An empty packet stands for a lost one, and FFmpeg would take it for the end.
-                if packet.size() == 0 {
-                    return Ok(());
-                }
-                self.codec.send_packet(&packet)
-            }
-            None => {
-                self.is_draining = true;
-                self.codec.send_eof()
-            }
-        };
-        outcome.or_else(|error| self.tolerate(error))
-    }
-
-    /// Does all that has to be done before a packet is sent.
-    fn prepare(&mut self, next: TrackPacket) -> Packet {
-        self.numbering.record_packet(&next);
-        if self.damage.inspect(&next) {
-            self.record_damage();
-        }
-
-        let mut packet = next.packet;
-        let stamp = self.rules.stamping.stamp(&packet);
-        if self.rules.stamping == Stamping::Misordered {
-            packet.set_dts(stamp);
-            // An edit list flags packets for discarding by their stamps, which here belong to other
-            // frames. So that flag is cleared, and the numbering drops the right frames instead.
-            packet.set_flags(packet.flags() & (packet::Flags::KEY | packet::Flags::CORRUPT));
-        }
-
-        if self.can_leave_frames_out() {
-            // The track's first frame is always decoded, since the others count from it.
-            let is_needed = self.numbering.is_at_track_start()
-                || stamp.is_none_or(|stamp| self.progress.is_wanted(stamp));
-            if !is_needed {
-                self.progress.note_leaving_out();
-            }
-            self.codec.skip_frame(if is_needed {
-                Discard::Default
-            } else {
-                Discard::NonReference
-            });
-        }
-
-        let id = self.packet_id(packet.pts());
-        logging::identify_next_packet(&mut self.codec, id);
-        packet
-    }
-
-    /// Only H.264 flags the frames that nothing depends on. HEVC's flag does not take higher
-    /// temporal layers into account.
-    fn can_leave_frames_out(&self) -> bool {
-        self.packets.codec() == codec::Id::H264 && self.rules.has_own_stamps()
-    }
-
-    /// A frame has its packet's presentation stamp, so both give the same identifier.
-    fn packet_id(&self, pts: Option<i64>) -> PacketId {
-        PacketId(self.packet_id_hasher.hash_one(pts) as usize)
-    }
-
     /// Numbers a frame and records what is wrong with it. `None` means that it is one to drop.
     fn accept(&mut self, frame: frame::Video) -> Result<Option<Step>> {
-        let sign = logging::take_sign(self.packet_id(frame.pts()));
+        let sign = logging::take_sign(&self.codec, self.packet_id(frame.pts()));
         if sign == Some(DamageSign::MissingReference) && self.progress.is_settled() {
             self.numbering.note_damage();
         }
@@ -309,11 +242,15 @@ impl Decoder {
             }
         }
 
-        self.progress
-            .record_losses(&absent, Some(place.stamp), &mut self.damage);
+        // Frames whose packets were not sent would look like a gap.
+        if !self.has_stopped_early {
+            self.progress
+                .record_losses(&absent, Some(place.stamp), &mut self.damage);
+        }
         let is_flagged = frame.is_corrupt() || frame.has_decode_errors();
         if is_flagged || sign == Some(DamageSign::Concealed) {
             self.damage.fault(given.unwrap_or(place).stamp);
+            self.progress.note_damaged(Some(place.stamp));
         } else if sign.is_some() && self.progress.is_settled() {
             self.damage.miss_reference(place.stamp);
         } else if sign.is_some() {
@@ -349,21 +286,9 @@ impl Decoder {
         })
     }
 
-    /// Counts a failure of the decoder as damage, unless decoding cannot go on after it.
-    fn tolerate(&mut self, error: AvError) -> Result<()> {
-        let source = self.packets.source();
-        if error == OUT_OF_MEMORY {
-            let failure = source.error("out of memory while decoding");
-            return Err(failure.with_source(error));
-        }
-        source.check_hardware(self.hardware.as_ref(), error)?;
-        log::trace!("{}: the decoder failed: {error}", source.name());
-        self.record_damage();
-        Ok(())
-    }
-
     /// Records damage near the latest frame.
     fn record_damage(&mut self) {
+        self.progress.note_damaged(self.sent_stamp);
         // Failures before any frame has come are no damage: those packets only lack the ones that
         // came before them.
         if let Some(previous) = self.numbering.previous() {

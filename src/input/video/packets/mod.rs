@@ -1,15 +1,20 @@
 //! One track's packets, on a clock that never jumps back, from any packet that has been seen.
 
+mod seeking;
+mod track_packet;
+
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
 use ffmpeg_next::{Packet, codec, decoder, packet};
 
+pub(crate) use self::track_packet::{PacketBookmark, TrackPacket};
 use super::clock_repair::{self, ClockRepair};
 use super::description::TrackDescription;
 use super::field_pairs::FieldPairs;
 use super::listing::Listing;
-use super::packet_source::{InputSummary, PacketOpener, PacketSource, SeekPosition, SourcePacket};
+use super::packet_source::{InputSummary, PacketOpener, PacketSource, SourcePacket};
+use super::sample_table::TableEntry;
 use crate::Result;
 use crate::ffmpeg::hardware::Hardware;
 use crate::ffmpeg::{fields, logging};
@@ -19,51 +24,6 @@ use crate::input::{Source, TimeBase};
 const MIN_PACKETS_AHEAD: usize = 2;
 /// The bit of a VP8 frame's first byte that is clear if the frame is only there for reference.
 const VP8_SHOW_FRAME: u8 = 0x10;
-
-/// What it takes to find a packet again, and to read on from it as if from the start.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct PacketBookmark {
-    /// How many packets of the track come before it.
-    pub number: u64,
-    /// Its position in the file, which is negative if that is unknown.
-    byte: i64,
-    size: usize,
-    /// Its stamps before any repair.
-    pts: Option<i64>,
-    dts: Option<i64>,
-    /// The state of that repair just before it.
-    clock: ClockRepair,
-}
-
-impl PacketBookmark {
-    /// Whether the packet came with any stamp. Those of a raw stream do not.
-    pub fn has_stamp(&self) -> bool {
-        self.pts.is_some() || self.dts.is_some()
-    }
-
-    /// Whether this packet, fresh from its source, is the one that was bookmarked.
-    fn matches(&self, packet: &Packet) -> bool {
-        // After a seek a demuxer may work out another decoding stamp than before, so that counts
-        // only where there is no other stamp.
-        packet.position() as i64 == self.byte
-            && packet.size() == self.size
-            && packet.pts() == self.pts
-            && (self.pts.is_some() || packet.dts() == self.dts)
-    }
-}
-
-/// A packet whose stamps have been repaired.
-pub(crate) struct TrackPacket {
-    /// It is empty if it only stands for one that is lost, and must then not go to a decoder.
-    pub packet: Packet,
-    pub bookmark: PacketBookmark,
-    /// Whether it is flagged as corrupt, or something was skipped since the packet before.
-    pub is_damaged: bool,
-    /// Whether its source has noticed a break before it, which may or may not be damage.
-    pub follows_break: bool,
-    /// False if it is decoded only for the sake of others, as before the start of an edit list.
-    pub is_shown: bool,
-}
 
 pub(crate) struct Packets {
     opener: PacketOpener,
@@ -141,6 +101,11 @@ impl Packets {
 
     pub fn summary(&self) -> InputSummary {
         self.packet_source.summary()
+    }
+
+    /// See [`PacketSource::table`].
+    pub(super) fn table(&self) -> Option<Vec<TableEntry>> {
+        self.packet_source.table()
     }
 
     pub fn is_matroska(&self) -> bool {
@@ -310,93 +275,5 @@ impl Packets {
         }
         let first_byte = packet.data().and_then(|data| data.first());
         first_byte.is_some_and(|byte| byte & VP8_SHOW_FRAME == 0)
-    }
-
-    /// Whether the bookmarked packet is still to be handed out.
-    pub fn is_before(&self, bookmark: PacketBookmark) -> bool {
-        let handed_out = self.next_number - self.ahead.len() as u64;
-        handed_out <= bookmark.number
-    }
-
-    /// Makes the bookmarked packet the next.
-    ///
-    /// The source's seeking is trusted only when it finds that very packet. Otherwise the track is
-    /// read again from its start, which is slow but needs no decoding.
-    pub fn go_to(&mut self, bookmark: PacketBookmark) -> Result<()> {
-        let needs_no_reading = bookmark.number <= self.next_number;
-        if self.is_before(bookmark) && (needs_no_reading || self.has_missed_seek) {
-            return self.read_on_to(bookmark);
-        }
-        if self.seek_exactly(bookmark)? {
-            return Ok(());
-        }
-
-        log::debug!(
-            "{}: seeking did not find packet {}, so it is read again from its start",
-            self.source().name(),
-            bookmark.number
-        );
-        self.reopen()?;
-        self.has_missed_seek = true;
-        self.read_on_to(bookmark)
-    }
-
-    /// Returns whether the bookmarked packet is now the next. If not, the position is undefined.
-    fn seek_exactly(&mut self, bookmark: PacketBookmark) -> Result<bool> {
-        self.ahead.clear();
-        // Where the clock may restart, a stamp names no single place in the file.
-        let target = if self.clock_may_restart() && bookmark.byte >= 0 {
-            SeekPosition::Byte(bookmark.byte)
-        } else if let Some(stamp) = bookmark.dts.or(bookmark.pts) {
-            SeekPosition::Stamp(stamp)
-        } else {
-            return Ok(false);
-        };
-        if !self.seek(target) {
-            return Ok(false);
-        }
-
-        while let Some(SourcePacket { packet, .. }) = self.next_unrepaired()? {
-            if packet.position() as i64 > bookmark.byte {
-                break;
-            }
-            if bookmark.matches(&packet) {
-                self.clock = bookmark.clock;
-                self.next_number = bookmark.number;
-                let found = self.admit(packet)?;
-                self.ahead.push_back(found);
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn read_on_to(&mut self, bookmark: PacketBookmark) -> Result<()> {
-        self.ahead
-            .retain(|ahead| ahead.bookmark.number >= bookmark.number);
-        while self.next_number < bookmark.number {
-            if self.read()?.is_none() {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Goes back to the start of the track.
-    pub fn reopen(&mut self) -> Result<()> {
-        *self = Self::open(&self.opener)?;
-        Ok(())
-    }
-
-    /// Asks the source to go to about this place, and returns whether it has moved.
-    ///
-    /// The packets that follow have no meaningful numbers, so their bookmarks cannot be used.
-    pub fn seek(&mut self, target: SeekPosition) -> bool {
-        self.ahead.clear();
-        self.upcoming.clear();
-        self.clock = ClockRepair::default();
-        self.listing.forget_position();
-        self.field_pairs.forget_position();
-        self.packet_source.seek(target)
     }
 }

@@ -1,19 +1,28 @@
-//! The report of `probe --json`.
+//! Each input as it will be read.
 
 use serde_json::{Value, json};
-use syncview::{Choice, TableInfo, VideoInfo};
 
-use super::{ProbedInput, Rotation, yuv_matrix};
+use crate::frame::ColorModel;
+use crate::{Choice, Extent, InputInfo, Link, Result, Session, TableInfo, VideoInfo};
 
-pub(super) fn report(inputs: &[ProbedInput<'_>]) -> Value {
-    let inputs: Vec<Value> = inputs.iter().map(input_fields).collect();
-    json!({ "inputs": inputs })
+/// Describes a session's inputs, for which it counts their frames.
+pub fn inputs(session: &Session) -> Result<Value> {
+    // Links come first, because counting takes long, and live inputs are to be shown as they were
+    // when their other details were taken.
+    let numbers = 0..session.inputs().len();
+    let links: Vec<_> = numbers.map(|number| session.link(number)).collect();
+
+    let mut inputs = Vec::new();
+    for (number, info) in session.inputs().enumerate() {
+        let extent = session.index(number).map(|it| it.extent()).transpose()?;
+        inputs.push(input_fields(info, extent, links[number].as_ref()));
+    }
+    Ok(json!({ "inputs": inputs }))
 }
 
-fn input_fields(input: &ProbedInput<'_>) -> Value {
-    let info = input.info;
+fn input_fields(info: &InputInfo, extent: Option<Extent>, link: Option<&Link>) -> Value {
     let path = info.path.to_string_lossy();
-    if let Some(problem) = input.problem() {
+    if let Some(problem) = link.and_then(|link| link.problem.as_deref()) {
         return json!({ "path": path, "kind": "video", "live": true, "problem": problem });
     }
 
@@ -21,13 +30,13 @@ fn input_fields(input: &ProbedInput<'_>) -> Value {
         "path": path,
         "kind": if info.video.is_some() { "video" } else { "table" },
         "live": info.live,
-        "clock": input.link.as_ref().map(|link| link.clock.to_string()),
+        "clock": link.map(|link| link.clock.to_string()),
         "rate": info.rate.to_string(),
         "fps": info.rate.as_f64(),
         "variable_rate": info.variable_rate,
-        "frames": input.extent.map(|extent| extent.frames),
+        "frames": extent.map(|extent| extent.frames),
         "first_pts_ns": info.first_pts.as_nanos(),
-        "duration_ns": input.extent.map(|extent| extent.end.as_nanos()),
+        "duration_ns": extent.map(|extent| extent.end.as_nanos()),
     });
     if let Some(video) = &info.video {
         append_fields(&mut fields, video_fields(video, info.sound));
@@ -57,7 +66,7 @@ fn table_fields(table: &TableInfo) -> Value {
 fn video_fields(video: &VideoInfo, sound_track: Option<usize>) -> Value {
     let format = &video.format;
     let display_size = format.display_size();
-    let rotation = Rotation::of(format.orientation);
+    let is_yuv = format.pixels.model() == ColorModel::Yuv;
 
     let mut tracks = Vec::new();
     for (index, track) in video.tracks.iter().enumerate() {
@@ -74,14 +83,14 @@ fn video_fields(video: &VideoInfo, sound_track: Option<usize>) -> Value {
         "display_width": display_size.width,
         "display_height": display_size.height,
         "pixel_aspect": format.pixel_aspect,
-        "rotation": rotation.clockwise_degrees,
-        "mirrored": rotation.mirrored,
+        "rotation": format.orientation.clockwise_degrees(),
+        "mirrored": format.orientation.is_mirrored(),
         "pixel_format": video.pixel_format,
         "bits": format.pixels.bits(),
         "alpha": format.pixels.has_alpha(),
         "hwaccel": video.hardware,
         "interlaced": video.interlaced,
-        "matrix": yuv_matrix(format).map(Choice::name),
+        "matrix": is_yuv.then(|| format.color.matrix.name()),
         "range": format.color.range.name(),
         "transfer": format.color.transfer.name(),
         "primaries": format.color.primaries.name(),

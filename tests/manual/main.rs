@@ -35,6 +35,8 @@ fn is_exempt(page: &str, language: &str) -> bool {
         ("docs/gstreamer.md", "sh") => true,
         // scripts/ship.sh runs these.
         ("docs/install.md", "sh") => true,
+        // The Python module's tests and the wheel's run these.
+        ("README.md" | "docs/python.md", "python") => true,
         // This is a doctest.
         ("README.md", "rust") => true,
         // This is a drawing.

@@ -1,0 +1,48 @@
+//! `probe`, `offsets` and `compare`. Each gives the JSON that the program prints.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use pyo3::prelude::*;
+use syncview::SessionBuilder;
+use syncview::align::Method;
+use syncview::compare::Comparison;
+use syncview::output::report;
+
+use crate::settings::Settings;
+use crate::signals::run_interruptibly;
+
+fn make_report(
+    py: Python<'_>,
+    settings: &Settings,
+    make: impl FnOnce(SessionBuilder) -> syncview::Result<String> + Send,
+) -> PyResult<String> {
+    let interrupt = Arc::new(AtomicBool::new(false));
+    let builder = settings.builder()?.interrupt(interrupt.clone());
+    let outcome = run_interruptibly(py, &interrupt, || make(builder))?;
+    outcome.map_err(|error| settings.names().exception(&error))
+}
+
+#[pyfunction]
+pub fn probe(py: Python<'_>, settings: Settings) -> PyResult<String> {
+    make_report(py, &settings, |builder| {
+        Ok(report::inputs(&builder.open()?)?.to_string())
+    })
+}
+
+#[pyfunction]
+pub fn offsets(py: Python<'_>, settings: Settings, by: Option<String>) -> PyResult<String> {
+    make_report(py, &settings, |builder| {
+        let method = by.as_deref().map(str::parse::<Method>).transpose()?;
+        Ok(report::offsets(&builder.survey(method)?)?.to_string())
+    })
+}
+
+#[pyfunction]
+pub fn compare(py: Python<'_>, settings: Settings) -> PyResult<String> {
+    make_report(py, &settings, |builder| {
+        let mut comparison = Comparison::builder(builder).open()?;
+        let scores = comparison.run(|_time, _pairs| Ok(()))?;
+        Ok(report::scores(comparison.session(), &scores).to_string())
+    })
+}

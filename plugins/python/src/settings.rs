@@ -1,0 +1,141 @@
+//! From Python's keywords to the library's settings. Values come as the command line's strings.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use syncview::batch::{BatchOptions, parse_rgb};
+use syncview::{Input, Length, Session, SessionBuilder, Size};
+
+use crate::errors::Names;
+
+/// Keywords and their values. One that was not given is absent.
+#[derive(FromPyObject)]
+struct Keywords(HashMap<String, String>);
+
+impl Keywords {
+    fn parse_with<T, E: Display>(
+        &self,
+        keyword: &str,
+        parse: impl Fn(&str) -> Result<T, E>,
+    ) -> PyResult<Option<T>> {
+        let parsed = self.0.get(keyword).map(|text| parse(text)).transpose();
+        parsed.map_err(|error| PyValueError::new_err(format!("{keyword}: {error}")))
+    }
+
+    fn get<T: FromStr<Err: Display>>(&self, keyword: &str) -> PyResult<Option<T>> {
+        self.parse_with(keyword, str::parse)
+    }
+
+    /// Passes a keyword's value to a builder's method, if it was given.
+    fn apply<B, T: FromStr<Err: Display>>(
+        &self,
+        builder: B,
+        keyword: &str,
+        set: impl FnOnce(B, T) -> B,
+    ) -> PyResult<B> {
+        Ok(match self.get(keyword)? {
+            Some(value) => set(builder, value),
+            None => builder,
+        })
+    }
+}
+
+/// `InputSettings` of `_settings.py`.
+#[derive(FromPyObject)]
+struct InputSettings {
+    name: String,
+    path: PathBuf,
+    timestamps: Option<PathBuf>,
+    keywords: Keywords,
+}
+
+impl InputSettings {
+    fn input(&self, shared: &Keywords) -> PyResult<Input> {
+        let keywords = &self.keywords;
+        let mut input = Input::new(&self.path);
+        input = shared.apply(input, "hwaccel", Input::hwaccel)?;
+        input = keywords.apply::<_, Length>(input, "offset", Input::offset)?;
+        input = keywords.apply(input, "drift", Input::drift)?;
+        input = keywords.apply(input, "stream", Input::track)?;
+        input = keywords.apply(input, "input_rate", Input::rate)?;
+        input = keywords.apply::<_, String>(input, "time_column", Input::time_column)?;
+        input = keywords.apply(input, "time_unit", Input::time_unit)?;
+        input = keywords.apply(input, "date_order", Input::date_order)?;
+        input = keywords.apply::<_, PathBuf>(input, "tls_ca", Input::tls_ca)?;
+        input = keywords.apply::<_, String>(input, "tls_name", Input::tls_name)?;
+        input = input.tls_verify(shared.get("tls_no_verify")? != Some(true));
+        input = keywords.apply(input, "sample", Input::sample)?;
+        if let Some(file) = &self.timestamps {
+            input = input.timestamps(file);
+        }
+        Ok(input)
+    }
+}
+
+/// `Settings` of `_settings.py`.
+#[derive(FromPyObject)]
+pub struct Settings {
+    label: Option<String>,
+    inputs: Vec<InputSettings>,
+    keywords: Keywords,
+}
+
+impl Settings {
+    pub fn names(&self) -> Names {
+        Names {
+            recording: self.label.clone(),
+            inputs: self.inputs.iter().map(|it| it.name.clone()).collect(),
+        }
+    }
+
+    /// The CUDA device that pictures are wanted on, if they are.
+    pub fn device(&self) -> PyResult<Option<usize>> {
+        self.keywords.get("device")
+    }
+
+    pub fn builder(&self) -> PyResult<SessionBuilder> {
+        let keywords = &self.keywords;
+        let mut builder = Session::builder();
+        for input in &self.inputs {
+            builder = builder.input(input.input(keywords)?);
+        }
+        builder = keywords.apply(builder, "align", SessionBuilder::align)?;
+        builder = keywords.apply::<_, Length>(builder, "start", SessionBuilder::start)?;
+        builder = keywords.apply::<_, Length>(builder, "duration", SessionBuilder::duration)?;
+        builder = keywords.apply(builder, "span", SessionBuilder::span)?;
+        builder = keywords.apply(builder, "fps", SessionBuilder::fps)?;
+        builder = keywords.apply(builder, "lead", SessionBuilder::lead)?;
+        builder = keywords.apply(builder, "match", SessionBuilder::matching)?;
+        builder = keywords.apply::<_, Length>(builder, "tolerance", SessionBuilder::tolerance)?;
+        builder = keywords.apply(builder, "complete", SessionBuilder::complete)?;
+        if keywords.get("unique")? == Some(true) {
+            builder = builder.unique();
+        }
+        if let Some(device) = self.device()? {
+            builder = builder.device(device).device_frames(true);
+        }
+        Ok(builder)
+    }
+
+    /// For a camera that has this size of its own.
+    pub fn batch_options(&self, own_size: Size) -> PyResult<BatchOptions> {
+        let keywords = &self.keywords;
+        let mut options = BatchOptions::new(keywords.get("size")?.unwrap_or(own_size));
+        options.data_type = keywords.get("dtype")?.unwrap_or_default();
+        options.fit = keywords.get("fit")?.unwrap_or_default();
+        options.resize = keywords.get("resize")?.unwrap_or_default();
+        options.order = keywords.get("order")?.unwrap_or_default();
+        options.channels = keywords.get("channels")?.unwrap_or_default();
+        if let Some(mean) = keywords.parse_with("mean", parse_rgb)? {
+            options.mean = mean;
+        }
+        if let Some(std) = keywords.parse_with("std", parse_rgb)? {
+            options.std = std;
+        }
+        Ok(options)
+    }
+}

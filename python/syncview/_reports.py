@@ -1,0 +1,44 @@
+"""The program's `probe`, `offsets` and `compare`. Each returns what that prints with `--json`, less any flags."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._keywords import Path, ReadingKeywords, TimelineKeywords
+from ._settings import Input, Inputs, settings_of
+
+if TYPE_CHECKING:
+    from typing import Unpack
+
+
+def joined(inputs: Inputs, more: tuple[Path | Input, ...]) -> Inputs:
+    """Inputs may also be given one by one, as on the command line."""
+    if not more:
+        return inputs
+    listed: list[Any] = [inputs, *more]
+    return listed
+
+
+def probe(inputs: Inputs, *more: Path | Input, **keywords: Unpack[ReadingKeywords]) -> dict[str, Any]:
+    """Each input as it will be read: its frames, rate, size, colours or columns."""
+    settings = settings_of(joined(inputs, more), keywords, ReadingKeywords.__optional_keys__)
+    return dict(json.loads(_native.probe(settings)))
+
+
+def offsets(
+    inputs: Inputs, *more: Path | Input, by: str | None = None, **keywords: Unpack[ReadingKeywords]
+) -> dict[str, Any]:
+    """How the inputs line up, by "audio", "motion", "timecode" or "created", or else by the best that they allow.
+
+    Raises ValueError if they give no single answer.
+    """
+    settings = settings_of(joined(inputs, more), keywords, ReadingKeywords.__optional_keys__)
+    return dict(json.loads(_native.offsets(settings, by)))
+
+
+def compare(inputs: Inputs, *more: Path | Input, **keywords: Unpack[TimelineKeywords]) -> dict[str, Any]:
+    """The PSNR and SSIM of each later input against the first."""
+    settings = settings_of(joined(inputs, more), keywords, TimelineKeywords.__optional_keys__)
+    return dict(json.loads(_native.compare(settings)))

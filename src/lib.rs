@@ -82,7 +82,7 @@ pub use {
     compose::Composer,
     ffmpeg::{ffmpeg_version, has_decoder},
     input::index::{Extent, FrameIndex},
-    input::table::{DateOrder, RowSender, Sampling, TableInfo, Tensor, TimeUnit},
+    input::table::{DateOrder, RowSender, Sampling, TableInfo, Tensor, TimeUnit, ValueType},
     input::{
         Hwaccel, Input, InputInfo, RtspTransport, SoundReader, SoundTrack, Track, TrackKind,
         VideoInfo,

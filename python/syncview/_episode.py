@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 import numpy
 
 from . import _native
+from ._columns import exact_keys
 from ._keywords import Path, SampleKeywords, Time, as_text
 from ._settings import Inputs, InputSettings, Settings, settings_of
 
@@ -70,6 +71,7 @@ class Episode:
         self._process = os.getpid()
         self._length = len(opened)
         self._saved_index = opened.saved_index()
+        self._exact_keys = exact_keys(settings, opened)
 
     def _recording(self) -> _native.Recording:
         opened = self._opened
@@ -161,14 +163,15 @@ class Episode:
         last = self._length - 1
         steps = given.steps or (0,)
         windows = [[min(max(position + step, 0), last) for step in steps] for position, _ in requests]
-        arrays = recording.read(number, windows, given.steps is not None)
+        answers = recording.read(number, windows, given.steps is not None)
+        keys = [given.name, *self._exact_keys[number]]
 
-        for (position, sample), (array, frames) in zip(requests, arrays, strict=True):
+        for (position, sample), (arrays, frames) in zip(requests, answers, strict=True):
             present = [
                 frame is not None and 0 <= position + step <= last for step, frame in zip(steps, frames, strict=True)
             ]
             numbers = [MISSING_FRAME if frame is None else frame for frame in frames]
-            sample[given.name] = array
+            sample.update(zip(keys, arrays, strict=True))
             if given.steps is None:
                 sample[f"{given.name}.present"] = present[0]
                 sample[f"{given.name}.frame"] = numbers[0]

@@ -16,6 +16,8 @@ Path = str | os.PathLike[str]
 Time = float | Fraction | str
 # A number, or a string such as "30000/1001".
 Rate = float | Fraction | str
+# Names or numbers, in a list or with commas between them.
+Columns = str | int | Iterable[str | int]
 
 
 class InputKeywords(TypedDict, total=False):
@@ -29,6 +31,7 @@ class InputKeywords(TypedDict, total=False):
     time_column: Mapping[Any, str | int]
     time_unit: Mapping[Any, str]
     date_order: Mapping[Any, str]
+    columns: Mapping[Any, Columns]
     sample: Mapping[Any, str]
     tls_ca: Mapping[Any, Path]
     tls_name: Mapping[Any, str]

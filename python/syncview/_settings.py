@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from ._keywords import InputKeywords, Path, Rate, Time, as_text, data_type_text, device_text, rate_text
+from ._keywords import Columns, InputKeywords, Path, Rate, Time, as_text, data_type_text, device_text, rate_text
 
 # The most steps of one input, far above any model's horizon.
 MAX_STEPS = 100_000
@@ -29,6 +29,7 @@ class Input:
     time_column: str | int | None = None
     time_unit: str | None = None
     date_order: str | None = None
+    columns: Columns | None = None
     sample: str | None = None
     tls_ca: Path | None = None
     tls_name: str | None = None
@@ -43,6 +44,7 @@ class InputSettings:
     name: str
     path: str
     timestamps: str | None
+    columns: list[str] | None
     keywords: dict[str, str]
     # None if the input has no axis of time.
     steps: tuple[int, ...] | None
@@ -118,11 +120,19 @@ def settings_of_input(name: str, given: Input, steps: Iterable[int] | None) -> I
     keywords = {}
     for field in dataclasses.fields(given):
         value = getattr(given, field.name)
-        if value is not None and field.name not in ("path", "timestamps"):
+        if value is not None and field.name not in ("path", "timestamps", "columns"):
             to_text = to_text_by_keyword.get(field.name, as_text)
             keywords[field.name] = to_text(value)
     timestamps = None if given.timestamps is None else location(given.timestamps)
-    return InputSettings(name, location(given.path), timestamps, keywords, checked_steps(name, steps))
+    columns = None if given.columns is None else column_names(given.columns)
+    return InputSettings(name, location(given.path), timestamps, columns, keywords, checked_steps(name, steps))
+
+
+def column_names(columns: Columns) -> list[str]:
+    """In a list, a name may have a comma in it."""
+    if isinstance(columns, str) or not isinstance(columns, Iterable):
+        return as_text(columns).split(",")
+    return [as_text(column) for column in columns]
 
 
 def checked_steps(name: str, steps: Iterable[int] | None) -> tuple[int, ...] | None:

@@ -59,6 +59,8 @@ pub enum Setting {
     InputRate,
     /// Which number of a table's dates is the day.
     DateOrder,
+    /// Which columns of a table are taken.
+    Columns,
 }
 
 impl fmt::Display for Setting {
@@ -89,6 +91,7 @@ impl fmt::Display for Setting {
             Self::TlsName => "TLS name",
             Self::InputRate => "input rate",
             Self::DateOrder => "date order",
+            Self::Columns => "columns",
         };
         write!(f, "the {name} option")
     }

@@ -16,19 +16,24 @@ pub(crate) trait StampIndex: Send + Sync {
 
     /// The stamp of the last frame at or before `stamp`.
     fn at_or_before(&self, stamp: i64) -> Result<Option<i64>> {
-        let mut found = None;
-        for next in self.stamps()? {
-            let next = next?;
-            if next > stamp {
-                break;
-            }
-            found = Some(next);
-        }
-        Ok(found)
+        last_up_to(self.stamps()?, stamp)
     }
 
     /// Reads to the end of the input.
     fn totals(&self) -> Result<Totals>;
+}
+
+/// The last of these stamps that is at or before `limit`. They are read no further than that.
+pub(crate) fn last_up_to(stamps: Stamps, limit: i64) -> Result<Option<i64>> {
+    let mut found = None;
+    for stamp in stamps {
+        let stamp = stamp?;
+        if stamp > limit {
+            break;
+        }
+        found = Some(stamp);
+    }
+    Ok(found)
 }
 
 /// How an input ends.

@@ -144,6 +144,7 @@ impl Request<'_> {
             time_column: self.input.time_column.clone(),
             time_unit: self.input.time_unit,
             date_order: self.input.date_order,
+            columns: self.input.columns.clone(),
             rate: self.input.rate,
             is_side_file: false,
             shares_clock: self.input.shares_clock,
@@ -155,6 +156,7 @@ impl Request<'_> {
     pub fn timestamps(&self) -> Option<TableFile> {
         let path = self.input.timestamps.as_ref()?;
         Some(TableFile {
+            columns: None,
             rate: None,
             is_side_file: true,
             ..self.table_file(path)

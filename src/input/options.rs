@@ -29,6 +29,7 @@ pub struct Input {
     pub(crate) time_column: Option<String>,
     pub(crate) time_unit: Option<TimeUnit>,
     pub(crate) date_order: Option<DateOrder>,
+    pub(crate) columns: Option<Vec<String>>,
     /// Whether the session places its inputs by their own timestamps.
     pub(crate) shares_clock: bool,
     /// What the session's saved index has of it.
@@ -61,6 +62,7 @@ impl Input {
             time_column: None,
             time_unit: None,
             date_order: None,
+            columns: None,
             shares_clock: false,
             saved_track: None,
             pushed: None,
@@ -158,6 +160,15 @@ impl Input {
     /// Which number is the day in the time column's dates, such as `03/04/2025`.
     pub fn date_order(mut self, order: DateOrder) -> Self {
         self.date_order = Some(order);
+        self
+    }
+
+    /// Takes only these columns of a table or an array, in this order.
+    ///
+    /// Each is a column's name, or a prefix for all under it, as `pose` is for `pose.x` and
+    /// `pose[0]`, or else its number in the file, from 0.
+    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.columns = Some(names.into_iter().map(Into::into).collect());
         self
     }
 

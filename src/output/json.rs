@@ -63,7 +63,11 @@ fn write_tensor(out: &mut Vec<u8>, tensor: &Tensor, file: Option<&str>) -> io::R
         let values = tensor.values();
         out.extend_from_slice(br#","values":"#);
         write_nested(out, tensor.view().shape(), 0, &|out, index| {
-            write_value(out, &values[index])
+            // Smaller integers are exact as floats, and keep the spelling that stored jobs have.
+            match tensor.large_integer(index) {
+                Some(integer) => write!(out, "{integer}"),
+                None => write_value(out, &values[index]),
+            }
         })?;
     }
 

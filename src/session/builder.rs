@@ -7,7 +7,6 @@ use super::rules::{Pace, RuleOptions};
 use super::{Align, Recording, SavedIndex, Session, aligning, opening, recording};
 use crate::align::{Links, Method, Survey};
 use crate::input::Input;
-use crate::input::table::Sampling;
 use crate::sync::{Match, Span};
 use crate::{ClockMap, Error, Length, Rate, Result, Time};
 
@@ -293,7 +292,7 @@ impl SessionBuilder {
             )));
         }
         for input in &self.inputs {
-            if self.rules.pace == Pace::Unique && input.sampling == Sampling::Linear {
+            if self.rules.pace == Pace::Unique && input.sampling.interpolates() {
                 return Err(Error::usage(
                     "unique sets are made of real rows, so they cannot be interpolated; \
                      choose a rate or a lead",

@@ -16,6 +16,7 @@ mod seeking;
 mod sound;
 #[path = "../support/mod.rs"]
 mod support;
+mod table_columns;
 mod table_cures;
 mod tables;
 mod tensors;

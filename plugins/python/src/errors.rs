@@ -53,6 +53,7 @@ fn keyword(setting: Setting) -> Option<String> {
         Setting::TimeColumn => "time_column=",
         Setting::TimeUnit => "time_unit=",
         Setting::DateOrder => "date_order=",
+        Setting::Columns => "columns=",
         Setting::InputRate => "input_rate=",
         Setting::TlsVerify => "tls_no_verify=True",
         Setting::TlsCa => "tls_ca=",

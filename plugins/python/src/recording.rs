@@ -137,26 +137,28 @@ impl Recording {
         self.length
     }
 
-    /// For each list of positions, the input's array and the numbers of its frames. Without
-    /// `has_steps` each list has one position, and the array has no axis for it.
+    /// For each list of positions, the input's arrays and the numbers of its frames. Without
+    /// `has_steps` each list has one position, and the arrays have no axis for it.
+    ///
+    /// There is one array, and after it one for each rounded column that is also given exactly.
     fn read<'py>(
         &self,
         py: Python<'py>,
         input: usize,
         windows: Vec<Vec<usize>>,
         has_steps: bool,
-    ) -> PyResult<Vec<(Bound<'py, PyAny>, FrameNumbers)>> {
+    ) -> PyResult<Vec<(Vec<Bound<'py, PyAny>>, FrameNumbers)>> {
         let read = |state: &mut State| {
             let arrays = state.read(input, &windows);
             arrays.map_err(|error| error.with_input(input))
         };
         let mut arrays = Vec::new();
         for (values, frame_numbers) in self.with_state(py, read)? {
-            let array = match values {
-                Values::Pictures(pictures) => pictures.into_array(py, has_steps)?,
-                Values::Rows(rows) => rows.into_array(py, has_steps)?,
+            let own = match values {
+                Values::Pictures(pictures) => vec![pictures.into_array(py, has_steps)?],
+                Values::Rows(rows) => rows.into_arrays(py, has_steps)?,
             };
-            arrays.push((array, frame_numbers));
+            arrays.push((own, frame_numbers));
         }
         Ok(arrays)
     }
@@ -178,6 +180,14 @@ impl Recording {
             let info = state.recording.inputs().nth(input);
             let table = info.and_then(|info| info.table.as_ref());
             Ok(table.map(|it| it.columns.clone()).unwrap_or_default())
+        })
+    }
+
+    /// The columns whose integers a table's array rounds, and whether each is also given exactly.
+    fn rounded_columns(&self, py: Python<'_>, input: usize) -> PyResult<Vec<(String, bool)>> {
+        self.with_state(py, |state| match &state.converters[input] {
+            Converter::Table(table) => Ok(table.rounded_columns()),
+            _ => Ok(Vec::new()),
         })
     }
 

@@ -50,6 +50,7 @@ struct InputSettings {
     name: String,
     path: PathBuf,
     timestamps: Option<PathBuf>,
+    columns: Option<Vec<String>>,
     keywords: Keywords,
 }
 
@@ -69,6 +70,9 @@ impl InputSettings {
         input = keywords.apply::<_, String>(input, "tls_name", Input::tls_name)?;
         input = input.tls_verify(shared.get("tls_no_verify")? != Some(true));
         input = keywords.apply(input, "sample", Input::sample)?;
+        if let Some(names) = &self.columns {
+            input = input.columns(names);
+        }
         if let Some(file) = &self.timestamps {
             input = input.timestamps(file);
         }

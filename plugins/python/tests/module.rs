@@ -56,6 +56,11 @@ fn samples() {
 }
 
 #[test]
+fn tables() {
+    run_pytest("test_tables.py");
+}
+
+#[test]
 fn failures() {
     run_pytest("test_failures.py");
 }

@@ -25,6 +25,7 @@ fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
         Setting::TimeColumn => for_input("--time-column", "NAME"),
         Setting::TimeUnit => for_input("--time-unit", "UNIT"),
         Setting::DateOrder => for_input("--date-order", "ORDER"),
+        Setting::Columns => for_input("--columns", "A,B"),
         Setting::InputRate => for_input("--input-rate", "R"),
         Setting::Sampling => for_input("--sample", "window:K"),
         Setting::Bindings => for_input("--bind", "NAME"),

@@ -1,4 +1,4 @@
-//! A file of rows, and the options for its time column.
+//! A file of rows, and the options for its columns.
 
 use std::fs::File;
 use std::io;
@@ -18,6 +18,8 @@ pub(crate) struct TableFile {
     pub time_unit: Option<TimeUnit>,
     /// The order of dates such as 03/04/2025. Without one, it is found from the dates.
     pub date_order: Option<DateOrder>,
+    /// The names of the columns that rows are made of, unless that is all.
+    pub columns: Option<Vec<String>>,
     /// The samples a second, for a table that only counts them or has no times at all.
     pub rate: Option<Rate>,
     /// Whether it gives the times of a video or an array. It then takes no rate.

@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::indexing::{IndexedSource, RowStamps};
 use super::stream::Stream;
 use super::{
-    MeasuredRate, RowSource, Rows, Sampling, TableFile, TableInfo, has_extension, npy, text,
+    MeasuredRate, RowSource, Rows, Sampling, TableFile, TableInfo, ValueType, has_extension, npy,
+    text,
 };
 use crate::input::InputInfo;
 use crate::input::deadline::Deadline;
-use crate::input::index::{StampIndex, Stamps, Totals};
-use crate::input::kind::{Details, Kind, OpenOptions, Opened, Request};
+use crate::input::kind::{Access, Details, Kind, OpenOptions, Opened, Request};
 use crate::input::placement::Placement;
-use crate::{Error, ErrorKind, Result, Setting, Time};
+use crate::{Error, ErrorKind, Result, Setting};
 
 const TEXT_EXTENSIONS: &[&str] = &[
     "csv", "tsv", "tab", "txt", "log", "jsonl", "ndjson", "json", "tum", "gcsv", "mot", "sto",
@@ -33,6 +34,14 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> 
         let error = request.refusal("is given times or their unit, so it takes no rate");
         return Err(error.with_cure("leave out {}", &[Setting::InputRate]));
     }
+    if input.pushed.is_some() && input.columns.is_some() {
+        let error = request.refusal("is pushed, so it has no columns to choose from");
+        return Err(error.with_cure("leave out {}", &[Setting::Columns]));
+    }
+    if input.columns.as_ref().is_some_and(Vec::is_empty) {
+        let error = request.refusal("is given an empty list of columns");
+        return Err(error.with_cure("name at least one with {}", &[Setting::Columns]));
+    }
     Ok(Some(tensor_stream(request, source)))
 }
 
@@ -40,7 +49,7 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> 
 pub(crate) fn tensor_stream(request: &Request<'_>, source: Arc<dyn RowSource>) -> Box<dyn Kind> {
     Box::new(TensorStream {
         path: request.input.path.clone(),
-        source,
+        source: IndexedSource::new(source),
         sampling: request.input.sampling,
     })
 }
@@ -62,7 +71,7 @@ fn row_source(request: &Request<'_>) -> Result<Option<Arc<dyn RowSource>>> {
                 return Err(error.with_cure(cure, &[Setting::Timestamps, Setting::InputRate]));
             }
         };
-        return Ok(Some(Arc::new(Array { file, times })));
+        return Ok(Some(Arc::new(npy::Array { file, times })));
     }
 
     // Naming a time column makes a table of any file, unless the column is a side file's.
@@ -85,23 +94,48 @@ impl RowSource for TextTable {
     }
 }
 
-/// An `.npy` array, and what gives its rows' times.
-struct Array {
-    file: TableFile,
-    times: npy::Times,
-}
-
-impl RowSource for Array {
-    fn open(&self) -> Result<(Box<dyn Rows>, TableInfo)> {
-        npy::open(&self.file, &self.times)
-    }
-}
-
 /// Any source of rows as an input. Its stamps are nanoseconds.
 struct TensorStream {
     path: PathBuf,
-    source: Arc<dyn RowSource>,
+    source: Arc<IndexedSource>,
     sampling: Sampling,
+}
+
+impl TensorStream {
+    /// A pipe would be used up by the first process that opened it, and hang the next.
+    fn check_access(&self, access: Access) -> Result<()> {
+        let is_pipe = || self.path.exists() && !self.path.is_file() && !self.path.is_dir();
+        if access == Access::Random && is_pipe() {
+            let cause = "is a pipe, so it has no sets to choose from; save it to a file";
+            return Err(Error::usage(cause).with_path(&self.path));
+        }
+        Ok(())
+    }
+
+    /// Checks that the rows can be sampled as asked, and describes what that makes of their type.
+    fn fit_to_sampling(&self, table: &mut TableInfo) -> Result<()> {
+        if self.sampling == Sampling::Slerp && table.shape != [4] {
+            let found = match table.shape[..] {
+                [count] => count.to_string(),
+                _ => format!("rows of shape {:?}", table.shape),
+            };
+            let cause = format!("slerp takes the four columns of a quaternion, not {found}");
+            let error = Error::usage(cause).with_path(&self.path);
+            if matches!(table.shape[..], [count] if count > 4) && self.source.can_reopen() {
+                return Err(error.with_cure("choose them with {}", &[Setting::Columns]));
+            }
+            return Err(error);
+        }
+        if self.sampling.interpolates() {
+            table.rounded_columns.clear();
+            table.value_type = if table.single_precision {
+                ValueType::F32
+            } else {
+                ValueType::F64
+            };
+        }
+        Ok(())
+    }
 }
 
 impl Kind for TensorStream {
@@ -110,7 +144,9 @@ impl Kind for TensorStream {
     }
 
     fn open(self: Box<Self>, options: OpenOptions, deadline: Deadline<'_>) -> Result<Opened> {
-        let (rows, table) = self.source.open()?;
+        self.check_access(options.access)?;
+        let (rows, mut table) = self.source.open(options.access, deadline)?;
+        self.fit_to_sampling(&mut table)?;
         let mut stream = Stream::new(
             self.source.clone(),
             rows,
@@ -146,7 +182,7 @@ impl Kind for TensorStream {
         let mut details = Details::new(info, Placement::in_nanoseconds(first_pts));
         details.tensor_shape = Some(tensor_shape);
         if self.source.can_reopen() {
-            details.index = Some(Arc::new(RowIndex {
+            details.index = Some(Arc::new(RowStamps {
                 source: self.source,
                 first: first_pts,
                 last_row_lasts: rate.usual.interval(),
@@ -155,35 +191,6 @@ impl Kind for TensorStream {
         Ok(Opened {
             reader: Box::new(stream),
             details,
-        })
-    }
-}
-
-/// Finds the rows' times by reading them all again, which keeps nothing in memory.
-struct RowIndex {
-    source: Arc<dyn RowSource>,
-    first: Time,
-    last_row_lasts: Time,
-}
-
-impl StampIndex for RowIndex {
-    fn stamps(&self) -> Result<Stamps> {
-        let (mut rows, _) = self.source.open()?;
-        let rows = std::iter::from_fn(move || rows.next().transpose());
-        Ok(Box::new(rows.map(|row| Ok(row?.time.as_nanos()))))
-    }
-
-    fn totals(&self) -> Result<Totals> {
-        let mut frames = 0;
-        let mut last_stamp = self.first.as_nanos();
-        for stamp in self.stamps()? {
-            frames += 1;
-            last_stamp = stamp?;
-        }
-        Ok(Totals {
-            frames,
-            last_stamp,
-            end_stamp: last_stamp.saturating_add(self.last_row_lasts.as_nanos()),
         })
     }
 }

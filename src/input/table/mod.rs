@@ -3,24 +3,29 @@
 //! Each of those is a [`RowSource`]. One reader, in `stream`, serves them all, a row at a time.
 
 mod cells;
+mod chosen_columns;
 mod clock;
 mod explain;
 mod file;
+mod indexing;
 mod json;
 pub(crate) mod kind;
 mod lines;
 mod npy;
+mod positioned;
 mod pushed;
 mod rate;
 mod records;
 mod rows;
 mod sampling;
 mod shape;
+mod spool;
 mod stream;
 mod tensor;
 #[cfg(test)]
 mod tests;
 mod text;
+mod value_type;
 
 use std::path::Path;
 
@@ -32,10 +37,11 @@ pub use pushed::RowSender;
 pub(crate) use pushed::{Pushed, channel};
 pub(crate) use rate::MeasuredRate;
 pub use rows::TableInfo;
-pub(crate) use rows::{MAX_VALUES, Row, RowSource, Rows};
+pub(crate) use rows::{MAX_VALUES, Row, RowIndex, RowSource, Rows};
 pub use sampling::Sampling;
 pub use tensor::Tensor;
 pub(crate) use tensor::{TRACE_FUTURE, TRACE_PAST};
+pub use value_type::ValueType;
 
 /// Whether the file's name ends in one of these, in either case.
 pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {

@@ -43,9 +43,8 @@ impl RowSender {
         self.last_time = Some(time);
 
         let row = Row {
-            time,
             values: values.to_vec(),
-            labels: Vec::new(),
+            ..Row::at(time)
         };
         if self.rows.send(row).is_err() {
             let cause = "the session that took these rows has gone";

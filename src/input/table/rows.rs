@@ -1,11 +1,19 @@
-//! Rows, and the trait behind which every source of them stands.
+//! Rows, and the traits behind which every source of them stands.
 
+use std::sync::Arc;
+
+use super::ValueType;
+use super::spool::Spool;
+use crate::input::deadline::Deadline;
+use crate::input::index::Stamps;
 use crate::{Rate, Result, Time};
 
 /// The most numbers that one row may have.
 pub(crate) const MAX_VALUES: usize = 1 << 26;
 /// A row takes memory besides its numbers, so a narrower one counts as this wide.
 pub(super) const MIN_ROW_COST: usize = 16;
+/// A 64-bit float holds every integer up to this one. Those beyond it are called large.
+pub(super) const MAX_FLOAT_INTEGER: u64 = 1 << 53;
 
 /// What a tensor stream's rows hold.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -13,7 +21,8 @@ pub(super) const MIN_ROW_COST: usize = 16;
 pub struct TableInfo {
     /// The shape of a row's numbers. For a table, that is its count of numeric columns.
     pub shape: Vec<usize>,
-    /// The names of the numeric columns, in the file's order. Arrays and pushed rows have none.
+    /// The names of the numeric columns, in the file's order unless they were
+    /// [chosen](crate::Input::columns). Arrays and pushed rows have none.
     pub columns: Vec<String>,
     /// The names of the text columns.
     pub labels: Vec<String>,
@@ -21,6 +30,15 @@ pub struct TableInfo {
     pub clock: String,
     /// Whether 32-bit floats hold every value exactly.
     pub single_precision: bool,
+    /// The type of the numbers that sets take: an array's own, or a float if they are interpolated.
+    ///
+    /// Only a [`Recording`](crate::Recording) has read all of a text table, so only there is one of
+    /// integers known as such.
+    pub value_type: ValueType,
+    /// In a recording, the columns with integers that are too large for a `value_type` of floats.
+    /// Each has its place among `columns`, and the type that holds its integers, or `F64` if none
+    /// holds them all. [`Tensor::integer`](crate::Tensor::integer) gives them exactly.
+    pub rounded_columns: Vec<(usize, ValueType)>,
     /// The rate of the samples, if their times come from counting them.
     pub(crate) counted_at: Option<Rate>,
 }
@@ -31,8 +49,52 @@ pub(crate) struct Row {
     pub time: Time,
     /// The numeric columns.
     pub values: Vec<f64>,
+    /// For each large integer, what rounding it to its value has taken away. It ends at the last of
+    /// them, so that other rows pay nothing.
+    pub remainders: Vec<Option<i16>>,
+    /// Whether every number was written as an integer, in a source that states no types.
+    pub has_only_integers: bool,
     /// The text columns.
     pub labels: Vec<String>,
+}
+
+impl Row {
+    /// A row that has no columns yet.
+    pub fn at(time: Time) -> Self {
+        Self {
+            time,
+            ..Self::default()
+        }
+    }
+
+    /// Notes that the last value is the float nearest to this integer of 64 bits.
+    #[inline]
+    pub fn keep_exact(&mut self, integer: i128) {
+        if integer.unsigned_abs() <= u128::from(MAX_FLOAT_INTEGER) {
+            return;
+        }
+        let column = self.values.len() - 1;
+        // Below 2^64, floats are at most 2048 apart.
+        let remainder = (integer - self.values[column] as i128) as i16;
+        self.remainders.resize(column, None);
+        self.remainders.push(Some(remainder));
+    }
+
+    /// The exact number in a column, if it is a large integer.
+    #[inline]
+    pub fn large_integer(&self, column: usize) -> Option<i128> {
+        let remainder = (*self.remainders.get(column)?)?;
+        Some(self.values[column] as i128 + i128::from(remainder))
+    }
+
+    /// Adds another row's numbers after its own.
+    pub fn append_numbers(&mut self, other: &Self) {
+        if !other.remainders.is_empty() {
+            self.remainders.resize(self.values.len(), None);
+            self.remainders.extend_from_slice(&other.remainders);
+        }
+        self.values.extend_from_slice(&other.values);
+    }
 }
 
 /// Rows in time order.
@@ -56,20 +118,28 @@ pub(crate) trait RowSource: Send + Sync {
         true
     }
 
-    /// The rows from some row on that is at least `margin` rows before the last one at or before
-    /// `time`, or from the first row if there are not that many.
-    ///
-    /// A source that has no way to jump gives `None`. It is then read from its start to go back,
-    /// and row by row to go forwards. That is so for text files and arrays, which have no index of
-    /// their times.
-    fn seek(&self, _time: Time, _margin: usize) -> Result<Option<RowsFrom>> {
-        Ok(None)
+    /// Makes every row as quick to reach as any other. Unless the source knows a better way, that
+    /// reads them all into a spool.
+    fn index(&self, deadline: Deadline<'_>) -> Result<(Arc<dyn RowIndex>, TableInfo)> {
+        Spool::fill(self.open()?, deadline)
+    }
+
+    /// Whether indexing takes so much less than reading the rows that it pays even to go forwards.
+    fn is_quick_to_index(&self) -> bool {
+        false
     }
 }
 
-/// Rows that may begin in the middle of their source.
-pub(crate) struct RowsFrom {
-    /// The first one's place among all rows of the source, from 0.
-    pub number: u64,
-    pub rows: Box<dyn Rows>,
+/// A source's rows by their numbers, which count from 0.
+pub(crate) trait RowIndex: Send + Sync {
+    fn row_count(&self) -> u64;
+
+    /// The number of the last row at or before `time`, if there is one.
+    fn number_at(&self, time: Time) -> Result<Option<u64>>;
+
+    /// The rows from the one with this number on.
+    fn rows_from(self: Arc<Self>, number: u64) -> Result<Box<dyn Rows>>;
+
+    /// Their times alone, in nanoseconds.
+    fn stamps_from(self: Arc<Self>, number: u64) -> Result<Stamps>;
 }

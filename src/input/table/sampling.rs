@@ -7,7 +7,7 @@ use crate::{Error, Result};
 
 const WINDOW_PREFIX: &str = "window:";
 
-/// What a set takes of a tensor stream. As text it is `hold`, `linear` or `window:ROWS`.
+/// What a set takes of a tensor stream. As text it is `hold`, `linear`, `slerp` or `window:ROWS`.
 ///
 /// ```
 /// use syncview::Sampling;
@@ -26,6 +26,9 @@ pub enum Sampling {
     Linear,
     /// This many rows, up to the matched one. Before there are that many, the first is repeated.
     Window(usize),
+    /// As `Linear`, for four columns that are a quaternion: the rotation along the shortest way
+    /// between the two rows, with a length of 1.
+    Slerp,
 }
 
 impl Sampling {
@@ -33,7 +36,7 @@ impl Sampling {
     pub(super) fn shape(self, row_shape: &[usize]) -> Vec<usize> {
         match self {
             Self::Window(rows) => [&[rows], row_shape].concat(),
-            Self::Hold | Self::Linear => row_shape.to_vec(),
+            Self::Hold | Self::Linear | Self::Slerp => row_shape.to_vec(),
         }
     }
 
@@ -41,8 +44,13 @@ impl Sampling {
     pub(super) fn rows(self) -> usize {
         match self {
             Self::Window(rows) => rows,
-            Self::Hold | Self::Linear => 1,
+            Self::Hold | Self::Linear | Self::Slerp => 1,
         }
+    }
+
+    /// Whether a set may get numbers that are in no row.
+    pub(crate) fn interpolates(self) -> bool {
+        matches!(self, Self::Linear | Self::Slerp)
     }
 }
 
@@ -54,9 +62,10 @@ impl FromStr for Sampling {
         match (text, window) {
             ("hold", _) => Ok(Self::Hold),
             ("linear", _) => Ok(Self::Linear),
+            ("slerp", _) => Ok(Self::Slerp),
             (_, Some(Ok(rows @ 1..))) => Ok(Self::Window(rows)),
             _ => Err(Error::usage(format!(
-                "{text:?} is not a way to sample; write hold, linear or window:ROWS"
+                "{text:?} is not a way to sample; write hold, linear, slerp or window:ROWS"
             ))),
         }
     }
@@ -67,6 +76,7 @@ impl fmt::Display for Sampling {
         match self {
             Self::Hold => f.write_str("hold"),
             Self::Linear => f.write_str("linear"),
+            Self::Slerp => f.write_str("slerp"),
             Self::Window(rows) => write!(f, "{WINDOW_PREFIX}{rows}"),
         }
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ndarray::ArrayViewD;
 
 use super::Row;
+use super::rows::MAX_FLOAT_INTEGER;
 use crate::Time;
 
 /// How far a tensor's trace reaches before its set.
@@ -26,7 +27,7 @@ pub struct Tensor {
     /// The matched row.
     row: Arc<Row>,
     /// The numbers, if they are made from several rows.
-    pub(super) sampled: Option<Arc<[f64]>>,
+    pub(super) sampled: Option<Arc<Row>>,
     shape: Arc<[usize]>,
     /// The rows around the set, if they were asked for.
     pub(crate) trace: Option<Arc<[TracePoint]>>,
@@ -43,9 +44,40 @@ impl Tensor {
         }
     }
 
-    /// The numbers, in C order. An empty cell is NaN.
+    fn numbers(&self) -> &Row {
+        self.sampled.as_ref().unwrap_or(&self.row)
+    }
+
+    /// The numbers, in C order. An empty cell is NaN, and an [integer](Self::integer) beyond 2^53
+    /// is rounded.
     pub fn values(&self) -> &[f64] {
-        self.sampled.as_deref().unwrap_or(&self.row.values)
+        &self.numbers().values
+    }
+
+    /// The numbers as 32-bit floats. Those of an array of such floats are as they were saved.
+    pub fn values_f32(&self) -> impl ExactSizeIterator<Item = f32> {
+        self.values().iter().map(|&value| value as f32)
+    }
+
+    /// The exact number at this index of the [values](Self::values), which may be a signed or an
+    /// unsigned integer of 64 bits. `None` if it is not whole, or is a float beyond 2^53.
+    pub fn integer(&self, index: usize) -> Option<i128> {
+        self.large_integer(index).or_else(|| {
+            let value = *self.values().get(index)?;
+            let is_exact = value.fract() == 0.0 && value.abs() <= MAX_FLOAT_INTEGER as f64;
+            is_exact.then_some(value as i128)
+        })
+    }
+
+    /// The same, but only if it is beyond 2^53.
+    pub(crate) fn large_integer(&self, index: usize) -> Option<i128> {
+        self.numbers().large_integer(index)
+    }
+
+    /// Whether any of the values is not the integer that it stands for.
+    pub(crate) fn has_rounded_values(&self) -> bool {
+        let mut remainders = self.numbers().remainders.iter().flatten();
+        remainders.any(|&remainder| remainder != 0)
     }
 
     /// The one row's worth of numbers that stands for the set's time: the last, in a window.

@@ -255,20 +255,18 @@ impl TextRows {
             )));
         }
 
-        let mut values = Vec::with_capacity(columns.numeric.len());
+        let mut row = Row::at(time);
+        row.has_only_integers = true;
+        row.values.reserve_exact(columns.numeric.len());
         for number in &columns.numeric {
-            match number.read(&cells[number.column], columns.decimal_mark) {
-                Some(value) => values.push(value),
-                None => return Err(self.bad_cell(cells, number.column, "number")),
-            }
+            number
+                .add_to(&mut row, &cells[number.column], columns.decimal_mark)
+                .ok_or_else(|| self.bad_cell(cells, number.column, "number"))?;
         }
 
         let label = |&column: &usize| cells[column].to_string();
-        Ok(Row {
-            time,
-            values,
-            labels: columns.text.iter().map(label).collect(),
-        })
+        row.labels = columns.text.iter().map(label).collect();
+        Ok(row)
     }
 
     fn bad_cell(&self, cells: &[Cow<'_, str>], column: usize, expected: &str) -> Error {

@@ -30,6 +30,9 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
     if input.sampling != Sampling::Hold {
         return Err(refusal("is a video, and only tensor streams are sampled"));
     }
+    if input.columns.is_some() {
+        return Err(refusal("is a video, and only tables have columns"));
+    }
     let source = Source {
         path: input.path.clone(),
         track: input.track,

@@ -4,7 +4,7 @@ use super::batching::CameraBatches;
 use crate::batch::Batch;
 use crate::output::job::{RowLayout, Stream};
 use crate::output::npy::ElementType;
-use crate::{FrameSet, Session};
+use crate::{Frame, FrameSet, Session, Tensor};
 
 /// One of the `.npy` files.
 #[derive(Debug)]
@@ -54,6 +54,31 @@ pub(super) fn table_file_name(input: usize) -> String {
     format!("input{input}.npy")
 }
 
+/// Warns once of each input whose integers its array cannot hold.
+#[derive(Default)]
+pub(super) struct RoundingWatch {
+    warned_inputs: Vec<usize>,
+}
+
+impl RoundingWatch {
+    pub fn check(&mut self, set: &FrameSet) {
+        for (input, slot) in set.slots.iter().enumerate() {
+            let tensor = slot.value().and_then(Frame::tensor);
+            if self.warned_inputs.contains(&input)
+                || !tensor.is_some_and(Tensor::has_rounded_values)
+            {
+                continue;
+            }
+            log::warn!(
+                "input {input} has integers beyond 2^53, which are rounded in the 64-bit floats of \
+                 {}; a list of sets and the Python module have them exactly",
+                table_file_name(input)
+            );
+            self.warned_inputs.push(input);
+        }
+    }
+}
+
 impl ArrayFile {
     fn new(content: ArrayContent, row: RowLayout) -> Self {
         let name = match content {
@@ -98,8 +123,7 @@ impl ArrayFile {
                         return bytemuck::cast_slice(tensor.values());
                     }
                     Some(tensor) => {
-                        let values = tensor.values().iter();
-                        buffer.extend(values.flat_map(|&value| (value as f32).to_ne_bytes()));
+                        buffer.extend(tensor.values_f32().flat_map(f32::to_ne_bytes));
                     }
                 }
             }

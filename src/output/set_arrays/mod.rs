@@ -7,7 +7,7 @@ mod room;
 
 use std::path::PathBuf;
 
-use arrays::ArrayFile;
+use arrays::{ArrayFile, RoundingWatch};
 use batching::CameraBatches;
 use lines::LinesFile;
 
@@ -152,6 +152,7 @@ impl SetArrays {
         let lines_stream = self.arrays.len();
         let largest_row = self.arrays.iter().map(ArrayFile::buffer_bytes).max();
         let mut buffer = memory::zeroed(largest_row.unwrap_or(0), "a row of an array")?;
+        let mut rounding = RoundingWatch::default();
 
         for set in &mut self.session {
             let set = set?;
@@ -159,6 +160,7 @@ impl SetArrays {
             progress(set.time);
 
             if !self.store.discards() {
+                rounding.check(&set);
                 for (stream, array) in self.arrays.iter().enumerate() {
                     let row = array.row_of(&set, batch, &mut buffer);
                     self.store.write(stream, row)?;

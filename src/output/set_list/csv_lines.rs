@@ -87,8 +87,10 @@ fn write_slot(cells: &mut CellWriter, slot: &Slot<Frame>, column_count: usize) {
     let Some(tensor) = sample.value.tensor() else {
         return;
     };
-    for value in tensor.values() {
-        if value.is_nan() {
+    for (index, value) in tensor.values().iter().enumerate() {
+        if let Some(integer) = tensor.large_integer(index) {
+            cells.value(integer);
+        } else if value.is_nan() {
             cells.empty();
         } else {
             cells.value(value);

@@ -104,7 +104,11 @@ pub struct Inputs {
         help_heading = "Tables"
     )]
     pub date_order: Vec<(usize, DateOrder)>,
-    /// What a set takes of table N: hold (the matched row), linear, or window:K (the last K rows)
+    /// Only these columns of table N, in this order, by name or number; a prefix takes all under it
+    #[arg(long, value_name = "N=A,B", value_parser = numbered::<String>, help_heading = "Tables")]
+    pub columns: Vec<(usize, String)>,
+    /// What a set takes of table N: hold (the matched row), linear, slerp (for a quaternion), or
+    /// window:K (the last K rows)
     #[arg(long, value_name = "N=HOW", value_parser = numbered::<Sampling>, help_heading = "Tables")]
     pub sample: Vec<(usize, Sampling)>,
 }
@@ -148,6 +152,8 @@ impl Inputs {
             &self.date_order,
             Input::date_order,
         )?;
+        let choose = |input: Input, names: String| input.columns(names.split(','));
+        apply(&mut list, "--columns", &self.columns, choose)?;
         apply(&mut list, "--sample", &self.sample, Input::sample)?;
         Ok(list)
     }

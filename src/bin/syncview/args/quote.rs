@@ -68,6 +68,9 @@ impl CommandLine {
         for (input, order) in &inputs.date_order {
             self.add_for_input("--date-order", *input, order);
         }
+        for (input, names) in &inputs.columns {
+            self.add_text("--columns", &format!("{input}={names}"));
+        }
         for (input, sampling) in &inputs.sample {
             self.add_for_input("--sample", *input, sampling);
         }
@@ -193,7 +196,7 @@ mod tests {
                --tolerance 2f --complete --layout diff --size 640x360 --pair 2,0 --wipe 0.25
                --gain 8 --timestamps '0=a b.csv' --time-column '0=t (s)' --time-unit 0=us
                --sample 1=window:4 --sample 2=linear --audio none --backend cpu --no-labels
-               --hwaccel auto --device 1"#,
+               --hwaccel auto --device 1 --columns '1=q[0],a b' --sample 0=slerp"#,
         );
         let line = String::from_utf8(given.show.command_line()).unwrap();
         assert_eq!(

@@ -1,16 +1,24 @@
 //! Reading an array a row at a time, in either order of its axes.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::header::{Header, ItemType};
 use crate::Result;
+use crate::input::table::positioned::read_exact_at;
 use crate::input::table::{MAX_VALUES, TableFile};
 
-/// Rows are read in blocks of about this many bytes.
-const BLOCK_BYTES: usize = 1 << 22;
+/// Rows are read in blocks. The first is small, since a seek may want just one row, and each is
+/// some times longer than the one before.
+const FIRST_BLOCK_BYTES: usize = 1 << 12;
+const MAX_BLOCK_BYTES: usize = 1 << 22;
+const BLOCK_GROWTH: usize = 4;
+/// In Fortran's order a block takes a read for each column, which costs as much as this many rows.
+const MIN_FORTRAN_ROWS: usize = 64;
 
+#[derive(Clone)]
 pub(super) struct ArrayReader {
     pub table: TableFile,
     pub item_type: ItemType,
@@ -21,7 +29,7 @@ pub(super) struct ArrayReader {
     pub row_length: usize,
     /// The number of the next row to hand out.
     pub next_row: u64,
-    file: File,
+    file: Arc<File>,
     data_start: u64,
     fortran_order: bool,
     /// The items of `block_rows`, in the file's order.
@@ -70,7 +78,7 @@ impl ArrayReader {
             row_shape: row_shape.iter().map(|&side| side as usize).collect(),
             row_length: row_length as usize,
             next_row: 0,
-            file,
+            file: Arc::new(file),
             data_start: header.data_start,
             fortran_order: header.fortran_order,
             block: Vec::new(),
@@ -78,8 +86,11 @@ impl ArrayReader {
         })
     }
 
-    /// The bytes of each item of the next row, in C order.
-    pub fn read_row(&mut self) -> Result<Option<impl Iterator<Item = &[u8]>>> {
+    /// The bytes of each item of the next row, in C order, or of just the items in `columns`.
+    pub fn read_row<'a>(
+        &'a mut self,
+        columns: Option<&'a [usize]>,
+    ) -> Result<Option<impl ExactSizeIterator<Item = &'a [u8]>>> {
         if self.next_row == self.row_count {
             return Ok(None);
         }
@@ -92,7 +103,11 @@ impl ArrayReader {
         self.next_row += 1;
 
         let reader = &*self;
-        let items = (0..self.row_length).map(move |index| reader.item(row_in_block, index));
+        let count = columns.map_or(self.row_length, <[usize]>::len);
+        let items = (0..count).map(move |place| {
+            let index = columns.map_or(place, |columns| columns[place]);
+            reader.item(row_in_block, index)
+        });
         Ok(Some(items))
     }
 
@@ -109,29 +124,40 @@ impl ArrayReader {
         &self.block[position * size..][..size]
     }
 
+    /// How many rows the next block has.
+    fn next_block_rows(&self, row_bytes: usize) -> u64 {
+        let rows_in = |bytes: usize| (bytes / row_bytes.max(1)).max(1);
+        let mut rows = rows_in(FIRST_BLOCK_BYTES.max(BLOCK_GROWTH * self.block.len()));
+        if self.fortran_order {
+            rows = rows.max(MIN_FORTRAN_ROWS);
+        }
+        let rows_that_fit = rows.min(rows_in(MAX_BLOCK_BYTES)) as u64;
+        rows_that_fit.min(self.row_count - self.next_row)
+    }
+
     /// Fills the block with the rows from the next one on.
     fn read_block(&mut self) -> io::Result<()> {
         let item_size = self.item_type.size;
         let row_bytes = self.row_length * item_size;
-        let rows_that_fit = (BLOCK_BYTES / row_bytes.max(1)).max(1) as u64;
-        let rows = rows_that_fit.min(self.row_count - self.next_row);
-        self.block_rows = self.next_row..self.next_row + rows;
+        let rows = self.next_block_rows(row_bytes);
+        // If reading fails, the block holds no row.
+        self.block_rows = 0..0;
         self.block.resize(rows as usize * row_bytes, 0);
 
-        let mut read_from = |first_item: u64, bytes: &mut [u8]| {
+        let read_from = |first_item: u64, bytes: &mut [u8]| {
             let offset = self.data_start + first_item * item_size as u64;
-            self.file.seek(SeekFrom::Start(offset))?;
-            self.file.read_exact(bytes)
+            read_exact_at(&self.file, bytes, offset)
         };
-        if !self.fortran_order {
-            return read_from(self.next_row * self.row_length as u64, &mut self.block);
+        if self.fortran_order {
+            // The file has each column for all rows before the next. The block is a piece of each.
+            let pieces = self.block.chunks_mut(rows as usize * item_size);
+            for (column, piece) in pieces.enumerate() {
+                read_from(column as u64 * self.row_count + self.next_row, piece)?;
+            }
+        } else {
+            read_from(self.next_row * self.row_length as u64, &mut self.block)?;
         }
-
-        // The file has each column for all rows before the next, so the block is a piece of each.
-        let pieces = self.block.chunks_mut(rows as usize * item_size);
-        for (column, piece) in pieces.enumerate() {
-            read_from(column as u64 * self.row_count + self.next_row, piece)?;
-        }
+        self.block_rows = self.next_row..self.next_row + rows;
         Ok(())
     }
 }

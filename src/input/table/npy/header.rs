@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::Read;
 
 use crate::Result;
-use crate::input::table::{TableFile, TimeUnit};
+use crate::input::table::{TableFile, TimeUnit, ValueType};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -122,6 +122,7 @@ enum NumberKind {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct ItemType {
     kind: NumberKind,
+    pub value_type: ValueType,
     /// In bytes.
     pub size: usize,
     big_endian: bool,
@@ -143,15 +144,30 @@ impl ItemType {
         let &[order, kind, size] = code.as_bytes() else {
             return None;
         };
-        let kind = match (kind, size) {
-            (b'f', b'2' | b'4' | b'8') => NumberKind::Float,
-            (b'i', b'1' | b'2' | b'4' | b'8') => NumberKind::Signed,
-            (b'u' | b'b', b'1' | b'2' | b'4' | b'8') => NumberKind::Unsigned,
-            (b'M' | b'm', b'8') if time_unit.is_some() => NumberKind::Signed,
+        let value_type = match (kind, size) {
+            (b'f', b'2') => ValueType::F16,
+            (b'f', b'4') => ValueType::F32,
+            (b'f', b'8') => ValueType::F64,
+            (b'i', b'1') => ValueType::I8,
+            (b'i', b'2') => ValueType::I16,
+            (b'i', b'4') => ValueType::I32,
+            (b'i', b'8') => ValueType::I64,
+            (b'b', b'1') => ValueType::Bool,
+            (b'u', b'1') => ValueType::U8,
+            (b'u', b'2') => ValueType::U16,
+            (b'u', b'4') => ValueType::U32,
+            (b'u', b'8') => ValueType::U64,
+            (b'M' | b'm', b'8') if time_unit.is_some() => ValueType::I64,
             _ => return None,
+        };
+        let kind = match kind {
+            b'f' => NumberKind::Float,
+            b'u' | b'b' => NumberKind::Unsigned,
+            _ => NumberKind::Signed,
         };
         Some(Self {
             kind,
+            value_type,
             time_unit,
             size: usize::from(size - b'0'),
             big_endian: order == b'>',
@@ -166,6 +182,20 @@ impl ItemType {
     pub fn fits_single_precision(self) -> bool {
         let max_size = if self.is_float() { 4 } else { 2 };
         self.size <= max_size
+    }
+
+    /// Whether it holds integers that a 64-bit float does not.
+    pub fn has_large_integers(self) -> bool {
+        matches!(self.value_type, ValueType::I64 | ValueType::U64)
+    }
+
+    /// The item with these bytes, which must be an integer.
+    #[inline]
+    pub fn integer(self, bytes: &[u8]) -> i128 {
+        match self.kind {
+            NumberKind::Signed => self.sign_extend(self.bits(bytes)).into(),
+            _ => self.bits(bytes).into(),
+        }
     }
 
     /// The item with these bytes, as the nearest 64-bit float.
@@ -185,8 +215,7 @@ impl ItemType {
     pub fn text(self, bytes: &[u8]) -> String {
         match self.kind {
             NumberKind::Float => self.number(bytes).to_string(),
-            NumberKind::Signed => self.sign_extend(self.bits(bytes)).to_string(),
-            NumberKind::Unsigned => self.bits(bytes).to_string(),
+            NumberKind::Signed | NumberKind::Unsigned => self.integer(bytes).to_string(),
         }
     }
 

@@ -2,9 +2,10 @@
 
 use super::{FirstRows, timing};
 use crate::Result;
-use crate::input::table::TableInfo;
 use crate::input::table::cells::{self, DecimalMark};
 use crate::input::table::clock::Clock;
+use crate::input::table::rows::MAX_FLOAT_INTEGER;
+use crate::input::table::{Row, TableInfo, chosen_columns};
 
 /// What each cell of a row is.
 pub(in crate::input::table) struct Columns {
@@ -25,9 +26,40 @@ pub(in crate::input::table) struct NumberColumn {
 }
 
 impl NumberColumn {
+    /// Adds a cell's value to a row. Gives `None` if it is not a number.
+    #[inline]
+    pub fn add_to(&self, row: &mut Row, cell: &str, mark: DecimalMark) -> Option<()> {
+        let value = self.read(cell, mark)?;
+        row.values.push(value);
+
+        // Most cells are read only once, since it does not matter whether they are integers.
+        if row.has_only_integers || value.abs() >= MAX_FLOAT_INTEGER as f64 {
+            match self.integer(cell, mark) {
+                Some(integer) => row.keep_exact(integer),
+                None => row.has_only_integers = false,
+            }
+        }
+        Some(())
+    }
+
+    /// The number in a cell, if it is written as an integer and has at most 64 bits.
+    fn integer(&self, cell: &str, mark: DecimalMark) -> Option<i128> {
+        if let Ok(plain) = cell.parse::<i64>() {
+            return Some(plain.into());
+        }
+        if let Some(truth) = cells::truth(cell) {
+            return Some(truth as i128);
+        }
+        let quantity = self.unit.as_ref().and_then(|_| cells::quantity(cell));
+        let number = quantity.map_or(cell, |(number, _)| number);
+        let integer = mark.normalise(number).parse().ok()?;
+        let with_64_bits = i128::from(i64::MIN)..=i128::from(u64::MAX);
+        with_64_bits.contains(&integer).then_some(integer)
+    }
+
     /// The value of a cell, which is NaN if it is empty.
     #[inline]
-    pub fn read(&self, cell: &str, mark: DecimalMark) -> Option<f64> {
+    fn read(&self, cell: &str, mark: DecimalMark) -> Option<f64> {
         mark.number(cell).or_else(|| {
             if cells::is_empty(cell) {
                 return Some(f64::NAN);
@@ -45,12 +77,19 @@ impl Columns {
         table.mark = decimal_mark(&table, delimiter)?;
         let clock = timing::find_clock(&table)?;
 
+        let names: Vec<String> = (0..table.width())
+            .map(|column| table.name(column))
+            .collect();
+        let is_offered = |&column: &usize| !clock.takes(column) && !is_padding(&table, column);
+        let offered: Vec<usize> = (0..table.width()).filter(is_offered).collect();
+        let taken = match &table.file.columns {
+            Some(wanted) => chosen_columns::by_name(table.file, wanted, &names, &offered)?,
+            None => offered,
+        };
+
         let mut numeric = Vec::new();
         let mut text = Vec::new();
-        for column in 0..table.width() {
-            if clock.takes(column) || is_padding(&table, column) {
-                continue;
-            }
+        for column in taken {
             let unit = common_unit(&table, column);
             let is_number =
                 table.is_numeric(column) || unit.is_some() || holds_truths(&table, column);
@@ -62,9 +101,6 @@ impl Columns {
             }
         }
 
-        let names: Vec<String> = (0..table.width())
-            .map(|column| table.name(column))
-            .collect();
         log::debug!(
             "{}: the time is {}; {} columns are numbers and {} text; the decimal mark is {:?}",
             table.file.name(),
@@ -93,11 +129,11 @@ impl Columns {
                 .collect(),
             labels: self.text.iter().map(name).collect(),
             clock: self.clock.describe(&self.names),
-            single_precision: false,
             counted_at: match &self.clock {
                 Clock::Counter(counter) => Some(counter.rate),
                 Clock::Column(_) => None,
             },
+            ..TableInfo::default()
         }
     }
 }

@@ -1,18 +1,21 @@
 //! The reader of every tensor stream. It keeps the rows around the present, and makes of them what
 //! a set takes.
 
+mod rotation;
+mod samples;
 #[cfg(test)]
 mod tests;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
+use super::indexing::IndexedSource;
 use super::rate::MEASURED_ROWS;
-use super::rows::{MIN_ROW_COST, RowsFrom};
-use super::tensor::{TRACE_FUTURE, TRACE_PAST, TracePoint};
-use super::{MAX_VALUES, Row, RowSource, Rows, Sampling, Tensor};
+use super::rows::MIN_ROW_COST;
+use super::tensor::TRACE_PAST;
+use super::{MAX_VALUES, Row, Rows, Sampling, Tensor};
 use crate::input::deadline::Deadline;
+use crate::input::kind::Access;
 use crate::input::reader::{Chosen, Content, Event, InputReader, SeekTarget, StampedFrame};
 use crate::{Error, ErrorKind, Result, Time};
 
@@ -20,9 +23,11 @@ use crate::{Error, ErrorKind, Result, Time};
 const MAX_KEPT_VALUES: usize = 1 << 21;
 
 pub(super) struct Stream {
-    source: Arc<dyn RowSource>,
+    source: Arc<IndexedSource>,
     rows: Box<dyn Rows>,
     has_ended: bool,
+    /// Whether a read has failed, after which `rows` may have lost their place.
+    has_failed: bool,
     /// How long the last row goes on for, which no source says.
     pub last_row_lasts: Time,
 
@@ -45,7 +50,7 @@ pub(super) struct Stream {
 impl Stream {
     /// `rows` are those of `source`, from the first on.
     pub fn new(
-        source: Arc<dyn RowSource>,
+        source: Arc<IndexedSource>,
         rows: Box<dyn Rows>,
         row_shape: &[usize],
         sampling: Sampling,
@@ -72,6 +77,7 @@ impl Stream {
             source,
             rows,
             has_ended: false,
+            has_failed: false,
             last_row_lasts: Time::ZERO,
             sampling,
             row_width,
@@ -101,13 +107,20 @@ impl Stream {
         while !self.has_ended {
             deadline.check()?;
             match self.rows.next() {
+                Ok(Some(row)) if row.values.len() != self.row_width => {
+                    self.has_failed = true;
+                    return Err(changed());
+                }
                 Ok(Some(row)) => {
                     self.recent.push_back(Arc::new(row));
                     return Ok(true);
                 }
                 Ok(None) => self.has_ended = true,
                 Err(error) if error.kind() == ErrorKind::Interrupted => deadline.check_time()?,
-                Err(error) => return Err(error),
+                Err(error) => {
+                    self.has_failed = true;
+                    return Err(error);
+                }
             }
         }
         Ok(false)
@@ -129,10 +142,21 @@ impl Stream {
     /// Drops the rows that no set can want, given that the caller holds the last `held`.
     fn forget_old_rows(&mut self, held: usize) {
         let keep = (held + self.margin()) as u64;
-        while self.first_recent + keep < self.cursor {
+        while self.first_recent + keep < self.cursor && !self.interpolates_from_oldest(held) {
             self.recent.pop_front();
             self.first_recent += 1;
         }
+    }
+
+    /// Whether the oldest row is the last before the time of a held one. That can be any number of
+    /// rows back, since rows can share a time.
+    fn interpolates_from_oldest(&self, held: usize) -> bool {
+        let first_held = (self.cursor - self.first_recent) as usize - held.max(1);
+        self.sampling.interpolates() && self.recent[1].time == self.recent[first_held].time
+    }
+
+    fn first_unread(&self) -> u64 {
+        self.first_recent + self.recent.len() as u64
     }
 
     fn recent_up_to(&self, time: Time) -> usize {
@@ -155,94 +179,76 @@ impl Stream {
     }
 
     /// Moves the source to shortly before `time`, if that is needed or saves reading.
-    fn jump_towards(&mut self, time: Time) -> Result<()> {
-        let must_go_back = self.must_go_back_for(time);
+    fn jump_towards(&mut self, time: Time, deadline: Deadline<'_>) -> Result<()> {
+        let must_go_back = self.has_failed || self.must_go_back_for(time);
         let is_ahead = self.recent_up_to(time) == self.recent.len();
-        if !must_go_back && !is_ahead {
-            return Ok(());
-        }
-
-        let first_unread = self.first_recent + self.recent.len() as u64;
-        let from = match self.source.seek(time, self.margin())? {
-            Some(from) if must_go_back || from.number > first_unread => from,
-            None if must_go_back => RowsFrom {
-                number: 0,
-                rows: self.source.open()?.0,
-            },
-            _ => return Ok(()),
+        let index = match (must_go_back, is_ahead) {
+            (true, _) => self.source.index(deadline)?,
+            (false, true) => self.source.index_at_hand(deadline)?,
+            (false, false) => return Ok(()),
         };
-        log::debug!("reading from row {} to reach {time}", from.number);
-        self.rows = from.rows;
-        self.has_ended = false;
-        self.recent.clear();
-        self.first_recent = from.number;
+
+        if let Some(index) = index {
+            let target = index.number_at(time)?.unwrap_or(0);
+            let first = target.saturating_sub(self.margin() as u64);
+            if must_go_back || first > self.first_unread() {
+                log::debug!("reading from row {first} to reach {time}");
+                self.go_on_with(index.rows_from(first)?, first);
+            }
+        } else if must_go_back {
+            log::debug!("reading from the start to reach {time}");
+            let (rows, _) = self.source.open(Access::Forwards, deadline)?;
+            self.go_on_with(rows, 0);
+        }
         Ok(())
     }
 
-    /// The last `length` rows up to the one at `matched` among the recent ones, end to end.
-    fn window(&self, matched: usize, length: usize) -> Arc<[f64]> {
-        // Before there are enough rows, the first is repeated.
-        let places = (0..length).rev().map(|back| matched.saturating_sub(back));
-        let values = places.flat_map(|place| &self.recent[place].values);
-        values.copied().collect()
+    /// Forgets all rows, and reads these, of which the first has this number.
+    fn go_on_with(&mut self, rows: Box<dyn Rows>, number: u64) {
+        self.rows = rows;
+        self.has_ended = false;
+        self.has_failed = false;
+        self.recent.clear();
+        self.first_recent = number;
+        self.cursor = number;
     }
 
-    /// The numbers at the set's time, unless the matched row is to be taken as it is: when it is
-    /// exactly at that time, or past either end of the stream.
-    fn interpolated(&self, matched: usize, chosen: Chosen<'_>) -> Option<Arc<[f64]>> {
-        let time = chosen.set_time;
-        let rows_up_to_set = self
-            .recent
-            .partition_point(|row| place(row, chosen) <= time);
-        let later_place = rows_up_to_set.min(matched + 1);
-        let earlier = self.recent.get(later_place.checked_sub(1)?)?;
-        let later = self.recent.get(later_place)?;
-
-        let from = place(earlier, chosen);
-        let to = place(later, chosen);
-        if time <= from || time >= to {
-            return None;
-        }
-        let share = (time - from).as_secs_f64() / (to - from).as_secs_f64();
-        let pairs = earlier.values.iter().zip(&later.values);
-        Some(pairs.map(|(a, b)| a + (b - a) * share).collect())
-    }
-
-    /// The rows around the set, with one more at either end so that a plot reaches its edges.
-    fn trace(&mut self, matched: usize, chosen: Chosen<'_>) -> Result<Arc<[TracePoint]>> {
-        let start = chosen.set_time - TRACE_PAST;
-        let end = chosen.set_time + TRACE_FUTURE;
-
-        // A trace's future is not worth waiting for a pushed row.
-        let never_cancelled = AtomicBool::new(false);
-        while self.source.can_reopen() && self.recent.len() < matched + self.trace_rows {
-            let newest = self.recent.back();
-            let wants_more = newest.is_some_and(|row| place(row, chosen) < end);
-            if !wants_more || !self.read_row(Deadline::never(&never_cancelled))? {
-                break;
-            }
+    /// Reads just the rows that one set takes.
+    fn pick_one(&mut self, chosen: Chosen<'_>, deadline: Deadline<'_>) -> Result<Tensor> {
+        let index = self.source.index(deadline)?.ok_or_else(changed)?;
+        let rows_before = self.sampling.rows() - 1 + self.trace_rows;
+        let mut first = chosen.number.saturating_sub(rows_before as u64);
+        let mut last = chosen.number;
+        if self.sampling.interpolates() {
+            let just_before = Time::from_nanos(chosen.stamp.saturating_sub(1));
+            first = first.min(index.number_at(just_before)?.unwrap_or(0));
+            last += 1;
         }
 
-        let rows_before = |edge| self.recent.partition_point(|row| place(row, chosen) < edge);
-        let first = rows_before(start).saturating_sub(1);
-        let past_last = self.recent.len().min(rows_before(end) + 1);
-        let points = self.recent.range(first..past_last).map(|row| TracePoint {
-            seconds: (place(row, chosen) - chosen.set_time).as_secs_f64() as f32,
-            row: row.clone(),
-        });
-        Ok(points.collect())
+        if self.has_failed || !(self.first_recent..=self.first_unread()).contains(&first) {
+            self.go_on_with(index.rows_from(first)?, first);
+        }
+        self.recent.drain(..(first - self.first_recent) as usize);
+        self.first_recent = first;
+        self.cursor = first;
+
+        self.row(last, deadline)?;
+        let row = self.row(chosen.number, deadline)?.ok_or_else(changed)?;
+        let mut tensor = Tensor::new(row.clone(), self.tensor_shape.clone());
+        self.complete(&mut tensor, chosen)?;
+        Ok(tensor)
     }
 }
 
-/// A row's place on the timeline.
-fn place(row: &Row, chosen: Chosen<'_>) -> Time {
-    chosen.placement.place(row.time.as_nanos())
+fn changed() -> Error {
+    let message = "changed while being read; run again once nothing else writes to it";
+    Error::new(ErrorKind::Input, message)
 }
 
 impl InputReader for Stream {
     fn seek(&mut self, target: SeekTarget, deadline: Deadline<'_>) -> Result<Option<i64>> {
         let time = Time::from_nanos(target.stamp);
-        self.jump_towards(time)?;
+        self.jump_towards(time, deadline)?;
 
         self.cursor = self.first_recent + self.recent_up_to(time).saturating_sub(1) as u64;
         while let Some(next) = self.row(self.cursor + 1, deadline)?
@@ -273,18 +279,17 @@ impl InputReader for Stream {
     }
 
     fn sample(&mut self, content: &mut Content, chosen: Chosen<'_>) -> Result<()> {
-        let Content::Tensor(tensor) = content else {
-            return Ok(());
-        };
-        let matched = (chosen.number - self.first_recent) as usize;
-        tensor.sampled = match self.sampling {
-            Sampling::Hold => None,
-            Sampling::Window(length) => Some(self.window(matched, length)),
-            Sampling::Linear => self.interpolated(matched, chosen),
-        };
-        if self.makes_traces {
-            tensor.trace = Some(self.trace(matched, chosen)?);
+        match content {
+            Content::Tensor(tensor) => self.complete(tensor, chosen),
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    fn pick(&mut self, choices: &[Chosen<'_>], deadline: Deadline<'_>) -> Result<Vec<Content>> {
+        let mut contents = Vec::new();
+        for &chosen in choices {
+            contents.push(Content::Tensor(self.pick_one(chosen, deadline)?));
+        }
+        Ok(contents)
     }
 }

@@ -1,17 +1,19 @@
-//! The reader over a source that is no file: row `n` is at `n` seconds, and holds `n`.
+//! The reader over a source that is no file. Row `n` holds `n`, and has it as its label too.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::*;
 use crate::input::placement::Placement;
-use crate::input::table::TableInfo;
+use crate::input::table::{RowSource, TableInfo};
 
 const ROW_COUNT: u64 = 10_000;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Counting {
     next: u64,
-    can_jump: bool,
+    /// How many more rows have the time of each. The times are a second apart.
+    repeats: u64,
+    bad_row: Option<u64>,
     rows_read: Arc<AtomicU64>,
 }
 
@@ -27,75 +29,160 @@ impl Rows for Counting {
         }
         self.next += 1;
         self.rows_read.fetch_add(1, Ordering::Relaxed);
+        if self.bad_row == Some(number) {
+            return Err(Error::new(ErrorKind::Input, "a bad row"));
+        }
         Ok(Some(Row {
-            time: seconds(number),
             values: vec![number as f64],
-            labels: Vec::new(),
+            labels: vec![number.to_string()],
+            ..Row::at(seconds(number / (self.repeats + 1)))
         }))
     }
 }
 
 impl RowSource for Counting {
     fn open(&self) -> Result<(Box<dyn Rows>, TableInfo)> {
-        Ok((Box::new(self.clone()), TableInfo::default()))
-    }
-
-    fn seek(&self, time: Time, margin: usize) -> Result<Option<RowsFrom>> {
-        let number = (time.as_secs_f64() as u64).saturating_sub(margin as u64);
-        let mut rows = Box::new(self.clone());
-        rows.next = number;
-        Ok(self.can_jump.then_some(RowsFrom { number, rows }))
+        let table = TableInfo {
+            shape: vec![1],
+            labels: vec!["number".to_owned()],
+            ..TableInfo::default()
+        };
+        Ok((Box::new(self.clone()), table))
     }
 }
 
-/// Takes a window of three at rows far apart, checks each, and returns how many rows were read.
-fn rows_read_for_far_windows(can_jump: bool) -> u64 {
-    let source = Counting {
-        next: 0,
-        can_jump,
-        rows_read: Arc::default(),
+static GO_ON: AtomicBool = AtomicBool::new(false);
+static STOP: AtomicBool = AtomicBool::new(true);
+
+fn never() -> Deadline<'static> {
+    Deadline::never(&GO_ON)
+}
+
+impl Counting {
+    fn stream(&self, access: Access, sampling: Sampling) -> Stream {
+        let source = IndexedSource::new(Arc::new(self.clone()));
+        let (rows, _) = source.open(access, never()).unwrap();
+        Stream::new(source, rows, &[1], sampling, false).unwrap()
+    }
+
+    fn rows_read(&self) -> u64 {
+        self.rows_read.load(Ordering::Relaxed)
+    }
+}
+
+fn seek(stream: &mut Stream, time: Time, deadline: Deadline<'_>) -> Result<Option<i64>> {
+    let target = SeekTarget {
+        stamp: time.as_nanos(),
+        schedule: None,
     };
-    let rows_read = source.rows_read.clone();
-    let rows = Box::new(source.clone());
-    let mut stream = Stream::new(Arc::new(source), rows, &[1], Sampling::Window(3), false).unwrap();
-    let flag = AtomicBool::new(false);
-    let deadline = Deadline::never(&flag);
+    stream.seek(target, deadline)
+}
 
-    for number in [9000, 5000, 7000] {
-        let target = SeekTarget {
-            stamp: seconds(number).as_nanos(),
-            schedule: None,
-        };
-        stream.seek(target, deadline).unwrap();
-        let Event::Frame(mut frame) = stream.read(0, deadline).unwrap() else {
-            panic!("the stream ended before row {number}");
-        };
-        assert_eq!(frame.number, number);
+/// The values that a set at `set_time` gets if it takes the next row.
+fn read(stream: &mut Stream, set_time: Time) -> Vec<f64> {
+    let Event::Frame(frame) = stream.read(0, never()).unwrap() else {
+        panic!("the stream ended before {set_time}");
+    };
+    let Content::Tensor(mut tensor) = frame.content else {
+        panic!("a row is a tensor");
+    };
+    let chosen = Chosen {
+        stamp: frame.stamp,
+        number: frame.number,
+        set_time,
+        placement: &Placement::in_nanoseconds(Time::ZERO),
+    };
+    stream.complete(&mut tensor, chosen).unwrap();
+    assert_eq!(tensor.labels(), [frame.number.to_string()]);
+    tensor.values().to_vec()
+}
 
-        let chosen = Chosen {
-            stamp: frame.stamp,
-            number,
-            set_time: seconds(number),
-            placement: &Placement::in_nanoseconds(Time::ZERO),
-        };
-        stream.sample(&mut frame.content, chosen).unwrap();
-        let Content::Tensor(tensor) = frame.content else {
-            panic!("a row is a tensor");
-        };
-        let expected = [number - 2, number - 1, number].map(|value| value as f64);
-        assert_eq!(tensor.values(), expected);
+fn window_up_to(number: u64) -> [f64; 3] {
+    [number - 2, number - 1, number].map(|value| value as f64)
+}
+
+fn assert_seeks_to(stream: &mut Stream, number: u64) {
+    seek(stream, seconds(number), never()).unwrap();
+    assert_eq!(read(stream, seconds(number)), window_up_to(number));
+}
+
+#[test]
+fn a_source_is_read_once_more_at_the_first_seek_back_and_then_never_again() {
+    let source = Counting::default();
+    let mut stream = source.stream(Access::Forwards, Sampling::Window(3));
+    assert_seeks_to(&mut stream, 9000);
+    // The row after the target shows that to be the last.
+    assert_eq!(source.rows_read(), 9002);
+
+    assert!(seek(&mut stream, seconds(5000), Deadline::never(&STOP)).is_err());
+    let read_before = source.rows_read();
+    for number in [5000, 7000, 2, ROW_COUNT - 1]
+        .into_iter()
+        .chain((2..400).rev())
+    {
+        assert_seeks_to(&mut stream, number);
     }
-    rows_read.load(Ordering::Relaxed)
+    assert_eq!(source.rows_read() - read_before, ROW_COUNT);
 }
 
 #[test]
-fn a_source_that_can_jump_is_read_only_near_each_target() {
-    // Each seek reads the margin of four rows, the target, and the row that shows it to be last.
-    assert_eq!(rows_read_for_far_windows(true), 3 * 6);
+fn a_bad_row_fails_only_the_seeks_that_reach_it() {
+    let source = Counting {
+        bad_row: Some(800),
+        ..Counting::default()
+    };
+    let mut stream = source.stream(Access::Forwards, Sampling::Window(3));
+    for number in [700, 300, 798] {
+        assert_seeks_to(&mut stream, number);
+        for _ in 0..2 {
+            assert!(seek(&mut stream, seconds(900), never()).is_err());
+        }
+    }
 }
 
 #[test]
-fn a_source_that_cannot_jump_is_read_again_only_to_go_back() {
-    // Rows 0 to 9001, and then rows 0 to 7001.
-    assert_eq!(rows_read_for_far_windows(false), 9002 + 7002);
+fn picks_read_no_row_of_the_source_again_and_go_on_after_an_interruption() {
+    let source = Counting::default();
+    let mut stream = source.stream(Access::Random, Sampling::Window(3));
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..300 {
+        let start = random.u64(2..ROW_COUNT - 10);
+        for number in [start, start + 1, start + random.u64(..10)] {
+            let chosen = Chosen {
+                number,
+                stamp: seconds(number).as_nanos(),
+                set_time: seconds(number),
+                placement: &Placement::in_nanoseconds(Time::ZERO),
+            };
+            if let Err(error) = stream.pick_one(chosen, Deadline::never(&STOP)) {
+                assert_eq!(error.kind(), ErrorKind::Interrupted);
+            }
+            let tensor = stream.pick_one(chosen, never()).unwrap();
+            assert_eq!(tensor.values(), window_up_to(number));
+        }
+    }
+    assert_eq!(source.rows_read(), ROW_COUNT);
+}
+
+#[test]
+fn interpolation_reaches_back_over_any_number_of_rows_that_share_a_time() {
+    let source = Counting {
+        repeats: 9,
+        ..Counting::default()
+    };
+    // The set is between rows 19 and 20, and takes the last of the rows at the later time.
+    let chosen = Chosen {
+        number: 29,
+        stamp: seconds(2).as_nanos(),
+        set_time: Time::from_millis(1750),
+        placement: &Placement::in_nanoseconds(Time::ZERO),
+    };
+    let mut played = source.stream(Access::Forwards, Sampling::Linear);
+    for _ in 0..chosen.number {
+        played.read(0, never()).unwrap();
+    }
+    assert_eq!(read(&mut played, chosen.set_time), [19.75]);
+
+    let mut picked = source.stream(Access::Random, Sampling::Linear);
+    assert_eq!(picked.pick_one(chosen, never()).unwrap().values(), [19.75]);
 }

@@ -23,7 +23,7 @@ fn clean_rows() -> [Row; 3] {
     let row = |millis: i64, values: [f64; 2]| Row {
         time: Time::from_millis(1_700_000_000_000 + millis),
         values: values.to_vec(),
-        labels: Vec::new(),
+        ..Row::default()
     };
     [
         row(250, [1.5, -2.0]),

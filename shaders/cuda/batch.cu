@@ -26,6 +26,9 @@ enum Transfer : unsigned { TRANSFER_NONE, TRANSFER_SDR, TRANSFER_PQ, TRANSFER_HL
 
 struct Camera {
     Component components[3];
+    // For a depth picture, output pixel n is the stored one at first + step * n, which
+    // `src/render/nearest.rs` works out. Any other picture has steps of 0.
+    long long nearest_first[2], nearest_step[2];
     // From stored values to R'G'B'. The fourth number of each row is added.
     float decode[3][4];
     // From the frame's primaries to those of BT.709, in linear light.
@@ -49,7 +52,7 @@ struct Target {
     float gain[3], offset[3];
 };
 
-static_assert(sizeof(Camera) == 264 && sizeof(Target) == 56, "the host's structures differ");
+static_assert(sizeof(Camera) == 296 && sizeof(Target) == 56, "the host's structures differ");
 
 // The triangle filter, at the output pixel (x, y). Past the frame's edges, its last samples repeat.
 template <typename Sample>
@@ -80,6 +83,18 @@ static __device__ float resample(const Component from, unsigned mask, float x, f
         total_weight += weight * line_weight;
     }
     return sum / total_weight;
+}
+
+// The bits of a nearest neighbour's position that are a fraction of a pixel.
+constexpr int FRACTION_BITS = 32;
+
+// The one sample of a depth picture that stands for the output pixel (x, y).
+static __device__ float nearest(const Camera& camera, int x, int y) {
+    const Component& from = camera.components[0];
+    const auto column = (camera.nearest_first[0] + camera.nearest_step[0] * x) >> FRACTION_BITS;
+    const auto row = (camera.nearest_first[1] + camera.nearest_step[1] * y) >> FRACTION_BITS;
+    const unsigned char* sample = from.start + row * from.step[1] + column * from.step[0];
+    return (float)(__ldg((const unsigned short*)sample) & camera.mask);
 }
 
 // One row of a matrix of Camera's, applied to three values.
@@ -147,12 +162,14 @@ static __device__ unsigned short half_bits(float value) {
 #endif
 
 // The SDR R'G'B' of the picture's pixel (x, y), from 0 to 1.
-static __device__ void read_pixel(const Camera& camera, float x, float y, float* rgb) {
+static __device__ void read_pixel(const Camera& camera, int x, int y, float* rgb) {
     float stored[3] = {0.0f, 0.0f, 0.0f};
+    const bool is_depth = camera.nearest_step[0] != 0;
+    if (is_depth) stored[0] = nearest(camera, x, y);
 #pragma unroll
     for (int n = 0; n < 3; n++) {
         const Component& component = camera.components[n];
-        if (!component.start) continue;
+        if (is_depth || !component.start) continue;
         stored[n] = camera.mask > 0xff ? resample<unsigned short>(component, camera.mask, x, y)
                                        : resample<unsigned char>(component, 0xff, x, y);
     }
@@ -180,7 +197,7 @@ extern "C" __global__ void batch(const Camera* __restrict__ cameras, const Targe
     // Outside the picture is black padding.
     float rgb[3] = {0.0f, 0.0f, 0.0f};
     if (x >= camera.left && x < camera.right && y >= camera.top && y < camera.bottom) {
-        read_pixel(camera, (float)(x - camera.left), (float)(y - camera.top), rgb);
+        read_pixel(camera, x - camera.left, y - camera.top, rgb);
     }
 
     const unsigned long long area = (unsigned long long)target.width * target.height;

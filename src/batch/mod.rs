@@ -5,12 +5,14 @@
 //! touched again.
 
 mod batcher;
+mod depth;
 mod options;
 mod rows;
 
 use std::fmt;
 
 pub use batcher::Batcher;
+pub use depth::depth_values;
 pub use half::f16;
 pub use ndarray;
 use ndarray::ArrayView4;

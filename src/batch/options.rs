@@ -96,7 +96,8 @@ named_choices!(Channels, "channel order", {
     "bgr" => Channels::Bgr,
 });
 
-/// How pictures are resized.
+/// How pictures are resized. [Depth pictures](crate::frame::PixelFormat::is_depth) are never
+/// blended, whichever is chosen.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Resize {

@@ -8,7 +8,7 @@ use crate::Rect;
 use crate::batch::{BatchOptions, Channels, Mapping, Order};
 use crate::frame::affine::{self, Affine, Light};
 use crate::frame::{DevicePlane, VideoFrame};
-use crate::render::pixel_axes;
+use crate::render::{NearestAxis, pixel_axes};
 
 /// All zeros for a component that the format does not have. Pairs are across and down the batch.
 #[repr(C)]
@@ -53,6 +53,8 @@ impl ComponentSampler {
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(super) struct Camera {
     components: [ComponentSampler; 3],
+    nearest_first: [i64; 2],
+    nearest_step: [i64; 2],
     decode: [[f32; 4]; 3],
     gamut: [[f32; 4]; 3],
     left: i32,
@@ -83,8 +85,12 @@ impl Camera {
         let gamut = light.map_or(Affine::gain(1.0), |light| light.gamut);
         // A cropped picture reaches past the batch.
         let visible = mapping.rect.intersect(options.size.into());
+        let is_depth = format.pixels.is_depth();
+        let nearest = is_depth.then(|| NearestAxis::both(format, mapping.rect, visible));
         Self {
             components,
+            nearest_first: nearest.map_or([0; 2], |axes| axes.map(|axis| axis.first)),
+            nearest_step: nearest.map_or([0; 2], |axes| axes.map(|axis| axis.step)),
             decode: to_8_bits.then(affine::decode(format)).single(),
             gamut: gamut.single(),
             left: visible.x,
@@ -137,4 +143,4 @@ impl Target {
 }
 
 // The kernel's source asserts the same.
-const _: () = assert!(size_of::<Camera>() == 264 && size_of::<Target>() == 56);
+const _: () = assert!(size_of::<Camera>() == 296 && size_of::<Target>() == 56);

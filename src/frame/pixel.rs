@@ -214,6 +214,12 @@ impl PixelFormat {
         self.bits
     }
 
+    /// Whether it is grey with more than 8 bits, as depth cameras give. Batches scale such pictures
+    /// by nearest neighbour, so that they hold no value that was not measured.
+    pub fn is_depth(self) -> bool {
+        self.model == ColorModel::Gray && self.bits > 8
+    }
+
     /// Whether there is an alpha component.
     pub fn has_alpha(self) -> bool {
         self.components[ALPHA].is_some()

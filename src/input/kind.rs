@@ -9,7 +9,7 @@ use super::index::StampIndex;
 use super::placement::Placement;
 use super::reader::InputReader;
 use super::table::TableFile;
-use super::{DamageCount, Input, InputInfo, Source, table, video};
+use super::{DamageCount, Input, InputInfo, Source, sound, table, video};
 use crate::{Error, Result};
 
 /// Gives `None` for an input of another kind. Fails if the input is of its kind, but has an option
@@ -17,7 +17,7 @@ use crate::{Error, Result};
 type Recogniser = fn(&Request<'_>) -> Result<Option<Box<dyn Kind>>>;
 
 /// The kinds that are known by a name or an option. The first to claim an input gets it.
-const KINDS: &[Recogniser] = &[table::recognise];
+const KINDS: &[Recogniser] = &[table::recognise, sound::recognise];
 
 /// Decides what kind each input is, without opening any. `stop` will end their reads, once set.
 pub(crate) fn recognise_all(
@@ -135,6 +135,22 @@ impl Request<'_> {
         Error::usage(cause)
             .with_path(&self.input.path)
             .with_input(self.number)
+    }
+
+    /// What is at `path`, to be read by FFmpeg with this input's options.
+    pub fn source(&self, path: &Path) -> Source {
+        let input = self.input;
+        Source {
+            path: path.to_owned(),
+            track: input.track,
+            rate: input.rate,
+            hwaccel: input.hwaccel.clone(),
+            device: input.device.unwrap_or(0),
+            keeps_device_frames: input.keeps_device_frames,
+            transport: input.transport,
+            trust: input.trust.clone(),
+            stop: self.stop.clone(),
+        }
     }
 
     /// The file at `path`, to be read with this input's options for a time column.

@@ -10,6 +10,8 @@ use crate::input::video::network;
 
 /// The name that stands for standard input.
 const STDIN_NAME: &str = "-";
+/// What follows a file's name to stand for its sound.
+const SOUND_SUFFIX: &str = "#sound";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Location {
@@ -127,6 +129,13 @@ pub(crate) fn numbered_images(path: &Path) -> Vec<PathBuf> {
     images.into_iter().flatten().map(|it| it.path).collect()
 }
 
+/// The file whose sound a name such as `clip.mp4#sound` stands for. A file that has the whole name
+/// stands for itself.
+pub(crate) fn file_of_sound(path: &Path) -> Option<PathBuf> {
+    let name = path.file_name()?.to_str()?.strip_suffix(SOUND_SUFFIX)?;
+    (!path.exists()).then(|| path.with_file_name(name))
+}
+
 /// The folder that a file is in, which is `.` for a bare name.
 pub(crate) fn folder_of(path: &Path) -> &Path {
     match path.parent() {
@@ -143,7 +152,7 @@ pub(crate) fn reads(input: &Path, file: &Path) -> bool {
     if input == Path::new(STDIN_NAME) {
         return is_the_file(Path::new("/dev/stdin"));
     }
-    if is_the_file(input) {
+    if is_the_file(input) || file_of_sound(input).is_some_and(|path| is_the_file(&path)) {
         return true;
     }
     let Some(pattern) = ImagePattern::parse(input) else {

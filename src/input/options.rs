@@ -44,7 +44,9 @@ impl Input {
     /// - a video file, or a pattern of numbered images such as `frame%04d.png`;
     /// - a named pipe, or `-` for standard input;
     /// - a URL, an `.sdp` file or a V4L2 device;
-    /// - a table (`.csv`, `.tsv`, `.txt`, `.jsonl`) or an array (`.npy`).
+    /// - a table (`.csv`, `.tsv`, `.txt`, `.jsonl`) or an array (`.npy`);
+    /// - a file of sound, or a video's sound as in `clip.mp4#sound`, of which each set takes a
+    ///   [window](Sampling::Window).
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self {
             path: path.into(),

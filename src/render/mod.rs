@@ -9,6 +9,7 @@ mod gpu;
 mod label;
 #[cfg(feature = "ffmpeg")]
 mod marks;
+mod nearest;
 #[cfg(feature = "cuda")]
 mod on_device;
 mod sampling;
@@ -17,11 +18,13 @@ mod scene;
 use std::collections::VecDeque;
 
 pub use choosing::chosen_adapter;
-pub(crate) use cpu::{Filter, RgbReader};
+pub(crate) use cpu::{ExactReader, Filter, RgbReader};
 pub use gpu::{Adapter, GpuRenderer, adapters, instance};
 pub use label::Labeller;
 #[cfg(feature = "ffmpeg")]
 pub use marks::Mark;
+#[cfg(feature = "cuda")]
+pub(crate) use nearest::NearestAxis;
 #[cfg(feature = "cuda")]
 pub(crate) use sampling::pixel_axes;
 pub use scene::{Blend, Layer, Scene};

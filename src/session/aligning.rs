@@ -7,7 +7,8 @@ use super::SessionBuilder;
 use crate::align::{self, Links, Method, Survey};
 use crate::choice::named_choices;
 use crate::error::shown;
-use crate::input::{Input, kind};
+use crate::input::kind::{self, Kind};
+use crate::input::{Input, Source};
 use crate::{ClockMap, Error, Result};
 
 /// What is at 0 on the timeline.
@@ -46,7 +47,12 @@ pub(super) fn survey(
     let mut recordings = Vec::new();
     // The survey numbers the recordings among themselves. This gives their numbers as inputs.
     let mut input_numbers = Vec::new();
-    for (number, kind) in kind::recognise_all(inputs, interrupt)?.iter().enumerate() {
+    let kinds = kind::recognise_all(inputs, interrupt)?;
+    for (number, kind) in kinds.iter().enumerate() {
+        if let Some(video) = video_of_sound(&kinds, number) {
+            log::debug!("input {number} is the sound of input {video}, and moves with it");
+            continue;
+        }
         let Some(source) = kind.source() else {
             log::info!(
                 "input {number} ({}) is a tensor stream, so it begins with the first recording",
@@ -71,7 +77,8 @@ pub(super) fn survey(
     if let Ok(estimates) = &mut survey.estimates {
         let mut by_input = Vec::new();
         for number in 0..inputs.len() {
-            let recording = input_numbers.iter().position(|&own| own == number);
+            let surveyed = video_of_sound(&kinds, number).unwrap_or(number);
+            let recording = input_numbers.iter().position(|&own| own == surveyed);
             let mut estimate = estimates[recording.unwrap_or(0)];
             estimate.against = input_numbers[estimate.against];
             by_input.push(estimate);
@@ -79,6 +86,17 @@ pub(super) fn survey(
         *estimates = by_input;
     }
     Ok(survey)
+}
+
+/// The input that has the pictures, if input `number` is the sound of the same file.
+fn video_of_sound(kinds: &[Box<dyn Kind>], number: usize) -> Option<usize> {
+    let sound = kinds[number]
+        .source()
+        .filter(|_| !kinds[number].decodes())?;
+    let is_same_file = |source: &Source| source.path == sound.path;
+    kinds
+        .iter()
+        .position(|kind| kind.decodes() && kind.source().is_some_and(is_same_file))
 }
 
 /// Each input's clock, before its own offset and drift.

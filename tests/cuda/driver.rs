@@ -10,7 +10,7 @@ use syncview::render::{self, wgpu};
 use super::tools;
 
 /// The bytes that tell the kernel about one camera.
-pub const DESCRIPTION_BYTES: usize = 264;
+pub const DESCRIPTION_BYTES: usize = 296;
 
 /// What the product says, once, when it has to copy.
 pub const THROUGH_HOST: &str = "through host memory";

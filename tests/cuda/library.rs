@@ -79,9 +79,9 @@ fn a_set_takes_one_launch_and_uploads_only_its_new_frames_from_pinned_memory() {
         for (frames, new_frames) in sets.into_iter().zip([2, 1, 0, 1, 2]) {
             let mut batch = batcher.batch(2).unwrap();
             batcher.fill(&mut batch, frames).unwrap();
-            // After the new frames come the descriptions of two cameras, of 264 bytes each.
+            // After the new frames come the descriptions of two cameras, of 296 bytes each.
             let mut expected = vec!["upload 1000"; new_frames];
-            expected.extend(["upload 528", "launch batch"]);
+            expected.extend(["upload 592", "launch batch"]);
             assert_eq!(calls(), expected);
             batches.push(batch);
         }

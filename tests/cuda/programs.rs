@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use crate::support::{Folder, HEIGHT, MEANS, SYNCVIEW, WIDTH, tools};
+use crate::support::{CLOCKWISE, Folder, HEIGHT, MEANS, SYNCVIEW, WIDTH, tools};
 
 /// What came of running a program with the stand-in driver.
 pub struct Run {
@@ -70,6 +70,24 @@ fn tensors_from_cuda_are_those_from_the_cpu() {
 }
 
 #[test]
+fn depth_on_cuda_takes_the_very_pixels_that_the_cpu_takes() {
+    let folder = Folder::new();
+    let values = (0..36 * 24_u16).flat_map(|number| (number * 75).to_le_bytes());
+    folder.write("values", Vec::from_iter(values));
+    folder.ffmpeg("-f rawvideo -pix_fmt gray16le -s 36x24 -i values -c:v png a.mov");
+    folder.orient("a.mov", CLOCKWISE, "turned.mov");
+
+    for options in ["18x12 --fit stretch", "50x50 --fit crop", "21x20"] {
+        let [cuda, cpu] = ["cuda", "cpu"].map(|backend| {
+            let job = format!("tensors a.mov turned.mov --size {options} --backend {backend}");
+            Run::of_syncview(&folder, &format!("{job} -y -o out"), &[]).expect(0, &[]);
+            folder.read("out/video.npy")
+        });
+        assert!(cuda == cpu, "{options}");
+    }
+}
+
+#[test]
 fn a_steady_set_allocates_nothing_and_reads_back_only_its_batch() {
     let folder = Folder::new();
     // Uncompressed frames have no padding between their rows.
@@ -95,7 +113,7 @@ fn a_steady_set_allocates_nothing_and_reads_back_only_its_batch() {
         ("cost: wait", 20),
         // It sends two frames, and their descriptions.
         (frame_upload.as_str(), 2 * 20),
-        ("upload 528", 20),
+        ("upload 592", 20),
         ("launch batch", 20),
         (batch_read.as_str(), 20),
     ]);

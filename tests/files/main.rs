@@ -6,6 +6,7 @@ mod bad_input;
 mod compare;
 mod containers;
 mod damage;
+mod depth;
 mod export;
 mod logging;
 mod pairing;
@@ -14,6 +15,7 @@ mod recording;
 mod reports;
 mod seeking;
 mod sound;
+mod sound_windows;
 #[path = "../support/mod.rs"]
 mod support;
 mod table_columns;

@@ -1,10 +1,11 @@
 //! A camera's frames as an array, on the host or on a device.
 
-use numpy::PyArray1;
 use numpy::ndarray::ArrayViewMut1;
+use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
-use syncview::batch::{Batch, BatchOptions, Batcher, DataType};
+use syncview::batch::{Batch, BatchOptions, Batcher, DataType, Order, depth_values};
 use syncview::cuda::{Device, DeviceBatch, DeviceBatcher};
+use syncview::frame::PixelFormat;
 use syncview::sync::Slot;
 use syncview::{Frame, Result};
 
@@ -13,6 +14,8 @@ use crate::device_array::DeviceArray;
 enum AnyBatcher {
     Host(Box<Batcher>),
     Device(Box<DeviceBatcher>),
+    /// Depth pictures keep their stored values, and are on the host whatever the device.
+    Depth(BatchOptions),
 }
 
 pub struct Camera {
@@ -24,11 +27,18 @@ pub struct Camera {
 pub enum Pictures {
     Host(Batch, DataType),
     Device(DeviceBatch, DataType),
+    Depth { values: Vec<u16>, shape: [usize; 4] },
 }
 
 impl Camera {
-    pub fn new(options: BatchOptions, device: Option<&Device>) -> Result<Self> {
+    /// `pixels` is the format of the camera's first frame.
+    pub fn new(
+        options: BatchOptions,
+        pixels: PixelFormat,
+        device: Option<&Device>,
+    ) -> Result<Self> {
         let batcher = match device {
+            _ if pixels.is_depth() => AnyBatcher::Depth(options),
             Some(device) => AnyBatcher::Device(Box::new(DeviceBatcher::new(device, options)?)),
             None => AnyBatcher::Host(Box::new(Batcher::new(options)?)),
         };
@@ -54,6 +64,16 @@ impl Camera {
                 batch.device().synchronize()?;
                 Ok(Pictures::Device(batch, self.data_type))
             }
+            AnyBatcher::Depth(options) => {
+                let pictures = depth_values(options, frames)?;
+                let (steps, height, width) = pictures.dim();
+                let shape = match options.order {
+                    Order::Nhwc => [steps, height, width, 1],
+                    _ => [steps, 1, height, width],
+                };
+                let (values, _) = pictures.into_raw_vec_and_offset();
+                Ok(Pictures::Depth { values, shape })
+            }
         }
     }
 }
@@ -78,6 +98,10 @@ impl Pictures {
                 let shape = batch.shape()[first_axis..].to_vec();
                 let array = DeviceArray::new(batch, shape, data_type);
                 Ok(Bound::new(py, array)?.into_any())
+            }
+            Self::Depth { values, shape } => {
+                let numbers = PyArray1::from_vec(py, values);
+                Ok(numbers.reshape(&shape[first_axis..])?.into_any())
             }
         }
     }

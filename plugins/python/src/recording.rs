@@ -112,8 +112,8 @@ impl Recording {
             converters.push(match &info.video {
                 Some(video) => {
                     let options = settings.batch_options(video.format.display_size())?;
-                    let camera = Camera::new(options, device.as_ref()).map_err(exception)?;
-                    Converter::Camera(Box::new(camera))
+                    let camera = Camera::new(options, video.format.pixels, device.as_ref());
+                    Converter::Camera(Box::new(camera.map_err(exception)?))
                 }
                 None => Converter::Table(Table::new(&recording, input, info)),
             });

@@ -61,6 +61,11 @@ fn tables() {
 }
 
 #[test]
+fn depth_and_sound() {
+    run_pytest("test_depth_and_sound.py");
+}
+
+#[test]
 fn failures() {
     run_pytest("test_failures.py");
 }

@@ -11,7 +11,7 @@ use crate::ffmpeg::resampler::{MAX_CHANNELS, ResampleTo, SoundResampler};
 use crate::ffmpeg::{AvError, fields};
 use crate::input::video::container_track::{ContainerTrack, WantedTrack};
 use crate::input::video::packet_source::SeekPosition;
-use crate::input::video::packets::Packets;
+use crate::input::video::packets::{PacketBookmark, Packets};
 use crate::{ClockMap, Error, Result, Time};
 
 const DEFAULT_RATE: u32 = 48_000;
@@ -40,6 +40,25 @@ pub(crate) struct SoundBlock {
     pub samples: Vec<f32>,
 }
 
+impl SoundBlock {
+    /// The position just after its last sample.
+    pub(super) fn end(&self, format: SoundFormat) -> i64 {
+        self.start + (self.samples.len() / format.channels) as i64
+    }
+}
+
+/// A packet, and the position that its sound has when the track is decoded from its start.
+#[derive(Clone, Copy)]
+pub(super) struct Landmark {
+    pub packet: PacketBookmark,
+    pub start: i64,
+}
+
+/// FFmpeg's names for the containers whose timestamps can count samples, also after a seek.
+const COUNTING_CONTAINERS: [&str; 5] = ["mov", "wav", "w64", "aiff", "flac"];
+/// A position before any sound, from which a little can still be subtracted.
+const BEFORE_ALL: i64 = i64::MIN / 2;
+
 /// Sound runs on unbroken until its timestamps are this far off. Then silence is put in, or samples
 /// are left out.
 const MAX_TIMESTAMP_ERROR: Time = Time::from_millis(20);
@@ -66,6 +85,12 @@ pub(crate) struct SoundDecoder {
     /// Whether nothing has been read or sought since the file was opened.
     is_at_start: bool,
     has_ended: bool,
+    /// The packet that was last given to the decoder.
+    last_packet: Option<PacketBookmark>,
+    /// A packet to come whose position is known better than its timestamp says.
+    awaited: Option<Landmark>,
+    /// Whether any frame has been stamped elsewhere than at the end of the one before.
+    has_uneven_stamps: bool,
 }
 
 impl SoundDecoder {
@@ -101,6 +126,9 @@ impl SoundDecoder {
             queue_end: None,
             is_at_start: true,
             has_ended: false,
+            last_packet: None,
+            awaited: None,
+            has_uneven_stamps: false,
         })
     }
 
@@ -111,6 +139,58 @@ impl SoundDecoder {
     /// Chooses the format before anything has been read.
     pub fn set_format(&mut self, format: SoundFormat) {
         self.format = format;
+    }
+
+    /// Chooses the rate and the channels of the first frame, which headers can state wrongly.
+    /// Gives `None` if there is no frame. A seek or a rewind has to come before the next read.
+    pub(super) fn take_own_format(&mut self) -> Result<Option<SoundFormat>> {
+        self.position = BEFORE_ALL;
+        self.is_at_start = false;
+        let Some(frame) = self.decode_frame()? else {
+            return Ok(None);
+        };
+        self.format = SoundFormat {
+            rate: frame.rate(),
+            channels: fields::of_frame(&frame).ch_layout.nb_channels.max(1) as usize,
+        };
+        Ok(Some(self.format))
+    }
+
+    /// The length that the track states, if what has been decoded so far shows that a
+    /// [`seek`](Self::seek) is exact to the sample.
+    pub(super) fn length_if_seeks_are_exact(&self) -> Option<Time> {
+        let summary = self.packets.summary();
+        let mut names = summary.container.split(',');
+        let counts_samples = names.any(|name| COUNTING_CONTAINERS.contains(&name));
+        let is_exact = counts_samples && !self.has_uneven_stamps;
+        summary.stated_duration.filter(|_| is_exact)
+    }
+
+    /// The packet that the latest block came from.
+    pub(super) fn last_packet(&self) -> Option<PacketBookmark> {
+        self.last_packet
+    }
+
+    /// Goes back to the track's first block, wherever that is on the timeline.
+    pub(super) fn rewind(&mut self) -> Result<()> {
+        if !self.is_at_start {
+            self.packets.reopen()?;
+            self.decoder = self.packets.open_decoder(1, None)?;
+        }
+        self.begin_at(BEFORE_ALL);
+        self.is_at_start = true;
+        Ok(())
+    }
+
+    /// Decodes afresh from the packet `lead_in`. From `landmark` on, blocks have the very positions
+    /// that they have when the track is decoded from its start.
+    pub(super) fn resume(&mut self, lead_in: PacketBookmark, landmark: Landmark) -> Result<()> {
+        self.is_at_start = false;
+        self.packets.go_to(lead_in)?;
+        self.decoder = self.packets.open_decoder(1, None)?;
+        self.begin_at(BEFORE_ALL);
+        self.awaited = Some(landmark);
+        Ok(())
     }
 
     /// Goes on from `time` on the timeline, in this format.
@@ -132,14 +212,20 @@ impl SoundDecoder {
             self.decoder = self.packets.open_decoder(1, None)?;
         }
 
+        self.format = format;
+        self.begin_at(self.samples_in(time));
+        self.is_at_start = !has_sought;
+        Ok(())
+    }
+
+    /// Forgets what has been decoded, once the packets have moved.
+    fn begin_at(&mut self, position: i64) {
         self.resampler.reset();
         self.queue.clear();
         self.queue_end = None;
-        self.format = format;
-        self.position = self.samples_in(time);
-        self.is_at_start = !has_sought;
+        self.position = position;
         self.has_ended = false;
-        Ok(())
+        self.awaited = None;
     }
 
     /// Tries to move the packets to a little before `time`. Returns whether they have moved.
@@ -234,7 +320,10 @@ impl SoundDecoder {
         while let Err(error) = self.decoder.receive_frame(&mut frame) {
             let takes_no_more = match self.packets.next()? {
                 Some(next) if self.is_before_preroll(&next.packet) => continue,
-                Some(next) => self.decoder.send_packet(&next.packet) == Err(AvError::Eof),
+                Some(next) => {
+                    self.last_packet = Some(next.bookmark);
+                    self.decoder.send_packet(&next.packet) == Err(AvError::Eof)
+                }
                 None => self.decoder.send_eof().is_err(),
             };
             if takes_no_more || error == AvError::Eof {
@@ -245,8 +334,15 @@ impl SoundDecoder {
     }
 
     /// The position of a frame that has just been decoded.
-    fn start_of(&self, frame: &frame::Audio) -> i64 {
+    fn start_of(&mut self, frame: &frame::Audio) -> i64 {
+        let packet_number = self.last_packet.map(|packet| packet.number);
+        let has_come = |landmark: &mut Landmark| packet_number == Some(landmark.packet.number);
+        if let Some(landmark) = self.awaited.take_if(has_come) {
+            return landmark.start;
+        }
+
         let stated = frame.timestamp().map(|stamp| self.position_of(stamp));
+        self.has_uneven_stamps |= self.queue_end.is_some() && stated != self.queue_end;
         // Timestamps are rounded, and following them exactly would click at every frame.
         if let (Some(stated), Some(previous_end)) = (stated, self.queue_end)
             && (stated - previous_end).abs() <= self.samples_in(MAX_TIMESTAMP_ERROR)

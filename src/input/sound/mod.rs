@@ -1,11 +1,16 @@
-//! An input's sound, placed on the timeline with its pictures.
+//! An input's sound, placed on the timeline with its pictures, or taken as a tensor stream.
 
 mod decoder;
+mod kind;
 mod reader;
 mod recording;
+mod samples;
+mod survey;
+mod windows;
 
 use std::ops::Range;
 
+pub(crate) use kind::{recognise, with_window_cure};
 pub use reader::SoundReader;
 pub(crate) use recording::Recording;
 
@@ -28,6 +33,18 @@ pub struct SoundTrack {
 }
 
 impl SoundTrack {
+    /// One of a file's tracks by itself, with 0 at the timestamp `origin`.
+    fn alone(source: &Source, track: usize, origin: Time) -> Self {
+        Self {
+            source: source.clone(),
+            track,
+            origin,
+            map: ClockMap::default(),
+            pictures: Time::ZERO..Time::ZERO,
+            fallbacks: Vec::new(),
+        }
+    }
+
     /// The same sound under another offset and drift.
     pub fn with_clock(self, map: ClockMap) -> Self {
         Self { map, ..self }

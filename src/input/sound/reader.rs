@@ -10,7 +10,7 @@ use crate::ffmpeg::resampler::MAX_CHANNELS;
 use crate::{Error, ErrorKind, Result, Time};
 
 const MIN_RATE: u32 = 1000;
-const MAX_RATE: u32 = 768_000;
+pub(super) const MAX_RATE: u32 = 768_000;
 
 /// A shorter gap in the sound of a camera that is running is left silent. Sound seldom begins and
 /// ends exactly with its pictures, and a moment of another camera's would only be a click.

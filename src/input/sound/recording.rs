@@ -11,7 +11,7 @@ use crate::ffmpeg::fields;
 use crate::input::location::Location;
 use crate::input::video::container::Container;
 use crate::input::{Reader, Source, TrackKind};
-use crate::{ClockMap, Result, Setting, Time};
+use crate::{Result, Setting, Time};
 
 /// A declared rate outside this range is a time base, or nonsense.
 const PLAUSIBLE_RATES: RangeInclusive<f64> = 0.001..=1000.0;
@@ -86,7 +86,8 @@ impl Recording {
     /// The timestamp of its first frame, or of its first sample if it has no video.
     pub fn first_time(&self) -> Result<Time> {
         if let (None, Some(sound)) = (self.rate, &self.sound) {
-            let mut decoder = SoundDecoder::open(&self.sound_track(sound.tracks[0], Time::ZERO))?;
+            let track = SoundTrack::alone(&self.source, sound.tracks[0], Time::ZERO);
+            let mut decoder = SoundDecoder::open(&track)?;
             let position = decoder.next_block()?.map_or(0, |block| block.start);
             return Ok(decoder.format().time_of(position));
         }
@@ -96,23 +97,12 @@ impl Recording {
 
     /// Every channel of one of its sound tracks, with 0 at the timestamp `origin`.
     pub fn open_sound(&self, track: usize, origin: Time, rate: u32) -> Result<SoundDecoder> {
-        let mut decoder = SoundDecoder::open(&self.sound_track(track, origin))?;
+        let mut decoder = SoundDecoder::open(&SoundTrack::alone(&self.source, track, origin))?;
         decoder.set_format(SoundFormat {
             rate,
             ..decoder.format()
         });
         Ok(decoder)
-    }
-
-    fn sound_track(&self, track: usize, origin: Time) -> SoundTrack {
-        SoundTrack {
-            source: self.source.clone(),
-            track,
-            origin,
-            map: ClockMap::default(),
-            pictures: Time::ZERO..Time::ZERO,
-            fallbacks: Vec::new(),
-        }
     }
 }
 

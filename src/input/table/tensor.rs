@@ -44,6 +44,19 @@ impl Tensor {
         }
     }
 
+    /// A window of sound, with its channels interleaved.
+    pub(crate) fn of_sound(samples: &[f32], channels: usize) -> Self {
+        let row_of = |samples: &[f32]| Row {
+            values: samples.iter().copied().map(f64::from).collect(),
+            ..Row::default()
+        };
+        let last = row_of(&samples[samples.len() - channels..]);
+        Self {
+            sampled: Some(Arc::new(row_of(samples))),
+            ..Self::new(Arc::new(last), [samples.len() / channels, channels].into())
+        }
+    }
+
     fn numbers(&self) -> &Row {
         self.sampled.as_ref().unwrap_or(&self.row)
     }

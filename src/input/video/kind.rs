@@ -33,19 +33,8 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
     if input.columns.is_some() {
         return Err(refusal("is a video, and only tables have columns"));
     }
-    let source = Source {
-        path: input.path.clone(),
-        track: input.track,
-        rate: input.rate,
-        hwaccel: input.hwaccel.clone(),
-        device: input.device.unwrap_or(0),
-        keeps_device_frames: input.keeps_device_frames,
-        transport: input.transport,
-        trust: input.trust.clone(),
-        stop: request.stop.clone(),
-    };
     Ok(Box::new(Video {
-        source,
+        source: request.source(&input.path),
         timestamps: request.timestamps(),
         as_table,
         saved: input.saved_track.clone(),

@@ -1,34 +1,35 @@
-//! Reading 16-bit pictures at their own size.
+//! Reading pictures without making any sample from several.
 //!
-//! The resampler's samples have 15 bits. That is plenty for a picture, but a depth map's values are
-//! measurements, each of which has to be recoverable.
+//! The resampler blends, and its samples have 15 bits. That suits a picture. But a depth map's
+//! values are measurements, and the mean of a near one and a far one is a point in mid-air.
 
 use crate::Rect;
 use crate::frame::VideoFrame;
 use crate::frame::affine::{self, Affine};
+use crate::render::nearest::NearestAxis;
 
-/// Reads a frame's own samples, where no sample has to be made from several.
-pub(super) struct ExactReader<'a> {
+/// Reads a frame's own samples, upright, and scaled by nearest neighbour.
+pub(crate) struct ExactReader<'a> {
     frame: &'a VideoFrame,
-    /// The pixel of the upright picture at which reading begins.
-    corner: [u32; 2],
+    axes: [NearestAxis; 2],
     decode: [[f32; 4]; 3],
 }
 
 impl<'a> ExactReader<'a> {
-    /// For `area` of a frame that is stretched over `rect`. It is `None` if the resampler loses
-    /// nothing of the frame, or has to blend its samples anyway.
+    /// For `area` of a frame in host memory that is stretched over `rect`. It is `None` unless the
+    /// frame is a depth picture, or has 16 bits and needs no blending.
     pub fn new(frame: &'a VideoFrame, rect: Rect, area: Rect) -> Option<Self> {
         let format = frame.format();
         let is_unscaled = rect.size() == format.upright_size();
         let is_subsampled = format.pixels.subsampling(1) != [1, 1];
-        if format.pixels.bits() < 16 || !is_unscaled || is_subsampled {
+        let would_lose_a_bit = format.pixels.bits() == 16 && is_unscaled && !is_subsampled;
+        if !format.pixels.is_depth() && !would_lose_a_bit {
             return None;
         }
-        let to_8_bit_units = Affine::gain(1.0 / 256.0);
+        let to_8_bit_units = Affine::gain(format.pixels.steps_per_8_bit_step().recip());
         Some(Self {
             frame,
-            corner: [(area.x - rect.x) as u32, (area.y - rect.y) as u32],
+            axes: NearestAxis::both(format, rect, area),
             decode: to_8_bit_units.then(affine::decode(format)).single(),
         })
     }
@@ -46,29 +47,23 @@ impl<'a> ExactReader<'a> {
         }
     }
 
-    /// Fills `out` with a component's stored values, or with zeros if the format lacks it.
-    fn read_component(&self, index: usize, y: usize, out: &mut [f32]) {
+    /// Fills `out` with a component's stored values in row `y` of the area, or with zeros if the
+    /// format lacks it.
+    pub fn read_component<T: From<u16> + Clone>(&self, index: usize, y: usize, out: &mut [T]) {
         let format = self.frame.format();
         let Some(component) = format.pixels.components[index] else {
-            return out.fill(0.0);
+            return out.fill(0.into());
         };
         let plane = self.frame.plane(component.plane.into());
 
-        let upright = format.upright_size();
-        let sides = [upright.width, upright.height];
-        let first_pixel = [self.corner[0], self.corner[1] + y as u32];
-        let [column, row] = format.orientation.stored(first_pixel, sides);
-        let step = usize::from(component.step);
-        let first = row as usize * plane.stride + column as usize * step;
-
-        // A row of the upright picture may run down the stored one, or backwards.
-        let [distance, _] = format.orientation.turn([step, plane.stride]);
-        let [runs_backwards, _] = format.orientation.reverses();
-        let direction = if runs_backwards { -1 } else { 1 };
-        let mut place = first + usize::from(component.offset);
-        for value in out {
-            *value = u16::from_le_bytes([plane.data[place], plane.data[place + 1]]).into();
-            place = place.wrapping_add_signed(direction * distance as isize);
+        // A row of the upright picture may run down the stored one.
+        let stored_steps = [usize::from(component.step), plane.stride];
+        let [step_across, step_down] = format.orientation.turn(stored_steps);
+        let [across, down] = self.axes;
+        let line = &plane.data[down.stored(y) * step_down + usize::from(component.offset)..];
+        for (x, value) in out.iter_mut().enumerate() {
+            let sample = &line[across.stored(x) * step_across..];
+            *value = format.pixels.read(sample).into();
         }
     }
 }

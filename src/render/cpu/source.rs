@@ -190,14 +190,15 @@ impl RgbReader {
             frame: frame.clone(),
             rect,
         };
+        let exact = ExactReader::new(frame, rect, area);
+        let is_resampled = exact.is_none();
         let resampling = Resampling {
             grid: &Grid::PIXELS,
             samples: area,
-            components: [true, true, true, false],
+            components: [is_resampled, is_resampled, is_resampled, false],
             filter,
         };
         let mut source = Source::new(&placed, resampling, &mut self.0);
-        let exact = ExactReader::new(frame, rect, area);
 
         for y in 0..area.height as usize {
             match &exact {

@@ -16,7 +16,7 @@ PLUGINDIR ?= $(PREFIX)/lib/gstreamer-1.0
 endif
 
 .PHONY: build demo packages setup lint lint-rust lint-python test test-slow features semver
-.PHONY: ptx gpu-check bench soak deb test-newest test-installing install install-built uninstall
+.PHONY: ptx gpu-check bench soak deb wheel test-wheel test-newest test-installing install install-built uninstall
 
 build:
 	scripts/setup.sh build
@@ -63,6 +63,7 @@ test: lint
 # What is slow by nature.
 test-slow: setup features semver
 	scripts/test.sh --profile slow
+	$(MAKE) test-wheel
 
 # Each feature builds alone. `make lint` covers all of them together, and none.
 features: packages
@@ -91,6 +92,15 @@ soak: setup build
 
 deb: build
 	scripts/deb.sh $(TARGET)
+
+wheel: build
+	scripts/setup.sh wheel
+	scripts/wheel.sh $(TARGET)
+
+# The module's CUDA test builds the stand-in driver, on which the wheel is tried too.
+test-wheel: setup wheel
+	scripts/test.sh --test module cuda
+	scripts/test-wheel.sh $(TARGET)
 
 # These two build everything again, and need tools that `make setup` does not install.
 test-newest: setup

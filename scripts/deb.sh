@@ -32,7 +32,7 @@ print_copyright() {
     echo "syncview is under the MIT licence below or, at your option, /usr/share/common-licenses/Apache-2.0."
     printf '\n%s\n\n' "$(cat LICENSE-MIT)"
     echo "ONNX Runtime's licence and notices are beside it in /usr/lib/syncview. These crates are built in:"
-    scripts/crate-licences.sh
+    scripts/crate-licences.sh --exclude syncview-python
 }
 
 print_changelog() {

@@ -13,6 +13,13 @@ kept=$target_dir/gpu-check
 # These are loaded at run time, so ldd does not see them: the Vulkan loader by syncview, and the
 # others by NVIDIA's Vulkan driver, even with no display.
 loaded_libraries=(libvulkan.so.1 libEGL.so.1 libX11.so.6 libXext.so.6)
+ffmpeg_options=(
+    --disable-avdevice --disable-network
+    # Software decoding gives only the expected pictures and is never timed, so it can be slow.
+    --disable-x86asm
+    --enable-decoder=h264,hevc --enable-parser=h264,hevc --enable-hwaccel=h264_nvdec,hevc_nvdec
+    --enable-demuxer=mov,matroska --enable-protocol=file
+)
 # Whoever unpacks the bundle must be able to read it, whatever the builder's own mask is.
 umask 022
 
@@ -45,22 +52,13 @@ add_clips() {
         -x265-params log-level=error
 }
 
-# package_of FILE: dpkg may know a library by its path without /usr.
-package_of() {
-    local path
-    path=$(realpath "$1")
-    { dpkg-query -S "$path" 2>/dev/null || dpkg-query -S "${path#/usr}"; } | cut -d: -f1
-}
-
 # add_system_library FILE: with its licence, unless it is glibc's.
 add_system_library() {
-    local package
-    package=$(package_of "$1")
-    [ "$package" != libc6 ] || return 0
+    if dpkg-query -L libc6 | grep "/$(basename "$1")$" >/dev/null; then
+        return 0
+    fi
     install -m 644 "$1" "$bundle/lib"
-    install -D -m 644 "/usr/share/doc/$package/copyright" "$bundle/licences/$package/copyright"
-    dpkg-query -W -f '${source:Package} ${source:Version}\n' "$package" |
-        sed 's/^/Built from the source package /' >"$bundle/licences/$package/SOURCE"
+    scripts/library-licences.sh "$bundle/licences" "$1"
 }
 
 add_libraries() {
@@ -80,9 +78,6 @@ add_libraries() {
             add_system_library "$(gcc -print-file-name="$library")"
         fi
     done
-    # The packages' own files refer to these for the full texts.
-    install -D -m 644 -t "$bundle/licences/common" \
-        /usr/share/common-licenses/{Apache-2.0,GPL-2,GPL-3,LGPL-2.1}
 }
 
 add_programs() {
@@ -90,12 +85,12 @@ add_programs() {
     install examples/gpu_check/run "$bundle"
     install -m 644 docs/gpu-check.md "$bundle/README.md"
     install -D -m 644 -t "$bundle/licences/syncview" LICENSE-*
-    scripts/crate-licences.sh >"$bundle/licences/syncview/crates"
+    scripts/crate-licences.sh --exclude syncview-python >"$bundle/licences/syncview/crates"
     "$target_dir/venv/bin/python" tests/python/model.py "$bundle/model.onnx" \
         "$(cat examples/gpu_check/model.txt)"
 }
 
-scripts/small-ffmpeg.sh "$kept/ffmpeg"
+scripts/lgpl-ffmpeg.sh "$kept/ffmpeg" "${ffmpeg_options[@]}"
 rm -rf "$bundle" "$bundle.tar.gz"
 add_programs
 add_libraries

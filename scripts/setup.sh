@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing for one purpose: `build`, `test`,
-# `bench` or `gpu-check`.
+# `bench`, `gpu-check` or `wheel`.
 set -euo pipefail
 
 packages=(
@@ -28,6 +28,11 @@ elif [ "${1:-build}" = bench ]; then
     packages+=(gstreamer1.0-gl libgl1-mesa-dri libegl1 libegl-mesa0)
 elif [ "${1:-build}" = gpu-check ]; then
     packages+=(dpkg-dev libffmpeg-nvenc-dev libegl1 libx11-6 libxext6)
+elif [ "${1:-build}" = wheel ]; then
+    packages+=(
+        dpkg-dev nasm libffmpeg-nvenc-dev zlib1g-dev libgnutls28-dev libsrt-gnutls-dev
+        libdav1d-dev libvpx-dev libopenh264-dev libopus-dev
+    )
 fi
 
 if ! command -v apt-get >/dev/null; then

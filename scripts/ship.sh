@@ -17,7 +17,7 @@ block() {
     [ -n "$commands" ] || { echo "$1 has no block $2" >&2; exit 1; }
     bash -euxo pipefail -c "$commands"
 }
-blocks=4
+blocks=6
 [ "$(grep -c '^```sh' docs/install.md)" = $blocks ] || { echo "docs/install.md has a block that is not run" >&2; exit 1; }
 
 # works PROGRAM: the demo clips are six seconds at 30 frames a second, and one of them is half a second late.
@@ -65,8 +65,20 @@ tar -C "$outside" -xf target/package/syncview-*.crate
 cargo install --locked --path "$outside"/syncview-* --root "$outside/packaged"
 works "$outside/packaged/bin/syncview"
 
+# reads_sets ENVIRONMENT
+reads_sets() {
+    (cd "$outside" && "$1/bin/python" -c 'import syncview; assert syncview.open("media/left.mp4")[179]["input0.frame"] == 179')
+    echo "ok: the module in $1"
+}
+block docs/install.md 4
+works "$HOME/training/bin/syncview"
+reads_sets "$HOME/training"
+rm -r "$HOME/training"
+block docs/install.md 5
+reads_sets "$HOME/training"
+
 # The README's example as a crate of its own, and then the synchronizer's without default features.
-(cd "$outside" && ln -s "$checkout" syncview && block "$checkout/docs/install.md" 4)
+(cd "$outside" && ln -s "$checkout" syncview && block "$checkout/docs/install.md" 6)
 cd "$outside"
 cp "$checkout/Cargo.lock" pairs
 awk '/^```/ { inside = /rust$/; next } inside' "$checkout/README.md" >pairs/src/main.rs

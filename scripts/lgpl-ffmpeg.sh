@@ -1,18 +1,16 @@
 #!/usr/bin/env bash
-# Builds the part of FFmpeg that the GPU check needs, under the LGPL, into FOLDER/lib. The source is
-# that of the system's own package, so a program built against the system's FFmpeg runs on this one.
-#   small-ffmpeg.sh FOLDER
+# Builds a part of FFmpeg, under the LGPL, into FOLDER/lib. The source is that of the system's own
+# package, so a program built against the system's FFmpeg runs on this one. It has NVDEC, and the
+# components that the options, which are those of FFmpeg's configure, enable.
+#   lgpl-ffmpeg.sh FOLDER OPTION...
 set -euo pipefail
 
 options=(
     --enable-shared --disable-static --disable-debug
-    --disable-programs --disable-doc --disable-avdevice --disable-avfilter
-    --disable-autodetect --disable-everything --disable-network
-    # Software decoding gives only the expected pictures and is never timed, so it can be slow.
-    --disable-x86asm
+    --disable-programs --disable-doc --disable-avfilter
+    --disable-autodetect --disable-everything
     --enable-ffnvcodec --enable-cuda --enable-nvdec
-    --enable-decoder=h264,hevc --enable-parser=h264,hevc --enable-hwaccel=h264_nvdec,hevc_nvdec
-    --enable-demuxer=mov,matroska --enable-protocol=file
+    "${@:2}"
 )
 folder=$(realpath -m "$1")
 version=$(dpkg-query -W -f '${source:Version}' libavcodec-dev)
@@ -59,7 +57,7 @@ fetch_source() {
     fi
 }
 
-echo "Building a small FFmpeg $version, which takes a few minutes"
+echo "Building FFmpeg $version, which takes a few minutes"
 cd "$work_dir"
 fetch_source
 cd ffmpeg-*/

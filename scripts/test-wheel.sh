@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Tests the wheel in two fresh environments: alone, and beside PyTorch and other packages that have
+# an FFmpeg. Needs micromamba, since PyPI's PyTorch brings gigabytes of CUDA with it.
+#   test-wheel.sh TARGET_DIR
+set -euo pipefail
+
+target_dir=$(realpath "$1")
+cd "$(dirname "$0")/.."
+command -v micromamba >/dev/null || { echo "This needs micromamba, the conda installer." >&2; exit 1; }
+peers=$target_dir/wheel-parts/peers
+tests=plugins/python/tests
+
+work_dir=$(mktemp -d)
+trap 'rm -rf "$work_dir"' EXIT
+export PYTHONDONTWRITEBYTECODE=1
+
+# install_into ENVIRONMENT PIP_ARGUMENT...: the wheel, pytest and these.
+install_into() {
+    "$1/bin/pip" install --quiet --no-compile --only-binary :all: --constraint <(grep ^pytest scripts/requirements.txt) \
+        "$target_dir"/wheels/syncview-*.whl pytest "${@:2}"
+}
+
+# test_in ENVIRONMENT FILE...
+test_in() {
+    PATH=$1/bin:$PATH SYNCVIEW_PROGRAM=syncview \
+        "$1/bin/pytest" -q --tb=short -p no:cacheprovider --basetemp "$work_dir/tmp" "${@:2}"
+}
+
+alone=$work_dir/alone
+python3 -m venv "$alone"
+install_into "$alone"
+test_in "$alone" "$tests"/test_{wheel,samples,failures,processes,reports}.py
+# The Rust tests build this stand-in for NVIDIA's driver.
+LD_LIBRARY_PATH=$target_dir/tmp/stand-in test_in "$alone" "$tests/test_cuda.py"
+
+[ -d "$peers/bin" ] || micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$peers" \
+    python=3.12 'pytorch=*=cpu_generic*' torchcodec
+beside=$work_dir/beside
+"$peers/bin/python" -m venv --system-site-packages "$beside"
+# PyPI's builds of these each carry an FFmpeg, and torchcodec uses conda-forge's.
+install_into "$beside" --ignore-installed av opencv-python-headless
+test_in "$beside" "$tests"/test_{peers,torch}.py

@@ -20,7 +20,7 @@ LARGE = 2**53 + 1
 def write(path: Path, header: str, rows: list[list[Any]]) -> Path:
     """A table with ten rows a second, as CSV or as JSON lines."""
     names = ["time_s", *header.split(",")]
-    timed = [[number / 10, *row] for number, row in enumerate(rows)]
+    timed: list[list[Any]] = [[number / 10, *row] for number, row in enumerate(rows)]
     if path.suffix == ".jsonl":
         lines = [json.dumps(dict(zip(names, row, strict=True))) for row in timed]
     else:

@@ -20,7 +20,7 @@ install_into() {
         "$target_dir"/wheels/syncview-*.whl pytest "${@:2}"
 }
 
-# test_in ENVIRONMENT FILE...
+# test_in ENVIRONMENT PYTEST_ARGUMENT...
 test_in() {
     PATH=$1/bin:$PATH SYNCVIEW_PROGRAM=syncview \
         "$1/bin/pytest" -q --tb=short -p no:cacheprovider --basetemp "$work_dir/tmp" "${@:2}"
@@ -29,7 +29,8 @@ test_in() {
 alone=$work_dir/alone
 python3 -m venv "$alone"
 install_into "$alone"
-test_in "$alone" "$tests"/test_{wheel,samples,failures,processes,reports}.py
+# What is left out is slow, or is run below.
+test_in "$alone" "$tests" --ignore="$tests"/test_{memory,ray,cuda,peers,torch}.py
 # The Rust tests build this stand-in for NVIDIA's driver.
 LD_LIBRARY_PATH=$target_dir/tmp/stand-in test_in "$alone" "$tests/test_cuda.py"
 

@@ -46,5 +46,6 @@ def test_the_examples_run(tmp_path: Path, page: str) -> None:
     for example in examples:
         # A spawned worker imports the main script, so it has to be a file.
         script = tmp_path / "example.py"
-        script.write_text(example)
+        # A page imports the module only in its first example.
+        script.write_text(f"import syncview\n{example}")
         subprocess.run([sys.executable, script], cwd=ROOT, check=True)

@@ -128,8 +128,8 @@ pub(super) struct NamedEncoder {
 
 impl NamedEncoder {
     pub fn find(name: &str) -> Result<Self> {
-        let refusal =
-            |cause: &str| Error::usage(format!("{name:?} {cause}; `ffmpeg -encoders` lists them"));
+        let cure = "`ffmpeg -encoders` lists the system's, and docs/install.md the wheel's";
+        let refusal = |cause: &str| Error::usage(format!("{name:?} {cause}; {cure}"));
         let Some(config) = EncoderConfig::find(name).filter(EncoderConfig::is_video) else {
             return Err(refusal("is no video encoder of this FFmpeg"));
         };

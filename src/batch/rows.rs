@@ -74,7 +74,11 @@ impl RowWriter {
             }
             DataType::U8 => {
                 let numbers: &mut [u8] = bytemuck::cast_slice_mut(&mut batch.memory);
-                round_to_bytes(self.normalised(rows), &mut numbers[start..]);
+                let out = &mut numbers[start..];
+                match &rows[..] {
+                    [row] => normalise_to_bytes(row, out),
+                    _ => round_to_bytes(self.normalised(rows), out),
+                }
             }
         }
     }
@@ -99,6 +103,14 @@ kernel! {
             *pixel = std::array::from_fn(|channel| {
                 rows[channel].values[x] * rows[channel].gain + rows[channel].offset
             });
+        }
+    }
+
+    /// [`normalise`] and [`round_to_bytes`] at once, for one row.
+    fn normalise_to_bytes(row: &ChannelRow<'_>, out: &mut [u8]) {
+        let ChannelRow { values, gain, offset } = *row;
+        for (byte, &value) in out.iter_mut().zip(values) {
+            *byte = whole(value * gain + offset) as u8;
         }
     }
 

@@ -77,6 +77,24 @@ pub(super) enum FirstRow<'a> {
     Samples(&'a [u16]),
 }
 
+/// Loads one component of several rows, and mixes them by their weights.
+#[inline(always)]
+pub(super) fn mix_rows<const STEP: usize, const ROWS: usize>(
+    rows: [WeightedRow<'_>; ROWS],
+    shifts: SampleShifts,
+    output: Output,
+    out: &mut [u16],
+) {
+    let done = if STEP == 1 {
+        x86::mix_bytes(rows, output, out)
+    } else {
+        0
+    };
+    if done < out.len() {
+        mix_rows_from::<STEP, ROWS>(done, rows, shifts, output, out);
+    }
+}
+
 // Loading, and the pass down. `STEP` is the bytes of a pixel.
 kernel! {
     /// Loads one component of a row of pixels as samples.
@@ -86,14 +104,14 @@ kernel! {
         }
     }
 
-    /// Loads one component of several rows, and mixes them by their weights.
-    pub(super) fn mix_rows<const STEP: usize, const ROWS: usize>(
+    /// The portable part of [`mix_rows`], for the outputs after those that are `done`.
+    fn mix_rows_from<const STEP: usize, const ROWS: usize>(
+        done: usize,
         rows: [WeightedRow<'_>; ROWS],
         shifts: SampleShifts,
         output: Output,
         out: &mut [u16],
     ) {
-        let done = if STEP == 1 { x86::mix_bytes(rows, output, out) } else { 0 };
         let out = &mut out[done..];
         let pixels = rows.map(|row| &row.pixels.as_chunks::<STEP>().0[done..][..out.len()]);
 

@@ -97,6 +97,12 @@ fn hlg_gain_by_root(root_of_luminance: f64) -> f64 {
     root_of_luminance.powf(0.4) * PEAK_NITS / WHITE_NITS
 }
 
+/// The same map as one that takes values in 8-bit units, for samples.
+pub(super) fn decoding_matrix(map: Affine) -> [[f32; 4]; 3] {
+    let to_8_bit_units = Affine::gain(f64::from(SAMPLE_STEP).recip());
+    to_8_bit_units.then(map).single()
+}
+
 /// Applies one row of an [`Affine`].
 #[inline(always)]
 fn dot(row: [f32; 4], first: f32, second: f32, third: f32) -> f32 {
@@ -117,10 +123,10 @@ fn roll_off(brightest: f32) -> f32 {
 }
 
 kernel! {
-    /// Takes rows of samples to R'G'B'. `map` takes values in 8-bit units.
-    pub(super) fn decode([first, second, third]: [&[u16]; 3], map: Affine, rgb: &mut RgbRows) {
-        let from_samples = Affine::gain(f64::from(SAMPLE_STEP).recip()).then(map);
-        for (matrix_row, out) in from_samples.single().into_iter().zip(rgb) {
+    /// Takes rows of samples to R'G'B', by a [`decoding_matrix`].
+    pub(super) fn decode(samples: [&[u16]; 3], matrix: &[[f32; 4]; 3], rgb: &mut RgbRows) {
+        let [first, second, third] = samples;
+        for (&matrix_row, out) in matrix.iter().zip(rgb) {
             let pixels = out.iter_mut().zip(first).zip(second).zip(third);
             for (((out, &first), &second), &third) in pixels {
                 *out = dot(matrix_row, first.into(), second.into(), third.into()).clamp(0.0, 1.0);

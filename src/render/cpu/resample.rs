@@ -211,8 +211,10 @@ fn mix_down<const STEP: usize>(
     match tap_count {
         1 => kernels::load::<STEP>(row(0).pixels, shifts, out),
         2 => kernels::mix_rows::<STEP, 2>(from_fn(row), shifts, Output::Replace, out),
-        // Shrinking planar video by up to three takes one pass in place of two.
-        5 | 6 if STEP == 1 => kernels::mix_rows::<1, 6>(from_fn(row), shifts, Output::Replace, out),
+        // Planar video that shrinks by up to three takes one pass, with no tap to spare.
+        3 if STEP == 1 => kernels::mix_rows::<1, 3>(from_fn(row), shifts, Output::Replace, out),
+        5 if STEP == 1 => kernels::mix_rows::<1, 5>(from_fn(row), shifts, Output::Replace, out),
+        6 if STEP == 1 => kernels::mix_rows::<1, 6>(from_fn(row), shifts, Output::Replace, out),
         ..=MAX_16_BIT_ROWS => {
             let mut output = Output::Replace;
             for first_tap in (0..tap_count).step_by(4) {

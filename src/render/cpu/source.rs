@@ -11,7 +11,7 @@ use super::single_pass::DoubledRow;
 use super::target::{Channels, color_rows, resize_rows};
 use super::x86;
 use crate::Rect;
-use crate::frame::affine::{self, Affine, Light};
+use crate::frame::affine::{self, Light};
 use crate::frame::{ALPHA, VideoFrame};
 use crate::render::sampling::{self, Grid};
 use crate::render::scene::Placed;
@@ -50,7 +50,7 @@ pub(super) struct Source<'a> {
     pub rows: &'a mut Channels,
     /// What [`read_rgb`](Self::read_rgb) read last.
     pub rgb: &'a mut light::RgbRows,
-    decode: Affine,
+    decoding_matrix: [[f32; 4]; 3],
     light: Option<Light>,
 }
 
@@ -81,7 +81,7 @@ impl<'a> Source<'a> {
             components,
             rows: &mut memory.rows,
             rgb: &mut memory.rgb,
-            decode: affine::decode(format),
+            decoding_matrix: light::decoding_matrix(affine::decode(format)),
             light: Light::of(format),
         }
     }
@@ -119,7 +119,7 @@ impl<'a> Source<'a> {
     /// Reads row `y` as SDR R'G'B' into [`rgb`](Self::rgb).
     pub fn read_rgb(&mut self, y: usize) {
         self.read_colors(y);
-        light::decode(color_rows(self.rows), self.decode, self.rgb);
+        light::decode(color_rows(self.rows), &self.decoding_matrix, self.rgb);
         self.convert_light();
     }
 

@@ -119,6 +119,9 @@ fn store_pixels(out: &mut [u8; 4 * LANES], pixels: [Vector; 2], cache: CacheUse)
 /// The samples in a window of two vectors.
 const WIDE_WINDOW: usize = 2 * LANES;
 
+/// Stands for a count that is not known until the loop runs.
+const ANY_COUNT: usize = 0;
+
 /// The general filter across.
 #[target_feature(enable = "avx512vbmi")]
 pub fn filter(line: &[u16], starts: &[u32], groups: &[WeightGroup], out: &mut [u16]) -> usize {
@@ -129,16 +132,22 @@ pub fn filter(line: &[u16], starts: &[u32], groups: &[WeightGroup], out: &mut [u
         let spread = block[0].abs_diff(block[FILTER_OUTPUTS - 1]) as usize;
         spread + MAX_UNEVENNESS + GROUP_TAPS
     });
-    match window {
-        Some(..=LANES) => filter_by_windows::<LANES>(line, starts, groups, out),
-        Some(..=WIDE_WINDOW) => filter_by_windows::<WIDE_WINDOW>(line, starts, groups, out),
+    let group_count = groups.len() / starts.len().max(1);
+    match (window, group_count) {
+        // With the usual counts as constants, the compiler unrolls the loop over the groups.
+        (Some(..=LANES), 1) => filter_by_windows::<LANES, 1>(line, starts, groups, out),
+        (Some(..=LANES), 2) => filter_by_windows::<LANES, 2>(line, starts, groups, out),
+        (Some(..=LANES), _) => filter_by_windows::<LANES, ANY_COUNT>(line, starts, groups, out),
+        (Some(..=WIDE_WINDOW), _) => {
+            filter_by_windows::<WIDE_WINDOW, ANY_COUNT>(line, starts, groups, out)
+        }
         _ => super::avx2::filter(line, starts, groups, out),
     }
 }
 
 /// Picks four taps for each of eight outputs from a window of samples, which is one vector or two.
 #[target_feature(enable = "avx512vbmi")]
-fn filter_by_windows<const WINDOW: usize>(
+fn filter_by_windows<const WINDOW: usize, const GROUPS: usize>(
     line: &[u16],
     starts: &[u32],
     groups: &[WeightGroup],
@@ -146,6 +155,7 @@ fn filter_by_windows<const WINDOW: usize>(
 ) -> usize {
     let width = starts.len();
     let group_count = groups.len() / width;
+    assert!(GROUPS == ANY_COUNT || GROUPS == group_count);
     let reach = GROUP_TAPS * group_count + WINDOW;
     let max_window_start = line.len().checked_sub(reach).expect("the line is padded");
 

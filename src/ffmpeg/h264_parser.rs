@@ -44,6 +44,15 @@ impl H264Parser {
         Some(Self { parser, context })
     }
 
+    /// Whether the packet's first picture is made from earlier ones.
+    pub fn is_predicted(&mut self, packet: &Packet) -> bool {
+        let has_data = packet.size() > 0;
+        self.picture(packet);
+        // SAFETY: the parser is valid.
+        let kind = unsafe { self.parser.as_ref().pict_type };
+        has_data && kind == ffi::AVPictureType::AV_PICTURE_TYPE_P as c_int
+    }
+
     /// To be called for each packet in turn.
     pub fn picture(&mut self, packet: &Packet) -> Picture {
         use ffi::AVFieldOrder::{AV_FIELD_BB, AV_FIELD_TT};

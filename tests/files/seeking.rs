@@ -185,6 +185,46 @@ fn in_a_file_that_was_cut_from_an_open_group() {
 }
 
 #[test]
+fn with_intra_refresh_every_pixel_is_as_played() {
+    // FFmpeg goes wrong where a refresh begins just as H.264's own count of frames comes round.
+    let folder = Folder::new();
+    let refresh = "-x264-params keyint=16:intra-refresh=1:bframes=0";
+    folder.ffmpeg(&format!("-f lavfi -i testsrc2=s=64x48:d=3 {refresh} a.mp4"));
+    let expected = folder.ffmpeg("-i a.mp4 -vf extractplanes=y -f rawvideo -");
+    let luma = |set: FrameSet| -> Vec<u8> {
+        let picture = set.slots[0].value().unwrap().video().unwrap();
+        let plane = picture.planes().next().unwrap();
+        let rows = plane.data.chunks(plane.stride).take(48);
+        rows.flat_map(|row| &row[..64]).copied().collect()
+    };
+
+    let builder = Session::builder().input(folder.path("a.mp4"));
+    let mut session = builder.clone().open().unwrap();
+    let mut recording = builder.open_recording().unwrap();
+    for (number, expected) in expected.chunks(64 * 48).enumerate().rev() {
+        let set = recording.get(number).unwrap();
+        session.seek(set.time).unwrap();
+        assert!(luma(set) == expected, "frame {number}, picked");
+        let sought = session.next().unwrap().unwrap();
+        assert!(luma(sought) == expected, "frame {number}, sought");
+    }
+}
+
+#[test]
+fn an_edit_list_hides_frames_whatever_the_decoder() {
+    let folder = Folder::new();
+    let av1 = "-c:v libaom-av1 -cpu-used 8 -g 30 -pix_fmt yuv420p";
+    for (name, options) in [
+        ("av1.mp4", av1),
+        ("mjpeg.mov", "-c:v mjpeg -pix_fmt yuvj420p"),
+    ] {
+        folder.clip(0..30, "25", &format!("{options} whole-{name}"));
+        folder.ffmpeg(&format!("-ss 0.52 -i whole-{name} -c copy {name}"));
+        check_undamaged(&folder, name, &Vec::from_iter((13..30).map(Some)));
+    }
+}
+
+#[test]
 fn near_the_end_of_a_file_with_intra_refresh() {
     let folder = Folder::new();
     let options = format!("{H264} -x264-params intra-refresh=1:keyint=20:scenecut=0:b-adapt=0");

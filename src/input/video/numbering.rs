@@ -4,6 +4,8 @@
 //! that out without decoding. So a frame has the same number whether it was played to or sought,
 //! even after a damaged stretch.
 
+use std::collections::VecDeque;
+
 use ffmpeg_next::{codec, frame, picture};
 
 use super::index::{Index, Keyframe};
@@ -15,6 +17,9 @@ use crate::ffmpeg::fields;
 
 /// At a steady rate, a frame is at most this many intervals after the one before.
 const MAX_USUAL_STEP_FRAMES: i64 = 2;
+
+/// A decoder never has more frames under way than this.
+const MAX_HIDDEN_UNDER_WAY: usize = 64;
 
 /// Where a frame is in its track.
 #[derive(Clone, Copy)]
@@ -72,6 +77,9 @@ pub(super) struct Numbering {
     /// How many frames have yet to be dropped because an edit list starts after them. The decoder
     /// does that itself unless the stamps are [misordered](Stamping::Misordered).
     frames_to_drop: usize,
+    /// The stamps of the latest packets that are not to be shown. Some decoders, such as dav1d,
+    /// give their frames all the same.
+    hidden: VecDeque<i64>,
 }
 
 impl Numbering {
@@ -94,6 +102,7 @@ impl Numbering {
                 duration: 0,
             },
             frames_to_drop: 0,
+            hidden: VecDeque::new(),
         }
     }
 
@@ -176,6 +185,18 @@ impl Numbering {
         if !sent.is_shown && self.rules.stamping == Stamping::Misordered {
             self.frames_to_drop += 1;
         }
+        if !sent.is_shown
+            && self.rules.has_own_stamps()
+            && let Some(stamp) = stamp
+        {
+            self.hidden.truncate(MAX_HIDDEN_UNDER_WAY - 1);
+            self.hidden.push_front(stamp);
+        }
+    }
+
+    /// A packet that is shown may have the same stamp as one that is not.
+    fn is_hidden(&self, stamp: i64) -> bool {
+        self.hidden.contains(&stamp) && self.pending.iter().all(|pending| pending != stamp)
     }
 
     /// To be called when the decoder is empty. Returns the stamps of the last frames, if absent.
@@ -209,6 +230,10 @@ impl Numbering {
         } else {
             fields::packet_dts(frame)
         };
+
+        if stamp.is_some_and(|stamp| self.is_hidden(stamp)) {
+            return Ok(None);
+        }
 
         let Some(previous) = self.previous else {
             self.previous = match self.resumed_at {

@@ -15,6 +15,7 @@ use super::packets::Packets;
 use super::progress::Progress;
 use super::stamping::StampRules;
 use crate::Result;
+use crate::ffmpeg::h264_parser::H264Parser;
 use crate::ffmpeg::hardware::{self, Hardware};
 use crate::ffmpeg::logging::{self, DamageSign};
 use crate::ffmpeg::{fields, pixel_format};
@@ -55,6 +56,9 @@ pub(super) struct Decoder {
     hardware: Option<Hardware>,
     converter: Converter,
     rules: StampRules,
+    index: Option<Index>,
+    /// For looking at keyframes. `None` for other codecs.
+    h264_parser: Option<H264Parser>,
     numbering: Numbering,
     progress: Progress,
     damage: DamageWatch,
@@ -89,6 +93,8 @@ impl Decoder {
             damage: DamageWatch::new(&packets, rules),
             waiting: None,
             is_waiting_early: false,
+            index: None,
+            h264_parser: H264Parser::new(&packets.description().parameters),
             progress: Progress::default(),
             numbering: Numbering::new(rules, packets.codec()),
             packets,
@@ -153,7 +159,7 @@ impl Decoder {
         is_ahead
             && !self.has_stopped_early
             && self.progress.last_left_out < Some(stamp)
-            && !self.packets.is_before(keyframe.bookmark)
+            && !self.packets.would_skip_to(keyframe.bookmark)
     }
 
     /// Whether anything from this keyframe on was damaged, of what has been decoded since a jump.
@@ -170,7 +176,8 @@ impl Decoder {
 
     /// To be called before any jump.
     pub fn use_index(&mut self, index: Index) {
-        self.numbering.use_index(index);
+        self.numbering.use_index(index.clone());
+        self.index = Some(index);
     }
 
     /// Has decoding begin again at a keyframe.
@@ -185,8 +192,26 @@ impl Decoder {
         self.restart(keyframe)
     }
 
-    fn restart(&mut self, keyframe: Keyframe) -> Result<()> {
+    /// Whether the next packet, which is flagged as a keyframe, only begins an intra refresh.
+    fn is_at_refresh(&mut self) -> Result<bool> {
+        let (Some(parser), Some(next)) = (&mut self.h264_parser, self.packets.peek()?) else {
+            return Ok(false);
+        };
+        Ok(parser.is_predicted(&next.packet))
+    }
+
+    fn restart(&mut self, mut keyframe: Keyframe) -> Result<()> {
         self.packets.go_to(keyframe.bookmark)?;
+        if !keyframe.is_track_start()
+            && self.is_at_refresh()?
+            && let Some(index) = &self.index
+        {
+            // The refresh before this one has to be whole. FFmpeg can spoil the first that it meets,
+            // and still give its frames as good ones, so decoding begins before that too.
+            keyframe.bookmark = index.keyframe(keyframe.stamp, 2)?.bookmark;
+            log::debug!("an intra refresh takes packet {}", keyframe.bookmark.number);
+            self.packets.go_to(keyframe.bookmark)?;
+        }
         self.codec.flush();
         self.numbering.resume_at(keyframe);
         self.progress.restart(keyframe.is_track_start());

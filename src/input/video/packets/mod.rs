@@ -155,6 +155,15 @@ impl Packets {
         }
     }
 
+    /// The packet that [`next`](Self::next) will give.
+    pub fn peek(&mut self) -> Result<Option<&TrackPacket>> {
+        if self.ahead.is_empty() {
+            let next = self.read()?;
+            self.ahead.extend(next);
+        }
+        Ok(self.ahead.front())
+    }
+
     /// Reads ahead until either limit is reached. Returns whether the track ended before that.
     pub fn read_ahead(&mut self, max_packets: usize, max_bytes: usize) -> Result<bool> {
         let mut bytes: usize = self.ahead.iter().map(|ahead| ahead.packet.size()).sum();

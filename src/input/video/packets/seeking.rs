@@ -8,8 +8,16 @@ use crate::input::video::packet_source::{SeekPosition, SourcePacket};
 impl Packets {
     /// Whether the bookmarked packet is still to be handed out.
     pub fn is_before(&self, bookmark: PacketBookmark) -> bool {
-        let handed_out = self.next_number - self.ahead.len() as u64;
-        handed_out <= bookmark.number
+        self.handed_out() <= bookmark.number
+    }
+
+    /// Whether going to the bookmarked packet would pass over any others.
+    pub fn would_skip_to(&self, bookmark: PacketBookmark) -> bool {
+        self.handed_out() < bookmark.number
+    }
+
+    fn handed_out(&self) -> u64 {
+        self.next_number - self.ahead.len() as u64
     }
 
     /// Makes the bookmarked packet the next.

@@ -7,10 +7,11 @@ import itertools
 import operator
 import os
 import threading
+import warnings
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from ._episode import Episode, Sample
 from ._keywords import SampleKeywords
@@ -41,10 +42,28 @@ def counted(settings: Settings) -> Episode:
 def count_all(all_settings: list[Settings]) -> list[Episode]:
     pool = ThreadPoolExecutor(min(MAX_COUNTING_THREADS, os.cpu_count() or 1))
     try:
-        return list(pool.map(counted, all_settings))
+        episodes = list(pool.map(counted, all_settings))
     finally:
         # After an error or Ctrl-C, those that have not begun are not waited for.
         pool.shutdown(cancel_futures=True)
+    warn_if_unlike(all_settings, episodes)
+    return episodes
+
+
+def warn_if_unlike(all_settings: list[Settings], episodes: list[Episode]) -> None:
+    """Columns in another order would otherwise be mixed in silence."""
+    descriptions = [
+        {given.name: episode.columns.get(given.name, []) for given in settings.inputs}
+        for settings, episode in zip(all_settings, episodes, strict=True)
+    ]
+    for number, description in enumerate(descriptions):
+        if description != descriptions[0]:
+            warnings.warn(
+                f"recording {number} has the inputs and columns {description}, but recording 0 has {descriptions[0]}; "
+                "name the inputs alike, and put the columns in one order with columns=",
+                stacklevel=4,
+            )
+            return
 
 
 class Dataset:
@@ -90,7 +109,13 @@ class Dataset:
         number = bisect.bisect_right(self._starts, position) - 1
         return number, position - self._starts[number]
 
-    def __getitem__(self, index: SupportsIndex) -> Sample:
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Sample: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Sample]: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> Sample | list[Sample]:
+        if isinstance(index, slice):
+            return self.__getitems__(range(len(self))[index])
         return self.__getitems__([index])[0]
 
     def __getitems__(self, indexes: Iterable[SupportsIndex]) -> list[Sample]:

@@ -41,6 +41,8 @@ def open(inputs: Inputs, *, index: Path | None = None, **keywords: Unpack[Sample
         return Episode(settings)
 
     file = DiskPath(index)
+    if not file.parent.is_dir():
+        raise FileNotFoundError(f"index: {file} cannot be written, since its folder is missing")
     saved = file.read_bytes() if file.exists() else None
     if saved is not None and not saved.startswith(b'{"syncview_index":'):
         raise ValueError(f"index: {file} is not a saved index; choose another name")
@@ -71,6 +73,8 @@ class Episode:
         self._process = os.getpid()
         self._length = len(opened)
         self._saved_index = opened.saved_index()
+        columns = {given.name: opened.columns(number) for number, given in enumerate(settings.inputs)}
+        self._columns = {name: names for name, names in columns.items() if names}
         self._exact_keys = exact_keys(settings, opened)
 
     def _recording(self) -> _native.Recording:
@@ -113,9 +117,7 @@ class Episode:
     @property
     def columns(self) -> dict[str, list[str]]:
         """The names of the columns of each input that has some."""
-        recording = self._recording()
-        columns = {given.name: recording.columns(number) for number, given in enumerate(self._settings.inputs)}
-        return {name: names for name, names in columns.items() if names}
+        return {name: list(names) for name, names in self._columns.items()}
 
     def index_at(self, time: Time) -> int:
         """The index of the last set at or before this time on the timeline."""

@@ -158,6 +158,8 @@ def shared_keywords(given: dict[str, Any], names: list[str]) -> dict[str, str]:
     if "fps" in given:
         given["fps"] = rate_text(given["fps"])
 
+    if not isinstance(given.get("size", ""), str):
+        raise TypeError('size is a string such as "320x240", width first; or give width and height')
     if "width" in given or "height" in given:
         if "size" in given or not ("width" in given and "height" in given):
             raise ValueError("give both width and height, or else size")

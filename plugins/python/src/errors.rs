@@ -19,10 +19,16 @@ pub struct Names {
 impl Names {
     pub fn exception(&self, error: &Error) -> PyErr {
         let mut subjects: Vec<String> = self.recording.iter().cloned().collect();
-        if let Some(name) = error.input().and_then(|input| self.inputs.get(input)) {
-            subjects.push(format!("input {name:?}"));
-        }
         let mut message = error.worded(keyword);
+        if let Some(input) = error.input()
+            && let Some(name) = self.inputs.get(input)
+        {
+            subjects.push(format!("input {name:?}"));
+            // Without a file, the library names the input by its number.
+            if let Some(cause) = message.strip_prefix(&format!("input {input}: ")) {
+                message = cause.to_owned();
+            }
+        }
         if !subjects.is_empty() {
             message = format!("{}: {message}", subjects.join(", "));
         }

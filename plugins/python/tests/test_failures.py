@@ -95,3 +95,13 @@ def test_another_file_is_not_overwritten_with_an_index(left: Path) -> None:
     with pytest.raises(ValueError, match="not a saved index"):
         syncview.open(left, index=left)
     assert left.read_bytes() == before
+
+
+def test_recordings_whose_columns_differ_are_warned_of(tmp_path: Path) -> None:
+    (tmp_path / "a.csv").write_text("time_s,x,y\n0.0,1,2\n0.1,3,4\n")
+    (tmp_path / "b.csv").write_text("time_s,y,x\n0.0,2,1\n0.1,4,3\n")
+    recordings = [{"imu": tmp_path / name} for name in ("a.csv", "b.csv")]
+    with pytest.warns(UserWarning, match=r"recording 1 has .*\['y', 'x'\].* with columns="):
+        syncview.Dataset(recordings)
+    ordered = syncview.Dataset(recordings, columns={"imu": ["x", "y"]})
+    assert [sample["imu"].tolist() for sample in ordered[:]] == [[1, 2], [3, 4]] * 2

@@ -24,7 +24,7 @@ def write(path: Path, header: str, rows: list[list[Any]]) -> Path:
     if path.suffix == ".jsonl":
         lines = [json.dumps(dict(zip(names, row, strict=True))) for row in timed]
     else:
-        lines = [",".join(map(str, row)) for row in [names, *timed]]
+        lines = [",".join(names), *(",".join(map(str, row)) for row in timed)]
     path.write_text("\n".join(lines))
     return path
 

@@ -15,13 +15,18 @@ else
 PLUGINDIR ?= $(PREFIX)/lib/gstreamer-1.0
 endif
 
-.PHONY: build demo packages setup lint lint-rust lint-python test test-slow features semver
+.PHONY: build build-python demo packages setup lint lint-rust lint-python test test-slow features semver
 .PHONY: ptx gpu-check bench soak deb wheel test-wheel test-newest test-installing install install-built uninstall
 
 build:
 	scripts/setup.sh build
 	scripts/onnxruntime.sh $(TARGET)/$(RUNTIME) || echo "Without ONNX Runtime everything works but running models."
 	cargo build --release --locked
+
+# The Python module, and the program that goes with it into a wheel.
+build-python:
+	scripts/setup.sh build
+	cargo build --profile python --workspace --locked
 
 demo: build
 	@if [ -n "$$DISPLAY$$WAYLAND_DISPLAY" ]; then \
@@ -45,9 +50,9 @@ lint: packages
 
 lint-rust:
 	cargo fmt --all --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked -p syncview --no-default-features -- -D warnings
-	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
+	RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --no-deps
 
 lint-python: setup
 	$(VENV)/bin/ruff format --check
@@ -82,7 +87,7 @@ gpu-check: setup
 	cargo build --release --locked --bin syncview --example gpu_check
 	scripts/gpu-check.sh $(TARGET)
 
-bench: setup build
+bench: setup build build-python
 	scripts/setup.sh bench
 	cargo build --release --locked --examples
 	scripts/bench.sh $(BUILD)
@@ -93,7 +98,7 @@ soak: setup build
 deb: build
 	scripts/deb.sh $(TARGET)
 
-wheel: build
+wheel: build-python
 	scripts/setup.sh wheel
 	scripts/wheel.sh $(TARGET)
 

@@ -28,7 +28,7 @@ export RUSTDOCFLAGS="$RUSTFLAGS"
 export CARGO_TARGET_DIR="$work" PATH="$work/bin:$PATH"
 export FFMPEG_DIR="$ffmpeg" PKG_CONFIG_PATH="$gstreamer/lib/pkgconfig"
 # This FFmpeg is built without SRT.
-cargo nextest run --locked --filterset 'not test(over_srt)' "$@"
+cargo nextest run --workspace --locked --filterset 'not test(over_srt)' "$@"
 cargo test --locked --doc
 libraries=$(ldd "$work/debug/syncview")
 grep "$ffmpeg/lib/libavcodec" <<<"$libraries" >/dev/null || { echo "Another FFmpeg was linked: $libraries" >&2; exit 1; }

@@ -7,6 +7,6 @@ export RUSTC_WORKSPACE_WRAPPER
 
 if [ "${1:-}" = --doc ]; then
     # nextest does not run the examples in the documentation.
-    exec cargo test --locked "$@"
+    exec cargo test --workspace --locked "$@"
 fi
-exec cargo nextest run --locked "$@"
+exec cargo nextest run --workspace --locked "$@"

@@ -31,8 +31,8 @@ add_code() {
     local package=$root/syncview
     mkdir -p "$package"
     tar -C python/syncview --exclude __pycache__ --exclude '*.so' -c . | tar -C "$package" -x --no-same-permissions
-    install -s "$target_dir/release/libsyncview_native.so" "$package/_native.abi3.so"
-    install -D -s -t "$package/bin" "$target_dir/release/syncview"
+    install -s "$target_dir/python/libsyncview_native.so" "$package/_native.abi3.so"
+    install -D -s -t "$package/bin" "$target_dir/python/syncview"
     install -D scripts/wheel_launcher.py "$1/scripts/syncview"
     # The program loads this one by its usual name when it opens a camera, so auditwheel does not see the need.
     find "$ffmpeg/lib" -regex '.*/libavdevice\.so\.[0-9]+' -exec install -D -t "$root/syncview.libs" {} +

@@ -29,10 +29,12 @@ test_in() {
 alone=$work_dir/alone
 python3 -m venv "$alone"
 install_into "$alone"
-# What is left out is slow, or is run below.
-test_in "$alone" "$tests" --ignore="$tests"/test_{memory,ray,cuda,peers,torch}.py
 # The Rust tests build this stand-in for NVIDIA's driver.
-LD_LIBRARY_PATH=$target_dir/tmp/stand-in test_in "$alone" "$tests/test_cuda.py"
+stand_in=$target_dir/tmp/stand-in
+# What is left out is slow, or is run below.
+LD_LIBRARY_PATH=$stand_in test_in "$alone" "$tests" --ignore="$tests"/test_{memory,ray,cuda,peers,torch}.py
+# This has a process of its own, since it chooses the devices before the driver is loaded.
+LD_LIBRARY_PATH=$stand_in test_in "$alone" "$tests/test_cuda.py"
 
 [ -d "$peers/bin" ] || micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$peers" \
     python=3.12 'pytorch=*=cpu_generic*' torchcodec

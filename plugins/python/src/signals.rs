@@ -2,6 +2,7 @@
 //!
 //! Python only notes a signal, and runs its handler when the main thread next asks it to.
 
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant};
@@ -28,16 +29,25 @@ pub fn run_interruptibly<T: Send>(
     py.detach(|| {
         std::thread::scope(|scope| {
             let (sender, receiver) = mpsc::channel();
-            let worker = std::thread::Builder::new();
-            worker.spawn_scoped(scope, move || sender.send(work()).is_ok())?;
-            loop {
-                match receiver.recv_timeout(CHECK_INTERVAL) {
-                    Ok(outcome) => return Ok(outcome),
-                    Err(mpsc::RecvTimeoutError::Timeout) => {}
-                    Err(mpsc::RecvTimeoutError::Disconnected) => panic!("the work has panicked"),
-                }
-                run_handlers().inspect_err(|_| interrupt.store(true, Ordering::Relaxed))?;
+            let builder = std::thread::Builder::new();
+            let worker = builder.spawn_scoped(scope, move || {
+                // The receiver wakes when this is dropped.
+                let _sender: mpsc::Sender<()> = sender;
+                work()
+            })?;
+
+            let mut handled = Ok(());
+            while handled.is_ok()
+                && receiver.recv_timeout(CHECK_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout)
+            {
+                handled = run_handlers();
             }
+            interrupt.fetch_or(handled.is_err(), Ordering::Relaxed);
+
+            // A scope does not wait until its thread has really ended. The next thread would then
+            // get another arena from malloc, and the process would grow with each.
+            let outcome = worker.join().unwrap_or_else(|panic| resume_unwind(panic));
+            handled.map(|()| outcome)
         })
     })
 }

@@ -78,6 +78,8 @@ def test_an_open_episode_has_no_thread(tmp_path: Path) -> None:
 @pytest.fixture
 def ticking() -> Iterator[threading.Event]:
     """While the event is set, another thread sends Ctrl-C. That takes the GIL, so a call has to let go of it."""
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     is_wanted = threading.Event()
     is_over = threading.Event()
 

@@ -44,7 +44,13 @@ fn unpacked(sample: &gst::Sample) -> Vec<u16> {
     converter.frame_ref(&source, &mut target);
 
     let samples = target.plane_data(0).unwrap().as_chunks().0;
-    samples.iter().copied().map(u16::from_ne_bytes).collect()
+    let mut samples: Vec<u16> = samples.iter().copied().map(u16::from_ne_bytes).collect();
+    // A format without alpha may have unused bits in its place, which can hold anything.
+    if !info.has_alpha() {
+        let alphas = samples.iter_mut().step_by(4);
+        alphas.for_each(|alpha| *alpha = u16::MAX);
+    }
+    samples
 }
 
 /// A gradient, with a see-through one over a corner of it and the background beside it.
@@ -120,13 +126,7 @@ fn worst_error_of_noise(format: &str, backend: &str) -> u16 {
     assert_eq!(video_info(&output).format(), info.format());
 
     let pairs = unpacked(&output).into_iter().zip(unpacked(&input));
-    // A format without alpha may have unused bits in its place.
-    let counts = [info.has_alpha(), true, true, true].into_iter().cycle();
-    let counted = pairs.zip(counts).filter(|(_, counts)| *counts);
-    counted
-        .map(|((got, sent), _)| got.abs_diff(sent))
-        .max()
-        .unwrap()
+    pairs.map(|(got, sent)| got.abs_diff(sent)).max().unwrap()
 }
 
 /// A picture of random values. GStreamer packs it, so that the unused bits are zero.

@@ -26,6 +26,8 @@ pub(super) struct Port {
     pub number: Number,
     /// `None` for an axis of any length.
     pub shape: Vec<Option<usize>>,
+    /// What the model calls each axis of any length, such as `batch`. Others have an empty name.
+    pub axis_names: Vec<String>,
 }
 
 impl Port {

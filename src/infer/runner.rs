@@ -7,7 +7,7 @@ use ort::ep::CUDA;
 use ort::memory::{AllocationDevice, AllocatorType, MemoryInfo, MemoryType};
 use ort::session::builder::SessionBuilder;
 use ort::session::{Session, SessionInputValue};
-use ort::value::{DynValue, Outlet, Shape, TensorRefMut};
+use ort::value::{DynValue, Outlet, Shape, TensorRefMut, ValueType};
 
 use super::gather::{GatheredOutputs, row_subjects};
 use super::number::with_type;
@@ -275,13 +275,21 @@ fn copy_output(port: &Port, value: &DynValue) -> ort::Result<Output> {
 
 /// An input or output as a port, if it is a tensor of numbers.
 fn as_port(outlet: &Outlet) -> Option<Port> {
+    let ValueType::Tensor {
+        ty,
+        shape,
+        dimension_symbols,
+    } = outlet.dtype()
+    else {
+        return None;
+    };
     // An axis of any length is declared as -1.
-    let declared = outlet.dtype().tensor_shape()?;
-    let shape = declared.iter().map(|&length| length.try_into().ok());
+    let shape = shape.iter().map(|&length| length.try_into().ok());
     Some(Port {
         name: outlet.name().to_owned(),
-        number: Number::from_onnx(outlet.dtype().tensor_type()?)?,
+        number: Number::from_onnx(*ty)?,
         shape: shape.collect(),
+        axis_names: dimension_symbols.to_vec(),
     })
 }
 

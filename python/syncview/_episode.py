@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 import numpy
 
 from . import _native
-from ._columns import exact_keys
+from ._columns import column_keys
 from ._keywords import Path, SampleKeywords, Time, as_text
 from ._settings import Inputs, InputSettings, Settings, settings_of
 
@@ -75,7 +75,7 @@ class Episode:
         self._saved_index = opened.saved_index()
         columns = {given.name: opened.columns(number) for number, given in enumerate(settings.inputs)}
         self._columns = {name: names for name, names in columns.items() if names}
-        self._exact_keys = exact_keys(settings, opened)
+        self._column_keys = column_keys(settings, opened)
 
     def _recording(self) -> _native.Recording:
         opened = self._opened
@@ -166,7 +166,7 @@ class Episode:
         steps = given.steps or (0,)
         windows = [[min(max(position + step, 0), last) for step in steps] for position, _ in requests]
         answers = recording.read(number, windows, given.steps is not None)
-        keys = [given.name, *self._exact_keys[number]]
+        keys = [given.name, *self._column_keys[number]]
 
         for (position, sample), (arrays, frames) in zip(requests, answers, strict=True):
             present = [

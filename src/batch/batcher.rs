@@ -22,6 +22,7 @@ impl Batcher {
     pub fn new(options: BatchOptions) -> Result<Self> {
         // Working out a batch's size checks the options.
         options.bytes(1)?;
+        options.warn_of_scale();
         Ok(Self {
             options,
             reader: RgbReader::default(),

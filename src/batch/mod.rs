@@ -8,6 +8,7 @@ mod batcher;
 mod depth;
 mod options;
 mod rows;
+mod scale_warning;
 
 use std::fmt;
 

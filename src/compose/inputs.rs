@@ -17,6 +17,8 @@ pub(super) struct ComposedInputs {
     pub first_sizes: Vec<Size>,
     /// The names of each input's numeric columns. A video has none.
     column_names: Vec<Vec<String>>,
+    /// Whether each input is labels over time.
+    pub are_labels: Vec<bool>,
     /// Knows how live inputs are doing. `None` if there are none.
     hub: Option<Arc<Hub>>,
 }
@@ -35,6 +37,7 @@ impl ComposedInputs {
             names: short_names(&paths),
             first_sizes: session.inputs().map(first_size).collect(),
             column_names: session.inputs().map(column_names).collect(),
+            are_labels: session.inputs().map(InputInfo::is_labels).collect(),
             hub: session.hub.clone(),
         }
     }

@@ -16,7 +16,7 @@ const LIVE_STARTUP_TIME: Time = Time::from_millis(200);
 /// Lays out a session's sets.
 ///
 /// A tensor stream is a plot, if the session was opened with
-/// [`plots`](crate::SessionBuilder::plots).
+/// [`plots`](crate::SessionBuilder::plots). Labels over time are text.
 #[derive(Debug)]
 pub struct Composer {
     /// The layout and its settings.
@@ -66,13 +66,18 @@ impl Composer {
     /// The scene of a set on a canvas.
     pub fn scene(&mut self, set: &FrameSet, canvas: Size) -> Scene {
         let tiles = self.tiles(set, canvas);
-        let mut scene = Scene::from_tiles(&tiles, |input, rect| layer(set, &tiles, input, rect));
+        let picture = |input: usize, rect| match self.inputs.are_labels[input] {
+            true => None,
+            false => layer(set, &tiles, input, rect),
+        };
+        let mut scene = Scene::from_tiles(&tiles, picture);
 
         // Tiles may overlap, so the marks of all come first, and then none covers a label.
         for tile in &tiles {
             self.add_marks(&mut scene, set, tile);
         }
         for tile in &tiles {
+            self.add_caption(&mut scene, set, tile);
             self.add_labels(&mut scene, set, tile);
         }
         scene
@@ -88,6 +93,23 @@ impl Composer {
             let keys = self.extra_label_keys(tile.input);
             self.labeller
                 .mark(scene, keys, (video, marks), tile.picture, tile.cell);
+        }
+    }
+
+    /// Fills the tile of labels over time with the texts and the numbers of the present one.
+    fn add_caption(&mut self, scene: &mut Scene, set: &FrameSet, tile: &Tile) {
+        let tensor = frame_of(set, tile.input).and_then(Frame::tensor);
+        let Some(tensor) = tensor.filter(|_| self.inputs.are_labels[tile.input]) else {
+            return;
+        };
+        let mut lines = tensor.labels().to_vec();
+        for (column, value) in tensor.values().iter().enumerate() {
+            let name = self.inputs.column_name(tile.input, column);
+            lines.push(format!("{name}: {value}"));
+        }
+        if let Some(key) = self.extra_label_keys(tile.input).next() {
+            self.labeller
+                .caption(scene, key, &lines.join("\n"), tile.cell);
         }
     }
 

@@ -147,6 +147,7 @@ impl DeviceBatcher {
     pub fn new(device: &Device, options: BatchOptions) -> Result<Self> {
         // Working out the size of a batch checks the options.
         options.bytes(1)?;
+        options.warn_of_scale();
         log::debug!("making batches of {} on {device}", options.size);
         Ok(Self {
             options,

@@ -33,6 +33,13 @@ pub struct InputInfo {
     pub stated_duration: Option<Time>,
 }
 
+impl InputInfo {
+    /// Whether it is [labels over time](TableInfo::has_ends).
+    pub(crate) fn is_labels(&self) -> bool {
+        self.table.as_ref().is_some_and(|table| table.has_ends)
+    }
+}
+
 /// A video file and the track that is read.
 #[derive(Debug, Clone)]
 #[non_exhaustive]

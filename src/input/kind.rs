@@ -9,7 +9,8 @@ use super::index::StampIndex;
 use super::placement::Placement;
 use super::reader::InputReader;
 use super::table::TableFile;
-use super::{DamageCount, Input, InputInfo, Source, sound, table, video};
+use super::table::labels::LabelTimes;
+use super::{DamageCount, Input, InputInfo, Source, sound, subtitles, table, video};
 use crate::{Error, Result};
 
 /// Gives `None` for an input of another kind. Fails if the input is of its kind, but has an option
@@ -17,7 +18,7 @@ use crate::{Error, Result};
 type Recogniser = fn(&Request<'_>) -> Result<Option<Box<dyn Kind>>>;
 
 /// The kinds that are known by a name or an option. The first to claim an input gets it.
-const KINDS: &[Recogniser] = &[table::recognise, sound::recognise];
+const KINDS: &[Recogniser] = &[subtitles::recognise, table::recognise, sound::recognise];
 
 /// Decides what kind each input is, without opening any. `stop` will end their reads, once set.
 pub(crate) fn recognise_all(
@@ -103,6 +104,8 @@ pub(crate) struct Details {
     pub sound_source: Option<Source>,
     /// The shape of what a set takes, if it is a tensor stream.
     pub tensor_shape: Option<Vec<usize>>,
+    /// Set if it is labels over time.
+    pub labels: Option<Arc<LabelTimes>>,
 }
 
 impl Details {
@@ -116,6 +119,7 @@ impl Details {
             damage: None,
             sound_source: None,
             tensor_shape: None,
+            labels: None,
         }
     }
 }

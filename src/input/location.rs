@@ -12,6 +12,7 @@ use crate::input::video::network;
 const STDIN_NAME: &str = "-";
 /// What follows a file's name to stand for its sound.
 const SOUND_SUFFIX: &str = "#sound";
+const SUBTITLES_SUFFIX: &str = "#subtitles";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Location {
@@ -132,7 +133,21 @@ pub(crate) fn numbered_images(path: &Path) -> Vec<PathBuf> {
 /// The file whose sound a name such as `clip.mp4#sound` stands for. A file that has the whole name
 /// stands for itself.
 pub(crate) fn file_of_sound(path: &Path) -> Option<PathBuf> {
-    let name = path.file_name()?.to_str()?.strip_suffix(SOUND_SUFFIX)?;
+    file_before(path, SOUND_SUFFIX)
+}
+
+/// The same for `movie.mkv#subtitles`.
+pub(crate) fn file_of_subtitles(path: &Path) -> Option<PathBuf> {
+    file_before(path, SUBTITLES_SUFFIX)
+}
+
+/// The same for either.
+pub(crate) fn file_of_track(path: &Path) -> Option<PathBuf> {
+    file_of_sound(path).or_else(|| file_of_subtitles(path))
+}
+
+fn file_before(path: &Path, suffix: &str) -> Option<PathBuf> {
+    let name = path.file_name()?.to_str()?.strip_suffix(suffix)?;
     (!path.exists()).then(|| path.with_file_name(name))
 }
 
@@ -152,7 +167,7 @@ pub(crate) fn reads(input: &Path, file: &Path) -> bool {
     if input == Path::new(STDIN_NAME) {
         return is_the_file(Path::new("/dev/stdin"));
     }
-    if is_the_file(input) || file_of_sound(input).is_some_and(|path| is_the_file(&path)) {
+    if is_the_file(input) || file_of_track(input).is_some_and(|path| is_the_file(&path)) {
         return true;
     }
     let Some(pattern) = ImagePattern::parse(input) else {

@@ -27,6 +27,7 @@ pub(crate) mod placement;
 pub(crate) mod reader;
 pub(crate) mod sound;
 pub(crate) mod source;
+mod subtitles;
 pub(crate) mod table;
 pub(crate) mod thread_watch;
 pub(crate) mod threaded;

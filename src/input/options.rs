@@ -45,6 +45,8 @@ impl Input {
     /// - a named pipe, or `-` for standard input;
     /// - a URL, an `.sdp` file or a V4L2 device;
     /// - a table (`.csv`, `.tsv`, `.txt`, `.jsonl`) or an array (`.npy`);
+    /// - [labels over time](crate::TableInfo::has_ends): a table with starts and ends, an `.srt` or
+    ///   `.vtt` file, or a video's subtitles as in `movie.mkv#subtitles`;
     /// - a file of sound, or a video's sound as in `clip.mp4#sound`, of which each set takes a
     ///   [window](Sampling::Window).
     pub fn new(path: impl Into<PathBuf>) -> Self {
@@ -148,6 +150,8 @@ impl Input {
     }
 
     /// The name, or the number from 0, of the time column of a table or of the timestamps.
+    ///
+    /// A table that is given one is never [labels over time](crate::TableInfo::has_ends).
     pub fn time_column(mut self, name: impl Into<String>) -> Self {
         self.time_column = Some(name.into());
         self

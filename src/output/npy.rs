@@ -24,7 +24,7 @@ const BYTE_ORDER: char = if cfg!(target_endian = "big") {
 /// The type of an array's numbers, as NumPy describes it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct ElementType {
-    /// `f` for floats, `i` and `u` for integers, and `b` for booleans.
+    /// `f` for floats, `i` and `u` for integers, `b` for booleans, and `U` for text.
     pub letter: char,
     /// The size of one number.
     pub bytes: usize,
@@ -37,6 +37,13 @@ impl ElementType {
     pub const F16: Self = Self::new('f', 2);
     pub const F32: Self = Self::new('f', 4);
     pub const F64: Self = Self::new('f', 8);
+
+    const TEXT_LETTER: char = 'U';
+
+    /// Text of up to this many characters, each of which takes 32 bits.
+    pub const fn text(characters: usize) -> Self {
+        Self::new(Self::TEXT_LETTER, characters * size_of::<char>())
+    }
 
     pub const fn new(letter: char, bytes: usize) -> Self {
         Self { letter, bytes }
@@ -67,8 +74,12 @@ pub(super) fn header(element: ElementType, shape: &[usize]) -> Vec<u8> {
         written.expect("a string takes every write");
     }
     let ElementType { letter, bytes } = element;
+    let size = match letter {
+        ElementType::TEXT_LETTER => bytes / size_of::<char>(),
+        _ => bytes,
+    };
     let dictionary = format!(
-        "{{'descr': '{BYTE_ORDER}{letter}{bytes}', 'fortran_order': False, 'shape': ({axes}), }}"
+        "{{'descr': '{BYTE_ORDER}{letter}{size}', 'fortran_order': False, 'shape': ({axes}), }}"
     );
 
     // The dictionary comes after its own length, and is followed by spaces and a newline.

@@ -1,5 +1,8 @@
 //! Text as layers: white characters on a dark, translucent plate.
 
+#[cfg(feature = "ffmpeg")]
+mod caption;
+
 use std::collections::HashMap;
 
 use ab_glyph::{Font, FontRef, PxScaleFont, ScaleFont};
@@ -137,11 +140,24 @@ impl Labeller {
     /// The picture of some lines at a size that suits `cell`, or `None` if no text fits.
     fn frame_for(&mut self, key: usize, lines: &[&str], cell: Rect) -> Option<VideoFrame> {
         let style = TextStyle::for_cell(cell);
+        let max_chars = self.max_chars(style, cell);
+        let lines = lines.iter().map(|line| shorten(line, max_chars)).collect();
+        self.kept_or_drawn(key, lines, style)
+    }
+
+    /// How many characters fit across a cell.
+    fn max_chars(&self, style: TextStyle, cell: Rect) -> usize {
         // Each side has a margin outside the plate, and one inside it.
         let text_width = cell.width.saturating_sub(4 * style.margin);
-        let max_chars = (text_width / self.glyph_size(style).width) as usize;
-        let lines: Vec<String> = lines.iter().map(|line| shorten(line, max_chars)).collect();
+        (text_width / self.glyph_size(style).width) as usize
+    }
 
+    fn kept_or_drawn(
+        &mut self,
+        key: usize,
+        lines: Vec<String>,
+        style: TextStyle,
+    ) -> Option<VideoFrame> {
         if let Some(drawn) = self.drawn.get(&key)
             && drawn.lines == lines
             && drawn.style == style

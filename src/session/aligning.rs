@@ -8,6 +8,7 @@ use crate::align::{self, Links, Method, Survey};
 use crate::choice::named_choices;
 use crate::error::shown;
 use crate::input::kind::{self, Kind};
+use crate::input::location::file_of_subtitles;
 use crate::input::{Input, Source};
 use crate::{ClockMap, Error, Result};
 
@@ -15,7 +16,7 @@ use crate::{ClockMap, Error, Result};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Align {
-    /// Each input's first frame.
+    /// Each input's first frame. Labels over time keep their distance from their own 0.
     #[default]
     Start,
     /// The earliest of the first frames; the inputs share a clock.
@@ -49,8 +50,8 @@ pub(super) fn survey(
     let mut input_numbers = Vec::new();
     let kinds = kind::recognise_all(inputs, interrupt)?;
     for (number, kind) in kinds.iter().enumerate() {
-        if let Some(video) = video_of_sound(&kinds, number) {
-            log::debug!("input {number} is the sound of input {video}, and moves with it");
+        if let Some(video) = video_of_track(inputs, &kinds, number) {
+            log::debug!("input {number} is a track of input {video}, and moves with it");
             continue;
         }
         let Some(source) = kind.source() else {
@@ -77,7 +78,7 @@ pub(super) fn survey(
     if let Ok(estimates) = &mut survey.estimates {
         let mut by_input = Vec::new();
         for number in 0..inputs.len() {
-            let surveyed = video_of_sound(&kinds, number).unwrap_or(number);
+            let surveyed = video_of_track(inputs, &kinds, number).unwrap_or(number);
             let recording = input_numbers.iter().position(|&own| own == surveyed);
             let mut estimate = estimates[recording.unwrap_or(0)];
             estimate.against = input_numbers[estimate.against];
@@ -88,12 +89,14 @@ pub(super) fn survey(
     Ok(survey)
 }
 
-/// The input that has the pictures, if input `number` is the sound of the same file.
-fn video_of_sound(kinds: &[Box<dyn Kind>], number: usize) -> Option<usize> {
-    let sound = kinds[number]
-        .source()
-        .filter(|_| !kinds[number].decodes())?;
-    let is_same_file = |source: &Source| source.path == sound.path;
+/// The input that has the pictures, if input `number` is the sound or the subtitles of its file.
+fn video_of_track(inputs: &[Input], kinds: &[Box<dyn Kind>], number: usize) -> Option<usize> {
+    let sound = kinds[number].source().filter(|_| !kinds[number].decodes());
+    let file = match sound {
+        Some(sound) => sound.path.clone(),
+        None => file_of_subtitles(&inputs[number].path)?,
+    };
+    let is_same_file = |source: &Source| source.path == file;
     kinds
         .iter()
         .position(|kind| kind.decodes() && kind.source().is_some_and(is_same_file))

@@ -35,6 +35,7 @@ pub(super) struct EarlierSet {
 pub struct SessionBuilder {
     pub(super) inputs: Vec<Input>,
     pub(super) align: Align,
+    pub(super) has_chosen_align: bool,
     pub(super) rules: RuleOptions,
     pub(super) shard: Option<TimelinePart>,
     pub(super) after: Option<EarlierSet>,
@@ -72,8 +73,11 @@ impl SessionBuilder {
     }
 
     /// What is at 0 on the timeline.
+    ///
+    /// Without this call, inputs that seem to share a clock of dates are warned of.
     pub fn align(mut self, align: Align) -> Self {
         self.align = align;
+        self.has_chosen_align = true;
         self
     }
 

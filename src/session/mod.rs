@@ -7,6 +7,7 @@ mod hub;
 mod lost_frames;
 mod open_input;
 mod opening;
+mod origins;
 mod pairs;
 mod recording;
 mod rules;
@@ -186,6 +187,12 @@ impl Session {
     /// What a set takes of an input: the shape of its tensors, if it is a tensor stream.
     pub fn tensor_shape(&self, input: usize) -> Option<Vec<usize>> {
         self.inputs[input].details.tensor_shape.clone()
+    }
+
+    /// Whether an input has a say in which part of the timeline has sets. Labels over time have
+    /// none, unless they lead or all inputs are labels.
+    pub fn bounds_span(&self, input: usize) -> bool {
+        self.sync.bounds_span(input)
     }
 
     fn next_set(&mut self) -> Result<Option<FrameSet>> {

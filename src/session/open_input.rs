@@ -11,7 +11,7 @@ use crate::input::kind::{Details, Opened};
 use crate::input::placement::Placement;
 use crate::input::reader::{Chosen, Event, InputReader, Schedule, SeekTarget};
 use crate::input::{InputInfo, SoundTrack};
-use crate::sync::{Cadence, Sample, Synchronizer};
+use crate::sync::{Cadence, Rules, Sample, Synchronizer};
 use crate::{Error, ErrorKind, Rate, Result, Time};
 
 /// Passing over frames pays only if an input has more than this many for each set.
@@ -41,6 +41,17 @@ pub(super) fn from_input(error: Error, number: usize) -> Error {
         ErrorKind::Interrupted => error,
         _ => error.with_input(number),
     }
+}
+
+/// A synchronizer for these inputs, which knows which of them are labels.
+pub(super) fn synchronizer_for<T: Clone>(inputs: &[OpenInput], rules: Rules) -> Synchronizer<T> {
+    let mut sync = Synchronizer::new(inputs.len(), rules);
+    for (number, input) in inputs.iter().enumerate() {
+        if input.details.labels.is_some() {
+            sync.take_as_labels(number);
+        }
+    }
+    sync
 }
 
 impl OpenInput {
@@ -81,6 +92,18 @@ impl OpenInput {
     /// The first frame's place on the timeline.
     pub fn start(&self) -> Time {
         self.details.placement.map.place(self.first_since_origin())
+    }
+
+    /// The frame with this number and stamp, as a synchronizer takes it.
+    pub fn sample<T>(&self, number: u64, stamp: i64, value: T) -> Sample<T> {
+        let Details {
+            placement, labels, ..
+        } = &self.details;
+        let mut sample = Sample::new(number, placement.place(stamp), value);
+        sample.end = labels
+            .as_ref()
+            .map(|it| placement.place(it.ends[number as usize]));
+        sample
     }
 
     pub fn index(&self) -> Option<FrameIndex> {
@@ -192,7 +215,7 @@ impl OpenInput {
             Event::Frame(read) => {
                 sync.pass_over(self.number, read.passed_over);
                 let frame = Frame::stamped(read.content, read.stamp, &placement);
-                let sample = Sample::new(read.number, placement.place(read.stamp), frame);
+                let sample = self.sample(read.number, read.stamp, frame);
                 self.push_lost_before(Some(&sample), sync)?;
                 if read.number >= self.first_wanted {
                     sync.push(self.number, sample);

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::hub::Hub;
-use super::open_input::{OpenInput, from_input};
+use super::open_input::{OpenInput, from_input, synchronizer_for};
 use super::saved_index::{Identity, Provenance};
-use super::{Align, Session, SessionBuilder, StopOnDrop, aligning};
+use super::{Align, Session, SessionBuilder, StopOnDrop, aligning, origins};
 use crate::error::shown;
 use crate::input::deadline::Deadline;
 use crate::input::kind::{self, Access, Kind, OpenOptions};
@@ -14,7 +14,6 @@ use crate::input::live::{self, Liveness};
 use crate::input::thread_watch::{ThreadToken, ThreadWatch};
 use crate::input::threaded::Opening;
 use crate::input::{Hwaccel, Input, InputInfo, Source, decoder_threads};
-use crate::sync::Synchronizer;
 use crate::{ClockMap, Error, ErrorKind, Result, Setting, Time};
 
 /// Inputs that begin farther apart than this are on different clocks, such as a file's own and one
@@ -102,9 +101,12 @@ pub(super) fn assemble(settings: &SessionBuilder, mut parts: Parts) -> Result<Se
         Some(saved) => saved,
         None => aligning::clocks(settings)?,
     };
+    give_labels_a_rate(&mut parts.inputs);
     set_clocks(settings, &aligned, &mut parts.inputs)?;
+    origins::warn_of_ignored_dates(settings, &parts.inputs);
 
     let infos: Vec<_> = parts.inputs.iter().map(|it| &it.details.info).collect();
+    settings.rules.check_labels(&infos)?;
     let rules = settings.rules.resolve(&infos);
     log::debug!("pairing by {rules:?}");
     if let Some(hub) = &parts.hub {
@@ -115,7 +117,7 @@ pub(super) fn assemble(settings: &SessionBuilder, mut parts: Parts) -> Result<Se
 
     let mut session = Session {
         _stop: parts.stop,
-        sync: Synchronizer::new(parts.inputs.len(), rules),
+        sync: synchronizer_for(&parts.inputs, rules),
         pairs: Vec::new(),
         inputs: parts.inputs,
         hub: parts.hub,
@@ -252,6 +254,18 @@ fn open_inputs(
     Ok(inputs)
 }
 
+/// Labels have no frames of their own, so an offset in frames counts those of the fastest video.
+fn give_labels_a_rate(inputs: &mut [OpenInput]) {
+    let infos = inputs.iter().map(|input| &input.details.info);
+    let videos = infos.filter(|info| info.video.is_some());
+    let Some(rate) = videos.map(|info| info.rate).max() else {
+        return;
+    };
+    for input in inputs.iter_mut().filter(|it| it.details.labels.is_some()) {
+        input.details.info.rate = rate;
+    }
+}
+
 /// Gives each input its place on the timeline: the alignment's, and on top of that its own offset
 /// and drift.
 fn set_clocks(
@@ -259,17 +273,13 @@ fn set_clocks(
     aligned: &[ClockMap],
     inputs: &mut [OpenInput],
 ) -> Result<()> {
-    let shared_origin = match settings.align {
-        Align::Timestamps => inputs.iter().map(|it| it.details.info.first_pts).min(),
-        Align::Start | Align::By(_) => None,
-    };
-
+    let origins = origins::of(settings.align, inputs);
     for (number, input) in inputs.iter_mut().enumerate() {
         let asked = &settings.inputs[number];
         let drift_ppm = aligned[number].drift_ppm() + asked.drift_ppm;
         let clock = ClockMap::new(aligned[number].offset(), drift_ppm)?;
         let delay = clock.length(asked.offset, input.details.info.rate);
-        input.details.placement.shared_origin = shared_origin;
+        input.details.placement.shared_origin = origins[number];
         input.details.placement.map = clock.delayed(delay);
 
         let info = &input.details.info;
@@ -280,7 +290,7 @@ fn set_clocks(
             info.first_pts,
             input.start()
         );
-        if shared_origin.is_some() && input.start() > MAX_GAP_ON_ONE_CLOCK {
+        if settings.align == Align::Timestamps && input.start() > MAX_GAP_ON_ONE_CLOCK {
             let cause = "begins more than a year after another input, so they share no clock";
             let cure = "align by their starts, or give the other inputs' true times with {}";
             // The cure is for the other inputs, so this one's number is not given.

@@ -3,7 +3,7 @@
 
 use crate::input::InputInfo;
 use crate::sync::{Cadence, Match, Rules, Span};
-use crate::{Error, Length, Rate, Result, Time};
+use crate::{Error, Length, Rate, Result, Setting, Time};
 
 /// Enough for a frame's transfer and decoding, and for the usual differences between cameras.
 const DEFAULT_LATENCY: Time = Time::from_millis(300);
@@ -52,6 +52,18 @@ impl RuleOptions {
             ));
         }
         Ok(())
+    }
+
+    /// Refuses labels over time among unique sets, in which each would be used only once.
+    pub fn check_labels(&self, inputs: &[&InputInfo]) -> Result<()> {
+        let labels = inputs.iter().position(|input| input.is_labels());
+        let Some(number) = labels.filter(|_| self.pace == Pace::Unique) else {
+            return Ok(());
+        };
+        let error = Error::usage("has labels over time, which cannot be in unique sets");
+        let cure = "choose a rate or a lead, or take a table's rows as instants with {}";
+        let error = error.with_path(&inputs[number].path).with_input(number);
+        Err(error.with_cure(cure, &[Setting::TimeColumn]))
     }
 
     pub fn latency_or_default(&self) -> Time {
@@ -112,7 +124,7 @@ impl RuleOptions {
                 Some(input) if self.pace == Pace::LeadFastest && !is_live => led_by(input),
                 Some(input) => Cadence::Rate(inputs[input].rate),
                 None => {
-                    let first_table = inputs.iter().position(|input| input.table.is_some());
+                    let first_table = inputs.iter().position(|input| has_readings(input));
                     led_by(first_table.unwrap_or(0))
                 }
             },
@@ -128,12 +140,17 @@ fn check_not_negative(name: &str, length: Option<Length>) -> Result<()> {
     Ok(())
 }
 
+/// Whether an input is a tensor stream other than labels over time.
+fn has_readings(input: &InputInfo) -> bool {
+    input.table.is_some() && !input.is_labels()
+}
+
 /// The first of the videos that have the highest rate.
 ///
 /// A still picture's rate means nothing, so any moving video comes before it, and so does a table.
 /// In a live session it counts all the same, since a camera that has not answered looks like one.
 fn fastest_video(inputs: &[&InputInfo], is_live: bool) -> Option<usize> {
-    let has_tables = inputs.iter().any(|input| input.table.is_some());
+    let has_tables = inputs.iter().any(|input| has_readings(input));
     let stills_count = is_live || !has_tables;
     let videos = inputs
         .iter()

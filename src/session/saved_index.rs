@@ -117,6 +117,11 @@ impl SavedIndex {
         Ok(Self(Arc::new(stored.contents)))
     }
 
+    /// Whether it is from no earlier opening.
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.inputs.is_empty()
+    }
+
     fn input(&self, number: usize, identity: Option<&Identity>) -> Option<&SavedInput> {
         let saved = self.0.inputs.get(number)?;
         (identity.is_some() && saved.identity.as_ref() == identity).then_some(saved)

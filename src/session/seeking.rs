@@ -36,8 +36,14 @@ impl Session {
             let extent = index.span_up_to(self.rules().end);
             extents.push(extent.map_err(|error| from_input(error, number))?);
         }
-        let starts = extents.iter().map(|extent| extent.start);
-        let ends = extents.iter().map(|extent| extent.end);
+        let bounding = (0..extents.len()).filter(|&input| self.bounds_span(input));
+        let starts = bounding
+            .clone()
+            .map(|input| match self.inputs[input].details.labels {
+                Some(_) => Time::ZERO,
+                None => extents[input].start,
+            });
+        let ends = bounding.map(|input| extents[input].end);
 
         let rules = self.rules();
         let with_sets = match (rules.cadence, rules.span) {

@@ -30,6 +30,9 @@ pub(super) struct SampleQueue<T> {
     /// Until when the last sample lasts, once the input has finished.
     end: Option<Time>,
     tally: Tally,
+    /// Whether each sample is for just the sets from its time up to its own end, whatever the match
+    /// rule and the tolerance.
+    pub holds_labels: bool,
 }
 
 impl<T> SampleQueue<T> {
@@ -42,13 +45,15 @@ impl<T> SampleQueue<T> {
             watermark: EARLIEST,
             end: None,
             tally: Tally::default(),
+            holds_labels: false,
         }
     }
 
-    /// Forgets everything but the tally.
+    /// Forgets everything but the tally, and what kind of samples it holds.
     pub fn clear(&mut self) {
         *self = Self {
             tally: self.tally,
+            holds_labels: self.holds_labels,
             ..Self::new()
         };
     }
@@ -150,6 +155,9 @@ impl<T> SampleQueue<T> {
         if self.samples.is_empty() {
             return true;
         }
+        if self.holds_labels {
+            return time >= end;
+        }
 
         // The end of N frames is just where set N would be, so rounded timestamps could put it on
         // either side. To neither add a set nor lose one, half the last sample is taken off the
@@ -162,6 +170,10 @@ impl<T> SampleQueue<T> {
     /// The index of the sample for a set at `time`, or `None` if the input has not begun. The queue
     /// must have been pruned for that time.
     pub fn choose(&self, time: Time, rules: &Rules, half_interval: Time) -> Option<usize> {
+        if self.holds_labels {
+            let first = self.samples.front()?;
+            return (first.time <= time && Some(time) < first.end).then_some(0);
+        }
         let age = self.age_at(time);
         let next_index = if age.is_some() { 1 } else { 0 };
 
@@ -191,6 +203,9 @@ impl<T> SampleQueue<T> {
             None if self.has_ended() => return Time::MAX,
             None => self.watermark,
         };
+        if self.holds_labels {
+            return next_time;
+        }
         let greatest_age = has_begun.then_some(Time::MAX);
         let look_ahead = rules.look_ahead(greatest_age, half_interval);
         next_time - look_ahead.min(tolerance.unwrap_or(Time::MAX))
@@ -213,8 +228,9 @@ impl<T> SampleQueue<T> {
             }
         }
 
-        // Past the end, the skew only says how long ago that was.
-        if slot.state != State::Ended && slot.skew.abs() > tally.worst_skew.abs() {
+        // Past the end, the skew only says how long ago that was. So it does of a label's start.
+        let is_error = slot.state != State::Ended && !self.holds_labels;
+        if is_error && slot.skew.abs() > tally.worst_skew.abs() {
             tally.worst_skew = slot.skew;
         }
 
@@ -237,7 +253,7 @@ impl<T: Clone> SampleQueue<T> {
     ) -> Slot<T> {
         let sample = &self.samples[index];
         let skew = sample.time - time;
-        if rules.tolerance.is_some_and(|limit| skew.abs() > limit) {
+        if !self.holds_labels && rules.tolerance.is_some_and(|limit| skew.abs() > limit) {
             return Slot::MISSING;
         }
 

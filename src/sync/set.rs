@@ -14,12 +14,19 @@ pub struct Sample<T> {
     pub time: Time,
     /// What it carries.
     pub value: T,
+    /// Where it stops, if it is a label.
+    pub(crate) end: Option<Time>,
 }
 
 impl<T> Sample<T> {
     /// Sample number `index` of an input, placed at `time`.
     pub fn new(index: u64, time: Time, value: T) -> Self {
-        Self { index, time, value }
+        Self {
+            index,
+            time,
+            value,
+            end: None,
+        }
     }
 }
 
@@ -32,7 +39,7 @@ pub enum State {
     Held,
     /// The input's last sample, held past its end.
     Ended,
-    /// The input has not begun, or its sample is out of tolerance.
+    /// The input has not begun, its sample is out of tolerance, or it has no label for this time.
     Missing,
 }
 

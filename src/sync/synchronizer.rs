@@ -163,6 +163,13 @@ impl<T: Clone> Synchronizer<T> {
         self.queues[input].pass_over(count);
     }
 
+    /// Says that an input's samples are labels, which have ends of their own. The span is that of
+    /// the other inputs, if there are any and this one does not lead.
+    #[cfg(feature = "ffmpeg")]
+    pub(crate) fn take_as_labels(&mut self, input: usize) {
+        self.queues[input].holds_labels = true;
+    }
+
     /// Adds an input and returns its number.
     pub fn add_input(&mut self) -> usize {
         self.queues.push(SampleQueue::new());
@@ -341,7 +348,7 @@ impl<T: Clone> Synchronizer<T> {
         for (input, queue) in self.queues.iter().enumerate() {
             let (is_missing, tolerance) = match slots {
                 Some(slots) => (slots[input].sample.is_none(), self.rules.tolerance),
-                None => (self.choose(input, time).is_none(), None),
+                None => (self.has_not_begun(input, time), None),
             };
             if is_missing {
                 let until = queue.missing_until(time, &self.rules, self.half_interval, tolerance);
@@ -402,17 +409,30 @@ impl<T: Clone> Synchronizer<T> {
         (first..self.queues.len()).find(|&input| self.needs(input))
     }
 
+    /// Whether an input has a say in which part of the timeline has sets.
+    pub(crate) fn bounds_span(&self, input: usize) -> bool {
+        !self.queues[input].holds_labels
+            || self.leads(input)
+            || self.queues.iter().all(|queue| queue.holds_labels)
+    }
+
+    /// Labels count as having begun with their recording.
+    fn has_not_begun(&self, input: usize, time: Time) -> bool {
+        !self.queues[input].holds_labels && self.choose(input, time).is_none()
+    }
+
     fn is_before_span(&self, time: Time) -> bool {
-        let has_not_begun = |input| self.choose(input, time).is_none();
+        let has_not_begun = |input| self.has_not_begun(input, time);
         time < Time::ZERO
             || (self.rules.span == Span::Overlap && (0..self.queues.len()).any(has_not_begun))
     }
 
     fn is_after_span(&self, time: Time) -> bool {
-        let is_over = |queue: &SampleQueue<T>| queue.is_over(time, self.half_interval);
+        let mut inputs = (0..self.queues.len()).filter(|&input| self.bounds_span(input));
+        let is_over = |input: usize| self.queues[input].is_over(time, self.half_interval);
         match self.rules.span {
-            Span::All => self.queues.iter().all(is_over),
-            Span::Overlap => self.queues.iter().any(is_over),
+            Span::All => inputs.all(is_over),
+            Span::Overlap => inputs.any(is_over),
         }
     }
 

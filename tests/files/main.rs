@@ -8,6 +8,8 @@ mod containers;
 mod damage;
 mod depth;
 mod export;
+mod labels;
+mod likely_mistakes;
 mod logging;
 mod pairing;
 mod pixels;

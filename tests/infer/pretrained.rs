@@ -24,13 +24,20 @@ struct Reference {
 impl Reference {
     /// `weights` is `pretrained` or `random`.
     fn new(weights: &str) -> Self {
+        Self::of_footage("bikes.mp4", &FRAMES, weights, "floats")
+    }
+
+    /// `frames` are those of [`FRAMES`] that the footage has, and `pictures` is one of the ways in
+    /// which `resnet.py` makes them.
+    fn of_footage(name: &str, frames: &[&str], weights: &str, pictures: &str) -> Self {
         let folder = Folder::new();
         let video = folder.path("a.mp4");
         let model = folder.path("m.onnx");
-        std::fs::copy(tools::footage("bikes.mp4"), &video).unwrap();
+        std::fs::copy(tools::footage(name), &video).unwrap();
 
         let mut arguments = vec![weights, model.to_str().unwrap(), video.to_str().unwrap()];
-        arguments.extend(FRAMES);
+        arguments.extend(frames);
+        arguments.extend(["--pictures", pictures]);
         let printed = tools::python("resnet.py", &arguments);
         let logits = serde_json::from_str(&printed).unwrap();
         Self { folder, logits }
@@ -39,7 +46,7 @@ impl Reference {
     /// Checks the logits in a file of results.
     fn assert_logits_match(&self, name: &str) {
         let lines = self.folder.lines(name);
-        assert_eq!(lines.len(), FRAMES.len(), "{name}");
+        assert_eq!(lines.len(), self.logits.len(), "{name}");
 
         for (line, expected) in lines.iter().zip(&self.logits) {
             let values = line["results"]["logits"]["values"][0].clone();
@@ -89,6 +96,29 @@ fn a_narrow_resnet_with_random_weights_gives_the_logits_of_an_independent_run() 
 
 mod slow {
     use super::*;
+
+    /// What the manual says of other ways to make the pictures, on HD video that has no tags.
+    #[test]
+    fn pictures_of_eight_bits_move_the_logits_far_more_than_syncview_does() {
+        let made = |way| Reference::of_footage("bigbuckbunny.mp4", &FRAMES[..3], "pretrained", way);
+        let exact = made("floats");
+        exact
+            .folder
+            .syncview(&format!("{INFER} --backend cpu -o cpu.jsonl"));
+        exact.assert_logits_match("cpu.jsonl");
+
+        for way in ["rounded", "usual"] {
+            let other = made(way);
+            let pairs = exact.logits.iter().zip(&other.logits);
+            let differences = pairs.map(|(exact, other)| largest_difference(exact, other));
+            let difference = differences.fold(0.0, f64::max);
+            println!("{way}: the logits are within {difference:.3}");
+            assert!(
+                (5.0 * TOLERANCE..1.0).contains(&difference),
+                "{way}: {difference}"
+            );
+        }
+    }
 
     #[test]
     fn resnet_18_gives_the_classes_and_logits_of_an_independent_run() {

@@ -1,12 +1,14 @@
 """ResNet-18 twice over: as an ONNX file, and as NumPy arithmetic on frames from FFmpeg and Pillow.
 
-resnet.py WEIGHTS MODEL VIDEO FRAME...
+resnet.py [--pictures WAY] WEIGHTS MODEL VIDEO FRAME...
 
 This writes the model to the file MODEL, and prints the logits of each of the video's frames as
-JSON. WEIGHTS is `pretrained`, which downloads them, or `random` for a narrow network.
+JSON. WEIGHTS is `pretrained`, which downloads them, or `random` for a narrow network. WAY is
+`floats`, `rounded` for those in 8 bits, or `usual` for FFmpeg's RGB resized by Pillow.
 """
 
 import argparse
+import io
 import json
 import subprocess
 from dataclasses import dataclass
@@ -26,6 +28,11 @@ SIDE = 224
 CLASS_COUNT = 1000
 IMAGENET_MEAN = [0.485, 0.456, 0.406]
 IMAGENET_STD = [0.229, 0.224, 0.225]
+
+# The shares of red and of blue in luma. Untagged video has the second from this width on.
+BT601 = (0.299, 0.114)
+BT709 = (0.2126, 0.0722)
+HD_WIDTH = 1280
 
 # A batch normalisation's parameters, in ONNX's order.
 NORM_PARTS = ["weight", "bias", "running_mean", "running_var"]
@@ -179,11 +186,15 @@ def forward(weights: Weights, image: Array) -> Array:
     return np.asarray(weights["fc.weight"] @ x.mean((1, 2)) + weights["fc.bias"])
 
 
+def written_by_ffmpeg(video: str, frame: int, output_options: str) -> bytes:
+    options = f"-vf select=eq(n\\,{frame}) -frames:v 1 {output_options} -"
+    command = ["ffmpeg", "-v", "error", "-i", video, *options.split()]
+    return subprocess.run(command, capture_output=True, check=True).stdout
+
+
 def decode(video: str, frame: int) -> list[Array]:
     """A frame's planes of Y, U and V. The last two have half the size."""
-    options = f"-vf select=eq(n\\,{frame}) -frames:v 1 -pix_fmt yuv420p -f yuv4mpegpipe -"
-    command = ["ffmpeg", "-v", "error", "-i", video, *options.split()]
-    stream = subprocess.run(command, capture_output=True, check=True).stdout
+    stream = written_by_ffmpeg(video, frame, "-pix_fmt yuv420p -f yuv4mpegpipe")
 
     # A line such as `YUV4MPEG2 W640 H272 ...` and the line `FRAME` come before the samples.
     header, _, data = stream.split(b"\n", 2)
@@ -205,24 +216,42 @@ def resized(plane: Array, shift_right: float = 0) -> Array:
     return np.asarray(padded.resize((SIDE, SIDE), Image.Resampling.BILINEAR, box))
 
 
-def picture(video: str, frame: int) -> Array:
-    """A frame of limited-range BT.601 video as the model takes it, with ImageNet's normalising."""
+def from_planes(video: str, frame: int) -> Array:
+    """A frame of untagged, limited-range video as RGB from 0 to 1, which is never rounded."""
     stored_y, stored_u, stored_v = decode(video, frame)
     y = (resized(stored_y) - 16) / 219
     # Chroma lies on the left pixel of each pair, which is a quarter of a sample from the middle.
     u = (resized(stored_u, 0.25) - 128) / 224
     v = (resized(stored_v, 0.25) - 128) / 224
 
-    red = y + 1.402 * v
-    green = y - 0.344136 * u - 0.714136 * v
-    blue = y + 1.772 * u
-    rgb = np.clip(np.dstack([red, green, blue]), 0, 1)
+    red_share, blue_share = BT709 if stored_y.shape[1] >= HD_WIDTH else BT601
+    red = y + 2 * (1 - red_share) * v
+    blue = y + 2 * (1 - blue_share) * u
+    green = (y - red_share * red - blue_share * blue) / (1 - red_share - blue_share)
+    return np.asarray(np.clip(np.dstack([red, green, blue]), 0, 1), np.float32)
+
+
+def rounded(video: str, frame: int) -> Array:
+    return np.asarray(np.round(from_planes(video, frame) * 255) / 255, np.float32)
+
+
+def from_rgb24(video: str, frame: int) -> Array:
+    image = Image.open(io.BytesIO(written_by_ffmpeg(video, frame, "-pix_fmt rgb24 -c:v ppm -f image2pipe")))
+    return np.asarray(np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BILINEAR)) / 255, np.float32)
+
+
+WAYS = {"floats": from_planes, "rounded": rounded, "usual": from_rgb24}
+
+
+def for_model(rgb: Array) -> Array:
+    """A picture as the model takes it, with ImageNet's normalising."""
     normalised = np.asarray((rgb - IMAGENET_MEAN) / IMAGENET_STD, np.float32)
     return normalised.transpose(2, 0, 1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
+    parser.add_argument("--pictures", choices=WAYS, default="floats")
     parser.add_argument("weights", choices=["pretrained", "random"])
     parser.add_argument("model")
     parser.add_argument("video")
@@ -231,7 +260,7 @@ def main() -> None:
 
     weights = pretrained_weights() if arguments.weights == "pretrained" else random_weights()
     export(weights, arguments.model)
-    pictures = [picture(arguments.video, frame) for frame in arguments.frames]
+    pictures = [for_model(WAYS[arguments.pictures](arguments.video, frame)) for frame in arguments.frames]
     print(json.dumps([forward(weights, image).tolist() for image in pictures]))
 
 

@@ -141,6 +141,7 @@ impl Recording {
     /// `has_steps` each list has one position, and the arrays have no axis for it.
     ///
     /// There is one array, and after it one for each rounded column that is also given exactly.
+    /// Then come the texts of labels over time, as strings or lists of them.
     fn read<'py>(
         &self,
         py: Python<'py>,
@@ -187,6 +188,14 @@ impl Recording {
     fn rounded_columns(&self, py: Python<'_>, input: usize) -> PyResult<Vec<(String, bool)>> {
         self.with_state(py, |state| match &state.converters[input] {
             Converter::Table(table) => Ok(table.rounded_columns()),
+            _ => Ok(Vec::new()),
+        })
+    }
+
+    /// The names of the text columns of labels over time. Other inputs have none.
+    fn text_columns(&self, py: Python<'_>, input: usize) -> PyResult<Vec<String>> {
+        self.with_state(py, |state| match &state.converters[input] {
+            Converter::Table(table) => Ok(table.text_columns().to_vec()),
             _ => Ok(Vec::new()),
         })
     }

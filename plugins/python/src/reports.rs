@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use pyo3::prelude::*;
-use syncview::SessionBuilder;
 use syncview::align::Method;
 use syncview::compare::Comparison;
 use syncview::output::report;
+use syncview::{Align, SessionBuilder};
 
 use crate::settings::Settings;
 use crate::signals::run_interruptibly;
@@ -26,7 +26,9 @@ fn make_report(
 #[pyfunction]
 pub fn probe(py: Python<'_>, settings: Settings) -> PyResult<String> {
     make_report(py, &settings, |builder| {
-        Ok(report::inputs(&builder.open()?)?.to_string())
+        // Nothing is paired, so there is no alignment to warn of.
+        let session = builder.align(Align::Start).open()?;
+        Ok(report::inputs(&session)?.to_string())
     })
 }
 

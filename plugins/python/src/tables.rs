@@ -1,6 +1,7 @@
 //! A tensor stream's rows as arrays of its own type.
 
 use numpy::{Element, PyArray1, PyArrayMethods};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use syncview::sync::Slot;
 use syncview::{Frame, InputInfo, Recording, Result, TableInfo, Tensor, ValueType};
@@ -27,6 +28,8 @@ pub struct Rows {
     numbers: Numbers,
     /// Once more, each column whose integers are rounded in `numbers`, if some type holds them.
     exact_columns: Vec<Numbers>,
+    /// For each text column of labels over time, its text at each step.
+    texts: Vec<Vec<String>>,
 }
 
 impl Table {
@@ -57,12 +60,28 @@ impl Table {
                 exact_columns.push(self.numbers(slots, indexes, value_type));
             }
         }
+        let texts_in = |column: usize| {
+            let tensors = slots
+                .iter()
+                .map(|slot| slot.value().and_then(Frame::tensor));
+            let text = |tensor: &Tensor| tensor.labels()[column].clone();
+            tensors.map(|it| it.map(text).unwrap_or_default()).collect()
+        };
         Ok(Rows {
             shape: [&[slots.len()], &self.shape[..]].concat(),
             value_type: self.info.value_type,
             numbers: self.numbers(slots, 0..count_a_step, self.info.value_type),
             exact_columns,
+            texts: (0..self.text_columns().len()).map(texts_in).collect(),
         })
+    }
+
+    /// The names of the text columns that samples have, which are those of labels over time.
+    pub fn text_columns(&self) -> &[String] {
+        match self.info.has_ends {
+            true => &self.info.labels,
+            false => &[],
+        }
     }
 
     /// The numbers at these indexes of each slot. As an integer, one that is not whole is 0.
@@ -125,7 +144,7 @@ fn shaped<'py, T: Element>(
 }
 
 impl Rows {
-    /// The array of all columns, and then one for each exact column.
+    /// The array of all columns, one for each exact column, and then each column of text.
     pub fn into_arrays(self, py: Python<'_>, has_steps: bool) -> PyResult<Vec<Bound<'_, PyAny>>> {
         let first_axis = if has_steps { 0 } else { 1 };
         let shape = &self.shape[first_axis..];
@@ -141,6 +160,12 @@ impl Rows {
         let mut arrays = vec![array];
         for column in self.exact_columns {
             arrays.push(column.into_array(py, &shape[..shape.len() - 1])?);
+        }
+        for texts in self.texts {
+            arrays.push(match has_steps {
+                true => texts.into_bound_py_any(py)?,
+                false => texts.concat().into_bound_py_any(py)?,
+            });
         }
         Ok(arrays)
     }

@@ -158,3 +158,16 @@ def test_a_pipe_is_refused(tmp_path: Path) -> None:
     os.mkfifo(tmp_path / "t.csv")
     with pytest.raises(ValueError, match="is a pipe"):
         episode_of(tmp_path / "t.csv")
+
+
+def test_labels_over_time_give_their_texts(tmp_path: Path) -> None:
+    sensor = write(tmp_path / "sensor.csv", "x", [[number] for number in range(5)])
+    labels = tmp_path / "labels.csv"
+    labels.write_text("start,end,action,grade\n0.3,0.4,run,7\n0.1,0.2,walk,5\n")
+    inputs = {"sensor": sensor, "task": labels}
+
+    samples = list(syncview.open(inputs))
+    assert [sample["task.action"] for sample in samples] == ["", "walk", "", "run", ""]
+    assert [sample["task.present"] for sample in samples] == [False, True, False, True, False]
+    assert samples[3]["task"].tolist() == [7]
+    assert syncview.open(inputs, steps={"task": range(3)})[1]["task.action"] == ["walk", "", "run"]

@@ -1,9 +1,10 @@
 //! Tensor streams as a kind of input.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::indexing::{IndexedSource, RowStamps};
+use super::labels::Labels;
 use super::stream::Stream;
 use super::{
     MeasuredRate, RowSource, Rows, Sampling, TableFile, TableInfo, ValueType, has_extension, npy,
@@ -13,7 +14,7 @@ use crate::input::InputInfo;
 use crate::input::deadline::Deadline;
 use crate::input::kind::{Access, Details, Kind, OpenOptions, Opened, Request};
 use crate::input::placement::Placement;
-use crate::{Error, ErrorKind, Result, Setting};
+use crate::{Error, ErrorKind, Result, Setting, Time};
 
 const TEXT_EXTENSIONS: &[&str] = &[
     "csv", "tsv", "tab", "txt", "log", "jsonl", "ndjson", "json", "tum", "gcsv", "mot", "sto",
@@ -42,7 +43,51 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> 
         let error = request.refusal("is given an empty list of columns");
         return Err(error.with_cure("name at least one with {}", &[Setting::Columns]));
     }
-    Ok(Some(tensor_stream(request, source)))
+    let stream = tensor_stream(request, source);
+    let is_text = input.pushed.is_none() && !has_extension(&input.path, &["npy"]);
+    // Labels are neither interpolated nor taken in windows.
+    if !is_text || input.sampling != Sampling::Hold {
+        return Ok(Some(stream));
+    }
+    let file = request.table_file(&input.path);
+    Ok(Some(Box::new(LabelsOrStream { file, stream })))
+}
+
+/// A text table, whose columns have yet to show whether its rows have ends.
+struct LabelsOrStream {
+    file: TableFile,
+    stream: Box<dyn Kind>,
+}
+
+impl Kind for LabelsOrStream {
+    fn decodes(&self) -> bool {
+        false
+    }
+
+    fn open(self: Box<Self>, options: OpenOptions, deadline: Deadline<'_>) -> Result<Opened> {
+        match Labels::in_table(&self.file, deadline)? {
+            Some(labels) => labels.open(&self.file, options, deadline),
+            None => self.stream.open(options, deadline),
+        }
+    }
+}
+
+/// Opens rows that are not plotted, and of which it is known how long the last one lasts.
+pub(super) fn open_rows(
+    path: &Path,
+    source: Arc<dyn RowSource>,
+    last_row_lasts: Time,
+    mut options: OpenOptions,
+    deadline: Deadline<'_>,
+) -> Result<Opened> {
+    options.traces = false;
+    let stream = TensorStream {
+        path: path.to_owned(),
+        source: IndexedSource::new(source),
+        sampling: Sampling::Hold,
+        last_row_lasts: Some(last_row_lasts),
+    };
+    Box::new(stream).open(options, deadline)
 }
 
 /// Makes an input of rows that come from anywhere.
@@ -51,6 +96,7 @@ pub(crate) fn tensor_stream(request: &Request<'_>, source: Arc<dyn RowSource>) -
         path: request.input.path.clone(),
         source: IndexedSource::new(source),
         sampling: request.input.sampling,
+        last_row_lasts: None,
     })
 }
 
@@ -99,6 +145,8 @@ struct TensorStream {
     path: PathBuf,
     source: Arc<IndexedSource>,
     sampling: Sampling,
+    /// `None` if the last row lasts as long as rows usually do.
+    last_row_lasts: Option<Time>,
 }
 
 impl TensorStream {
@@ -164,7 +212,8 @@ impl Kind for TensorStream {
         if let Some(counted_at) = table.counted_at {
             rate.prefer(counted_at);
         }
-        stream.last_row_lasts = rate.usual.interval();
+        let last_row_lasts = self.last_row_lasts.unwrap_or(rate.usual.interval());
+        stream.last_row_lasts = last_row_lasts;
 
         let tensor_shape = self.sampling.shape(&table.shape);
         let info = InputInfo {
@@ -185,7 +234,7 @@ impl Kind for TensorStream {
             details.index = Some(Arc::new(RowStamps {
                 source: self.source,
                 first: first_pts,
-                last_row_lasts: rate.usual.interval(),
+                last_row_lasts,
             }));
         }
         Ok(Opened {

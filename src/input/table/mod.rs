@@ -10,6 +10,7 @@ mod file;
 mod indexing;
 mod json;
 pub(crate) mod kind;
+pub(crate) mod labels;
 mod lines;
 mod npy;
 mod positioned;
@@ -29,6 +30,7 @@ mod value_type;
 
 use std::path::Path;
 
+pub(crate) use clock::is_date;
 pub use clock::{DateOrder, TimeUnit};
 pub(crate) use explain::explain_if_table;
 pub(crate) use file::TableFile;

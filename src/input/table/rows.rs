@@ -39,12 +39,19 @@ pub struct TableInfo {
     /// Each has its place among `columns`, and the type that holds its integers, or `F64` if none
     /// holds them all. [`Tensor::integer`](crate::Tensor::integer) gives them exactly.
     pub rounded_columns: Vec<(usize, ValueType)>,
+    /// Whether the rows are labels over time, each with a start and an end.
+    ///
+    /// A set then has the row that covers its time, and is missing the input where none does. Of
+    /// several rows it has the one that started last. Labels have no say in where sets are.
+    pub has_ends: bool,
+    /// The characters in the longest text cell, if the rows have ends.
+    pub(crate) longest_text: usize,
     /// The rate of the samples, if their times come from counting them.
     pub(crate) counted_at: Option<Rate>,
 }
 
 /// One row, with the columns that its source's [`TableInfo`] describes.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Row {
     pub time: Time,
     /// The numeric columns.

@@ -8,41 +8,83 @@ use std::collections::VecDeque;
 
 use super::cells::{self, DecimalMark};
 use super::clock::BadCell;
+use super::clock::names::edge;
 use super::json::JsonColumns;
+use super::labels::{Label, Labels};
 use super::lines::{Lines, TextLine};
 use super::records::{Sample, next_record};
 use super::shape::{Columns, FirstRows, Notes, TableGrid};
 use super::{Row, Rows, TableFile, TableInfo, has_extension};
+use crate::input::deadline::Deadline;
 use crate::{Error, Result, Time};
 
 /// Opens a table, and says what its rows hold.
 pub(super) fn open(file: &TableFile) -> Result<(Box<dyn Rows>, TableInfo)> {
-    let mut lines = Lines::open(file)?;
-    let mut sample = Sample::read(&mut lines)?;
-
-    let syntax = Syntax::detect(file, &sample)?;
-    let notes = Notes::read(&sample.lines[..syntax.first_row()]);
-    sample.lines.drain(..syntax.first_row());
-
-    let columns = detect_columns(file, &syntax, &sample, notes)?;
+    let (head, notes) = Head::read(file)?;
+    let columns = detect_columns(file, &head, notes, Columns::detect)?;
     let info = columns.info();
-    let rows = TextRows {
-        file: file.clone(),
-        sample: sample.lines.into(),
-        lines,
-        syntax,
-        columns,
-        last_time: None,
-    };
-    Ok((Box::new(rows), info))
+    Ok((Box::new(TextRows::new(file, head, columns)), info))
 }
 
-fn detect_columns(
+/// All rows of a table, if they have starts and ends.
+pub(super) fn read_labels(file: &TableFile, deadline: Deadline<'_>) -> Result<Option<Labels>> {
+    let (head, notes) = Head::read(file)?;
+    // Most tables are told by their names alone, which spares them a second look at their rows.
+    let names = head.syntax.names();
+    if !names.is_empty() && names.iter().all(|name| edge(name).is_none()) {
+        return Ok(None);
+    }
+    let Some(columns) = detect_columns(file, &head, notes, Columns::detect_with_ends)? else {
+        return Ok(None);
+    };
+
+    let mut labels = Labels::new(columns.info());
+    let mut rows = TextRows::new(file, head, columns);
+    while let Some(line) = rows.next_line()? {
+        deadline.check()?;
+        if let Some(cells) = rows.syntax.cells(file, &line)? {
+            let pushed = rows.parse_label(&cells).and_then(|it| labels.push(it));
+            pushed.map_err(|error| error.with_path(&file.path).with_line(line.number))?;
+        }
+    }
+    Ok(Some(labels))
+}
+
+/// A table that has been read as far as it takes to know its syntax.
+struct Head {
+    /// The first rows' lines.
+    sample: Sample,
+    /// The lines after those.
+    lines: Lines,
+    syntax: Syntax,
+}
+
+impl Head {
+    fn read(file: &TableFile) -> Result<(Self, Notes)> {
+        let mut lines = Lines::open(file)?;
+        let mut sample = Sample::read(&mut lines)?;
+
+        let syntax = Syntax::detect(file, &sample)?;
+        let notes = Notes::read(&sample.lines[..syntax.first_row()]);
+        sample.lines.drain(..syntax.first_row());
+        Ok((
+            Self {
+                sample,
+                lines,
+                syntax,
+            },
+            notes,
+        ))
+    }
+}
+
+fn detect_columns<T>(
     file: &TableFile,
-    syntax: &Syntax,
-    sample: &Sample,
+    head: &Head,
     notes: Notes,
-) -> Result<Columns> {
+    detect: fn(FirstRows<'_>, char) -> Result<T>,
+) -> Result<T> {
+    let Head { sample, syntax, .. } = head;
     let mut rows: Vec<Vec<String>> = Vec::new();
     for line in &sample.lines {
         if let Some(cells) = syntax.cells(file, line)? {
@@ -77,7 +119,7 @@ fn detect_columns(
         },
         mark: DecimalMark::Either,
     };
-    Columns::detect(table, syntax.delimiter())
+    detect(table, syntax.delimiter())
 }
 
 /// Gives each named column that is empty in all `first_rows` its first cell from the `later` lines,
@@ -231,6 +273,17 @@ struct TextRows {
 }
 
 impl TextRows {
+    fn new(file: &TableFile, head: Head, columns: Columns) -> Self {
+        Self {
+            file: file.clone(),
+            sample: head.sample.lines.into(),
+            lines: head.lines,
+            syntax: head.syntax,
+            columns,
+            last_time: None,
+        }
+    }
+
     fn next_line(&mut self) -> Result<Option<TextLine>> {
         match self.sample.pop_front() {
             Some(line) => Ok(Some(line)),
@@ -267,6 +320,16 @@ impl TextRows {
         let label = |&column: &usize| cells[column].to_string();
         row.labels = columns.text.iter().map(label).collect();
         Ok(row)
+    }
+
+    /// A row with its end. Labels may come in any order, so `last_time` is left unset.
+    fn parse_label(&mut self, cells: &[Cow<'_, str>]) -> Result<Label> {
+        let row = self.parse_row(cells)?;
+        let clock = self.columns.end.as_mut().expect("labels have ends");
+        match clock.read(row.time, cells, self.columns.decimal_mark) {
+            Ok(end) => Ok(Label { row, end }),
+            Err(BadCell(column)) => Err(self.bad_cell(cells, column, "time")),
+        }
     }
 
     fn bad_cell(&self, cells: &[Cow<'_, str>], column: usize, expected: &str) -> Error {

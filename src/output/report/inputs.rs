@@ -60,6 +60,7 @@ fn table_fields(table: &TableInfo) -> Value {
         "columns": table.columns,
         "labels": table.labels,
         "time_column": table.clock,
+        "has_ends": table.has_ends,
     })
 }
 

@@ -18,6 +18,7 @@ pub(super) struct ArrayFile {
 enum ArrayContent {
     Video,
     Table { input: usize },
+    Texts { input: usize },
     Present,
     Time,
 }
@@ -43,6 +44,14 @@ pub(super) fn plan(session: &Session, batches: &CameraBatches) -> Vec<ArrayFile>
             ElementType::F64
         };
         add(ArrayContent::Table { input }, element, shape);
+        if table.has_ends && !table.labels.is_empty() {
+            let element = ElementType::text(table.longest_text.max(1));
+            add(
+                ArrayContent::Texts { input },
+                element,
+                vec![table.labels.len()],
+            );
+        }
     }
     let input_count = session.inputs().len();
     add(ArrayContent::Present, ElementType::BOOL, vec![input_count]);
@@ -84,6 +93,7 @@ impl ArrayFile {
         let name = match content {
             ArrayContent::Video => "video.npy".to_owned(),
             ArrayContent::Table { input } => table_file_name(input),
+            ArrayContent::Texts { input } => format!("input{input}_labels.npy"),
             ArrayContent::Present => "present.npy".to_owned(),
             ArrayContent::Time => "time_ns.npy".to_owned(),
         };
@@ -115,6 +125,14 @@ impl ArrayFile {
             ArrayContent::Time => buffer.extend_from_slice(&set.time.as_nanos().to_ne_bytes()),
             ArrayContent::Present => {
                 buffer.extend(set.slots.iter().map(|slot| u8::from(slot.sample.is_some())));
+            }
+            ArrayContent::Texts { input } => {
+                let tensor = set.slots[input].value().and_then(Frame::tensor);
+                for (column, text) in (1..).zip(tensor.map_or(&[][..], Tensor::labels)) {
+                    buffer.extend(text.chars().flat_map(|it| u32::from(it).to_ne_bytes()));
+                    buffer.resize(column * self.row.element.bytes, 0);
+                }
+                buffer.resize(self.row.bytes(), 0);
             }
             ArrayContent::Table { input } => {
                 match set.slots[input].value().and_then(|frame| frame.tensor()) {

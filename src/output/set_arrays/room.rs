@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::error::shown;
 use crate::output::errors::output_error;
 use crate::sync::Cadence;
-use crate::{Rate, Result, Session, Setting, Time};
+use crate::{FrameIndex, Rate, Result, Session, Setting, Time};
 
 /// The part of a set by which a span may pass a whole number of sets and still count as that
 /// number. Its ends are rounded to nanoseconds, so it is seldom exact.
@@ -23,9 +23,9 @@ pub(super) fn expected_sets(session: &Session) -> Result<Option<u64>> {
             let Some(index) = session.index(input) else {
                 continue;
             };
-            let extent = index.extent()?;
-            start = start.max(extent.start - rules.tolerance.unwrap_or_default());
-            end = end.min(extent.end + rules.tolerance.unwrap_or(Time::MAX));
+            let runs = index.span_up_to(rules.end)?;
+            start = start.max(runs.start - rules.tolerance.unwrap_or_default());
+            end = end.min(runs.end + rules.tolerance.unwrap_or(Time::MAX));
         }
     }
 
@@ -58,8 +58,11 @@ fn most_complete_sets(session: &Session, rate: Rate) -> Result<u64> {
     let sets_per_frame = (2.0 * tolerance.as_secs_f64() * rate.as_f64() + 1.0) as u64;
 
     let mut fewest_frames = u64::MAX;
-    for index in (0..session.inputs().len()).filter_map(|input| session.index(input)) {
-        fewest_frames = fewest_frames.min(index.extent()?.frames);
+    for (input, info) in session.inputs().enumerate() {
+        // A label is good for as many sets as it covers.
+        if let Some(index) = session.index(input).filter(|_| !info.is_labels()) {
+            fewest_frames = fewest_frames.min(frames_before(&index, rules.end + tolerance)?);
+        }
     }
     Ok(fewest_frames.saturating_mul(sets_per_frame))
 }
@@ -69,13 +72,18 @@ fn frames_between(session: &Session, input: usize, start: Time, end: Time) -> Re
     let Some(index) = session.index(input) else {
         return Ok(0);
     };
-    let frames_before = |time| -> Result<u64> {
-        match index.frames_before(time)? {
-            Some(count) => Ok(count),
-            None => Ok(index.extent()?.frames),
-        }
-    };
-    Ok(frames_before(end)?.saturating_sub(frames_before(start)?))
+    Ok(frames_before(&index, end)?.saturating_sub(frames_before(&index, start)?))
+}
+
+/// How many frames an input has before `time`. It is read no further than that.
+fn frames_before(index: &FrameIndex, time: Time) -> Result<u64> {
+    // A container may know its count without listing the frames.
+    if time < Time::MAX
+        && let Some(count) = index.frames_before(time)?
+    {
+        return Ok(count);
+    }
+    Ok(index.extent()?.frames)
 }
 
 /// Fails if the disk of `folder` is known to have too little room for so many sets.

@@ -4,7 +4,7 @@ use crate::input::deadline::Deadline;
 use crate::input::index::{FrameIndex, Stamps};
 use crate::input::placement::Placement;
 use crate::session::Session;
-use crate::session::open_input::{Choice, from_input};
+use crate::session::open_input::{Choice, OpenInput, from_input, synchronizer_for};
 use crate::sync::{Poll, Sample, Set, Slot, State, Synchronizer};
 use crate::{Error, Result, Setting, Time};
 
@@ -31,20 +31,22 @@ pub(super) struct Plan {
 }
 
 /// One input's frames on their way into the synchronizer, which holds the stamp of each.
-struct Feed {
+struct Feed<'a> {
+    input: &'a OpenInput,
     index: FrameIndex,
     stamps: Stamps,
     next_number: u64,
 }
 
-impl Feed {
-    fn new(index: Option<FrameIndex>) -> Result<Self> {
-        let Some(index) = index else {
+impl<'a> Feed<'a> {
+    fn new(input: &'a OpenInput) -> Result<Self> {
+        let Some(index) = input.index() else {
             return Err(Error::usage(
                 "can be read only once, and so only forwards; save it to a file",
             ));
         };
         Ok(Self {
+            input,
             stamps: index.index.stamps()?,
             index,
             next_number: 0,
@@ -56,8 +58,7 @@ impl Feed {
             sync.finish(input, self.index.extent()?.end);
             return Ok(());
         };
-        let place = self.index.placement.place(stamp);
-        sync.push(input, Sample::new(self.next_number, place, stamp));
+        sync.push(input, self.input.sample(self.next_number, stamp, stamp));
         self.next_number += 1;
         Ok(())
     }
@@ -68,7 +69,7 @@ impl Plan {
     pub fn new(session: &Session, first_wanted: u64) -> Result<Self> {
         let mut feeds = Vec::new();
         for (number, input) in session.inputs.iter().enumerate() {
-            let feed = Feed::new(input.index());
+            let feed = Feed::new(input);
             feeds.push(feed.map_err(|error| from_input(error, number))?);
         }
 
@@ -77,7 +78,7 @@ impl Plan {
             slots: Vec::new(),
             input_count: feeds.len(),
         };
-        let mut sync = Synchronizer::new(feeds.len(), *session.rules());
+        let mut sync = synchronizer_for(&session.inputs, *session.rules());
         let deadline = Deadline::never(&*session.interrupt);
         loop {
             deadline.check()?;

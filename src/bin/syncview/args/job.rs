@@ -88,8 +88,10 @@ fn value_unless_default(option: &Arg, matches: &ArgMatches) -> Option<String> {
     values.sort();
 
     let is_default = values.iter().eq(option.get_default_values());
+    // This is the default too. It is left unset only so that the library can tell it from a choice.
+    let is_default_align = option.get_long() == Some("align") && values == ["start"];
     let is_switched_off = values == ["false"];
-    if values.is_empty() || is_default || is_switched_off {
+    if values.is_empty() || is_default || is_default_align || is_switched_off {
         return None;
     }
     Some(values.join(OsStr::new(" ")).to_string_lossy().into_owned())

@@ -37,7 +37,7 @@ impl CommandLine {
             self.add_for_input("--drift", *input, drift);
         }
         self.add_option("--latency", timeline.latency.as_ref().map(exact));
-        self.add_choice("--align", timeline.align);
+        self.add_option("--align", timeline.align);
         self.add_option("--start", timeline.start.as_ref().map(exact));
         self.add_option("--duration", timeline.duration.as_ref().map(exact));
         self.add_choice("--span", timeline.span);

@@ -30,14 +30,9 @@ pub struct Timeline {
     #[command(flatten)]
     pub inputs: Inputs,
     /// What is at 0: each input's first frame; or the earliest, by a shared clock or as `offsets`
-    /// finds it
-    #[arg(
-        long,
-        value_parser = choice::<Align>(),
-        default_value = "start",
-        help_heading = "Timeline"
-    )]
-    pub align: Align,
+    /// finds it [default: start]
+    #[arg(long, value_parser = choice::<Align>(), help_heading = "Timeline")]
+    pub align: Option<Align>,
     /// Delays input N; a negative time cuts off its head
     #[arg(
         long,
@@ -128,10 +123,12 @@ impl Timeline {
         let mut builder = self
             .inputs
             .builder(inputs)
-            .align(self.align)
             .span(self.span)
             .matching(self.matching)
             .complete(self.complete);
+        if let Some(align) = self.align {
+            builder = builder.align(align);
+        }
         if let Some(rate) = self.fps {
             builder = builder.fps(rate);
         }

@@ -9,7 +9,9 @@ use crate::args::Probe;
 use crate::console;
 
 pub fn run(args: &Probe) -> Result<()> {
-    let session = args.inputs.builder(args.inputs.list()?).open()?;
+    // Nothing is paired, so there is no alignment to warn of.
+    let builder = args.inputs.builder(args.inputs.list()?);
+    let session = builder.align(syncview::Align::Start).open()?;
     if args.json {
         console::print(format!("{}\n", report::inputs(&session)?))
     } else {

@@ -32,6 +32,11 @@ fn line(topic: &str, text: &str) -> String {
 
 fn timing(input: &ProbedInput<'_>) -> String {
     let info = input.info;
+    let has_ends = info.table.as_ref().is_some_and(|table| table.has_ends);
+    if has_ends && let Some(extent) = input.extent {
+        let labels = summary::count(extent.frames, "label");
+        return format!("{labels} from {} to {}", extent.start, extent.end);
+    }
     let noun = if info.video.is_some() { "frame" } else { "row" };
     // Rounding rather than a fixed precision lets a whole rate print without zeros.
     let rate = (info.rate.as_f64() * 1e3).round() / 1e3;

@@ -11,6 +11,8 @@ use crate::names;
 
 pub struct ViewerInput {
     pub sound: Option<SoundTrack>,
+    /// Whether playing goes on to its end.
+    pub bounds_span: bool,
     pub rate: Rate,
     /// The offset is the sum of these two. They are kept apart so that whole frames stay exact.
     offset_frames: i64,
@@ -44,6 +46,7 @@ impl ViewerInput {
 
             inputs.push(Self {
                 sound: session.sound(number),
+                bounds_span: session.bounds_span(number),
                 rate: info.rate,
                 offset_frames,
                 offset_rest: opening_clock.offset() - in_frames,

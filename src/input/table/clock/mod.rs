@@ -26,6 +26,11 @@ const COUNTER_WRAP_SHARE: i64 = 64;
 /// The numbers at which counters of 8, 16 and 32 bits begin again.
 const COUNTER_RANGES: [i64; 3] = [1 << 8, 1 << 16, 1 << 32];
 
+/// Whether a time, counted from 1970, is a date at which something may have been recorded.
+pub(crate) fn is_date(time: Time) -> bool {
+    numbers::DATE_SECONDS.contains(&time.as_secs_f64())
+}
+
 /// The column of a cell that should hold a part of a row's time, and does not.
 pub(super) struct BadCell(pub usize);
 
@@ -242,6 +247,8 @@ pub(super) struct Counter {
     pub rate: Rate,
     /// Whether the column is known to be a counter by more than its numbers.
     pub is_named: bool,
+    /// Whether a count that falls far has come round.
+    may_come_round: bool,
     /// The counts before the counter last came round.
     carried: i64,
     last: Option<i64>,
@@ -253,8 +260,17 @@ impl Counter {
             column,
             rate,
             is_named,
+            may_come_round: true,
             carried: 0,
             last: None,
+        }
+    }
+
+    /// For a column whose rows need not be sorted.
+    pub fn in_any_order(column: usize, rate: Rate) -> Self {
+        Self {
+            may_come_round: false,
+            ..Self::new(Some(column), rate, true)
         }
     }
 
@@ -268,7 +284,7 @@ impl Counter {
         let last = self.last.replace(count).unwrap_or(count);
 
         let came_round = |&range: &i64| {
-            let is_in_range = count >= 0 && last < range;
+            let is_in_range = self.may_come_round && count >= 0 && last < range;
             is_in_range && last.saturating_sub(count) >= range - range / COUNTER_WRAP_SHARE
         };
         if let Some(range) = COUNTER_RANGES.into_iter().find(came_round) {

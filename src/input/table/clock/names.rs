@@ -61,6 +61,88 @@ const OTHER_UNITS: [&str; 13] = [
     "frames", "samples",
 ];
 
+/// Which end of a label a column gives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::input::table) enum Edge {
+    Start,
+    End,
+    /// The time from the start to the end.
+    Duration,
+}
+
+const EDGE_WORDS: [(Edge, &[&str]); 3] = [
+    (
+        Edge::Start,
+        &[
+            "start",
+            "started",
+            "begin",
+            "beginning",
+            "onset",
+            "from",
+            "tmin",
+        ],
+    ),
+    (
+        Edge::End,
+        &[
+            "end", "ended", "stop", "stopped", "finish", "finished", "offset", "to", "until",
+            "tmax",
+        ],
+    ),
+    (Edge::Duration, &["duration", "dur"]),
+];
+/// What else the name of such a column may have. Any other word, as in `start_x`, says that it is
+/// the start of something other than the row.
+const EDGE_FILLERS: [&str; 24] = [
+    "time",
+    "timestamp",
+    "stamp",
+    "t",
+    "ts",
+    "at",
+    "in",
+    "date",
+    "datetime",
+    "utc",
+    "unix",
+    "hh",
+    "mm",
+    "ss",
+    "segment",
+    "event",
+    "action",
+    "label",
+    "clip",
+    "interval",
+    "video",
+    "index",
+    "idx",
+    "number",
+];
+const COUNT_WORDS: [&str; 4] = ["frame", "frames", "sample", "samples"];
+
+/// The edge that a column of this name gives, and whether it counts frames or samples.
+pub(in crate::input::table) fn edge(name: &str) -> Option<(Edge, bool)> {
+    let mut words = stem(name);
+    words.retain(|word| {
+        let lists = [&EDGE_FILLERS[..], &COUNT_WORDS, &OTHER_UNITS];
+        !lists.iter().any(|list| list.contains(&word.as_str()))
+    });
+    let [word] = &words[..] else {
+        return None;
+    };
+    // Names such as `starttime` and `tstart` are one word.
+    let is_form_of = |own: &&str| {
+        let rest = word.strip_prefix(own).or(word.strip_suffix(own));
+        matches!(rest, Some("" | "time" | "t"))
+    };
+    let (edge, _) = EDGE_WORDS
+        .iter()
+        .find(|(_, own)| own.iter().any(is_form_of))?;
+    Some((*edge, has_word(name, &COUNT_WORDS)))
+}
+
 /// The words of a name in lower case: `hostTime [ms]` gives `host`, `time` and `ms`.
 pub(in crate::input::table) fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();

@@ -1,6 +1,7 @@
 //! Finding which of a table's columns are the time, which are numbers and which are text.
 
-use super::{FirstRows, timing};
+use super::spans::SpanColumns;
+use super::{EndClock, FirstRows, timing};
 use crate::Result;
 use crate::input::table::cells::{self, DecimalMark};
 use crate::input::table::clock::Clock;
@@ -12,6 +13,8 @@ pub(in crate::input::table) struct Columns {
     /// A name for every column. One that the header does not name is called by its number.
     pub names: Vec<String>,
     pub clock: Clock,
+    /// Set if the rows are labels over time, whose starts `clock` gives.
+    pub end: Option<EndClock>,
     pub decimal_mark: DecimalMark,
     /// The columns that give a row's values.
     pub numeric: Vec<NumberColumn>,
@@ -76,11 +79,26 @@ impl Columns {
     pub fn detect(mut table: FirstRows<'_>, delimiter: char) -> Result<Self> {
         table.mark = decimal_mark(&table, delimiter)?;
         let clock = timing::find_clock(&table)?;
+        Self::beside(&table, clock, None)
+    }
 
+    /// The same for labels over time. `None` unless the rows have starts and ends.
+    pub fn detect_with_ends(mut table: FirstRows<'_>, delimiter: char) -> Result<Option<Self>> {
+        table.mark = decimal_mark(&table, delimiter)?;
+        let Some(columns) = SpanColumns::find(&table) else {
+            return Ok(None);
+        };
+        let (start, end) = columns.clocks(&mut table)?;
+        Self::beside(&table, start, Some(end)).map(Some)
+    }
+
+    /// Sorts the columns that the clocks leave into numbers and text.
+    fn beside(table: &FirstRows<'_>, clock: Clock, end: Option<EndClock>) -> Result<Self> {
         let names: Vec<String> = (0..table.width())
             .map(|column| table.name(column))
             .collect();
-        let is_offered = |&column: &usize| !clock.takes(column) && !is_padding(&table, column);
+        let is_time = |column| clock.takes(column) || end.iter().any(|it| it.clock.takes(column));
+        let is_offered = |&column: &usize| !is_time(column) && !is_padding(table, column);
         let offered: Vec<usize> = (0..table.width()).filter(is_offered).collect();
         let taken = match &table.file.columns {
             Some(wanted) => chosen_columns::by_name(table.file, wanted, &names, &offered)?,
@@ -90,9 +108,9 @@ impl Columns {
         let mut numeric = Vec::new();
         let mut text = Vec::new();
         for column in taken {
-            let unit = common_unit(&table, column);
+            let unit = common_unit(table, column);
             let is_number =
-                table.is_numeric(column) || unit.is_some() || holds_truths(&table, column);
+                table.is_numeric(column) || unit.is_some() || holds_truths(table, column);
             // A date is a label, even where it is written as a number.
             if is_number && clock.date_column() != Some(column) {
                 numeric.push(NumberColumn { column, unit });
@@ -112,6 +130,7 @@ impl Columns {
         Ok(Self {
             names,
             clock,
+            end,
             decimal_mark: table.mark,
             numeric,
             text,
@@ -120,6 +139,10 @@ impl Columns {
 
     pub fn info(&self) -> TableInfo {
         let name = |column: &usize| self.names[*column].clone();
+        let mut clock = self.clock.describe(&self.names);
+        if let Some(end) = &self.end {
+            clock += &format!("; ends by {}", end.clock.describe(&self.names));
+        }
         TableInfo {
             shape: vec![self.numeric.len()],
             columns: self
@@ -128,7 +151,7 @@ impl Columns {
                 .map(|number| name(&number.column))
                 .collect(),
             labels: self.text.iter().map(name).collect(),
-            clock: self.clock.describe(&self.names),
+            clock,
             counted_at: match &self.clock {
                 Clock::Counter(counter) => Some(counter.rate),
                 Clock::Column(_) => None,

@@ -6,7 +6,8 @@
 //!
 //! The clock is found in steps, each of which asks where it is in doubt: `choosing` finds the
 //! column, `parts` the columns that go with it, and `form` how they are read. `timing` leads them,
-//! and turns to a counter and a rate where there is no such column.
+//! and turns to a counter and a rate where there is no such column. `spans` takes their place
+//! where rows have a start and an end.
 
 mod choosing;
 mod columns;
@@ -15,9 +16,11 @@ mod form;
 mod grid;
 mod notes;
 mod parts;
+mod spans;
 mod timing;
 
 pub(super) use columns::Columns;
 pub(super) use first_rows::FirstRows;
 pub(super) use grid::TableGrid;
 pub(super) use notes::Notes;
+pub(super) use spans::EndClock;

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use super::checksum;
 use super::identity::{BLOCK_BYTES, Identity, MAX_BLOCKS, difference};
 use crate::error::shown;
-use crate::input::location::{file_of_sound, numbered_images};
+use crate::input::location::{file_of_track, numbered_images};
 
 /// The most that is read of an input for a checksum of all of it. A model has no limit.
 const MAX_WHOLE_BYTES: u64 = 256 << 20;
@@ -39,7 +39,7 @@ pub(super) fn files_behind(path: &Path) -> Vec<PathBuf> {
 fn parts_of_input(path: &Path) -> Vec<PathBuf> {
     if path.is_file() {
         lists::listed_files(path)
-    } else if let Some(file) = file_of_sound(path) {
+    } else if let Some(file) = file_of_track(path) {
         vec![file]
     } else {
         numbered_images(path)

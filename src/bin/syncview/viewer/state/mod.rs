@@ -129,7 +129,8 @@ impl ViewerState {
         let allowed = &self.session.allowed;
 
         // A pipe or a camera states no end, so the span also grows to hold the set on show.
-        let input_ends = self.inputs().iter().map(|input| input.span().end);
+        let bounding = self.inputs().iter().filter(|input| input.bounds_span);
+        let input_ends = bounding.map(|input| input.span().end);
         let shown = self.player.shown();
         let shown_end = shown.map(|set| set.time + self.session.interval);
         let end = input_ends.chain(shown_end).max().unwrap_or(allowed.end);

@@ -29,7 +29,7 @@ pub fn open_session(args: &mut Show) -> Result<Session> {
     }
     let session = builder.open()?;
 
-    if matches!(args.timeline.align, Align::By(_)) {
+    if matches!(args.timeline.align, Some(Align::By(_))) {
         let inputs = session.inputs().enumerate();
         let clocks = inputs.map(|(input, info)| (session.clock(input), info.rate));
         write_clocks(args, clocks);
@@ -46,7 +46,7 @@ pub(super) fn shows_own_frame_times(args: &Show) -> bool {
 /// Replaces the alignment in `args` with an offset and a drift for each input's clock.
 fn write_clocks(args: &mut Show, clocks: impl Iterator<Item = (ClockMap, Rate)>) {
     let timeline = &mut args.timeline;
-    timeline.align = Align::default();
+    timeline.align = None;
     timeline.offset.clear();
     timeline.drift.clear();
 

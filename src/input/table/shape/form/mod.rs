@@ -39,7 +39,7 @@ pub(super) fn of(table: &FirstRows<'_>, column: usize) -> Result<TimeColumn> {
 }
 
 /// Whether a column's numbers are the digits of dates, as in `20250619081557`.
-fn holds_packed_dates(table: &FirstRows<'_>, column: usize) -> bool {
+pub(super) fn holds_packed_dates(table: &FirstRows<'_>, column: usize) -> bool {
     let is_date = |cell: &str| {
         let digits = cell.split('.').next().unwrap_or(cell).len();
         let midnight = || Written::parse(cell)?.date?.any_midnight();

@@ -79,7 +79,9 @@ impl SplitLines<'_> {
             return false;
         };
         let is_time = |column: &usize| names::time_rank(&names[*column]).is_some();
+        let is_edge = |column: &&usize| names::edge(&names[**column]).is_some();
         self.data_columns.iter().any(is_time)
+            || self.data_columns.iter().filter(is_edge).count() > 1
     }
 
     /// A name for each column from the line or comment at `index`, if it can be the header.

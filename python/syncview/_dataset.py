@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import itertools
+import logging
 import operator
 import os
 import threading
@@ -39,13 +40,29 @@ def counted(settings: Settings) -> Episode:
         return episode
 
 
+class FirstOnly(logging.Filter):
+    """Lets one message through."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._counter = itertools.count()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return next(self._counter) == 0
+
+
 def count_all(all_settings: list[Settings]) -> list[Episode]:
+    # All recordings have the same alignment, so what is doubtful about it is said of only one.
+    alignment_log = logging.getLogger("syncview.session.origins")
+    first_only = FirstOnly()
+    alignment_log.addFilter(first_only)
     pool = ThreadPoolExecutor(min(MAX_COUNTING_THREADS, os.cpu_count() or 1))
     try:
         episodes = list(pool.map(counted, all_settings))
     finally:
         # After an error or Ctrl-C, those that have not begun are not waited for.
         pool.shutdown(cancel_futures=True)
+        alignment_log.removeFilter(first_only)
     warn_if_unlike(all_settings, episodes)
     return episodes
 

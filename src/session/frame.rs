@@ -49,7 +49,7 @@ impl Frame {
     }
 
     /// The time since its input's first frame, by that input's clock. For a live input, it is the
-    /// frame's place on the timeline.
+    /// frame's place on the timeline, and for a label the time since its recording began.
     pub fn elapsed(&self) -> Time {
         self.elapsed
     }

@@ -9,7 +9,7 @@ use crate::input::deadline::Deadline;
 use crate::input::index::FrameIndex;
 use crate::input::kind::{Details, Opened};
 use crate::input::placement::Placement;
-use crate::input::reader::{Chosen, Event, InputReader, Schedule, SeekTarget};
+use crate::input::reader::{Chosen, Content, Event, InputReader, Schedule, SeekTarget};
 use crate::input::{InputInfo, SoundTrack};
 use crate::sync::{Cadence, Rules, Sample, Synchronizer};
 use crate::{Error, ErrorKind, Rate, Result, Time};
@@ -92,6 +92,15 @@ impl OpenInput {
     /// The first frame's place on the timeline.
     pub fn start(&self) -> Time {
         self.details.placement.map.place(self.first_since_origin())
+    }
+
+    fn frame(&self, content: Content, stamp: i64) -> Frame {
+        let placement = &self.details.placement;
+        let mut frame = Frame::stamped(content, stamp, placement);
+        if self.details.labels.is_some() {
+            frame.elapsed = frame.pts() - placement.origin();
+        }
+        frame
     }
 
     /// The frame with this number and stamp, as a synchronizer takes it.
@@ -214,7 +223,7 @@ impl OpenInput {
             }
             Event::Frame(read) => {
                 sync.pass_over(self.number, read.passed_over);
-                let frame = Frame::stamped(read.content, read.stamp, &placement);
+                let frame = self.frame(read.content, read.stamp);
                 let sample = self.sample(read.number, read.stamp, frame);
                 self.push_lost_before(Some(&sample), sync)?;
                 if read.number >= self.first_wanted {
@@ -260,8 +269,7 @@ impl OpenInput {
             .pick(&all_chosen, deadline)
             .map_err(|error| from_input(error, self.number))?;
 
-        let frame =
-            |(content, choice): (_, &Choice)| Frame::stamped(content, choice.stamp, placement);
+        let frame = |(content, choice): (_, &Choice)| self.frame(content, choice.stamp);
         Ok(contents.into_iter().zip(choices).map(frame).collect())
     }
 

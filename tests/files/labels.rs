@@ -160,6 +160,11 @@ fn shards_seeks_and_random_access_give_the_sets_of_a_whole_run() {
     let whole: Vec<_> = session.by_ref().map(|set| describe(set.unwrap())).collect();
     let mut recording = builder.open_recording().unwrap();
     assert_eq!(recording.len(), whole.len());
+    let walk = recording.get(5).unwrap().slots[1]
+        .value()
+        .unwrap()
+        .elapsed();
+    assert_eq!(walk, Time::from_millis(500));
     for (position, expected) in whole.iter().enumerate().rev() {
         session
             .seek(Time::from_millis(100 * position as i64))

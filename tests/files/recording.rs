@@ -2,7 +2,11 @@
 //!
 //! Every file and rule that `seeking` tries goes through [`check_recording`] too.
 
-use syncview::{ErrorKind, Input, Length, Sampling, SavedIndex, Session, SessionBuilder, Time};
+use syncview::batch::BatchOptions;
+use syncview::output::{Job, SetArrays};
+use syncview::{
+    ErrorKind, Input, Length, Sampling, SavedIndex, Session, SessionBuilder, Size, Time,
+};
 
 use crate::seeking::{SeenSet, see};
 use crate::support::{Folder, H264};
@@ -101,11 +105,18 @@ fn a_short_duration_reads_only_the_start() {
     let folder = Folder::new();
     long_clip(&folder, "long.mkv");
     let builder = Session::builder().input(folder.path("long.mkv"));
-    let session = builder.duration(Length::Frames(10)).open().unwrap();
+    let builder = builder.duration(Length::Frames(10));
+    let session = builder.clone().open().unwrap();
 
     let before = bytes_read();
     let span = session.span().unwrap();
     assert_eq!(span, Some((Time::ZERO, Time::from_millis(400))));
+
+    // So does working out the room that complete sets take.
+    let complete = builder.complete(true).tolerance(Time::from_millis(5));
+    let options = |_: &Session| BatchOptions::new(Size::new(8, 8));
+    let arrays = SetArrays::open(&Job::new(folder.path("out")), complete, options);
+    assert_eq!(arrays.unwrap().unwrap().expected_sets(), Some(10));
     assert!(bytes_read() - before < file_bytes(&folder, "long.mkv") / 20);
 }
 

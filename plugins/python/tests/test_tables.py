@@ -171,3 +171,15 @@ def test_labels_over_time_give_their_texts(tmp_path: Path) -> None:
     assert [sample["task.present"] for sample in samples] == [False, True, False, True, False]
     assert samples[3]["task"].tolist() == [7]
     assert syncview.open(inputs, steps={"task": range(3)})[1]["task.action"] == ["walk", "", "run"]
+
+
+def test_a_dataset_warns_once_of_a_clock_that_is_set_aside(tmp_path: Path, caplog: pytest.LogCaptureFixture) -> None:
+    inputs = {name: tmp_path / f"{name}.csv" for name in ("early", "late")}
+    for second, path in enumerate(inputs.values(), 1_750_000_000):
+        path.write_text(f"time_s,x\n{second}.0,1\n{second}.1,2\n")
+
+    syncview.open(inputs, align="start")
+    assert "share a clock" not in caplog.text
+    dataset = syncview.Dataset([inputs] * 3)
+    assert [dataset[index]["late"].tolist() for index in (0, 5)] == [[1], [2]]
+    assert caplog.text.count("share a clock") == 1

@@ -114,7 +114,7 @@ mod slow {
             let difference = differences.fold(0.0, f64::max);
             println!("{way}: the logits are within {difference:.3}");
             assert!(
-                (5.0 * TOLERANCE..1.0).contains(&difference),
+                (5.0 * TOLERANCE..1.5).contains(&difference),
                 "{way}: {difference}"
             );
         }

@@ -61,6 +61,18 @@ pub enum Setting {
     DateOrder,
     /// Which columns of a table are taken.
     Columns,
+    /// Which kind of results a model's outputs are read as.
+    Results,
+    /// The names of a model's classes.
+    ClassNames,
+    /// Which of a model's outputs holds the classes.
+    ClassOutput,
+    /// What a classifier's numbers are.
+    Scores,
+    /// How a detector lays out its outputs.
+    Head,
+    /// What a detector gives besides boxes.
+    Task,
 }
 
 impl fmt::Display for Setting {
@@ -80,6 +92,12 @@ impl fmt::Display for Setting {
             Self::DataType => "data type",
             Self::Backend => "back end",
             Self::Bindings => "bindings",
+            Self::Results => "results",
+            Self::ClassNames => "class names",
+            Self::ClassOutput => "class output",
+            Self::Scores => "scores",
+            Self::Head => "head",
+            Self::Task => "task",
             Self::Encoder => "encoder",
             Self::Audio => "audio",
             Self::Overwrite => "overwrite",

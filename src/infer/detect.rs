@@ -1,10 +1,11 @@
 //! A detector's outputs as boxes in the frames' own pixels.
 
-use super::heads::{CandidateBox, Head, HeadOutputs};
+use super::heads::{Candidate, Detector, Head, Task};
 use super::prediction::RowSubject;
-use super::{Prediction, model_error};
-use crate::Result;
+use super::suppress::suppress_overlaps;
+use super::{Mask, Prediction, model_error};
 use crate::batch::Mapping;
+use crate::{Result, Setting};
 
 /// Only this many of a picture's best boxes are kept. Looking for overlaps among them takes time in
 /// the square of their number.
@@ -16,6 +17,8 @@ const MAX_CANDIDATES: usize = 10_000;
 pub struct DetectOptions {
     /// How the outputs are laid out.
     pub head: Head,
+    /// What a YOLO gives besides boxes. By default its metadata says.
+    pub task: Option<Task>,
     /// The lowest score to keep; 0.5 by default.
     pub threshold: f32,
     /// From heads with anchors, a box is dropped if its intersection over union with a better one
@@ -27,6 +30,7 @@ impl Default for DetectOptions {
     fn default() -> Self {
         Self {
             head: Head::Auto,
+            task: None,
             threshold: 0.5,
             overlap: 0.45,
         }
@@ -47,114 +51,130 @@ pub struct Detection {
     pub score: f32,
     /// Left, top, right and bottom, in the pixels of the upright frame and inside it.
     pub edges: [f32; 4],
+    /// The corners of an oriented box in the frame's pixels, in order around it. They may lie
+    /// outside the frame.
+    pub corners: Option<[[f32; 2]; 4]>,
+    /// Its pose, in the model's order of keypoints. Empty if the model gives none.
+    pub keypoints: Vec<Keypoint>,
+    /// The pixels that it covers, if the model gives masks.
+    pub mask: Option<Mask>,
+    /// Whether any of the model's classes has a name.
+    pub(crate) has_names: bool,
+}
+
+/// One point of a pose.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Keypoint {
+    /// Across and down, in the pixels of the upright frame and inside it.
+    pub position: [f32; 2],
+    /// How sure the model is that it shows, from 0 to 1. It is 1 if the model does not say.
+    pub score: f32,
 }
 
 impl Prediction {
-    /// The objects in each camera's picture, best first. Fails if the outputs are not those of such
-    /// a detector.
+    /// The objects in each camera's picture, best first.
+    ///
+    /// Fails if the outputs are not those of a known detector, or could be those of several. Such
+    /// an error names the [settings](crate::Error::settings) that settle it.
     pub fn detections(&self, options: &DetectOptions) -> Result<Vec<Detection>> {
-        let outputs = self.head_outputs(options.head)?;
-
         let mut detections = Vec::new();
         for (camera, subject) in self.subjects.iter().enumerate() {
             let (input, mapping) = match *subject {
                 RowSubject::Camera { input, mapping } => (input, mapping),
                 RowSubject::MissingCamera => continue,
                 RowSubject::WholeSet => {
-                    return Err(model_error(
-                        "detections need a model that answers for each camera on its own",
-                    ));
+                    let message = "detections need a model that answers for each camera on its own";
+                    let error = model_error(message);
+                    return Err(error.with_cure("set {} to classes or raw", &[Setting::Results]));
                 }
             };
+            let Some(detector) = Detector::choose(self, camera, options)? else {
+                continue;
+            };
 
-            let mut candidates = outputs.candidates(camera, self.picture_size);
-            keep_best(&mut candidates, options.threshold);
-            if outputs.has_anchors() {
+            let mut candidates = detector.candidates(options.threshold);
+            keep_best(&mut candidates);
+            if detector.has_anchors() {
                 candidates = suppress_overlaps(candidates, options.overlap);
             }
-
             for candidate in candidates {
-                if let Some(edges) = edges_in_frame(candidate.edges, mapping) {
-                    detections.push(Detection {
-                        input,
-                        class: candidate.class,
-                        label: self.label(candidate.class),
-                        score: candidate.score,
-                        edges,
-                    });
-                }
+                detector.check_score(candidate.score)?;
+                self.check_class(candidate.class)?;
+                detections.extend(self.detection(&detector, &candidate, input, mapping));
             }
         }
         Ok(detections)
     }
 
-    fn head_outputs(&self, head: Head) -> Result<HeadOutputs<'_>> {
-        let Some(outputs) = HeadOutputs::find(head, self.batched_outputs()) else {
-            return Err(model_error(format!(
-                "detections need [cameras, 4 + classes, anchors], [cameras, anchors, 5 + classes], \
-                 [cameras, boxes, 6], or logits with boxes of [cameras, queries, 4], as the head \
-                 has it, but the model gives {}",
-                self.describe_outputs()
-            )));
-        };
-        log::log!(
-            self.log_level,
-            "detections: reading {outputs} (asked for {head})"
-        );
-        Ok(outputs)
+    /// A head that gives each box's class as a number shows only now that names are too few.
+    fn check_class(&self, class: usize) -> Result<()> {
+        let description = &self.description;
+        let is_past_the_names = description.name_count().is_some_and(|count| class >= count);
+        if is_past_the_names && description.given_names.is_some() {
+            return Err(description.wrong_names(&format!("the model gives class {class}")));
+        }
+        Ok(())
+    }
+
+    /// Takes a box to the frame's pixels. Gives `None` if it lies outside, as in the padding.
+    fn detection(
+        &self,
+        detector: &Detector,
+        candidate: &Candidate,
+        input: usize,
+        mapping: Mapping,
+    ) -> Option<Detection> {
+        let corners = candidate.corners();
+        let [left, top] = in_frame(extreme(corners, f32::min), mapping);
+        let [right, bottom] = in_frame(extreme(corners, f32::max), mapping);
+        if left >= right || top >= bottom {
+            return None;
+        }
+        let edges = [left, top, right, bottom];
+
+        let mut keypoints = detector.keypoints(candidate);
+        for keypoint in &mut keypoints {
+            keypoint.position = in_frame(keypoint.position, mapping);
+        }
+        let is_oriented = candidate.angle.is_some();
+        Some(Detection {
+            input,
+            class: candidate.class,
+            label: self.description.label(candidate.class),
+            score: candidate.score,
+            edges,
+            corners: is_oriented.then(|| corners.map(|corner| mapping.to_source(corner))),
+            keypoints,
+            mask: detector.mask(candidate, edges, mapping),
+            has_names: self.description.name_count().is_some(),
+        })
     }
 }
 
-/// Keeps the boxes that reach the threshold, best first.
-fn keep_best(candidates: &mut Vec<CandidateBox>, threshold: f32) {
+/// Puts the best boxes first, and drops any that are not numbers.
+fn keep_best(candidates: &mut Vec<Candidate>) {
     candidates.retain(|candidate| {
-        candidate.score >= threshold && candidate.edges.iter().all(|edge| edge.is_finite())
+        let mut place = candidate.edges.iter().chain(&candidate.angle);
+        place.all(|number| number.is_finite()) && candidate.area() > 0.0
     });
     candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
     candidates.truncate(MAX_CANDIDATES);
 }
 
-/// Non-maximum suppression: drops each box that overlaps a better one of its class too much.
-/// The boxes must come best first.
-fn suppress_overlaps(candidates: Vec<CandidateBox>, max_overlap: f32) -> Vec<CandidateBox> {
-    let mut kept: Vec<CandidateBox> = Vec::new();
-    for candidate in candidates {
-        let is_duplicate = kept.iter().any(|better| {
-            better.class == candidate.class
-                && intersection_over_union(better.edges, candidate.edges) > max_overlap
-        });
-        if !is_duplicate {
-            kept.push(candidate);
-        }
-    }
-    kept
+/// The lowest or highest position on each axis.
+fn extreme(corners: [[f32; 2]; 4], pick: fn(f32, f32) -> f32) -> [f32; 2] {
+    let pick_both = |[x, y]: [f32; 2], other: [f32; 2]| [pick(x, other[0]), pick(y, other[1])];
+    corners.into_iter().fold(corners[0], pick_both)
 }
 
-fn intersection_over_union(first: [f32; 4], second: [f32; 4]) -> f32 {
-    let left = first[0].max(second[0]);
-    let top = first[1].max(second[1]);
-    let right = first[2].min(second[2]);
-    let bottom = first[3].min(second[3]);
-
-    let intersection = area([left, top, right, bottom]);
-    intersection / (area(first) + area(second) - intersection)
-}
-
-fn area([left, top, right, bottom]: [f32; 4]) -> f32 {
-    (right - left).max(0.0) * (bottom - top).max(0.0)
-}
-
-/// Takes a box from the batch's pixels to the frame's, and cuts it to the frame. Gives `None` if
-/// nothing is left, as of a box in the padding.
-fn edges_in_frame([left, top, right, bottom]: [f32; 4], mapping: Mapping) -> Option<[f32; 4]> {
-    let in_frame = |corner: [f32; 2]| {
-        let [x, y] = mapping.to_source(corner);
-        [
-            x.clamp(0.0, mapping.source.width as f32),
-            y.clamp(0.0, mapping.source.height as f32),
-        ]
-    };
-    let [left, top] = in_frame([left, top]);
-    let [right, bottom] = in_frame([right, bottom]);
-    (left < right && top < bottom).then_some([left, top, right, bottom])
+/// Takes a point from the batch's pixels to the nearest in the frame.
+fn in_frame(point: [f32; 2], mapping: Mapping) -> [f32; 2] {
+    let [x, y] = mapping.to_source(point);
+    // Unlike `clamp`, this takes NaN to 0.
+    let limit = |position: f32, length: u32| position.max(0.0).min(length as f32);
+    [
+        limit(x, mapping.source.width),
+        limit(y, mapping.source.height),
+    ]
 }

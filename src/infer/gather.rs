@@ -3,21 +3,31 @@
 //! A model with a fixed batch may take several runs for a set, and the last may be filled up with
 //! black pictures. The caller should see neither: just one row for each camera.
 
-use super::Output;
+use std::sync::Arc;
+
+use super::description::Description;
 use super::plan::FeedingPlan;
 use super::port::Port;
-use super::prediction::RowSubject;
+use super::prediction::{OutputParts, RowSubject};
 use super::prepare::PreparedInputs;
+use super::{Output, Prediction};
 
 /// A set's outputs.
-#[derive(Default)]
 pub(super) struct GatheredOutputs {
-    pub outputs: Vec<Output>,
-    /// The indices of those that have a row for each subject.
-    pub batched: Vec<usize>,
+    description: Arc<Description>,
+    outputs: Vec<Output>,
+    parts: Vec<OutputParts>,
 }
 
 impl GatheredOutputs {
+    pub fn new(description: &Arc<Description>) -> Self {
+        Self {
+            description: description.clone(),
+            outputs: Vec::new(),
+            parts: Vec::new(),
+        }
+    }
+
     /// Adds what one output port gave in each run. Only the first `row_count` rows are wanted.
     pub fn add(
         &mut self,
@@ -36,11 +46,29 @@ impl GatheredOutputs {
             }
         }
 
-        let has_batch_axis = runs[0].shape.first() == Some(&layout.rows);
-        if has_batch_axis && runs.iter().all(|output| output.shape == runs[0].shape) {
-            self.batched.push(self.outputs.len());
+        // An axis that varies can have the batch's length by chance, or the same length in every
+        // run. Going by that would give some sets other keys than the rest.
+        let varying_axes = &self.description.output(&port.name).varying_axes;
+        let has_batch_axis = !varying_axes.contains(&0)
+            && runs
+                .iter()
+                .all(|output| output.shape.first() == Some(&layout.rows));
+        let runs_agree = runs.len() == 1
+            || (varying_axes.is_empty() && runs.iter().all(|output| output.shape == runs[0].shape));
+
+        let parts = |rows| OutputParts {
+            name: port.name.clone(),
+            first: self.outputs.len(),
+            rows,
+        };
+        if has_batch_axis && runs_agree {
+            self.parts.push(parts(Some(row_count)));
             self.outputs.push(concatenate(runs, row_count));
             return;
+        }
+        if has_batch_axis || layout.rows == 1 {
+            self.parts
+                .push(parts(has_batch_axis.then_some(layout.rows)));
         }
 
         for (run, mut output) in runs.into_iter().enumerate() {
@@ -48,6 +76,23 @@ impl GatheredOutputs {
                 output.name = format!("{}.{run}", output.name);
             }
             self.outputs.push(output);
+        }
+    }
+
+    /// `subjects` are what the rows are about, and `log_level` is for how they are read.
+    pub fn into_prediction(
+        self,
+        plan: &FeedingPlan,
+        subjects: Vec<RowSubject>,
+        log_level: log::Level,
+    ) -> Prediction {
+        Prediction {
+            outputs: self.outputs,
+            parts: self.parts,
+            subjects,
+            picture_size: plan.batch_options.size,
+            description: self.description,
+            log_level,
         }
     }
 }

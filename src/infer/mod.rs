@@ -26,15 +26,18 @@
 // Opening a model loads the runtime (`runtime`, `locate`) and the file (`runner`), and then decides
 // what feeds each of its inputs (`assignment`, `plan`). For each set, `prepare` makes those inputs,
 // `runner` runs the model, and `gather` joins the outputs into a `Prediction`, which `classes` and
-// `detect` interpret. `pipeline` does those steps on threads of their own, and `overlap` lets a
-// caller do so.
+// `detect` interpret by the model's `description`. `pipeline` does those steps on threads of their
+// own, and `overlap` lets a caller do so.
 
 mod assignment;
 mod classes;
+mod description;
 mod detect;
 mod gather;
+mod graph;
 mod heads;
 mod locate;
+mod mask;
 mod model;
 mod names;
 mod number;
@@ -47,12 +50,16 @@ mod plan;
 mod port;
 mod prediction;
 mod prepare;
+mod reading;
 mod runner;
 mod runtime;
+mod scores;
+mod suppress;
 
-pub use classes::{Class, ClassOptions, Scores};
-pub use detect::{DetectOptions, Detection};
-pub use heads::Head;
+pub use classes::{Class, ClassOptions};
+pub use detect::{DetectOptions, Detection, Keypoint};
+pub use heads::{Head, Task};
+pub use mask::Mask;
 pub use model::Model;
 pub use names::read_class_names;
 pub use number::Number;
@@ -62,6 +69,7 @@ pub use overlap::{PreparedSet, SetPreparer};
 pub use pipeline::Inference;
 pub use prediction::{Output, Prediction};
 pub use runtime::{Runtime, runtime};
+pub use scores::Scores;
 
 use crate::{Error, ErrorKind};
 

@@ -182,12 +182,6 @@ impl Model {
         self.runner.run(&self.plan, &self.inputs)
     }
 
-    /// Names the classes in the order of their numbers, in place of any names that the model
-    /// carries.
-    pub fn name_classes(&mut self, names: Vec<String>) {
-        self.runner.class_names = names.into();
-    }
-
     /// The options of its batches, with what was read from the model.
     pub fn batch_options(&self) -> &BatchOptions {
         &self.plan.batch_options

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::str::Chars;
 
+use saphyr_parser::{Event, Parser};
 use serde_json::Value;
 
 use crate::text::TextReader;
@@ -17,8 +18,9 @@ const MAX_FILE_MEBIBYTES: u64 = 256;
 /// Reads a file of class names, in the order of the classes' numbers.
 ///
 /// The file has one name a line, or is JSON: a list, a map from numbers to names, or a Hugging Face
-/// `config.json`. A class that it leaves out gets an empty name. The text may be in UTF-8,
-/// Windows-1252, or UTF-16 with a byte order mark.
+/// `config.json`. Or it is YAML with such a list or map as `names`, like Ultralytics' `data.yaml`.
+/// A class that it leaves out gets an empty name. The text may be in UTF-8, Windows-1252, or UTF-16
+/// with a byte order mark.
 ///
 /// ```no_run
 /// # fn name(model: &mut syncview::infer::Model) -> syncview::Result<()> {
@@ -56,6 +58,10 @@ fn read_names(source: impl Read, path: &Path) -> Result<Vec<String>> {
             log::debug!("the class names are in JSON");
             from_json(&json).ok_or_else(|| malformed("this JSON is no list of names"))?
         }
+        _ if is_meant_as_yaml(path, &text) => {
+            log::debug!("the class names are in YAML");
+            from_yaml(&text)?
+        }
         // The lines of broken JSON must not be taken for names.
         Err(error) if is_meant_as_json(path, &text) => {
             let cause = format!("is not valid JSON ({error})");
@@ -80,6 +86,49 @@ fn is_meant_as_json(path: &Path, text: &str) -> bool {
     extension.eq_ignore_ascii_case("json") || text.trim_start().starts_with('{')
 }
 
+fn is_meant_as_yaml(path: &Path, text: &str) -> bool {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    extension == "yaml" || extension == "yml" || text.lines().any(|line| line.starts_with("names:"))
+}
+
+/// Reads the list or map under the key `names`.
+///
+/// It goes by the parser's events, since a name such as `no` or `1` is text here, and so that
+/// aliases are never expanded.
+fn from_yaml(text: &str) -> Result<Vec<String>> {
+    let mut depth = 0;
+    // The keys and values of the outermost map alternate.
+    let mut is_key = true;
+    let mut is_in_names = false;
+    let mut is_map = false;
+    let mut scalars = Vec::new();
+    for event in Parser::new_from_str(text) {
+        let (event, _) =
+            event.map_err(|error| malformed(&format!("is not valid YAML ({error})")))?;
+        match event {
+            Event::MappingStart(..) | Event::SequenceStart(..) => {
+                depth += 1;
+                is_map |= is_in_names && matches!(event, Event::MappingStart(..));
+                continue;
+            }
+            Event::MappingEnd | Event::SequenceEnd => depth -= 1,
+            Event::Scalar(key, ..) if depth == 1 => is_in_names = is_key && key == "names",
+            Event::Scalar(text, ..) if depth == 2 && is_in_names => scalars.push(text.to_string()),
+            _ => {}
+        }
+        if depth == 1 {
+            is_key = !is_key;
+        }
+    }
+
+    if !is_map {
+        return Ok(scalars);
+    }
+    let (pairs, _) = scalars.as_chunks::<2>();
+    by_number(pairs.iter().map(|[key, name]| (key, Some(name.clone()))))
+        .ok_or_else(|| malformed("has names whose keys are not the classes' numbers"))
+}
+
 /// An empty line is a class without a name, except at the end of the file.
 fn from_lines(text: &str) -> Vec<String> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -93,8 +142,13 @@ fn from_json(json: &Value) -> Option<Vec<String>> {
         return json.as_array()?.iter().map(name_in_json).collect();
     };
 
+    by_number(map.iter().map(|(key, value)| (key, name_in_json(value))))
+}
+
+/// Puts each name at the number that its key is.
+fn by_number<'a>(pairs: impl Iterator<Item = (&'a String, Option<String>)>) -> Option<Vec<String>> {
     let mut names = Vec::new();
-    for (key, value) in map {
+    for (key, name) in pairs {
         let class: usize = key.parse().ok()?;
         if class >= MAX_CLASSES {
             return None;
@@ -102,7 +156,7 @@ fn from_json(json: &Value) -> Option<Vec<String>> {
         if names.len() <= class {
             names.resize(class + 1, String::new());
         }
-        names[class] = name_in_json(value)?;
+        names[class] = name?;
     }
     Some(names)
 }
@@ -157,7 +211,10 @@ mod tests {
     fn names_are_read_however_they_were_saved() {
         let utf16 = "\u{feff}café\r\n\r\ndog\r\n".encode_utf16();
         let utf16: Vec<u8> = utf16.flat_map(u16::to_le_bytes).collect();
-        let files: [&[u8]; 7] = [
+        let files: [&[u8]; 10] = [
+            "path: names\nnames:\n  2: dog # woof\n  0: café\nval: [a]\n".as_bytes(),
+            "train: [a, b]\r\nnames: ['café', '',\r\n  dog]\r\nnc: 3".as_bytes(),
+            "\u{feff}names:\n- café\n- ''\n- \"dog\"\nmore: {names: [a]}".as_bytes(),
             "café\n\ndog".as_bytes(),
             "\u{feff}café \r\rdog\r\r".as_bytes(),
             b"caf\xe9\n\ndog\n",
@@ -178,6 +235,8 @@ mod tests {
         for (file, cause) in [
             ("", "holds no names"),
             ("\0\u{1}", "holds no names"),
+            ("names: [cat", "is not valid YAML"),
+            ("names: {cat: 0}", "has names whose keys"),
             ("{0: 'cat'}", "is not valid JSON"),
             (r#"{"99999999999": "cat"}"#, "this JSON is no list"),
             (r#"{"size": 3}"#, "this JSON is no list"),

@@ -1,7 +1,9 @@
 //! What a model gives for one set.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::description::Description;
 use super::{Number, comma_separated};
 use crate::Size;
 use crate::batch::Mapping;
@@ -25,28 +27,63 @@ impl Output {
     pub fn values(&self) -> impl ExactSizeIterator<Item = f64> {
         self.number.read(&self.bytes)
     }
+}
 
-    /// The numbers at one index of the first axis.
-    pub(super) fn row(&self, row: usize) -> Vec<f32> {
-        let row_bytes = self.bytes.len() / self.shape[0];
-        let values = self
-            .number
-            .read(&self.bytes[row * row_bytes..][..row_bytes]);
+/// The part of an output that is about one subject.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct OutputPart<'a> {
+    /// The model's name for the output.
+    pub name: &'a str,
+    /// The lengths of its axes, without the batch's.
+    pub shape: &'a [usize],
+    pub number: Number,
+    bytes: &'a [u8],
+}
+
+impl<'a> OutputPart<'a> {
+    /// How many numbers it has.
+    pub fn count(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn is_float(&self) -> bool {
+        matches!(self.number, Number::F16 | Number::F32 | Number::F64)
+    }
+
+    /// The numbers in C order. They are copied only if they have to be converted.
+    pub fn floats(&self) -> Cow<'a, [f32]> {
+        if self.number == Number::F32
+            && let Ok(floats) = bytemuck::try_cast_slice(self.bytes)
+        {
+            return Cow::Borrowed(floats);
+        }
+        let values = self.number.read(self.bytes);
         values.map(|value| value as f32).collect()
     }
+}
+
+/// Where among a set's outputs one of the model's has a part for each subject.
+#[derive(Debug, Clone)]
+pub(super) struct OutputParts {
+    /// The model's name for the output.
+    pub name: String,
+    /// The index of the output with the first subject. Any others follow it.
+    pub first: usize,
+    /// How many subjects each has along its first axis. `None` for one, with no such axis.
+    pub rows: Option<usize>,
 }
 
 /// A model's outputs for one set.
 #[derive(Debug, Clone)]
 pub struct Prediction {
     pub(super) outputs: Vec<Output>,
-    /// The indices of the outputs that have a row for each subject.
-    pub(super) batched: Vec<usize>,
-    /// What each row of those outputs is about.
+    /// The outputs that have a part for each subject.
+    pub(super) parts: Vec<OutputParts>,
+    /// What each of those parts is about.
     pub(super) subjects: Vec<RowSubject>,
     /// The size of the batch's pictures.
     pub(super) picture_size: Size,
-    pub(super) class_names: Arc<[String]>,
+    pub(super) description: Arc<Description>,
     /// The level at which to log how the outputs are read. That is worth a debug line for a model's
     /// first prediction, but not for every set.
     pub(super) log_level: log::Level,
@@ -67,8 +104,8 @@ impl Prediction {
     /// The outputs, in the model's order.
     ///
     /// Where cameras are the batch, the first axis counts them. If a model has to be run several
-    /// times for a set, an output without that axis is there once for each run, as `name.0`,
-    /// `name.1` and so on.
+    /// times for a set, an output without that axis, or whose shape depends on what the model
+    /// sees, is there once for each run, as `name.0`, `name.1` and so on.
     pub fn outputs(&self) -> &[Output] {
         &self.outputs
     }
@@ -78,15 +115,21 @@ impl Prediction {
         self.outputs
     }
 
-    /// A class's name, if it has one.
-    pub(super) fn label(&self, class: usize) -> Option<String> {
-        let name = self.class_names.get(class)?;
-        (!name.is_empty()).then(|| name.clone())
-    }
-
-    /// The outputs that have a row for each subject.
-    pub(super) fn batched_outputs(&self) -> impl Iterator<Item = &Output> + Clone {
-        self.batched.iter().map(|&index| &self.outputs[index])
+    /// What the outputs have on one subject, in the model's order.
+    pub(super) fn parts_of(&self, subject: usize) -> Vec<OutputPart<'_>> {
+        let mut found = Vec::new();
+        for parts in &self.parts {
+            let rows = parts.rows.unwrap_or(1);
+            let output = &self.outputs[parts.first + subject / rows];
+            let length = output.bytes.len() / rows;
+            found.push(OutputPart {
+                name: &parts.name,
+                shape: &output.shape[usize::from(parts.rows.is_some())..],
+                number: output.number,
+                bytes: &output.bytes[subject % rows * length..][..length],
+            });
+        }
+        found
     }
 
     /// The outputs' names and shapes, for errors.

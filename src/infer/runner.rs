@@ -9,17 +9,15 @@ use ort::session::builder::SessionBuilder;
 use ort::session::{Session, SessionInputValue};
 use ort::value::{DynValue, Outlet, Shape, TensorRefMut, ValueType};
 
+use super::description::Description;
 use super::gather::{GatheredOutputs, row_subjects};
 use super::number::with_type;
 use super::plan::{FeedingPlan, PortBinding, PortSupply};
 use super::port::Port;
 use super::prepare::{ModelBatch, PreparedInputs, picture_offset};
-use super::{Number, Output, Prediction, Runtime, comma_separated, model_error, names, ort_errors};
+use super::{Number, Output, Prediction, Runtime, comma_separated, model_error, ort_errors};
 use crate::cuda::Device;
 use crate::{Error, Result};
-
-/// The key under which Ultralytics' exports carry the names of their classes.
-const CLASS_NAMES_KEY: &str = "names";
 
 /// At 0, this keeps NVIDIA's libraries from using TF32, whatever they are asked.
 const TF32_VARIABLE: &str = "NVIDIA_TF32_OVERRIDE";
@@ -81,8 +79,8 @@ pub(super) struct ModelRunner {
     /// Where it runs, unless that is the CPU.
     pub device: Option<Device>,
     pub input_ports: Vec<Port>,
-    output_ports: Vec<Port>,
-    pub class_names: Arc<[String]>,
+    pub output_ports: Vec<Port>,
+    pub description: Arc<Description>,
     has_predicted: bool,
 }
 
@@ -102,19 +100,18 @@ impl ModelRunner {
 
         let input_ports = input_ports(&session)?;
         let output_ports = output_ports(&session)?;
-        let class_names = class_names(&session);
+        let description = Description::read(&session, path, &input_ports, &output_ports);
         log::debug!(
-            "the model takes {}, gives {}, and names {} classes",
+            "the model takes {} and gives {}",
             comma_separated(&input_ports),
-            comma_separated(&output_ports),
-            class_names.len()
+            comma_separated(&output_ports)
         );
         Ok(Self {
             session,
             device,
             input_ports,
             output_ports,
-            class_names: class_names.into(),
+            description: description.into(),
             has_predicted: false,
         })
     }
@@ -141,7 +138,7 @@ impl ModelRunner {
         }
 
         let subjects = row_subjects(plan, inputs);
-        let mut gathered = GatheredOutputs::default();
+        let mut gathered = GatheredOutputs::new(&self.description);
         for (port, runs) in self.output_ports.iter().zip(runs_of_each_port) {
             gathered.add(plan, port, runs, subjects.len());
         }
@@ -152,14 +149,7 @@ impl ModelRunner {
             log::Level::Debug
         };
         self.has_predicted = true;
-        Ok(Prediction {
-            outputs: gathered.outputs,
-            batched: gathered.batched,
-            subjects,
-            picture_size: plan.batch_options.size,
-            class_names: self.class_names.clone(),
-            log_level,
-        })
+        Ok(gathered.into_prediction(plan, subjects, log_level))
     }
 
     /// Gives an output for each output port.
@@ -327,11 +317,4 @@ fn output_ports(session: &Session) -> Result<Vec<Port>> {
         }
     }
     Ok(ports)
-}
-
-/// The names of the classes, if the model carries any.
-fn class_names(session: &Session) -> Vec<String> {
-    let metadata = session.metadata().ok();
-    let text = metadata.and_then(|metadata| metadata.custom(CLASS_NAMES_KEY));
-    names::from_metadata(&text.unwrap_or_default())
 }

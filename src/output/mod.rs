@@ -7,6 +7,8 @@
 mod atomic;
 mod destination;
 mod errors;
+#[cfg(feature = "infer")]
+mod findings;
 mod job;
 mod json;
 #[cfg(feature = "infer")]

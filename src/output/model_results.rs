@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::SetEntry;
+use super::findings::{write_class, write_detection};
 use super::json::{write_line_with, write_list, write_nested, write_value};
 use super::npy::{self, ElementType};
 use crate::FrameSet;
@@ -144,38 +145,4 @@ fn write_number(out: &mut Vec<u8>, output: &Output, position: usize) -> io::Resu
         Number::Bool => write!(out, "{}", value != 0.0),
         _ => write!(out, "{value}"),
     }
-}
-
-fn write_class(out: &mut Vec<u8>, class: &Class) -> io::Result<()> {
-    out.push(b'{');
-    if let Some(input) = class.input {
-        write!(out, r#""input":{input},"#)?;
-    }
-    write_score(out, class.class, class.label.as_deref(), class.score)?;
-    out.push(b'}');
-    Ok(())
-}
-
-fn write_detection(out: &mut Vec<u8>, detection: &Detection) -> io::Result<()> {
-    write!(out, r#"{{"input":{},"#, detection.input)?;
-    let label = detection.label.as_deref();
-    write_score(out, detection.class, label, detection.score)?;
-
-    let [left, top, right, bottom] = detection.edges;
-    write!(
-        out,
-        r#","box":[{left:.2},{top:.2},{right:.2},{bottom:.2}]}}"#
-    )
-}
-
-/// Writes the fields that classes and detections share.
-fn write_score(out: &mut Vec<u8>, class: usize, label: Option<&str>, score: f32) -> io::Result<()> {
-    write!(out, r#""class":{class},"#)?;
-    if let Some(label) = label {
-        out.extend_from_slice(br#""label":"#);
-        write_value(out, label)?;
-        out.push(b',');
-    }
-    out.extend_from_slice(br#""score":"#);
-    write_value(out, &score)
 }

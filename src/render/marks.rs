@@ -1,5 +1,6 @@
-//! Boxes around things in a picture, as layers.
+//! Boxes, masks and poses of things in a picture, as layers.
 
+use super::shapes::{Overlay, Shapes};
 use super::{Labeller, Layer, Scene};
 use crate::frame::{Picture, PixelFormat, VideoFormat, VideoFrame};
 use crate::geometry::round_down_to_even;
@@ -33,6 +34,9 @@ pub struct Mark {
     edges: [f32; 4],
     text: String,
     kind: usize,
+    /// Whether the box is drawn. If not, it only places the text.
+    has_box: bool,
+    shapes: Shapes,
 }
 
 impl Mark {
@@ -43,7 +47,39 @@ impl Mark {
             edges,
             text: text.into(),
             kind,
+            has_box: true,
+            shapes: Shapes::default(),
         }
+    }
+
+    /// Draws the lines between these corners in place of the box.
+    pub fn outline(mut self, corners: &[[f32; 2]]) -> Self {
+        self.has_box = false;
+        let sides = corners.iter().zip(corners.iter().cycle().skip(1));
+        self.lines(sides.map(|(from, to)| [*from, *to]))
+    }
+
+    /// Adds lines, each between two points of the upright frame.
+    pub fn lines(mut self, lines: impl IntoIterator<Item = [[f32; 2]; 2]>) -> Self {
+        self.shapes.lines.extend(lines);
+        self
+    }
+
+    /// Adds a dot at each of these points.
+    pub fn dots(mut self, dots: impl IntoIterator<Item = [f32; 2]>) -> Self {
+        self.shapes.dots.extend(dots);
+        self
+    }
+
+    /// Tints some of the frame's pixels. `counts` are the lengths of runs down its columns, which
+    /// are left alone and tinted by turns.
+    pub fn mask(mut self, counts: &[u32]) -> Self {
+        let ends = counts.iter().scan(0, |end, &count| {
+            *end += u64::from(count);
+            Some(*end)
+        });
+        self.shapes.run_ends = ends.collect();
+        self
     }
 
     /// Where the box is on the canvas, if a frame of this upright size is stretched over `picture`.
@@ -88,6 +124,17 @@ impl Labeller {
 
         // The first mark goes on top, so it is drawn last.
         let keyed_marks: Vec<_> = marks.iter().zip(keys).take(MAX_MARKS).collect();
+        let has_shapes = marks.iter().any(|mark| mark.shapes != Shapes::default());
+        if has_shapes
+            && !visible.is_empty()
+            && let Some(mut overlay) = Overlay::new(upright, picture, visible)
+        {
+            for (mark, _) in keyed_marks.iter().rev() {
+                let color = COLORS[mark.kind % COLORS.len()];
+                overlay.paint(&mark.shapes, color, thickness as f32);
+            }
+            scene.layers.push(overlay.into_layer());
+        }
         for (mark, key) in keyed_marks.into_iter().rev() {
             let color = mark.kind % COLORS.len();
             let color_frame = color_frames[color].get_or_insert_with(|| one_pixel(COLORS[color]));
@@ -95,7 +142,7 @@ impl Labeller {
             let outer = mark.on_canvas(upright, picture);
             for side in sides(outer, thickness) {
                 let side = side.intersect(visible);
-                if !side.is_empty() {
+                if mark.has_box && !side.is_empty() {
                     scene.layers.push(Layer::new(color_frame.clone(), side));
                 }
             }

@@ -14,6 +14,7 @@ mod nearest;
 mod on_device;
 mod sampling;
 mod scene;
+mod shapes;
 
 use std::collections::VecDeque;
 

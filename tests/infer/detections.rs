@@ -30,19 +30,19 @@ const QUERY_BOXES: [[f32; 4]; 2] = [
 const QUERY_PROBABILITIES: [[f32; 4]; 2] = [[0.6, 0.1, 0.1, 0.2], [0.02, 0.9, 0.03, 0.05]];
 
 /// The stronger object's box in `wide.mkv`, which is shrunk eight times and lies from y = 16 to 48.
-const STRONG_BOX: [f32; 4] = [64.0, 64.0, 192.0, 192.0];
+pub const STRONG_BOX: [f32; 4] = [64.0, 64.0, 192.0, 192.0];
 /// The weaker one's, which is cut off at the top and the right.
 const WEAK_BOX: [f32; 4] = [384.0, 0.0, 512.0, 128.0];
 
 /// One of a detector's outputs, for a batch of one picture.
-struct ConstantOutput {
+pub struct ConstantOutput {
     name: &'static str,
     rows: Vec<Vec<f32>>,
 }
 
 impl ConstantOutput {
     /// These rows, and then `filler` until there are `row_count`.
-    fn new<const N: usize>(
+    pub fn new<const N: usize>(
         name: &'static str,
         given: &[[f32; N]],
         filler: [f32; N],
@@ -53,7 +53,7 @@ impl ConstantOutput {
         Self { name, rows }
     }
 
-    fn transposed(self) -> Self {
+    pub fn transposed(self) -> Self {
         let column = |index: usize| self.rows.iter().map(|row| row[index]).collect();
         Self {
             name: self.name,
@@ -63,7 +63,7 @@ impl ConstantOutput {
 }
 
 /// A graph that gives these outputs for any picture.
-fn detector(outputs: &[ConstantOutput]) -> String {
+pub fn detector(outputs: &[ConstantOutput]) -> String {
     let mut ports = Vec::new();
     let mut nodes = Vec::new();
     for ConstantOutput { name, rows } in outputs {
@@ -79,7 +79,7 @@ fn detector(outputs: &[ConstantOutput]) -> String {
     format!("(float[1,3,64,64] x) => ({ports}) {{ {nodes} }}")
 }
 
-fn yolo() -> String {
+pub fn yolo() -> String {
     detector(&[ConstantOutput::new("y", &ANCHORS, [0.0; 7], 84).transposed()])
 }
 
@@ -88,7 +88,7 @@ fn detr_boxes() -> ConstantOutput {
 }
 
 /// A folder with `wide.mkv`, which is two black frames of 512x256.
-fn wide_clip() -> Folder {
+pub fn wide_clip() -> Folder {
     let folder = Folder::new();
     folder.ffmpeg("-f lavfi -i color=black:s=512x256:d=0.08 -c:v ffv1 wide.mkv");
     folder
@@ -208,9 +208,8 @@ fn boxes_are_in_the_upright_picture_and_have_the_models_own_labels() {
     // It is stored 256 wide and 512 high, and has the size of `wide.mkv` once it is turned upright.
     folder.ffmpeg("-f lavfi -i color=black:s=256x512:d=0.04 tall.mp4");
     folder.orient("tall.mp4", CLOCKWISE, "turned.mp4");
-    let model = folder.path("named.onnx");
-    let names = "{0: 'cat', 1: 'dog'}";
-    tools::python("model.py", &[model.to_str().unwrap(), &yolo(), names]);
+    let names = "names={0: 'cat', 1: 'dog', 2: 'cow'}";
+    tools::model_with(&folder.path("named.onnx"), &yolo(), &[names]);
 
     let lines = folder.json("infer turned.mp4 --model named.onnx --head yolo -o -");
 

@@ -13,7 +13,7 @@ const SOME_SETS_FAILED: i32 = 3;
 
 /// Runs a command that must end with this status, and gives what it printed on stderr.
 #[track_caller]
-fn stderr_with_status(command: &mut Command, status: i32) -> String {
+pub fn stderr_with_status(command: &mut Command, status: i32) -> String {
     let output = command.output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
     assert_eq!(output.status.code(), Some(status), "{command:?}: {stderr}");

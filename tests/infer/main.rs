@@ -7,11 +7,14 @@
 
 mod classes;
 mod detections;
+mod doubts;
 mod failures;
+mod makers;
 mod pretrained;
 mod shapes;
 #[path = "../support/mod.rs"]
 mod support;
+mod tasks;
 
 use serde_json::Value;
 use support::{Folder, tools};

@@ -9,12 +9,12 @@ use crate::support::rtsp::Camera;
 use crate::support::{Folder, MEANS, Running, SYNCVIEW, eventually, tools};
 
 /// A model that gives this shape, whatever it is shown.
-fn constant_model(shape: &str) -> String {
+fn constant_model(output: &str, shape: &str) -> String {
     let axes = shape.split(',').count();
     format!(
-        "(float[1,3,32,32] x) => (float[{shape}] y) {{
+        "(float[1,3,32,32] x) => (float[{shape}] {output}) {{
             s = Constant<value=int64[{axes}] {{{shape}}}>()
-            y = ConstantOfShape<value=float[1] {{0.75}}>(s)
+            {output} = ConstantOfShape<value=float[1] {{0.75}}>(s)
         }}"
     )
 }
@@ -34,11 +34,13 @@ impl Reader {
         let belongings = Folder::new();
         for (name, graph) in [
             ("net", MEANS.into()),
-            ("resnet18", constant_model("1,1000")),
-            ("yolo11n", constant_model("1,6,21")),
+            ("resnet18", constant_model("logits", "1,1000")),
         ] {
             tools::model(&belongings.path(format!("{name}.onnx")), &graph);
         }
+        let yolo = constant_model("output0", "1,6,21");
+        let metadata = ["task=detect", "names={0: 'cat', 1: 'dog'}"];
+        tools::model_with(&belongings.path("yolo11n.onnx"), &yolo, &metadata);
         belongings.write("imagenet.txt", "a class\n".repeat(1000));
         belongings.levels(0..25, "a.mkv");
         belongings.ffmpeg("-i a.mkv a.mp4 b.mp4");

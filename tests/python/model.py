@@ -1,8 +1,8 @@
 """Writes a model from ONNX's text form.
 
-model.py FILE GRAPH [CLASS_NAMES]
+model.py FILE GRAPH [KEY=VALUE...]
 
-CLASS_NAMES is a Python dictionary, as Ultralytics' exports carry.
+Each KEY and VALUE is an entry of the model's metadata.
 """
 
 import argparse
@@ -16,12 +16,11 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("file")
     parser.add_argument("graph")
-    parser.add_argument("class_names", nargs="?")
+    parser.add_argument("metadata", nargs="*")
     arguments = parser.parse_args()
 
     model = onnx.parser.parse_model(f"{HEADER} graph {arguments.graph}")
-    if arguments.class_names is not None:
-        onnx.helper.set_model_props(model, {"names": arguments.class_names})
+    onnx.helper.set_model_props(model, dict(entry.split("=", 1) for entry in arguments.metadata))
     onnx.save(model, arguments.file)
 
 

@@ -11,6 +11,7 @@ use syncview::{Length, Result, Size, Time};
 
 use super::inputs::numbered;
 use super::picture::within;
+use super::reading::Reading;
 use super::{Batching, Picture, Show, Timeline};
 use crate::job::Assignment;
 use crate::names::choice;
@@ -95,13 +96,14 @@ pub struct Modelling {
     /// below implies another]
     #[arg(long, value_enum)]
     results: Option<Results>,
-    /// The names of the classes: one a line, or JSON (a list, or a config.json with id2label)
+    /// The names of the classes: one a line, JSON (a list, or a config.json with id2label), or a
+    /// data.yaml
     #[arg(long, value_name = "FILE")]
     pub class_names: Option<PathBuf>,
     /// How many classes to give for each camera [default: 5]
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
     top: Option<u32>,
-    /// What a classifier's numbers are [default: auto, which is logits unless all are from 0 to 1]
+    /// What a classifier's numbers are [default: auto, which is what the model shows]
     #[arg(long, value_parser = choice::<Scores>())]
     scores: Option<Scores>,
     /// How the detector lays out its outputs [default: auto]
@@ -113,6 +115,8 @@ pub struct Modelling {
     /// Drops a YOLO box that shares more than this with a better one of its class [default: 0.45]
     #[arg(long, value_name = "IOU", value_parser = within(0.0, 1.0))]
     overlap: Option<f64>,
+    #[command(flatten)]
+    pub reading: Reading,
     #[command(flatten)]
     pub batching: Batching,
 }
@@ -137,6 +141,7 @@ impl Modelling {
     pub fn detecting(&self) -> DetectOptions {
         let mut options = DetectOptions::default();
         options.head = self.head.unwrap_or_default();
+        options.task = self.reading.task;
         if let Some(threshold) = self.threshold {
             options.threshold = threshold as f32;
         }
@@ -154,10 +159,11 @@ impl Infer {
         let draws = self.draw.is_some() || self.window;
 
         let mut asked = Vec::from_iter(model.results);
-        if model.top.is_some() || model.scores.is_some() {
+        if model.top.is_some() || model.scores.is_some() || model.reading.class_output.is_some() {
             asked.push(Results::Classes);
         }
-        if model.head.is_some() || model.threshold.is_some() || model.overlap.is_some() || draws {
+        let names_head = model.head.is_some() || model.reading.task.is_some();
+        if names_head || model.threshold.is_some() || model.overlap.is_some() || draws {
             asked.push(Results::Detections);
         }
         asked.dedup();
@@ -168,8 +174,9 @@ impl Infer {
             [] => Ok(Results::Raw),
             [kind] => Ok(kind),
             _ => Err(usage(
-                "--top and --scores are for classes, and --head, --threshold, --overlap, --draw \
-                 and --window for detections; ask for one kind of results",
+                "--top, --scores and --class-output are for classes, and --head, --task, \
+                 --threshold, --overlap, --draw and --window for detections; ask for one kind of \
+                 results",
             )),
         }
     }

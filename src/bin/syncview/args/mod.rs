@@ -7,6 +7,7 @@ mod job;
 mod picture;
 #[cfg(feature = "viewer")]
 mod quote;
+mod reading;
 mod refusal;
 mod timeline;
 

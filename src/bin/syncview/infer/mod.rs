@@ -57,6 +57,9 @@ fn open_model(args: &Modelling, session: &Session) -> Result<Model> {
     if let Some(names) = names {
         model.name_classes(names);
     }
+    if let Some(output) = &args.reading.class_output {
+        model.take_classes_from(output);
+    }
     log::info!("{} on {}: {model}", args.path.display(), model.provider());
     Ok(model)
 }

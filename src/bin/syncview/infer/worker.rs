@@ -112,6 +112,11 @@ impl ModelWorker<'_> {
         self.send_status(WorkerStatus::Opened(Repeatability::of(&session)))?;
 
         let mut model = open_model(&self.args.model, &session)?;
+        match self.results {
+            Results::Raw => {}
+            Results::Classes => model.check_classes(&self.args.model.classifying())?,
+            Results::Detections => model.check_detections(&self.args.model.detecting())?,
+        }
         if destination.is_some() {
             let exporter = export::open_exporter(&show, view, &session, destination)?;
             self.exporter = Some(exporter);
@@ -207,7 +212,12 @@ impl ModelWorker<'_> {
     fn finish_set(&mut self, set: &mut FrameSet, prediction: Result<Prediction>) -> Result<()> {
         // A shard may be nothing but a bad stretch of the recording.
         self.keeps_drawing |= self.args.job.shard.is_some();
-        let entry = match prediction.and_then(|prediction| self.interpret(prediction)) {
+        let results = match prediction.map(|prediction| self.interpret(prediction)) {
+            // What only an option settles is in doubt for every set.
+            Ok(Err(error)) if !error.settings().is_empty() => return Err(error),
+            results => results.flatten(),
+        };
+        let entry = match results {
             Ok(results) => {
                 self.keeps_drawing = true;
                 if let ModelResults::Detections(detections) = &results {

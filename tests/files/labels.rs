@@ -260,7 +260,8 @@ fn tensors_have_the_texts_as_an_array() {
     folder.write(
         "read.py",
         "import json, numpy\n\
-         print(json.dumps([numpy.load(f'out/input1{end}.npy').tolist() for end in ('_labels', '')]))",
+         names = ['out/input1_labels.npy', 'out/input1.npy']\n\
+         print(json.dumps([numpy.load(name).tolist() for name in names]))",
     );
     let printed = folder.run(tools::venv("python").to_str().unwrap(), "read.py");
     let arrays: Value = serde_json::from_slice(&printed.stdout).unwrap();

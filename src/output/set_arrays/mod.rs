@@ -22,7 +22,7 @@ use crate::{Result, Session, SessionBuilder, Time, memory};
 /// | --- | --- |
 /// | `video.npy` | The pictures of all videos, as one batch |
 /// | `inputN.npy` | What the set takes of tensor stream N; zeros where it is missing |
-/// | `inputN_labels.npy` | The texts of its label, if it is labels over time; empty where it has none |
+/// | `inputN_labels.npy` | Its texts, if it is labels over time; empty where it is missing |
 /// | `present.npy` | Whether each input has a frame in the set |
 /// | `time_ns.npy` | The set's time |
 /// | `sets.jsonl` | The set's line, as in a [`SetList`](super::SetList) |

@@ -86,14 +86,16 @@ impl Description {
 
         let last_operators = graph.last_operators();
         let varying = graph.varying_tensors(inputs.iter().map(|port| port.name.as_str()));
-        let is_an_inputs_axis = |name: &String| {
-            !name.is_empty() && inputs.iter().any(|port| port.axis_names.contains(name))
+        // An axis that is the batch's, or that an input has too, keeps its length.
+        let is_steady = |name: &String| {
+            let is_an_inputs = inputs.iter().any(|port| port.axis_names.contains(name));
+            !name.is_empty() && (is_an_inputs || name.to_lowercase().starts_with("batch"))
         };
         let facts_of = |port: &Port| {
             let may_vary = |&axis: &usize| {
                 varying.contains(port.name.as_str())
                     && port.shape[axis].is_none()
-                    && !port.axis_names.get(axis).is_some_and(is_an_inputs_axis)
+                    && !port.axis_names.get(axis).is_some_and(is_steady)
             };
             let last_operator = last_operators.get(port.name.as_str());
             let facts = OutputFacts {

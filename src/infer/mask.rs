@@ -61,7 +61,7 @@ impl Axis {
 
 impl MaskGrid {
     /// The mask of the pixels within `edges` at which the grid, interpolated bilinearly, is
-    /// positive. `fill` is given the index of a cell, and writes the values from there along its row.
+    /// positive. `fill` is given a cell's index, and writes the values from there along its row.
     ///
     /// Down a column of pixels the value is linear between two rows of cells. So the places where
     /// it changes sign are solved for, and no pixel is visited.

@@ -122,7 +122,8 @@ impl Prediction {
 
 fn doubt(output: &OutputPart) -> Error {
     let message = format!(
-        "neither the model nor its numbers say whether its output {:?} holds logits or final scores",
+        "neither the model nor its numbers say whether its output {:?} holds logits or final \
+         scores",
         output.name
     );
     model_error(message).with_cure("set {} to logits or as-is", &[Setting::Scores])

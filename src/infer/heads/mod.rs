@@ -1,4 +1,4 @@
-//! Reading boxes from the outputs of each family of detector.
+//! Reading boxes, poses and masks from the outputs of each family of detector.
 //!
 //! Heads with *anchors*, as in most YOLOs, propose a box at each of thousands of places, so each
 //! object gets several. Heads with *queries*, as in DETR, have a few hundred boxes and learn to

@@ -36,7 +36,7 @@ impl Table<'_> {
             && are_scores(SCORE_FIELD..CLASS_FIELD)
             && last_scores().all(|class| class.fract() == 0.0);
 
-        // A YOLOv5 with one class also has six fields, but centres and sizes, and three boxes a cell.
+        // A YOLOv5 with one class also has six fields, but no corners, and three boxes a cell.
         let has_corners = || {
             let is_in_order = |index: usize| {
                 let [left, top, right, bottom] = self.place(index);

@@ -64,6 +64,8 @@ mod secret;
 #[cfg(feature = "ffmpeg")]
 mod session;
 mod simd;
+#[cfg(any(feature = "ffmpeg", feature = "infer"))]
+mod steps;
 pub mod sync;
 #[cfg(any(feature = "ffmpeg", feature = "infer"))]
 mod text;
@@ -75,6 +77,8 @@ pub use cores::limit_cores;
 pub use error::{Error, ErrorKind, Result, Setting};
 pub use geometry::{Rect, Size};
 pub use secret::redact;
+#[cfg(any(feature = "ffmpeg", feature = "infer"))]
+pub use steps::Steps;
 pub use time::{ClockMap, Length, Rate, Time};
 pub use workload::Workload;
 #[cfg(feature = "ffmpeg")]

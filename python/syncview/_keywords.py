@@ -18,6 +18,10 @@ Time = float | Fraction | str
 Rate = float | Fraction | str
 # Names or numbers, in a list or with commas between them.
 Columns = str | int | Iterable[str | int]
+# One number for all channels, or one each for red, green and blue.
+Colour = float | Sequence[float]
+# A scale and a zero point.
+Quantization = tuple[float, int] | str
 
 
 class InputKeywords(TypedDict, total=False):
@@ -59,18 +63,21 @@ class SampleKeywords(TimelineKeywords, total=False):
     steps: Mapping[Any, Iterable[int]]
     width: int
     height: int
-    size: str
-    fit: str
+    size: str | Mapping[Any, str]
+    fit: str | Mapping[Any, str]
     resize: str
     dtype: Any
     order: str
-    channels: str
-    mean: float | Sequence[float]
-    std: float | Sequence[float]
+    channels: str | Mapping[Any, str]
+    mean: Colour | Mapping[Any, Colour]
+    std: Colour | Mapping[Any, Colour]
+    quantize: Quantization | Mapping[Any, Quantization]
     device: Any
 
 
-DATA_TYPES = {"uint8": "u8", "float16": "f16", "float32": "f32"}
+# These are for all cameras, or in a dict for some.
+CAMERA_KEYWORDS = ("size", "fit", "dtype", "channels", "mean", "std", "quantize")
+DATA_TYPES = {"uint8": "u8", "int8": "i8", "uint16": "u16", "float16": "f16", "float32": "f32"}
 
 
 def as_text(value: object) -> str:
@@ -96,6 +103,13 @@ def rate_text(rate: object) -> str:
     if isinstance(rate, float) and numpy.isfinite(rate) and rate != round(rate, 3):
         return str(Fraction(rate).limit_denominator(100_000))
     return as_text(rate)
+
+
+def size_text(size: object) -> str:
+    """A pair of numbers is refused, since libraries differ on whether the width or the height is first."""
+    if not isinstance(size, str):
+        raise TypeError('size is a string such as "320x240", width first; or give width and height')
+    return size
 
 
 def data_type_text(data_type: object) -> str:

@@ -9,7 +9,21 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from ._keywords import Columns, InputKeywords, Path, Rate, Time, as_text, data_type_text, device_text, rate_text
+from ._keywords import (
+    CAMERA_KEYWORDS,
+    Colour,
+    Columns,
+    InputKeywords,
+    Path,
+    Quantization,
+    Rate,
+    Time,
+    as_text,
+    data_type_text,
+    device_text,
+    rate_text,
+    size_text,
+)
 
 # The most steps of one input, far above any model's horizon.
 MAX_STEPS = 100_000
@@ -33,6 +47,13 @@ class Input:
     sample: str | None = None
     tls_ca: Path | None = None
     tls_name: str | None = None
+    size: str | None = None
+    fit: str | None = None
+    dtype: Any = None
+    channels: str | None = None
+    mean: Colour | None = None
+    std: Colour | None = None
+    quantize: Quantization | None = None
 
 
 # By name; or in a list, or alone, where they are named "input0" and so on.
@@ -69,7 +90,8 @@ def settings_of(inputs: Inputs, keywords: Mapping[str, Any], allowed: Set[str], 
 
     named = named_inputs(inputs)
     names = list(named)
-    for keyword in InputKeywords.__optional_keys__:
+    for_some_cameras = [keyword for keyword in CAMERA_KEYWORDS if isinstance(given.get(keyword), Mapping)]
+    for keyword in (*InputKeywords.__optional_keys__, *for_some_cameras):
         for name, value in by_name(keyword, given.pop(keyword, {}), names).items():
             if getattr(named[name], keyword) is not None:
                 raise ValueError(f"{keyword} is given twice for the input {name!r}; keep one")
@@ -116,7 +138,12 @@ def location(path: Path) -> str:
 
 
 def settings_of_input(name: str, given: Input, steps: Iterable[int] | None) -> InputSettings:
-    to_text_by_keyword: dict[str, Callable[[Any], str]] = {"input_rate": rate_text, "tls_ca": location}
+    to_text_by_keyword: dict[str, Callable[[Any], str]] = {
+        "input_rate": rate_text,
+        "tls_ca": location,
+        "size": size_text,
+        "dtype": data_type_text,
+    }
     keywords = {}
     for field in dataclasses.fields(given):
         value = getattr(given, field.name)
@@ -158,13 +185,13 @@ def shared_keywords(given: dict[str, Any], names: list[str]) -> dict[str, str]:
     if "fps" in given:
         given["fps"] = rate_text(given["fps"])
 
-    if not isinstance(given.get("size", ""), str):
-        raise TypeError('size is a string such as "320x240", width first; or give width and height')
+    if "size" in given:
+        given["size"] = size_text(given["size"])
     if "width" in given or "height" in given:
         if "size" in given or not ("width" in given and "height" in given):
             raise ValueError("give both width and height, or else size")
         given["size"] = f"{as_text(given.pop('width'))}x{as_text(given.pop('height'))}"
-    is_normalised = "mean" in given or "std" in given
-    given["dtype"] = data_type_text(given.get("dtype", "f32" if is_normalised else "u8"))
+    if "dtype" in given:
+        given["dtype"] = data_type_text(given["dtype"])
     given["device"] = device_text(given.get("device", "cpu"))
     return {keyword: as_text(value) for keyword, value in given.items() if value is not None}

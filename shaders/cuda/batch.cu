@@ -29,25 +29,29 @@ struct Camera {
     // For a depth picture, output pixel n is the stored one at first + step * n, which
     // `src/render/nearest.rs` works out. Any other picture has steps of 0.
     long long nearest_first[2], nearest_step[2];
-    // From stored values to R'G'B'. The fourth number of each row is added.
+    // From stored values to R'G'B'. The fourth number of each row is added. In a batch of depth,
+    // the very first number alone is used, to drop the unused bits below a value.
     float decode[3][4];
     // From the frame's primaries to those of BT.709, in linear light.
     float gamut[3][4];
     // The picture's part of the batch, which is empty if the camera is missing.
     int left, top, right, bottom;
-    // The bits of a stored sample that count.
+    // The bits of a stored sample that count. All 32 do where it is a float.
     unsigned mask;
     Transfer transfer;
 };
+
+// These two are numbered as `src/cuda/parameters.rs` numbers them.
+enum NumberType : unsigned { NUMBER_F32, NUMBER_F16, NUMBER_U8, NUMBER_I8, NUMBER_U16 };
+enum Channels : unsigned { CHANNELS_RGB, CHANNELS_BGR, CHANNELS_GRAY, CHANNELS_DEPTH };
 
 struct Target {
     void* numbers;
     int width, height;
     // In numbers, to the next pixel and to the next channel.
     unsigned pixel_step, channel_step;
-    // 4 and 2 are floats, and 1 is bytes.
-    unsigned number_bytes;
-    unsigned blue_first;
+    NumberType type;
+    Channels channels;
     // The normalising of red, green and blue.
     float gain[3], offset[3];
 };
@@ -94,6 +98,8 @@ static __device__ float nearest(const Camera& camera, int x, int y) {
     const auto column = (camera.nearest_first[0] + camera.nearest_step[0] * x) >> FRACTION_BITS;
     const auto row = (camera.nearest_first[1] + camera.nearest_step[1] * y) >> FRACTION_BITS;
     const unsigned char* sample = from.start + row * from.step[1] + column * from.step[0];
+    if (camera.mask > 0xffff) return __ldg((const float*)sample);
+    if (camera.mask <= 0xff) return (float)__ldg(sample);
     return (float)(__ldg((const unsigned short*)sample) & camera.mask);
 }
 
@@ -177,13 +183,23 @@ static __device__ void read_pixel(const Camera& camera, int x, int y, float* rgb
     if (camera.transfer != TRANSFER_NONE) to_sdr(rgb, camera);
 }
 
+// The nearest integer in a range. NaN gives the lowest.
+static __device__ float round_within(float value, float lowest, float highest) {
+    return rintf(fminf(fmaxf(value, lowest), highest));
+}
+
 static __device__ void write_number(const Target& target, unsigned long long place, float value) {
-    if (target.number_bytes == 4) {
+    if (target.type == NUMBER_F32) {
         ((float*)target.numbers)[place] = value;
-    } else if (target.number_bytes == 2) {
+    } else if (target.type == NUMBER_F16) {
         ((unsigned short*)target.numbers)[place] = half_bits(value);
+    } else if (target.type == NUMBER_U8) {
+        ((unsigned char*)target.numbers)[place] = (unsigned char)round_within(value, 0.0f, 255.0f);
+    } else if (target.type == NUMBER_I8) {
+        ((signed char*)target.numbers)[place] = (signed char)round_within(value, -128.0f, 127.0f);
     } else {
-        ((unsigned char*)target.numbers)[place] = (unsigned char)rintf(value);
+        const float whole = round_within(value, 0.0f, 65535.0f);
+        ((unsigned short*)target.numbers)[place] = (unsigned short)whole;
     }
 }
 
@@ -197,15 +213,27 @@ extern "C" __global__ void batch(const Camera* __restrict__ cameras, const Targe
     // Outside the picture is black padding.
     float rgb[3] = {0.0f, 0.0f, 0.0f};
     if (x >= camera.left && x < camera.right && y >= camera.top && y < camera.bottom) {
-        read_pixel(camera, x - camera.left, y - camera.top, rgb);
+        if (target.channels == CHANNELS_DEPTH) {
+            rgb[0] = nearest(camera, x - camera.left, y - camera.top) * camera.decode[0][0];
+        } else {
+            read_pixel(camera, x - camera.left, y - camera.top, rgb);
+        }
     }
 
     const unsigned long long area = (unsigned long long)target.width * target.height;
     const unsigned long long pixel = (unsigned long long)(y * target.width + x);
+    if (target.channels == CHANNELS_GRAY || target.channels == CHANNELS_DEPTH) {
+        // The weights are those of `src/batch/rows.rs`.
+        const float luma = 0.299f * rgb[0] + 0.587f * rgb[1] + 0.114f * rgb[2];
+        const float value = target.channels == CHANNELS_GRAY ? luma : rgb[0];
+        write_number(target, area * blockIdx.z + pixel, value * target.gain[0] + target.offset[0]);
+        return;
+    }
+
     const unsigned long long first_channel = 3 * area * blockIdx.z + pixel * target.pixel_step;
 #pragma unroll
     for (int n = 0; n < 3; n++) {
-        const int channel = target.blue_first ? 2 - n : n;
+        const int channel = target.channels == CHANNELS_BGR ? 2 - n : n;
         const float value = rgb[n] * target.gain[n] + target.offset[n];
         write_number(target, first_channel + channel * target.channel_step, value);
     }

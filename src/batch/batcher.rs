@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use super::options::NEUTRAL_MEAN;
 use super::rows::{RowStart, RowWriter};
-use super::{Batch, BatchOptions, BatchedPicture};
+use super::{Batch, BatchOptions, BatchedPicture, Channels};
 use crate::frame::{HostFallback, VideoFrame};
-use crate::render::RgbReader;
-use crate::{Rect, Result, memory};
+use crate::render::{DepthReader, RgbReader};
+use crate::{Rect, Result};
 
 /// Turns frames into batches.
 pub struct Batcher {
@@ -34,19 +33,8 @@ impl Batcher {
     /// A batch in which every camera is missing. Fails if it would be past
     /// [`BatchOptions::MAX_BYTES`], or if there is not enough memory.
     pub fn batch(&mut self, cameras: usize) -> Result<Batch> {
-        let byte_count = self.options.bytes(cameras)? as usize;
-        let shape = self.options.shape(cameras);
-        let name = format!("a batch of {shape:?} {}", self.options.data_type);
-        log::debug!("{name} takes {byte_count} bytes of host memory");
-        let mut batch = Batch {
-            options: self.options,
-            memory: memory::zeroed(byte_count.div_ceil(size_of::<f32>()), name)?,
-            cameras: vec![None; cameras],
-            padding_is_dirty: false,
-        };
-
-        // Zeros are black already, unless a mean is subtracted.
-        if self.options.mean != NEUTRAL_MEAN {
+        let mut batch = Batch::zeroed(self.options, cameras)?;
+        if !self.options.black_is_zero() {
             self.pad_all(&mut batch);
         }
         Ok(batch)
@@ -70,19 +58,28 @@ impl Batcher {
         for (camera, frame) in frames.into_iter().enumerate() {
             let fetch = |frame| self.fallback.fetch(frame, "the CPU makes the batches");
             let on_host = frame.map(fetch).transpose()?;
-            self.fill_camera(batch, camera, on_host.as_ref());
+            self.fill_camera(batch, camera, on_host.as_ref())?;
         }
         Ok(())
     }
 
-    fn fill_camera(&mut self, batch: &mut Batch, camera: usize, frame: Option<&VideoFrame>) {
+    fn fill_camera(
+        &mut self,
+        batch: &mut Batch,
+        camera: usize,
+        frame: Option<&VideoFrame>,
+    ) -> Result<()> {
+        // A frame that has no depth is refused before the batch is touched.
+        let depth_frame = frame.filter(|_| self.options.channels == Channels::Depth);
+        let depth = depth_frame.map(VideoFrame::depth_source).transpose()?;
+
         let picture = frame.map(|frame| BatchedPicture {
             frame_id: Some(frame.id()),
-            mapping: self.options.mapping(frame),
+            mapping: self.options.mapping(frame.format()),
         });
         let previous = std::mem::replace(&mut batch.cameras[camera], picture);
         if previous == picture {
-            return;
+            return Ok(());
         }
 
         // The padding is still in place, except where the previous picture was.
@@ -91,17 +88,29 @@ impl Batcher {
             self.pad(batch, camera, part);
         }
 
-        if let Some(frame) = frame
-            && let Some(picture) = picture
-        {
-            let x = area.x as usize;
-            let filter = self.options.filter();
-            let write_row = |y, rgb: [&[f32]; 3]| {
-                self.writer.write(batch, RowStart { camera, x, y }, rgb);
-            };
-            self.reader
-                .read(frame, picture.mapping.rect, area, filter, write_row);
+        let Some((frame, picture)) = frame.zip(picture) else {
+            return Ok(());
+        };
+        let rect = picture.mapping.rect;
+        let x = area.x as usize;
+        if let Some((source, has_floats)) = depth {
+            let reader = DepthReader::new(source, has_floats, rect, area);
+            let mut values = vec![0.0; area.width as usize];
+            for row in 0..area.height as usize {
+                reader.read_row(row, &mut values);
+                let y = area.y as usize + row;
+                self.writer
+                    .write(batch, RowStart { camera, x, y }, [&values; 3]);
+            }
+            return Ok(());
         }
+
+        let filter = self.options.filter();
+        let write_row = |y, rgb: [&[f32]; 3]| {
+            self.writer.write(batch, RowStart { camera, x, y }, rgb);
+        };
+        self.reader.read(frame, rect, area, filter, write_row);
+        Ok(())
     }
 
     /// The part of a picture that is inside the batch, which is empty if there is no picture.

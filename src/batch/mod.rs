@@ -5,7 +5,8 @@
 //! touched again.
 
 mod batcher;
-mod depth;
+mod camera;
+mod numbers;
 mod options;
 mod rows;
 mod scale_warning;
@@ -13,13 +14,14 @@ mod scale_warning;
 use std::fmt;
 
 pub use batcher::Batcher;
-pub use depth::depth_values;
+pub use camera::CameraOptions;
 pub use half::f16;
 pub use ndarray;
 use ndarray::ArrayView4;
-pub use options::{BatchOptions, Channels, DataType, Fit, Order, Resize, parse_rgb};
+pub use numbers::{DataType, Quantization};
+pub use options::{BatchOptions, Channels, Fit, Order, Resize, parse_rgb};
 
-use crate::{Rect, Size};
+use crate::{Rect, Result, Size, memory};
 
 /// Where a camera's picture lies in a batch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -100,6 +102,47 @@ impl Batch {
         self.view(DataType::U8)
     }
 
+    /// The numbers, not copied, if they are 16-bit integers.
+    pub fn as_u16(&self) -> Option<ArrayView4<'_, u16>> {
+        self.view(DataType::U16)
+    }
+
+    /// The numbers, not copied, if they are signed bytes.
+    pub fn as_i8(&self) -> Option<ArrayView4<'_, i8>> {
+        self.view(DataType::I8)
+    }
+
+    /// A new batch of the pictures of others, which must all have been made with the same options.
+    /// There has to be at least one.
+    pub fn joined(parts: &[&Self]) -> Result<Self> {
+        let options = BatchOptions::common(parts.iter().map(|part| &part.options))?;
+        let cameras = parts.iter().flat_map(|part| &part.cameras);
+        let mut whole = Self::zeroed(options, cameras.clone().count())?;
+
+        let mut rest = whole.bytes_mut();
+        for part in parts {
+            let (own, later) = rest.split_at_mut(part.bytes().len());
+            own.copy_from_slice(part.bytes());
+            rest = later;
+        }
+        whole.cameras = cameras.copied().collect();
+        Ok(whole)
+    }
+
+    /// A batch in which every camera is missing, and every number is zero.
+    fn zeroed(options: BatchOptions, cameras: usize) -> Result<Self> {
+        let byte_count = options.bytes(cameras)? as usize;
+        let shape = options.shape(cameras);
+        let name = format!("a batch of {shape:?} {}", options.data_type);
+        log::debug!("{name} takes {byte_count} bytes of host memory");
+        Ok(Self {
+            options,
+            memory: memory::zeroed(byte_count.div_ceil(size_of::<f32>()), name)?,
+            cameras: vec![None; cameras],
+            padding_is_dirty: false,
+        })
+    }
+
     /// Whether each camera had a frame. One that had none is all padding.
     pub fn present(&self) -> impl ExactSizeIterator<Item = bool> {
         self.cameras.iter().map(Option::is_some)
@@ -117,7 +160,7 @@ impl Batch {
         &mut self,
         options: &BatchOptions,
         mappings: &[Option<Mapping>],
-    ) -> crate::Result<&mut [u8]> {
+    ) -> Result<&mut [u8]> {
         options.check_batch(mappings.len(), &self.options, self.cameras.len())?;
 
         for (picture, mapping) in self.cameras.iter_mut().zip(mappings) {
@@ -131,8 +174,7 @@ impl Batch {
 
     /// The memory is a whole number of floats, so it can be a little longer than this.
     fn byte_count(&self) -> usize {
-        let number_count: usize = self.shape().iter().product();
-        number_count * self.options.data_type.bytes()
+        self.cameras.len() * self.options.picture_bytes()
     }
 
     fn view<T: bytemuck::Pod>(&self, data_type: DataType) -> Option<ArrayView4<'_, T>> {

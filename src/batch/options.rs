@@ -1,17 +1,14 @@
 //! What a batch looks like.
 
-use super::Mapping;
+use super::{DataType, Mapping, Quantization};
 use crate::choice::named_choices;
-use crate::frame::VideoFrame;
+use crate::frame::VideoFormat;
 use crate::render::Filter;
 use crate::{Error, Rect, Result, Size};
 
-/// Red, green and blue.
-pub(super) const CHANNEL_COUNT: usize = 3;
-
 /// The mean and the standard deviation that leave values as they are.
 pub(super) const NEUTRAL_MEAN: [f32; 3] = [0.0; 3];
-const NEUTRAL_STD: [f32; 3] = [1.0; 3];
+pub(super) const NEUTRAL_STD: [f32; 3] = [1.0; 3];
 
 const GIB: u64 = 1 << 30;
 
@@ -34,36 +31,6 @@ named_choices!(Fit, "way to fit pictures", {
     "crop" => Fit::Crop,
 });
 
-/// The type of a batch's numbers.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DataType {
-    /// 32-bit floats.
-    #[default]
-    F32,
-    /// 16-bit floats.
-    F16,
-    /// Bytes from 0 to 255, which are not normalised.
-    U8,
-}
-
-named_choices!(DataType, "data type", {
-    "f32" => DataType::F32,
-    "f16" => DataType::F16,
-    "u8" => DataType::U8,
-});
-
-impl DataType {
-    /// The bytes of one number.
-    pub fn bytes(self) -> usize {
-        match self {
-            Self::F32 => 4,
-            Self::F16 => 2,
-            Self::U8 => 1,
-        }
-    }
-}
-
 /// The order of a batch's axes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -80,7 +47,7 @@ named_choices!(Order, "dimension order", {
     "nhwc" => Order::Nhwc,
 });
 
-/// The order of a batch's channels.
+/// A batch's channels.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Channels {
@@ -89,12 +56,29 @@ pub enum Channels {
     Rgb,
     /// Blue first.
     Bgr,
+    /// One channel of brightness. Colours are weighed as Pillow and OpenCV weigh them.
+    Gray,
+    /// One channel of the values that a grey picture stores, such as millimetres. They are neither
+    /// blended nor brought to the range from 0 to 1.
+    Depth,
 }
 
 named_choices!(Channels, "channel order", {
     "rgb" => Channels::Rgb,
     "bgr" => Channels::Bgr,
+    "gray" => Channels::Gray,
+    "depth" => Channels::Depth,
 });
+
+impl Channels {
+    /// The length of the channels' axis.
+    pub fn count(self) -> usize {
+        match self {
+            Self::Rgb | Self::Bgr => 3,
+            Self::Gray | Self::Depth => 1,
+        }
+    }
+}
 
 /// How pictures are resized. [Depth pictures](crate::frame::PixelFormat::is_depth) are never
 /// blended, whichever is chosen.
@@ -125,7 +109,7 @@ pub struct BatchOptions {
     pub data_type: DataType,
     /// The order of the axes.
     pub order: Order,
-    /// The order of the channels.
+    /// The channels, and their order.
     pub channels: Channels,
     /// How pictures are resized.
     pub resize: Resize,
@@ -133,6 +117,9 @@ pub struct BatchOptions {
     pub mean: [f32; 3],
     /// The standard deviation, by which they are then divided.
     pub std: [f32; 3],
+    /// How normalised values then become integers. Without it, integers cannot be normalised, and
+    /// black to white is their whole range.
+    pub quantization: Option<Quantization>,
 }
 
 impl BatchOptions {
@@ -153,6 +140,7 @@ impl BatchOptions {
             resize: Resize::default(),
             mean: NEUTRAL_MEAN,
             std: NEUTRAL_STD,
+            quantization: None,
         }
     }
 
@@ -160,17 +148,17 @@ impl BatchOptions {
     pub fn shape(&self, cameras: usize) -> [usize; 4] {
         let width = self.size.width as usize;
         let height = self.size.height as usize;
+        let channels = self.channels.count();
         match self.order {
-            Order::Nchw => [cameras, CHANNEL_COUNT, height, width],
-            Order::Nhwc => [cameras, height, width, CHANNEL_COUNT],
+            Order::Nchw => [cameras, channels, height, width],
+            Order::Nhwc => [cameras, height, width, channels],
         }
     }
 
     /// The bytes of such a batch. Fails if that is past the limit, or the options make no sense.
     pub fn bytes(&self, cameras: usize) -> Result<u64> {
-        let pixel_bytes = CHANNEL_COUNT * self.data_type.bytes();
-        let camera_bytes = self.size.checked()?.area() * pixel_bytes as u64;
-        let bytes = camera_bytes.saturating_mul(cameras as u64);
+        self.size.checked()?;
+        let bytes = (self.picture_bytes() as u64).saturating_mul(cameras as u64);
         if bytes > Self::MAX_BYTES {
             return Err(Error::usage(format!(
                 "a batch of {:?} takes {:.1} GiB, past the limit of {}; choose a smaller size",
@@ -184,23 +172,19 @@ impl BatchOptions {
         Ok(bytes)
     }
 
-    fn check_normalising(&self) -> Result<()> {
-        let mean_is_valid = self.mean.iter().all(|mean| mean.is_finite());
-        let std_is_valid = self.std.iter().all(|std| std.is_normal());
-        if !mean_is_valid || !std_is_valid {
-            return Err(Error::usage(
-                "the mean and the standard deviation must be numbers, and the latter not 0",
-            ));
-        }
+    /// The bytes of one picture, of a size that has been checked.
+    pub(crate) fn picture_bytes(&self) -> usize {
+        self.shape(1).iter().product::<usize>() * self.data_type.bytes()
+    }
 
-        let normalises = self.mean != NEUTRAL_MEAN || self.std != NEUTRAL_STD;
-        if normalises && self.data_type == DataType::U8 {
-            return Err(Error::usage(
-                "bytes cannot be normalised; leave out the mean and deviation, or choose a float \
-                 type",
-            ));
+    /// The options of batches that are to be joined. Fails unless they are all the same.
+    pub(crate) fn common<'a>(mut all: impl Iterator<Item = &'a Self>) -> Result<Self> {
+        match all.next() {
+            Some(first) if all.all(|other| other == first) => Ok(*first),
+            _ => Err(Error::usage(
+                "only one or more batches with the same options can be joined",
+            )),
         }
-        Ok(())
     }
 
     /// Fails unless an existing batch was made with these options, for this many cameras.
@@ -225,21 +209,8 @@ impl BatchOptions {
         }
     }
 
-    /// The gain and the offset that take a colour from 0..1 to the batch's numbers. `colour` is 0
-    /// for red, 1 for green and 2 for blue.
-    pub(crate) fn normalising(&self, colour: usize) -> (f32, f32) {
-        let full_scale = match self.data_type {
-            DataType::U8 => f32::from(u8::MAX),
-            DataType::F32 | DataType::F16 => 1.0,
-        };
-        let gain = full_scale / self.std[colour];
-        let offset = -self.mean[colour] / self.std[colour];
-        (gain, offset)
-    }
-
-    /// Where a frame's picture goes in the batch.
-    pub(crate) fn mapping(&self, frame: &VideoFrame) -> Mapping {
-        let format = frame.format();
+    /// Where a picture of this format goes in the batch.
+    pub(crate) fn mapping(&self, format: &VideoFormat) -> Mapping {
         Mapping {
             rect: self.place(format.display_size()),
             source: format.upright_size(),

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::BatchOptions;
+use super::{BatchOptions, Channels};
 
 /// The mean of colours from 0 to 1 is no more than this.
 const MAX_MEAN: f32 = 1.0;
@@ -17,6 +17,10 @@ static LAST_WARNED: AtomicU64 = AtomicU64::new(0);
 impl BatchOptions {
     /// Warns if the mean or the deviation is on the scale of 255, unless that has just been said.
     pub(crate) fn warn_of_scale(&self) {
+        // Depth is in its own units.
+        if self.channels == Channels::Depth {
+            return;
+        }
         let mut doubts = Vec::new();
         for (name, numbers, limit) in [
             ("mean", self.mean, MAX_MEAN),

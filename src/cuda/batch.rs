@@ -1,13 +1,14 @@
 //! A batch that is held on a device.
 
 use std::ffi::c_void;
+use std::ops::Range;
 
 use cudarc::driver::{CudaEvent, result, sys};
 
 use super::Device;
 use super::memory::Memory;
-use crate::Result;
 use crate::batch::{Batch, BatchOptions, Mapping};
+use crate::{Error, Result};
 
 /// The pictures of one set as a tensor on a device. Fill the same one again and again, to keep its
 /// memory.
@@ -21,7 +22,7 @@ pub struct DeviceBatch {
 }
 
 impl DeviceBatch {
-    pub(super) fn new(device: &Device, options: BatchOptions, cameras: usize) -> Result<Self> {
+    pub(crate) fn new(device: &Device, options: BatchOptions, cameras: usize) -> Result<Self> {
         let bytes = options.bytes(cameras)? as usize;
         let purpose = format!("a batch of {:?}", options.shape(cameras));
         // A thread that waits for such an event sleeps, where by default it would spin.
@@ -74,33 +75,52 @@ impl DeviceBatch {
             stream.synchronize()
         })
     }
-}
 
-#[cfg(feature = "infer")]
-impl DeviceBatch {
+    /// A new batch of the pictures of others, which must all have been made with the same options
+    /// for the same [`Device`]. There has to be at least one. The copies are only queued.
+    pub fn joined(parts: &[&Self]) -> Result<Self> {
+        let options = BatchOptions::common(parts.iter().map(|part| &part.options))?;
+        let mappings = parts.iter().flat_map(|part| &part.mappings);
+        let mut whole = Self::new(parts[0].device(), options, mappings.clone().count())?;
+        whole.gather(parts.iter().map(|&part| (part, 0..part.byte_count())))?;
+        whole.mappings = mappings.copied().collect();
+        Ok(whole)
+    }
+
+    /// Queues copies of some bytes of other batches, which fill this one from its start.
+    pub(crate) fn gather<'a>(
+        &mut self,
+        pieces: impl IntoIterator<Item = (&'a Self, Range<usize>)>,
+    ) -> Result<()> {
+        let device = self.device();
+        let stream = device.stream.cu_stream();
+        let mut filled = 0;
+        for (source, bytes) in pieces {
+            if source.stream() != self.stream() {
+                return Err(Error::usage("only batches of one device can be joined"));
+            }
+            assert!(bytes.end <= source.byte_count() && filled + bytes.len() <= self.byte_count());
+            let from = source.pointer() + bytes.start as u64;
+            let to = self.pointer() + filled as u64;
+            device.call("copying pictures", || {
+                // SAFETY: both batches have these bytes, and each waits for the stream before it
+                // frees its memory.
+                unsafe { result::memcpy_dtod_async(to, from, bytes.len(), stream) }
+            })?;
+            filled += bytes.len();
+        }
+        device.call("copying pictures", || self.written.record(&device.stream))
+    }
+
     /// Waits until it has been filled, but not for what was queued on its stream after that.
+    #[cfg(feature = "infer")]
     pub(crate) fn wait(&self) -> Result<()> {
         self.device()
             .call("making a batch", || self.written.synchronize())
     }
 
-    /// Queues a copy of the pictures of `source` from `first` on, as many as this batch holds.
-    pub(crate) fn copy_from(&mut self, source: &Self, first: usize) -> Result<()> {
-        assert!(self.options == source.options && self.stream() == source.stream());
-        let count = self.mappings.len();
-        self.mappings
-            .copy_from_slice(&source.mappings[first..first + count]);
-
-        let picture_bytes = self.options.bytes(1)?;
-        let start = source.pointer() + first as u64 * picture_bytes;
-        let bytes = count * picture_bytes as usize;
-        let stream = &self.device().stream;
-        self.device().call("copying within a batch", || {
-            // SAFETY: both batches have these pictures, and each waits for the stream before it
-            // frees its memory.
-            unsafe { result::memcpy_dtod_async(self.pointer(), start, bytes, stream.cu_stream()) }?;
-            self.written.record(stream)
-        })
+    fn byte_count(&self) -> usize {
+        self.mappings.len() * self.options.picture_bytes()
     }
 }
 

@@ -17,7 +17,7 @@ use super::layout::FrameLayout;
 use super::memory::{Kernel, Memory, Pinned};
 use super::parameters::{Camera, Target};
 use super::{Device, DeviceBatch};
-use crate::batch::BatchOptions;
+use crate::batch::{BatchOptions, Channels};
 use crate::frame::{DevicePlane, HostFallback, VideoFrame};
 use crate::{Error, ErrorKind, Result};
 
@@ -67,6 +67,13 @@ struct CameraBuffers {
     previous: Option<Memory>,
     /// The frame that is in `current`.
     frame_id: Option<u64>,
+}
+
+/// What the kernel reads for one camera.
+struct KernelSource {
+    frame: VideoFrame,
+    /// Whether its pixels are the floats of a depth picture.
+    has_floats: bool,
 }
 
 /// Copies to the device through pinned memory, which it hands out from front to back.
@@ -188,7 +195,8 @@ impl DeviceBatcher {
         self.options
             .check_batch(frames.len(), &batch.options, batch.mappings.len())?;
         for (mapping, frame) in batch.mappings.iter_mut().zip(&frames) {
-            *mapping = frame.as_ref().map(|frame| self.options.mapping(frame));
+            let format = frame.as_ref().map(|source| source.frame.format());
+            *mapping = format.map(|format| self.options.mapping(format));
         }
         if frames.is_empty() {
             return Ok(());
@@ -206,22 +214,29 @@ impl DeviceBatcher {
         queued
     }
 
-    /// The frames, with those of another device fetched to the host.
+    /// What the kernel is to read of each frame, with those of another device fetched to the host.
     fn within_reach<'a>(
         &mut self,
         frames: impl IntoIterator<Item = Option<&'a VideoFrame>>,
-    ) -> Result<Vec<Option<VideoFrame>>> {
-        let mut reachable = Vec::new();
-        for frame in frames {
-            reachable.push(match frame {
-                Some(frame) if frame.device() != Some(self.device.number()) => {
-                    let reason = format_args!("the batches are made on {}", self.device);
-                    Some(self.fallback.fetch(frame, reason)?)
-                }
-                frame => frame.cloned(),
-            });
-        }
-        Ok(reachable)
+    ) -> Result<Vec<Option<KernelSource>>> {
+        let sources = frames.into_iter();
+        sources
+            .map(|frame| frame.map(|frame| self.source_of(frame)).transpose())
+            .collect()
+    }
+
+    fn source_of(&mut self, frame: &VideoFrame) -> Result<KernelSource> {
+        let (frame, has_floats) = match self.options.channels {
+            Channels::Depth => frame.depth_source()?,
+            _ => (frame, false),
+        };
+        let frame = if frame.device() == Some(self.device.number()) {
+            frame.clone()
+        } else {
+            let reason = format_args!("the batches are made on {}", self.device);
+            self.fallback.fetch(frame, reason)?
+        };
+        Ok(KernelSource { frame, has_floats })
     }
 
     /// The driver would notice another device's batch only after the launch, as a fault.
@@ -243,7 +258,7 @@ impl DeviceBatcher {
     }
 
     /// Uploads the new frames and the cameras' descriptions, and returns the address of those.
-    fn upload(&mut self, batch: &DeviceBatch, frames: &[Option<VideoFrame>]) -> Result<u64> {
+    fn upload(&mut self, batch: &DeviceBatch, frames: &[Option<KernelSource>]) -> Result<u64> {
         let device = &self.device;
         let fill = &mut self.this_fill;
         device.call("making a batch", || fill.computed.synchronize())?;
@@ -253,7 +268,8 @@ impl DeviceBatcher {
         }
 
         let description_bytes = frames.len() * size_of::<Camera>();
-        let on_host = frames.iter().flatten().filter(|it| it.device().is_none());
+        let present = frames.iter().flatten().map(|source| &source.frame);
+        let on_host = present.filter(|frame| frame.device().is_none());
         let frame_bytes: usize = on_host.map(|frame| FrameLayout::of(frame).bytes()).sum();
         let mut uploader = Uploader {
             device,
@@ -264,9 +280,10 @@ impl DeviceBatcher {
 
         let mut descriptions = vec![Camera::zeroed(); frames.len()];
         for (camera, description) in descriptions.iter_mut().enumerate() {
-            let (Some(frame), Some(mapping)) = (&frames[camera], batch.mappings[camera]) else {
+            let (Some(source), Some(mapping)) = (&frames[camera], batch.mappings[camera]) else {
                 continue;
             };
+            let frame = &source.frame;
             let planes = match frame.device_planes() {
                 Some(planes) => {
                     fill.device_frames.push(frame.clone());
@@ -274,7 +291,13 @@ impl DeviceBatcher {
                 }
                 None => self.cameras[camera].hold(frame, &mut uploader)?,
             };
-            *description = Camera::new(frame, &planes, mapping, &self.options);
+            let options = &self.options;
+            *description = match options.channels {
+                Channels::Depth => {
+                    Camera::of_depth(frame, source.has_floats, &planes, mapping, options)
+                }
+                _ => Camera::new(frame, &planes, mapping, options),
+            };
         }
 
         let purpose = "the list of cameras";

@@ -5,7 +5,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::Rect;
-use crate::batch::{BatchOptions, Channels, Mapping, Order};
+use crate::batch::{BatchOptions, Channels, DataType, Mapping, Order};
 use crate::frame::affine::{self, Affine, Light};
 use crate::frame::{DevicePlane, VideoFrame};
 use crate::render::{NearestAxis, pixel_axes};
@@ -66,6 +66,30 @@ pub(super) struct Camera {
 }
 
 impl Camera {
+    /// For a [source of depth](VideoFrame::depth_source) that lies in `planes`.
+    pub fn of_depth(
+        source: &VideoFrame,
+        has_floats: bool,
+        planes: &[DevicePlane],
+        mapping: Mapping,
+        options: &BatchOptions,
+    ) -> Self {
+        let mut camera = Self::new(source, planes, mapping, options);
+        let format = source.format();
+        let visible = mapping.rect.intersect(options.size.into());
+        let axes = NearestAxis::both(format, mapping.rect, visible);
+        camera.nearest_first = axes.map(|axis| axis.first);
+        camera.nearest_step = axes.map(|axis| axis.step);
+
+        let unused_levels = 1_u32 << format.pixels.shift();
+        camera.mask &= !(unused_levels - 1);
+        camera.decode[0][0] = 1.0 / unused_levels as f32;
+        if has_floats {
+            camera.mask = u32::MAX;
+        }
+        camera
+    }
+
     /// For a frame that lies in `planes`.
     pub fn new(
         frame: &VideoFrame,
@@ -112,8 +136,8 @@ pub(super) struct Target {
     height: u32,
     pixel_step: u32,
     channel_step: u32,
-    number_bytes: u32,
-    blue_first: u32,
+    number_type: u32,
+    channels: u32,
     gain: [f32; 3],
     offset: [f32; 3],
 }
@@ -134,8 +158,19 @@ impl Target {
             } else {
                 1
             },
-            number_bytes: options.data_type.bytes() as u32,
-            blue_first: (options.channels == Channels::Bgr).into(),
+            number_type: match options.data_type {
+                DataType::F32 => 0,
+                DataType::F16 => 1,
+                DataType::U8 => 2,
+                DataType::I8 => 3,
+                DataType::U16 => 4,
+            },
+            channels: match options.channels {
+                Channels::Rgb => 0,
+                Channels::Bgr => 1,
+                Channels::Gray => 2,
+                Channels::Depth => 3,
+            },
             gain: normalising.map(|(gain, _)| gain),
             offset: normalising.map(|(_, offset)| offset),
         }

@@ -73,6 +73,26 @@ pub enum Setting {
     Head,
     /// What a detector gives besides boxes.
     Task,
+    /// The sets, counted from the current one, that give an input's axis of time.
+    Steps,
+    /// Whether a clip's axis of time comes before its channels.
+    ClipOrder,
+    /// Which channels a batch has.
+    Channels,
+    /// What is subtracted from one camera's values.
+    CameraMean,
+    /// The scale and the zero point of a batch of integers.
+    Quantization,
+    /// A model's input that never changes.
+    Constant,
+    /// A model's output that is its next input.
+    FeedBack,
+    /// A model's input that says which steps are real.
+    StepMask,
+    /// Which of a model's outputs are kept.
+    Outputs,
+    /// How many sets a model is given at once.
+    BatchSets,
 }
 
 impl fmt::Display for Setting {
@@ -110,6 +130,16 @@ impl fmt::Display for Setting {
             Self::InputRate => "input rate",
             Self::DateOrder => "date order",
             Self::Columns => "columns",
+            Self::Steps => "steps",
+            Self::ClipOrder => "clip order",
+            Self::Channels => "channels",
+            Self::CameraMean => "camera's mean",
+            Self::Quantization => "quantization",
+            Self::Constant => "constants",
+            Self::FeedBack => "feedback",
+            Self::StepMask => "step masks",
+            Self::Outputs => "outputs",
+            Self::BatchSets => "batch sets",
         };
         write!(f, "the {name} option")
     }

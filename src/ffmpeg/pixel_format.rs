@@ -75,6 +75,28 @@ pub(crate) fn is_floating_point(frame: &frame::Video) -> bool {
     descriptor.is_some_and(|descriptor| has_any_flag(descriptor, ffi::AV_PIX_FMT_FLAG_FLOAT))
 }
 
+/// The values of a picture of grey floats, row after row. Any other picture gives `None`.
+pub(crate) fn grey_floats(frame: &frame::Video) -> Option<Vec<f32>> {
+    let read = match of_frame(frame) {
+        AVPixelFormat::AV_PIX_FMT_GRAYF32LE => f32::from_le_bytes,
+        AVPixelFormat::AV_PIX_FMT_GRAYF32BE => f32::from_be_bytes,
+        _ => return None,
+    };
+    let stored = fields::of_frame(frame);
+    let width = frame.width() as usize;
+    let mut values = Vec::with_capacity(width * frame.height() as usize);
+    for y in 0..frame.height() as isize {
+        // SAFETY: a frame of this format has a row of `width` floats at each multiple of its
+        // stride, which may be negative.
+        let row = unsafe {
+            let start = stored.data[0].offset(y * stored.linesize[0] as isize);
+            std::slice::from_raw_parts(start.cast::<[u8; 4]>(), width)
+        };
+        values.extend(row.iter().copied().map(read));
+    }
+    Some(values)
+}
+
 fn descriptor(format: AVPixelFormat) -> Option<&'static ffi::AVPixFmtDescriptor> {
     // SAFETY: the result is null or an entry of a static table.
     unsafe { ffi::av_pix_fmt_desc_get(format).as_ref() }
@@ -139,7 +161,9 @@ fn lossless_substitute(format: AVPixelFormat) -> Option<AVPixelFormat> {
     let has_alpha = has_any_flag(descriptor, ffi::AV_PIX_FMT_FLAG_ALPHA);
     let is_deep = descriptor.comp[0].depth > 8;
 
-    let substitute = if is_yuv && has_alpha {
+    let substitute = if is_deep && descriptor.nb_components == 1 {
+        AVPixelFormat::AV_PIX_FMT_GRAY16LE
+    } else if is_yuv && has_alpha {
         AVPixelFormat::AV_PIX_FMT_YUVA444P16LE
     } else if is_yuv {
         AVPixelFormat::AV_PIX_FMT_YUV444P16LE

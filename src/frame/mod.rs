@@ -2,6 +2,8 @@
 
 pub(crate) mod affine;
 mod color;
+#[cfg(feature = "ffmpeg")]
+mod float_depth;
 mod inspect;
 mod orientation;
 mod picture;
@@ -24,7 +26,7 @@ pub use storage::DevicePlane;
 pub(crate) use storage::HostFallback;
 use storage::Storage;
 
-use crate::{Error, Result, Size};
+use crate::{Error, ErrorKind, Result, Setting, Size};
 
 /// Everything about a picture but its samples.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -126,6 +128,8 @@ pub struct VideoFrame {
     id: u64,
     format: VideoFormat,
     storage: Storage,
+    /// For [float depth](PixelFormat::is_float_depth), a frame whose pixels are the floats' bytes.
+    floats: Option<Arc<VideoFrame>>,
 }
 
 impl VideoFrame {
@@ -149,6 +153,7 @@ impl VideoFrame {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             format,
             storage,
+            floats: None,
         }
     }
 
@@ -194,6 +199,19 @@ impl VideoFrame {
     /// The bytes from a plane's first sample to its last, wherever the frame is.
     pub(crate) fn plane_length(&self, plane: usize) -> usize {
         self.format.plane_length(plane, self.stride(plane))
+    }
+
+    /// The frame whose first component holds this one's stored values, and whether those are
+    /// floats. Fails for a picture that has no one value for each pixel.
+    pub(crate) fn depth_source(&self) -> Result<(&Self, bool)> {
+        if self.format.pixels.model() == ColorModel::Rgb {
+            let error = Error::new(ErrorKind::Input, "an RGB picture holds no depth");
+            return Err(error.with_cure("take it as grey with {}", &[Setting::Channels]));
+        }
+        Ok(match &self.floats {
+            Some(floats) => (floats, true),
+            None => (self, false),
+        })
     }
 
     /// A number that a frame shares with its clones and with no other frame. Renderers key their

@@ -85,6 +85,8 @@ pub struct PixelFormat {
     bits: u8,
     /// The unused bits below those.
     shift: u8,
+    /// Whether the samples only show a picture of floats, which its frame holds beside them.
+    shows_floats: bool,
 }
 
 impl PixelFormat {
@@ -154,6 +156,7 @@ impl PixelFormat {
             chroma_shift,
             bits: 8,
             shift: 0,
+            shows_floats: false,
         }
     }
 
@@ -201,6 +204,7 @@ impl PixelFormat {
             chroma_shift,
             bits,
             shift,
+            shows_floats: false,
         })
     }
 
@@ -218,6 +222,20 @@ impl PixelFormat {
     /// by nearest neighbour, so that they hold no value that was not measured.
     pub fn is_depth(self) -> bool {
         self.model == ColorModel::Gray && self.bits > 8
+    }
+
+    /// Whether it is depth that was stored as 32-bit floats. Its samples are those floats clipped
+    /// to 0..1, and a batch of [depth](crate::batch::Channels::Depth) has them as they were.
+    pub fn is_float_depth(self) -> bool {
+        self.shows_floats
+    }
+
+    #[cfg(feature = "ffmpeg")]
+    pub(super) fn showing_floats(self) -> Self {
+        Self {
+            shows_floats: true,
+            ..self
+        }
     }
 
     /// Whether there is an alpha component.

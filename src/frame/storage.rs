@@ -86,6 +86,7 @@ impl VideoFrame {
             id: self.id,
             format: self.format,
             storage: Storage::Host(planes.clone()),
+            floats: self.floats.clone(),
         })
     }
 }

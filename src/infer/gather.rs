@@ -6,10 +6,10 @@
 use std::sync::Arc;
 
 use super::description::Description;
-use super::plan::FeedingPlan;
+use super::plan::{CameraLayout, FeedingPlan};
 use super::port::Port;
 use super::prediction::{OutputParts, RowSubject};
-use super::prepare::PreparedInputs;
+use super::prepare::SetInputs;
 use super::{Output, Prediction};
 
 /// A set's outputs.
@@ -31,13 +31,11 @@ impl GatheredOutputs {
     /// Adds what one output port gave in each run. Only the first `row_count` rows are wanted.
     pub fn add(
         &mut self,
-        plan: &FeedingPlan,
+        layout: CameraLayout,
         port: &Port,
         mut runs: Vec<Output>,
         row_count: usize,
     ) {
-        let layout = plan.layout;
-
         // A model with no batch axis is run once for each camera, so its outputs are given one.
         // That would not do for an output whose shape can differ from run to run.
         if layout.is_unbatched && port.shape.iter().all(Option::is_some) {
@@ -91,6 +89,7 @@ impl GatheredOutputs {
             parts: self.parts,
             subjects,
             picture_size: plan.batch_options.size,
+            target_sizes: plan.target_sizes(),
             description: self.description,
             log_level,
         }
@@ -98,18 +97,15 @@ impl GatheredOutputs {
 }
 
 /// What each row of the gathered outputs is about.
-pub(super) fn row_subjects(plan: &FeedingPlan, inputs: &PreparedInputs) -> Vec<RowSubject> {
-    if !plan.layout.has_row_per_camera {
+pub(super) fn row_subjects(plan: &FeedingPlan, inputs: &SetInputs) -> Vec<RowSubject> {
+    let Some(feeds) = plan.row_feeds() else {
         return vec![RowSubject::WholeSet];
-    }
-
-    // The pictures that only fill up the batch come last, and are left out.
-    let feeds = plan.cameras.iter().flatten();
-    let subject = |(camera, &input)| match inputs.mapping(camera) {
+    };
+    let subject = |input| match inputs.mapping(plan, input) {
         Some(mapping) => RowSubject::Camera { input, mapping },
         None => RowSubject::MissingCamera,
     };
-    feeds.enumerate().map(subject).collect()
+    feeds.into_iter().map(subject).collect()
 }
 
 /// Joins the runs' outputs along the batch axis, and cuts them to `row_count` rows.

@@ -24,13 +24,16 @@
 //! `syncview` program does.
 
 // Opening a model loads the runtime (`runtime`, `locate`) and the file (`runner`), and then decides
-// what feeds each of its inputs (`assignment`, `plan`). For each set, `prepare` makes those inputs,
-// `runner` runs the model, and `gather` joins the outputs into a `Prediction`, which `classes` and
-// `detect` interpret by the model's `description`. `pipeline` does those steps on threads of their
-// own, and `overlap` lets a caller do so.
+// what feeds each of its inputs (`plan`). For each set, `prepare` converts the frames. `running`
+// has `assemble` put those of one or more sets (`across_time`) in place, runs the model, and has
+// `gather` join the outputs into a `Prediction`, which `classes` and `detect` interpret by the
+// model's `description`. `stepper` does that for a session, and `pipeline` on threads of their own.
+// `overlap` lets a caller use its own threads.
 
-mod assignment;
+mod across_time;
+mod assemble;
 mod classes;
+mod constant;
 mod description;
 mod detect;
 mod gather;
@@ -52,24 +55,32 @@ mod prediction;
 mod prepare;
 mod reading;
 mod runner;
+mod running;
 mod runtime;
 mod scores;
+#[cfg(feature = "ffmpeg")]
+mod stepper;
 mod suppress;
+#[cfg(feature = "ffmpeg")]
+mod trial;
 
 pub use classes::{Class, ClassOptions};
+pub use constant::Constant;
 pub use detect::{DetectOptions, Detection, Keypoint};
 pub use heads::{Head, Task};
 pub use mask::Mask;
 pub use model::Model;
 pub use names::read_class_names;
 pub use number::Number;
-pub use options::{Feed, ModelOptions, Value};
+pub use options::{ClipOrder, Feed, ModelOptions, Value};
 pub use overlap::{PreparedSet, SetPreparer};
 #[cfg(feature = "ffmpeg")]
 pub use pipeline::Inference;
 pub use prediction::{Output, Prediction};
 pub use runtime::{Runtime, runtime};
 pub use scores::Scores;
+#[cfg(feature = "ffmpeg")]
+pub use stepper::Stepper;
 
 use crate::{Error, ErrorKind};
 

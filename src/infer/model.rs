@@ -7,11 +7,14 @@ use std::{fmt, io};
 use ort::session::builder::SessionBuilder;
 
 use super::plan::FeedingPlan;
-use super::prepare::{InputPreparer, PreparedInputs};
+use super::prepare::InputPreparer;
 use super::runner::{self, ModelRunner};
-use super::{Feed, ModelOptions, Prediction, Value, model_error, ort_errors, runtime};
+use super::{
+    Feed, ModelOptions, Prediction, Value, across_time, model_error, ort_errors, runtime,
+};
 use crate::batch::BatchOptions;
 use crate::cuda::{Backend, Device};
+use crate::steps::BatchPlace;
 use crate::{Error, ErrorKind, Result, Workload};
 
 const NO_CUDA_PROVIDER: &str = "this ONNX Runtime has no CUDA provider; for one, \
@@ -22,11 +25,12 @@ const NO_CUDA_PROVIDER: &str = "this ONNX Runtime has no CUDA provider; for one,
 /// Cameras are its batch, or the view axis of an input with five axes, or one to each input if
 /// several take pictures. A model with a fixed batch is run as often as that takes, with black
 /// pictures filling it up. A tensor stream feeds the input that has its name, or the only one left.
+/// An input that has [steps](ModelOptions::steps) is fed with an axis of time.
 pub struct Model {
     pub(super) plan: Arc<FeedingPlan>,
     pub(super) runner: ModelRunner,
     pub(super) preparer: InputPreparer,
-    pub(super) inputs: PreparedInputs,
+    pub(super) asked_sets_per_run: Option<usize>,
     batch_device: Option<Device>,
 }
 
@@ -120,17 +124,21 @@ impl Model {
             Some(builder) => ModelRunner::load(builder, &options.path, batch_device.clone()),
             None => ModelRunner::load(runner::cpu_builder(runtime()?)?, &options.path, None),
         };
-        let runner = runner.map_err(name_the_file)?;
-        let plan = FeedingPlan::new(options, feeds, &runner.input_ports).map_err(name_the_file)?;
-        let plan = Arc::new(plan);
+        let mut runner = runner.map_err(name_the_file)?;
+        let plan = FeedingPlan::new(options, feeds, &runner.input_ports, &runner.output_ports);
+        let plan = Arc::new(plan.map_err(name_the_file)?);
+        runner.keep(&options.outputs).map_err(name_the_file)?;
 
-        let mut preparer =
-            InputPreparer::new(plan.clone(), batch_device.as_ref(), runner.device.as_ref())?;
+        let asked_sets_per_run = options.batch_sets.map(usize::from);
+        let sets_per_run = asked_sets_per_run.unwrap_or(1);
+        across_time::check(&plan, &runner.output_ports, sets_per_run).map_err(name_the_file)?;
+
+        let place = batch_place(batch_device.as_ref(), &runner);
         let model = Self {
-            inputs: preparer.allocate()?,
+            preparer: InputPreparer::new(plan.clone(), &place, sets_per_run)?,
+            asked_sets_per_run,
             plan,
             runner,
-            preparer,
             batch_device,
         };
         log::debug!(
@@ -171,20 +179,44 @@ impl Model {
 
     fn try_blank_set(&mut self) -> Result<()> {
         let values = vec![Value::Missing; self.plan.feeds.len()];
-        self.preparer.fill(&mut self.inputs, &values)?;
-        self.runner.try_out(&self.plan, &self.inputs)
+        self.preparer.push(&values)?;
+        let inputs = self.preparer.inputs();
+        self.preparer.restart();
+        self.runner.try_out(&self.plan, &inputs?)
+    }
+
+    #[cfg(feature = "ffmpeg")]
+    pub(super) fn batch_place(&self) -> BatchPlace {
+        batch_place(self.device(), &self.runner)
     }
 
     /// Runs it on a value for each of the feeds that it was opened for. After an error it can be
     /// run again, unless that was a [`DeviceFault`](ErrorKind::DeviceFault).
+    ///
+    /// Each call is the next set, so past steps and outputs that are fed back come from the calls
+    /// before. Steps into the future need a [`SetPreparer`](super::SetPreparer) or a session.
     pub fn predict_from(&mut self, values: &[Value<'_>]) -> Result<Prediction> {
-        self.preparer.fill(&mut self.inputs, values)?;
-        self.runner.run(&self.plan, &self.inputs)
+        let inputs = self.preparer.next_inputs(values);
+        self.runner.run(&self.plan, &[inputs], 1).remove(0)
     }
 
-    /// The options of its batches, with what was read from the model.
+    /// The options of the batches of its first input for pictures, with what was read from the
+    /// model.
     pub fn batch_options(&self) -> &BatchOptions {
         &self.plan.batch_options
+    }
+
+    /// Those of one feed, if the model takes its pictures.
+    pub fn camera_options(&self, feed: usize) -> Option<&BatchOptions> {
+        let mut cameras = self.plan.picture_supplies().flat_map(|it| &it.cameras);
+        let (_, options) = cameras.find(|(camera, _)| *camera == feed)?;
+        Some(options)
+    }
+
+    /// The feed of each row of the outputs, where cameras are the batch.
+    #[cfg(feature = "ffmpeg")]
+    pub(crate) fn row_feeds(&self) -> Option<Vec<usize>> {
+        self.plan.row_feeds()
     }
 
     /// ONNX Runtime's name for the provider that runs it.
@@ -198,6 +230,14 @@ impl Model {
     /// The device that makes its batches, unless the CPU does.
     pub fn device(&self) -> Option<&Device> {
         self.batch_device.as_ref()
+    }
+}
+
+fn batch_place(batch_device: Option<&Device>, runner: &ModelRunner) -> BatchPlace {
+    match (batch_device, &runner.device) {
+        (None, _) => BatchPlace::Host,
+        (Some(device), None) => BatchPlace::ByWayOf(device.clone()),
+        (Some(device), Some(_)) => BatchPlace::Device(device.clone()),
     }
 }
 

@@ -138,6 +138,8 @@ impl From<DataType> for Number {
             DataType::F32 => Self::F32,
             DataType::F16 => Self::F16,
             DataType::U8 => Self::U8,
+            DataType::I8 => Self::I8,
+            DataType::U16 => Self::U16,
         }
     }
 }

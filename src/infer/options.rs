@@ -1,14 +1,35 @@
 //! Which model to run, and what it is fed.
 
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::Size;
-use crate::batch::{Channels, DataType, Fit, Order, Resize};
+use super::Constant;
+use crate::batch::{
+    BatchOptions, CameraOptions, Channels, DataType, Fit, Order, Quantization, Resize,
+};
+use crate::choice::named_choices;
 use crate::cuda::Backend;
-use crate::frame::VideoFrame;
+use crate::frame::{PixelFormat, VideoFrame};
+use crate::{Result, Size, Steps};
+
+/// The order of a clip's axes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ClipOrder {
+    /// `[N, T, 3, H, W]`.
+    TimeFirst,
+    /// `[N, 3, T, H, W]`.
+    ChannelsFirst,
+}
+
+named_choices!(ClipOrder, "order of a clip's axes", {
+    "tchw" => ClipOrder::TimeFirst,
+    "cthw" => ClipOrder::ChannelsFirst,
+});
 
 /// The settings of a [`Model`](super::Model). Those of its batches are as in
-/// [`BatchOptions`](crate::batch::BatchOptions), except that what is `None` is read from the model.
+/// [`BatchOptions`], except that what is `None` is read from the model.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct ModelOptions {
@@ -28,7 +49,8 @@ pub struct ModelOptions {
     pub order: Option<Order>,
     /// How a picture of another shape goes in.
     pub fit: Fit,
-    /// The order of the channels.
+    /// The channels. An input that has another number of them gets RGB, grey, or the stored values
+    /// of a depth picture.
     pub channels: Channels,
     /// How pictures are resized.
     pub resize: Resize,
@@ -37,8 +59,32 @@ pub struct ModelOptions {
     /// The standard deviation, by which they are then divided.
     pub std: [f32; 3],
     /// Inputs by number, each with the name of the model's input that it feeds. Only those are
-    /// needed whose own names do not tell.
+    /// needed whose own names do not tell. Once a video is bound, those for which no input of the
+    /// model is left are not fed.
     pub bindings: Vec<(usize, String)>,
+    /// How normalised values become integers.
+    pub quantization: Option<Quantization>,
+    /// What some cameras have of their own, by the inputs' numbers.
+    pub cameras: BTreeMap<usize, CameraOptions>,
+    /// The axis of time of some inputs, by their numbers.
+    pub steps: BTreeMap<usize, Steps>,
+    /// Needed only where a clip has three steps, so that the model's shape does not tell.
+    pub clip_order: Option<ClipOrder>,
+    /// Inputs by number, each with the name of the model's input that gets a one for each of its
+    /// real steps. An input `X_present` or `X.present` beside `X` needs no naming.
+    pub present_masks: Vec<(usize, String)>,
+    /// The same with a one for each step that is padding, which `X_is_pad` gets unasked.
+    pub padding_masks: Vec<(usize, String)>,
+    /// What some of the model's inputs always get, by their names.
+    pub constants: BTreeMap<String, Constant>,
+    /// For some of the model's inputs, by their names, the output that they get from the set
+    /// before. The first set gets the input's constant, or else zeros.
+    pub feedback: BTreeMap<String, String>,
+    /// The names of the outputs to keep. If there are none, all are kept.
+    pub outputs: Vec<String>,
+    /// How many sets share one batch. By default [`Model::run`](super::Model::run) chooses, and
+    /// elsewhere it is one.
+    pub batch_sets: Option<NonZeroUsize>,
 }
 
 impl ModelOptions {
@@ -57,7 +103,36 @@ impl ModelOptions {
             mean: [0.0; 3],
             std: [1.0; 3],
             bindings: Vec::new(),
+            quantization: None,
+            cameras: BTreeMap::new(),
+            steps: BTreeMap::new(),
+            clip_order: None,
+            present_masks: Vec::new(),
+            padding_masks: Vec::new(),
+            constants: BTreeMap::new(),
+            feedback: BTreeMap::new(),
+            outputs: Vec::new(),
+            batch_sets: None,
         }
+    }
+
+    /// What all cameras share, as far as it is not read from the model.
+    pub(super) fn batch_options(&self, size: Size) -> BatchOptions {
+        BatchOptions {
+            fit: self.fit,
+            channels: self.channels,
+            resize: self.resize,
+            mean: self.mean,
+            std: self.std,
+            quantization: self.quantization,
+            ..BatchOptions::new(size)
+        }
+    }
+
+    /// Fails if an input that is given settings of its own cannot have them.
+    pub(super) fn check_numbers(&self, feeds: &[Feed]) -> Result<()> {
+        let is_video = |&input: &usize| feeds.get(input).is_some_and(Feed::is_video);
+        crate::steps::check_numbers(&self.cameras, &self.steps, feeds.len(), is_video)
     }
 }
 
@@ -67,6 +142,8 @@ pub struct Feed {
     pub(super) name: String,
     pub(super) content: FeedContent,
     pub(super) is_on_device: bool,
+    /// It matters only whether they are depth.
+    pub(super) pixels: PixelFormat,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -85,6 +162,7 @@ impl Feed {
             name: name.into(),
             content: FeedContent::Video(size),
             is_on_device: false,
+            pixels: PixelFormat::I420,
         }
     }
 
@@ -94,6 +172,7 @@ impl Feed {
             name: name.into(),
             content: FeedContent::Tensor(shape.to_vec()),
             is_on_device: false,
+            pixels: PixelFormat::I420,
         }
     }
 
@@ -103,6 +182,27 @@ impl Feed {
     pub fn on_device(mut self, is_on_device: bool) -> Self {
         self.is_on_device = is_on_device;
         self
+    }
+
+    /// Says how its pictures are stored. A [depth picture](PixelFormat::is_depth) gives its stored
+    /// values to an input of one channel.
+    #[must_use]
+    pub fn pixels(mut self, pixels: PixelFormat) -> Self {
+        if pixels.is_depth() {
+            self.pixels = pixels;
+        }
+        self
+    }
+
+    pub(super) fn is_named(&self, name: &str) -> bool {
+        self.name.eq_ignore_ascii_case(name)
+    }
+
+    pub(super) fn tensor_shape(&self) -> Option<&[usize]> {
+        match &self.content {
+            FeedContent::Video(_) => None,
+            FeedContent::Tensor(shape) => Some(shape),
+        }
     }
 
     pub(super) fn is_video(&self) -> bool {
@@ -138,4 +238,13 @@ pub enum Value<'a> {
     Video(&'a VideoFrame),
     /// A tensor's numbers in C order, which are converted to the model's type.
     Tensor(&'a [f64]),
+}
+
+impl<'a> Value<'a> {
+    pub(super) fn frame(self) -> Option<&'a VideoFrame> {
+        match self {
+            Self::Video(frame) => Some(frame),
+            Self::Missing | Self::Tensor(_) => None,
+        }
+    }
 }

@@ -1,11 +1,9 @@
-//! A model on a session.
+//! A model on a session, with several sets under way at once.
 //!
 //! Decoding, batching, the model and the consumer each have their own threads, and so overlap:
 //!
 //! ```text
 //! session ─▶ batch thread ─▶ model thread ─▶ consumer
-//!                 ▲               │
-//!                 └─ used inputs ─┘
 //! ```
 //!
 //! Each thread ends when one of its channels is closed, so dropping the consumer's end stops all.
@@ -15,97 +13,55 @@ use std::thread::JoinHandle;
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::plan::FeedingPlan;
-use super::prepare::{InputPreparer, PreparedInputs};
+use super::prepare::SetInputs;
 use super::runner::ModelRunner;
-use super::{Feed, Model, ModelOptions, Prediction, Value, model_error};
-use crate::{ErrorKind, Frame, FrameSet, Result, Session};
-
-/// The sets that may wait between one thread and the next.
-const QUEUE_LENGTH: usize = 1;
+use super::stepper::SetSource;
+use super::{Model, Prediction, Stepper, model_error};
+use crate::{Error, ErrorKind, FrameSet, Result, Session};
 
 type SetOutcome = Result<(FrameSet, Result<Prediction>)>;
 
-/// A set on its way to the model.
-struct BatchedSet {
-    set: FrameSet,
-    inputs: PreparedInputs,
-    /// Whether the inputs could be filled. They are passed on in any case, to be used again.
-    filled: Result<()>,
+/// The sets of one run, on their way to the model.
+#[derive(Default)]
+struct SetGroup {
+    sets: Vec<FrameSet>,
+    /// For each set, unless its frames could not be converted.
+    inputs: Vec<Result<SetInputs>>,
+    /// What ended the session after these sets, if it has failed.
+    session_error: Option<Error>,
 }
 
 impl Model {
-    /// Opens a model for a session's inputs, whose names are those of their files without the
-    /// extension. Fails if they do not fit its inputs.
-    pub fn open(options: &ModelOptions, session: &Session) -> Result<Self> {
-        let mut feeds = Vec::new();
-        for (input, info) in session.inputs().enumerate() {
-            let name = info.path.file_stem().unwrap_or_default().to_string_lossy();
-            feeds.push(match &info.video {
-                Some(video) => {
-                    Feed::video(name, video.format.display_size()).on_device(video.device.is_some())
-                }
-                None => Feed::tensor(name, &session.tensor_shape(input).unwrap_or_default()),
-            });
-        }
-        Self::open_for(options, &feeds)
-    }
-
-    /// Runs it on one set of the session that it was opened for.
-    pub fn predict(&mut self, set: &FrameSet) -> Result<Prediction> {
-        self.predict_from(&values_of(set))
-    }
-
     /// Runs it on every set, making each batch while the model works on the one before.
     pub fn run(self, session: Session) -> Result<Inference> {
+        self.step_through(session)?.run()
+    }
+}
+
+impl Stepper {
+    /// Runs the model on all further sets, making each batch while it works on the one before.
+    pub fn run(self) -> Result<Inference> {
         let Self {
+            source,
             plan,
             runner,
-            mut preparer,
-            inputs,
-            ..
+            sets_per_run,
         } = self;
 
-        // One lot of inputs is filled while the model reads the other.
-        let all_inputs = [inputs, preparer.allocate()?];
-        let (free_sender, free_receiver) = bounded(all_inputs.len());
-        for inputs in all_inputs {
-            free_sender.send(inputs).expect("the receiver is at hand");
-        }
-        let (batched_sender, batched_receiver) = bounded(QUEUE_LENGTH);
-        let (outcome_sender, outcomes) = bounded(QUEUE_LENGTH);
-
+        // No group waits in between, so that a live set does not grow old there.
+        let (group_sender, groups) = bounded(0);
+        let (outcome_sender, outcomes) = bounded(sets_per_run);
         let batch_thread = spawn("batch", move || {
-            make_batches(session, preparer, &free_receiver, &batched_sender)
+            make_batches(source, sets_per_run, &group_sender)
         })?;
         let model_thread = spawn("model", move || {
-            run_model(
-                runner,
-                &plan,
-                &batched_receiver,
-                &free_sender,
-                &outcome_sender,
-            );
+            run_model(runner, &plan, sets_per_run, &groups, &outcome_sender);
         })?;
         Ok(Inference {
             outcomes,
             batch_thread,
             model_thread,
         })
-    }
-}
-
-fn values_of(set: &FrameSet) -> Vec<Value<'_>> {
-    let frames = set.slots.iter().map(|slot| slot.value());
-    frames.map(value_of).collect()
-}
-
-fn value_of(frame: Option<&Frame>) -> Value<'_> {
-    if let Some(video) = frame.and_then(Frame::video) {
-        Value::Video(video)
-    } else if let Some(tensor) = frame.and_then(Frame::tensor) {
-        Value::Tensor(tensor.values())
-    } else {
-        Value::Missing
     }
 }
 
@@ -120,50 +76,53 @@ fn spawn<T: Send + 'static>(
 }
 
 /// The batch thread. It gives the session back when it ends.
-fn make_batches(
-    mut session: Session,
-    mut preparer: InputPreparer,
-    free_inputs: &Receiver<PreparedInputs>,
-    batched_sets: &Sender<Result<BatchedSet>>,
-) -> Session {
-    // The inputs are waited for first, so that a live set does not grow old in the meantime.
-    while let Ok(mut inputs) = free_inputs.recv()
-        && let Some(set) = session.next()
-    {
-        let session_has_failed = set.is_err();
-        let batched = set.map(|set| BatchedSet {
-            filled: preparer.fill(&mut inputs, &values_of(&set)),
-            set,
-            inputs,
-        });
-        if batched_sets.send(batched).is_err() || session_has_failed {
-            break;
+fn make_batches(mut source: SetSource, sets_per_run: usize, groups: &Sender<SetGroup>) -> Session {
+    loop {
+        let group = next_group(&mut source, sets_per_run);
+        let is_last = group.sets.len() < sets_per_run;
+        if groups.send(group).is_err() || is_last {
+            return source.into_session();
         }
     }
-    session
+}
+
+/// It has fewer than `sets_per_run` sets only if there are no more.
+fn next_group(source: &mut SetSource, sets_per_run: usize) -> SetGroup {
+    let mut group = SetGroup::default();
+    while group.sets.len() < sets_per_run {
+        match source.next_set() {
+            Ok(Some(set)) => group.sets.push(set),
+            Ok(None) => break,
+            Err(error) => {
+                group.session_error = Some(error);
+                break;
+            }
+        }
+        group.inputs.push(source.inputs());
+    }
+    group
 }
 
 /// The model thread.
 fn run_model(
     mut runner: ModelRunner,
     plan: &FeedingPlan,
-    batched_sets: &Receiver<Result<BatchedSet>>,
-    free_inputs: &Sender<PreparedInputs>,
+    sets_per_run: usize,
+    groups: &Receiver<SetGroup>,
     outcomes: &Sender<SetOutcome>,
 ) {
-    for batched in batched_sets {
-        let outcome = batched.map(|batched| {
-            let run = |()| runner.run(plan, &batched.inputs);
-            let prediction = batched.filled.and_then(run);
-            // This fails for the last sets, since the batch thread ends before this one.
-            let _ = free_inputs.send(batched.inputs);
-            (batched.set, prediction)
-        });
+    for group in groups {
+        let predictions = runner.run(plan, &group.inputs, sets_per_run);
+        // The batch thread may use the pictures' memory again while the consumer is waited for.
+        drop(group.inputs);
 
-        let device_is_lost =
-            matches!(&outcome, Ok((_, Err(error))) if error.kind() == ErrorKind::DeviceFault);
-        if outcomes.send(outcome).is_err() || device_is_lost {
-            break;
+        let of_sets = group.sets.into_iter().zip(predictions).map(Ok);
+        for outcome in of_sets.chain(group.session_error.map(Err)) {
+            let device_is_lost =
+                matches!(&outcome, Ok((_, Err(error))) if error.kind() == ErrorKind::DeviceFault);
+            if outcomes.send(outcome).is_err() || device_is_lost {
+                return;
+            }
         }
     }
 }

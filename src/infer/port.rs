@@ -6,19 +6,23 @@ use std::fmt;
 
 use super::{Number, comma_separated};
 use crate::batch::Order;
+use crate::{Error, Result};
 
 /// The axes of one picture: channels, rows and columns, in either order.
 pub(super) const PICTURE_RANK: usize = 3;
-/// Before those, a port for pictures may have an axis for the batch and one for views.
+/// Before those, a port for pictures may have an axis for the batch, and one for views or time.
 const MAX_PICTURE_PORT_RANK: usize = PICTURE_RANK + 2;
 
 /// The length of an axis of red, green and blue.
 const RGB: usize = 3;
+const GREY: usize = 1;
 /// An axis this long cannot be one of channels, of which even RGBA has only four.
 const MIN_SIDE: usize = 5;
 
-/// The input through which Hugging Face's DETR exports are told which pixels count.
-const PIXEL_MASK: &str = "pixel_mask";
+/// Whether an axis has the length of the channels of a colour picture or a grey one.
+pub(super) fn is_channel_count(length: Option<usize>) -> bool {
+    matches!(length, Some(RGB | GREY))
+}
 
 #[derive(Debug, Clone)]
 pub(super) struct Port {
@@ -35,16 +39,31 @@ impl Port {
         self.shape.len()
     }
 
-    pub fn is_pixel_mask(&self) -> bool {
-        self.name == PIXEL_MASK
+    /// The output of this name.
+    pub fn output_named<'a>(outputs: &'a [Self], name: &str) -> Result<&'a Self> {
+        let found = outputs.iter().find(|port| port.name == name);
+        found.ok_or_else(|| {
+            Error::usage(format!(
+                "it has no output named {name:?}; its outputs are {}",
+                comma_separated(outputs)
+            ))
+        })
     }
 
-    pub fn can_take_pictures(&self) -> bool {
-        self.picture_order(Order::default()).is_some()
+    pub fn has_axes_of_pictures(&self) -> bool {
+        (PICTURE_RANK..=MAX_PICTURE_PORT_RANK).contains(&self.rank())
     }
 
-    /// The order of the last three axes, if they can be those of a colour picture. It is
-    /// `preferred` where the shape allows both.
+    /// Whether its shape is one for colour pictures, or for clips of them.
+    pub fn can_take_colour(&self) -> bool {
+        let takes_channels_then_time = matches!(self.shape[..], [_, Some(RGB), _, _, _]);
+        let order = self.picture_order(Order::default());
+        let channels = order.map(|order| self.picture_axes(order)[2]);
+        takes_channels_then_time || matches!(channels, Some(None | Some(RGB)))
+    }
+
+    /// The order of the last three axes, if they can be those of a picture. It is `preferred` where
+    /// the shape allows both.
     pub fn picture_order(&self, preferred: Order) -> Option<Order> {
         if self.rank() > MAX_PICTURE_PORT_RANK {
             return None;
@@ -54,10 +73,22 @@ impl Port {
             (Some(RGB), Some(RGB)) | (None, None) => Some(preferred),
             (Some(RGB), _) => Some(Order::Nchw),
             (_, Some(RGB)) => Some(Order::Nhwc),
+            (Some(GREY), _) => Some(Order::Nchw),
+            (_, Some(GREY)) => Some(Order::Nhwc),
             // One is too long to be the channels, so the other, which is open, must be them.
             (Some(MIN_SIDE..), None) => Some(Order::Nhwc),
             (None, Some(MIN_SIDE..)) => Some(Order::Nchw),
             _ => None,
+        }
+    }
+
+    /// The height, the width and the channels, of a port that takes pictures in this order.
+    pub fn picture_axes(&self, order: Order) -> [Option<usize>; PICTURE_RANK] {
+        let last_axes = self.shape.last_chunk().expect("a picture has three axes");
+        let &[first, second, third] = last_axes;
+        match order {
+            Order::Nchw => [second, third, first],
+            Order::Nhwc => [first, second, third],
         }
     }
 

@@ -83,6 +83,9 @@ pub struct Prediction {
     pub(super) subjects: Vec<RowSubject>,
     /// The size of the batch's pictures.
     pub(super) picture_size: Size,
+    /// The width and height that the model was told to scale its boxes to: none if it takes no
+    /// such input, and otherwise one for all subjects, or one for each.
+    pub(super) target_sizes: Vec<[f32; 2]>,
     pub(super) description: Arc<Description>,
     /// The level at which to log how the outputs are read. That is worth a debug line for a model's
     /// first prediction, but not for every set.

@@ -1,171 +1,138 @@
-//! Turning a set into a model's inputs.
+//! Converting each set's frames, and keeping them for as long as a window can hold them.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Value;
-use super::plan::{FeedingPlan, PortBinding, PortSupply};
-use crate::batch::{Batch, BatchOptions, Batcher, Mapping};
-use crate::cuda::{Device, DeviceBatch, DeviceBatcher};
-use crate::frame::VideoFrame;
-use crate::{Error, Result, memory};
+use super::plan::{FeedingPlan, PictureSupply, PortBinding};
+use crate::batch::Mapping;
+use crate::steps::{BatchPlace, History, Picture, PictureConverter};
+use crate::{Error, Result};
 
-/// CUDA's allocations begin at a multiple of this many bytes. ONNX Runtime's kernels count on that
-/// for their inputs, and some load whole vectors without checking.
-const DEVICE_ALIGNMENT: usize = 256;
-
-/// A batch in the memory from which the model reads it.
-pub(super) enum ModelBatch {
-    Host(Batch),
-    Device(AlignedBatch),
+/// What one feed has given to one set.
+#[derive(Debug, Clone)]
+pub(super) enum FeedSample {
+    Picture(Picture),
+    /// `None` if the feed is missing.
+    Numbers(Option<Arc<[f64]>>),
 }
 
-/// A batch on a device, in which every part that the model takes begins at an aligned address.
-pub(super) struct AlignedBatch {
-    whole: DeviceBatch,
-    /// Copies of the parts that are not aligned within the whole, by their first picture.
-    copies: BTreeMap<usize, DeviceBatch>,
+/// One place on a feed's axis of time.
+#[derive(Debug, Clone)]
+pub(super) struct Step {
+    pub sample: FeedSample,
+    /// False if the feed is missing, or the step is outside the recording.
+    pub is_present: bool,
 }
 
-impl AlignedBatch {
-    fn new(batcher: &DeviceBatcher, plan: &FeedingPlan) -> Result<Self> {
-        let whole = batcher.batch(plan.cameras.len())?;
-        let mut copies = BTreeMap::new();
-        for binding in &plan.bindings {
-            let PortSupply::Pictures(pictures) = &binding.supply else {
-                continue;
-            };
-            for run in 0..plan.layout.runs {
-                let part = plan.pictures_of_run(pictures, run);
-                let offset = picture_offset(&plan.batch_options, part.start);
-                if !offset.is_multiple_of(DEVICE_ALIGNMENT) {
-                    log::debug!("pictures {part:?} are copied on the device, to align them");
-                    copies.insert(part.start, batcher.batch(part.len())?);
-                }
+/// All that a model is given for one set. Its pictures are shared with the sets around it.
+#[derive(Debug)]
+pub(super) struct SetInputs {
+    /// Each feed's steps; none for a feed that the model does not take.
+    pub steps: Vec<Vec<Step>>,
+    /// Whether no set comes before it, so that there are no outputs to feed back.
+    pub is_first: bool,
+}
+
+impl SetInputs {
+    /// Where a camera's picture lies. In a clip, it is the one that is nearest to the set itself.
+    pub fn mapping(&self, plan: &FeedingPlan, feed: usize) -> Option<Mapping> {
+        let steps = plan.steps[feed].as_slice().iter().zip(&self.steps[feed]);
+        let mappings = steps.filter_map(|(offset, step)| match &step.sample {
+            FeedSample::Picture(picture) => Some((offset.abs(), picture.mapping?)),
+            FeedSample::Numbers(_) => None,
+        });
+        let (_, mapping) = mappings.min_by_key(|&(distance, _)| distance)?;
+        Some(mapping)
+    }
+}
+
+/// Feeds that have the same steps, and are converted together.
+struct Track {
+    feeds: Vec<usize>,
+    /// `None` unless the model takes their pictures.
+    converter: Option<PictureConverter>,
+    /// A sample for each of the feeds. A failure is kept, for each set whose window holds it.
+    history: History<Result<Vec<FeedSample>>>,
+}
+
+impl Track {
+    fn push(&mut self, values: &[Value<'_>]) {
+        let own_values = self.feeds.iter().map(|&feed| values[feed]);
+        let samples = match &mut self.converter {
+            Some(converter) => {
+                let frames: Vec<_> = own_values.map(Value::frame).collect();
+                let pictures = converter.convert(&frames);
+                pictures.map(|pictures| pictures.into_iter().map(FeedSample::Picture).collect())
             }
-        }
-        Ok(Self { whole, copies })
-    }
-
-    /// Queues the kernel, and then the copies.
-    fn fill<'a>(
-        &mut self,
-        batcher: &mut DeviceBatcher,
-        frames: impl Iterator<Item = Option<&'a VideoFrame>>,
-    ) -> Result<()> {
-        batcher.fill(&mut self.whole, frames)?;
-        for (&first, copy) in &mut self.copies {
-            copy.copy_from(&self.whole, first)?;
-        }
-        Ok(())
-    }
-
-    /// Waits until it has been filled. The next batch may be under way on the same stream.
-    pub fn wait(&self) -> Result<()> {
-        // The copies are queued in order, after the kernel.
-        let last_written = self.copies.values().next_back();
-        last_written.unwrap_or(&self.whole).wait()
-    }
-
-    pub fn device(&self) -> &Device {
-        self.whole.device()
-    }
-
-    /// The address on the device of the part that begins with this picture.
-    pub fn address_of(&self, options: &BatchOptions, first: usize) -> u64 {
-        match self.copies.get(&first) {
-            Some(copy) => copy.pointer(),
-            None => self.whole.pointer() + picture_offset(options, first) as u64,
-        }
+            None => Ok(own_values.map(numbers_of).collect()),
+        };
+        self.history.push(samples);
     }
 }
 
-/// How many of a batch's bytes come before one of its pictures.
-pub(super) fn picture_offset(options: &BatchOptions, picture: usize) -> usize {
-    options.shape(picture).iter().product::<usize>() * options.data_type.bytes()
+/// A video has no numbers, but a mask may still ask whether it is there.
+fn numbers_of(value: Value<'_>) -> FeedSample {
+    FeedSample::Numbers(match value {
+        Value::Missing => None,
+        Value::Video(_) => Some([].into()),
+        Value::Tensor(numbers) => Some(numbers.into()),
+    })
 }
 
-/// The model's inputs for one set. They are filled again and again, to keep their memory.
-pub(super) struct PreparedInputs {
-    pub batch: ModelBatch,
-    /// The numbers for each of the plan's bindings; none for those of pictures. They are kept in
-    /// 64-bit words, which are aligned for any type.
-    pub tensors: Vec<Vec<u64>>,
-}
-
-impl PreparedInputs {
-    pub fn mapping(&self, camera: usize) -> Option<Mapping> {
-        match &self.batch {
-            ModelBatch::Host(batch) => batch.mapping(camera),
-            ModelBatch::Device(batch) => batch.whole.mapping(camera),
-        }
-    }
-}
-
-/// Fills [`PreparedInputs`].
+/// Makes the [`SetInputs`] of one set after another.
 pub(super) struct InputPreparer {
     plan: Arc<FeedingPlan>,
-    host_batcher: Batcher,
-    device_batcher: Option<DeviceBatcher>,
-    /// Where CUDA makes batches for a model on the CPU, each is made here and then read back.
-    staging_batch: Option<DeviceBatch>,
+    tracks: Vec<Track>,
+    is_at_first_set: bool,
 }
 
 impl InputPreparer {
-    /// The devices are those that make the batches and run the model; `None` is the CPU.
-    pub fn new(
-        plan: Arc<FeedingPlan>,
-        batch_device: Option<&Device>,
-        model_device: Option<&Device>,
-    ) -> Result<Self> {
-        let mut preparer = Self {
-            host_batcher: Batcher::new(plan.batch_options)?,
-            device_batcher: None,
-            staging_batch: None,
-            plan,
+    /// Fails if the pictures within reach of the steps would take too much memory.
+    pub fn new(plan: Arc<FeedingPlan>, place: &BatchPlace, sets_per_run: usize) -> Result<Self> {
+        let mut tracks = Vec::new();
+        let mut add_track = |feeds: Vec<usize>, converter| {
+            let history = History::new(plan.steps[feeds[0]].clone());
+            tracks.push(Track {
+                feeds,
+                converter,
+                history,
+            });
         };
-        if let Some(device) = batch_device {
-            let batcher = DeviceBatcher::new(device, preparer.plan.batch_options)?;
-            if model_device.is_none() {
-                preparer.staging_batch = Some(batcher.batch(preparer.plan.cameras.len())?);
-            }
-            preparer.device_batcher = Some(batcher);
-        }
-        Ok(preparer)
-    }
 
-    pub fn allocate(&mut self) -> Result<PreparedInputs> {
-        let camera_count = self.plan.cameras.len();
-        let batch = match (&self.device_batcher, &self.staging_batch) {
-            (Some(batcher), None) => ModelBatch::Device(AlignedBatch::new(batcher, &self.plan)?),
-            _ => ModelBatch::Host(self.host_batcher.batch(camera_count)?),
-        };
-        Ok(PreparedInputs {
-            batch,
-            tensors: vec![Vec::new(); self.plan.bindings.len()],
+        let mut camera_feeds = Vec::new();
+        for supply in plan.picture_supplies() {
+            let group_length = match sets_per_run == 1 && is_one_batch(&plan, supply) {
+                true => supply.cameras.len(),
+                false => 1,
+            };
+            for group in supply.cameras.chunks(group_length) {
+                let (first_feed, options) = group[0];
+                let reach = plan.steps[first_feed].reach();
+                reach.check_room(first_feed, options.bytes(1)?)?;
+                let converter = PictureConverter::new(options, group.len(), place)?;
+                add_track(group.iter().map(|&(feed, _)| feed).collect(), Some(converter));
+            }
+            camera_feeds.extend(supply.feeds());
+        }
+
+        let used_feeds: Vec<usize> = plan.bindings.iter().flat_map(PortBinding::feeds).collect();
+        for (number, feed) in plan.feeds.iter().enumerate() {
+            if used_feeds.contains(&number) && !camera_feeds.contains(&number) {
+                let count: usize = feed.tensor_shape().unwrap_or_default().iter().product();
+                let bytes = count * size_of::<f64>();
+                plan.steps[number].reach().check_room(number, bytes as u64)?;
+                add_track(vec![number], None);
+            }
+        }
+        Ok(Self {
+            plan,
+            tracks,
+            is_at_first_set: true,
         })
     }
 
-    /// Fills inputs that it allocated, from a value for each feed.
-    pub fn fill(&mut self, inputs: &mut PreparedInputs, values: &[Value<'_>]) -> Result<()> {
-        self.check(values)?;
-        self.fill_batch(&mut inputs.batch, values)?;
-
-        for (binding, words) in self.plan.bindings.iter().zip(&mut inputs.tensors) {
-            match binding.supply {
-                PortSupply::Tensor(feed) => match values[feed] {
-                    Value::Tensor(numbers) => write_repeated(words, binding, numbers)?,
-                    _ => write_repeated(words, binding, &[0.0])?,
-                },
-                // Ones never change, so they are written only the first time.
-                PortSupply::Ones if words.is_empty() => write_repeated(words, binding, &[1.0])?,
-                PortSupply::Ones | PortSupply::Pictures(_) => {}
-            }
-        }
-        Ok(())
-    }
-
-    fn check(&self, values: &[Value<'_>]) -> Result<()> {
+    /// Fails unless there is a value for each feed, of the kind that it was said to give.
+    pub fn check(&self, values: &[Value<'_>]) -> Result<()> {
         let feeds = &self.plan.feeds;
         let mut pairs = feeds.iter().zip(values);
         if values.len() == feeds.len() && pairs.all(|(feed, value)| feed.can_give(value)) {
@@ -176,45 +143,88 @@ impl InputPreparer {
         ))
     }
 
-    fn fill_batch(&mut self, batch: &mut ModelBatch, values: &[Value<'_>]) -> Result<()> {
-        let frame_of = |feed: &Option<usize>| -> Option<&VideoFrame> {
-            match values[(*feed)?] {
-                Value::Video(frame) => Some(frame),
-                _ => None,
-            }
-        };
-        let frames = self.plan.cameras.iter().map(frame_of);
+    /// Adds the set after the last that was added, and converts all of it at once.
+    pub fn push(&mut self, values: &[Value<'_>]) -> Result<()> {
+        self.check(values)?;
+        for track in &mut self.tracks {
+            track.push(values);
+        }
+        Ok(())
+    }
 
-        match (batch, &mut self.device_batcher, &mut self.staging_batch) {
-            (ModelBatch::Device(batch), Some(batcher), _) => batch.fill(batcher, frames),
-            (ModelBatch::Device(_), None, _) => {
-                unreachable!("only a device's batcher allocates a device's batch")
+    /// Adds the next set, and gives its inputs at once. Fails if they need sets still to come.
+    pub fn next_inputs(&mut self, values: &[Value<'_>]) -> Result<SetInputs> {
+        if self.plan.reach().future > 0 {
+            return Err(Error::usage(
+                "steps into the future need the sets that follow, so the model cannot be run on \
+                 one set alone",
+            ));
+        }
+        self.push(values)?;
+        let inputs = self.inputs();
+        self.advance();
+        inputs
+    }
+
+    /// Converts what the current set's windows still lack, from the [checked](Self::check) values
+    /// of the set that is so many ahead. If the set is not `needed` itself, that is only what later
+    /// windows may hold.
+    #[cfg(feature = "ffmpeg")]
+    pub fn catch_up<'a>(&mut self, needed: bool, ahead: impl Fn(usize) -> Option<Vec<Value<'a>>>) {
+        for track in &mut self.tracks {
+            while (needed || track.history.looks_around())
+                && let Some(values) = track.history.next_wanted().and_then(&ahead)
+            {
+                track.push(&values);
             }
-            (ModelBatch::Host(batch), Some(batcher), Some(staging_batch)) => {
-                batcher.fill(staging_batch, frames)?;
-                staging_batch.download(batch)
+        }
+    }
+
+    /// Those of the current set. Its steps end at the last set that has been added.
+    pub fn inputs(&self) -> Result<SetInputs> {
+        let mut steps = vec![Vec::new(); self.plan.feeds.len()];
+        for track in &self.tracks {
+            for stepped in track.history.window() {
+                let samples = stepped.sample.as_ref().map_err(Error::clone)?;
+                for (&feed, sample) in track.feeds.iter().zip(samples) {
+                    let is_there = match sample {
+                        FeedSample::Picture(picture) => picture.mapping.is_some(),
+                        FeedSample::Numbers(numbers) => numbers.is_some(),
+                    };
+                    steps[feed].push(Step {
+                        sample: sample.clone(),
+                        is_present: is_there && stepped.is_inside,
+                    });
+                }
             }
-            (ModelBatch::Host(batch), ..) => self.host_batcher.fill(batch, frames),
+        }
+        Ok(SetInputs {
+            steps,
+            is_first: self.is_at_first_set,
+        })
+    }
+
+    /// Makes the next set the current one.
+    pub fn advance(&mut self) {
+        self.is_at_first_set = false;
+        for track in &mut self.tracks {
+            track.history.advance();
+        }
+    }
+
+    /// Forgets all sets, so that the next is the first of a recording.
+    pub fn restart(&mut self) {
+        self.is_at_first_set = true;
+        for track in &mut self.tracks {
+            track.history = History::new(self.plan.steps[track.feeds[0]].clone());
         }
     }
 }
 
-/// Fills a binding's shape with these numbers, over and over, in the type that its port takes.
-fn write_repeated(words: &mut Vec<u64>, binding: &PortBinding, numbers: &[f64]) -> Result<()> {
-    let number = binding.port.number;
-    let count: usize = binding.shape.iter().product();
-
-    // Even an empty tensor gets a word, so that ONNX Runtime is given a real address.
-    let word_count = (count * number.bytes()).div_ceil(size_of::<u64>());
-    if words.is_empty() {
-        let name = format_args!("the model's input {:?}", binding.port.name);
-        *words = memory::zeroed(word_count.max(1), name)?;
-    }
-
-    let bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
-    let slots = bytes.chunks_exact_mut(number.bytes()).take(count);
-    for (slot, &value) in slots.zip(numbers.iter().cycle()) {
-        number.write(value, slot);
-    }
-    Ok(())
+/// Whether a port's cameras can be converted into the very batch that the model reads. Any other
+/// pictures are copied into place, so they are converted one by one, and a held frame only once.
+fn is_one_batch(plan: &FeedingPlan, supply: &PictureSupply) -> bool {
+    supply.cameras.iter().all(|(feed, options)| {
+        options == supply.options() && plan.steps[*feed].as_slice() == [0]
+    })
 }

@@ -68,7 +68,7 @@ impl Model {
                 number: port.number,
                 bytes: Vec::new(),
             };
-            gathered.add(&self.plan, port, vec![output; layout.runs], layout.rows);
+            gathered.add(layout, port, vec![output; layout.runs], layout.rows);
         }
         let subjects = vec![RowSubject::MissingCamera; layout.rows];
         Some(gathered.into_prediction(&self.plan, subjects, log::Level::Debug))

@@ -9,13 +9,12 @@ use ort::session::builder::SessionBuilder;
 use ort::session::{Session, SessionInputValue};
 use ort::value::{DynValue, Outlet, Shape, TensorRefMut, ValueType};
 
+use super::assemble::PortMemory;
 use super::description::Description;
-use super::gather::{GatheredOutputs, row_subjects};
 use super::number::with_type;
-use super::plan::{FeedingPlan, PortBinding, PortSupply};
 use super::port::Port;
-use super::prepare::{ModelBatch, PreparedInputs, picture_offset};
-use super::{Number, Output, Prediction, Runtime, comma_separated, model_error, ort_errors};
+use super::running::RunState;
+use super::{Number, Output, Runtime, comma_separated, model_error, ort_errors};
 use crate::cuda::Device;
 use crate::{Error, Result};
 
@@ -79,16 +78,10 @@ pub(super) struct ModelRunner {
     /// Where it runs, unless that is the CPU.
     pub device: Option<Device>,
     pub input_ports: Vec<Port>,
+    /// Those that are kept.
     pub output_ports: Vec<Port>,
     pub description: Arc<Description>,
-    has_predicted: bool,
-}
-
-/// Where the numbers for one of a model's inputs are.
-struct TensorMemory {
-    address: *const u8,
-    /// The number of the CUDA device that holds them, unless the host does.
-    device: Option<usize>,
+    pub state: RunState,
 }
 
 impl ModelRunner {
@@ -112,110 +105,42 @@ impl ModelRunner {
             input_ports,
             output_ports,
             description: description.into(),
-            has_predicted: false,
+            state: RunState::default(),
         })
     }
 
-    /// Runs the model once, only to see whether it can.
-    pub fn try_out(&mut self, plan: &FeedingPlan, inputs: &PreparedInputs) -> Result<()> {
-        wait_for_batch(inputs)?;
-        match self.run_once(plan, inputs, 0) {
-            Ok(_) => Ok(()),
-            Err(error) => Err(ort_errors::trial_failure(error, self.device.as_ref())),
+    /// Leaves out all outputs but these, unless none is named.
+    pub fn keep(&mut self, names: &[String]) -> Result<()> {
+        for name in names {
+            Port::output_named(&self.output_ports, name)?;
         }
+        if !names.is_empty() {
+            self.output_ports.retain(|port| names.contains(&port.name));
+        }
+        Ok(())
     }
 
-    /// Runs the model as often as one set takes.
-    pub fn run(&mut self, plan: &FeedingPlan, inputs: &PreparedInputs) -> Result<Prediction> {
-        wait_for_batch(inputs)?;
-        let mut runs_of_each_port = vec![Vec::new(); self.output_ports.len()];
-        for run in 0..plan.layout.runs {
-            let outputs = self.run_once(plan, inputs, run);
-            let outputs = outputs.map_err(|error| self.run_failure(plan, error))?;
-            for (runs, output) in runs_of_each_port.iter_mut().zip(outputs) {
-                runs.push(output);
-            }
-        }
-
-        let subjects = row_subjects(plan, inputs);
-        let mut gathered = GatheredOutputs::new(&self.description);
-        for (port, runs) in self.output_ports.iter().zip(runs_of_each_port) {
-            gathered.add(plan, port, runs, subjects.len());
-        }
-
-        let log_level = if self.has_predicted {
-            log::Level::Trace
-        } else {
-            log::Level::Debug
-        };
-        self.has_predicted = true;
-        Ok(gathered.into_prediction(plan, subjects, log_level))
-    }
-
-    /// Gives an output for each output port.
-    fn run_once(
+    /// Runs the model once, and gives the outputs that are kept, followed by `other_outputs`.
+    ///
+    /// # Safety
+    ///
+    /// There must be memory for each input, which is aligned, holds its shape in the input's type,
+    /// and stays so during the call.
+    pub unsafe fn run_on<'a>(
         &mut self,
-        plan: &FeedingPlan,
-        inputs: &PreparedInputs,
-        run: usize,
+        inputs: &[PortMemory],
+        other_outputs: impl Iterator<Item = &'a Port>,
     ) -> ort::Result<Vec<Output>> {
-        let mut views = Vec::with_capacity(plan.bindings.len());
-        for (binding, words) in plan.bindings.iter().zip(&inputs.tensors) {
-            let memory = match &binding.supply {
-                PortSupply::Pictures(pictures) => {
-                    let first_picture = plan.pictures_of_run(pictures, run).start;
-                    self.picture_memory(plan, &inputs.batch, first_picture)
-                }
-                PortSupply::Tensor(_) | PortSupply::Ones => TensorMemory {
-                    address: words.as_ptr().cast(),
-                    device: None,
-                },
-            };
-            // SAFETY: the inputs were allocated and filled by this plan, so they hold the binding's
-            // shape and type, aligned. They are borrowed until the views are dropped.
-            views.push(unsafe { tensor_view(binding, memory) }?);
+        let mut views = Vec::with_capacity(inputs.len());
+        for (port, memory) in self.input_ports.iter().zip(inputs) {
+            // SAFETY: the caller vouches for the memory, and the views are dropped with this call.
+            views.push(unsafe { tensor_view(port, memory) }?);
         }
 
         let values = self.session.run(views.as_slice())?;
         let copy = |port: &Port| copy_output(port, &values[port.name.as_str()]);
-        self.output_ports.iter().map(copy).collect()
-    }
-
-    /// Where a batch's pictures are, from one of them on.
-    fn picture_memory(&self, plan: &FeedingPlan, batch: &ModelBatch, first: usize) -> TensorMemory {
-        let options = &plan.batch_options;
-        match batch {
-            ModelBatch::Host(batch) => TensorMemory {
-                address: batch.bytes()[picture_offset(options, first)..].as_ptr(),
-                device: None,
-            },
-            ModelBatch::Device(batch) => {
-                // A session on the CPU would take the device's address for one of the host's.
-                let own_stream = self.device.as_ref().map(Device::raw_stream);
-                assert_eq!(own_stream, Some(batch.device().raw_stream()));
-                TensorMemory {
-                    address: batch.address_of(options, first) as *const u8,
-                    device: Some(batch.device().number()),
-                }
-            }
-        }
-    }
-
-    fn run_failure(&self, plan: &FeedingPlan, error: ort::Error) -> Error {
-        let describe =
-            |binding: &PortBinding| format!("{:?} {:?}", binding.port.name, binding.shape);
-        let shapes = comma_separated(plan.bindings.iter().map(describe));
-        let what_failed = format!("the model failed on {shapes}");
-        ort_errors::model_failure(&what_failed, error, self.device.as_ref())
-    }
-}
-
-/// Sharing the batch's stream is not enough. For a node that runs on the CPU, ONNX Runtime copies
-/// the input to the host outside that stream.
-fn wait_for_batch(inputs: &PreparedInputs) -> Result<()> {
-    match &inputs.batch {
-        ModelBatch::Device(batch) => batch.wait(),
-        ModelBatch::Host(_) => Ok(()),
+        let kept = self.output_ports.iter().map(copy);
+        kept.chain(other_outputs.map(copy)).collect()
     }
 }
 
@@ -223,10 +148,10 @@ fn wait_for_batch(inputs: &PreparedInputs) -> Result<()> {
 ///
 /// # Safety
 ///
-/// The memory must be aligned, hold the binding's shape and type, and outlive the view.
+/// The memory must be aligned, hold its shape in the port's type, and outlive the view.
 unsafe fn tensor_view<'a>(
-    binding: &PortBinding,
-    memory: TensorMemory,
+    port: &Port,
+    memory: &PortMemory,
 ) -> ort::Result<SessionInputValue<'a>> {
     let kind = match memory.device {
         Some(_) => AllocationDevice::CUDA,
@@ -234,10 +159,10 @@ unsafe fn tensor_view<'a>(
     };
     let device_id = memory.device.unwrap_or(0) as i32;
     let info = MemoryInfo::new(kind, device_id, AllocatorType::Device, MemoryType::Default)?;
-    let shape = Shape::new(binding.shape.iter().map(|&length| length as i64));
+    let shape = Shape::new(memory.shape.iter().map(|&length| length as i64));
     let address = memory.address.cast_mut().cast();
 
-    with_type!(binding.port.number, T => {
+    with_type!(port.number, T => {
         // SAFETY: the caller vouches for the memory, and `info` says where it is. The view is
         // mutable only in name, since ONNX Runtime does not write to its inputs.
         let view = unsafe { TensorRefMut::<T>::from_raw(info, address, shape) }?;

@@ -5,6 +5,7 @@
 //! [`Merge`] joins the outputs of shards.
 
 mod atomic;
+mod description;
 mod destination;
 mod errors;
 #[cfg(feature = "infer")]
@@ -15,6 +16,8 @@ mod json;
 mod model_results;
 mod npy;
 pub mod report;
+#[cfg(feature = "infer")]
+mod results_folder;
 mod set_arrays;
 mod set_list;
 pub(crate) mod video;
@@ -25,6 +28,8 @@ pub use job::{
 };
 #[cfg(feature = "infer")]
 pub use model_results::ModelResults;
-pub use set_arrays::SetArrays;
+#[cfg(feature = "infer")]
+pub use results_folder::ResultsFolder;
+pub use set_arrays::{ArrayOptions, SetArrays};
 pub use set_list::{ListFormat, SetList};
 pub use video::{Audio, ExportSummary, Exporter, ExporterBuilder, write_still};

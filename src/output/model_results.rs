@@ -60,7 +60,11 @@ impl ModelResults {
         write_line_with(&mut entry.line, set, |out| {
             out.extend_from_slice(br#","results":{"#);
             match self {
-                Self::Raw(outputs) => write_outputs(out, outputs, set.number, large_outputs)?,
+                Self::Raw(outputs) => write_outputs(out, outputs, |index| {
+                    let output = &outputs[index];
+                    let has_file = large_outputs == LargeOutputs::InFiles && is_large(output);
+                    has_file.then(|| file_name(set.number, index, output))
+                })?,
                 Self::Classes(classes) => {
                     out.extend_from_slice(br#""classes":"#);
                     write_list(out, classes, write_class)?;
@@ -81,32 +85,38 @@ fn is_large(output: &Output) -> bool {
     output.values().len() > MAX_INLINE_NUMBERS
 }
 
-/// The name of a large output's file. Of the model's name for it, only what is safe in any file
-/// system is kept.
+/// The name of a large output's file.
 fn file_name(set_number: u64, index: usize, output: &Output) -> String {
-    let name: String = output.name.chars().take(MAX_NAME_CHARACTERS).collect();
-    let name = name.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
-    format!("{set_number}-{index}-{name}.npy")
+    format!("{set_number}-{index}-{}.npy", safe_name(&output.name))
 }
 
-fn npy_file(output: &Output) -> Vec<u8> {
-    let letter = match output.number {
+/// What is safe in any file system of the model's name for an output.
+pub(super) fn safe_name(name: &str) -> String {
+    let name: String = name.chars().take(MAX_NAME_CHARACTERS).collect();
+    name.replace(|character: char| !character.is_ascii_alphanumeric(), "_")
+}
+
+pub(super) fn element_type(number: Number) -> ElementType {
+    let letter = match number {
         Number::F16 | Number::F32 | Number::F64 => 'f',
         Number::I8 | Number::I16 | Number::I32 | Number::I64 => 'i',
         Number::U8 | Number::U16 | Number::U32 | Number::U64 => 'u',
         Number::Bool => 'b',
     };
-    let element = ElementType::new(letter, output.number.bytes());
-    let header = npy::header(element, &output.shape);
+    ElementType::new(letter, number.bytes())
+}
+
+fn npy_file(output: &Output) -> Vec<u8> {
+    let header = npy::header(element_type(output.number), &output.shape);
     [header.as_slice(), &output.bytes].concat()
 }
 
-/// Writes a field for each output, under the model's name for it.
-fn write_outputs(
+/// Writes a field for each output, under the model's name for it. `file_of` gives the file that has
+/// the numbers of the output at an index, unless they are to be in the line.
+pub(super) fn write_outputs(
     out: &mut Vec<u8>,
     outputs: &[Output],
-    set_number: u64,
-    large_outputs: LargeOutputs,
+    file_of: impl Fn(usize) -> Option<String>,
 ) -> io::Result<()> {
     for (index, output) in outputs.iter().enumerate() {
         if index > 0 {
@@ -116,8 +126,8 @@ fn write_outputs(
         write!(out, r#":{{"dtype":"{}","shape":"#, output.number)?;
         write_value(out, &output.shape)?;
 
-        if large_outputs == LargeOutputs::InFiles && is_large(output) {
-            write!(out, r#","file":"{}""#, file_name(set_number, index, output))?;
+        if let Some(file) = file_of(index) {
+            write!(out, r#","file":"{file}""#)?;
         } else {
             out.extend_from_slice(br#","values":"#);
             write_nested(out, &output.shape, 0, &|out, position| {

@@ -48,6 +48,18 @@ impl ElementType {
     pub const fn new(letter: char, bytes: usize) -> Self {
         Self { letter, bytes }
     }
+
+    /// As in `float32`.
+    pub fn numpy_name(self) -> String {
+        let kind = match self.letter {
+            'b' => return "bool".to_owned(),
+            Self::TEXT_LETTER => return format!("U{}", self.bytes / size_of::<char>()),
+            'f' => "float",
+            'i' => "int",
+            _ => "uint",
+        };
+        format!("{kind}{}", 8 * self.bytes)
+    }
 }
 
 impl From<DataType> for ElementType {
@@ -56,6 +68,8 @@ impl From<DataType> for ElementType {
             DataType::F32 => Self::F32,
             DataType::F16 => Self::F16,
             DataType::U8 => Self::U8,
+            DataType::I8 => Self::new('i', 1),
+            DataType::U16 => Self::new('u', 2),
         }
     }
 }

@@ -19,7 +19,7 @@ mod shapes;
 use std::collections::VecDeque;
 
 pub use choosing::chosen_adapter;
-pub(crate) use cpu::{ExactReader, Filter, RgbReader};
+pub(crate) use cpu::{DepthReader, Filter, RgbReader};
 pub use gpu::{Adapter, GpuRenderer, adapters, instance};
 pub use label::Labeller;
 #[cfg(feature = "ffmpeg")]

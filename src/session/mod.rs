@@ -4,6 +4,7 @@ mod aligning;
 mod builder;
 mod frame;
 mod hub;
+mod lookahead;
 mod lost_frames;
 mod open_input;
 mod opening;
@@ -23,6 +24,8 @@ pub use frame::{Frame, FrameSet};
 pub(crate) use hub::Hub;
 pub use hub::Link;
 use hub::Polled;
+use lookahead::Narrowing;
+pub(crate) use lookahead::{Lookahead, SetRole};
 use open_input::OpenInput;
 use pairs::InputPair;
 pub(crate) use pairs::PairSet;
@@ -73,6 +76,8 @@ pub struct Session {
     device: Option<usize>,
     interrupt: Arc<AtomicBool>,
     provenance: Provenance,
+    /// `None` unless it was opened for a shard or after a set, and has not been moved since.
+    narrowing: Option<Narrowing>,
     /// Set while the inputs are not known to be in step: after an error, and during a seek.
     needs_seek: bool,
     /// The last set's time, unless there has been a seek or a change of a clock since.

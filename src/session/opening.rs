@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::hub::Hub;
+use super::lookahead::Narrowing;
 use super::open_input::{OpenInput, from_input, synchronizer_for};
 use super::saved_index::{Identity, Provenance};
 use super::{Align, Session, SessionBuilder, StopOnDrop, aligning, origins};
@@ -115,6 +116,11 @@ pub(super) fn assemble(settings: &SessionBuilder, mut parts: Parts) -> Result<Se
         }
     }
 
+    let is_narrowed = settings.shard.is_some() || settings.after.is_some();
+    let narrowing = Narrowing {
+        whole: rules.start..rules.end,
+        after: settings.after.map(|earlier| earlier.number),
+    };
     let mut session = Session {
         _stop: parts.stop,
         sync: synchronizer_for(&parts.inputs, rules),
@@ -128,6 +134,7 @@ pub(super) fn assemble(settings: &SessionBuilder, mut parts: Parts) -> Result<Se
             align: settings.align,
             aligned,
         },
+        narrowing: is_narrowed.then_some(narrowing),
         needs_seek: true,
         reached: None,
         _hardware_threads: parts.watch,

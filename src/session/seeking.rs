@@ -20,6 +20,7 @@ impl Session {
         if self.is_live() {
             return Err(Error::usage("live inputs cannot seek; record them first"));
         }
+        self.narrowing = None;
         self.restart(time)
     }
 

@@ -1,78 +1,131 @@
 //! A camera's frames as an array, on the host or on a device.
 
+use std::collections::HashMap;
+
 use numpy::ndarray::ArrayViewMut1;
-use numpy::{PyArray1, PyArrayMethods};
+use numpy::PyArray1;
 use pyo3::prelude::*;
-use syncview::batch::{Batch, BatchOptions, Batcher, DataType, Order, depth_values};
+use syncview::batch::{Batch, BatchOptions, Batcher, DataType};
 use syncview::cuda::{Device, DeviceBatch, DeviceBatcher};
-use syncview::frame::PixelFormat;
+use syncview::frame::VideoFrame;
 use syncview::sync::Slot;
 use syncview::{Frame, Result};
 
 use crate::device_array::DeviceArray;
 
-enum AnyBatcher {
-    Host(Box<Batcher>),
-    Device(Box<DeviceBatcher>),
-    /// Depth pictures keep their stored values, and are on the host whatever the device.
-    Depth(BatchOptions),
+/// What the batchers of the host and of a device have in common.
+trait AnyBatcher {
+    type Batch;
+
+    fn convert(&mut self, frame: Option<&VideoFrame>) -> Result<Self::Batch>;
+
+    fn join(parts: &[&Self::Batch]) -> Result<Self::Batch>;
+}
+
+impl AnyBatcher for Batcher {
+    type Batch = Batch;
+
+    fn convert(&mut self, frame: Option<&VideoFrame>) -> Result<Batch> {
+        let mut batch = self.batch(1)?;
+        self.fill(&mut batch, [frame])?;
+        Ok(batch)
+    }
+
+    fn join(parts: &[&Batch]) -> Result<Batch> {
+        Batch::joined(parts)
+    }
+}
+
+impl AnyBatcher for DeviceBatcher {
+    type Batch = DeviceBatch;
+
+    fn convert(&mut self, frame: Option<&VideoFrame>) -> Result<DeviceBatch> {
+        let mut batch = self.batch(1)?;
+        self.fill(&mut batch, [frame])?;
+        Ok(batch)
+    }
+
+    fn join(parts: &[&DeviceBatch]) -> Result<DeviceBatch> {
+        DeviceBatch::joined(parts)
+    }
+}
+
+/// Converts each frame once for as long as one window after another holds it.
+struct WindowMaker<B: AnyBatcher> {
+    batcher: B,
+    /// The last window's pictures, by the numbers of their frames. `None` is a missing one.
+    pictures: HashMap<Option<u64>, B::Batch>,
+}
+
+impl<B: AnyBatcher> WindowMaker<B> {
+    fn new(batcher: B) -> Box<Self> {
+        let pictures = HashMap::new();
+        Box::new(Self { batcher, pictures })
+    }
+
+    /// Each call makes a new batch, since the caller keeps the last and may change it.
+    fn make(&mut self, slots: &[Slot<Frame>]) -> Result<B::Batch> {
+        let picture_of = |slot| Slot::value(slot).and_then(Frame::video);
+        if let [only] = slots {
+            return self.batcher.convert(picture_of(only));
+        }
+
+        let numbers: Vec<Option<u64>> = slots.iter().map(frame_number).collect();
+        let mut earlier = std::mem::take(&mut self.pictures);
+        for (number, slot) in numbers.iter().zip(slots) {
+            if self.pictures.contains_key(number) {
+                continue;
+            }
+            let picture = match earlier.remove(number) {
+                Some(picture) => picture,
+                None => self.batcher.convert(picture_of(slot))?,
+            };
+            self.pictures.insert(*number, picture);
+        }
+        B::join(&Vec::from_iter(numbers.iter().map(|it| &self.pictures[it])))
+    }
+}
+
+pub fn frame_number(slot: &Slot<Frame>) -> Option<u64> {
+    slot.sample.as_ref().map(|sample| sample.index)
+}
+
+enum Maker {
+    Host(Box<WindowMaker<Batcher>>),
+    Device(Box<WindowMaker<DeviceBatcher>>),
 }
 
 pub struct Camera {
-    batcher: AnyBatcher,
-    data_type: DataType,
+    maker: Maker,
+    options: BatchOptions,
 }
 
 /// One picture for each step. It is black where the camera is missing.
 pub enum Pictures {
     Host(Batch, DataType),
     Device(DeviceBatch, DataType),
-    Depth { values: Vec<u16>, shape: [usize; 4] },
 }
 
 impl Camera {
-    /// `pixels` is the format of the camera's first frame.
-    pub fn new(
-        options: BatchOptions,
-        pixels: PixelFormat,
-        device: Option<&Device>,
-    ) -> Result<Self> {
-        let batcher = match device {
-            _ if pixels.is_depth() => AnyBatcher::Depth(options),
-            Some(device) => AnyBatcher::Device(Box::new(DeviceBatcher::new(device, options)?)),
-            None => AnyBatcher::Host(Box::new(Batcher::new(options)?)),
+    pub fn new(options: BatchOptions, device: Option<&Device>) -> Result<Self> {
+        let maker = match device {
+            Some(device) => Maker::Device(WindowMaker::new(DeviceBatcher::new(device, options)?)),
+            None => Maker::Host(WindowMaker::new(Batcher::new(options)?)),
         };
-        Ok(Self {
-            batcher,
-            data_type: options.data_type,
-        })
+        Ok(Self { maker, options })
     }
 
-    /// Each call makes a new batch, since the caller keeps the last.
     pub fn convert(&mut self, slots: &[Slot<Frame>]) -> Result<Pictures> {
-        let frames = slots.iter().map(|slot| slot.value()?.video());
-        match &mut self.batcher {
-            AnyBatcher::Host(batcher) => {
-                let mut batch = batcher.batch(slots.len())?;
-                batcher.fill(&mut batch, frames)?;
-                Ok(Pictures::Host(batch, self.data_type))
-            }
-            AnyBatcher::Device(batcher) => {
-                let mut batch = batcher.batch(slots.len())?;
-                batcher.fill(&mut batch, frames)?;
+        // A window that is past the limit is refused before its pictures are made.
+        self.options.bytes(slots.len())?;
+        let data_type = self.options.data_type;
+        match &mut self.maker {
+            Maker::Host(maker) => Ok(Pictures::Host(maker.make(slots)?, data_type)),
+            Maker::Device(maker) => {
+                let batch = maker.make(slots)?;
                 // A finished array can be read on whichever stream its consumer has.
                 batch.device().synchronize()?;
-                Ok(Pictures::Device(batch, self.data_type))
-            }
-            AnyBatcher::Depth(options) => {
-                let pictures = depth_values(options, frames)?;
-                let (steps, height, width) = pictures.dim();
-                let shape = match options.order {
-                    Order::Nhwc => [steps, height, width, 1],
-                    _ => [steps, 1, height, width],
-                };
-                let (values, _) = pictures.into_raw_vec_and_offset();
-                Ok(Pictures::Depth { values, shape })
+                Ok(Pictures::Device(batch, data_type))
             }
         }
     }
@@ -99,10 +152,6 @@ impl Pictures {
                 let array = DeviceArray::new(batch, shape, data_type);
                 Ok(Bound::new(py, array)?.into_any())
             }
-            Self::Depth { values, shape } => {
-                let numbers = PyArray1::from_vec(py, values);
-                Ok(numbers.reshape(&shape[first_axis..])?.into_any())
-            }
         }
     }
 }
@@ -119,6 +168,8 @@ fn bytes_of(py: Python<'_>, mut batch: Batch) -> PyResult<Bound<'_, PyArray1<u8>
 pub fn numpy_name(data_type: DataType) -> &'static str {
     match data_type {
         DataType::U8 => "uint8",
+        DataType::I8 => "int8",
+        DataType::U16 => "uint16",
         DataType::F16 => "float16",
         _ => "float32",
     }

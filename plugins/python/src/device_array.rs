@@ -40,7 +40,8 @@ impl DeviceArray {
 
     fn export<Header: ManagedTensorBase>(&self) -> PyResult<Managed<Header>> {
         let code = match self.data_type {
-            DataType::U8 => DLDataTypeCode::UINT,
+            DataType::U8 | DataType::U16 => DLDataTypeCode::UINT,
+            DataType::I8 => DLDataTypeCode::INT,
             _ => DLDataTypeCode::FLOAT,
         };
         let bits = 8 * self.data_type.bytes() as u8;

@@ -5,10 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 use syncview::cuda::Device;
-use syncview::sync::Slot;
-use syncview::{Frame, SavedIndex, Time};
+use syncview::{SavedIndex, Time};
 
-use crate::cameras::{Camera, Pictures};
+use crate::cameras::{Camera, Pictures, frame_number};
 use crate::errors::Names;
 use crate::settings::Settings;
 use crate::signals::{SignalWatch, lock, run_interruptibly};
@@ -54,10 +53,6 @@ impl State {
         }
         Ok(arrays)
     }
-}
-
-fn frame_number(slot: &Slot<Frame>) -> Option<u64> {
-    slot.sample.as_ref().map(|sample| sample.index)
 }
 
 /// Its state is locked only without the GIL, since reading may take that to log or for a signal.
@@ -111,11 +106,15 @@ impl Recording {
         for (input, info) in recording.inputs().enumerate() {
             converters.push(match &info.video {
                 Some(video) => {
-                    let options = settings.batch_options(video.format.display_size())?;
-                    let camera = Camera::new(options, video.format.pixels, device.as_ref());
+                    let options = settings.batch_options(input, &video.format)?;
+                    let camera = Camera::new(options, device.as_ref());
+                    let camera = camera.map_err(|error| error.with_input(input));
                     Converter::Camera(Box::new(camera.map_err(exception)?))
                 }
-                None => Converter::Table(Table::new(&recording, input, info)),
+                None => {
+                    settings.check_no_picture_options(input)?;
+                    Converter::Table(Table::new(&recording, input, info))
+                }
             });
         }
 

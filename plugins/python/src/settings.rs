@@ -7,8 +7,9 @@ use std::str::FromStr;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use syncview::batch::{BatchOptions, parse_rgb};
-use syncview::{Input, Length, Session, SessionBuilder, Size};
+use syncview::batch::{BatchOptions, CameraOptions, Channels, DataType, parse_rgb};
+use syncview::frame::{PixelFormat, VideoFormat};
+use syncview::{Input, Length, Session, SessionBuilder};
 
 use crate::errors::Names;
 
@@ -28,6 +29,18 @@ impl Keywords {
 
     fn get<T: FromStr<Err: Display>>(&self, keyword: &str) -> PyResult<Option<T>> {
         self.parse_with(keyword, str::parse)
+    }
+
+    fn camera_options(&self) -> PyResult<CameraOptions> {
+        let mut options = CameraOptions::default();
+        options.size = self.get("size")?;
+        options.fit = self.get("fit")?;
+        options.data_type = self.get("dtype")?;
+        options.channels = self.get("channels")?;
+        options.mean = self.parse_with("mean", parse_rgb)?;
+        options.std = self.parse_with("std", parse_rgb)?;
+        options.quantization = self.get("quantize")?;
+        Ok(options)
     }
 
     /// Passes a keyword's value to a builder's method, if it was given.
@@ -125,21 +138,39 @@ impl Settings {
         Ok(builder)
     }
 
-    /// For a camera that has this size of its own.
-    pub fn batch_options(&self, own_size: Size) -> PyResult<BatchOptions> {
-        let keywords = &self.keywords;
-        let mut options = BatchOptions::new(keywords.get("size")?.unwrap_or(own_size));
-        options.data_type = keywords.get("dtype")?.unwrap_or_default();
-        options.fit = keywords.get("fit")?.unwrap_or_default();
-        options.resize = keywords.get("resize")?.unwrap_or_default();
-        options.order = keywords.get("order")?.unwrap_or_default();
-        options.channels = keywords.get("channels")?.unwrap_or_default();
-        if let Some(mean) = keywords.parse_with("mean", parse_rgb)? {
-            options.mean = mean;
+    /// For an input whose first frame has this format.
+    pub fn batch_options(&self, input: usize, format: &VideoFormat) -> PyResult<BatchOptions> {
+        let mut defaults = BatchOptions::new(format.display_size());
+        defaults.data_type = DataType::U8;
+        defaults.resize = self.keywords.get("resize")?.unwrap_or_default();
+        defaults.order = self.keywords.get("order")?.unwrap_or_default();
+        let mut for_all = self.keywords.camera_options()?;
+        let mut own = self.inputs[input].keywords.camera_options()?;
+        prefer_floats(&mut for_all, None);
+        prefer_floats(&mut own, for_all.data_type);
+
+        let is_asked_as_grey = for_all.channels == Some(Channels::Gray);
+        if format.pixels.is_depth() && !is_asked_as_grey {
+            own.channels.get_or_insert(Channels::Depth);
         }
-        if let Some(std) = keywords.parse_with("std", parse_rgb)? {
-            options.std = std;
+        Ok(own.over(for_all.over(defaults, PixelFormat::I420), format.pixels))
+    }
+
+    pub fn check_no_picture_options(&self, input: usize) -> PyResult<()> {
+        let InputSettings { name, keywords, .. } = &self.inputs[input];
+        if keywords.camera_options()? == CameraOptions::default() {
+            return Ok(());
         }
-        Ok(options)
+        Err(PyValueError::new_err(format!(
+            "input {name:?}: is no video, so it takes no size, type or other option of pictures"
+        )))
+    }
+}
+
+/// Pictures are bytes, unless normalising asks for floats or `inherited` is a type of floats.
+fn prefer_floats(options: &mut CameraOptions, inherited: Option<DataType>) {
+    let is_normalised = options.mean.is_some() || options.std.is_some();
+    if is_normalised && options.quantization.is_none() && inherited != Some(DataType::F16) {
+        options.data_type.get_or_insert(DataType::F32);
     }
 }

@@ -19,7 +19,10 @@ pub fn run(args: &Tensors) -> Result<()> {
     let backend = args.batching.backend;
     let session = assignment.session(&args.timeline, backend)?;
     let session = session.interrupt(console::interrupt());
-    let opened = SetArrays::open(&job, session, |session| args.batching.options(session))?;
+    let cameras = args.batching.cameras()?;
+    let steps = args.batching.steps()?;
+    let options = |session: &_| args.batching.arrays(session, &cameras, steps);
+    let opened = SetArrays::open_with(&job, session, options)?;
     let Some(mut arrays) = opened else {
         return Ok(());
     };

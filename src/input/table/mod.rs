@@ -35,6 +35,8 @@ pub use clock::{DateOrder, TimeUnit};
 pub(crate) use explain::explain_if_table;
 pub(crate) use file::TableFile;
 pub(crate) use kind::recognise;
+#[cfg(feature = "infer")]
+pub(crate) use npy::read_whole_array;
 pub use pushed::RowSender;
 pub(crate) use pushed::{Pushed, channel};
 pub(crate) use rate::MeasuredRate;

@@ -12,7 +12,8 @@ use crate::frame::{Color, ColorModel, Matrix, Primaries, Range, Siting, Transfer
 /// What will be wrong with a frame as the library reads it, if anything. It completes a sentence
 /// that begins with the input's name.
 pub(super) fn inexactness(frame: &frame::Video, model: ColorModel) -> Option<String> {
-    if pixel_format::is_floating_point(frame) {
+    // A frame keeps grey floats as they are.
+    if pixel_format::is_floating_point(frame) && model != ColorModel::Gray {
         let fault = "has floating-point samples, which are clipped to 0..1 and rounded to 16 bits; \
                      save other values as an .npy array";
         return Some(fault.to_owned());

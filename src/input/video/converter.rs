@@ -76,11 +76,16 @@ impl Converter {
         let readable =
             ReadableFormat::for_frame(&frame).ok_or_else(|| unreadable(&frame, source))?;
         let format = self.format(&frame, size, readable.pixels(), source)?;
+        let floats = pixel_format::grey_floats(&frame);
         let planes = match DecodedPlanes::new(frame, readable) {
             Ok(planes) => planes,
             Err(frame) => self.copy(&frame, readable, source)?,
         };
-        VideoFrame::new(format, planes).map_err(|error| refused(error, source))
+        let picture = VideoFrame::new(format, planes).map_err(|error| refused(error, source))?;
+        Ok(match floats {
+            Some(floats) => picture.with_floats(floats),
+            None => picture,
+        })
     }
 
     /// The format of a picture that has this size and layout, and the frame's tags.

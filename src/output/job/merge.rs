@@ -108,6 +108,12 @@ impl Merge {
         let inputs: Vec<PathBuf> = self.shards.iter().flat_map(ShardOutput::files).collect();
         store.begin(first.record.empty_streams(), &inputs)?;
 
+        // All shards have the same, except those of the first release, which have none.
+        let description_of = |shard: &ShardOutput| std::fs::read(shard.paths.description()).ok();
+        if let Some(description) = self.shards.iter().find_map(description_of) {
+            store.describe(description);
+        }
+
         for shard in &self.shards {
             shard.append_to(&mut store, &self.interrupt)?;
         }

@@ -5,6 +5,7 @@
 //! | The record | `FILE.job.json` | `DIR/.job.json` |
 //! | The working folder | `FILE.partial/` | `DIR/.partial/` |
 //! | The files of single sets | `FILE.arrays/` | |
+//! | What describes the arrays | `FILE.arrays/syncview.json` | `DIR/syncview.json` |
 //!
 //! A folder holds its own working folder, since it may be a file system of its own and a file
 //! cannot be renamed from one file system to another.
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use super::array_files::{arrays_in, files_in, npy_stem, plain_number};
 use super::record::Stream;
 use crate::Error;
+use crate::output::description;
 use crate::output::errors::{create_error, output_error, write_error};
 
 const RECORD_SUFFIX: &str = ".job.json";
@@ -81,6 +83,13 @@ impl JobPaths {
         with_suffix(&self.output, ARRAYS_SUFFIX)
     }
 
+    pub fn description(&self) -> PathBuf {
+        match self.kind {
+            OutputKind::File => self.arrays_folder().join(description::FILE_NAME),
+            OutputKind::Folder => self.output.join(description::FILE_NAME),
+        }
+    }
+
     /// Where a stream is while it grows.
     pub fn working(&self, stream: &Stream) -> PathBuf {
         match self.kind {
@@ -107,18 +116,29 @@ impl JobPaths {
     }
 
     /// The arrays of an earlier output of this name that one with these streams would not write
-    /// over. Left there, they would pass for part of the new output.
+    /// over, and its description. Left there, they would pass for part of the new output.
     pub fn old_arrays(&self, streams: &[Stream]) -> Vec<PathBuf> {
-        if self.kind == OutputKind::File {
-            return arrays_in(&self.arrays_folder());
-        }
+        let mut files = match self.kind {
+            OutputKind::File => arrays_in(&self.arrays_folder()),
+            OutputKind::Folder => self.old_arrays_in_folder(streams),
+        };
+        files.extend(Some(self.description()).filter(|path| path.exists()));
+        files
+    }
+
+    fn old_arrays_in_folder(&self, streams: &[Stream]) -> Vec<PathBuf> {
         // Every folder of arrays has this file. Without it, the arrays there are not ours.
         if !self.target.join("time_ns.npy").exists() {
             return Vec::new();
         }
+        let listed = description::arrays_listed_in(&self.description());
+        let is_listed = |path: &Path| {
+            let name = path.file_name().unwrap_or_default();
+            npy_stem(path).is_some() && listed.iter().any(|listed| name == listed.as_str())
+        };
         let is_rewritten = |path: &Path| streams.iter().any(|stream| path.ends_with(&stream.name));
         let mut files = files_in(&self.output);
-        files.retain(|path| is_array_of_inputs(path) && !is_rewritten(path));
+        files.retain(|path| (is_array_of_inputs(path) || is_listed(path)) && !is_rewritten(path));
         files
     }
 

@@ -1,7 +1,7 @@
 //! A job whose caller makes the lines, such as one that runs a model on each set.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::array_files::set_of;
 use super::{Job, JobReport, OutputKind, Repeatability, Store, Stream};
@@ -31,7 +31,8 @@ pub struct SetEntry {
     /// Its line, with the newline.
     pub line: Vec<u8>,
     /// Files for the folder `OUTPUT.arrays`, by their names. Each name is `SET-INDEX-NAME.npy`,
-    /// with the set's number, any other number, and a word without a hyphen.
+    /// with the set's number, any other number, and a word without a hyphen. In a job that
+    /// [stacks](JobWriter::open_stacked) them, they are the set's row of each of its arrays.
     pub arrays: BTreeMap<String, Vec<u8>>,
     /// Why the set failed, if it did. The job's record lists such sets.
     pub error: Option<String>,
@@ -87,6 +88,9 @@ impl SetEntry {
 #[derive(Debug)]
 pub struct JobWriter {
     store: Store,
+    kind: OutputKind,
+    /// The files that are read, and so must not be replaced, until the job has been begun.
+    unchecked_inputs: Option<Vec<PathBuf>>,
 }
 
 impl JobWriter {
@@ -96,7 +100,51 @@ impl JobWriter {
         store.begin(vec![Stream::whole_output()], &job.file_paths())?;
         // An entry can take long to make, and a reader should not have to wait for a full buffer.
         store.flush_pipe_after_each_set();
-        Ok(Self { store })
+        Ok(Self {
+            store,
+            kind: OutputKind::File,
+            unchecked_inputs: None,
+        })
+    }
+
+    /// Claims a folder, in which each of a model's outputs is one array with a row for each set.
+    /// It takes sets once it has been [laid out](Self::lay_out).
+    #[cfg(feature = "infer")]
+    pub fn open_stacked(job: &Job) -> Result<Self> {
+        let mut writer = Self {
+            store: Store::open(job, OutputKind::Folder)?,
+            kind: OutputKind::Folder,
+            unchecked_inputs: Some(job.file_paths()),
+        };
+        if writer.is_complete() {
+            // The stored record names the files.
+            writer.begin(Vec::new())?;
+        }
+        Ok(writer)
+    }
+
+    /// Says what the job's arrays are. It does no harm to say so again.
+    #[cfg(feature = "infer")]
+    pub fn lay_out(&mut self, folder: &crate::output::ResultsFolder) -> Result<()> {
+        self.begin(folder.streams())?;
+        self.store.describe(folder.description().into());
+        Ok(())
+    }
+
+    #[cfg(feature = "infer")]
+    fn begin(&mut self, streams: Vec<Stream>) -> Result<()> {
+        if let Some(inputs) = &self.unchecked_inputs {
+            self.store.begin(streams, inputs)?;
+            self.unchecked_inputs = None;
+        }
+        Ok(())
+    }
+
+    fn check_begun(&self) -> Result<()> {
+        match self.unchecked_inputs {
+            Some(_) => Err(Error::usage("the job's arrays have yet to be laid out")),
+            None => Ok(()),
+        }
     }
 
     /// Whether an earlier run has written every set, so that it only remains to
@@ -141,11 +189,11 @@ impl JobWriter {
         if self.is_complete() {
             return Err(Error::usage("the job is complete, and takes no more sets"));
         }
-        for (name, bytes) in &entry.arrays {
-            check_array_name(name, entry.number)?;
-            self.store.write_array(name, bytes)?;
+        self.check_begun()?;
+        match self.kind {
+            OutputKind::File => self.write_with_own_files(entry)?,
+            OutputKind::Folder => self.write_rows(entry)?,
         }
-        self.store.write(Stream::ONLY, &entry.line)?;
 
         if entry.error.is_some() {
             let stretch = entry.number..=entry.number;
@@ -154,15 +202,42 @@ impl JobWriter {
         self.store.end_set(entry.number, entry.time)
     }
 
+    fn write_with_own_files(&mut self, entry: &SetEntry) -> Result<()> {
+        for (name, bytes) in &entry.arrays {
+            check_array_name(name, entry.number)?;
+            self.store.write_array(name, bytes)?;
+        }
+        self.store.write(Stream::ONLY, &entry.line)
+    }
+
+    fn write_rows(&mut self, entry: &SetEntry) -> Result<()> {
+        // All are found first, so that no array gets a row which another lacks.
+        let mut rows = Vec::new();
+        for Stream { name, row, .. } in &self.store.record().streams {
+            rows.push(match (row, entry.arrays.get(name)) {
+                (None, _) => &entry.line,
+                (Some(layout), Some(bytes)) if bytes.len() == layout.bytes() => bytes,
+                _ => return Err(Error::usage(format!("the entry has no row for {name}"))),
+            });
+        }
+        let mut numbered = rows.into_iter().enumerate();
+        numbered.try_for_each(|(stream, bytes)| self.store.write(stream, bytes))
+    }
+
     /// Gives the output its name, as that of a job that has all its sets. Having none at all is an
     /// error, except in a shard.
     pub fn complete(self) -> Result<JobReport> {
+        self.check_begun()?;
         self.store.require_sets()?;
         self.store.complete()
     }
 
     /// Gives the output its name as far as it goes. The job can be resumed from there.
     pub fn stop(self) -> Result<JobReport> {
+        if self.check_begun().is_err() {
+            // No file has been touched, so the job is as the last run left it.
+            return Ok(self.store.record().report());
+        }
         self.store.stop()
     }
 

@@ -1,10 +1,13 @@
 //! Which arrays a session gives, and what a set adds to each.
 
+use super::ArrayOptions;
 use super::batching::CameraBatches;
+use super::windows::InputWindow;
 use crate::batch::Batch;
+use crate::output::description::FolderDescription;
 use crate::output::job::{RowLayout, Stream};
 use crate::output::npy::ElementType;
-use crate::{Frame, FrameSet, Session, Tensor};
+use crate::{Frame, FrameSet, Result, Session, Steps, Tensor};
 
 /// One of the `.npy` files.
 #[derive(Debug)]
@@ -17,14 +20,23 @@ pub(super) struct ArrayFile {
 #[derive(Debug, Clone, Copy)]
 enum ArrayContent {
     Video,
-    Table { input: usize },
-    Texts { input: usize },
+    /// A table, or a camera that has an array of its own.
+    Input(usize),
+    /// The texts of labels over time.
+    Texts(usize),
+    /// Which of that input's steps are real.
+    StepMask(usize),
     Present,
     Time,
 }
 
-/// The arrays for a session, in the order in which a job's record lists them.
-pub(super) fn plan(session: &Session, batches: &CameraBatches) -> Vec<ArrayFile> {
+/// The arrays for a session, in the order in which a job's record lists them. Fails if an input's
+/// steps would take too much memory.
+pub(super) fn plan(
+    session: &Session,
+    batches: &CameraBatches,
+    options: &ArrayOptions,
+) -> Result<Vec<ArrayFile>> {
     let mut arrays = Vec::new();
     let mut add = |content, element, shape| {
         arrays.push(ArrayFile::new(content, RowLayout { element, shape }));
@@ -35,28 +47,57 @@ pub(super) fn plan(session: &Session, batches: &CameraBatches) -> Vec<ArrayFile>
         add(ArrayContent::Video, element, shape.to_vec());
     }
     for (input, info) in session.inputs().enumerate() {
-        let Some((table, shape)) = info.table.as_ref().zip(session.tensor_shape(input)) else {
+        let Some(sample) = sample_layout(session, input, options)? else {
             continue;
         };
-        let element = if table.single_precision {
-            ElementType::F32
-        } else {
-            ElementType::F64
-        };
-        add(ArrayContent::Table { input }, element, shape);
-        if table.has_ends && !table.labels.is_empty() {
+        let steps = options.steps.get(&input);
+        let time_axis = Vec::from_iter(steps.map(Steps::count));
+        let over_time = |shape: &[usize]| [&time_axis, shape].concat();
+        add(ArrayContent::Input(input), sample.element, over_time(&sample.shape));
+
+        if let Some(table) = &info.table
+            && table.has_ends
+            && !table.labels.is_empty()
+        {
             let element = ElementType::text(table.longest_text.max(1));
-            add(
-                ArrayContent::Texts { input },
-                element,
-                vec![table.labels.len()],
-            );
+            add(ArrayContent::Texts(input), element, over_time(&[table.labels.len()]));
+        }
+        if let Some(steps) = steps {
+            steps.reach().check_room(input, sample.bytes() as u64)?;
+            add(ArrayContent::StepMask(input), ElementType::BOOL, time_axis);
         }
     }
     let input_count = session.inputs().len();
     add(ArrayContent::Present, ElementType::BOOL, vec![input_count]);
     add(ArrayContent::Time, ElementType::I64, Vec::new());
-    arrays
+    Ok(arrays)
+}
+
+/// What an input gives at one step, unless it is a camera in the shared array.
+fn sample_layout(
+    session: &Session,
+    input: usize,
+    options: &ArrayOptions,
+) -> Result<Option<RowLayout>> {
+    let table = session.inputs().nth(input).and_then(|it| it.table.as_ref());
+    if let Some((table, shape)) = table.zip(session.tensor_shape(input)) {
+        let element = if table.single_precision {
+            ElementType::F32
+        } else {
+            ElementType::F64
+        };
+        return Ok(Some(RowLayout { element, shape }));
+    }
+    if !options.has_own_array(input) {
+        return Ok(None);
+    }
+
+    let camera = options.of_camera(input);
+    camera.bytes(1).map_err(|error| error.with_input(input))?;
+    Ok(Some(RowLayout {
+        element: camera.data_type.into(),
+        shape: camera.shape(1)[1..].to_vec(),
+    }))
 }
 
 pub(super) fn table_file_name(input: usize) -> String {
@@ -92,8 +133,9 @@ impl ArrayFile {
     fn new(content: ArrayContent, row: RowLayout) -> Self {
         let name = match content {
             ArrayContent::Video => "video.npy".to_owned(),
-            ArrayContent::Table { input } => table_file_name(input),
-            ArrayContent::Texts { input } => format!("input{input}_labels.npy"),
+            ArrayContent::Input(input) => table_file_name(input),
+            ArrayContent::StepMask(input) => format!("input{input}_present.npy"),
+            ArrayContent::Texts(input) => format!("input{input}_labels.npy"),
             ArrayContent::Present => "present.npy".to_owned(),
             ArrayContent::Time => "time_ns.npy".to_owned(),
         };
@@ -104,48 +146,41 @@ impl ArrayFile {
         Stream::new(&self.name, Some(self.row.clone()))
     }
 
-    /// The most that [`row_of`](Self::row_of) puts into its buffer.
-    pub fn buffer_bytes(&self) -> usize {
-        match self.content {
-            ArrayContent::Video => 0,
-            _ => self.row.bytes(),
-        }
+    /// Adds it to its folder's description. `cameras` are those in the shared array.
+    pub fn describe(&self, description: &mut FolderDescription, cameras: &[usize]) {
+        let inputs = match self.content {
+            ArrayContent::Video => Some(cameras.to_vec()),
+            ArrayContent::Input(input) | ArrayContent::Texts(input) | ArrayContent::StepMask(input) => Some(vec![input]),
+            ArrayContent::Present | ArrayContent::Time => None,
+        };
+        description.add_array(&self.name, &self.row, inputs, None);
     }
 
-    /// A set's row. It is put together in `buffer`, unless it is in memory as it is.
-    pub fn row_of<'a>(
+    /// Passes a set's row to `write`, piece by piece. `windows` has a place for each input.
+    pub fn write_row(
         &self,
-        set: &'a FrameSet,
-        batch: &'a Batch,
-        buffer: &'a mut Vec<u8>,
-    ) -> &'a [u8] {
-        buffer.clear();
+        set: &FrameSet,
+        batch: &Batch,
+        windows: &[Option<InputWindow>],
+        mut write: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let window_of = |input: usize| {
+            let window = windows[input].as_ref();
+            window.expect("an input with an array has a window")
+        };
         match self.content {
-            ArrayContent::Video => return batch.bytes(),
-            ArrayContent::Time => buffer.extend_from_slice(&set.time.as_nanos().to_ne_bytes()),
-            ArrayContent::Present => {
-                buffer.extend(set.slots.iter().map(|slot| u8::from(slot.sample.is_some())));
-            }
-            ArrayContent::Texts { input } => {
-                let tensor = set.slots[input].value().and_then(Frame::tensor);
-                for (column, text) in (1..).zip(tensor.map_or(&[][..], Tensor::labels)) {
-                    buffer.extend(text.chars().flat_map(|it| u32::from(it).to_ne_bytes()));
-                    buffer.resize(column * self.row.element.bytes, 0);
-                }
-                buffer.resize(self.row.bytes(), 0);
-            }
-            ArrayContent::Table { input } => {
-                match set.slots[input].value().and_then(|frame| frame.tensor()) {
-                    None => buffer.resize(self.row.bytes(), 0),
-                    Some(tensor) if self.row.element == ElementType::F64 => {
-                        return bytemuck::cast_slice(tensor.values());
-                    }
-                    Some(tensor) => {
-                        buffer.extend(tensor.values_f32().flat_map(f32::to_ne_bytes));
-                    }
-                }
-            }
+            ArrayContent::Video => write(batch.bytes()),
+            ArrayContent::Input(input) => window_of(input).write(self.row.element, write),
+            ArrayContent::Texts(input) => window_of(input).write_texts(&self.row, write),
+            ArrayContent::StepMask(input) => write(&window_of(input).present()),
+            ArrayContent::Present => write(&present_row(set)),
+            ArrayContent::Time => write(&set.time.as_nanos().to_ne_bytes()),
         }
-        buffer
     }
+}
+
+/// For each input, a byte that says whether it is in the set.
+pub(in crate::output) fn present_row(set: &FrameSet) -> Vec<u8> {
+    let flags = set.slots.iter().map(|slot| u8::from(slot.sample.is_some()));
+    flags.collect()
 }

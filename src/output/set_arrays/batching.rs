@@ -1,13 +1,14 @@
 //! A set's pictures as one batch in host memory, made on the CPU or on a CUDA device.
 
+use super::ArrayOptions;
 use crate::batch::{Batch, BatchOptions, Batcher, DataType};
 use crate::cuda::{Device, DeviceBatch, DeviceBatcher};
 use crate::{FrameSet, Result, Session};
 
-/// How the videos of a session are batched.
+/// How the videos that share an array are batched.
 #[derive(Debug)]
 pub(super) struct CameraBatches {
-    /// The numbers of the inputs that are videos.
+    /// Their inputs' numbers.
     cameras: Vec<usize>,
     options: BatchOptions,
     on_device: Option<BatchOnDevice>,
@@ -27,10 +28,11 @@ pub(super) struct BatchOnHost {
 
 impl CameraBatches {
     /// Checks the options, but allocates no batch yet: the disk may turn out to be too small.
-    pub fn new(session: &Session, options: BatchOptions) -> Result<Self> {
+    pub fn new(session: &Session, all: &ArrayOptions) -> Result<Self> {
+        let options = all.batch;
         let mut cameras = Vec::new();
         for (input, info) in session.inputs().enumerate() {
-            if info.video.is_some() {
+            if info.video.is_some() && !all.has_own_array(input) {
                 cameras.push(input);
             }
         }
@@ -48,6 +50,10 @@ impl CameraBatches {
     pub fn shape(&self) -> Option<[usize; 4]> {
         let has_cameras = !self.cameras.is_empty();
         has_cameras.then(|| self.options.shape(self.cameras.len()))
+    }
+
+    pub fn cameras(&self) -> &[usize] {
+        &self.cameras
     }
 
     pub fn data_type(&self) -> DataType {

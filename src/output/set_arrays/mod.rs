@@ -4,31 +4,77 @@ mod arrays;
 mod batching;
 mod lines;
 mod room;
+mod rows;
+mod windows;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use arrays::{ArrayFile, RoundingWatch};
+use arrays::ArrayFile;
+#[cfg(feature = "infer")]
+pub(super) use arrays::present_row;
 use batching::CameraBatches;
 use lines::LinesFile;
+use rows::RowWriter;
+use windows::InputWindow;
 
+use super::description::{FolderDescription, SizeWatch};
 use super::job::{OutputKind, Store, Stream};
 use super::{Job, Repeatability, RunReport};
 use crate::batch::BatchOptions;
-use crate::{Result, Session, SessionBuilder, Time, memory};
+use crate::session::Lookahead;
+use crate::steps::{self, BatchPlace, Reach};
+use crate::{Result, Session, SessionBuilder, Steps, Time};
+
+/// What the arrays of a [`SetArrays`] look like.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ArrayOptions {
+    /// For the cameras that have none of their own.
+    pub batch: BatchOptions,
+    /// Those of some cameras, by the inputs' numbers. Each of these has an array of its own.
+    pub cameras: BTreeMap<usize, BatchOptions>,
+    /// The axis of time of some inputs, by their numbers. A camera then has an array of its own too.
+    pub steps: BTreeMap<usize, Steps>,
+}
+
+impl ArrayOptions {
+    /// All cameras in one array, and no steps.
+    pub fn new(batch: BatchOptions) -> Self {
+        Self {
+            batch,
+            cameras: BTreeMap::new(),
+            steps: BTreeMap::new(),
+        }
+    }
+
+    fn reach(&self) -> Reach {
+        Reach::of_all(self.steps.values().map(Steps::reach))
+    }
+
+    fn has_own_array(&self, camera: usize) -> bool {
+        self.cameras.contains_key(&camera) || self.steps.contains_key(&camera)
+    }
+
+    fn of_camera(&self, camera: usize) -> BatchOptions {
+        self.cameras.get(&camera).copied().unwrap_or(self.batch)
+    }
+}
 
 /// A job that writes aligned arrays into a folder, with a row of each for every set.
 ///
 /// | File | A row holds |
 /// | --- | --- |
-/// | `video.npy` | The pictures of all videos, as one batch |
-/// | `inputN.npy` | What the set takes of tensor stream N; zeros where it is missing |
+/// | `video.npy` | The pictures of the videos that have no array of their own, as one batch |
+/// | `inputN.npy` | What the set takes of tensor stream or camera N; zeros where it is missing |
 /// | `inputN_labels.npy` | Its texts, if it is labels over time; empty where it is missing |
+/// | `inputN_present.npy` | Whether each of its steps is real, if it has steps |
 /// | `present.npy` | Whether each input has a frame in the set |
 /// | `time_ns.npy` | The set's time |
 /// | `sets.jsonl` | The set's line, as in a [`SetList`](super::SetList) |
 ///
 /// Where a set takes over 1024 numbers of an input, its line has the name of their array as `file`,
-/// in place of `values`.
+/// in place of `values`. `syncview.json` says what the arrays' axes and columns are.
 ///
 /// ```no_run
 /// use syncview::batch::BatchOptions;
@@ -45,7 +91,10 @@ use crate::{Result, Session, SessionBuilder, Time, memory};
 /// ```
 #[derive(Debug)]
 pub struct SetArrays {
+    options: ArrayOptions,
     batches: CameraBatches,
+    /// What makes the pictures of cameras that have an array of their own.
+    place: BatchPlace,
     session: Session,
     store: Store,
     arrays: Vec<ArrayFile>,
@@ -65,6 +114,15 @@ impl SetArrays {
         session: SessionBuilder,
         batch_options: impl FnOnce(&Session) -> BatchOptions,
     ) -> Result<Option<Self>> {
+        Self::open_with(job, session, |it| ArrayOptions::new(batch_options(it)))
+    }
+
+    /// The same, where inputs may have steps or options of their own.
+    pub fn open_with(
+        job: &Job,
+        session: SessionBuilder,
+        options: impl FnOnce(&Session) -> ArrayOptions,
+    ) -> Result<Option<Self>> {
         let input_paths = job.file_paths();
         let mut store = Store::open(job, OutputKind::Folder)?;
         if store.is_complete() {
@@ -75,11 +133,18 @@ impl SetArrays {
         }
 
         let session = store.remaining_sets(session).open()?;
-        let batches = CameraBatches::new(&session, batch_options(&session))?;
-        let arrays = arrays::plan(&session, &batches);
+        let options = options(&session);
+        let inputs: Vec<_> = session.inputs().collect();
+        let is_video = |&input: &usize| inputs[input].video.is_some();
+        steps::check_numbers(&options.cameras, &options.steps, inputs.len(), is_video)?;
+
+        let batches = CameraBatches::new(&session, &options)?;
+        let arrays = arrays::plan(&session, &batches, &options)?;
         let lines = LinesFile::plan(&session, &mut store);
         let mut this = Self {
+            options,
             batches,
+            place: BatchPlace::Host,
             session,
             store,
             arrays,
@@ -130,6 +195,7 @@ impl SetArrays {
 
     /// Makes the batches on a CUDA device instead of the CPU.
     pub fn use_device(&mut self, device: &crate::cuda::Device) -> Result<()> {
+        self.place = BatchPlace::ByWayOf(device.clone());
         self.batches.use_device(device)
     }
 
@@ -141,37 +207,33 @@ impl SetArrays {
         let mut streams: Vec<Stream> = self.arrays.iter().map(ArrayFile::stream).collect();
         streams.push(self.lines.stream());
         self.store.begin(streams, &self.input_paths)?;
+        self.store.describe(self.description().to_bytes());
 
-        let outcome = self
+        let mut windows = Vec::new();
+        for input in 0..self.session.inputs().len() {
+            windows.push(InputWindow::new(&self.session, input, &self.options, &self.place)?);
+        }
+        let mut writer = RowWriter {
+            size_watch: SizeWatch::new(&self.session),
+            sets: Lookahead::new(self.session, self.options.reach())?,
+            windows,
+            batches: self.batches,
+            arrays: self.arrays,
+            lines: self.lines,
+            store: self.store,
+        };
+        let outcome = writer
             .write_sets(progress)
-            .and_then(|()| self.store.require_sets());
-        self.store.end_run(outcome, self.session)
+            .and_then(|()| writer.store.require_sets());
+        writer.store.end_run(outcome, writer.sets.into_session())
     }
 
-    fn write_sets(&mut self, mut progress: impl FnMut(Time)) -> Result<()> {
-        let mut host = self.batches.host_batch()?;
-        let lines_stream = self.arrays.len();
-        let largest_row = self.arrays.iter().map(ArrayFile::buffer_bytes).max();
-        let mut buffer = memory::zeroed(largest_row.unwrap_or(0), "a row of an array")?;
-        let mut rounding = RoundingWatch::default();
-
-        for set in &mut self.session {
-            let set = set?;
-            let batch = self.batches.fill(&mut host, &set)?;
-            progress(set.time);
-
-            if !self.store.discards() {
-                rounding.check(&set);
-                for (stream, array) in self.arrays.iter().enumerate() {
-                    let row = array.row_of(&set, batch, &mut buffer);
-                    self.store.write(stream, row)?;
-                }
-                buffer.clear();
-                self.lines.write_line(&mut buffer, &set);
-                self.store.write(lines_stream, &buffer)?;
-            }
-            self.store.end_set(set.number, set.time)?;
+    fn description(&self) -> FolderDescription {
+        let options_of = |input| Some(self.options.of_camera(input));
+        let mut description = FolderDescription::new(&self.session, options_of, &self.options.steps);
+        for array in &self.arrays {
+            array.describe(&mut description, self.batches.cameras());
         }
-        Ok(())
+        description
     }
 }

@@ -10,8 +10,7 @@ use crate::render::nearest::NearestAxis;
 
 /// Reads a frame's own samples, upright, and scaled by nearest neighbour.
 pub(crate) struct ExactReader<'a> {
-    frame: &'a VideoFrame,
-    axes: [NearestAxis; 2],
+    samples: NearestSamples<'a>,
     decode: [[f32; 4]; 3],
 }
 
@@ -28,8 +27,7 @@ impl<'a> ExactReader<'a> {
         }
         let to_8_bit_units = Affine::gain(format.pixels.steps_per_8_bit_step().recip());
         Some(Self {
-            frame,
-            axes: NearestAxis::both(format, rect, area),
+            samples: NearestSamples::new(frame, rect, area),
             decode: to_8_bit_units.then(affine::decode(format)).single(),
         })
     }
@@ -37,7 +35,7 @@ impl<'a> ExactReader<'a> {
     /// Fills `rgb` with row `y` of the area, as R'G'B' from 0 to 1.
     pub fn read_row(&self, y: usize, mut rgb: [&mut [f32]; 3]) {
         for (component, row) in rgb.iter_mut().enumerate() {
-            self.read_component(component, y, row);
+            self.samples.read_integers(component, y, row);
         }
 
         let [reds, greens, blues] = rgb;
@@ -46,13 +44,58 @@ impl<'a> ExactReader<'a> {
             [*red, *green, *blue] = self.decode.map(|row| decode(row).clamp(0.0, 1.0));
         }
     }
+}
 
-    /// Fills `out` with a component's stored values in row `y` of the area, or with zeros if the
+/// Reads the values that a depth picture stores, upright, and scaled by nearest neighbour.
+pub(crate) struct DepthReader<'a> {
+    samples: NearestSamples<'a>,
+    has_floats: bool,
+}
+
+impl<'a> DepthReader<'a> {
+    /// For `area` of a [source of depth](VideoFrame::depth_source) in host memory that is stretched
+    /// over `rect`.
+    pub fn new(source: &'a VideoFrame, has_floats: bool, rect: Rect, area: Rect) -> Self {
+        Self {
+            samples: NearestSamples::new(source, rect, area),
+            has_floats,
+        }
+    }
+
+    /// Fills `out` with row `y` of the area.
+    pub fn read_row(&self, y: usize, out: &mut [f32]) {
+        if self.has_floats {
+            let read = |bytes: &[u8]| bytemuck::pod_read_unaligned(&bytes[..size_of::<f32>()]);
+            self.samples.read_with(0, y, out, read);
+        } else {
+            self.samples.read_integers(0, y, out);
+        }
+    }
+}
+
+/// Finds the stored samples behind each row of an area.
+struct NearestSamples<'a> {
+    frame: &'a VideoFrame,
+    axes: [NearestAxis; 2],
+}
+
+impl<'a> NearestSamples<'a> {
+    fn new(frame: &'a VideoFrame, rect: Rect, area: Rect) -> Self {
+        let axes = NearestAxis::both(frame.format(), rect, area);
+        Self { frame, axes }
+    }
+
+    fn read_integers(&self, component: usize, y: usize, out: &mut [f32]) {
+        let pixels = self.frame.format().pixels;
+        self.read_with(component, y, out, |bytes| pixels.read(bytes).into());
+    }
+
+    /// Fills `out` with what `read` makes of a component's samples in row `y`, or with zeros if the
     /// format lacks it.
-    pub fn read_component<T: From<u16> + Clone>(&self, index: usize, y: usize, out: &mut [T]) {
+    fn read_with(&self, index: usize, y: usize, out: &mut [f32], read: impl Fn(&[u8]) -> f32) {
         let format = self.frame.format();
         let Some(component) = format.pixels.components[index] else {
-            return out.fill(0.into());
+            return out.fill(0.0);
         };
         let plane = self.frame.plane(component.plane.into());
 
@@ -62,8 +105,7 @@ impl<'a> ExactReader<'a> {
         let [across, down] = self.axes;
         let line = &plane.data[down.stored(y) * step_down + usize::from(component.offset)..];
         for (x, value) in out.iter_mut().enumerate() {
-            let sample = &line[across.stored(x) * step_across..];
-            *value = format.pixels.read(sample).into();
+            *value = read(&line[across.stored(x) * step_across..]);
         }
     }
 }

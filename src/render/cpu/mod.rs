@@ -30,7 +30,7 @@ mod tests;
 mod tile_cache;
 mod x86;
 
-pub(crate) use exact::ExactReader;
+pub(crate) use exact::DepthReader;
 use painter::LayerPainter;
 pub(crate) use plan::Filter;
 pub(crate) use source::RgbReader;

@@ -144,6 +144,7 @@ pub fn pack(
                 display_size,
                 frame,
                 is_on_device,
+                ..
             } => {
                 workload.frames_on_device |= is_on_device;
                 first_camera_size.get_or_insert(display_size);

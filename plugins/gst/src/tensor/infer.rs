@@ -7,7 +7,7 @@ use gst::prelude::*;
 use gst::subclass::ElementMetadata;
 use gst::subclass::prelude::*;
 
-use super::settings::ModelSettings;
+use super::model_settings::ModelSettings;
 use super::{Packer, Runner, SyncTensor};
 use crate::{lock, logging};
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use syncview::Size;
-use syncview::frame::{Orientation, VideoFrame};
+use syncview::frame::{Orientation, PixelFormat, VideoFrame};
 
 use super::caps::{self, TensorInfo};
 use crate::cuda::{self, CudaLink};
@@ -20,6 +20,7 @@ pub struct SetPart {
 pub enum PartContent {
     Video {
         display_size: Size,
+        pixels: PixelFormat,
         frame: Option<VideoFrame>,
         /// Whether the pad's frames are on the device, even if this one is missing.
         is_on_device: bool,
@@ -96,6 +97,7 @@ impl PackerInput {
         cuda: &CudaLink,
     ) -> Result<PartContent, String> {
         let display_size = format.format.display_size();
+        let pixels = format.format.pixels;
         let frame = match buffer {
             Some(buffer) => Some(VideoBuffer::new(buffer.clone(), format, None).frame(cuda)?),
             None => None,
@@ -105,6 +107,7 @@ impl PackerInput {
         }
         Ok(PartContent::Video {
             display_size,
+            pixels,
             frame,
             is_on_device: self.is_on_device,
         })

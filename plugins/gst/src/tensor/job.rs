@@ -14,8 +14,7 @@ const FIELD: &str = "job";
 
 pub struct Job {
     pub stamp: SetStamp,
-    /// A failure travels too, so that it is reported in its turn.
-    pub inputs: syncview::Result<PreparedSet>,
+    pub inputs: PreparedSet,
 }
 
 /// A job in a form that a structure can hold. It is empty once the job has been taken.

@@ -27,6 +27,7 @@ mod infer;
 mod input;
 mod job;
 mod model;
+mod model_settings;
 mod output;
 mod packer;
 mod pad;

@@ -1,10 +1,14 @@
 //! A set as `syncinfer` gives it: the outputs of a model.
 
+use std::collections::VecDeque;
+
 use syncview::infer::{Feed, Model, ModelOptions, PreparedSet, SetPreparer, Value};
-use syncview::{Error, ErrorKind, Result, Size};
+use syncview::{Result, Size};
 
 use super::caps::{OutputTensor, TensorInfo};
 use super::input::{PartContent, SetPart};
+use super::job::Job;
+use super::output::SetStamp;
 use crate::pads::sink_name;
 
 /// A model, and what it was opened for.
@@ -13,6 +17,8 @@ pub struct LoadedModel {
     /// What feeds each of its inputs, for people.
     pub description: String,
     preparer: SetPreparer,
+    /// Those of the sets that wait for later ones, in order.
+    waiting: VecDeque<SetStamp>,
     options: ModelOptions,
     /// The size of each camera in its batch.
     batch_size: Size,
@@ -28,6 +34,7 @@ impl LoadedModel {
             provider: model.provider(),
             description: model.to_string(),
             preparer: model.into_preparer(),
+            waiting: VecDeque::new(),
             options,
             batch_size,
             feeds: feeds(parts, Some(batch_size)),
@@ -42,7 +49,8 @@ impl LoadedModel {
         self.options == *options && self.feeds == feeds(parts, Some(self.batch_size))
     }
 
-    pub fn prepare(&mut self, parts: &[SetPart]) -> Result<PreparedSet> {
+    /// Adds a set, and gives the jobs that were waiting only for it.
+    pub fn push(&mut self, parts: &[SetPart], stamp: SetStamp) -> Result<Vec<Job>> {
         // The values only borrow the numbers, so those are all read first.
         let numbers: Vec<Option<Vec<f64>>> = parts.iter().map(read_numbers).collect();
         let mut values = Vec::with_capacity(parts.len());
@@ -56,7 +64,24 @@ impl LoadedModel {
                 }
             });
         }
-        self.preparer.prepare(&values)
+        self.preparer.push(&values)?;
+        self.waiting.push_back(stamp);
+        Ok(self.ready_jobs())
+    }
+
+    /// Gives the jobs of all sets that are waiting. The next set has no past.
+    pub fn finish(&mut self) -> Vec<Job> {
+        self.preparer.finish();
+        self.ready_jobs()
+    }
+
+    fn ready_jobs(&mut self) -> Vec<Job> {
+        let mut jobs = Vec::new();
+        while let Some(inputs) = self.preparer.next_ready() {
+            let stamp = self.waiting.pop_front().expect("each set came with one");
+            jobs.push(Job { stamp, inputs });
+        }
+        jobs
     }
 }
 
@@ -77,9 +102,12 @@ fn feeds(parts: &[SetPart], camera_size: Option<Size>) -> Vec<Feed> {
         match &part.content {
             PartContent::Video {
                 display_size,
+                pixels,
                 is_on_device,
                 ..
-            } => Feed::video(name, camera_size.unwrap_or(*display_size)).on_device(*is_on_device),
+            } => Feed::video(name, camera_size.unwrap_or(*display_size))
+                .pixels(*pixels)
+                .on_device(*is_on_device),
             PartContent::Tensor { info, .. } => Feed::tensor(name, &info.shape()),
         }
     };
@@ -93,40 +121,4 @@ fn read_numbers(part: &SetPart) -> Option<Vec<f64>> {
     };
     let bytes = memory.as_ref()?.map_readable().ok()?;
     Some(info.number.read(&bytes).collect())
-}
-
-/// Reads the `bind` property, as in `1=imu,2=gps`, into [`ModelOptions::bindings`].
-///
-/// A pad that is named again gives its next tensor.
-pub fn parse_bindings(text: &str, parts: &[SetPart]) -> Result<Vec<(usize, String)>> {
-    let mut bindings = Vec::new();
-    for entry in text.split(',') {
-        if entry.trim().is_empty() {
-            continue;
-        }
-        let Some(binding) = parse_binding(entry, parts, &bindings) else {
-            let message = format!(
-                "bind: {entry:?} names no pad; \
-                 write a pad's number and the model's name for it, as in 1=imu,2=gps"
-            );
-            return Err(Error::new(ErrorKind::Usage, message));
-        };
-        bindings.push(binding);
-    }
-    Ok(bindings)
-}
-
-/// The index of the pad's first part that no earlier binding has taken, and the name for it.
-fn parse_binding(
-    entry: &str,
-    parts: &[SetPart],
-    earlier: &[(usize, String)],
-) -> Option<(usize, String)> {
-    let (pad_number, model_input) = entry.split_once('=')?;
-    let pad_number: u32 = pad_number.trim().parse().ok()?;
-
-    let is_bound = |index: usize| earlier.iter().any(|(bound, _)| *bound == index);
-    let index = (0..parts.len())
-        .find(|&index| parts[index].pad_number == pad_number && !is_bound(index))?;
-    Some((index, model_input.to_owned()))
 }

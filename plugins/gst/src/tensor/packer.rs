@@ -11,12 +11,13 @@ use gst::{ClockTime, glib};
 use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
 use gst_base::{AGGREGATOR_FLOW_NEED_DATA, AggregatorPad};
+use syncview::infer::ModelOptions;
 
 use super::batch::{self, BatchPool};
 use super::caps;
 use super::input::{PackerInput, SetPart};
 use super::job::Job;
-use super::model::{self, LoadedModel};
+use super::model::LoadedModel;
 use super::output::SetStamp;
 use super::settings::{Settings, worded};
 use crate::cuda::CudaLink;
@@ -205,40 +206,56 @@ impl Packer {
         self.obj().finish_buffer(stamp.buffer(tensors))
     }
 
-    /// Sends the model's inputs for a set to the runner.
-    fn send_job(&self, parts: Vec<SetPart>, settings: &Settings, stamp: SetStamp) -> FlowResult {
-        let model = self.take_model_for(&parts, settings);
-        let mut model = model.map_err(|error| self.fail(&worded(&error)))?;
-        let inputs = model.prepare(&parts);
+    /// Gives a set to the model, and sends the runner the jobs that are then ready.
+    fn send_jobs(&self, parts: Vec<SetPart>, settings: &Settings, stamp: SetStamp) -> FlowResult {
+        let options = settings.model_options(self.cuda.device(), &parts);
+        let options = options.map_err(|error| self.fail(&worded(&error)))?;
+        let mut model = match self.take_model_for(&options, &parts)? {
+            Some(model) => model,
+            None => self.load_model(options, &parts).map_err(|error| self.fail(&worded(&error)))?,
+        };
+        let jobs = model.push(&parts, stamp);
         *lock(&self.model) = Some(model);
 
         // Pushing may block for long, and the inputs' pools need their buffers back.
         drop(parts);
-        self.obj()
-            .finish_buffer(Job { stamp, inputs }.into_buffer())
+        self.send(jobs.map_err(|error| self.fail(&worded(&error)))?)
     }
 
-    /// The model that is loaded if it still fits, or else a new one.
+    fn send(&self, jobs: Vec<Job>) -> FlowResult {
+        for job in jobs {
+            self.obj().finish_buffer(job.into_buffer())?;
+        }
+        Ok(gst::FlowSuccess::Ok)
+    }
+
+    /// Ends the model's recording, and gives the jobs that were waiting for later sets.
+    fn last_jobs(&self) -> Vec<Job> {
+        let mut model = lock(&self.model);
+        model.as_mut().map(LoadedModel::finish).unwrap_or_default()
+    }
+
+    /// The model that is loaded, if it still fits. One that does not is run to its end.
     fn take_model_for(
         &self,
+        options: &ModelOptions,
         parts: &[SetPart],
-        settings: &Settings,
-    ) -> syncview::Result<LoadedModel> {
-        let mut options = settings.model_options(self.cuda.device())?;
-        let bind = settings.model.bind.as_deref().unwrap_or_default();
-        options.bindings = model::parse_bindings(bind, parts)?;
-
-        let old = lock(&self.model).take();
-        if let Some(old) = old {
-            if old.fits(&options, parts) {
-                return Ok(old);
-            }
-            // Two models may not fit in memory, and the old one lives until its jobs have been run.
-            self.obj()
-                .src_pad()
-                .peer_query(&mut gst::query::Drain::new());
+    ) -> Result<Option<LoadedModel>, gst::FlowError> {
+        let Some(mut old) = lock(&self.model).take() else {
+            return Ok(None);
+        };
+        if old.fits(options, parts) {
+            return Ok(Some(old));
         }
+        self.send(old.finish())?;
+        // Two models may not fit in memory, and the old one lives until its jobs have been run.
+        self.obj()
+            .src_pad()
+            .peer_query(&mut gst::query::Drain::new());
+        Ok(None)
+    }
 
+    fn load_model(&self, options: ModelOptions, parts: &[SetPart]) -> syncview::Result<LoadedModel> {
         let path = options.path.display();
         gst::debug!(logging::INFER, imp = self, "loading the model {path}");
         let loaded = LoadedModel::open(options, parts)?;
@@ -293,7 +310,13 @@ impl ElementImpl for Packer {
 
 impl AggregatorImpl for Packer {
     fn aggregate(&self, _timed_out: bool) -> FlowResult {
-        let set = self.take_set()?;
+        let set = match self.take_set() {
+            Err(gst::FlowError::Eos) => {
+                self.send(self.last_jobs())?;
+                return Err(gst::FlowError::Eos);
+            }
+            taken => taken?,
+        };
         let settings = lock(&self.settings).clone();
 
         let mut state = lock(&self.state);
@@ -311,7 +334,7 @@ impl AggregatorImpl for Packer {
         let parts = parts.map_err(|cause| self.fail(&cause))?;
 
         if settings.runs_model {
-            self.send_job(parts, &settings, stamp)
+            self.send_jobs(parts, &settings, stamp)
         } else {
             self.send_tensors(parts, &settings, &stamp)
         }
@@ -363,6 +386,12 @@ impl AggregatorImpl for Packer {
     /// The caps follow from the inputs' and are set with the first buffer.
     fn negotiate(&self) -> bool {
         true
+    }
+
+    /// The sets before a seek are neither the past of those after it, nor still wanted.
+    fn flush(&self) -> FlowResult {
+        drop(self.last_jobs());
+        self.parent_flush()
     }
 
     fn stop(&self) -> Result<(), gst::ErrorMessage> {

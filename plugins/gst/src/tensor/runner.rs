@@ -33,7 +33,7 @@ impl Runner {
         let Some(Job { stamp, inputs }) = Job::take_from(buffer) else {
             return Err(self.fail("a buffer within the element has lost its set"));
         };
-        let tensors = match inputs.and_then(model::run) {
+        let tensors = match model::run(inputs) {
             Ok(tensors) => tensors,
             // No later set could succeed on a device that has faulted.
             Err(error) if error.kind() == ErrorKind::DeviceFault => {

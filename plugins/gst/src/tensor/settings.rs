@@ -1,12 +1,14 @@
-//! The properties of the batch and of the model.
+//! The properties of the batch.
 
 use gst::glib;
 use gst::prelude::*;
-use syncview::batch::{self, BatchOptions, Channels, DataType, Fit, Order, Resize};
+use syncview::batch::{self, BatchOptions, Channels, DataType, Fit, Order, Quantization, Resize};
 use syncview::cuda::Backend;
 use syncview::infer::ModelOptions;
-use syncview::{Error, ErrorKind, Result, Setting, Size};
+use syncview::{Error, Result, Setting, Size};
 
+use super::input::SetPart;
+use super::model_settings::ModelSettings;
 use crate::errors;
 use crate::properties::{choice, choice_value, typed};
 
@@ -34,6 +36,8 @@ enum DataTypeProperty {
     F32,
     F16,
     U8,
+    I8,
+    U16,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
@@ -50,6 +54,8 @@ enum ChannelsProperty {
     #[default]
     Rgb,
     Bgr,
+    Gray,
+    Depth,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, glib::Enum)]
@@ -68,6 +74,16 @@ pub fn worded(error: &Error) -> String {
         (Setting::DataType, "dtype"),
         (Setting::Bindings, "bind"),
         (Setting::Backend, "backend"),
+        (Setting::Channels, "channels"),
+        (Setting::Quantization, "quantize"),
+        (Setting::Steps, "steps"),
+        (Setting::ClipOrder, "clip-order"),
+        (Setting::CameraMean, "cameras"),
+        (Setting::Constant, "constants"),
+        (Setting::FeedBack, "feed-back"),
+        (Setting::StepMask, "present"),
+        (Setting::Outputs, "keep"),
+        (Setting::BatchSets, "batch-sets"),
     ];
     errors::worded(error, &properties)
 }
@@ -83,13 +99,9 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// All options but the bindings, which depend on the pads.
-    pub fn model_options(&self, device: usize) -> Result<ModelOptions> {
-        let Some(path) = &self.model.path else {
-            let message = "there is no model to run; set model=FILE.onnx";
-            return Err(Error::new(ErrorKind::Usage, message));
-        };
-        let mut options = ModelOptions::new(path);
+    /// The options of the model, for a set of these parts.
+    pub fn model_options(&self, device: usize, parts: &[SetPart]) -> Result<ModelOptions> {
+        let mut options = self.model.options(parts)?;
         options.device = device;
 
         let batch = &self.batch;
@@ -102,6 +114,7 @@ impl Settings {
         options.channels = batch.channels;
         options.data_type = batch.data_type;
         options.order = batch.order;
+        options.quantization = batch.quantization()?;
         Ok(options)
     }
 }
@@ -109,10 +122,11 @@ impl Settings {
 /// `synctensor`'s own properties. Those that are `None` are left to the cameras or the model.
 #[derive(Debug, Clone, Default)]
 pub struct BatchSettings {
-    // Setting a property cannot fail, so these three stay text until there is a set to refuse.
+    // Setting a property cannot fail, so these four stay text until there is a set to refuse.
     size: Option<String>,
     mean: Option<String>,
     std: Option<String>,
+    quantize: Option<String>,
     fit: Fit,
     resize: Resize,
     data_type: Option<DataType>,
@@ -136,6 +150,9 @@ impl BatchSettings {
             glib::ParamSpecString::builder("std")
                 .blurb("What they are then divided by")
                 .build(),
+            glib::ParamSpecString::builder("quantize")
+                .blurb("The scale and the zero point that then make integers, as 0.0186,-14")
+                .build(),
             glib::ParamSpecEnum::builder::<FitProperty>("fit")
                 .blurb("How a picture of another shape goes in")
                 .build(),
@@ -149,7 +166,7 @@ impl BatchSettings {
                 .blurb("The order of the batch's axes")
                 .build(),
             glib::ParamSpecEnum::builder::<ChannelsProperty>("channels")
-                .blurb("Red first, or blue")
+                .blurb("Red first, or blue; or one channel, of brightness or of stored values")
                 .build(),
             glib::ParamSpecEnum::builder::<BatchBackendProperty>("backend")
                 .blurb("What makes the batches")
@@ -162,6 +179,7 @@ impl BatchSettings {
             "size" => self.size = typed(value),
             "mean" => self.mean = typed(value),
             "std" => self.std = typed(value),
+            "quantize" => self.quantize = typed(value),
             "fit" => self.fit = choice(value),
             "resize" => self.resize = choice(value),
             "dtype" => self.data_type = Some(choice(value)),
@@ -177,6 +195,7 @@ impl BatchSettings {
             "size" => self.size.to_value(),
             "mean" => self.mean.to_value(),
             "std" => self.std.to_value(),
+            "quantize" => self.quantize.to_value(),
             "fit" => choice_value(property, self.fit),
             "resize" => choice_value(property, self.resize),
             "dtype" => choice_value(property, self.data_type.unwrap_or_default()),
@@ -197,6 +216,7 @@ impl BatchSettings {
         options.channels = self.channels;
         options.data_type = self.data_type.unwrap_or_default();
         options.order = self.order.unwrap_or_default();
+        options.quantization = self.quantization()?;
         Ok(options)
     }
 
@@ -208,13 +228,17 @@ impl BatchSettings {
         parse_property("mean", self.mean.as_deref(), batch::parse_rgb)
     }
 
+    fn quantization(&self) -> Result<Option<Quantization>> {
+        parse_property("quantize", self.quantize.as_deref(), str::parse)
+    }
+
     fn std(&self) -> Result<Option<[f32; 3]>> {
         parse_property("std", self.std.as_deref(), batch::parse_rgb)
     }
 }
 
 /// Parses a string property if it is set. An error begins with the property's name.
-fn parse_property<T>(
+pub fn parse_property<T>(
     name: &str,
     text: Option<&str>,
     parse: impl Fn(&str) -> Result<T>,
@@ -223,45 +247,4 @@ fn parse_property<T>(
         let message = format!("{name}: {}", worded(&error));
         Error::new(error.kind(), message).with_source(error)
     })
-}
-
-/// The properties that `syncinfer` adds.
-#[derive(Debug, Clone, Default)]
-pub struct ModelSettings {
-    path: Option<String>,
-    pub bind: Option<String>,
-}
-
-impl ModelSettings {
-    /// These include `provider`, which the element answers itself.
-    pub fn properties() -> Vec<glib::ParamSpec> {
-        vec![
-            glib::ParamSpecString::builder("model")
-                .blurb("The ONNX file")
-                .build(),
-            glib::ParamSpecString::builder("bind")
-                .blurb("Which pad feeds which of the model's inputs, as 1=imu,2=gps")
-                .build(),
-            glib::ParamSpecString::builder("provider")
-                .blurb("ONNX Runtime's provider that runs the model, once it has been loaded")
-                .read_only()
-                .build(),
-        ]
-    }
-
-    pub fn set(&mut self, property: &glib::ParamSpec, value: &glib::Value) {
-        match property.name() {
-            "model" => self.path = typed(value),
-            "bind" => self.bind = typed(value),
-            name => unreachable!("there is no property {name} to set"),
-        }
-    }
-
-    pub fn get(&self, property: &glib::ParamSpec) -> glib::Value {
-        match property.name() {
-            "model" => self.path.to_value(),
-            "bind" => self.bind.to_value(),
-            name => unreachable!("there is no property {name} to get"),
-        }
-    }
 }

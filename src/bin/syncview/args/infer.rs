@@ -9,7 +9,7 @@ use syncview::layout::Layout;
 use syncview::output::Job;
 use syncview::{Length, Result, Size, Time};
 
-use super::inputs::numbered;
+use super::feeding::Feeding;
 use super::picture::within;
 use super::reading::Reading;
 use super::{Batching, Picture, Show, Timeline};
@@ -20,13 +20,16 @@ use crate::usage;
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("composite").args(["draw", "window"]))]
 pub struct Infer {
-    /// The file of JSON lines to write, or - for stdout
+    /// The file of JSON lines to write, or - for stdout; with --stack, the folder
     #[arg(short, long, value_name = "FILE")]
     #[arg(required_unless_present_any = ["discard", "draw", "window"])]
     pub output: Option<PathBuf>,
     /// Replaces the files of an earlier run
     #[arg(short = 'y', long)]
     pub overwrite: bool,
+    /// Writes a folder with one .npy file for each of the model's outputs, and a row for each set
+    #[arg(long, requires = "output", conflicts_with = "draw")]
+    pub stack: bool,
     /// Does all the work up to the model's results and drops them, for measuring
     #[arg(long, conflicts_with_all = ["output", "draw", "window"])]
     pub discard: bool,
@@ -43,6 +46,7 @@ pub struct Infer {
     pub draw: Option<PathBuf>,
     /// Plays the composite with the detections drawn on it, instead of writing anything
     #[arg(long, conflicts_with_all = ["output", "draw", "shard", "cores"])]
+    #[arg(conflicts_with_all = ["steps", "feed_back", "batch_sets"])]
     #[arg(help_heading = "Drawing")]
     pub window: bool,
     /// [default: row for up to three inputs, else grid]
@@ -88,10 +92,6 @@ pub struct Modelling {
     /// The ONNX model
     #[arg(long = "model", value_name = "FILE")]
     pub path: PathBuf,
-    /// Feeds input N to the model's input NAME [default: the one named as the file is, or the only
-    /// one left]
-    #[arg(long, value_name = "N=NAME", value_parser = numbered::<String>)]
-    bind: Vec<(usize, String)>,
     /// The outputs as they are, the likeliest classes, or boxes [default: raw, unless an option
     /// below implies another]
     #[arg(long, value_enum)]
@@ -118,15 +118,17 @@ pub struct Modelling {
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
+    pub feeding: Feeding,
+    #[command(flatten)]
     pub batching: Batching,
 }
 
 impl Modelling {
-    pub fn options(&self) -> ModelOptions {
+    pub fn options(&self) -> Result<ModelOptions> {
         let mut options = ModelOptions::new(&self.path);
-        self.batching.for_model(&mut options);
-        options.bindings = self.bind.clone();
-        options
+        self.batching.for_model(&mut options)?;
+        self.feeding.for_model(&mut options)?;
+        Ok(options)
     }
 
     pub fn classifying(&self) -> ClassOptions {
@@ -166,6 +168,9 @@ impl Infer {
         if names_head || model.threshold.is_some() || model.overlap.is_some() || draws {
             asked.push(Results::Detections);
         }
+        if self.stack {
+            asked.push(Results::Raw);
+        }
         asked.dedup();
 
         match asked[..] {
@@ -175,18 +180,36 @@ impl Infer {
             [kind] => Ok(kind),
             _ => Err(usage(
                 "--top, --scores and --class-output are for classes, and --head, --task, \
-                 --threshold, --overlap, --draw and --window for detections; ask for one kind of \
-                 results",
+                 --threshold, --overlap, --draw and --window for detections, and --stack for raw \
+                 outputs; ask for one kind of results",
             )),
         }
     }
 
+    /// Fails if options that are each valid do not go together.
+    pub fn check(&self) -> Result<()> {
+        self.results()?;
+        self.stall_limit()?;
+        if self.stack && self.output.as_ref().is_some_and(|it| it.as_os_str() == "-") {
+            return Err(usage("--stack writes a folder; name one with -o"));
+        }
+        if self.model.feeding.has_state() && (self.job.shard.is_some() || self.job.resume) {
+            return Err(usage(
+                "with --feed-back each set needs all before it, so leave out --shard and --resume",
+            ));
+        }
+        Ok(())
+    }
+
     /// The job that writes the lines. The names of its files are stored in its record.
     pub fn job(&self, assignment: &Assignment) -> Job {
-        let job = assignment
+        let mut job = assignment
             .job(self.output.as_deref(), &self.job, &self.timeline)
             .overwrite(self.overwrite)
             .file("--model", &self.model.path);
+        for (name, path) in self.model.feeding.files() {
+            job = job.file(format!("--constant {name}"), path);
+        }
         match &self.model.class_names {
             Some(path) => job.file("--class-names", path),
             None => job,

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgMatches, Args};
 
+use super::per_camera;
 use crate::job::ShardRequest;
 
 /// The options that are no part of a job's settings, by their long names.
@@ -84,6 +85,7 @@ impl Job {
 fn value_unless_default(option: &Arg, matches: &ArgMatches) -> Option<String> {
     let raw_values = matches.try_get_raw(option.get_id().as_str()).ok()??;
     let mut values: Vec<&OsStr> = raw_values.collect();
+    per_camera::drop_overridden(option, &mut values);
     // An option that is given for several inputs means the same in any order.
     values.sort();
 

@@ -1,9 +1,11 @@
 //! The command line.
 
 mod batch;
+mod feeding;
 mod infer;
 mod inputs;
 mod job;
+mod per_camera;
 mod picture;
 #[cfg(feature = "viewer")]
 mod quote;

@@ -14,7 +14,7 @@ use std::time::Instant;
 pub use detector::Detector;
 use protocol::{Orders, WorkerSummary};
 use supervisor::Supervisor;
-use syncview::infer::Model;
+use syncview::infer::{Model, ModelOptions};
 use syncview::output::JobWriter;
 use syncview::{ErrorKind, Result, Session};
 
@@ -24,8 +24,7 @@ use crate::{Ending, console, summary, usage};
 
 pub fn run(args: &Infer) -> Result<Ending> {
     // Options that make no sense are refused before anything is opened.
-    args.results()?;
-    args.stall_limit()?;
+    args.check()?;
 
     if let Some(orders) = Orders::from_environment() {
         worker::run(args, &orders)?;
@@ -45,13 +44,13 @@ pub fn run(args: &Infer) -> Result<Ending> {
 }
 
 /// Opens the model, and says what feeds it and where it runs.
-fn open_model(args: &Modelling, session: &Session) -> Result<Model> {
+fn open_model(args: &Modelling, session: &Session) -> Result<(Model, ModelOptions)> {
     // The names are read first, since loading a model can take long.
     let names = match &args.class_names {
         Some(path) => Some(syncview::infer::read_class_names(path)?),
         None => None,
     };
-    let mut options = args.options();
+    let mut options = args.options()?;
     options.device = session.workload().device.unwrap_or(0);
     let mut model = Model::open(&options, session)?;
     if let Some(names) = names {
@@ -61,7 +60,7 @@ fn open_model(args: &Modelling, session: &Session) -> Result<Model> {
         model.take_classes_from(output);
     }
     log::info!("{} on {}: {model}", args.path.display(), model.provider());
-    Ok(model)
+    Ok((model, options))
 }
 
 fn supervise(args: &Infer) -> Result<Ending> {
@@ -71,7 +70,12 @@ fn supervise(args: &Infer) -> Result<Ending> {
     // This sets the signal handlers, so that Ctrl-C cannot leave working files behind.
     console::interrupt();
 
-    let mut writer = JobWriter::open(&args.job(&assignment))?;
+    let job = args.job(&assignment);
+    let mut writer = if args.stack {
+        JobWriter::open_stacked(&job)?
+    } else {
+        JobWriter::open(&job)?
+    };
     if writer.is_complete() {
         return Ok(summary::list_failures(&writer.complete()?));
     }

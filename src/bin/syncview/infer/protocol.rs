@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::io::{self, BufRead, Read, Write};
 
 use serde::{Deserialize, Serialize};
-use syncview::output::{Repeatability, SetEntry};
+use syncview::output::{Repeatability, ResultsFolder, SetEntry};
 use syncview::{Error, ErrorKind, Time};
 
 use crate::names;
@@ -70,12 +70,12 @@ pub enum WorkerStatus {
     Drawing(Vec<OsString>),
     /// The inputs are open, and the model is about to be loaded.
     Opened(Repeatability),
-    /// The model is loaded.
-    Loaded,
+    /// The model is loaded, and its outputs will go into these arrays.
+    Loaded(ResultsFolder),
     /// Nothing but the set of this number is being worked on, until it is sent.
     Alone(u64),
-    /// From here on, several sets are under way at once.
-    Overlapping,
+    /// From here on, several sets are under way at once, and this many share each run.
+    Overlapping(usize),
     Ended(WorkerSummary),
     Failed(WorkerFailure),
 }

@@ -142,13 +142,19 @@ impl<'a> Supervisor<'a> {
                     self.writer.set_repeatability(repeatability)?;
                     limit = stall_limit.map(|limit| limit.max(MIN_LOADING_LIMIT));
                 }
-                WorkerStatus::Loaded => limit = None,
+                WorkerStatus::Loaded(folder) => {
+                    self.writer.lay_out(&folder)?;
+                    limit = None;
+                }
                 WorkerStatus::Alone(number) => {
                     lone_set = Some(number);
                     limit = stall_limit;
                 }
                 // A pipe or a live input may keep a worker waiting for any time.
-                WorkerStatus::Overlapping => limit = stall_limit.filter(|_| self.is_repeatable),
+                WorkerStatus::Overlapping(sets_per_run) => {
+                    let for_a_run = stall_limit.map(|it| it.saturating_mul(sets_per_run as u32));
+                    limit = for_a_run.filter(|_| self.is_repeatable);
+                }
                 WorkerStatus::Ended(summary) => {
                     if summary.is_complete {
                         self.write_suspects()?;
@@ -168,8 +174,10 @@ impl<'a> Supervisor<'a> {
 
     /// Makes the orders for the next worker, or fails if there is to be none.
     fn prepare_restart(&mut self, reason: String, lone_set: Option<u64>) -> Result<()> {
-        // A new worker could neither read these inputs again nor go on with a drawn video.
-        if !self.is_repeatable || self.args.draw.is_some() {
+        // A new worker could not read these inputs again, go on with a drawn video, or know what
+        // was to be fed back.
+        let has_state = self.args.model.feeding.has_state();
+        if !self.is_repeatable || self.args.draw.is_some() || has_state {
             return Err(Error::new(ErrorKind::DeviceFault, reason));
         }
         self.sets_owed += SETS_PER_LOST_WORKER;

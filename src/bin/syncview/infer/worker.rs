@@ -4,8 +4,8 @@
 
 use std::io::{self, BufWriter, Write};
 
-use syncview::infer::{Model, Prediction};
-use syncview::output::{Exporter, ModelResults, Repeatability, SetEntry};
+use syncview::infer::{Prediction, Stepper};
+use syncview::output::{Exporter, ModelResults, Repeatability, ResultsFolder, SetEntry};
 use syncview::{Destination, Error, ErrorKind, FrameSet, Result, Session};
 
 use super::protocol::{self, Orders, WorkerStatus, WorkerSummary};
@@ -15,9 +15,9 @@ use crate::console::{self, Progress};
 use crate::job::Assignment;
 use crate::{export, names, summary};
 
-/// How many sets are run one at a time after a restart. It is more than are ever under way at
-/// once, so the set that the last worker was lost over is among them.
-const LONE_SETS_AFTER_RESTART: usize = 8;
+/// How many runs' worth of sets are run one at a time after a restart. It is more than are ever
+/// under way at once, so the set that the last worker was lost over is among them.
+const LONE_RUNS_AFTER_RESTART: usize = 8;
 
 pub fn run(args: &Infer, orders: &Orders) -> Result<()> {
     let out = connect(orders.supervisor_id).map_err(|error| {
@@ -36,6 +36,7 @@ pub fn run(args: &Infer, orders: &Orders) -> Result<()> {
         results: args.results()?,
         out: BufWriter::new(out),
         exporter: None,
+        stack: None,
         keeps_drawing: false,
     };
     let last_status = match worker.run() {
@@ -90,6 +91,8 @@ struct ModelWorker<'a> {
     out: BufWriter<Box<dyn Write>>,
     /// What draws the sets, with `--draw`.
     exporter: Option<Exporter>,
+    /// The arrays that the outputs go into, with `--stack`.
+    stack: Option<ResultsFolder>,
     /// Whether there has been a set that keeps the run from failing as a whole.
     keeps_drawing: bool,
 }
@@ -108,10 +111,10 @@ impl ModelWorker<'_> {
             self.send_status(WorkerStatus::Drawing(files.collect()))?;
         }
 
-        let mut session = self.open_session(&assignment)?;
+        let session = self.open_session(&assignment)?;
         self.send_status(WorkerStatus::Opened(Repeatability::of(&session)))?;
 
-        let mut model = open_model(&self.args.model, &session)?;
+        let (mut model, options) = open_model(&self.args.model, &session)?;
         match self.results {
             Results::Raw => {}
             Results::Classes => model.check_classes(&self.args.model.classifying())?,
@@ -121,13 +124,23 @@ impl ModelWorker<'_> {
             let exporter = export::open_exporter(&show, view, &session, destination)?;
             self.exporter = Some(exporter);
         }
-        self.send_status(WorkerStatus::Loaded)?;
+        let folder = if self.args.stack {
+            let stacked = ResultsFolder::stacked(&mut model, &options, &session)?;
+            self.stack.insert(stacked).clone()
+        } else {
+            ResultsFolder::beside_lines(&model, &options, &session)
+        };
 
+        let backend = summary::backend(model.device());
+        let backends = format!("back end {backend}, provider {}", model.provider());
         let progress = Progress::new(&session);
+        let mut stepper = model.step_through(session)?;
+        self.send_status(WorkerStatus::Loaded(folder))?;
+
         if self.orders.is_restart {
-            self.run_lone_sets(&mut model, &mut session)?;
+            self.run_lone_sets(&mut stepper)?;
         }
-        self.run_overlapping(model, session, &progress)
+        self.run_overlapping(stepper, backends, &progress)
     }
 
     /// Opens the sets of this shard that are still to be done.
@@ -147,14 +160,17 @@ impl ModelWorker<'_> {
     }
 
     /// Runs the first sets one at a time, so that a fault can be put down to one of them.
-    fn run_lone_sets(&mut self, model: &mut Model, session: &mut Session) -> Result<()> {
-        log::debug!("running {LONE_SETS_AFTER_RESTART} sets one at a time, after a restart");
-        for set in session.take(LONE_SETS_AFTER_RESTART) {
-            let mut set = set?;
+    fn run_lone_sets(&mut self, stepper: &mut Stepper) -> Result<()> {
+        let count = LONE_RUNS_AFTER_RESTART * stepper.sets_per_run();
+        log::debug!("running {count} sets one at a time, after a restart");
+        for _ in 0..count {
+            let Some(mut set) = stepper.next_set()? else {
+                break;
+            };
             self.send_status(WorkerStatus::Alone(set.number))?;
             let prediction = match self.orders.failed_sets.get(&set.number) {
                 Some(reason) => Err(Error::new(ErrorKind::Model, reason)),
-                None => model.predict(&set),
+                None => stepper.predict(),
             };
             self.finish_set(&mut set, prediction)?;
         }
@@ -164,15 +180,13 @@ impl ModelWorker<'_> {
     /// Runs the rest of the sets, with several under way at once.
     fn run_overlapping(
         &mut self,
-        model: Model,
-        session: Session,
+        stepper: Stepper,
+        backends: String,
         progress: &Progress,
     ) -> Result<WorkerSummary> {
-        let backend = summary::backend(model.device());
-        let backends = format!("back end {backend}, provider {}", model.provider());
-        self.send_status(WorkerStatus::Overlapping)?;
+        self.send_status(WorkerStatus::Overlapping(stepper.sets_per_run()))?;
 
-        let mut inference = model.run(session)?;
+        let mut inference = stepper.run()?;
         let mut is_complete = true;
         for outcome in &mut inference {
             match outcome {
@@ -223,10 +237,13 @@ impl ModelWorker<'_> {
                 if let ModelResults::Detections(detections) = &results {
                     detector::mark(set, detections);
                 }
-                self.entry(set, &results)
+                self.entry(set, results)?
             }
             Err(error) if error.kind() == ErrorKind::DeviceFault => return Err(error),
-            Err(error) => SetEntry::failed(set, names::worded(&error)),
+            Err(error) => match &self.stack {
+                Some(stack) => stack.failed_entry(set, names::worded(&error)),
+                None => SetEntry::failed(set, names::worded(&error)),
+            },
         };
         protocol::send_set(&mut self.out, &entry).map_err(supervisor_gone)?;
 
@@ -250,15 +267,14 @@ impl ModelWorker<'_> {
         })
     }
 
-    fn entry(&self, set: &FrameSet, results: &ModelResults) -> SetEntry {
-        if self.args.output.is_none() {
+    fn entry(&self, set: &FrameSet, results: ModelResults) -> Result<SetEntry> {
+        Ok(match (&self.stack, results) {
             // The supervisor only counts the set.
-            SetEntry::new(set.number, set.time)
-        } else if self.orders.arrays_in_files {
-            results.entry_with_files(set)
-        } else {
-            results.entry(set)
-        }
+            _ if self.args.output.is_none() => SetEntry::new(set.number, set.time),
+            (Some(stack), ModelResults::Raw(outputs)) => stack.entry(set, outputs)?,
+            (_, results) if self.orders.arrays_in_files => results.entry_with_files(set),
+            (_, results) => results.entry(set),
+        })
     }
 
     fn send_status(&mut self, status: WorkerStatus) -> Result<()> {

@@ -7,12 +7,16 @@ mod array;
 mod counted;
 mod header;
 mod times;
+#[cfg(feature = "infer")]
+mod whole;
 
 use std::sync::Arc;
 
 use array::ArrayReader;
 use counted::CountedTimes;
 pub(super) use times::times;
+#[cfg(feature = "infer")]
+pub(crate) use whole::read_whole_array;
 
 use super::spool::Spool;
 use super::{Row, RowIndex, RowSource, Rows, TableFile, TableInfo, chosen_columns};

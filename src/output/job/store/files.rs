@@ -13,9 +13,9 @@ use super::Repeatability;
 use super::lock::lock_work_folder;
 use crate::error::shown;
 use crate::input::folder_of;
-use crate::output::atomic::{copy_permissions, sync_folder};
+use crate::output::atomic::{AtomicFile, IfExists, copy_permissions, sync_folder};
 use crate::output::job::array_files::arrays_in;
-use crate::output::job::paths::JobPaths;
+use crate::output::job::paths::{JobPaths, OutputKind};
 use crate::output::job::record::{JobStage, Record};
 use crate::output::job::{Job, checksum};
 use crate::{Error, Result};
@@ -32,6 +32,8 @@ pub(super) struct JobFiles {
     pub resume: bool,
     /// One for each of the record's streams, once they are open.
     pub writers: Vec<BufWriter<File>>,
+    /// What says what the arrays are, until it has been written.
+    pub description: Option<Vec<u8>>,
     /// The files of single sets that have been written since the last checkpoint.
     unsynced_arrays: Vec<PathBuf>,
     next_checkpoint: Instant,
@@ -55,6 +57,7 @@ impl JobFiles {
             overwrite: job.overwrite,
             resume: job.resume,
             writers: Vec::new(),
+            description: None,
             unsynced_arrays: Vec::new(),
             next_checkpoint: Instant::now() + MIN_CHECKPOINT_INTERVAL,
             repeatability: Repeatability::Repeatable,
@@ -183,6 +186,7 @@ impl JobFiles {
         self.is_published = true;
         self.unsynced_arrays.clear();
         self.remove_old_arrays(record)?;
+        self.write_description(record)?;
         self.publish(record)
     }
 
@@ -199,6 +203,19 @@ impl JobFiles {
             }
         }
         Ok(())
+    }
+
+    /// An output without arrays needs none.
+    fn write_description(&mut self, record: &Record) -> io::Result<()> {
+        let has_arrays = self.paths.kind == OutputKind::Folder || record.array_count > 0;
+        let Some(description) = self.description.take_if(|_| has_arrays) else {
+            return Ok(());
+        };
+        let path = self.paths.description();
+        fs::create_dir_all(folder_of(&path))?;
+        let atomic = AtomicFile::by_way_of(&self.paths.record_scratch(), path)?;
+        atomic.file().write_all(&description)?;
+        atomic.commit(IfExists::Replace)
     }
 
     /// Gives the files that are still in the working folder their names. If this is cut short, it
@@ -241,6 +258,7 @@ impl JobFiles {
 
     fn publish_finally(&mut self, record: &mut Record, stage: JobStage) -> io::Result<()> {
         self.remove_old_arrays(record)?;
+        self.write_description(record)?;
         self.checkpoint(record, stage)?;
         self.publish(record)?;
 

@@ -124,6 +124,13 @@ impl Store {
         }
     }
 
+    /// Gives the file that says what the arrays are, which is written when they get their names.
+    pub fn describe(&mut self, description: Vec<u8>) {
+        if let StoreSink::Files(files) = &mut self.sink {
+            files.description = Some(description);
+        }
+    }
+
     pub(super) fn record(&self) -> &Record {
         &self.record
     }

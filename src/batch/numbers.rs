@@ -114,10 +114,12 @@ impl BatchOptions {
                     DataType::U16 => "integers",
                     _ => "bytes",
                 };
-                Err(Error::usage(format!("{kind} cannot be normalised")).with_cure(
-                    "leave out the mean and deviation, choose a float type, or give {}",
-                    &[Setting::Quantization],
-                ))
+                Err(
+                    Error::usage(format!("{kind} cannot be normalised")).with_cure(
+                        "leave out the mean and deviation, choose a float type, or give {}",
+                        &[Setting::Quantization],
+                    ),
+                )
             }
             Some(_) if self.data_type.is_float() => Err(Error::usage("floats are not quantised")
                 .with_cure("choose an integer type with {}", &[Setting::DataType])),

@@ -19,7 +19,9 @@ pub(super) fn check(plan: &FeedingPlan, outputs: &[Port], sets_per_run: usize) -
         Err(reason) => Some(reason),
     };
     if let Some(reason) = refusal {
-        let error = model_error(format!("it cannot take {sets_per_run} sets at once: {reason}"));
+        let error = model_error(format!(
+            "it cannot take {sets_per_run} sets at once: {reason}"
+        ));
         return Err(error.with_cure("leave out {}", &[Setting::BatchSets]));
     }
 
@@ -58,7 +60,8 @@ pub(super) fn most_sets(plan: &FeedingPlan, outputs: &[Port]) -> Result<usize, S
         }
     }
     // An axis of any length that has another name may count something else, such as boxes.
-    let is_batched = |port: &&Port| has_batch_axis(port) && batch_names.contains(&&port.axis_names[0]);
+    let is_batched =
+        |port: &&Port| has_batch_axis(port) && batch_names.contains(&&port.axis_names[0]);
     if let Some(port) = outputs.iter().find(|port| !is_batched(port)) {
         return Err(format!("its output {port} has no axis for them"));
     }

@@ -223,7 +223,11 @@ fn numbers_of_row(binding: &PortBinding, run: &RunSources<'_>, row: RowSource) -
             }
         }
         PortSupply::StepMask { feeds, kind } => {
-            for step in run.share_of_row(feeds, row).iter().flat_map(|&it| &steps[it]) {
+            for step in run
+                .share_of_row(feeds, row)
+                .iter()
+                .flat_map(|&it| &steps[it])
+            {
                 let is_marked = step.is_present == (*kind == MaskKind::Present);
                 numbers.push(f64::from(u8::from(is_marked)));
             }

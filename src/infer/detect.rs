@@ -94,6 +94,7 @@ impl Prediction {
             };
 
             let mut candidates = detector.candidates(options.threshold);
+            self.undo_target_size(camera, &mut candidates);
             keep_best(&mut candidates);
             if detector.has_anchors() {
                 candidates = suppress_overlaps(candidates, options.overlap);
@@ -105,6 +106,20 @@ impl Prediction {
             }
         }
         Ok(detections)
+    }
+
+    /// Brings boxes that the model has scaled to a size that it was given into the batch's pixels.
+    fn undo_target_size(&self, camera: usize, candidates: &mut [Candidate]) {
+        let Some(&[width, height]) = self.target_sizes.get(camera).or(self.target_sizes.first())
+        else {
+            return;
+        };
+        let across = self.picture_size.width as f32 / width;
+        let down = self.picture_size.height as f32 / height;
+        for candidate in candidates {
+            let [left, top, right, bottom] = candidate.edges;
+            candidate.edges = [left * across, top * down, right * across, bottom * down];
+        }
     }
 
     /// A head that gives each box's class as a number shows only now that names are too few.

@@ -9,9 +9,7 @@ use ort::session::builder::SessionBuilder;
 use super::plan::FeedingPlan;
 use super::prepare::InputPreparer;
 use super::runner::{self, ModelRunner};
-use super::{
-    Feed, ModelOptions, Prediction, Value, across_time, model_error, ort_errors, runtime,
-};
+use super::{Feed, ModelOptions, Prediction, Value, across_time, model_error, ort_errors, runtime};
 use crate::batch::BatchOptions;
 use crate::cuda::{Backend, Device};
 use crate::steps::BatchPlace;

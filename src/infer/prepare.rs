@@ -110,7 +110,10 @@ impl InputPreparer {
                 let reach = plan.steps[first_feed].reach();
                 reach.check_room(first_feed, options.bytes(1)?)?;
                 let converter = PictureConverter::new(options, group.len(), place)?;
-                add_track(group.iter().map(|&(feed, _)| feed).collect(), Some(converter));
+                add_track(
+                    group.iter().map(|&(feed, _)| feed).collect(),
+                    Some(converter),
+                );
             }
             camera_feeds.extend(supply.feeds());
         }
@@ -120,7 +123,9 @@ impl InputPreparer {
             if used_feeds.contains(&number) && !camera_feeds.contains(&number) {
                 let count: usize = feed.tensor_shape().unwrap_or_default().iter().product();
                 let bytes = count * size_of::<f64>();
-                plan.steps[number].reach().check_room(number, bytes as u64)?;
+                plan.steps[number]
+                    .reach()
+                    .check_room(number, bytes as u64)?;
                 add_track(vec![number], None);
             }
         }
@@ -224,7 +229,8 @@ impl InputPreparer {
 /// Whether a port's cameras can be converted into the very batch that the model reads. Any other
 /// pictures are copied into place, so they are converted one by one, and a held frame only once.
 fn is_one_batch(plan: &FeedingPlan, supply: &PictureSupply) -> bool {
-    supply.cameras.iter().all(|(feed, options)| {
-        options == supply.options() && plan.steps[*feed].as_slice() == [0]
-    })
+    supply
+        .cameras
+        .iter()
+        .all(|(feed, options)| options == supply.options() && plan.steps[*feed].as_slice() == [0])
 }

@@ -15,8 +15,8 @@ use super::number::with_type;
 use super::port::Port;
 use super::running::RunState;
 use super::{Number, Output, Runtime, comma_separated, model_error, ort_errors};
+use crate::Result;
 use crate::cuda::Device;
-use crate::{Error, Result};
 
 /// At 0, this keeps NVIDIA's libraries from using TF32, whatever they are asked.
 const TF32_VARIABLE: &str = "NVIDIA_TF32_OVERRIDE";
@@ -149,10 +149,7 @@ impl ModelRunner {
 /// # Safety
 ///
 /// The memory must be aligned, hold its shape in the port's type, and outlive the view.
-unsafe fn tensor_view<'a>(
-    port: &Port,
-    memory: &PortMemory,
-) -> ort::Result<SessionInputValue<'a>> {
+unsafe fn tensor_view<'a>(port: &Port, memory: &PortMemory) -> ort::Result<SessionInputValue<'a>> {
     let kind = match memory.device {
         Some(_) => AllocationDevice::CUDA,
         None => AllocationDevice::CPU,

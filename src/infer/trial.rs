@@ -58,8 +58,10 @@ impl Model {
 
         match self.treats_sets_apart(wanted) {
             Ok(true) => return Ok(wanted),
-            Ok(false) => log::info!("the rows of the model's batch affect each other, so it takes \
-                                     one set at a time"),
+            Ok(false) => log::info!(
+                "the rows of the model's batch affect each other, so it takes \
+                                     one set at a time"
+            ),
             Err(error) if error.kind() == ErrorKind::DeviceFault => return Err(error),
             Err(error) => log::debug!("the model takes one set at a time, since {error}"),
         }
@@ -71,7 +73,8 @@ impl Model {
             Some(_) => GPU_BUDGET,
             None => CPU_BUDGET,
         };
-        let bytes_of = |it: &PortBinding| it.shape.iter().product::<usize>() * it.port.number.bytes();
+        let bytes_of =
+            |it: &PortBinding| it.shape.iter().product::<usize>() * it.port.number.bytes();
         let set_bytes: usize = self.plan.bindings.iter().map(bytes_of).sum();
         let by_rows = budget.rows / self.plan.layout.rows_per_set;
         by_rows.min(budget.bytes / set_bytes.max(1))
@@ -116,7 +119,10 @@ impl Model {
             preparer.push(&Vec::from_iter(lengths.clone().map(value_of)))?;
             preparer.inputs()
         };
-        Ok([make([255, 200, 160, 240], 1.0)?, make([250, 20, 90, 0], 0.0)?])
+        Ok([
+            make([255, 200, 160, 240], 1.0)?,
+            make([250, 20, 90, 0], 0.0)?,
+        ])
     }
 }
 

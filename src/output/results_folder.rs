@@ -147,14 +147,18 @@ impl ResultsFolder {
                     output.name, output.shape, set.number, stacked.row.shape
                 );
                 let cure = "choose the other outputs with {}, or write lines";
-                return Err(Error::new(ErrorKind::Model, message).with_cure(cure, &[Setting::Outputs]));
+                return Err(
+                    Error::new(ErrorKind::Model, message).with_cure(cure, &[Setting::Outputs])
+                );
             }
         }
 
         let mut entry = SetEntry::new(set.number, set.time);
         write_line_with(&mut entry.line, set, |out| {
             out.extend_from_slice(br#","results":{"#);
-            write_outputs(out, &outputs, |index| Some(self.outputs[index].file.clone()))?;
+            write_outputs(out, &outputs, |index| {
+                Some(self.outputs[index].file.clone())
+            })?;
             out.write_all(b"}")
         });
         entry.arrays = self.rows(set, false, outputs.into_iter().map(|output| output.bytes));

@@ -77,8 +77,9 @@ fn provider_options(run: &Run) -> &str {
 #[test]
 fn a_model_reads_each_batch_on_the_device_once_it_is_written() {
     let job = Job::new(MEANS);
-    let short_run = job.infer("a.mkv b.mkv --backend cuda --duration 4f", &[]);
-    let run = job.infer("a.mkv b.mkv --backend cuda", &[]);
+    let words = "a.mkv b.mkv --backend cuda --batch-sets 1";
+    let short_run = job.infer(&format!("{words} --duration 4f"), &[]);
+    let run = job.infer(words, &[]);
     run.expect(0, &[ON_CUDA]);
     job.assert_levels(&[10, 50]);
 
@@ -90,6 +91,35 @@ fn a_model_reads_each_batch_on_the_device_once_it_is_written() {
     assert_eq!(extra("cost: stall"), 0);
     let is_on_host = |call: &&str| call.starts_with("cost: read") || call.ends_with("on host");
     assert_eq!(counts.into_keys().find(is_on_host), None);
+}
+
+#[test]
+fn sets_share_a_batch_on_the_device() {
+    let job = Job::new(MEANS);
+    let run = job.infer("a.mkv b.mkv --backend cuda", &[]);
+    run.expect(0, &[ON_CUDA, "16 sets at once"]);
+    job.assert_levels(&[10, 50]);
+    // One is the blank set and two are the trial, which leaves one for all sets.
+    assert_eq!(run.call_counts()["model input on device"], 4);
+}
+
+#[test]
+fn each_frame_of_a_clip_is_converted_once_and_stays_on_the_device() {
+    let first_of_each_clip = "(float[n,3,4,6,8] clip) => (int64[n] level) {
+        zero = Constant<value=int64 {0}>()
+        x = Gather<axis=2>(clip, zero)";
+    let (_, means_of_x) = MEANS.split_once('{').unwrap();
+    let job = Job::new(&format!("{first_of_each_clip} {means_of_x}"));
+    let words = "a.mkv --steps 0=0,-1,-2,3 --backend cuda --batch-sets 2";
+    let short_run = job.infer(&format!("{words} --duration 4f"), &[]);
+    let run = job.infer(words, &[]);
+    run.expect(0, &[ON_CUDA]);
+    job.assert_levels(&[10]);
+
+    let counts = run.call_counts();
+    let launches = counts["launch batch"] - short_run.call_counts()["launch batch"];
+    assert_eq!(launches, 8);
+    assert!(!counts.keys().any(|call| call.starts_with("cost: read")));
 }
 
 #[test]

@@ -88,6 +88,38 @@ fn depth_on_cuda_takes_the_very_pixels_that_the_cpu_takes() {
 }
 
 #[test]
+fn every_type_and_channel_on_cuda_is_the_cpus() {
+    let folder = Folder::new();
+    let source = "-f lavfi -i testsrc2=s=36x24:d=0.08";
+    folder.ffmpeg(&format!("{source} -c:v ffv1 colour.mkv"));
+    folder.ffmpeg(&format!("{source} -pix_fmt gray12le -c:v ffv1 12.mkv"));
+    folder.ffmpeg(&format!("{source} -pix_fmt gray -c:v ffv1 8.mkv"));
+    let floats = (0..36 * 24_u16).flat_map(|it| (f32::from(it) / 7.0 - 9.0).to_le_bytes());
+    let header = b"Pf\n36 24\n-1.0\n".iter().copied();
+    folder.write("float.pfm", Vec::from_iter(header.chain(floats)));
+
+    for (words, tolerance) in [
+        ("colour.mkv --channels gray --order nhwc", 1.0 / 255.0),
+        ("colour.mkv --dtype i8", 1.0),
+        ("colour.mkv --dtype u16", 257.0),
+        ("colour.mkv --dtype u8 --mean 0.5 --quantize 0.003,128", 2.0),
+        ("12.mkv --dtype u16", 0.0),
+        ("12.mkv --channels depth --std 1024", 0.0),
+        ("8.mkv --channels depth --dtype u8", 0.0),
+        ("float.pfm --channels depth", 0.0),
+    ] {
+        for backend in ["cuda", "cpu"] {
+            let job = format!("tensors {words} --size 21x20 --backend {backend} -y -o {backend}");
+            Run::of_syncview(&folder, &job, &[]).expect(0, &[]);
+        }
+        folder.numpy(&format!(
+            "cuda, cpu = (np.load(f'{{it}}/video.npy').astype(float) for it in ['cuda', 'cpu'])
+            assert cpu.std() > 0 and abs(cuda - cpu).max() <= {tolerance}, '{words}'"
+        ));
+    }
+}
+
+#[test]
 fn a_steady_set_allocates_nothing_and_reads_back_only_its_batch() {
     let folder = Folder::new();
     // Uncompressed frames have no padding between their rows.

@@ -1,7 +1,34 @@
 //! Depth pictures are scaled by nearest neighbour, against NumPy's indexing.
 
 use crate::support::{CLOCKWISE, Folder};
-use crate::tensors::numpy;
+
+#[test]
+fn depth_keeps_its_stored_values_beside_colour_that_is_normalised() {
+    let folder = Folder::new();
+    folder.levels(51..52, "colour.mkv");
+    const STORED: &str = "integers = np.arange(24, dtype='<u2').reshape(4, 6) * 2801
+        floats = (integers / -77).astype('<f4')
+        floats[0, :2] = np.nan, np.inf";
+    // FFmpeg 5 reads such a file from its top row, and later versions from its bottom one.
+    folder.numpy(&format!(
+        "{STORED}
+        integers.tofile('values')
+        open('float.pfm', 'wb').write(b'Pf\\n6 8\\n-1.0\\n' + np.r_[floats, floats[::-1]].tobytes())"
+    ));
+    folder.ffmpeg("-f rawvideo -pix_fmt gray16le -s 6x4 -i values depth.png");
+
+    folder.syncview(
+        "tensors colour.mkv depth.png depth.png float.pfm --mean 0.1,0.2,0.3 --dtype 1=u16 \
+         --channels 2=depth --std 2=1000 --channels 3=depth -o out",
+    );
+    folder.numpy(&format!(
+        "{STORED}
+        assert np.allclose(out('video')[0, 0, :, 0, 0], [0.1, 0, -0.1], atol=1e-3)
+        assert out('input1').dtype == np.uint16 and np.array_equal(out('input1'), [[integers]])
+        assert np.allclose(out('input2'), [[integers / 1000]], rtol=1e-6)
+        assert np.array_equal(out('input3')[0, 0, :4], floats, equal_nan=True)"
+    ));
+}
 
 #[test]
 fn a_batch_has_the_stored_value_under_each_pixels_centre() {
@@ -9,7 +36,7 @@ fn a_batch_has_the_stored_value_under_each_pixels_centre() {
         under = lambda old, new: (2 * np.arange(new) + 1) * old // (2 * new)
         scaled = lambda x, w, h: x[under(x.shape[0], h)][:, under(x.shape[1], w)]";
     let folder = Folder::new();
-    numpy(&folder, &format!("{STORED}\nstored.tofile('values')"));
+    folder.numpy(&format!("{STORED}\nstored.tofile('values')"));
     folder.ffmpeg("-f rawvideo -pix_fmt gray16le -s 36x24 -i values -c:v png a.mov");
     folder.orient("a.mov", CLOCKWISE, "turned.mov");
     folder.orient("a.mov", [-1, 0, 0, -1], "inverted.mov");
@@ -33,6 +60,6 @@ fn a_batch_has_the_stored_value_under_each_pixels_centre() {
     ] {
         folder.syncview(&format!("tensors {words} -y -o out"));
         let check = format!("assert (np.rint(out('video')[0, 0] * 65535.0) == {expected}).all()");
-        numpy(&folder, &format!("{STORED}\n{check}, '{words}'"));
+        folder.numpy(&format!("{STORED}\n{check}, '{words}'"));
     }
 }

@@ -18,6 +18,7 @@ mod reports;
 mod seeking;
 mod sound;
 mod sound_windows;
+mod steps;
 #[path = "../support/mod.rs"]
 mod support;
 mod table_columns;

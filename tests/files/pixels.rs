@@ -1,7 +1,6 @@
 //! Pixels and times arrive as they were, or something says that they do not.
 
 use crate::support::{CLOCKWISE, Folder, H264, SYNCVIEW};
-use crate::tensors::numpy;
 
 /// The red, green and blue of a picture's first pixel, as FFmpeg reads it with these options.
 fn first_pixel(folder: &Folder, input: &str) -> [u8; 3] {
@@ -82,7 +81,7 @@ fn every_16_bit_value_can_be_recovered_from_a_batch() {
             found = np.rint(out('video')[0, 0].astype(float) * 65535)
             assert (found == {expected}).all(), found"
         );
-        numpy(&folder, &check);
+        folder.numpy(&check);
     }
 }
 

@@ -3,7 +3,6 @@
 use syncview::{FrameSet, Input, Sampling, Session, SessionBuilder, Time};
 
 use crate::support::{Folder, H264, SYNCVIEW};
-use crate::tensors::numpy;
 
 /// Two tones that rise, so that no stretch is like another.
 const CHIRPS: &str = "aevalsrc=sin(900*t*(t+1))/2|sin(700*t*(t+3))/3";
@@ -118,8 +117,7 @@ fn the_program_writes_windows_as_32_bit_floats() {
     folder.write("decoded", bytemuck::cast_slice(&decoded));
 
     folder.syncview("tensors a.mov a.mov#sound --sample 1=window:800 -o out");
-    numpy(
-        &folder,
+    folder.numpy(
         "decoded = np.fromfile('decoded', np.float32).reshape(-1, 2)
          expected = np.pad(decoded, [(799, 4000), (0, 0)])[:32000].reshape(40, 800, 2)
          assert out('input1').dtype == np.float32

@@ -6,15 +6,6 @@ use syncview::frame::{Picture, PixelFormat, VideoFormat, VideoFrame};
 
 use crate::support::{Folder, SYNCVIEW, tools};
 
-/// Runs Python statements that may use `np`, and `out(name)` to load a file of the output.
-/// Indentation is dropped, so there can be no blocks.
-pub fn numpy(folder: &Folder, statements: &str) {
-    const PRELUDE: &str = "import numpy as np\nout = lambda name: np.load(f'out/{name}.npy')";
-    let lines: Vec<&str> = statements.lines().map(str::trim).collect();
-    folder.write("check.py", format!("{PRELUDE}\n{}", lines.join("\n")));
-    folder.run("/usr/bin/python3", "check.py");
-}
-
 /// A way to lay out a batch's numbers.
 struct BatchFormat {
     options: &'static str,
@@ -77,7 +68,7 @@ fn assert_close_to_ffmpeg(fit: &str, filters: &str) {
              psnr = 10 * np.log10(255 ** 2 / np.mean(error ** 2))
              assert psnr > 38, ('{options}', psnr)"
         );
-        numpy(&folder, &check);
+        folder.numpy(&check);
     }
 }
 
@@ -101,14 +92,13 @@ fn plain_bilinear_takes_only_the_four_nearest_pixels() {
     // On noise, a filter that took any other pixel would give quite another result.
     let folder = Folder::new();
     let noise = "np.random.default_rng(1).integers(0, 256, (90, 160, 3), np.uint8).tofile('noise')";
-    numpy(&folder, noise);
+    folder.numpy(noise);
     folder.ffmpeg("-f rawvideo -pix_fmt rgb24 -s 160x90 -i noise noise.png");
 
     folder.syncview(
         "tensors noise.png --size 37x45 --fit stretch --resize bilinear --order nhwc -o out",
     );
-    numpy(
-        &folder,
+    folder.numpy(
         "source = np.fromfile('noise', np.uint8).reshape(90, 160, 3) / 255
          centres = lambda old, new: (np.arange(new) + 0.5) * old / new - 0.5
          resize = lambda line, size: np.interp(centres(len(line), size), range(len(line)), line)
@@ -149,7 +139,7 @@ fn arrays_of_any_layout_are_held_interpolated_and_windowed_as_numpy_would() {
         assert (out('present') == np.c_[at >= 0, at >= 0, at >= delay]).all()";
 
     let folder = Folder::new();
-    numpy(&folder, &format!("{DATA}\n{SAVE}"));
+    folder.numpy(&format!("{DATA}\n{SAVE}"));
     let report = folder.report(
         "tensors c.npy fortran.npy integers.npy \
          --timestamps 0=t.npy --time-unit 0=ns --sample 0=linear \
@@ -159,7 +149,7 @@ fn arrays_of_any_layout_are_held_interpolated_and_windowed_as_numpy_would() {
     );
     assert!(report.starts_with("writing about"), "{report}");
     assert!(report.contains("for 210 sets"), "{report}");
-    numpy(&folder, &format!("{DATA}\n{CHECK}"));
+    folder.numpy(&format!("{DATA}\n{CHECK}"));
 }
 
 #[test]

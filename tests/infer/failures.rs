@@ -63,17 +63,49 @@ fn batches_that_do_not_fit_say_what_was_asked_for_and_what_was_there() {
 
 #[test]
 fn a_model_that_cannot_take_pictures_says_why() {
-    let grey = model_taking("float[n,1,28,28] x");
+    let flat = model_taking("float[n,784] x");
     let message = "videos need an input of [batch, 3, height, width] or [batch, height, width, 3], \
-                   but it takes \"x\" float32 [?, 1, 28, 28]";
-    assert_fails(&grey, "", FAILURE, message);
+                   or of one channel, but it takes \"x\" float32 [?, 784]";
+    assert_fails(&flat, "", FAILURE, message);
 
     let integers = model_taking("int64[n,3,8,8] x");
-    let message = "pictures can only be float32, float16 or uint8";
+    let message = "pictures can only be float32, float16, uint8, int8 or uint16";
     assert_fails(&integers, "", FAILURE, message);
 
     let huge = model_taking("float[1000000,3,999,999] x");
     assert_fails(&huge, "", USAGE, "past the limit");
+}
+
+#[test]
+fn a_clip_that_does_not_fit_names_the_option_that_cures_it() {
+    for clip in ["float[1,8,3,6,6] x", "float[1,3,8,6,6] x"] {
+        let folder = model_taking(clip);
+        assert_fails(&folder, "", FAILURE, "--steps 0=");
+        assert_fails(&folder, "--steps 0=0..4", FAILURE, "--steps 0=");
+    }
+    let folder = model_taking("float[n,3,3,6,6] x");
+    assert_fails(&folder, "--steps 0=0..3", FAILURE, "--clip-order");
+    let message = "but not their steps; give each as many with --steps 1=";
+    assert_fails(&folder, "b.mkv --steps 0=0..3", FAILURE, message);
+    assert_fails(&folder, "--steps 3=0..3", USAGE, "no input 3");
+    assert_fails(&folder, "imu.csv --size 1=8x8", USAGE, "is no video");
+
+    let any_clip = model_taking("float[n,t,3,999,999] x");
+    assert_fails(&any_clip, "--steps 0=-9999,0", USAGE, "past the limit");
+}
+
+#[test]
+fn constants_and_outputs_that_do_not_fit_are_refused() {
+    let folder = model_taking("float[n,3,8,8] x, float[n,3,3] k");
+    assert_fails(&folder, "--constant k=1,2", FAILURE, "its constant is");
+    assert_fails(&folder, "--constant k=none.npy", FAILURE, "no such file");
+    assert_fails(&folder, "--constant z=1", USAGE, r#"no input named "z""#);
+    assert_fails(&folder, "--feed-back y=k", FAILURE, "cannot be fed back");
+    assert_fails(&folder, "--feed-back y=k --resume", USAGE, "all before it");
+    let message = r#"no output named "z""#;
+    assert_fails(&folder, "--constant k=1 --keep z", USAGE, message);
+    let message = "cannot take 2 sets at once: its output";
+    assert_fails(&folder, "--constant k=1 --batch-sets 2", FAILURE, message);
 }
 
 #[test]

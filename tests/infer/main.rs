@@ -5,13 +5,17 @@
 
 #![cfg(all(unix, feature = "cli"))]
 
+mod across_time;
 mod classes;
 mod detections;
 mod doubts;
 mod failures;
 mod makers;
+mod own_types;
 mod pretrained;
 mod shapes;
+mod stacked;
+mod steps;
 #[path = "../support/mod.rs"]
 mod support;
 mod tasks;

@@ -38,6 +38,24 @@ impl Reader {
         ] {
             tools::model(&belongings.path(format!("{name}.onnx")), &graph);
         }
+        for (name, inputs) in [
+            ("clips", "float[n,3,8,8,8] video"),
+            (
+                "rgbd",
+                "float[1,3,8,8] rgb, float[1,1,4,4] depth, float[1,3,3] intrinsics",
+            ),
+            (
+                "policy",
+                "float[1,2,3,8,8] image, float[1,4,3] imu, float[1,8] state",
+            ),
+        ] {
+            let outputs = "(float[1,8] next_state, float[1,8] actions)";
+            let nodes = "next_state = Constant<value=float[1,8] {1,2,3,4,5,6,7,8}>()
+                actions = Identity(next_state)";
+            let graph = format!("({inputs}) => {outputs} {{ {nodes} }}");
+            tools::model(&belongings.path(format!("{name}.onnx")), &graph);
+        }
+        belongings.ffmpeg("-f lavfi -i color=s=8x8:d=1 -pix_fmt gray16le -c:v ffv1 depth.mkv");
         let yolo = constant_model("output0", "1,6,21");
         let metadata = ["task=detect", "names={0: 'cat', 1: 'dog'}"];
         tools::model_with(&belongings.path("yolo11n.onnx"), &yolo, &metadata);

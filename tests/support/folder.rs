@@ -108,6 +108,16 @@ impl Folder {
         json_lines(&self.syncview(words))
     }
 
+    /// Runs Python statements that may use `np`, `json`, and `out(name)` to load an array of the
+    /// folder `out`. Indentation is dropped, so there can be no blocks.
+    pub fn numpy(&self, statements: &str) {
+        const PRELUDE: &str = "import json, numpy as np\n\
+                               out = lambda name: np.load(f'out/{name}.npy')";
+        let lines: Vec<&str> = statements.lines().map(str::trim).collect();
+        self.write("check.py", format!("{PRELUDE}\n{}", lines.join("\n")));
+        self.run("/usr/bin/python3", "check.py");
+    }
+
     /// What FFmpeg prints on stdout.
     pub fn ffmpeg(&self, words: &str) -> Vec<u8> {
         self.run("ffmpeg", &format!("-v error -y {words}")).stdout

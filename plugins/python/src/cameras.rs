@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use numpy::ndarray::ArrayViewMut1;
 use numpy::PyArray1;
+use numpy::ndarray::ArrayViewMut1;
 use pyo3::prelude::*;
 use syncview::batch::{Batch, BatchOptions, Batcher, DataType};
 use syncview::cuda::{Device, DeviceBatch, DeviceBatcher};

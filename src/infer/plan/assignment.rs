@@ -306,7 +306,10 @@ impl PortAssignment<'_> {
             // Depth goes to the ports of one channel, and the rest in order.
             videos.sort_by_key(|&video| self.feeds[video].pixels.is_depth());
             empty_ports.sort_by_key(|&port| !self.ports[port].can_take_colour());
-            if empty_ports.iter().all(|&it| self.ports[it].can_take_colour()) {
+            if empty_ports
+                .iter()
+                .all(|&it| self.ports[it].can_take_colour())
+            {
                 videos.sort();
             }
             for (video, port) in videos.into_iter().zip(empty_ports) {

@@ -8,8 +8,8 @@ mod pictures;
 use std::fmt;
 use std::sync::Arc;
 
-use assignment::{PortUse, TARGET_SIZES};
 pub(super) use assignment::MaskKind;
+use assignment::{PortUse, TARGET_SIZES};
 pub(super) use layout::{CameraLayout, RowSource};
 pub(super) use pictures::PictureSupply;
 
@@ -26,7 +26,10 @@ pub(super) enum PortSupply {
     /// This feed's numbers, step after step.
     Tensor(usize),
     /// A one or a zero for each step of these feeds.
-    StepMask { feeds: Vec<usize>, kind: MaskKind },
+    StepMask {
+        feeds: Vec<usize>,
+        kind: MaskKind,
+    },
     /// Numbers that are repeated to fill a row: one lot for all rows, or one for each camera.
     Constant(Vec<Arc<[f64]>>),
 }
@@ -130,7 +133,9 @@ impl FeedingPlan {
         let Size { width, height } = self.batch_options.size;
         let bind_mask = |feeds: Vec<usize>, kind| {
             let step_count = self.steps[*feeds.first()?].count();
-            Some(numbers::bind_step_mask(port, feeds, kind, step_count, layout))
+            Some(numbers::bind_step_mask(
+                port, feeds, kind, step_count, layout,
+            ))
         };
 
         let binding = match *own_use {
@@ -155,7 +160,10 @@ impl FeedingPlan {
             PortUse::MaskOfPort(other, kind) => bind_mask(feeds_of(&uses[other]), kind),
             PortUse::MaskOfFeed(feed, kind) => {
                 // Cameras that share a port share its mask.
-                let sharers = uses.iter().map(feeds_of).find(|feeds| feeds.contains(&feed));
+                let sharers = uses
+                    .iter()
+                    .map(feeds_of)
+                    .find(|feeds| feeds.contains(&feed));
                 bind_mask(sharers.unwrap_or(vec![feed]), kind)
             }
             PortUse::Free | PortUse::Pictures(_) => None,

@@ -97,7 +97,10 @@ pub(super) fn bind_step_mask(
     };
     let array = vec![feeds_per_row * step_count];
     let fitted = FittedShape::first_of(port, &[array], layout).map_err(|shape| {
-        let cause = format!("it takes {port}, but the mask of input {} is {shape:?}", feeds[0]);
+        let cause = format!(
+            "it takes {port}, but the mask of input {} is {shape:?}",
+            feeds[0]
+        );
         let error = model_error(cause).with_input(feeds[0]);
         error.with_cure("give that as many steps with {}", &[Setting::Steps])
     })?;
@@ -105,7 +108,11 @@ pub(super) fn bind_step_mask(
 }
 
 /// Binds a mask of pixels, for pictures of this size.
-pub(super) fn bind_pixel_mask(port: &Port, size: Size, layout: CameraLayout) -> Option<PortBinding> {
+pub(super) fn bind_pixel_mask(
+    port: &Port,
+    size: Size,
+    layout: CameraLayout,
+) -> Option<PortBinding> {
     let &[rows, height, width] = port.shape.as_slice() else {
         return None;
     };
@@ -173,12 +180,16 @@ fn arrays_for_list(port: &Port, count: usize) -> Vec<Vec<usize>> {
     for first_axis in (0..=port.rank()).rev() {
         let declared = &port.shape[first_axis..];
         let mut array: Vec<usize> = declared.iter().map(|it| it.unwrap_or(1)).collect();
-        let fixed_count = array.iter().fold(1, |count, &side| side.saturating_mul(count));
+        let fixed_count = array
+            .iter()
+            .fold(1, |count, &side| side.saturating_mul(count));
         // The last axis of any length takes up the rest.
         if let Some(open_axis) = declared.iter().rposition(Option::is_none) {
             array[open_axis] = count.checked_div(fixed_count).unwrap_or(0).max(1);
         }
-        let array_count = array.iter().fold(1, |count, &side| side.saturating_mul(count));
+        let array_count = array
+            .iter()
+            .fold(1, |count, &side| side.saturating_mul(count));
         if array_count == count || count == 1 {
             arrays.push(array);
         }

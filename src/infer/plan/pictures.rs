@@ -114,7 +114,8 @@ impl PictureSupply {
                 return Err(self.mismatch(port, number, &own_shape).with_input(*feed));
             }
             if !shape.is_empty() && own_shape != shape {
-                let cause = format!("the cameras share {port}, but give {shape:?} and {own_shape:?}");
+                let cause =
+                    format!("the cameras share {port}, but give {shape:?} and {own_shape:?}");
                 let cure = "give them all one size with {}";
                 return Err(model_error(cause).with_cure(cure, &[Setting::Size]));
             }

@@ -53,14 +53,22 @@ pub(super) fn plan(
         let steps = options.steps.get(&input);
         let time_axis = Vec::from_iter(steps.map(Steps::count));
         let over_time = |shape: &[usize]| [&time_axis, shape].concat();
-        add(ArrayContent::Input(input), sample.element, over_time(&sample.shape));
+        add(
+            ArrayContent::Input(input),
+            sample.element,
+            over_time(&sample.shape),
+        );
 
         if let Some(table) = &info.table
             && table.has_ends
             && !table.labels.is_empty()
         {
             let element = ElementType::text(table.longest_text.max(1));
-            add(ArrayContent::Texts(input), element, over_time(&[table.labels.len()]));
+            add(
+                ArrayContent::Texts(input),
+                element,
+                over_time(&[table.labels.len()]),
+            );
         }
         if let Some(steps) = steps {
             steps.reach().check_room(input, sample.bytes() as u64)?;
@@ -150,7 +158,9 @@ impl ArrayFile {
     pub fn describe(&self, description: &mut FolderDescription, cameras: &[usize]) {
         let inputs = match self.content {
             ArrayContent::Video => Some(cameras.to_vec()),
-            ArrayContent::Input(input) | ArrayContent::Texts(input) | ArrayContent::StepMask(input) => Some(vec![input]),
+            ArrayContent::Input(input)
+            | ArrayContent::Texts(input)
+            | ArrayContent::StepMask(input) => Some(vec![input]),
             ArrayContent::Present | ArrayContent::Time => None,
         };
         description.add_array(&self.name, &self.row, inputs, None);

@@ -211,7 +211,12 @@ impl SetArrays {
 
         let mut windows = Vec::new();
         for input in 0..self.session.inputs().len() {
-            windows.push(InputWindow::new(&self.session, input, &self.options, &self.place)?);
+            windows.push(InputWindow::new(
+                &self.session,
+                input,
+                &self.options,
+                &self.place,
+            )?);
         }
         let mut writer = RowWriter {
             size_watch: SizeWatch::new(&self.session),
@@ -230,7 +235,8 @@ impl SetArrays {
 
     fn description(&self) -> FolderDescription {
         let options_of = |input| Some(self.options.of_camera(input));
-        let mut description = FolderDescription::new(&self.session, options_of, &self.options.steps);
+        let mut description =
+            FolderDescription::new(&self.session, options_of, &self.options.steps);
         for array in &self.arrays {
             array.describe(&mut description, self.batches.cameras());
         }

@@ -7,6 +7,7 @@ use gst::prelude::*;
 use gst::subclass::ElementMetadata;
 use gst::subclass::prelude::*;
 
+use super::findings::FindingSettings;
 use super::model_settings::ModelSettings;
 use super::{Packer, Runner, SyncTensor};
 use crate::{lock, logging};
@@ -74,21 +75,26 @@ impl ObjectImpl for SyncInfer {
 
     fn properties() -> &'static [glib::ParamSpec] {
         static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> =
-            LazyLock::new(ModelSettings::properties);
+            LazyLock::new(|| [ModelSettings::properties(), FindingSettings::properties()].concat());
         &PROPERTIES
     }
 
     fn set_property(&self, _id: usize, value: &glib::Value, property: &glib::ParamSpec) {
         let packer = self.packer();
-        lock(&packer.imp().settings).model.set(property, value);
+        let mut settings = lock(&packer.imp().settings);
+        if !settings.findings.set(property, value) {
+            settings.model.set(property, value);
+        }
     }
 
     fn property(&self, _id: usize, property: &glib::ParamSpec) -> glib::Value {
         let packer = self.packer();
-        match property.name() {
-            "provider" => lock(&packer.imp().provider).to_value(),
-            _ => lock(&packer.imp().settings).model.get(property),
+        if property.name() == "provider" {
+            return lock(&packer.imp().provider).to_value();
         }
+        let settings = lock(&packer.imp().settings);
+        let of_findings = settings.findings.get(property);
+        of_findings.unwrap_or_else(|| settings.model.get(property))
     }
 }
 

@@ -6,6 +6,7 @@ use gst::glib;
 use gst::meta::CustomMeta;
 use syncview::infer::PreparedSet;
 
+use super::findings::FindingReader;
 use super::output::SetStamp;
 use crate::lock;
 
@@ -15,6 +16,7 @@ const FIELD: &str = "job";
 pub struct Job {
     pub stamp: SetStamp,
     pub inputs: PreparedSet,
+    pub reader: Arc<FindingReader>,
 }
 
 /// A job in a form that a structure can hold. It is empty once the job has been taken.

@@ -22,6 +22,7 @@
 
 mod batch;
 mod caps;
+mod findings;
 mod imp;
 mod infer;
 mod input;

@@ -1,11 +1,13 @@
 //! A set as `syncinfer` gives it: the outputs of a model.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use syncview::infer::{Feed, Model, ModelOptions, PreparedSet, SetPreparer, Value};
+use syncview::infer::{Feed, Model, ModelOptions, Prediction, SetPreparer, Value};
 use syncview::{Result, Size};
 
 use super::caps::{OutputTensor, TensorInfo};
+use super::findings::{FindingReader, FindingSettings};
 use super::input::{PartContent, SetPart};
 use super::job::Job;
 use super::output::SetStamp;
@@ -19,7 +21,9 @@ pub struct LoadedModel {
     preparer: SetPreparer,
     /// Those of the sets that wait for later ones, in order.
     waiting: VecDeque<SetStamp>,
+    reader: Arc<FindingReader>,
     options: ModelOptions,
+    findings: FindingSettings,
     /// The size of each camera in its batch.
     batch_size: Size,
     /// With every camera at that size.
@@ -27,15 +31,23 @@ pub struct LoadedModel {
 }
 
 impl LoadedModel {
-    pub fn open(options: ModelOptions, parts: &[SetPart]) -> Result<Self> {
-        let model = Model::open_for(&options, &feeds(parts, None))?;
+    pub fn open(
+        options: ModelOptions,
+        findings: &FindingSettings,
+        parts: &[SetPart],
+    ) -> Result<Self> {
+        let mut model = Model::open_for(&options, &feeds(parts, None))?;
+        let pad_numbers = parts.iter().map(|part| part.pad_number).collect();
+        let reader = findings.reader_for(&mut model, pad_numbers)?;
         let batch_size = model.batch_options().size;
         Ok(Self {
             provider: model.provider(),
             description: model.to_string(),
             preparer: model.into_preparer(),
             waiting: VecDeque::new(),
+            reader: Arc::new(reader),
             options,
+            findings: findings.clone(),
             batch_size,
             feeds: feeds(parts, Some(batch_size)),
         })
@@ -45,8 +57,15 @@ impl LoadedModel {
     ///
     /// A camera that changes its size is no reason to load the model again, because its pictures
     /// are resized into the batch that the model has.
-    pub fn fits(&self, options: &ModelOptions, parts: &[SetPart]) -> bool {
-        self.options == *options && self.feeds == feeds(parts, Some(self.batch_size))
+    pub fn fits(
+        &self,
+        options: &ModelOptions,
+        findings: &FindingSettings,
+        parts: &[SetPart],
+    ) -> bool {
+        self.options == *options
+            && self.findings == *findings
+            && self.feeds == feeds(parts, Some(self.batch_size))
     }
 
     /// Adds a set, and gives the jobs that were waiting only for it.
@@ -79,20 +98,25 @@ impl LoadedModel {
         let mut jobs = Vec::new();
         while let Some(inputs) = self.preparer.next_ready() {
             let stamp = self.waiting.pop_front().expect("each set came with one");
-            jobs.push(Job { stamp, inputs });
+            let reader = self.reader.clone();
+            jobs.push(Job {
+                stamp,
+                inputs,
+                reader,
+            });
         }
         jobs
     }
 }
 
-/// Runs a set's model.
-pub fn run(inputs: PreparedSet) -> Result<Vec<OutputTensor>> {
-    let outputs = inputs.predict()?.into_outputs();
+/// A model's outputs as the tensors of a buffer.
+pub fn tensors_of(prediction: Prediction) -> Vec<OutputTensor> {
+    let outputs = prediction.into_outputs();
     let tensors = outputs.into_iter().map(|output| OutputTensor {
         info: TensorInfo::new(&output.shape, output.number),
         memory: gst::Memory::from_mut_slice(output.bytes),
     });
-    Ok(tensors.collect())
+    tensors.collect()
 }
 
 /// The parts as a model knows them. `camera_size` replaces each camera's own size.

@@ -51,7 +51,10 @@ const TEXT_PROPERTIES: [(&str, &str); 10] = [
         "feed-back",
         "Which output each next set gets at which input, as h_out=h_in,c_out=c_in",
     ),
-    ("keep", "The outputs to keep, as logits,boxes (default: all)"),
+    (
+        "keep",
+        "The outputs to keep, as logits,boxes (default: all)",
+    ),
 ];
 const BATCH_SETS: &str = "batch-sets";
 

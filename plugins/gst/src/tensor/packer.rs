@@ -210,9 +210,11 @@ impl Packer {
     fn send_jobs(&self, parts: Vec<SetPart>, settings: &Settings, stamp: SetStamp) -> FlowResult {
         let options = settings.model_options(self.cuda.device(), &parts);
         let options = options.map_err(|error| self.fail(&worded(&error)))?;
-        let mut model = match self.take_model_for(&options, &parts)? {
+        let mut model = match self.take_model_for(&options, settings, &parts)? {
             Some(model) => model,
-            None => self.load_model(options, &parts).map_err(|error| self.fail(&worded(&error)))?,
+            None => self
+                .load_model(options, settings, &parts)
+                .map_err(|error| self.fail(&worded(&error)))?,
         };
         let jobs = model.push(&parts, stamp);
         *lock(&self.model) = Some(model);
@@ -239,12 +241,13 @@ impl Packer {
     fn take_model_for(
         &self,
         options: &ModelOptions,
+        settings: &Settings,
         parts: &[SetPart],
     ) -> Result<Option<LoadedModel>, gst::FlowError> {
         let Some(mut old) = lock(&self.model).take() else {
             return Ok(None);
         };
-        if old.fits(options, parts) {
+        if old.fits(options, &settings.findings, parts) {
             return Ok(Some(old));
         }
         self.send(old.finish())?;
@@ -255,10 +258,15 @@ impl Packer {
         Ok(None)
     }
 
-    fn load_model(&self, options: ModelOptions, parts: &[SetPart]) -> syncview::Result<LoadedModel> {
+    fn load_model(
+        &self,
+        options: ModelOptions,
+        settings: &Settings,
+        parts: &[SetPart],
+    ) -> syncview::Result<LoadedModel> {
         let path = options.path.display();
         gst::debug!(logging::INFER, imp = self, "loading the model {path}");
-        let loaded = LoadedModel::open(options, parts)?;
+        let loaded = LoadedModel::open(options, &settings.findings, parts)?;
         self.announce_model(&loaded);
         Ok(loaded)
     }

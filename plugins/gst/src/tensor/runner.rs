@@ -30,13 +30,26 @@ impl Runner {
 
     /// If the model fails on this set alone, a warning is posted and the set is left out.
     fn chain(&self, buffer: &gst::Buffer) -> FlowResult {
-        let Some(Job { stamp, inputs }) = Job::take_from(buffer) else {
+        let Some(Job {
+            mut stamp,
+            inputs,
+            reader,
+        }) = Job::take_from(buffer)
+        else {
             return Err(self.fail("a buffer within the element has lost its set"));
         };
-        let tensors = match model::run(inputs) {
-            Ok(tensors) => tensors,
-            // No later set could succeed on a device that has faulted.
-            Err(error) if error.kind() == ErrorKind::DeviceFault => {
+        let outcome = inputs.predict().and_then(|prediction| {
+            if let Some(record) = &mut stamp.record {
+                reader.add_to(record, &prediction)?;
+            }
+            Ok(prediction)
+        });
+        let tensors = match outcome {
+            Ok(prediction) => model::tensors_of(prediction),
+            // No later set could succeed on a device that has faulted, or without another setting.
+            Err(error)
+                if error.kind() == ErrorKind::DeviceFault || !error.settings().is_empty() =>
+            {
                 return Err(self.fail(&worded(&error)));
             }
             Err(error) => {

@@ -7,6 +7,7 @@ use syncview::cuda::Backend;
 use syncview::infer::ModelOptions;
 use syncview::{Error, Result, Setting, Size};
 
+use super::findings::FindingSettings;
 use super::input::SetPart;
 use super::model_settings::ModelSettings;
 use crate::errors;
@@ -84,6 +85,12 @@ pub fn worded(error: &Error) -> String {
         (Setting::StepMask, "present"),
         (Setting::Outputs, "keep"),
         (Setting::BatchSets, "batch-sets"),
+        (Setting::Results, "results"),
+        (Setting::ClassNames, "class-names"),
+        (Setting::ClassOutput, "class-output"),
+        (Setting::Scores, "scores"),
+        (Setting::Head, "head"),
+        (Setting::Task, "task"),
     ];
     errors::worded(error, &properties)
 }
@@ -94,6 +101,7 @@ pub struct Settings {
     /// Whether the element is `syncinfer`. Only that has the model's properties.
     pub runs_model: bool,
     pub model: ModelSettings,
+    pub findings: FindingSettings,
     /// The rate of the sets, if it is not the highest input's. It is variable where a pad leads.
     pub framerate: Option<gst::Fraction>,
 }

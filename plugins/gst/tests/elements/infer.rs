@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use gst::meta::CustomMeta;
 use gst::prelude::*;
 
 use crate::live::{LiveInputs, push_frame};
@@ -177,12 +178,93 @@ fn a_live_result_does_not_wait_for_the_next_set() {
     assert_eq!(inputs.first.query_latency(), Some(frame_time(1_u8)));
 }
 
+/// Gives the number of each frame of a clip, and then whether each is real.
+const CLIP_NUMBERS: &str = "
+    (uint8[n,t,2,2,3] x, uint8[n,t] x_present) => (uint8[n,6] y) {
+        colours = ReduceMax<axes=[2,3], keepdims=0>(x)
+        zero = Constant<value=int64 {0}>()
+        numbers = Gather<axis=2>(colours, zero)
+        y = Concat<axis=1>(numbers, x_present)
+    }";
+
+#[test]
+fn steps_reach_into_the_past_and_the_future_however_many_sets_share_a_batch() {
+    let model = ModelFile::new(CLIP_NUMBERS);
+    for batch_sets in [1, 3] {
+        let options = format!("steps=0=-1,0,2 batch-sets={batch_sets}");
+        let pipeline = model.pipeline(&options, &format!("{} ! e.sink_0", source(0, 4)));
+        let samples = pipeline.play_samples();
+
+        let outputs: Vec<_> = samples.iter().map(support::bytes).collect();
+        let expected = [
+            [0, 0, 2, 0, 1, 1],
+            [0, 1, 3, 1, 1, 1],
+            [1, 2, 3, 1, 1, 0],
+            [2, 3, 3, 1, 1, 0],
+        ];
+        assert_eq!(outputs, expected);
+        assert_eq!(samples[1].buffer().unwrap().pts(), Some(frame_time(1_u8)));
+    }
+}
+
+#[test]
+fn a_seek_forgets_the_past_and_what_was_fed_back() {
+    let adds_up = "(uint8[1,2,2,2,3] x, int32[1] before, int32[1] gain)
+        => (int32[1] sum, int32[1] gained) {
+        wide = Cast<to=6>(x)
+        colours = ReduceMin<axes=[1,2,3], keepdims=0>(wide)
+        zero = Constant<value=int64 {0}>()
+        earliest = Gather<axis=1>(colours, zero)
+        sum = Add(before, earliest)
+        gained = Mul(sum, gain)
+    }";
+    let model = ModelFile::new(adds_up);
+    let options = "steps=0=-1,0 feed-back=sum=before constants=gain=2 keep=gained";
+    let pipeline = model.pipeline(options, &format!("{} ! e.sink_0", endless_source(0)));
+    pipeline.set_state(gst::State::Paused);
+    pipeline.seek(1.0, 2000..2120);
+
+    let outputs: Vec<_> = pipeline.play_samples().iter().map(support::bytes).collect();
+    let sums: [i32; 3] = [50, 50 + 50, 50 + 50 + 51];
+    assert_eq!(outputs, sums.map(|sum| (2 * sum).to_ne_bytes()));
+}
+
+#[test]
+fn classes_and_detections_are_added_to_the_record() {
+    let first_found = |graph: &str, options: &str, field: &str| {
+        let model = ModelFile::new(graph);
+        let pipeline = model.pipeline(options, &format!("{} ! e.sink_3", source(0, 1)));
+        let samples = pipeline.play_samples();
+        let meta = CustomMeta::from_buffer(samples[0].buffer().unwrap(), "GstSyncviewSetMeta");
+        let found: gst::Array = meta.unwrap().structure().get(field).unwrap();
+        assert_eq!(found.len(), 1);
+        found[0].get::<gst::Structure>().unwrap()
+    };
+
+    // The first frame is green.
+    let class = first_found(MEANS, "results=classes top=1 scores=as-is", "classes");
+    assert_eq!(class.get::<u64>("class"), Ok(1));
+    assert_eq!(class.get::<&str>("pad"), Ok("sink_3"));
+
+    // Frames are twice as large as the model's pictures.
+    let one_box = "(float[1,3,8,8] x) => (float[1,1,6] y)
+        { y = Constant<value=float[1,1,6] {1, 2, 4, 6, 0.9, 7}>() }";
+    let options = "results=detections head=yolo-end2end";
+    let detection = first_found(one_box, options, "detections");
+    let edges: gst::Array = detection.get("box").unwrap();
+    let edges: Vec<f32> = edges.iter().map(|edge| edge.get().unwrap()).collect();
+    assert_eq!(edges, [2.0, 4.0, 8.0, 12.0]);
+    assert_eq!(detection.get::<u64>("class"), Ok(7));
+}
+
 #[test]
 fn a_model_that_does_not_fit_is_an_error() {
     let model = ModelFile::new(FAILS_ON_FRAME_2);
     for (options, expected) in [
         ("size=5x5", "[1, 3, 5, 5]"),
         ("bind=7=x", "names no pad"),
+        ("steps=7=0..2", "not the number of a pad"),
+        ("cameras=1.size=5x5", "[1, 3, 5, 5]"),
         ("model=none", "no such file"),
     ] {
         let error = model.pipeline(options, &two_cameras()).play().unwrap_err();

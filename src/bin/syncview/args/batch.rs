@@ -85,10 +85,14 @@ impl Batching {
         give(&mut all, "--size", &self.size, |it| &mut it.size)?;
         give(&mut all, "--fit", &self.fit, |it| &mut it.fit)?;
         give(&mut all, "--dtype", &self.dtype, |it| &mut it.data_type)?;
-        give(&mut all, "--channels", &self.channels, |it| &mut it.channels)?;
+        give(&mut all, "--channels", &self.channels, |it| {
+            &mut it.channels
+        })?;
         give(&mut all, "--mean", &self.mean, |it| &mut it.mean)?;
         give(&mut all, "--std", &self.std, |it| &mut it.std)?;
-        give(&mut all, "--quantize", &self.quantize, |it| &mut it.quantization)?;
+        give(&mut all, "--quantize", &self.quantize, |it| {
+            &mut it.quantization
+        })?;
         Ok(all)
     }
 

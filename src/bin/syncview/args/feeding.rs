@@ -91,10 +91,12 @@ impl Feeding {
 
     /// The files of constants, each with the name of its input.
     pub fn files(&self) -> impl Iterator<Item = (&str, &PathBuf)> {
-        self.constant.iter().filter_map(|(name, source)| match source {
-            ConstantSource::File(path) => Some((name.as_str(), path)),
-            ConstantSource::Written(_) => None,
-        })
+        self.constant
+            .iter()
+            .filter_map(|(name, source)| match source {
+                ConstantSource::File(path) => Some((name.as_str(), path)),
+                ConstantSource::Written(_) => None,
+            })
     }
 
     /// Whether each set needs the outputs of the one before.
@@ -105,7 +107,9 @@ impl Feeding {
 
 fn insert_once<T>(all: &mut BTreeMap<String, T>, option: &str, name: &str, value: T) -> Result<()> {
     match all.insert(name.to_owned(), value) {
-        Some(_) => Err(usage(format!("{option} is given twice for {name:?}; keep one"))),
+        Some(_) => Err(usage(format!(
+            "{option} is given twice for {name:?}; keep one"
+        ))),
         None => Ok(()),
     }
 }

@@ -69,7 +69,7 @@ pub struct Detector {
 
 impl Detector {
     pub fn open(args: &Modelling, session: &Session) -> Result<Self> {
-        let model = super::open_model(args, session)?;
+        let (model, _) = super::open_model(args, session)?;
         let options = args.detecting();
         model.check_detections(&options)?;
         Ok(Self { model, options })

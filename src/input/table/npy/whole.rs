@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::array::ArrayReader;
-use crate::input::table::{MAX_VALUES, TableFile};
 use crate::Result;
+use crate::input::table::{MAX_VALUES, TableFile};
 
 /// An array's shape, and its numbers in C order.
 pub(crate) fn read_whole_array(path: &Path) -> Result<(Vec<usize>, Vec<f64>)> {
@@ -14,7 +14,9 @@ pub(crate) fn read_whole_array(path: &Path) -> Result<(Vec<usize>, Vec<f64>)> {
     };
     let mut array = ArrayReader::open(&file)?;
     // Rows without numbers count too, since each takes time to read.
-    let count = array.row_count.saturating_mul(array.row_length.max(1) as u64);
+    let count = array
+        .row_count
+        .saturating_mul(array.row_length.max(1) as u64);
     if count > MAX_VALUES as u64 {
         return Err(file.error(format!("is past the limit of {MAX_VALUES} numbers")));
     }

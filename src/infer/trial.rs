@@ -80,15 +80,20 @@ impl Model {
         by_rows.min(budget.bytes / set_bytes.max(1))
     }
 
-    /// Whether a set has the same outputs alone as after another in one batch.
+    /// Whether two sets each have the same outputs alone as beside the other in one batch.
     fn treats_sets_apart(&mut self, sets_per_run: usize) -> Result<bool> {
-        let [first, second] = self.made_up_sets()?;
-        let alone = self.runner.run_together(&self.plan, &[&second], 1)?;
-        let sets = [&first, &second];
+        let sets = self.made_up_sets()?;
+        let sets = sets.each_ref();
         let together = self.runner.run_together(&self.plan, &sets, sets_per_run)?;
 
-        let mut pairs = alone[0].outputs().iter().zip(together[1].outputs());
-        Ok(pairs.all(|(alone, together)| are_alike(alone, together)))
+        for (set, beside_other) in sets.into_iter().zip(together) {
+            let alone = self.runner.run_together(&self.plan, &[set], 1)?;
+            let mut pairs = alone[0].outputs().iter().zip(beside_other.outputs());
+            if !pairs.all(|(first, second)| are_alike(first, second)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The outputs for a made-up set, which show their names, types and usual shapes.

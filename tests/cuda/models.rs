@@ -99,8 +99,8 @@ fn sets_share_a_batch_on_the_device() {
     let run = job.infer("a.mkv b.mkv --backend cuda", &[]);
     run.expect(0, &[ON_CUDA, "16 sets at once"]);
     job.assert_levels(&[10, 50]);
-    // One is the blank set and two are the trial, which leaves one for all sets.
-    assert_eq!(run.call_counts()["model input on device"], 4);
+    // One is the blank set and three are the trial, which leaves one for all sets.
+    assert_eq!(run.call_counts()["model input on device"], 5);
 }
 
 #[test]

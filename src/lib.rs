@@ -88,8 +88,8 @@ pub use {
     input::index::{Extent, FrameIndex},
     input::table::{DateOrder, RowSender, Sampling, TableInfo, Tensor, TimeUnit, ValueType},
     input::{
-        Hwaccel, Input, InputInfo, RtspTransport, SoundReader, SoundTrack, Track, TrackKind,
-        VideoInfo,
+        Hwaccel, Input, InputInfo, MessageClock, RtspTransport, SoundReader, SoundTrack,
+        StreamInfo, StreamKind, Track, TrackKind, VideoInfo,
     },
     live::LiveClock,
     output::Destination,

@@ -15,6 +15,8 @@
 //! [`InputReader`]: reader::InputReader
 //! [`StampIndex`]: index::StampIndex
 
+#[allow(dead_code)]
+pub(crate) mod collection;
 pub(crate) mod deadline;
 mod image_pattern;
 pub(crate) mod index;
@@ -34,6 +36,7 @@ pub(crate) mod threaded;
 pub(crate) mod timing;
 pub(crate) mod video;
 
+pub use collection::{MessageClock, StreamInfo, StreamKind};
 pub(crate) use info::unseen;
 pub use info::{InputInfo, Track, TrackKind, VideoInfo};
 pub(crate) use location::{folder_of, reads};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::table::{self, DateOrder, Pushed, RowSender, Sampling, TimeUnit};
 use super::video::SavedTrack;
-use super::{Hwaccel, RtspTransport};
+use super::{Hwaccel, MessageClock, RtspTransport};
 use crate::error::shown;
 use crate::ffmpeg::tls::Trust;
 use crate::{Length, Rate, Time};
@@ -30,6 +30,7 @@ pub struct Input {
     pub(crate) time_unit: Option<TimeUnit>,
     pub(crate) date_order: Option<DateOrder>,
     pub(crate) columns: Option<Vec<String>>,
+    pub(crate) clock: MessageClock,
     /// Whether the session places its inputs by their own timestamps.
     pub(crate) shares_clock: bool,
     /// What the session's saved index has of it.
@@ -67,10 +68,18 @@ impl Input {
             time_unit: None,
             date_order: None,
             columns: None,
+            clock: MessageClock::default(),
             shares_clock: false,
             saved_track: None,
             pushed: None,
         }
+    }
+
+    /// Which time of its messages is used, if it is a topic of a recording.
+    #[must_use]
+    pub fn clock(mut self, clock: MessageClock) -> Self {
+        self.clock = clock;
+        self
     }
 
     /// A tensor stream with rows of this shape, which another thread provides.

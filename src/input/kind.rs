@@ -10,7 +10,7 @@ use super::placement::Placement;
 use super::reader::InputReader;
 use super::table::TableFile;
 use super::table::labels::LabelTimes;
-use super::{DamageCount, Input, InputInfo, Source, sound, subtitles, table, video};
+use super::{DamageCount, Input, InputInfo, Source, sound, streams, subtitles, table, video};
 use crate::{Error, Result};
 
 /// Gives `None` for an input of another kind. Fails if the input is of its kind, but has an option
@@ -18,7 +18,12 @@ use crate::{Error, Result};
 type Recogniser = fn(&Request<'_>) -> Result<Option<Box<dyn Kind>>>;
 
 /// The kinds that are known by a name or an option. The first to claim an input gets it.
-const KINDS: &[Recogniser] = &[subtitles::recognise, table::recognise, sound::recognise];
+const KINDS: &[Recogniser] = &[
+    streams::recognise,
+    subtitles::recognise,
+    table::recognise,
+    sound::recognise,
+];
 
 /// Decides what kind each input is, without opening any. `stop` will end their reads, once set.
 pub(crate) fn recognise_all(

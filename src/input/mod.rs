@@ -29,6 +29,7 @@ pub(crate) mod placement;
 pub(crate) mod reader;
 pub(crate) mod sound;
 pub(crate) mod source;
+pub(crate) mod streams;
 mod subtitles;
 pub(crate) mod table;
 pub(crate) mod thread_watch;

@@ -59,8 +59,8 @@ pub struct ModelOptions {
     /// The standard deviation, by which they are then divided.
     pub std: [f32; 3],
     /// Inputs by number, each with the name of the model's input that it feeds. Only those are
-    /// needed whose own names do not tell. Once a video is bound, those for which no input of the
-    /// model is left are not fed.
+    /// needed whose own names do not tell. If a video is bound and no input for pictures is left
+    /// free, the other videos are not fed.
     pub bindings: Vec<(usize, String)>,
     /// How normalised values become integers.
     pub quantization: Option<Quantization>,

@@ -128,6 +128,9 @@ impl PictureSupply {
         let error = model_error(format!(
             "it takes {port}, but the cameras give {number} {shape:?}"
         ));
+        if self.form == PortForm::Still && self.step_count == 1 && self.leading_axes.len() < 2 {
+            return error.with_cure("leave the size, type and order to the model", &[]);
+        }
         error.with_cure(
             "leave the size, type and order to the model, give a multi-view model one video a \
              view, and give a clip as many steps as it has frames with {}",

@@ -159,6 +159,7 @@ impl Request<'_> {
             transport: input.transport,
             trust: input.trust.clone(),
             stop: self.stop.clone(),
+            inspection: input.inspection.clone(),
         }
     }
 
@@ -174,6 +175,7 @@ impl Request<'_> {
             is_side_file: false,
             shares_clock: self.input.shares_clock,
             input: self.number,
+            inspection: self.input.inspection.clone(),
         }
     }
 

@@ -21,6 +21,8 @@ pub(crate) mod deadline;
 mod image_pattern;
 pub(crate) mod index;
 pub(crate) mod info;
+#[allow(dead_code)]
+pub(crate) mod inspection;
 pub(crate) mod kind;
 pub(crate) mod live;
 pub(crate) mod location;

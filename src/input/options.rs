@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::inspection::Inspection;
 use super::table::{self, DateOrder, Pushed, RowSender, Sampling, TimeUnit};
 use super::video::SavedTrack;
 use super::{Hwaccel, MessageClock, RtspTransport};
@@ -35,6 +36,8 @@ pub struct Input {
     pub(crate) shares_clock: bool,
     /// What the session's saved index has of it.
     pub(crate) saved_track: Option<Arc<SavedTrack>>,
+    /// It is on if the input is being checked.
+    pub(crate) inspection: Inspection,
     /// Set if the rows come from the caller. The path is then only a name.
     pub(crate) pushed: Option<Arc<Pushed>>,
 }
@@ -71,6 +74,7 @@ impl Input {
             clock: MessageClock::default(),
             shares_clock: false,
             saved_track: None,
+            inspection: Inspection::default(),
             pushed: None,
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::RtspTransport;
+use super::inspection::Inspection;
 use crate::error::shown;
 use crate::ffmpeg::AvError;
 use crate::ffmpeg::hardware::{Hardware, Hwaccel};
@@ -40,6 +41,7 @@ pub(crate) struct Source {
     pub trust: Trust,
     /// Ends every open and read, once set.
     pub stop: Arc<AtomicBool>,
+    pub inspection: Inspection,
 }
 
 impl Source {

@@ -9,6 +9,7 @@ use ffmpeg_next::{Packet, decoder, frame};
 use super::SoundTrack;
 use crate::ffmpeg::resampler::{MAX_CHANNELS, ResampleTo, SoundResampler};
 use crate::ffmpeg::{AvError, fields};
+use crate::input::inspection::{FindingKind, Inspection};
 use crate::input::video::container_track::{ContainerTrack, WantedTrack};
 use crate::input::video::packet_source::SeekPosition;
 use crate::input::video::packets::{PacketBookmark, Packets};
@@ -134,6 +135,10 @@ impl SoundDecoder {
 
     pub fn format(&self) -> SoundFormat {
         self.format
+    }
+
+    pub(super) fn inspection(&self) -> &Inspection {
+        &self.packets.source().inspection
     }
 
     /// Chooses the format before anything has been read.
@@ -322,7 +327,11 @@ impl SoundDecoder {
                 Some(next) if self.is_before_preroll(&next.packet) => continue,
                 Some(next) => {
                     self.last_packet = Some(next.bookmark);
-                    self.decoder.send_packet(&next.packet) == Err(AvError::Eof)
+                    let outcome = self.decoder.send_packet(&next.packet);
+                    if next.is_damaged || outcome.is_err_and(|error| error != AvError::Eof) {
+                        self.report_damage();
+                    }
+                    outcome == Err(AvError::Eof)
                 }
                 None => self.decoder.send_eof().is_err(),
             };
@@ -331,6 +340,15 @@ impl SoundDecoder {
             }
         }
         Ok(Some(frame))
+    }
+
+    /// Failures before any sound are no damage: those packets only lack the ones before them.
+    fn report_damage(&self) {
+        if let Some(position) = self.queue_end {
+            let pts = Some(self.pts_at(position));
+            let message = "its sound is damaged or cut off";
+            self.inspection().report(FindingKind::Damage, pts, message);
+        }
     }
 
     /// The position of a frame that has just been decoded.
@@ -344,10 +362,14 @@ impl SoundDecoder {
         let stated = frame.timestamp().map(|stamp| self.position_of(stamp));
         self.has_uneven_stamps |= self.queue_end.is_some() && stated != self.queue_end;
         // Timestamps are rounded, and following them exactly would click at every frame.
-        if let (Some(stated), Some(previous_end)) = (stated, self.queue_end)
-            && (stated - previous_end).abs() <= self.samples_in(MAX_TIMESTAMP_ERROR)
-        {
-            return previous_end;
+        if let (Some(stated), Some(previous_end)) = (stated, self.queue_end) {
+            let jump = stated - previous_end;
+            if jump.abs() <= self.samples_in(MAX_TIMESTAMP_ERROR) {
+                return previous_end;
+            }
+            let step = self.format.time_of(jump);
+            self.inspection()
+                .report_jump(self.pts_at(previous_end), step);
         }
         stated.or(self.queue_end).unwrap_or(0)
     }
@@ -369,6 +391,10 @@ impl SoundDecoder {
     fn position_of(&self, stamp: i64) -> i64 {
         let elapsed = self.packets.time_base().time(stamp) - self.origin;
         self.samples_in(self.map.place(elapsed))
+    }
+
+    fn pts_at(&self, position: i64) -> Time {
+        self.origin + self.map.elapsed(self.format.time_of(position))
     }
 
     fn samples_in(&self, time: Time) -> i64 {

@@ -25,6 +25,10 @@ pub(super) struct Survey {
 impl Survey {
     /// Gives `None` if the track has no samples.
     pub fn of(decoder: &mut SoundDecoder, deadline: Deadline<'_>) -> Result<Option<Self>> {
+        // A check is to hear of faults anywhere in the track.
+        if decoder.inspection().is_on() {
+            return Self::by_counting(decoder, deadline);
+        }
         match Self::by_seeking(decoder, deadline)? {
             Some(survey) => Ok(Some(survey)),
             None => Self::by_counting(decoder, deadline),

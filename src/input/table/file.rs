@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::clock::numbers::Doubt;
 use super::{DateOrder, Rows, TableInfo, TimeUnit, has_extension, npy, text};
+use crate::input::inspection::Inspection;
 use crate::{Error, ErrorKind, Rate, Result, Setting};
 
 /// A table or an array on disk, and what the caller says about its times.
@@ -28,6 +29,7 @@ pub(crate) struct TableFile {
     pub shares_clock: bool,
     /// The number of the input that the file belongs to, for errors.
     pub input: usize,
+    pub inspection: Inspection,
 }
 
 impl TableFile {

@@ -104,7 +104,8 @@ impl Row {
     }
 }
 
-/// Rows in time order.
+/// Rows in time order, or as they are stored if their input is being
+/// [inspected](crate::input::inspection::Inspection).
 pub(crate) trait Rows: Send {
     /// The next row, or `None` at the end.
     ///

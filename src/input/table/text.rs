@@ -21,6 +21,7 @@ use crate::{Error, Result, Time};
 /// Opens a table, and says what its rows hold.
 pub(super) fn open(file: &TableFile) -> Result<(Box<dyn Rows>, TableInfo)> {
     let (head, notes) = Head::read(file)?;
+    file.inspection.state_rate(notes.rate);
     let columns = detect_columns(file, &head, notes, Columns::detect)?;
     let info = columns.info();
     Ok((Box::new(TextRows::new(file, head, columns)), info))
@@ -87,8 +88,11 @@ fn detect_columns<T>(
     let Head { sample, syntax, .. } = head;
     let mut rows: Vec<Vec<String>> = Vec::new();
     for line in &sample.lines {
-        if let Some(cells) = syntax.cells(file, line)? {
-            rows.push(cells.into_iter().map(Cow::into_owned).collect());
+        match syntax.cells(file, line) {
+            Ok(Some(cells)) => rows.push(cells.into_iter().map(Cow::into_owned).collect()),
+            Err(error) if !file.inspection.is_on() => return Err(error),
+            // A check is told of a bad line when its row is read.
+            Ok(None) | Err(_) => {}
         }
     }
     if rows.is_empty() {
@@ -291,6 +295,13 @@ impl TextRows {
         }
     }
 
+    /// `None` for a line that holds no row.
+    fn parse_line(&mut self, line: &TextLine) -> Result<Option<Row>> {
+        let cells = self.syntax.cells(&self.file, line)?;
+        let row = cells.map(|cells| self.parse_row(&cells)).transpose();
+        row.map_err(|error| error.with_line(line.number))
+    }
+
     fn parse_row(&mut self, cells: &[Cow<'_, str>]) -> Result<Row> {
         let time = match self.columns.clock.read(cells, self.columns.decimal_mark) {
             Ok(time) => time,
@@ -299,6 +310,7 @@ impl TextRows {
         let columns = &self.columns;
         if let Some(last_time) = self.last_time
             && time < last_time
+            && !self.file.inspection.is_on()
         {
             return Err(self.file.error(format!(
                 "time runs backwards, by {} s; sort the rows by {}, or if the clock was set back, \
@@ -343,14 +355,14 @@ impl TextRows {
 impl Rows for TextRows {
     fn next(&mut self) -> Result<Option<Row>> {
         while let Some(line) = self.next_line()? {
-            let Some(cells) = self.syntax.cells(&self.file, &line)? else {
-                continue;
-            };
-            let row = self
-                .parse_row(&cells)
-                .map_err(|error| error.with_line(line.number))?;
-            self.last_time = Some(row.time);
-            return Ok(Some(row));
+            match self.parse_line(&line) {
+                Ok(Some(row)) => {
+                    self.last_time = Some(row.time);
+                    return Ok(Some(row));
+                }
+                Ok(None) => {}
+                Err(error) => self.file.inspection.tolerate(error, self.last_time)?,
+            }
         }
         Ok(None)
     }

@@ -50,6 +50,17 @@ impl ClockRepair {
         lead > Some(*continuous.end()) || step.is_some_and(|step| !continuous.contains(&step))
     }
 
+    /// If the clock restarts at this packet: the stamp at which it will carry on, and the ticks that
+    /// it has jumped by.
+    pub fn restart_at(
+        &self,
+        packet: &Packet,
+        continuous: &RangeInclusive<i64>,
+    ) -> Option<(i64, i64)> {
+        let step = self.step_to(packet)?;
+        (!continuous.contains(&step)).then(|| (self.next_dts(), step))
+    }
+
     /// Has the clock carry on just after the packets before, if it restarts at this one or before
     /// its frame is shown. To be called before [`apply`](Self::apply).
     pub fn follow_restart(

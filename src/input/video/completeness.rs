@@ -11,6 +11,7 @@ use super::lists::{self, Seams};
 use crate::error::shown;
 use crate::ffmpeg::demuxer::Demuxer;
 use crate::ffmpeg::fields;
+use crate::input::inspection::{FindingKind, Inspection};
 use crate::input::location::Location;
 use crate::input::{Source, TimeBase};
 use crate::{Error, Result};
@@ -54,6 +55,7 @@ pub(super) struct Completeness {
     images_before: i64,
     /// `None` unless it is an ffconcat list.
     seams: Option<Seams>,
+    inspection: Inspection,
 }
 
 impl Completeness {
@@ -70,6 +72,7 @@ impl Completeness {
             has_shown: false,
             images_before: 0,
             seams: container.is_list().then(|| Seams::new(time_base)),
+            inspection: container.source.inspection.clone(),
         };
 
         if is_on_disk
@@ -219,6 +222,8 @@ impl Completeness {
     pub fn warn_once(&self, loss: &Error) {
         if !self.expectation.has_warned.swap(true, Ordering::Relaxed) {
             log::warn!("{loss}");
+            self.inspection
+                .report_error(FindingKind::Damage, None, loss);
         }
     }
 }

@@ -6,6 +6,7 @@ use crate::error::shown;
 use crate::input::Source;
 use crate::input::deadline::Deadline;
 use crate::input::index::{StampIndex, Stamps, Totals};
+use crate::input::inspection::FindingKind;
 use crate::input::kind::Opened;
 use crate::input::placement::Placement;
 use crate::input::reader::{Chosen, Content, Event, InputReader, SeekTarget};
@@ -33,11 +34,15 @@ impl SideTimes {
 
         let frames = packets.totals()?.frames;
         if frames != times.len() as u64 || frames == 0 {
-            return Err(video.error(format!(
+            let error = video.error(format!(
                 "has {frames} frames, but {} has {} timestamps; there must be one a frame",
                 shown(&file.path),
                 times.len()
-            )));
+            ));
+            video
+                .inspection
+                .report_error(FindingKind::Count, None, &error);
+            return Err(error);
         }
         log::debug!(
             "{}: its {frames} frames take their times from {}",

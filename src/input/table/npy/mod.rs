@@ -22,6 +22,7 @@ use super::spool::Spool;
 use super::{Row, RowIndex, RowSource, Rows, TableFile, TableInfo, chosen_columns};
 use crate::input::deadline::Deadline;
 use crate::input::index::Stamps;
+use crate::input::inspection::FindingKind;
 use crate::{Rate, Result, Setting, Time};
 
 /// An array of values, and what gives its rows' times.
@@ -127,11 +128,15 @@ impl Values {
         if time_count == self.array.row_count {
             return Ok(());
         }
-        Err(self.array.table.error(format!(
+        let error = self.array.table.error(format!(
             "has {} rows, but {} has {time_count} timestamps; there must be one a row",
             self.array.row_count,
             times.name()
-        )))
+        ));
+        times
+            .inspection
+            .report_error(FindingKind::Count, None, &error);
+        Err(error)
     }
 
     fn next_row(&mut self, time: Time) -> Result<Option<Row>> {

@@ -104,7 +104,8 @@ impl Rows for ArrayTimes {
             let message = format!("item {index} ({text}) is not a time; mend or remove its row");
             return Err(self.array.table.error(message));
         };
-        if self.last_time.is_some_and(|last| time < last) {
+        let runs_backwards = self.last_time.is_some_and(|last| time < last);
+        if runs_backwards && !self.array.table.inspection.is_on() {
             let message = format!("time runs backwards at item {index} ({text}); sort the rows");
             return Err(self.array.table.error(message));
         }

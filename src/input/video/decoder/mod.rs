@@ -281,6 +281,11 @@ impl Decoder {
         } else if sign.is_some() {
             self.damage.suspect(place.stamp);
         }
+        if let Some(stored) = frame.pts().filter(|_| self.rules.has_own_stamps()) {
+            let ticks = place.stamp.saturating_sub(stored);
+            let delay = self.packets.time_base().time(ticks);
+            self.packets.source().inspection.note_delay(delay);
+        }
         self.damage.reach(place.stamp);
         self.progress.given = Some(place);
         self.progress.count_frame();

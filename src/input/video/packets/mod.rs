@@ -232,6 +232,10 @@ impl Packets {
                 self.source().name(),
                 bookmark.number
             );
+            if let Some((stamp, step)) = self.clock.restart_at(&packet, &continuous) {
+                let [pts, step] = [stamp, step].map(|ticks| self.time_base.time(ticks));
+                self.source().inspection.report_jump(pts, step);
+            }
             while self.upcoming.len() < clock_repair::MAX_REORDERED_PACKETS
                 && let Some(early) = self.read_source()?
             {

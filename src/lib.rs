@@ -94,7 +94,10 @@ pub use {
     live::LiveClock,
     output::Destination,
     output::video::{FileType, Writer, WriterOptions},
-    session::{Align, Frame, FrameSet, Link, Recording, SavedIndex, Session, SessionBuilder},
+    session::{
+        Align, Frame, FrameSet, Link, Probe, ProbedInput, ProbedRecording, Recording, SavedIndex,
+        Session, SessionBuilder,
+    },
 };
 
 /// Runs the README's example as a test.

@@ -42,6 +42,7 @@ class InputKeywords(TypedDict, total=False):
 
 
 class ReadingKeywords(InputKeywords, total=False):
+    clock: str
     hwaccel: str
     tls_no_verify: bool
 

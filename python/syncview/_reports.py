@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._keywords import Path, ReadingKeywords, TimelineKeywords
-from ._settings import Input, Inputs, settings_of
+from ._settings import Input, Inputs, listed_inputs, location, settings_of
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -22,9 +22,11 @@ def joined(inputs: Inputs, more: tuple[Path | Input, ...]) -> Inputs:
 
 
 def probe(inputs: Inputs, *more: Path | Input, **keywords: Unpack[ReadingKeywords]) -> dict[str, Any]:
-    """Each input as it will be read: its frames, rate, size, colours or columns."""
-    settings = settings_of(joined(inputs, more), keywords, ReadingKeywords.__optional_keys__)
-    return dict(json.loads(_native.probe(settings)))
+    """Each input as it will be read: its frames, rate, size, colours or columns; and a recording's streams."""
+    inputs = joined(inputs, more)
+    settings = settings_of(inputs, keywords, ReadingKeywords.__optional_keys__)
+    names = [location(given.path) for given in listed_inputs(inputs)]
+    return dict(json.loads(_native.probe(settings, names)))
 
 
 def offsets(

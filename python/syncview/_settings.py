@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from . import _native
 from ._keywords import (
     CAMERA_KEYWORDS,
     Colour,
@@ -102,18 +103,37 @@ def settings_of(inputs: Inputs, keywords: Mapping[str, Any], allowed: Set[str], 
     return Settings(label, input_settings, shared_keywords(given, names))
 
 
-def named_inputs(inputs: Inputs) -> dict[str, Input]:
+def listed_inputs(inputs: Inputs) -> list[Input]:
     if isinstance(inputs, str | os.PathLike | Input):
         inputs = [inputs]
+    listed = inputs.values() if isinstance(inputs, Mapping) else inputs
+    return [given if isinstance(given, Input) else Input(given) for given in listed]
+
+
+def expanded(given: Input) -> list[Input]:
+    """A recording's cameras, each with its options; or else the input itself."""
+    return [dataclasses.replace(given, path=path) for path in _native.expand(location(given.path))]
+
+
+def only_stream(name: str, given: Input) -> Input:
+    cameras = expanded(given)
+    if len(cameras) > 1:
+        paths = ", ".join(repr(camera.path) for camera in cameras)
+        raise ValueError(f"input {name!r} stands for {len(cameras)} cameras; give each its own name: {paths}")
+    return cameras[0]
+
+
+def named_inputs(inputs: Inputs) -> dict[str, Input]:
     if not isinstance(inputs, Mapping):
-        inputs = {f"input{number}": given for number, given in enumerate(inputs)}
+        cameras = [camera for given in listed_inputs(inputs) for camera in expanded(given)]
+        return {f"input{number}": given for number, given in enumerate(cameras)}
     for name in inputs:
         if not isinstance(name, str):
             raise TypeError(f"the name of an input must be a string, not {name!r}")
         owner, _, suffix = name.rpartition(".")
         if name == "time_ns" or (owner in inputs and suffix in ("frame", "present")):
             raise ValueError(f"samples have a key {name!r} already; give that input another name")
-    return {name: given if isinstance(given, Input) else Input(given) for name, given in inputs.items()}
+    return {name: only_stream(name, given) for name, given in zip(inputs, listed_inputs(inputs), strict=True)}
 
 
 def name_of(keyword: str, key: object, names: list[str]) -> str:

@@ -3,10 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::shown;
+use crate::input::streams;
 
 /// Each file's name with as many folders as it takes to tell it from the others, or its address.
+/// A stream keeps its whole name after that of its recording.
 pub(super) fn short_names(paths: &[&Path]) -> Vec<String> {
-    paths.iter().map(|path| short_name(path, paths)).collect()
+    let file_of = |&path| streams::split(path).map_or(path, |(recording, _)| recording);
+    let files: Vec<&Path> = paths.iter().map(file_of).collect();
+    let name_of = |path: &&Path| match streams::split(path) {
+        Some((recording, stream)) => format!("{}#{stream}", short_name(recording, &files)),
+        None => short_name(path, &files),
+    };
+    paths.iter().map(name_of).collect()
 }
 
 fn short_name(path: &Path, all_paths: &[&Path]) -> String {

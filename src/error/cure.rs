@@ -93,6 +93,8 @@ pub enum Setting {
     Outputs,
     /// How many sets a model is given at once.
     BatchSets,
+    /// Which of a message's two times is used.
+    Clock,
 }
 
 impl fmt::Display for Setting {
@@ -140,6 +142,7 @@ impl fmt::Display for Setting {
             Self::StepMask => "step masks",
             Self::Outputs => "outputs",
             Self::BatchSets => "batch sets",
+            Self::Clock => "clock",
         };
         write!(f, "the {name} option")
     }

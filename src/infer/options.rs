@@ -194,8 +194,19 @@ impl Feed {
         self
     }
 
+    /// A name with slashes is known by any run of its words: `/cam/left/image` by `left` and by
+    /// `cam_left`.
     pub(super) fn is_named(&self, name: &str) -> bool {
-        self.name.eq_ignore_ascii_case(name)
+        if !self.name.contains('/') {
+            return self.name.eq_ignore_ascii_case(name);
+        }
+        let words_of = |text: &str| -> Vec<String> {
+            let words = text.split(['/', '.', '_']).filter(|word| !word.is_empty());
+            words.map(str::to_lowercase).collect()
+        };
+        let wanted = words_of(name);
+        let own = words_of(&self.name);
+        !wanted.is_empty() && own.windows(wanted.len()).any(|run| run == wanted)
     }
 
     pub(super) fn tensor_shape(&self) -> Option<&[usize]> {

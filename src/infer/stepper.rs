@@ -1,21 +1,34 @@
 //! A model on a session, one set at a time.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::plan::FeedingPlan;
 use super::prepare::{InputPreparer, SetInputs};
 use super::runner::ModelRunner;
 use super::{Feed, Model, ModelOptions, Prediction, Value};
+use crate::input::location::file_of_track;
+use crate::input::streams;
 use crate::session::{Lookahead, SetRole};
 use crate::{Error, Frame, FrameSet, Result, Session};
 
+/// A stream's name always has a slash here, which a file's never has.
+fn feed_name(path: &Path) -> String {
+    match streams::split(path) {
+        Some((_, stream)) if file_of_track(path).is_none() => {
+            format!("/{}", stream.trim_start_matches('/'))
+        }
+        _ => path.file_stem().unwrap_or_default().display().to_string(),
+    }
+}
+
 impl Model {
     /// Opens a model for a session's inputs, whose names are those of their files without the
-    /// extension. Fails if they do not fit its inputs.
+    /// extension, or those of their streams. Fails if they do not fit its inputs.
     pub fn open(options: &ModelOptions, session: &Session) -> Result<Self> {
         let mut feeds = Vec::new();
         for (input, info) in session.inputs().enumerate() {
-            let name = info.path.file_stem().unwrap_or_default().to_string_lossy();
+            let name = feed_name(&info.path);
             feeds.push(match &info.video {
                 Some(video) => Feed::video(name, video.format.display_size())
                     .pixels(video.format.pixels)

@@ -10,7 +10,9 @@ use super::placement::Placement;
 use super::reader::InputReader;
 use super::table::TableFile;
 use super::table::labels::LabelTimes;
-use super::{DamageCount, Input, InputInfo, Source, sound, streams, subtitles, table, video};
+use super::{
+    DamageCount, Input, InputInfo, Source, pictures, sound, streams, subtitles, table, video,
+};
 use crate::{Error, Result};
 
 /// Gives `None` for an input of another kind. Fails if the input is of its kind, but has an option
@@ -20,12 +22,13 @@ type Recogniser = fn(&Request<'_>) -> Result<Option<Box<dyn Kind>>>;
 /// The kinds that are known by a name or an option. The first to claim an input gets it.
 const KINDS: &[Recogniser] = &[
     streams::recognise,
+    pictures::recognise,
     subtitles::recognise,
     table::recognise,
     sound::recognise,
 ];
 
-/// Decides what kind each input is, without opening any. `stop` will end their reads, once set.
+/// Decides what kind each input is, with at most a look at it. `stop` will end their reads, once set.
 pub(crate) fn recognise_all(
     inputs: &[Input],
     stop: &Arc<AtomicBool>,

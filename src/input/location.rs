@@ -4,9 +4,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::Result;
-use crate::input::Source;
 use crate::input::image_pattern::ImagePattern;
+use crate::input::streams::Address;
 use crate::input::video::network;
+use crate::input::{Source, pictures};
 
 /// The name that stands for standard input.
 const STDIN_NAME: &str = "-";
@@ -59,7 +60,7 @@ impl Location {
             Err(error) => return Err(source.error_from("cannot be opened", error)),
         };
         if metadata.is_dir() {
-            return Err(source.error("is a folder; name a file, or its images as in frame%04d.png"));
+            return Err(source.error("is a folder; name a file"));
         }
         if !metadata.is_file() {
             return Ok(Self::Stream);
@@ -125,7 +126,7 @@ fn is_camera(path: &Path) -> bool {
 }
 
 /// The files that a pattern of numbered images stands for, in order. Any other name has none.
-pub(crate) fn numbered_images(path: &Path) -> Vec<PathBuf> {
+fn numbered_images(path: &Path) -> Vec<PathBuf> {
     let images = ImagePattern::parse(path).map(|pattern| pattern.images());
     images.into_iter().flatten().map(|it| it.path).collect()
 }
@@ -167,12 +168,20 @@ pub(crate) fn reads(input: &Path, file: &Path) -> bool {
     if input == Path::new(STDIN_NAME) {
         return is_the_file(Path::new("/dev/stdin"));
     }
-    if is_the_file(input) || file_of_track(input).is_some_and(|path| is_the_file(&path)) {
-        return true;
-    }
-    let Some(pattern) = ImagePattern::parse(input) else {
-        return false;
+    is_the_file(input) || files_behind(input).iter().any(|path| is_the_file(path))
+}
+
+/// The files that an input's name leads to, other than a file of that very name.
+pub(crate) fn files_behind(input: &Path) -> Vec<PathBuf> {
+    let mut files = if let Some(address) = Address::if_readable(input) {
+        address.files()
+    } else if let Some(file) = file_of_track(input) {
+        vec![file]
+    } else if input.exists() {
+        pictures::files(input)
+    } else {
+        numbered_images(input)
     };
-    let images = pattern.images();
-    images.iter().any(|image| is_the_file(&image.path))
+    files.retain(|file| file != input);
+    files
 }

@@ -27,6 +27,7 @@ pub(crate) mod kind;
 pub(crate) mod live;
 pub(crate) mod location;
 mod options;
+pub(crate) mod pictures;
 pub(crate) mod placement;
 pub(crate) mod reader;
 pub(crate) mod sound;

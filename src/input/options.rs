@@ -1,6 +1,6 @@
 //! What the caller asks to be read, and where it goes on the timeline.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::inspection::Inspection;
@@ -46,6 +46,8 @@ impl Input {
     /// An input that is read from a path or an address. That can be:
     ///
     /// - a video file, or a pattern of numbered images such as `frame%04d.png`;
+    /// - a folder of pictures, or a table that lists pictures and their times;
+    /// - a stream of a recording, as in `run.mcap#/cam/left`, or [all its cameras](Self::expand);
     /// - a named pipe, or `-` for standard input;
     /// - a URL, an `.sdp` file or a V4L2 device;
     /// - a table (`.csv`, `.tsv`, `.txt`, `.jsonl`) or an array (`.npy`);
@@ -77,6 +79,11 @@ impl Input {
             inspection: Inspection::default(),
             pushed: None,
         }
+    }
+
+    /// The path or the address that it is read from.
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     /// Which time of its messages is used, if it is a topic of a recording.

@@ -80,9 +80,8 @@ impl FolderDescription {
     ) -> Self {
         let entry_of = |(input, info): (usize, &InputInfo)| {
             let camera = info.video.as_ref().zip(options_of(input));
-            let name = info.path.file_name().unwrap_or(info.path.as_os_str());
             InputEntry {
-                name: name.to_string_lossy().into_owned(),
+                name: crate::input::streams::without_folders(&info.path),
                 steps: steps.get(&input).map(|steps| steps.as_slice().to_vec()),
                 table: info.table.as_ref().map(|table| TableEntry {
                     columns: table.columns.clone(),

@@ -16,7 +16,8 @@ use crate::{ClockMap, Error, Result};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Align {
-    /// Each input's first frame. Labels over time keep their distance from their own 0.
+    /// Each input's first frame, or the earliest of those that are streams of one recording.
+    /// Labels over time keep their distance from their own 0.
     #[default]
     Start,
     /// The earliest of the first frames; the inputs share a clock.

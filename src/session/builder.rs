@@ -50,9 +50,9 @@ pub struct SessionBuilder {
 
 impl SessionBuilder {
     /// Adds a path or an [`Input`]. Inputs are numbered from 0 in the order they are added, and
-    /// there may be 64.
+    /// there may be 64. A recording adds [all its cameras](Input::expand).
     pub fn input(mut self, input: impl Into<Input>) -> Self {
-        self.inputs.push(input.into());
+        self.inputs.extend(input.into().expand());
         self
     }
 

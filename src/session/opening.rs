@@ -7,6 +7,7 @@ use super::hub::Hub;
 use super::lookahead::Narrowing;
 use super::open_input::{OpenInput, from_input, synchronizer_for};
 use super::saved_index::{Identity, Provenance};
+use super::shared_clocks::{MAX_GAP_ON_ONE_CLOCK, SharedClocks};
 use super::{Align, Session, SessionBuilder, StopOnDrop, aligning, origins};
 use crate::error::shown;
 use crate::input::deadline::Deadline;
@@ -16,10 +17,6 @@ use crate::input::thread_watch::{ThreadToken, ThreadWatch};
 use crate::input::threaded::Opening;
 use crate::input::{Hwaccel, Input, InputInfo, Source, decoder_threads};
 use crate::{ClockMap, Error, ErrorKind, Result, Setting, Time};
-
-/// Inputs that begin farther apart than this are on different clocks, such as a file's own and one
-/// that counts from 1970.
-const MAX_GAP_ON_ONE_CLOCK: Time = Time::from_millis(365 * 86_400_000);
 
 pub(super) fn open(settings: SessionBuilder) -> Result<Session> {
     // Made first, so that a failure below stops the threads that have been started, and then waits.
@@ -280,7 +277,10 @@ fn set_clocks(
     aligned: &[ClockMap],
     inputs: &mut [OpenInput],
 ) -> Result<()> {
-    let origins = origins::of(settings.align, inputs);
+    let first_times: Vec<Time> = inputs.iter().map(|it| it.details.info.first_pts).collect();
+    let shared_clocks = SharedClocks::of(&settings.inputs);
+    let recording_starts = shared_clocks.starts(&settings.inputs, &first_times)?;
+    let origins = origins::of(settings.align, inputs, &recording_starts);
     for (number, input) in inputs.iter_mut().enumerate() {
         let asked = &settings.inputs[number];
         let drift_ppm = aligned[number].drift_ppm() + asked.drift_ppm;

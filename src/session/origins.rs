@@ -12,7 +12,13 @@ use crate::input::table::is_date;
 const MAX_GAP_IN_ONE_RECORDING: Time = Time::from_millis(86_400_000);
 
 /// For each input its origin, or `None` where that is its own first frame.
-pub(super) fn of(align: Align, inputs: &[OpenInput]) -> Vec<Option<Time>> {
+///
+/// `recording_starts` has, for an input that shares its recording's clock, where that begins.
+pub(super) fn of(
+    align: Align,
+    inputs: &[OpenInput],
+    recording_starts: &[Option<Time>],
+) -> Vec<Option<Time>> {
     let first_pts = |input: &OpenInput| input.details.info.first_pts;
     // The first label need not be where its recording begins.
     let beginning_of_labels = |input: &OpenInput| {
@@ -33,7 +39,8 @@ pub(super) fn of(align: Align, inputs: &[OpenInput]) -> Vec<Option<Time>> {
         Align::Start | Align::By(_) => None,
     };
 
-    let origin_of = |input: &OpenInput| {
+    let origin_of = |(input, &recording_start): (&OpenInput, &Option<Time>)| {
+        let shared = shared.or(recording_start);
         let Some(own) = beginning_of_labels(input) else {
             return shared;
         };
@@ -43,7 +50,7 @@ pub(super) fn of(align: Align, inputs: &[OpenInput]) -> Vec<Option<Time>> {
             false => shared.filter(|&shared| !is_date(shared)).unwrap_or(own),
         })
     };
-    inputs.iter().map(origin_of).collect()
+    inputs.iter().zip(recording_starts).map(origin_of).collect()
 }
 
 /// Warns where inputs' dates are set aside only because the caller has chosen no alignment.
@@ -57,7 +64,7 @@ pub(super) fn warn_of_ignored_dates(settings: &SessionBuilder, inputs: &[OpenInp
         let info = &input.details.info;
         !info.live && is_date(info.first_pts)
     };
-    let (labels, recordings): (Vec<_>, Vec<_>) = inputs
+    let (labels, mut recordings): (Vec<_>, Vec<_>) = inputs
         .iter()
         .filter(has_dates)
         .partition(|input| input.details.labels.is_some());
@@ -74,6 +81,8 @@ pub(super) fn warn_of_ignored_dates(settings: &SessionBuilder, inputs: &[OpenInp
         );
     }
 
+    // Streams of one recording keep their distances, so the earliest speaks for them all.
+    recordings.retain(|it| it.details.info.first_pts == it.details.placement.origin());
     if let Some(Range { start, end }) = farthest_on_one_clock(&recordings) {
         let [early, late] = [start, end].map(|input| &input.details.info);
         log::warn!(

@@ -50,7 +50,9 @@ impl InputPair {
         let head_start = aligned[COMMON].min(aligned[input]);
         for member in &mut members {
             let placement = &mut member.details.placement;
-            placement.shared_origin = placement.shared_origin.and(Some(first_pts));
+            if settings.align == super::Align::Timestamps {
+                placement.shared_origin = Some(first_pts);
+            }
             placement.map = placement.map.delayed(-head_start);
         }
 

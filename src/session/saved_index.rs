@@ -1,6 +1,5 @@
 //! What opening has worked out at length, kept for the next time.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -8,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Align, Session};
 use crate::input::Input;
+use crate::input::streams::{self, Address};
 use crate::input::video::SavedTrack;
 use crate::{Choice, ClockMap, Error, ErrorKind, Result, Time};
 
@@ -63,20 +63,34 @@ pub(super) struct Identity {
     track: Option<usize>,
     rate: Option<String>,
     ffmpeg: String,
+    /// Set for a stream of a recording.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    clock: Option<String>,
 }
 
 impl Identity {
-    /// `None` unless the input is one ordinary file.
+    /// `None` unless the input is one ordinary file, or a stream in some.
     pub fn of(input: &Input) -> Option<Self> {
-        let path: &Path = &input.path;
-        let metadata = path.metadata().ok().filter(|it| it.is_file())?;
+        let address = Address::if_readable(&input.path).filter(|it| it.stream.is_some());
+        let files = match &address {
+            Some(address) => address.files(),
+            None => vec![input.path.clone()],
+        };
+        let mut bytes = 0;
+        let mut modified = None;
+        for file in files {
+            let metadata = file.metadata().ok().filter(|it| it.is_file())?;
+            bytes += metadata.len();
+            modified = modified.max(Some(metadata.modified().ok()?));
+        }
         Some(Self {
-            name: path.file_name()?.to_string_lossy().into_owned(),
-            bytes: metadata.len(),
-            modified: metadata.modified().ok()?,
+            name: streams::without_folders(&input.path),
+            bytes,
+            modified: modified?,
             track: input.track,
             rate: input.rate.map(|rate| rate.to_string()),
             ffmpeg: crate::ffmpeg_version(),
+            clock: address.map(|_| input.clock.to_string()),
         })
     }
 }

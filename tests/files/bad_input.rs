@@ -44,6 +44,8 @@ fn files_that_cannot_be_read_are_named_with_the_cause() {
     );
     folder.clip(0..3, "30", "gap%d.png");
     std::fs::remove_file(folder.path("gap2.png")).unwrap();
+    std::fs::create_dir(folder.path("videos")).unwrap();
+    folder.write("videos/a.mp4", folder.read("a.mp4"));
     for (name, cause) in [
         ("absent.mp4", "no such file"),
         ("empty.mp4", "the file is empty"),
@@ -57,7 +59,7 @@ fn files_that_cannot_be_read_are_named_with_the_cause() {
         ("huge.y4m", ""),
         ("song.flac", "has no video track"),
         ("gap%d.png", "image 2 is missing"),
-        (".", "is a folder"),
+        ("videos", "is a folder with no pictures"),
     ] {
         for command in ["sets", "probe", "-o out.mp4", ""] {
             let words = format!("{command} a.mp4 {name}");

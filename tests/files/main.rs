@@ -12,6 +12,7 @@ mod labels;
 mod likely_mistakes;
 mod logging;
 mod pairing;
+mod pictures;
 mod pixels;
 mod recording;
 mod reports;

@@ -65,6 +65,7 @@ fn keyword(setting: Setting) -> Option<String> {
         Setting::TlsCa => "tls_ca=",
         Setting::TlsName => "tls_name=",
         Setting::Sampling => "sample=",
+        Setting::Clock => "clock=\"log\"",
         Setting::Offset => "offset=",
         Setting::Start => "start=",
         Setting::Duration => "duration=",

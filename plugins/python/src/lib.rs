@@ -12,6 +12,9 @@ mod settings;
 mod signals;
 mod tables;
 
+use std::ffi::OsString;
+use std::path::PathBuf;
+
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use pyo3_log::{Caching, Logger};
@@ -20,6 +23,13 @@ use pyo3_log::{Caching, Logger};
 #[pyfunction]
 fn redact(text: &Bound<'_, PyString>) -> String {
     syncview::redact(&text.to_string_lossy())
+}
+
+/// The names that one stands for: those of a recording's cameras, or else itself.
+#[pyfunction]
+fn expand(py: Python<'_>, name: PathBuf) -> Vec<OsString> {
+    let inputs = py.detach(|| syncview::Input::new(name).expand());
+    inputs.iter().map(|input| input.path().into()).collect()
 }
 
 #[pymodule]
@@ -35,6 +45,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(reports::probe, module)?)?;
     module.add_function(wrap_pyfunction!(reports::offsets, module)?)?;
     module.add_function(wrap_pyfunction!(reports::compare, module)?)?;
+    module.add_function(wrap_pyfunction!(expand, module)?)?;
     module.add_function(wrap_pyfunction!(redact, module)?)?;
     Ok(())
 }

@@ -1,13 +1,14 @@
 //! `probe`, `offsets` and `compare`. Each gives the JSON that the program prints.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use pyo3::prelude::*;
+use syncview::SessionBuilder;
 use syncview::align::Method;
 use syncview::compare::Comparison;
 use syncview::output::report;
-use syncview::{Align, SessionBuilder};
 
 use crate::settings::Settings;
 use crate::signals::run_interruptibly;
@@ -24,11 +25,9 @@ fn make_report(
 }
 
 #[pyfunction]
-pub fn probe(py: Python<'_>, settings: Settings) -> PyResult<String> {
+pub fn probe(py: Python<'_>, settings: Settings, names: Vec<PathBuf>) -> PyResult<String> {
     make_report(py, &settings, |builder| {
-        // Nothing is paired, so there is no alignment to warn of.
-        let session = builder.align(Align::Start).open()?;
-        Ok(report::inputs(&session)?.to_string())
+        Ok(report::probe(&builder.probe(&names)?).to_string())
     })
 }
 

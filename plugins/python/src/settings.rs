@@ -72,6 +72,7 @@ impl InputSettings {
         let keywords = &self.keywords;
         let mut input = Input::new(&self.path);
         input = shared.apply(input, "hwaccel", Input::hwaccel)?;
+        input = shared.apply(input, "clock", Input::clock)?;
         input = keywords.apply::<_, Length>(input, "offset", Input::offset)?;
         input = keywords.apply(input, "drift", Input::drift)?;
         input = keywords.apply(input, "stream", Input::track)?;

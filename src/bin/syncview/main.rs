@@ -71,8 +71,11 @@ fn quieten_libraries() {
     }
 }
 
-fn run(cli: Cli) -> Result<Ending> {
+fn run(mut cli: Cli) -> Result<Ending> {
     logging::init(cli.verbose);
+    if let Some(inputs) = cli.inputs() {
+        inputs.expand();
+    }
     match cli.command {
         Some(Command::Infer(args)) => return infer::run(&args),
         Some(Command::Merge(args)) => return job::merge::run(&args),

@@ -39,6 +39,7 @@ fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
         Setting::FeedBack => "--feed-back OUTPUT=INPUT".to_owned(),
         Setting::Outputs => "--keep".to_owned(),
         Setting::BatchSets => "--batch-sets".to_owned(),
+        Setting::Clock => "--clock log".to_owned(),
         Setting::Offset => "--offset".to_owned(),
         Setting::Start => "--start".to_owned(),
         Setting::Duration => "--duration".to_owned(),

@@ -5,6 +5,8 @@ use std::io;
 use std::path::PathBuf;
 
 use super::clock::numbers::Doubt;
+use super::lines::{Lines, TextLine};
+use super::records::next_record;
 use super::{DateOrder, Rows, TableInfo, TimeUnit, has_extension, npy, text};
 use crate::input::inspection::Inspection;
 use crate::{Error, ErrorKind, Rate, Result, Setting};
@@ -40,6 +42,14 @@ impl TableFile {
         } else {
             text::open(self)
         }
+    }
+
+    /// The text of its lines that are neither blank nor comments.
+    pub fn text_lines(&self) -> Result<impl Iterator<Item = Result<String>> + use<>> {
+        let mut lines = Lines::open(self)?;
+        let records = std::iter::from_fn(move || next_record(&mut lines).transpose());
+        let rows = records.filter(|line| !line.as_ref().is_ok_and(TextLine::is_comment));
+        Ok(rows.map(|line| Ok(line?.text)))
     }
 
     pub(super) fn open_file(&self) -> Result<File> {

@@ -12,6 +12,7 @@ mod json;
 pub(crate) mod kind;
 pub(crate) mod labels;
 mod lines;
+mod name_times;
 mod npy;
 mod positioned;
 mod pushed;
@@ -35,6 +36,7 @@ pub use clock::{DateOrder, TimeUnit};
 pub(crate) use explain::explain_if_table;
 pub(crate) use file::TableFile;
 pub(crate) use kind::recognise;
+pub(crate) use name_times::times_in_names;
 #[cfg(feature = "infer")]
 pub(crate) use npy::read_whole_array;
 pub use pushed::RowSender;

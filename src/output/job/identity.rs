@@ -6,9 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::contents::total_length;
 use crate::error::shown;
+use crate::input::location::files_behind;
+use crate::input::streams::Address;
 
 /// A file's checksum is of up to this many blocks, spread evenly over it.
 pub(super) const MAX_BLOCKS: u64 = 256;
@@ -17,10 +20,21 @@ pub(super) const BLOCK_BYTES: u64 = 64 << 10;
 /// Each setting's value and each file's fingerprint, by the words that name them in messages.
 pub(super) type Identity = BTreeMap<String, String>;
 
-/// A file's length and checksum, which are the same on every machine. Anything else, such as a
-/// URL or the pattern of numbered images, is known by its name. [`contents`](super::contents) has
-/// what this misses.
+/// Of a stream's files, this many have a fingerprint of their own. The others count by length.
+const MAX_FINGERPRINTED_FILES: usize = 16;
+
+/// The length and checksum of a file, or of those behind a stream or a folder, which are the same
+/// on every machine. Anything else, such as a URL or the pattern of numbered images, is known by
+/// its name. [`contents`](super::contents) has what this misses.
 pub(super) fn fingerprint(path: &Path) -> String {
+    if let Some(address) = Address::if_readable(path)
+        && let Some(stream) = address.stream
+    {
+        return format!("{stream} of {}", fingerprint_of_parts(&address.files()));
+    }
+    if path.is_dir() {
+        return fingerprint_of_folder(&files_behind(path));
+    }
     if path.is_file() {
         match length_and_checksum(path) {
             Ok(fingerprint) => return fingerprint,
@@ -29,6 +43,26 @@ pub(super) fn fingerprint(path: &Path) -> String {
     }
     log::debug!("{}: counts only by its name in the job", shown(path));
     crate::redact(&path.to_string_lossy())
+}
+
+fn fingerprint_of_parts(files: &[PathBuf]) -> String {
+    let mut hasher = crc32fast::Hasher::new();
+    for file in files.iter().take(MAX_FINGERPRINTED_FILES) {
+        hasher.update(length_and_checksum(file).unwrap_or_default().as_bytes());
+    }
+    let length = total_length(files);
+    format!("{length} bytes with checksum {:08x}", hasher.finalize())
+}
+
+/// The names count, since they may be the pictures' times.
+fn fingerprint_of_folder(files: &[PathBuf]) -> String {
+    let mut hasher = crc32fast::Hasher::new();
+    for file in files {
+        hasher.update(file.file_name().unwrap_or_default().as_encoded_bytes());
+    }
+    let length = total_length(files);
+    let checksum = hasher.finalize();
+    format!("{length} bytes in files whose names have checksum {checksum:08x}")
 }
 
 fn length_and_checksum(path: &Path) -> io::Result<String> {

@@ -120,8 +120,8 @@ impl Job {
     /// name.
     ///
     /// It counts by its length and a checksum, so it may be moved between runs. So do the files
-    /// that it leads to: an ONNX model's weights, numbered images, and what an ffconcat list or an
-    /// HLS playlist names.
+    /// that it leads to: an ONNX model's weights, pictures, the files behind a recording's stream,
+    /// and what an ffconcat list or an HLS playlist names.
     pub fn file(mut self, name: impl Into<String>, path: impl Into<PathBuf>) -> Self {
         self.files.push(JobInput {
             name: name.into(),
@@ -150,9 +150,9 @@ impl Job {
         let mut paths = Vec::new();
         for file in &self.files {
             paths.push(file.path.clone());
-            // The pattern of numbered images is no file, and stands for them all as it is.
+            // The name of a stream or of pictures stands for all their files as it is.
             if file.path.is_file() {
-                paths.extend(contents::files_behind(&file.path));
+                paths.extend(contents::files_named_in(&file.path));
             }
         }
         paths

@@ -1,26 +1,56 @@
 //! Each input as it will be read.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::frame::ColorModel;
-use crate::{Choice, Extent, InputInfo, Link, Result, Session, TableInfo, VideoInfo};
+use crate::{
+    Choice, Probe, ProbedInput, ProbedRecording, Result, Session, TableInfo, Time, VideoInfo,
+};
 
 /// Describes a session's inputs, for which it counts their frames.
 pub fn inputs(session: &Session) -> Result<Value> {
-    // Links come first, because counting takes long, and live inputs are to be shown as they were
-    // when their other details were taken.
-    let numbers = 0..session.inputs().len();
-    let links: Vec<_> = numbers.map(|number| session.link(number)).collect();
-
-    let mut inputs = Vec::new();
-    for (number, info) in session.inputs().enumerate() {
-        let extent = session.index(number).map(|it| it.extent()).transpose()?;
-        inputs.push(input_fields(info, extent, links[number].as_ref()));
-    }
+    let probed = ProbedInput::all(session)?;
+    let inputs: Vec<Value> = probed.iter().map(input_fields).collect();
     Ok(json!({ "inputs": inputs }))
 }
 
-fn input_fields(info: &InputInfo, extent: Option<Extent>, link: Option<&Link>) -> Value {
+/// The same, with the streams of any recordings beside the inputs.
+pub fn probe(probe: &Probe) -> Value {
+    let fields_of = |input: &Result<ProbedInput>| match input {
+        Ok(input) => input_fields(input),
+        Err(error) => json!({
+            "path": error.path().map(Path::to_string_lossy),
+            "kind": "video",
+            "live": false,
+            "problem": error.without_subject(),
+        }),
+    };
+    let inputs: Vec<Value> = probe.inputs.iter().map(fields_of).collect();
+    let streams: Vec<Value> = probe.recordings.iter().flat_map(stream_fields).collect();
+    if streams.is_empty() {
+        return json!({ "inputs": inputs });
+    }
+    json!({ "inputs": inputs, "streams": streams })
+}
+
+fn stream_fields(recording: &ProbedRecording) -> impl Iterator<Item = Value> {
+    recording.streams.iter().map(|stream| {
+        json!({
+            "recording": recording.path.to_string_lossy(),
+            "name": stream.name,
+            "kind": stream.kind.name(),
+            "type": stream.type_name,
+            "count": stream.count,
+            "log_delay_ns": stream.log_delay.map(Time::as_nanos),
+        })
+    })
+}
+
+fn input_fields(input: &ProbedInput) -> Value {
+    let ProbedInput { info, extent, link } = input;
+    let link = link.as_ref();
     let path = info.path.to_string_lossy();
     if let Some(problem) = link.and_then(|link| link.problem.as_deref()) {
         return json!({ "path": path, "kind": "video", "live": true, "problem": problem });

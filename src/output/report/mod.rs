@@ -4,7 +4,7 @@ mod inputs;
 
 use std::path::Path;
 
-pub use inputs::inputs;
+pub use inputs::{inputs, probe};
 use serde_json::{Value, json};
 
 use crate::align::{Estimate, Survey};

@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use clap::Args;
 use syncview::{
-    DateOrder, Hwaccel, Input, Rate, Result, RtspTransport, Sampling, Session, SessionBuilder,
-    TimeUnit,
+    DateOrder, Hwaccel, Input, MessageClock, Rate, Result, RtspTransport, Sampling, Session,
+    SessionBuilder, TimeUnit,
 };
 
 use super::check_input;
@@ -46,17 +46,21 @@ pub(super) fn apply<T: Clone>(
 
 #[derive(Debug, Clone, Args)]
 pub struct Inputs {
-    /// Videos, numbered images (frame%04d.png), URLs, cameras (/dev/video0), - for standard input,
-    /// tables (.csv .tsv .txt .jsonl) or arrays (.npy)
+    /// Videos, numbered images (frame%04d.png), folders of pictures, URLs, cameras (/dev/video0),
+    /// standard input (-), tables (.csv .tsv .txt .jsonl), arrays (.npy), or recordings: one
+    /// stream (run.mcap#/imu) or all cameras (run.mcap)
     #[arg(value_name = "INPUT", required = true)]
     pub paths: Vec<PathBuf>,
     /// Reads this track of input N, as `probe` numbers them
     #[arg(long, value_name = "N=INDEX", value_parser = numbered::<usize>)]
     pub stream: Vec<(usize, usize)>,
-    /// The frame rate of numbered images or a raw stream [default: 25], or the samples a second of
-    /// a table or an array without times
+    /// The frame rate of pictures or a raw stream [default: 25], or the samples a second of a
+    /// table or an array without times
     #[arg(long, value_name = "N=R", value_parser = numbered::<Rate>)]
     pub input_rate: Vec<(usize, Rate)>,
+    /// Which time of a recording's messages is used: the sensor's stamp, or the recorder's
+    #[arg(long, value_parser = choice::<MessageClock>(), default_value = "header")]
+    pub clock: MessageClock,
     /// What decodes video: none, auto, or hardware such as cuda, vaapi, videotoolbox or d3d11va
     #[arg(long, value_name = "NAME", default_value = "none")]
     pub hwaccel: Hwaccel,
@@ -114,6 +118,12 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// Puts each recording's cameras in its place, which is how all options count the inputs.
+    pub fn expand(&mut self) {
+        let inputs = self.paths.iter().map(Input::new).flat_map(Input::expand);
+        self.paths = inputs.map(|input| input.path().to_owned()).collect();
+    }
+
     /// The inputs, each with its own options.
     pub fn list(&self) -> Result<Vec<Input>> {
         let from_stdin = self.paths.iter().filter(|path| path.as_os_str() == "-");
@@ -124,6 +134,7 @@ impl Inputs {
         let mut list = Vec::new();
         for path in &self.paths {
             let input = Input::new(path)
+                .clock(self.clock)
                 .hwaccel(self.hwaccel.clone())
                 .rtsp_transport(self.rtsp_transport)
                 .tls_verify(!self.tls_no_verify);

@@ -213,6 +213,21 @@ impl Cli {
         Ok(cli)
     }
 
+    /// The inputs that the command reads. `probe` is left out, since it needs them as typed.
+    pub fn inputs(&mut self) -> Option<&mut Inputs> {
+        let Some(command) = &mut self.command else {
+            return Some(&mut self.show.timeline.inputs);
+        };
+        match command {
+            Command::Sets(args) => Some(&mut args.timeline.inputs),
+            Command::Offsets(args) => Some(&mut args.inputs),
+            Command::Compare(args) => Some(&mut args.timeline.inputs),
+            Command::Tensors(args) => Some(&mut args.timeline.inputs),
+            Command::Infer(args) => Some(&mut args.timeline.inputs),
+            _ => None,
+        }
+    }
+
     fn job(&mut self) -> Option<&mut Job> {
         match self.command.as_mut()? {
             Command::Sets(args) => Some(&mut args.job),

@@ -77,6 +77,7 @@ impl CommandLine {
         if inputs.hwaccel != Hwaccel::default() {
             self.add("--hwaccel", &inputs.hwaccel);
         }
+        self.add_choice("--clock", inputs.clock);
         self.add_option("--device", inputs.device);
         self.add_choice("--rtsp-transport", inputs.rtsp_transport);
         for (input, file) in &inputs.tls_ca {

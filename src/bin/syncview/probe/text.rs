@@ -1,37 +1,73 @@
 //! The report of `probe` for people: a paragraph for each input, with a line for each topic.
 
 use syncview::frame::{ColorModel, Transfer, VideoFormat};
-use syncview::{TableInfo, VideoInfo};
+use syncview::{Probe, ProbedInput, ProbedRecording, StreamInfo, TableInfo, VideoInfo};
 
-use super::ProbedInput;
-use crate::summary;
+use crate::{console, names, summary};
 
-pub(super) fn report(inputs: &[ProbedInput<'_>]) -> String {
+pub(super) fn report(probe: &Probe) -> String {
     let mut report = String::new();
-    for (number, input) in inputs.iter().enumerate() {
-        let info = input.info;
-        report += &format!("{number}: {}\n", info.path.display());
-        if let Some(problem) = input.problem() {
-            report += &line("live", problem);
-            continue;
+    for (number, input) in probe.inputs.iter().enumerate() {
+        report += &match input {
+            Ok(input) => format!("{number}: {}\n{}", input.info.path.display(), lines(input)),
+            Err(error) => format!("{number}: {}\n", names::worded(error)),
+        };
+    }
+    for recording in &probe.recordings {
+        if !report.is_empty() {
+            report.push('\n');
         }
-
-        report += &line("timing", &timing(input));
-        if let Some(video) = &info.video {
-            report += &video_lines(video, info.sound);
-        } else if let Some(table) = &info.table {
-            report += &table_lines(table);
-        }
+        report += &streams(recording);
     }
     report
+}
+
+fn lines(input: &ProbedInput) -> String {
+    // The other details of a live input that gives no frames are only guesses.
+    if let Some(problem) = input.link.as_ref().and_then(|link| link.problem.as_deref()) {
+        return line("live", problem);
+    }
+    let info = &input.info;
+    let mut lines = line("timing", &timing(input));
+    if let Some(video) = &info.video {
+        lines += &video_lines(video, info.sound);
+    } else if let Some(table) = &info.table {
+        lines += &table_lines(table);
+    }
+    lines
+}
+
+fn streams(recording: &ProbedRecording) -> String {
+    let has_two_clocks = recording.streams.iter().any(|it| it.log_delay.is_some());
+    let delay_heading = if has_two_clocks { "log - header" } else { "" };
+    let headings = ["  name", "kind", "type", "count", delay_heading];
+
+    let mut rows = vec![headings.map(String::from).to_vec()];
+    rows.extend(recording.streams.iter().map(stream_row));
+    format!(
+        "Streams, each an input as {}#NAME:\n{}\n",
+        recording.path.display(),
+        console::table(&rows, &[0, 1, 2])
+    )
+}
+
+fn stream_row(stream: &StreamInfo) -> Vec<String> {
+    let delay = stream.log_delay.map(|delay| delay.as_secs_f64());
+    vec![
+        format!("  {}", stream.name),
+        stream.kind.to_string(),
+        stream.type_name.clone(),
+        stream.count.to_string(),
+        delay.map_or(String::new(), |seconds| format!("{seconds:+.6} s")),
+    ]
 }
 
 fn line(topic: &str, text: &str) -> String {
     format!("  {topic:8} {text}\n")
 }
 
-fn timing(input: &ProbedInput<'_>) -> String {
-    let info = input.info;
+fn timing(input: &ProbedInput) -> String {
+    let info = &input.info;
     let has_ends = info.table.as_ref().is_some_and(|table| table.has_ends);
     if has_ends && let Some(extent) = input.extent {
         let labels = summary::count(extent.frames, "label");

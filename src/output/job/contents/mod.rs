@@ -1,7 +1,7 @@
 //! What a job reads beyond the [fingerprints](super::identity) of the files that it names.
 //!
 //! A fingerprint takes only samples of a large file. It also knows nothing of the files that a name
-//! leads to: a model's weights, numbered images, and what a playlist lists.
+//! leads to: a model's weights, pictures, the parts of a recording, and what a playlist lists.
 //!
 //! What is noted here is stored in records, so it has to stay the same in every release. Not every
 //! record has all of it, and two are compared by what both have.
@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use super::checksum;
 use super::identity::{BLOCK_BYTES, Identity, MAX_BLOCKS, difference};
 use crate::error::shown;
-use crate::input::location::{file_of_track, numbered_images};
+use crate::input::location;
 
 /// The most that is read of an input for a checksum of all of it. A model has no limit.
 const MAX_WHOLE_BYTES: u64 = 256 << 20;
@@ -31,19 +31,17 @@ pub(super) enum Scrutiny {
     Whole,
 }
 
-/// The other files that are read along with this one.
-pub(super) fn files_behind(path: &Path) -> Vec<PathBuf> {
-    onnx::weight_files(path).unwrap_or_else(|| parts_of_input(path))
+/// The weights that a model names, or the videos that a playlist does.
+pub(super) fn files_named_in(path: &Path) -> Vec<PathBuf> {
+    onnx::weight_files(path).unwrap_or_else(|| lists::listed_files(path))
 }
 
 fn parts_of_input(path: &Path) -> Vec<PathBuf> {
+    let mut files = location::files_behind(path);
     if path.is_file() {
-        lists::listed_files(path)
-    } else if let Some(file) = file_of_track(path) {
-        vec![file]
-    } else {
-        numbered_images(path)
+        files.extend(lists::listed_files(path));
     }
+    files
 }
 
 /// Adds to `contents` what the fingerprint of the file that is called `name` misses.
@@ -83,7 +81,7 @@ fn length_of(path: &Path) -> u64 {
     metadata.map_or(0, |metadata| metadata.len())
 }
 
-fn total_length(files: &[PathBuf]) -> u64 {
+pub(super) fn total_length(files: &[PathBuf]) -> u64 {
     files.iter().map(|path| length_of(path)).sum()
 }
 

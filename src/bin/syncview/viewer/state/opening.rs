@@ -73,7 +73,7 @@ fn offset_in_frames_if_whole(clock: ClockMap, rate: Rate) -> Length {
 
 /// Whether a second reader would take bytes from the first, as with a pipe or a device.
 fn is_read_once(path: &Path) -> bool {
-    path.as_os_str() == "-" || path.metadata().is_ok_and(|metadata| !metadata.is_file())
+    path.as_os_str() == "-" || (path.exists() && !path.is_file() && !path.is_dir())
 }
 
 /// What the window needs to know of a session, which itself moves to the feed's thread.
@@ -153,6 +153,7 @@ impl ViewerState {
     pub fn add_inputs(&mut self, paths: Vec<PathBuf>) {
         let mut args = self.current_args();
         args.timeline.inputs.paths.extend(paths);
+        args.timeline.inputs.expand();
         if let Err(error) = self.reopen(args) {
             return self.report(&error);
         }

@@ -18,6 +18,7 @@
 #[allow(dead_code)]
 pub(crate) mod collection;
 pub(crate) mod deadline;
+mod gpmf;
 mod image_pattern;
 pub(crate) mod index;
 pub(crate) mod info;

@@ -8,6 +8,7 @@ mod containers;
 mod damage;
 mod depth;
 mod export;
+mod gopro;
 mod labels;
 mod likely_mistakes;
 mod logging;

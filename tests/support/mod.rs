@@ -7,6 +7,7 @@
 mod clips;
 pub mod counter;
 mod folder;
+pub mod gpmf;
 mod process;
 pub mod rtsp;
 pub mod tools;

@@ -10,7 +10,7 @@ const MAX_LISTED_NAMES: usize = 200;
 ///
 /// A name stands for the column that has it, else for those under it, else for the column of that
 /// number. Only an `offered` column is under a name, which leaves out those of the time.
-pub(super) fn by_name(
+pub(crate) fn by_name(
     file: &TableFile,
     wanted: &[String],
     names: &[String],

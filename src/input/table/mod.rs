@@ -3,7 +3,7 @@
 //! Each of those is a [`RowSource`]. One reader, in `stream`, serves them all, a row at a time.
 
 mod cells;
-mod chosen_columns;
+pub(crate) mod chosen_columns;
 mod clock;
 mod explain;
 mod file;

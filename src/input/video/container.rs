@@ -22,6 +22,8 @@ enum Probing {
     Thorough,
     /// As little as will do, because whatever is read of a live stream delays it.
     Brief,
+    /// Nothing, for a track that is not decoded.
+    Never,
 }
 
 pub(crate) struct Container {
@@ -40,6 +42,11 @@ impl Container {
     /// Opens it with as little reading as will do.
     pub fn open_live(source: &Source) -> Result<Self> {
         Self::open_with(source, Probing::Brief)
+    }
+
+    /// Opens it without looking into any track.
+    pub fn open_headers(source: &Source) -> Result<Self> {
+        Self::open_with(source, Probing::Never)
     }
 
     fn open_with(source: &Source, probing: Probing) -> Result<Self> {
@@ -98,7 +105,7 @@ impl Container {
             self.demuxer.disable_parsing();
             return Ok(());
         }
-        if self.headers_suffice() {
+        if probing == Probing::Never || self.headers_suffice() {
             log::debug!("{}: not probed, since its headers suffice", name());
             return Ok(());
         }

@@ -45,7 +45,7 @@ mod progress;
 mod reader;
 mod remote;
 mod restamping;
-mod sample_table;
+pub(crate) mod sample_table;
 mod side_times;
 mod stamping;
 mod succession;

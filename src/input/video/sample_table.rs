@@ -63,9 +63,7 @@ fn child(file: &mut BoxReader, parent: &Mp4Box, kind: &[u8; 4]) -> Option<Mp4Box
 
 /// The `stbl` box of the track with this identifier.
 fn find_tables(file: &mut BoxReader, track_id: i32) -> Option<Mp4Box> {
-    let whole_file = 0..file.file_length;
-    let movie = file.boxes_in(whole_file).find(|it| it.kind == *b"moov")?;
-    let children: Vec<Mp4Box> = file.boxes_in(movie.body).collect();
+    let children = movie_boxes(file)?;
     // That announces fragments, which have tables of their own.
     if children.iter().any(|child| child.kind == *b"mvex") {
         return None;
@@ -73,9 +71,36 @@ fn find_tables(file: &mut BoxReader, track_id: i32) -> Option<Mp4Box> {
 
     let mut tracks = children.iter().filter(|child| child.kind == *b"trak");
     let track = tracks.find(|track| id_of(file, track) == Some(track_id as u32))?;
+    tables_of(file, track)
+}
+
+fn tables_of(file: &mut BoxReader, track: &Mp4Box) -> Option<Mp4Box> {
     let media = child(file, track, b"mdia")?;
     let information = child(file, &media, b"minf")?;
     child(file, &information, b"stbl")
+}
+
+/// The identifier of the first track whose samples have this format. Reads only boxes' headers.
+pub(crate) fn track_of_format(path: &Path, format: &[u8; 4]) -> Option<u32> {
+    let mut file = BoxReader::open(path)?;
+    let children = movie_boxes(&mut file)?;
+    let mut tracks = children.iter().filter(|child| child.kind == *b"trak");
+    let track = tracks.find(|track| format_of(&mut file, track).as_ref() == Some(format))?;
+    id_of(&mut file, track)
+}
+
+fn format_of(file: &mut BoxReader, track: &Mp4Box) -> Option<[u8; 4]> {
+    let tables = tables_of(file, track)?;
+    let descriptions = child(file, &tables, b"stsd")?;
+    // The first comes after the box's flags and their count.
+    Some(file.box_at(descriptions.body.start + 8)?.kind)
+}
+
+/// What is in the file's `moov` box.
+fn movie_boxes(file: &mut BoxReader) -> Option<Vec<Mp4Box>> {
+    let whole_file = 0..file.file_length;
+    let movie = file.boxes_in(whole_file).find(|it| it.kind == *b"moov")?;
+    Some(file.boxes_in(movie.body).collect())
 }
 
 fn id_of(file: &mut BoxReader, track: &Mp4Box) -> Option<u32> {

@@ -27,6 +27,8 @@ pub(crate) mod inspection;
 pub(crate) mod kind;
 pub(crate) mod live;
 pub(crate) mod location;
+#[allow(dead_code, unused_imports)]
+pub(crate) mod message;
 mod options;
 pub(crate) mod pictures;
 pub(crate) mod placement;

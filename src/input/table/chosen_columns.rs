@@ -57,7 +57,7 @@ pub(super) fn by_number(
 }
 
 /// A name with `position[0]` spelled as `position.0`.
-fn as_path(name: &str) -> String {
+pub(crate) fn as_path(name: &str) -> String {
     name.trim().replace('[', ".").replace(']', "")
 }
 

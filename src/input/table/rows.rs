@@ -77,14 +77,26 @@ impl Row {
     /// Notes that the last value is the float nearest to this integer of 64 bits.
     #[inline]
     pub fn keep_exact(&mut self, integer: i128) {
+        self.keep_exact_in(self.values.len() - 1, integer);
+    }
+
+    /// Puts an integer of 64 bits in a column that the row already has.
+    #[inline]
+    pub fn set_integer(&mut self, column: usize, integer: i128) {
+        self.values[column] = integer as f64;
+        self.keep_exact_in(column, integer);
+    }
+
+    #[inline]
+    fn keep_exact_in(&mut self, column: usize, integer: i128) {
         if integer.unsigned_abs() <= u128::from(MAX_FLOAT_INTEGER) {
             return;
         }
-        let column = self.values.len() - 1;
         // Below 2^64, floats are at most 2048 apart.
         let remainder = (integer - self.values[column] as i128) as i16;
-        self.remainders.resize(column, None);
-        self.remainders.push(Some(remainder));
+        let length = self.remainders.len().max(column + 1);
+        self.remainders.resize(length, None);
+        self.remainders[column] = Some(remainder);
     }
 
     /// The exact number in a column, if it is a large integer.

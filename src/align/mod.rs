@@ -77,7 +77,7 @@ named_choices!(Method, "way to align", {
 });
 
 /// Where one input goes, if input 0 stays where it is and each input's own time counts from its
-/// first frame.
+/// first frame, or from the earliest of those that are streams of one recording.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Estimate {

@@ -45,6 +45,16 @@ pub(crate) fn recognise_all(
     Ok(kinds)
 }
 
+/// Opens one input outside any session, to be read forwards on the caller's thread.
+pub(crate) fn open_alone(input: &Input, threads: usize, stop: &Arc<AtomicBool>) -> Result<Opened> {
+    let request = Request {
+        input,
+        number: 0,
+        stop,
+    };
+    recognise(&request)?.open(OpenOptions::alone(threads), Deadline::never(&**stop))
+}
+
 fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
     for recogniser in KINDS {
         if let Some(kind) = recogniser(request)? {
@@ -62,7 +72,7 @@ pub(crate) trait Kind: Send {
     fn decodes(&self) -> bool;
 
     /// Set if FFmpeg can open it by itself. Only such an input can be live, or be lined up by its
-    /// sound or motion.
+    /// sound.
     fn source(&self) -> Option<&Source> {
         None
     }
@@ -80,6 +90,18 @@ pub(crate) struct OpenOptions {
     /// Whether each tensor comes with the rows around it.
     pub traces: bool,
     pub access: Access,
+}
+
+impl OpenOptions {
+    /// For reading an input through once, outside any session.
+    pub fn alone(decoder_threads: usize) -> Self {
+        Self {
+            decoder_threads,
+            cache_bytes: 0,
+            traces: false,
+            access: Access::Forwards,
+        }
+    }
 }
 
 /// How an input will be read.
@@ -162,6 +184,7 @@ impl Request<'_> {
             transport: input.transport,
             trust: input.trust.clone(),
             stop: self.stop.clone(),
+            stands_for: None,
             inspection: input.inspection.clone(),
         }
     }

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::RtspTransport;
 use super::inspection::Inspection;
+use super::kind::{self, OpenOptions, Opened, Request};
+use super::video::container_track::{ContainerTrack, WantedTrack};
+use super::video::kind::open_packets;
+use super::{Input, RtspTransport};
 use crate::error::shown;
 use crate::ffmpeg::AvError;
 use crate::ffmpeg::hardware::{Hardware, Hwaccel};
@@ -41,10 +44,26 @@ pub(crate) struct Source {
     pub trust: Trust,
     /// Ends every open and read, once set.
     pub stop: Arc<AtomicBool>,
+    /// Set for a video that is to be aligned, and that FFmpeg cannot open by itself.
+    pub stands_for: Option<Arc<Input>>,
     pub inspection: Inspection,
 }
 
 impl Source {
+    /// For a video that FFmpeg cannot open by itself, which can then only be
+    /// [opened as one](Self::open_video).
+    pub fn standing_for(input: &Input, stop: &Arc<AtomicBool>) -> Self {
+        let request = Request {
+            input,
+            number: 0,
+            stop,
+        };
+        Self {
+            stands_for: Some(Arc::new(input.clone())),
+            ..request.source(&input.path)
+        }
+    }
+
     /// Its name for the log, with any password hidden.
     pub fn name(&self) -> String {
         shown(&self.path)
@@ -53,6 +72,15 @@ impl Source {
     /// What to try decoding it with, in order. `None` stands for software.
     pub fn decoder_choices(&self) -> Result<Vec<Option<Hardware>>> {
         self.hwaccel.choices(self.device)
+    }
+
+    /// Its pictures, to be read forwards on the caller's thread.
+    pub fn open_video(&self, threads: usize) -> Result<Opened> {
+        if let Some(input) = &self.stands_for {
+            return kind::open_alone(input, threads, &self.stop);
+        }
+        let packets = ContainerTrack::opener(self, WantedTrack::Video)?;
+        open_packets(&packets, None, None, OpenOptions::alone(threads))
     }
 
     pub fn is_stopped(&self) -> bool {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::SessionBuilder;
+use super::shared_clocks::SharedClocks;
 use crate::align::{self, Links, Method, Survey};
 use crate::choice::named_choices;
 use crate::error::shown;
@@ -38,15 +39,15 @@ named_choices!(Align, "way to align", {
     "created" => Align::By(Method::Created),
 });
 
-/// Compares the recordings of video or sound. Each other input gets the estimate of the first
-/// recording.
+/// Compares the recordings of video or sound. Each other input gets the estimate of one that
+/// shares its clock, or else of the first.
 pub(super) fn survey(
     inputs: &[Input],
     method: Option<Method>,
     links: Links,
     interrupt: &Arc<AtomicBool>,
 ) -> Result<Survey> {
-    let mut recordings = Vec::new();
+    let shared_clocks = SharedClocks::of(inputs);
     // The survey numbers the recordings among themselves. This gives their numbers as inputs.
     let mut input_numbers = Vec::new();
     let kinds = kind::recognise_all(inputs, interrupt)?;
@@ -55,20 +56,27 @@ pub(super) fn survey(
             log::debug!("input {number} is a track of input {video}, and moves with it");
             continue;
         }
-        let Some(source) = kind.source() else {
-            log::info!(
-                "input {number} ({}) is a tensor stream, so it begins with the first recording",
-                shown(&inputs[number].path)
-            );
+        if kind.source().is_none() && !kind.decodes() {
+            if !shared_clocks.has(number) {
+                log::info!(
+                    "input {number} ({}) is a tensor stream, so it begins with the first recording",
+                    shown(&inputs[number].path)
+                );
+            }
             continue;
-        };
+        }
         if inputs[number].timestamps.is_some() {
             let cause = "takes its times from a file; align by timestamps instead";
             return Err(Error::usage(cause).with_input(number));
         }
-        recordings.push(source.clone());
         input_numbers.push(number);
     }
+    let input_numbers = shared_clocks.one_of_each(input_numbers);
+    let source_of = |&number: &usize| match kinds[number].source() {
+        Some(source) => source.clone(),
+        None => Source::standing_for(&inputs[number], interrupt),
+    };
+    let recordings: Vec<Source> = input_numbers.iter().map(source_of).collect();
     if recordings.len() < 2 {
         return Err(Error::usage(
             "finding offsets takes at least two recordings of video or sound",
@@ -85,6 +93,7 @@ pub(super) fn survey(
             estimate.against = input_numbers[estimate.against];
             by_input.push(estimate);
         }
+        shared_clocks.carry(&mut by_input, &input_numbers, inputs, interrupt)?;
         *estimates = by_input;
     }
     Ok(survey)

@@ -1,11 +1,15 @@
 //! Inputs that are on one clock of one recording, and so move together.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
+use super::open_input::from_input;
+use crate::align::Estimate;
 use crate::error::shown;
 use crate::input::location::file_of_sound;
 use crate::input::streams::Address;
-use crate::input::{Input, MessageClock};
+use crate::input::{Input, MessageClock, kind};
 use crate::{Error, ErrorKind, Result, Setting, Time};
 
 /// Inputs that begin farther apart than this are on different clocks, such as a file's own and one
@@ -80,6 +84,73 @@ impl SharedClocks {
         }
         Ok(starts)
     }
+
+    /// Of these inputs only the first on each clock, unless that leaves nothing to compare.
+    pub fn one_of_each(&self, numbers: Vec<usize>) -> Vec<usize> {
+        let is_first = |number: &usize| {
+            let members = self.0.iter().find(|members| members.contains(number));
+            members.is_none_or(|it| numbers.iter().find(|n| it.contains(n)) == Some(number))
+        };
+        let firsts: Vec<usize> = numbers.iter().copied().filter(is_first).collect();
+        if firsts.len() < 2 { numbers } else { firsts }
+    }
+
+    /// Gives the estimate of a clock's first `surveyed` input to those on it that were not.
+    ///
+    /// The estimates come counted from each input's own first frame. They leave counted as the
+    /// timeline does, from the earliest first frame on the clock.
+    pub fn carry(
+        &self,
+        estimates: &mut [Estimate],
+        surveyed: &[usize],
+        inputs: &[Input],
+        interrupt: &Arc<AtomicBool>,
+    ) -> Result<()> {
+        let mut first_times = vec![Time::ZERO; inputs.len()];
+        for &number in self.0.iter().flatten() {
+            let first = first_time(&inputs[number], interrupt);
+            first_times[number] = first.map_err(|error| from_input(error, number))?;
+        }
+        let starts = self.starts(inputs, &first_times)?;
+
+        for &number in surveyed {
+            if let Some(start) = starts[number] {
+                let clock = estimates[number].clock;
+                let lead = clock.place(first_times[number] - start) - clock.offset();
+                estimates[number].clock = clock.delayed(-lead);
+            }
+        }
+        for members in &self.0 {
+            let Some(&leader) = members.iter().find(|it| surveyed.contains(it)) else {
+                continue;
+            };
+            for &number in members.iter().filter(|it| !surveyed.contains(it)) {
+                log::debug!("input {number} is on the clock of input {leader}, and moves with it");
+                estimates[number] = estimates[leader];
+            }
+        }
+
+        // Input 0 stays where it is.
+        let shift = estimates[0].clock.offset();
+        for estimate in estimates {
+            estimate.clock = estimate.clock.delayed(-shift);
+        }
+        Ok(())
+    }
+
+    pub fn has(&self, number: usize) -> bool {
+        self.0.iter().any(|members| members.contains(&number))
+    }
+}
+
+fn first_time(input: &Input, interrupt: &Arc<AtomicBool>) -> Result<Time> {
+    // A video's sound begins with its pictures, and needs no window to be aligned by.
+    let video = file_of_sound(&input.path).filter(|_| Address::if_readable(&input.path).is_none());
+    let input = video.map_or_else(|| input.clone(), Input::new);
+    Ok(kind::open_alone(&input, 1, interrupt)?
+        .details
+        .info
+        .first_pts)
 }
 
 fn years_apart(early: &Input, late: &Input) -> Error {

@@ -192,3 +192,13 @@ fn loops_and_stills_are_refused() {
     assert_refused(&folder, "loop.mp4 again.mp4", "they repeat");
     assert_refused(&folder, "phone.mp4 bars.mp4", "bars.mp4 shows no motion");
 }
+
+#[test]
+fn a_folder_of_pictures_is_aligned_by_its_motion() {
+    let folder = footage();
+    std::fs::create_dir(folder.path("late")).unwrap();
+    excerpt(&folder, "bikes.mp4", 0..150, "scale=80:34", "a.mp4");
+    folder.ffmpeg("-i a.mp4 -vf trim=start_frame=40 -fps_mode passthrough late/%d.jpg");
+    let arguments = "a.mp4 late --input-rate 1=25";
+    assert_offsets(&folder, arguments, &[0.0, 40.0 / BIKES_RATE], 0.01);
+}

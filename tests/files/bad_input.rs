@@ -9,7 +9,7 @@ use crate::support::{Folder, H264, Running, SYNCVIEW, eventually};
 
 /// Runs syncview, which has to fail with this status, say `expected` in its one line, and leave the
 /// folder as it was.
-fn refused(folder: &Folder, words: &str, status: i32, expected: &str) {
+pub fn refused(folder: &Folder, words: &str, status: i32, expected: &str) {
     let names_before = folder.names();
     let output = folder.command(SYNCVIEW, words).output().unwrap();
     let message = String::from_utf8_lossy(&output.stderr);

@@ -2,9 +2,10 @@
 
 use syncview::{Input, Session};
 
+use crate::bad_input::refused;
 use crate::recording::check_recording;
 use crate::seeking::see;
-use crate::support::{Folder, SYNCVIEW};
+use crate::support::Folder;
 
 const EUROC_START: i64 = 1_403_636_579_763_555_584;
 const MILLISECOND: i64 = 1_000_000;
@@ -38,16 +39,6 @@ fn shown(folder: &Folder, input: &str) -> Vec<u32> {
     folder.syncview(&format!("{input} --backend cpu -y -o out.y4m"));
     let frames = folder.numbers("out.y4m", 1);
     frames.iter().map(|tiles| tiles[0].unwrap()).collect()
-}
-
-#[track_caller]
-fn assert_refused(folder: &Folder, words: &str, expected: &str) {
-    let output = folder.command(SYNCVIEW, words).output().unwrap();
-    let said = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        !output.status.success() && said.contains(expected),
-        "{said}"
-    );
 }
 
 #[test]
@@ -156,7 +147,7 @@ fn kittis_times_are_found_beside_the_pictures() {
     assert_eq!(stamps(&folder, "00")[0], 1_000_000_000_000_000_001);
 
     folder.write("00/data/000002.png", folder.read("00/data/000001.png"));
-    assert_refused(&folder, "sets 00", "has 3 pictures, but");
+    refused(&folder, "sets 00", 1, "has 3 pictures, but");
 }
 
 #[test]
@@ -171,7 +162,7 @@ fn any_set_of_pictures_can_be_asked_for_and_sparse_sets_read_no_others() {
 
     folder.write("p/3.png", "no picture");
     assert_eq!(shown(&folder, "p --fps 5"), [0, 5, 10]);
-    assert_refused(&folder, "sets p", "p/3.png: is no picture");
+    refused(&folder, "sets p --input-rate 0=25", 1, "p/3.png: is no picture");
 }
 
 #[test]
@@ -195,14 +186,16 @@ fn jobs_notice_renamed_pictures_and_replace_none() {
     let folder = pictures(&["p/1.25.png", "p/1.5.png"]);
     folder.write("list.txt", "p/1.25.png\n");
     for input in ["p", "list.txt"] {
-        assert_refused(
+        refused(
             &folder,
             &format!("{input} -y -o p/1.25.png"),
+            1,
             "is also an input",
         );
-        assert_refused(
+        refused(
             &folder,
             &format!("sets {input} -y -o p/1.25.png"),
+            1,
             "is also an input",
         );
     }
@@ -215,5 +208,5 @@ fn jobs_notice_renamed_pictures_and_replace_none() {
             .contains("complete already")
     );
     std::fs::rename(folder.path("q/1.5.png"), folder.path("q/1.6.png")).unwrap();
-    assert_refused(&folder, "sets q --resume -o sets", "input 0 was");
+    refused(&folder, "sets q --resume -o sets", 1, "input 0 was");
 }

@@ -97,6 +97,21 @@ fn a_dropped_file_joins_at_the_same_time_and_a_bad_one_is_refused() {
 }
 
 #[test]
+fn a_folder_of_pictures_is_shown_and_another_can_be_dropped() {
+    let folder = Folder::new();
+    for (number, name) in [(500, "left"), (600, "right")] {
+        std::fs::create_dir(folder.path(name)).unwrap();
+        folder.clip(number..number + 1, "25", &format!("{name}/1.png"));
+    }
+    let mut viewer = Viewer::open(&folder, "left", "");
+    viewer.wait_for_frames(&[500]);
+
+    viewer.drop_file("right");
+    viewer.input_count = 2;
+    viewer.wait_for_frames(&[500, 600]);
+}
+
+#[test]
 fn a_refusal_names_the_flag_that_cures_it() {
     let folder = two_clips();
     let viewer = paused_viewer(&folder, "");

@@ -5,9 +5,12 @@ use std::ops::Range;
 use super::counters;
 use crate::align::{MAX_DURATION, too_long};
 use crate::frame::VideoFrame;
-use crate::input::{InputInfo, Reader, Source, decoder_threads};
+use crate::input::deadline::Deadline;
+use crate::input::kind::{Details, Opened};
+use crate::input::reader::{Content, Event, SeekTarget};
+use crate::input::{Source, decoder_threads};
 use crate::render::{Filter, RgbReader};
-use crate::{Error, Rate, Rect, Result, Time};
+use crate::{Rate, Rect, Result, Time};
 
 /// A thumbnail's pixels across and down. It is square, whatever the picture's shape.
 pub(super) const SIDE: usize = 32;
@@ -56,13 +59,14 @@ pub(in crate::align) struct Thumbnails {
 impl Thumbnails {
     /// Decodes a whole video. `video_count` is the number that are sharing the cores.
     pub fn read(source: &Source, video_count: usize) -> Result<Self> {
-        let (reader, info) = Reader::open(source, decoder_threads(video_count), 0)?;
-        Self::read_part(source, reader, &info, Time::ZERO..Time::MAX)
+        let video = source.open_video(decoder_threads(video_count))?;
+        Self::read_part(source, video, Time::ZERO..Time::MAX)
     }
 
     /// Decodes the seconds around a time, unless the pictures are too large to do that quickly.
     pub fn read_around(source: &Source, middle_secs: f64) -> Result<Option<Self>> {
-        let (reader, info) = Reader::open(source, decoder_threads(2), 0)?;
+        let video = source.open_video(decoder_threads(2))?;
+        let info = &video.details.info;
         let area = info.video.as_ref().map_or(1, |it| it.format.size.area());
         let affordable_secs = MAX_EXCERPT_PIXELS / area as f64 / info.rate.as_f64();
         if affordable_secs < MIN_EXCERPT_SECS {
@@ -73,28 +77,27 @@ impl Thumbnails {
         let length_secs = affordable_secs.min(MAX_EXCERPT_SECS);
         let start = Time::from_secs_f64((middle_secs - length_secs / 2.0).max(0.0));
         let times = start..start + Time::from_secs_f64(length_secs);
-        Self::read_part(source, reader, &info, times).map(Some)
+        Self::read_part(source, video, times).map(Some)
     }
 
-    fn read_part(
-        source: &Source,
-        mut reader: Reader,
-        info: &InputInfo,
-        times: Range<Time>,
-    ) -> Result<Self> {
-        let placement = reader.placement();
-        if times.start > Time::ZERO {
-            reader.seek(placement.stamp_at(times.start), || source.is_stopped())?;
-        }
+    fn read_part(source: &Source, video: Opened, times: Range<Time>) -> Result<Self> {
+        let mut reader = video.reader;
+        let Details {
+            info, placement, ..
+        } = video.details;
+        let deadline = Deadline::never(&*source.stop);
+        // Of several frames with the first one's stamp, a seek to that would find the last.
+        let stamp = placement.stamp_at(times.start - Time::NANOSECOND);
+        let schedule = None;
+        reader.seek(SeekTarget { stamp, schedule }, deadline)?;
 
         let mut rgb_reader = RgbReader::default();
         let mut frames = Vec::new();
         let mut aspect = 1.0;
         let mut start = None;
-        while let Some(decoded) = reader.next()? {
-            if source.is_stopped() {
-                return Err(Error::interrupted());
-            }
+        while let Event::Frame(decoded) = reader.read(0, deadline)?
+            && let Content::Video(picture) = &decoded.content
+        {
             let time = placement.elapsed(decoded.stamp);
             if time >= times.end {
                 break;
@@ -105,9 +108,9 @@ impl Thumbnails {
 
             frames.push(Thumbnail {
                 time_secs: (time - *start.get_or_insert(time)).as_secs_f64(),
-                pixels: shrink(&mut rgb_reader, &decoded.frame),
+                pixels: shrink(&mut rgb_reader, picture),
             });
-            let size = decoded.frame.format().display_size();
+            let size = picture.format().display_size();
             aspect = size.width as f32 / size.height as f32;
         }
 

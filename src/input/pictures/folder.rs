@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::decoding::is_picture;
+use crate::input::location::folder_of;
 
 /// Where EuRoC and KITTI keep a camera's pictures, within its folder.
 const DATA_FOLDER: &str = "data";
@@ -43,7 +44,11 @@ impl Folder {
 
     /// The files that may hold the pictures' times, the nearest first.
     pub fn files_of_times(&self) -> Vec<PathBuf> {
-        let folders = [self.path.clone(), self.path.join("..")];
+        let parent = match self.path.file_name() {
+            Some(_) => folder_of(&self.path).to_owned(),
+            None => self.path.join(".."),
+        };
+        let folders = [self.path.clone(), parent];
         let in_folder = |folder: &PathBuf| FILES_OF_TIMES.map(|name| folder.join(name));
         let files = folders.iter().flat_map(in_folder);
         files.filter(|file| file.is_file()).collect()

@@ -60,13 +60,14 @@ impl TimeOptions {
 
         let name = shown(&self.as_table.path);
         if let Some(path) = files_of_times.first() {
-            log::info!("{name} takes its times from {}", shown(path));
             let file = TableFile {
                 path: path.clone(),
                 is_side_file: true,
                 ..self.as_table.clone()
             };
-            return self.by_table(paths, &file);
+            let pictures = self.by_table(paths, &file)?;
+            log::info!("{name} takes its times from {}", shown(path));
+            return Ok(pictures);
         }
         if paths.len() > 1 {
             log::warn!(

@@ -47,6 +47,9 @@ pub(crate) struct Recording {
 impl Recording {
     /// Reads the file's headers. It must be one that can be read again afterwards.
     pub fn open(source: &Source) -> Result<Self> {
+        if source.stands_for.is_some() {
+            return Self::of_pictures_alone(source);
+        }
         let container = open_finished(source)?;
 
         // Asking for a video track of a file that has none is an error, as it is for playing.
@@ -75,6 +78,18 @@ impl Recording {
             timecode,
             duration: container.duration(),
             tags,
+        })
+    }
+
+    fn of_pictures_alone(source: &Source) -> Result<Self> {
+        let info = source.open_video(1)?.details.info;
+        Ok(Self {
+            source: source.clone(),
+            rate: Some(info.rate.as_f64()),
+            sound: None,
+            timecode: None,
+            duration: info.stated_duration,
+            tags: Vec::new(),
         })
     }
 

@@ -105,6 +105,7 @@ fn open(reopening: Reopening, seeking: Seeking) -> Fixture {
         transport: RtspTransport::Auto,
         trust: Default::default(),
         stop: Arc::default(),
+        stands_for: None,
         inspection: Default::default(),
     };
     let passes = Arc::new(AtomicUsize::new(0));

@@ -34,6 +34,8 @@ pub mod align;
 pub mod batch;
 #[cfg(feature = "ffmpeg")]
 mod chart;
+#[cfg(feature = "ffmpeg")]
+pub mod check;
 mod choice;
 #[cfg(feature = "ffmpeg")]
 pub mod compare;

@@ -7,7 +7,7 @@ sample = episode[120]
 from ._dataset import Dataset
 from ._episode import Episode, Sample, open
 from ._native import DeviceArray, __version__
-from ._reports import compare, offsets, probe
+from ._reports import check, compare, offsets, probe
 from ._settings import Input
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Input",
     "Sample",
     "__version__",
+    "check",
     "compare",
     "offsets",
     "open",

@@ -1,4 +1,4 @@
-"""The program's `probe`, `offsets` and `compare`. Each returns what that prints with `--json`, less any flags."""
+"""The program's reports. Each function returns what its command prints with `--json`, less any flags."""
 
 from __future__ import annotations
 
@@ -44,3 +44,16 @@ def compare(inputs: Inputs, *more: Path | Input, **keywords: Unpack[TimelineKeyw
     """The PSNR and SSIM of each later input against the first."""
     settings = settings_of(joined(inputs, more), keywords, TimelineKeywords.__optional_keys__)
     return dict(json.loads(_native.compare(settings)))
+
+
+def check(
+    inputs: Inputs, *more: Path | Input, align: str | None = None, **keywords: Unpack[ReadingKeywords]
+) -> dict[str, Any]:
+    """What is wrong with the inputs, as a list of "findings" that is empty if they are fit to use.
+
+    A recording stands for all its streams, and "inputs" says which each is. With align="timestamps" the inputs
+    share a clock, and so should begin and end together.
+    """
+    allowed = ReadingKeywords.__optional_keys__ | {"align"}
+    settings = settings_of(joined(inputs, more), {**keywords, "align": align}, allowed, expands=False)
+    return dict(json.loads(_native.check(settings)))

@@ -82,14 +82,19 @@ class Settings:
     keywords: dict[str, str]
 
 
-def settings_of(inputs: Inputs, keywords: Mapping[str, Any], allowed: Set[str], label: str | None = None) -> Settings:
-    """`allowed` has the keywords that the function takes. One that is None counts as not given."""
+def settings_of(
+    inputs: Inputs, keywords: Mapping[str, Any], allowed: Set[str], label: str | None = None, expands: bool = True
+) -> Settings:
+    """`allowed` has the keywords that the function takes. One that is None counts as not given.
+
+    If it `expands`, each recording's cameras are put in its place.
+    """
     for keyword in keywords:
         if keyword not in allowed:
             raise TypeError(f"there is no keyword {keyword!r}; there are {', '.join(sorted(allowed))}")
     given = {keyword: value for keyword, value in keywords.items() if value is not None}
 
-    named = named_inputs(inputs)
+    named = named_inputs(inputs) if expands else inputs_as_given(inputs)
     names = list(named)
     for_some_cameras = [keyword for keyword in CAMERA_KEYWORDS if isinstance(given.get(keyword), Mapping)]
     for keyword in (*InputKeywords.__optional_keys__, *for_some_cameras):
@@ -121,6 +126,12 @@ def only_stream(name: str, given: Input) -> Input:
         paths = ", ".join(repr(camera.path) for camera in cameras)
         raise ValueError(f"input {name!r} stands for {len(cameras)} cameras; give each its own name: {paths}")
     return cameras[0]
+
+
+def inputs_as_given(inputs: Inputs) -> dict[str, Input]:
+    listed = listed_inputs(inputs)
+    names = inputs if isinstance(inputs, Mapping) else [f"input{number}" for number in range(len(listed))]
+    return dict(zip(names, listed, strict=True))
 
 
 def named_inputs(inputs: Inputs) -> dict[str, Input]:

@@ -1,5 +1,6 @@
 //! How readers tell a check what they would otherwise refuse, repair or only warn of.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::choice::named_choices;
@@ -50,7 +51,6 @@ pub(crate) struct Fault {
     pub kind: FindingKind,
     /// On the input's own clock. `None` stands for wherever reading has come to.
     pub pts: Option<Time>,
-    /// It does not name the input.
     pub message: String,
 }
 
@@ -134,10 +134,15 @@ impl Inspection {
     }
 }
 
-/// An error's message with its line, and without the input's name.
+/// An error's message, after the name of the file and the line that it is about. That may be only
+/// one of an input's files.
 pub(crate) fn cause_of(error: &Error) -> String {
+    let cause = error.without_subject();
+    let Some(name) = error.path().and_then(Path::file_name) else {
+        return cause;
+    };
     match error.line() {
-        Some(line) => format!("line {line}: {}", error.without_subject()),
-        None => error.without_subject(),
+        Some(line) => format!("{}:{line}: {cause}", name.display()),
+        None => format!("{}: {cause}", name.display()),
     }
 }

@@ -55,7 +55,8 @@ pub(crate) fn open_alone(input: &Input, threads: usize, stop: &Arc<AtomicBool>) 
     recognise(&request)?.open(OpenOptions::alone(threads), Deadline::never(&**stop))
 }
 
-fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
+/// Decides what kind one input is.
+pub(crate) fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
     for recogniser in KINDS {
         if let Some(kind) = recogniser(request)? {
             return Ok(kind);

@@ -22,7 +22,6 @@ mod gpmf;
 mod image_pattern;
 pub(crate) mod index;
 pub(crate) mod info;
-#[allow(dead_code)]
 pub(crate) mod inspection;
 pub(crate) mod kind;
 pub(crate) mod live;

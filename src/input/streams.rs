@@ -58,7 +58,7 @@ pub(crate) struct Address<'a> {
     pub recording: &'a Path,
     /// What follows `#`.
     pub stream: Option<&'a str>,
-    collection: Box<dyn Collection>,
+    pub collection: Box<dyn Collection>,
 }
 
 impl<'a> Address<'a> {
@@ -110,7 +110,7 @@ impl<'a> Address<'a> {
     }
 
     /// The stream of this name and those under it, or all for a bare path.
-    fn streams(&self) -> Result<Vec<StreamInfo>> {
+    pub fn streams(&self) -> Result<Vec<StreamInfo>> {
         let mut streams = self.collection.streams()?;
         if let Some(name) = self.stream {
             let prefix = format!("{}/", name.trim_end_matches('/'));

@@ -3,6 +3,7 @@
 #![cfg(all(unix, feature = "cli"))]
 
 mod bad_input;
+mod check;
 mod compare;
 mod containers;
 mod damage;

@@ -162,7 +162,12 @@ fn any_set_of_pictures_can_be_asked_for_and_sparse_sets_read_no_others() {
 
     folder.write("p/3.png", "no picture");
     assert_eq!(shown(&folder, "p --fps 5"), [0, 5, 10]);
-    refused(&folder, "sets p --input-rate 0=25", 1, "p/3.png: is no picture");
+    refused(
+        &folder,
+        "sets p --input-rate 0=25",
+        1,
+        "p/3.png: is no picture",
+    );
 }
 
 #[test]

@@ -46,6 +46,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(reports::offsets, module)?)?;
     module.add_function(wrap_pyfunction!(reports::compare, module)?)?;
     module.add_function(wrap_pyfunction!(expand, module)?)?;
+    module.add_function(wrap_pyfunction!(reports::check, module)?)?;
     module.add_function(wrap_pyfunction!(redact, module)?)?;
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! `probe`, `offsets` and `compare`. Each gives the JSON that the program prints.
+//! `probe`, `offsets`, `compare` and `check`. Each gives the JSON that the program prints.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -46,4 +46,13 @@ pub fn compare(py: Python<'_>, settings: Settings) -> PyResult<String> {
         let scores = comparison.run(|_time, _pairs| Ok(()))?;
         Ok(report::scores(comparison.session(), &scores).to_string())
     })
+}
+
+#[pyfunction]
+pub fn check(py: Python<'_>, settings: Settings) -> PyResult<String> {
+    let interrupt = Arc::new(AtomicBool::new(false));
+    let check = settings.check()?.interrupt(interrupt.clone());
+    let outcome = run_interruptibly(py, &interrupt, || check.run())?;
+    let found = outcome.map_err(|error| settings.names().exception(&error))?;
+    Ok(report::findings(&found).to_string())
 }

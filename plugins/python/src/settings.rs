@@ -8,6 +8,7 @@ use std::str::FromStr;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use syncview::batch::{BatchOptions, CameraOptions, Channels, DataType, parse_rgb};
+use syncview::check::Check;
 use syncview::frame::{PixelFormat, VideoFormat};
 use syncview::{Input, Length, Session, SessionBuilder};
 
@@ -113,6 +114,14 @@ impl Settings {
     /// The CUDA device that pictures are wanted on, if they are.
     pub fn device(&self) -> PyResult<Option<usize>> {
         self.keywords.get("device")
+    }
+
+    pub fn check(&self) -> PyResult<Check> {
+        let mut check = Check::new();
+        for input in &self.inputs {
+            check = check.input(input.input(&self.keywords)?);
+        }
+        self.keywords.apply(check, "align", Check::align)
     }
 
     pub fn builder(&self) -> PyResult<SessionBuilder> {

@@ -1,4 +1,4 @@
-"""`probe`, `offsets` and `compare` give what the program prints."""
+"""`probe`, `offsets`, `compare` and `check` give what the program prints."""
 
 from pathlib import Path
 
@@ -29,3 +29,15 @@ def test_offsets() -> None:
     assert syncview.offsets(inputs, by="motion") == printed
     with pytest.raises(ValueError, match="timecode"):
         syncview.offsets(inputs, by="timecode")
+
+
+def test_check(tmp_path: Path) -> None:
+    video = clip(tmp_path / "a.mp4", 10)
+    assert [syncview.check(video)] == program("check", video, "--json")
+
+    rows = tmp_path / "b.csv"
+    rows.write_text("time_s,x\n" + "".join(f"{row / 10},1\n" for row in range(40) if row != 20))
+    report = syncview.check({"camera": video, "imu": rows}, input_rate={"imu": 20}, align="timestamps")
+    found = [(finding["input"], finding["kind"]) for finding in report["findings"]]
+    assert found == [(0, "early_end"), (1, "rate"), (1, "gap")]
+    assert report["findings"][2]["time_ns"] == 1_900_000_000

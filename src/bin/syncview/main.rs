@@ -1,6 +1,7 @@
 //! The `syncview` program.
 
 mod args;
+mod check;
 mod compare;
 mod console;
 mod doctor;
@@ -25,22 +26,25 @@ use syncview::{Error, ErrorKind, Result};
 #[cfg(feature = "viewer")]
 use viewer::run as show_window;
 
-/// How a command did that ran to its end. The number is the exit status.
+/// How a command did that ran to its end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Ending {
-    Done = 0,
-    SomeSetsFailed = 3,
+    Done,
+    SomeSetsFailed,
+    FoundFaults,
 }
 
 const FAILURE_STATUS: u8 = 1;
 const USAGE_STATUS: u8 = 2;
+const FAULTS_STATUS: u8 = 3;
 /// What shells report for a program that was ended by Ctrl-C.
 const INTERRUPTED_STATUS: u8 = 130;
 
 fn main() -> ExitCode {
     quieten_libraries();
     let error = match Cli::read().and_then(run) {
-        Ok(ending) => return ExitCode::from(ending as u8),
+        Ok(Ending::Done) => return ExitCode::SUCCESS,
+        Ok(_) => return ExitCode::from(FAULTS_STATUS),
         Err(error) => error,
     };
     let status = match error.kind() {
@@ -79,6 +83,7 @@ fn run(mut cli: Cli) -> Result<Ending> {
     match cli.command {
         Some(Command::Infer(args)) => return infer::run(&args),
         Some(Command::Merge(args)) => return job::merge::run(&args),
+        Some(Command::Check(args)) => return check::run(&args),
         Some(Command::Sets(args)) => sets::run(&args)?,
         Some(Command::Probe(args)) => probe::run(&args)?,
         Some(Command::Offsets(args)) => offsets::run(&args)?,

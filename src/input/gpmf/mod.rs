@@ -21,6 +21,7 @@ use std::sync::Arc;
 use self::catalogue::{Catalogue, Stream};
 use self::rows::StreamTable;
 use super::collection::Collection;
+use super::inspection::FindingKind;
 use super::kind::{Kind, Request};
 use super::table::kind::tensor_stream;
 use super::video::sample_table::track_of_format;
@@ -105,11 +106,15 @@ impl Collection for Telemetry {
             return Err(request.refusal(cause));
         }
         if catalogue.damaged_count > 0 {
-            log::warn!(
-                "{}: its telemetry is damaged in {} of its payloads, whose samples may be missing",
-                self.source.name(),
+            let message = format!(
+                "its telemetry is damaged in {} of its payloads, whose samples may be missing",
                 catalogue.damaged_count
             );
+            log::warn!("{}: {message}", self.source.name());
+            request
+                .input
+                .inspection
+                .report(FindingKind::Damage, None, message);
         }
 
         let source = Source {

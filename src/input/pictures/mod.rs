@@ -125,7 +125,11 @@ impl Kind for PictureFiles {
         let mut details = Details::new(info, Placement::in_nanoseconds(first_pts));
         details.index = Some(Arc::new(pictures.clone()));
         Ok(Opened {
-            reader: Box::new(PictureReader::new(pictures, decoder)),
+            reader: Box::new(PictureReader::new(
+                pictures,
+                decoder,
+                self.source.inspection,
+            )),
             details,
         })
     }

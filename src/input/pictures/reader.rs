@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::decoding::PictureDecoder;
 use crate::input::deadline::Deadline;
 use crate::input::index::{StampIndex, Stamps, Totals};
+use crate::input::inspection::Inspection;
 use crate::input::reader::{
     Chosen, Content, Event, InputReader, Schedule, SeekTarget, StampedFrame,
 };
@@ -72,6 +73,7 @@ impl StampIndex for Arc<Pictures> {
 pub(super) struct PictureReader {
     pictures: Arc<Pictures>,
     decoder: PictureDecoder,
+    inspection: Inspection,
     next_number: usize,
     schedule: Option<Schedule>,
     /// That of the picture that was handed out last, unless there has been a seek since.
@@ -79,10 +81,11 @@ pub(super) struct PictureReader {
 }
 
 impl PictureReader {
-    pub fn new(pictures: Arc<Pictures>, decoder: PictureDecoder) -> Self {
+    pub fn new(pictures: Arc<Pictures>, decoder: PictureDecoder, inspection: Inspection) -> Self {
         Self {
             pictures,
             decoder,
+            inspection,
             next_number: 0,
             schedule: None,
             previous_stamp: None,
@@ -112,16 +115,23 @@ impl InputReader for PictureReader {
     }
 
     fn read(&mut self, _held: usize, deadline: Deadline<'_>) -> Result<Event> {
-        deadline.check()?;
-        let number = self.next_wanted();
-        let Some(stamp) = self.pictures.times.get(number).map(|it| it.as_nanos()) else {
-            let stamp = self.pictures.end().as_nanos();
-            return Ok(Event::End { stamp });
+        let mut number = self.next_wanted();
+        let (stamp, content) = loop {
+            deadline.check()?;
+            let Some(&time) = self.pictures.times.get(number) else {
+                let stamp = self.pictures.end().as_nanos();
+                return Ok(Event::End { stamp });
+            };
+            match self.content(number) {
+                Ok(content) => break (time.as_nanos(), content),
+                Err(error) => self.inspection.tolerate(error, Some(time))?,
+            }
+            number += 1;
         };
         let frame = StampedFrame {
             number: number as u64,
             stamp,
-            content: self.content(number)?,
+            content,
             passed_over: (number - self.next_number) as u64,
         };
         self.next_number = number + 1;

@@ -7,6 +7,7 @@ use super::folder::Folder;
 use super::list::Listed;
 use super::reader::Pictures;
 use crate::error::shown;
+use crate::input::inspection::FindingKind;
 use crate::input::table::{TableFile, times_in_names};
 use crate::{Error, ErrorKind, Rate, Result, Time};
 
@@ -41,11 +42,14 @@ impl TimeOptions {
 
     /// Takes the first of these that there is: timestamps, a rate, times in the names, one of
     /// `files_of_times`, and the default rate.
+    ///
+    /// A check holds the names' times against the rate, so there they come first.
     fn of_pictures(&self, paths: Vec<PathBuf>, files_of_times: &[PathBuf]) -> Result<Pictures> {
         if let Some(file) = &self.timestamps {
             return self.by_table(paths, file);
         }
-        if let Some(rate) = self.as_table.rate {
+        let rate = self.as_table.rate;
+        if let Some(rate) = rate.filter(|_| !self.as_table.inspection.is_on()) {
             return Ok(Pictures::at_rate(paths, rate));
         }
         // Beside such a file the names are a count, and any unit is meant for the file.
@@ -56,6 +60,9 @@ impl TimeOptions {
         let stems: Vec<String> = paths.iter().map(|path| stem_of(path)).collect();
         if let Some(times) = times_in_names(&stems, &for_names) {
             return Ok(self.by_names(paths, times));
+        }
+        if let Some(rate) = rate {
+            return Ok(Pictures::at_rate(paths, rate));
         }
 
         let name = shown(&self.as_table.path);
@@ -113,12 +120,15 @@ impl TimeOptions {
         }
 
         if listed.times.len() != paths.len() {
-            return Err(self.error(format!(
+            let error = self.error(format!(
                 "has {} pictures, but {} has {} timestamps; there must be one a picture",
                 paths.len(),
                 shown(&file.path),
                 listed.times.len()
-            )));
+            ));
+            file.inspection
+                .report_error(FindingKind::Count, None, &error);
+            return Err(error);
         }
         Ok(Pictures::at_times(paths, listed.times))
     }

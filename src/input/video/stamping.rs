@@ -100,10 +100,11 @@ pub(super) fn analyse(
     let stamps = packet_stamps(packets, stamping, hints);
     let time_base = packets.time_base();
     let times: Vec<Time> = stamps.iter().map(|&stamp| time_base.time(stamp)).collect();
-    packets
-        .source()
-        .inspection
-        .state_rate(description.average_rate);
+    // Of other containers, FFmpeg only works the rate out from the stamps, or makes it up.
+    if packets.is_matroska() {
+        let inspection = &packets.source().inspection;
+        inspection.state_rate(description.average_rate);
+    }
     let declared = [description.base_rate, description.average_rate];
     let declared: Vec<Rate> = declared.into_iter().flatten().collect();
     let usual = timing::usual_rate(&times, &declared);

@@ -1,4 +1,4 @@
-//! What `probe`, `offsets` and `compare` report as JSON, in every front end.
+//! What `probe`, `offsets`, `compare` and `check` report as JSON, in every front end.
 
 mod inputs;
 
@@ -8,6 +8,7 @@ pub use inputs::{inputs, probe};
 use serde_json::{Value, json};
 
 use crate::align::{Estimate, Survey};
+use crate::check::{CheckedInput, Finding, Report};
 use crate::compare::{InputScore, PairScore};
 use crate::{Result, Session, Time};
 
@@ -67,5 +68,31 @@ fn pair_json(pair: &PairScore) -> Value {
         "frame": pair.frame,
         "psnr": pair.score.psnr(),
         "ssim": pair.score.ssim(),
+    })
+}
+
+/// What a check has read and found.
+pub fn findings(report: &Report) -> Value {
+    let inputs: Vec<Value> = report.inputs.iter().map(checked_json).collect();
+    let findings: Vec<Value> = report.findings.iter().map(finding_json).collect();
+    json!({ "findings": findings, "left_out": report.left_out, "inputs": inputs })
+}
+
+fn checked_json(input: &CheckedInput) -> Value {
+    json!({
+        "path": input.path.to_string_lossy(),
+        "given": input.given,
+        "frames": input.frames,
+    })
+}
+
+fn finding_json(finding: &Finding) -> Value {
+    json!({
+        "input": finding.input,
+        "kind": finding.kind.to_string(),
+        "time_ns": finding.time.as_nanos(),
+        "pts_ns": finding.pts.as_nanos(),
+        "count": finding.count,
+        "message": finding.message,
     })
 }

@@ -65,6 +65,8 @@ pub enum Command {
     Sets(Sets),
     /// Describes each input as it will be read
     Probe(Probe),
+    /// Looks for gaps, bad stamps, frozen pictures and damage; the exit status is 3 if it finds any
+    Check(Check),
     /// Estimates each input's offset and drift, from sound, motion, timecode or creation time
     Offsets(Offsets),
     /// Measures PSNR and SSIM of each input against the first, over aligned frames
@@ -128,6 +130,18 @@ pub struct Probe {
     /// Prints JSON
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
+
+#[derive(Debug, Args)]
+pub struct Check {
+    /// Prints JSON
+    #[arg(long)]
+    pub json: bool,
+    /// start, or timestamps if all inputs share a clock, and so should begin and end together
+    #[arg(long, value_name = "HOW", default_value = "start")]
+    pub align: syncview::Align,
     #[command(flatten)]
     pub inputs: Inputs,
 }
@@ -213,7 +227,7 @@ impl Cli {
         Ok(cli)
     }
 
-    /// The inputs that the command reads. `probe` is left out, since it needs them as typed.
+    /// The inputs that the command reads. `probe` and `check` need them as typed, and are left out.
     pub fn inputs(&mut self) -> Option<&mut Inputs> {
         let Some(command) = &mut self.command else {
             return Some(&mut self.show.timeline.inputs);

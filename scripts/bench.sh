@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Measures a release build beside its peers, on inputs that it makes. Prints Markdown tables.
-#   [ROUNDS=5] [INPUTS='2 4 16 64'] [MINUTES=20] bench.sh BUILD_DIR [PART...]
-# The parts are peers, loader, models, sparse, memory, synchronizer, offsets, shards, playback, viewer and soak.
+#   [ROUNDS=5] [INPUTS='2 4 16 64'] [MEGABYTES=1000] [MINUTES=20] bench.sh BUILD_DIR [PART...]
+# The parts are peers, loader, models, sparse, memory, bags, synchronizer, offsets, shards, playback, viewer and soak.
 # The default is all but soak.
 set -euo pipefail
 
@@ -132,6 +132,20 @@ memory() {
     done
 }
 
+# Listing the sets of an MCAP file of two cameras and an IMU, beside Python's rosbags.
+bags() {
+    local script=("$build_dir/../venv/bin/python" -B "$scripts_dir/bench_bags.py")
+    local megabytes=${MEGABYTES:-1000} storage
+    print_heading "The sets of $megabytes MB of MCAP"
+    for storage in "raw none" "raw zstd" "jpeg none" "jpeg zstd"; do
+        "${script[@]}" write run.mcap "$megabytes" "${storage% *}" "${storage#* }"
+        local name="${storage% *} pictures, compression ${storage#* }"
+        measure "syncview, $name" syncview sets run.mcap 'run.mcap#/imu' --lead 0 --match previous
+        measure "rosbags, $name" "${script[@]}" sets run.mcap
+    done
+    rm run.mcap
+}
+
 # The synchronizer alone, with no decoding.
 synchronizer() {
     "$build_dir/examples/sync_speed"
@@ -222,7 +236,7 @@ soak() {
 }
 
 if [ $# -eq 0 ]; then
-    set -- peers loader models sparse memory synchronizer offsets shards playback viewer
+    set -- peers loader models sparse memory bags synchronizer offsets shards playback viewer
 fi
 make_clips
 for part in "$@"; do

@@ -1,9 +1,10 @@
-//! Fields of FFmpeg's structures that `ffmpeg-next` has no safe way to read.
+//! Fields of FFmpeg's structures that `ffmpeg-next` has no safe way to read or set.
 
 use ffmpeg_next::packet::Ref as _;
-use ffmpeg_next::{Packet, Rational, Stream, codec, frame};
+use ffmpeg_next::{Packet, Rational, Stream, codec, format, frame};
 
 use super::ffi;
+use crate::Size;
 
 /// All the fields of a frame.
 pub(crate) fn of_frame(frame: &frame::Frame) -> &ffi::AVFrame {
@@ -14,6 +15,24 @@ pub(crate) fn of_frame(frame: &frame::Frame) -> &ffi::AVFrame {
 fn of_parameters(parameters: &codec::Parameters) -> &ffi::AVCodecParameters {
     // SAFETY: the wrapper owns the parameters, or keeps their owner alive.
     unsafe { &*parameters.as_ptr() }
+}
+
+fn of_parameters_mut(parameters: &mut codec::Parameters) -> &mut ffi::AVCodecParameters {
+    // SAFETY: the wrapper owns the parameters, or keeps their owner alive.
+    unsafe { &mut *parameters.as_mut_ptr() }
+}
+
+/// Says what the packets of raw video hold.
+pub(crate) fn set_raw_layout(parameters: &mut codec::Parameters, size: Size, pixel: format::Pixel) {
+    let fields = of_parameters_mut(parameters);
+    fields.width = size.width as i32;
+    fields.height = size.height as i32;
+    fields.format = ffi::AVPixelFormat::from(pixel) as i32;
+}
+
+/// Has a track say that it [reorders its frames](reorders_frames).
+pub(crate) fn allow_reordering(parameters: &mut codec::Parameters) {
+    of_parameters_mut(parameters).video_delay = 1;
 }
 
 /// The decoding stamp of the packet that pushed this frame out of the decoder.

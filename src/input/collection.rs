@@ -10,7 +10,7 @@ use crate::{Result, Time};
 type Opener = fn(&Path) -> Result<Option<Box<dyn Collection>>>;
 
 /// The formats of collections. The first to claim a path gets it.
-const FORMATS: &[Opener] = &[super::gpmf::open];
+const FORMATS: &[Opener] = &[super::bag::open, super::gpmf::open];
 
 /// The collection at a path, if that is one.
 pub(crate) fn open(path: &Path) -> Result<Option<Box<dyn Collection>>> {

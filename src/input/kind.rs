@@ -21,7 +21,6 @@ type Recogniser = fn(&Request<'_>) -> Result<Option<Box<dyn Kind>>>;
 
 /// The kinds that are known by a name or an option. The first to claim an input gets it.
 const KINDS: &[Recogniser] = &[
-    streams::recognise,
     pictures::recognise,
     subtitles::recognise,
     table::recognise,
@@ -34,13 +33,17 @@ pub(crate) fn recognise_all(
     stop: &Arc<AtomicBool>,
 ) -> Result<Vec<Box<dyn Kind>>> {
     let mut kinds = Vec::new();
+    let mut recordings = streams::Recordings::default();
     for (number, input) in inputs.iter().enumerate() {
         let request = Request {
             input,
             number,
             stop,
         };
-        kinds.push(recognise(&request)?);
+        kinds.push(match recordings.recognise(&request)? {
+            Some(stream) => stream,
+            None => recognise(&request)?,
+        });
     }
     Ok(kinds)
 }

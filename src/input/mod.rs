@@ -15,7 +15,7 @@
 //! [`InputReader`]: reader::InputReader
 //! [`StampIndex`]: index::StampIndex
 
-#[allow(dead_code)]
+mod bag;
 pub(crate) mod collection;
 pub(crate) mod deadline;
 mod gpmf;
@@ -26,7 +26,6 @@ pub(crate) mod inspection;
 pub(crate) mod kind;
 pub(crate) mod live;
 pub(crate) mod location;
-#[allow(dead_code, unused_imports)]
 pub(crate) mod message;
 mod options;
 pub(crate) mod pictures;

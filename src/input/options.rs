@@ -34,6 +34,8 @@ pub struct Input {
     pub(crate) clock: MessageClock,
     /// Whether the session places its inputs by their own timestamps.
     pub(crate) shares_clock: bool,
+    /// False if only the numbers and times of its frames are used, so that any picture will do.
+    pub(crate) needs_pixels: bool,
     /// What the session's saved index has of it.
     pub(crate) saved_track: Option<Arc<SavedTrack>>,
     /// It is on if the input is being checked.
@@ -75,6 +77,7 @@ impl Input {
             columns: None,
             clock: MessageClock::default(),
             shares_clock: false,
+            needs_pixels: true,
             saved_track: None,
             inspection: Inspection::default(),
             pushed: None,

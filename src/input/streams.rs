@@ -1,5 +1,6 @@
 //! Inputs that are streams of a recording, named as in `run.mcap#/cam/left`.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::collection::{self, Collection};
@@ -164,24 +165,34 @@ impl Input {
     }
 }
 
-/// Claims a name that stands for one stream of a recording.
-pub(crate) fn recognise(request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> {
-    if request.input.pushed.is_some() {
-        return Ok(None);
-    }
-    claim(request).map_err(|error| error.with_input(request.number))
-}
+/// The recordings that a session's inputs name. Streams that come from one collection can share
+/// the work of reading it.
+#[derive(Default)]
+pub(crate) struct Recordings(HashMap<PathBuf, Box<dyn Collection>>);
 
-fn claim(request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> {
-    let Some(address) = Address::of(&request.input.path)? else {
-        return Ok(None);
-    };
-    match address.selected()?.as_slice() {
-        [] => Ok(None),
-        [stream] => address.collection.kind(stream, request).map(Some),
-        several => Err(request.refusal(&format!(
-            "stands for several streams; name one of {}",
-            several.join(", ")
-        ))),
+impl Recordings {
+    /// Claims a name that stands for one stream of a recording.
+    pub fn recognise(&mut self, request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> {
+        if request.input.pushed.is_some() {
+            return Ok(None);
+        }
+        let claimed = self.claim(request);
+        claimed.map_err(|error| error.with_input(request.number))
+    }
+
+    fn claim(&mut self, request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> {
+        let Some(address) = Address::of(&request.input.path)? else {
+            return Ok(None);
+        };
+        let known = self.0.entry(address.recording.to_owned());
+        let collection = known.or_insert(address.collection);
+        match collection.select(address.stream)?.as_slice() {
+            [] => Ok(None),
+            [stream] => collection.kind(stream, request).map(Some),
+            several => Err(request.refusal(&format!(
+                "stands for several streams; name one of {}",
+                several.join(", ")
+            ))),
+        }
     }
 }

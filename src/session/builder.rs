@@ -45,6 +45,7 @@ pub struct SessionBuilder {
     pub(super) in_pairs: bool,
     pub(super) device: Option<usize>,
     device_frames: bool,
+    ignores_pixels: bool,
     pub(super) interrupt: Arc<AtomicBool>,
 }
 
@@ -69,6 +70,12 @@ impl SessionBuilder {
     /// [`Session::next_pair_sets`] alone.
     pub(crate) fn in_pairs(mut self) -> Self {
         self.in_pairs = true;
+        self
+    }
+
+    /// Lets an input give any picture for a frame, if that saves it work.
+    pub(crate) fn ignoring_pixels(mut self) -> Self {
+        self.ignores_pixels = true;
         self
     }
 
@@ -274,6 +281,7 @@ impl SessionBuilder {
         let mut inputs = self.inputs_for_host();
         for input in &mut inputs {
             input.keeps_device_frames = self.device_frames;
+            input.needs_pixels = !self.ignores_pixels;
         }
         inputs
     }

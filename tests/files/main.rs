@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod check;
+mod bags;
 mod compare;
 mod containers;
 mod damage;

@@ -62,6 +62,9 @@ impl Reader {
         belongings.write("imagenet.txt", "a class\n".repeat(1000));
         belongings.levels(0..25, "a.mkv");
         belongings.ffmpeg("-i a.mkv a.mp4 b.mp4");
+        belongings.clip(0..10, "10", "-f rawvideo frames.gray");
+        let paths = ["frames.gray", "run.mcap"].map(|name| belongings.path(name));
+        tools::python("bags.py", &paths.each_ref().map(|it| it.to_str().unwrap()));
         for name in ["media", "python"] {
             symlink(tools::source(name), belongings.path(name)).unwrap();
         }

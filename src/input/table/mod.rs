@@ -39,6 +39,7 @@ pub(crate) use kind::recognise;
 pub(crate) use name_times::times_in_names;
 #[cfg(feature = "infer")]
 pub(crate) use npy::read_whole_array;
+pub(crate) use positioned::read_exact_at;
 pub use pushed::RowSender;
 pub(crate) use pushed::{Pushed, channel};
 pub(crate) use rate::MeasuredRate;

@@ -31,7 +31,7 @@ impl DamageCount {
         self.0.lost_frames.load(Ordering::Relaxed)
     }
 
-    pub(super) fn add_lost_frames(&self, frames: u64) {
+    pub fn add_lost_frames(&self, frames: u64) {
         self.0.lost_frames.fetch_add(frames, Ordering::Relaxed);
     }
 }

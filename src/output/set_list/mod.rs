@@ -58,7 +58,7 @@ impl SetList {
             return Ok(None);
         }
 
-        let session = store.remaining_sets(session).open()?;
+        let session = store.remaining_sets(session.ignoring_pixels()).open()?;
         store.set_repeatability(Repeatability::of(&session))?;
 
         let mut list = Self {

@@ -1,0 +1,174 @@
+//! MCAP files and the bags of ROS 1 and ROS 2, whose topics are inputs.
+//!
+//! From the bottom up:
+//!
+//! - `storage` reads one file of any of the formats, as channels and blocks of messages.
+//! - [`Contents`] joins a recording's `files`, and lists each topic's blocks.
+//! - The [`Exchange`] reads each block once for all the topics that are open.
+//! - A [`Topic`] gives its messages their times, and a `cursor` puts them in order and seeks.
+//! - `rows` and `camera` make inputs of that.
+
+mod camera;
+mod contents;
+mod cursor;
+mod exchange;
+mod files;
+mod rows;
+mod storage;
+mod topic;
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
+
+use self::contents::Contents;
+use self::exchange::Exchange;
+use self::topic::{Beginning, Topic};
+use super::collection::{Collection, StreamInfo, StreamKind};
+use super::inspection::FindingKind;
+use super::kind::{Kind, Request};
+use super::message::MessageType;
+use crate::error::shown;
+use crate::{Error, Result};
+
+/// The most topics that an error lists.
+const MAX_LISTED_TOPICS: usize = 200;
+
+/// Claims a recording's file, or a bag's folder.
+pub(super) fn open(path: &Path) -> Result<Option<Box<dyn Collection>>> {
+    let Some(files) = files::of(path) else {
+        return Ok(None);
+    };
+    Ok(Some(Box::new(Bag {
+        path: path.to_owned(),
+        files,
+        contents: OnceCell::new(),
+        exchange: Arc::default(),
+        warning: Once::new(),
+    })))
+}
+
+struct Bag {
+    path: PathBuf,
+    files: Vec<PathBuf>,
+    /// Read when first needed, since that can take a pass over the files.
+    contents: OnceCell<Result<Arc<Contents>>>,
+    exchange: Arc<Exchange>,
+    warning: Once,
+}
+
+impl Bag {
+    fn contents(&self) -> Result<Arc<Contents>> {
+        let read = || Contents::read(&self.path, &self.files).map(Arc::new);
+        self.contents.get_or_init(read).clone()
+    }
+
+    fn warn_of_faults(&self, contents: &Contents) {
+        self.warning.call_once(|| {
+            for fault in &contents.faults {
+                log::warn!("{}: {fault}", shown(&self.path));
+            }
+        });
+    }
+
+    /// The number of a topic. Its leading slash may be left out, or added.
+    fn find(&self, contents: &Contents, name: &str) -> Result<usize> {
+        let names = || contents.topics.iter().map(|topic| topic.name.as_str());
+        let is_alike = |other: &str| other.trim_start_matches('/') == name.trim_start_matches('/');
+        let exact = names().position(|other| other == name);
+        let found = exact.or_else(|| names().position(is_alike));
+        found.ok_or_else(|| self.lacks(contents, &format!("has no topic {name:?}")))
+    }
+
+    /// An error that goes on to list the topics.
+    fn lacks(&self, contents: &Contents, cause: &str) -> Error {
+        self.warn_of_faults(contents);
+        let mut names = Vec::from_iter(contents.topics.iter().map(|topic| topic.name.as_str()));
+        names.sort_unstable();
+        let mut list = names[..names.len().min(MAX_LISTED_TOPICS)].join(", ");
+        if names.len() > MAX_LISTED_TOPICS {
+            list += &format!(" and {} more", names.len() - MAX_LISTED_TOPICS);
+        }
+        let message = match names.is_empty() {
+            true => "holds no messages".to_owned(),
+            false => format!("{cause}; name one of these after a #: {list}"),
+        };
+        Error::usage(message).with_path(&self.path)
+    }
+}
+
+impl Collection for Bag {
+    fn streams(&self) -> Result<Vec<StreamInfo>> {
+        let contents = self.contents()?;
+        self.warn_of_faults(&contents);
+        let mut streams = Vec::new();
+        for (number, topic) in contents.topics.iter().enumerate() {
+            let message_type = MessageType::new(&topic.schema).ok();
+            let beginning = |message_type| Beginning::of(&contents, number, message_type);
+            let message_type = message_type.as_ref();
+            streams.push(StreamInfo {
+                name: topic.name.clone(),
+                kind: message_type.map_or(StreamKind::Other, MessageType::kind),
+                type_name: topic.schema.type_name.clone(),
+                count: topic.count,
+                log_delay: message_type.and_then(|it| beginning(it).log_delay),
+            });
+        }
+        streams.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(streams)
+    }
+
+    fn select(&self, name: Option<&str>) -> Result<Vec<String>> {
+        let contents = self.contents()?;
+        if let Some(name) = name {
+            let topic = &contents.topics[self.find(&contents, name)?];
+            return Ok(vec![topic.name.clone()]);
+        }
+
+        let mut cameras = Vec::new();
+        for topic in contents.topics.iter().filter(|topic| topic.count > 0) {
+            if MessageType::new(&topic.schema).is_ok_and(|it| it.kind() == StreamKind::Video) {
+                cameras.push(topic.name.clone());
+            }
+        }
+        if cameras.is_empty() {
+            return Err(self.lacks(&contents, "has no camera"));
+        }
+        cameras.sort();
+        Ok(cameras)
+    }
+
+    fn kind(&self, name: &str, request: &Request<'_>) -> Result<Box<dyn Kind>> {
+        let input = request.input;
+        let has_time_options = input.timestamps.is_some()
+            || input.rate.is_some()
+            || input.time_column.is_some()
+            || input.time_unit.is_some()
+            || input.date_order.is_some();
+        if has_time_options {
+            return Err(request.refusal("is a topic, which has its own times and takes no others"));
+        }
+        if input.track.is_some() {
+            return Err(request.refusal("is a topic, so it takes no track"));
+        }
+
+        let contents = self.contents()?;
+        self.warn_of_faults(&contents);
+        for fault in &contents.faults {
+            input.inspection.report(FindingKind::Damage, None, fault);
+        }
+        let number = self.find(&contents, name)?;
+        let source = request.source(&input.path);
+        let exchange = self.exchange.clone();
+        let topic = Arc::new(Topic::new(source, contents, number, input.clock, exchange)?);
+        match topic.message_type.kind() {
+            StreamKind::Video => camera::kind(topic, request),
+            _ => rows::kind(topic, request),
+        }
+    }
+
+    fn files(&self, _name: Option<&str>) -> Vec<PathBuf> {
+        let present = self.files.iter().filter(|file| file.exists());
+        present.cloned().collect()
+    }
+}

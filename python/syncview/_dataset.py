@@ -14,8 +14,9 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
+from . import _lerobot
 from ._episode import Episode, Sample
-from ._keywords import SampleKeywords
+from ._keywords import Path, SampleKeywords
 from ._settings import Inputs, Settings, settings_of
 
 if TYPE_CHECKING:
@@ -25,9 +26,12 @@ if TYPE_CHECKING:
 MAX_COUNTING_THREADS = 8
 
 
-def settings_of_all(recordings: Iterable[Inputs], keywords: SampleKeywords) -> list[Settings]:
+def settings_of_all(recordings: Iterable[Inputs] | Path, keywords: SampleKeywords) -> list[Settings]:
     if isinstance(recordings, str | os.PathLike | dict):
-        raise TypeError("give a list of recordings, each of which is a dict of inputs")
+        raise TypeError(
+            "give a list of recordings, each of which is a dict of inputs, "
+            f"or the folder of a LeRobot dataset, which has {_lerobot.INFO_PATH}"
+        )
     return [
         settings_of(inputs, keywords, SampleKeywords.__optional_keys__, label=f"recording {number}")
         for number, inputs in enumerate(recordings)
@@ -88,9 +92,26 @@ class Dataset:
 
     Each recording is what `syncview.open` takes, and the keywords are the same. Steps never reach into another
     recording. Each process keeps up to `max_open` recordings open.
+
+    The folder of a LeRobot dataset stands for its episodes, whose inputs are named as its features are. `episodes` and
+    `features` choose among those.
     """
 
-    def __init__(self, recordings: Iterable[Inputs], *, max_open: int = 16, **keywords: Unpack[SampleKeywords]) -> None:
+    def __init__(
+        self,
+        recordings: Iterable[Inputs] | Path,
+        *,
+        episodes: Iterable[int] | None = None,
+        features: Iterable[str] | None = None,
+        max_open: int = 16,
+        **keywords: Unpack[SampleKeywords],
+    ) -> None:
+        self._is_lerobot = False
+        if isinstance(recordings, str | os.PathLike) and _lerobot.is_dataset(recordings):
+            self._is_lerobot = True
+            recordings = _lerobot.recordings_of(recordings, episodes, features)
+        elif episodes is not None or features is not None:
+            raise TypeError(f"episodes and features are for a LeRobot dataset: a folder that has {_lerobot.INFO_PATH}")
         if max_open < 1:
             raise ValueError(f"max_open must be at least 1, not {max_open}")
         self._max_open = max_open
@@ -146,7 +167,8 @@ class Dataset:
         for number, positions in positions_by_recording.items():
             self._make_room_for(number)
             samples_by_recording[number] = iter(self._episodes[number].__getitems__(positions))
-        return [next(samples_by_recording[number]) for number, _ in places]
+        samples = [next(samples_by_recording[number]) for number, _ in places]
+        return list(map(_lerobot.with_texts_in_place, samples)) if self._is_lerobot else samples
 
     def __iter__(self) -> Iterator[Sample]:
         return (self[position] for position in range(len(self)))

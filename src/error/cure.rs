@@ -95,6 +95,10 @@ pub enum Setting {
     BatchSets,
     /// Which of a message's two times is used.
     Clock,
+    /// An input's key in a LeRobot dataset.
+    Feature,
+    /// Whether an episode is added to a dataset that is there.
+    Add,
 }
 
 impl fmt::Display for Setting {
@@ -108,6 +112,8 @@ impl fmt::Display for Setting {
             Self::Start => "start",
             Self::Duration => "duration",
             Self::Span => "span",
+            Self::Feature => "features",
+            Self::Add => "adding",
             Self::Complete => "complete sets",
             Self::Rate => "rate",
             Self::Size => "size",

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::inspection::Fault;
 use super::kind::{Kind, Request};
 use crate::choice::named_choices;
 use crate::{Result, Time};
@@ -10,7 +11,7 @@ use crate::{Result, Time};
 type Opener = fn(&Path) -> Result<Option<Box<dyn Collection>>>;
 
 /// The formats of collections. The first to claim a path gets it.
-const FORMATS: &[Opener] = &[super::bag::open, super::gpmf::open];
+const FORMATS: &[Opener] = &[super::lerobot::open, super::bag::open, super::gpmf::open];
 
 /// The collection at a path, if that is one.
 pub(crate) fn open(path: &Path) -> Result<Option<Box<dyn Collection>>> {
@@ -37,6 +38,11 @@ pub(crate) trait Collection {
     /// Streams that give the same name here are on one clock, and so move together.
     fn clock_name(&self, _stream: &str) -> String {
         String::new()
+    }
+
+    /// Where its parts disagree, as far as that bears on a name that `select` takes.
+    fn faults(&self, _name: Option<&str>) -> Result<Vec<Fault>> {
+        Ok(Vec::new())
     }
 }
 

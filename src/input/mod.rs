@@ -24,6 +24,7 @@ pub(crate) mod index;
 pub(crate) mod info;
 pub(crate) mod inspection;
 pub(crate) mod kind;
+pub(crate) mod lerobot;
 pub(crate) mod live;
 pub(crate) mod location;
 pub(crate) mod message;

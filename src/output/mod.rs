@@ -12,6 +12,7 @@ mod errors;
 mod findings;
 mod job;
 mod json;
+mod lerobot;
 #[cfg(feature = "infer")]
 mod model_results;
 mod npy;
@@ -26,6 +27,7 @@ pub use destination::Destination;
 pub use job::{
     Job, JobEvent, JobReport, JobWriter, LastSet, Merge, Repeatability, RunReport, SetEntry, Shard,
 };
+pub use lerobot::{LeRobotEpisode, WrittenEpisode};
 #[cfg(feature = "infer")]
 pub use model_results::ModelResults;
 #[cfg(feature = "infer")]

@@ -3,8 +3,8 @@
 #![cfg(all(unix, feature = "cli"))]
 
 mod bad_input;
-mod check;
 mod bags;
+mod check;
 mod compare;
 mod containers;
 mod damage;
@@ -12,9 +12,11 @@ mod depth;
 mod export;
 mod gopro;
 mod labels;
+mod lerobot;
 mod likely_mistakes;
 mod logging;
 mod pairing;
+mod parquet;
 mod pictures;
 mod pixels;
 mod recording;

@@ -118,6 +118,22 @@ impl Folder {
         self.run("/usr/bin/python3", "check.py");
     }
 
+    /// Runs one of the scripts in `tests/python` here, with the packages for tests.
+    pub fn script(&self, name: &str, words: &str) {
+        let python = super::tools::venv("python");
+        let mut command = self.command(&python.to_string_lossy(), "");
+        command.arg(super::tools::source(&format!("tests/python/{name}")));
+        succeed(command.args(words.split_whitespace()));
+    }
+
+    /// What syncview prints on stderr when it fails with this status.
+    pub fn failure(&self, words: &str, status: i32) -> String {
+        let output = self.command(super::SYNCVIEW, words).output().unwrap();
+        let report = String::from_utf8_lossy(&output.stderr).into_owned();
+        assert_eq!(output.status.code(), Some(status), "{words}: {report}");
+        report
+    }
+
     /// What FFmpeg prints on stdout.
     pub fn ffmpeg(&self, words: &str) -> Vec<u8> {
         self.run("ffmpeg", &format!("-v error -y {words}")).stdout

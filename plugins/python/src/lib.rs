@@ -47,6 +47,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(reports::compare, module)?)?;
     module.add_function(wrap_pyfunction!(expand, module)?)?;
     module.add_function(wrap_pyfunction!(reports::check, module)?)?;
+    module.add_function(wrap_pyfunction!(reports::stream_names, module)?)?;
     module.add_function(wrap_pyfunction!(redact, module)?)?;
     Ok(())
 }

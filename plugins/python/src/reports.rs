@@ -10,6 +10,7 @@ use syncview::align::Method;
 use syncview::compare::Comparison;
 use syncview::output::report;
 
+use crate::errors::Names;
 use crate::settings::Settings;
 use crate::signals::run_interruptibly;
 
@@ -55,4 +56,16 @@ pub fn check(py: Python<'_>, settings: Settings) -> PyResult<String> {
     let outcome = run_interruptibly(py, &interrupt, || check.run())?;
     let found = outcome.map_err(|error| settings.names().exception(&error))?;
     Ok(report::findings(&found).to_string())
+}
+
+/// The names of a recording's streams, none of which is opened.
+#[pyfunction]
+pub fn stream_names(py: Python<'_>, name: PathBuf) -> PyResult<Vec<String>> {
+    let names = Names {
+        recording: None,
+        inputs: Vec::new(),
+    };
+    let streams = py.detach(|| syncview::Input::new(name).streams());
+    let streams = streams.map_err(|error| names.exception(&error))?;
+    Ok(streams.into_iter().map(|stream| stream.name).collect())
 }

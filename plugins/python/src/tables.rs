@@ -76,9 +76,10 @@ impl Table {
         })
     }
 
-    /// The names of the text columns that samples have, which are those of labels over time.
+    /// The names of the text columns that samples have, which are those of labels over time and of
+    /// tables without numbers.
     pub fn text_columns(&self) -> &[String] {
-        match self.info.has_ends {
+        match self.info.has_ends || self.info.shape == [0] {
             true => &self.info.labels,
             false => &[],
         }

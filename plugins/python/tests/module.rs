@@ -66,6 +66,11 @@ fn depth_and_sound() {
 }
 
 #[test]
+fn lerobot() {
+    run_pytest("test_lerobot.py");
+}
+
+#[test]
 fn failures() {
     run_pytest("test_failures.py");
 }

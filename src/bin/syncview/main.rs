@@ -9,6 +9,7 @@ mod export;
 mod help_files;
 mod infer;
 mod job;
+mod lerobot;
 mod logging;
 mod names;
 mod offsets;
@@ -89,6 +90,7 @@ fn run(mut cli: Cli) -> Result<Ending> {
         Some(Command::Offsets(args)) => offsets::run(&args)?,
         Some(Command::Compare(args)) => compare::run(&args)?,
         Some(Command::Tensors(args)) => tensors::run(&args)?,
+        Some(Command::Lerobot(args)) => lerobot::run(&args)?,
         Some(Command::Doctor) => doctor::run()?,
         Some(Command::HelpFiles { folder }) => help_files::run(&folder)?,
         None if cli.show.output.is_some() || cli.show.discard => export::run(&cli.show)?,

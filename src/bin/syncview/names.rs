@@ -44,6 +44,8 @@ fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
         Setting::Start => "--start".to_owned(),
         Setting::Duration => "--duration".to_owned(),
         Setting::Span => "--span".to_owned(),
+        Setting::Feature => "--feature".to_owned(),
+        Setting::Add => "--add".to_owned(),
         Setting::Complete => "--complete".to_owned(),
         Setting::Rate => "--fps".to_owned(),
         Setting::Size => "--size".to_owned(),

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use super::clock::numbers::Doubt;
 use super::lines::{Lines, TextLine};
+use super::parquet::{ParquetTable, is_parquet};
 use super::records::next_record;
-use super::{DateOrder, Rows, TableInfo, TimeUnit, has_extension, npy, text};
+use super::{DateOrder, RowSource, Rows, TableInfo, TimeUnit, has_extension, npy, text};
 use crate::input::inspection::Inspection;
 use crate::{Error, ErrorKind, Rate, Result, Setting};
 
@@ -39,6 +40,8 @@ impl TableFile {
     pub fn times(&self) -> Result<(Box<dyn Rows>, TableInfo)> {
         if has_extension(&self.path, &["npy"]) {
             npy::times(self)
+        } else if is_parquet(&self.path) {
+            ParquetTable::new(self.clone()).open()
         } else {
             text::open(self)
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::indexing::{IndexedSource, RowStamps};
 use super::labels::Labels;
+use super::parquet::{ParquetTable, is_parquet};
 use super::stream::Stream;
 use super::{
     MeasuredRate, RowSource, Rows, Sampling, TableFile, TableInfo, ValueType, has_extension, npy,
@@ -44,7 +45,8 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> 
         return Err(error.with_cure("name at least one with {}", &[Setting::Columns]));
     }
     let stream = tensor_stream(request, source);
-    let is_text = input.pushed.is_none() && !has_extension(&input.path, &["npy"]);
+    let is_binary = has_extension(&input.path, &["npy"]) || is_parquet(&input.path);
+    let is_text = input.pushed.is_none() && !is_binary;
     // Labels are neither interpolated nor taken in windows.
     if !is_text || input.sampling != Sampling::Hold {
         return Ok(Some(stream));
@@ -122,11 +124,15 @@ fn row_source(request: &Request<'_>) -> Result<Option<Arc<dyn RowSource>>> {
 
     // Naming a time column makes a table of any file, unless the column is a side file's.
     let names_own_column = input.time_column.is_some() && input.timestamps.is_none();
-    if !has_extension(&input.path, TEXT_EXTENSIONS) && !names_own_column {
+    let is_parquet = is_parquet(&input.path);
+    if !has_extension(&input.path, TEXT_EXTENSIONS) && !is_parquet && !names_own_column {
         return Ok(None);
     }
     if input.timestamps.is_some() {
         return Err(request.refusal("is a table, which has its own times and takes no others"));
+    }
+    if is_parquet {
+        return Ok(Some(Arc::new(ParquetTable::new(file))));
     }
     Ok(Some(Arc::new(TextTable(file))))
 }

@@ -14,6 +14,7 @@ pub(crate) mod labels;
 mod lines;
 mod name_times;
 mod npy;
+pub(crate) mod parquet;
 mod positioned;
 mod pushed;
 mod rate;

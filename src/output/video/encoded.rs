@@ -42,6 +42,7 @@ pub(super) struct EncodedFileSettings {
     /// Ignored if the container holds none.
     pub sound: Option<SoundReader>,
     pub is_live: bool,
+    pub frames_per_keyframe: Option<u32>,
 }
 
 pub(super) struct EncodedFile {
@@ -228,6 +229,9 @@ fn open_video_encoder(
     if settings.is_live {
         let frames_per_keyframe = rate.first_from(LIVE_KEYFRAME_INTERVAL);
         config.set_option("g", &frames_per_keyframe.to_string());
+    }
+    if let Some(frames) = settings.frames_per_keyframe {
+        config.set_option("g", &frames.to_string());
     }
     let encoding = VideoEncoding {
         format: settings.format,

@@ -103,6 +103,7 @@ impl ExporterBuilder {
                 let options = WriterOptions {
                     encoder: self.encoder,
                     live: session.is_live(),
+                    frames_per_keyframe: None,
                 };
                 let cadence = session.rules().cadence;
                 let writer = Writer::with_options(destination, size, cadence, sound, &options)?;

@@ -21,6 +21,8 @@ pub struct WriterOptions {
     /// Whether this is a live recording, which cannot be made again. The file then has its name
     /// from the first picture on, and at any moment all but its last seconds can be played.
     pub live: bool,
+    /// In place of the encoder's own choice.
+    pub(crate) frames_per_keyframe: Option<u32>,
 }
 
 enum VideoFile {
@@ -91,6 +93,7 @@ impl Writer {
                     named_encoder,
                     sound,
                     is_live: options.live,
+                    frames_per_keyframe: options.frames_per_keyframe,
                 };
                 VideoFile::Encoded(Box::new(EncodedFile::open(&destination, settings)?))
             }

@@ -5,6 +5,7 @@ mod feeding;
 mod infer;
 mod inputs;
 mod job;
+mod lerobot;
 mod per_camera;
 mod picture;
 #[cfg(feature = "viewer")]
@@ -21,6 +22,7 @@ use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 pub use infer::{Infer, Modelling, Results};
 pub use inputs::Inputs;
 pub use job::{Job, Merge};
+pub use lerobot::Lerobot;
 pub use picture::{Audio, Picture};
 use syncview::SessionBuilder;
 use syncview::align::Method;
@@ -73,6 +75,8 @@ pub enum Command {
     Compare(Compare),
     /// Writes aligned, preprocessed batches as .npy files
     Tensors(Tensors),
+    /// Writes aligned inputs as an episode of a LeRobot dataset
+    Lerobot(Lerobot),
     /// Runs an ONNX model on every set
     Infer(Box<Infer>),
     /// Joins the outputs of a job's shards
@@ -237,6 +241,7 @@ impl Cli {
             Command::Offsets(args) => Some(&mut args.inputs),
             Command::Compare(args) => Some(&mut args.timeline.inputs),
             Command::Tensors(args) => Some(&mut args.timeline.inputs),
+            Command::Lerobot(args) => Some(&mut args.timeline.inputs),
             Command::Infer(args) => Some(&mut args.timeline.inputs),
             _ => None,
         }

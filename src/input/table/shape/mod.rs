@@ -24,3 +24,4 @@ pub(super) use first_rows::FirstRows;
 pub(super) use grid::TableGrid;
 pub(super) use notes::Notes;
 pub(super) use spans::EndClock;
+pub(super) use timing::find_clock;

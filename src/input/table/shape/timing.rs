@@ -7,7 +7,7 @@ use crate::input::table::clock::numbers::{DATE_SECONDS, median};
 use crate::input::table::clock::{Clock, Counter, TimeUnit, names};
 use crate::{Error, Rate, Result, Setting};
 
-pub(super) fn find_clock(table: &FirstRows<'_>) -> Result<Clock> {
+pub(in crate::input::table) fn find_clock(table: &FirstRows<'_>) -> Result<Clock> {
     if let Some(wanted) = &table.file.time_column {
         return clock_in(table, choosing::asked_for(table, wanted)?);
     }

@@ -1,0 +1,27 @@
+//! `syncview lerobot`: aligned inputs as an episode of a LeRobot dataset.
+
+use syncview::Result;
+
+use crate::args::Lerobot;
+use crate::console::{self, Progress};
+use crate::summary;
+
+pub fn run(args: &Lerobot) -> Result<()> {
+    let episode = args.episode()?;
+    let builder = args.timeline.builder()?;
+    let mut session = builder.interrupt(console::interrupt()).open()?;
+
+    let progress = Progress::new(&session);
+    let written = episode.write(&mut session, |time| progress.reach(time))?;
+    drop(progress);
+
+    console::say(format_args!(
+        "wrote episode {} of {}: {} at {} a second\n{}",
+        written.number,
+        args.output.display(),
+        summary::count(written.rows, "row"),
+        session.rules().cadence.rate(),
+        summary::table(&session)
+    ));
+    Ok(())
+}

@@ -1,0 +1,4 @@
+//! LeRobot datasets.
+
+mod reading;
+mod writing;

@@ -207,7 +207,9 @@ fn compare_spans(subjects: &[Subject], clocks: &[Vec<usize>], outcomes: &mut [Ou
     let mut by_clock: BTreeMap<Option<usize>, Vec<_>> = BTreeMap::new();
     for (clock, numbers) in clocks.iter().enumerate() {
         for &number in numbers {
-            if let Some(span) = outcomes[number].span {
+            if let Some(span) = outcomes[number].span
+                && subjects[number].has_span()
+            {
                 let clock = Some(clock).filter(|_| span.start < FIRST_DATE);
                 by_clock.entry(clock).or_default().push((number, span));
             }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::input::collection::Collection;
-use crate::input::inspection::{Fault, FindingKind};
+use crate::input::inspection::{Fault, FindingKind, cause_of};
 use crate::input::streams::{self, Address};
 use crate::input::{Input, StreamInfo, StreamKind};
 use crate::{Error, ErrorKind, Result};
@@ -69,6 +69,11 @@ impl Subject {
         self.clock.file.is_file() || self.clock.file.is_dir()
     }
 
+    /// Whether it should run for as long as the others on its clock, by its stamps.
+    pub fn has_span(&self) -> bool {
+        !matches!(&self.contents, Contents::Stream(collection, _) if collection.pairs_by_number())
+    }
+
     /// Whether a failure to open it is the caller's mistake, and so no finding.
     pub fn is_mistake(&self, error: &Error) -> bool {
         let is_absent = error.path().is_some_and(|path| !file_of(path).exists());
@@ -101,6 +106,13 @@ pub(super) fn of(input: &Input, given: usize) -> Result<Vec<Subject>> {
     // A video with telemetry is itself an input.
     let is_video = address.recording.is_file() && address.selected().is_ok_and(|it| it.is_empty());
     let collection: Rc<dyn Collection> = address.collection.into();
+    whole.faults = collection.faults(address.stream).unwrap_or_else(|error| {
+        vec![Fault {
+            kind: FindingKind::Damage,
+            pts: None,
+            message: cause_of(&error),
+        }]
+    });
 
     if let Some(name) = only_stream {
         let mut stream = whole.stream(&collection, &name);

@@ -40,6 +40,11 @@ pub(crate) trait Collection {
         String::new()
     }
 
+    /// Whether frames and rows go together by their numbers, whatever times are stored with them.
+    fn pairs_by_number(&self) -> bool {
+        false
+    }
+
     /// Where its parts disagree, as far as that bears on a name that `select` takes.
     fn faults(&self, _name: Option<&str>) -> Result<Vec<Fault>> {
         Ok(Vec::new())

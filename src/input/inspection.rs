@@ -59,7 +59,7 @@ pub(crate) struct Fault {
 pub(crate) struct Remarks {
     pub faults: Vec<Fault>,
     pub stated_rate: Option<Rate>,
-    /// How much later the latest frame is than it was stamped, to keep the frames in order.
+    /// How much later the latest frame is than it was stamped, if its reader has moved it.
     pub delay: Time,
 }
 

@@ -1,6 +1,6 @@
 //! `check` finds faults that are put in on purpose, and no others.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Folder, H264, SYNCVIEW, tools};
 
@@ -20,15 +20,18 @@ fn check(folder: &Folder, words: &str) -> Value {
 }
 
 /// Each finding's input, kind and time in milliseconds, as in `0 gap 1160`.
-fn found(folder: &Folder, words: &str) -> Vec<String> {
+fn in_brief(report: &Value) -> Vec<String> {
     let brief = |finding: &Value| {
         let millis = (finding["time_ns"].as_f64().unwrap() / 1e6).round();
         let kind = finding["kind"].as_str().unwrap();
         format!("{} {kind} {millis}", finding["input"])
     };
-    let report = check(folder, words);
     let findings = report["findings"].as_array().unwrap();
     findings.iter().map(brief).collect()
+}
+
+fn found(folder: &Folder, words: &str) -> Vec<String> {
+    in_brief(&check(folder, words))
 }
 
 fn assert_clean(folder: &Folder, words: &str) {
@@ -240,9 +243,7 @@ fn a_mistake_in_asking_is_an_error() {
         ("check a.npy", 2, "--input-rate 0=R"),
         ("check a.npy --align audio", 2, "start or timestamps"),
     ] {
-        let output = folder.command(SYNCVIEW, words).output().unwrap();
-        assert_eq!(output.status.code(), Some(status), "{words}");
-        assert!(String::from_utf8_lossy(&output.stderr).contains(message));
+        assert!(folder.failure(words, status).contains(message), "{words}");
     }
 }
 
@@ -262,4 +263,72 @@ fn a_folder_of_pictures_is_read_past_one_that_is_damaged() {
     std::fs::remove_file(folder.path(name(60))).unwrap();
     let expected = ["0 rate 0", "0 gap 760", "0 damage 800", "0 gap 2360"];
     assert_eq!(found(&folder, "cam --input-rate 0=30"), expected);
+}
+
+/// A folder with what `faulty_recordings.py` writes.
+fn recordings() -> Folder {
+    let folder = Folder::new();
+    folder.clip(0..60, "10", &format!("{H264} whole.mp4"));
+    let drop = r"-vf select=not(eq(n\,30))";
+    folder.ffmpeg(&format!(
+        "-i whole.mp4 {drop} {AS_STAMPED} {H264} dropped.mp4"
+    ));
+    folder.script("faulty_recordings.py", "");
+    folder
+}
+
+/// The same as [`found`], with each input's name in place of its number.
+fn found_by_name(folder: &Folder, words: &str) -> Vec<String> {
+    let report = check(folder, words);
+    let named = |finding: String| {
+        let (input, rest) = finding.split_once(' ').unwrap();
+        let path = &report["inputs"][input.parse::<usize>().unwrap()]["path"];
+        format!("{} {rest}", path.as_str().unwrap())
+    };
+    in_brief(&report).into_iter().map(named).collect()
+}
+
+#[test]
+fn a_bag_stands_for_all_its_topics() {
+    let folder = recordings();
+    let clean = check(&folder, "whole.mp4 clean.bag");
+    assert_eq!(in_brief(&clean), [""; 0]);
+    let latched = json!({"path": "clean.bag#/latched", "given": 1, "frames": 1});
+    assert_eq!(clean["inputs"][3], latched);
+
+    let expected = [
+        "faulty.bag#/cam gap 900",
+        "faulty.bag#/cam frozen 3000",
+        "faulty.bag#/fast repeated_stamp 1990",
+        "faulty.bag#/fast backwards 3975",
+        "faulty.bag#/slow early_end 3000",
+    ];
+    assert_eq!(found_by_name(&folder, "faulty.bag"), expected);
+    assert_clean(&folder, "faulty.bag#/fast --clock log --input-rate 0=100");
+    assert_eq!(
+        found(&folder, "clean.bag#/cam --input-rate 0=15"),
+        ["0 rate 0"]
+    );
+    assert!(folder.failure("check clean.bag#/imu", 2).contains("/fast"));
+
+    let whole = folder.read("clean.bag");
+    folder.write("cut.bag", &whole[..whole.len() / 2]);
+    assert_eq!(found_by_name(&folder, "cut.bag")[0], "cut.bag damage 0");
+}
+
+#[test]
+fn a_dataset_stands_for_all_its_episodes_and_has_to_agree_with_itself() {
+    let folder = recordings();
+    assert_clean(&folder, "clean");
+    let expected = [
+        "faulty count 0",
+        "faulty#0/cam gap 2900",
+        "faulty#1/timestamp gap 2000",
+        "faulty#2/timestamp rate 0",
+    ];
+    assert_eq!(found_by_name(&folder, "faulty"), expected);
+    assert_eq!(found_by_name(&folder, "faulty#1"), expected[2..3]);
+
+    std::fs::remove_file(folder.path("clean/cam1.mp4")).unwrap();
+    assert_eq!(found_by_name(&folder, "clean"), ["clean damage 0"]);
 }

@@ -42,7 +42,7 @@ impl Exchange {
     }
 
     /// A mailbox's messages of a block.
-    pub fn take(&self, contents: &Contents, mailbox: usize, block: usize) -> Batch {
+    pub fn take(&self, contents: &Contents, mailbox: usize, block: usize, verifies: bool) -> Batch {
         // The lock is held while reading, since another thread is likely to want the same block.
         let mut mailboxes = self.lock();
         if let Some(batch) = mailboxes[mailbox].remove(block) {
@@ -54,7 +54,7 @@ impl Exchange {
         takers.extend(others.filter(|&other| mailboxes[other].place_of(block).is_none()));
         let reader = |&taker: &usize| (mailboxes[taker].topic, mailboxes[taker].limit);
         let readers = Vec::from_iter(takers.iter().map(reader));
-        let mut batches = contents.read_block(block, &readers, false).into_iter();
+        let mut batches = contents.read_block(block, &readers, verifies).into_iter();
 
         let own = batches.next().unwrap_or_default();
         for (&taker, batch) in takers[1..].iter().zip(batches) {

@@ -25,7 +25,7 @@ use self::contents::Contents;
 use self::exchange::Exchange;
 use self::topic::{Beginning, Topic};
 use super::collection::{Collection, StreamInfo, StreamKind};
-use super::inspection::FindingKind;
+use super::inspection::{Fault, FindingKind};
 use super::kind::{Kind, Request};
 use super::message::MessageType;
 use crate::error::shown;
@@ -154,9 +154,6 @@ impl Collection for Bag {
 
         let contents = self.contents()?;
         self.warn_of_faults(&contents);
-        for fault in &contents.faults {
-            input.inspection.report(FindingKind::Damage, None, fault);
-        }
         let number = self.find(&contents, name)?;
         let source = request.source(&input.path);
         let exchange = self.exchange.clone();
@@ -165,6 +162,15 @@ impl Collection for Bag {
             StreamKind::Video => camera::kind(topic, request),
             _ => rows::kind(topic, request),
         }
+    }
+
+    fn faults(&self, _name: Option<&str>) -> Result<Vec<Fault>> {
+        let damage = |message: &String| Fault {
+            kind: FindingKind::Damage,
+            pts: None,
+            message: message.clone(),
+        };
+        Ok(self.contents()?.faults.iter().map(damage).collect())
     }
 
     fn files(&self, _name: Option<&str>) -> Vec<PathBuf> {

@@ -126,10 +126,6 @@ impl Topic {
 
     /// Has this many bytes of each message kept for it when another topic reads a block.
     pub fn subscribe(&self, limit: u64) -> Reading {
-        // A check compares checksums, which sharing does not.
-        if self.source.inspection.is_on() {
-            return Reading::Alone(limit);
-        }
         Reading::Shared(self.exchange.subscribe(self.number, limit))
     }
 
@@ -143,10 +139,13 @@ impl Topic {
         if self.source.is_stopped() {
             return Err(Error::interrupted());
         }
+        // Only a check compares checksums.
+        let verifies = self.source.inspection.is_on();
         let batch = match reading {
-            Reading::Shared(mailbox) => self.exchange.take(&self.contents, mailbox, block),
+            Reading::Shared(mailbox) => {
+                self.exchange.take(&self.contents, mailbox, block, verifies)
+            }
             Reading::Alone(limit) => {
-                let verifies = self.source.inspection.is_on();
                 let reader = [(self.number, limit)];
                 self.contents.read_block(block, &reader, verifies).remove(0)
             }

@@ -8,6 +8,7 @@ use super::info::file_error;
 use crate::error::shown;
 use crate::input::deadline::Deadline;
 use crate::input::index::{StampIndex, Stamps, Totals};
+use crate::input::inspection::Inspection;
 use crate::input::kind::{Access, Details, Kind, OpenOptions, Opened, Request};
 use crate::input::placement::Placement;
 use crate::input::reader::{Chosen, Content, Event, InputReader, SeekTarget};
@@ -66,6 +67,7 @@ pub(super) struct Excerpt {
     /// Where the episode is said to begin and end in the video.
     pub span: [Option<f64>; 2],
     pub row_count: u64,
+    pub inspection: Inspection,
     pub rate: Rate,
 }
 
@@ -110,7 +112,10 @@ impl Kind for Excerpt {
         let mut details = Details::new(info, Placement::in_nanoseconds(Time::ZERO));
         details.damage = video.details.damage;
         details.index = Some(Arc::new(frames.clone()));
+        self.inspection.state_rate(Some(self.rate));
         let reader = Box::new(ExcerptReader {
+            placement: all.placement,
+            inspection: self.inspection,
             video: video.reader,
             frames,
         });
@@ -163,6 +168,9 @@ impl StampIndex for Frames {
 
 struct ExcerptReader {
     video: Box<dyn InputReader>,
+    /// For the video's own stamps.
+    placement: Placement,
+    inspection: Inspection,
     frames: Frames,
 }
 
@@ -185,6 +193,9 @@ impl InputReader for ExcerptReader {
             if number >= frames.count() {
                 break;
             }
+            let stored = self.placement.pts(frame.stamp) - self.placement.pts(frames.stamps[0]);
+            let given = frames.rate.time_of(number as i64);
+            self.inspection.note_delay(given - stored);
             frame.number = number;
             frame.stamp = frames.stamp_of(number);
             return Ok(Event::Frame(frame));

@@ -198,6 +198,7 @@ impl Collection for Dataset {
                 video: whole_video(request, &path)?,
                 span: episode.video_span(&feature.key),
                 row_count: rows.count(),
+                inspection: input.inspection.clone(),
                 rate: info.rate,
             }));
         }
@@ -249,6 +250,10 @@ impl Collection for Dataset {
 
     fn clock_name(&self, stream: &str) -> String {
         parts_of(stream).0.to_owned()
+    }
+
+    fn pairs_by_number(&self) -> bool {
+        true
     }
 
     fn faults(&self, name: Option<&str>) -> Result<Vec<Fault>> {

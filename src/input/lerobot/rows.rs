@@ -8,7 +8,7 @@ use super::episodes::EpisodeRows;
 use super::info::Feature;
 use crate::input::table::parquet::{FlatReader, FlatTable};
 use crate::input::table::{Row, RowSource, Rows, TableFile, TableInfo, chosen_columns};
-use crate::{Rate, Result};
+use crate::{Rate, Result, Time};
 
 #[derive(Clone)]
 pub(super) struct FeatureTable {
@@ -17,6 +17,8 @@ pub(super) struct FeatureTable {
     taken: Vec<usize>,
     rate: Rate,
     info: TableInfo,
+    /// Whether the one column has the rows' stored times, and a check is to be given those.
+    gives_stored_times: bool,
     /// Set if the one column numbers tasks, and the rows are to have their texts instead.
     tasks: Option<Arc<BTreeMap<u64, String>>>,
 }
@@ -54,7 +56,9 @@ impl FeatureTable {
             info.shape = feature.shape.clone();
             info.columns.clear();
         }
+        options.inspection.state_rate(Some(rate));
         Ok(Self {
+            gives_stored_times: options.inspection.is_on() && key == "timestamp",
             table: Arc::new(table),
             range: rows.range,
             taken,
@@ -98,7 +102,12 @@ impl Rows for FeatureRows {
         };
         self.reader.advance()?;
         let source = &self.source;
-        let time = source.rate.time_of((number - source.range.start) as i64);
+        let mut time = source.rate.time_of((number - source.range.start) as i64);
+        if source.gives_stored_times {
+            let seconds = self.reader.value(0).number().filter(|it| it.is_finite());
+            let cause = || format!("row {number} has no timestamp; mend it");
+            time = Time::from_secs_f64(seconds.ok_or_else(|| source.table.file.error(cause()))?);
+        }
         let Some(tasks) = &source.tasks else {
             return Ok(Some(self.reader.row(&source.taken, time)));
         };

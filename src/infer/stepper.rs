@@ -177,3 +177,23 @@ fn value_of(frame: Option<&Frame>) -> Value<'_> {
         Value::Missing
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_feeds_the_input_that_has_words_of_its_name() {
+        let recording = tempfile::NamedTempFile::with_suffix(".mcap").unwrap();
+        let takes = |stream: &str, port: &str| {
+            let name = feed_name(&streams::join(recording.path(), stream));
+            Feed::tensor(name, &[1]).is_named(port)
+        };
+        for port in ["left", "cam_left", "/cam/left/image_raw"] {
+            assert!(takes("/cam/left/image_raw", port), "{port}");
+            assert!(!takes("/cam/right/image_raw", port), "{port}");
+        }
+        assert!(takes("3/observation.state", "observation.state"));
+        assert!(takes("GYRO", "gyro"));
+    }
+}

@@ -76,9 +76,9 @@ impl<'a> Address<'a> {
             return Ok(None);
         };
 
-        // A video with telemetry still has its sound and subtitles.
+        // A video with telemetry still has its sound and subtitles, even if that is damaged.
         if file_of_track(name).is_some() {
-            let streams = collection.streams()?;
+            let streams = collection.streams().unwrap_or_default();
             if !streams.iter().any(|it| Some(it.name.as_str()) == stream) {
                 return Ok(None);
             }

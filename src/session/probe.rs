@@ -69,7 +69,7 @@ impl SessionBuilder {
     /// The streams of those that are recordings are listed, even where there is no camera, or one
     /// that cannot be read.
     pub fn probe(&self, names: &[PathBuf]) -> Result<Probe> {
-        let recordings = list_streams(names)?;
+        let recordings = list_streams(names);
         let mut probed = Vec::new();
         let mut others = Vec::new();
         for (number, input) in self.inputs.iter().enumerate() {
@@ -123,10 +123,14 @@ fn has_streams(input: &Input) -> bool {
     input.streams().is_ok_and(|streams| !streams.is_empty())
 }
 
-fn list_streams(names: &[PathBuf]) -> Result<Vec<ProbedRecording>> {
+fn list_streams(names: &[PathBuf]) -> Vec<ProbedRecording> {
     let mut recordings: Vec<ProbedRecording> = Vec::new();
     for name in names {
-        let mut streams = Input::new(name).streams()?;
+        // Opening the input says what is wrong, unless it is a video with only bad telemetry.
+        let mut streams = Input::new(name).streams().unwrap_or_else(|error| {
+            log::debug!("no streams are listed: {error}");
+            Vec::new()
+        });
         let path = streams::split(name).map_or(name.as_path(), |(recording, _)| recording);
         if let Some(known) = recordings.iter_mut().find(|it| it.path == path) {
             streams.retain(|stream| !known.streams.contains(stream));
@@ -136,5 +140,5 @@ fn list_streams(names: &[PathBuf]) -> Result<Vec<ProbedRecording>> {
             recordings.push(ProbedRecording { path, streams });
         }
     }
-    Ok(recordings)
+    recordings
 }

@@ -113,7 +113,7 @@ fn the_lists_of_euroc_and_tum_name_pictures_and_give_their_times() {
     let tum = "1305031102.175304 data/b.png\n1305031102.211214 data/c.png\n";
     folder.write(
         "cam0/rgb.txt",
-        format!("# color images\n# timestamp filename\n{tum}"),
+        format!("Color images\n\nOffice\n# timestamp filename\n{tum}"),
     );
     assert_eq!(shown(&folder, "cam0/rgb.txt"), [2, 0]);
     assert_eq!(

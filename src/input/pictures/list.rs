@@ -8,8 +8,8 @@ use crate::input::table::{TableFile, TimeUnit, has_extension};
 use crate::{Result, Time};
 
 const LIST_EXTENSIONS: [&str; 3] = ["csv", "tsv", "txt"];
-/// A list names a picture within this many lines, of which one may be its header.
-const LINES_TO_JUDGE: usize = 2;
+/// A list names a picture within this many lines, of which some may be a title and a header.
+const LINES_TO_JUDGE: usize = 16;
 
 /// What a table says of pictures.
 #[derive(Default)]

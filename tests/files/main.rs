@@ -25,6 +25,7 @@ mod seeking;
 mod sound;
 mod sound_windows;
 mod steps;
+mod streams;
 #[path = "../support/mod.rs"]
 mod support;
 mod table_columns;

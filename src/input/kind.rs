@@ -50,12 +50,8 @@ pub(crate) fn recognise_all(
 
 /// Opens one input outside any session, to be read forwards on the caller's thread.
 pub(crate) fn open_alone(input: &Input, threads: usize, stop: &Arc<AtomicBool>) -> Result<Opened> {
-    let request = Request {
-        input,
-        number: 0,
-        stop,
-    };
-    recognise(&request)?.open(OpenOptions::alone(threads), Deadline::never(&**stop))
+    let kind = recognise_all(std::slice::from_ref(input), stop)?.remove(0);
+    kind.open(OpenOptions::alone(threads), Deadline::never(&**stop))
 }
 
 /// Decides what kind one input is.

@@ -157,8 +157,8 @@ fn probe_lists_streams_where_no_camera_can_be_read() {
     assert_eq!(probed["inputs"], json!([]));
     let fields = ["name", "kind", "type", "count"].map(|it| &probed["streams"][0][it]);
     assert_eq!(json!(fields), json!(["/imu", "table", "test/Level", 5]));
-    refused(&folder, "sets none.mcap", 1, "/imu");
-    refused(&folder, "probe none.mcap#/gps", 1, "/imu");
+    refused(&folder, "sets none.mcap", 2, "/imu");
+    refused(&folder, "probe none.mcap#/gps", 2, "/imu");
 
     let spoiled = camera("/cam", 0, &[b"\x89PNG\r\n\x1a\n and no more".to_vec()]);
     record(&folder, "bad.mcap", &[spoiled, sensor("/imu", 0)]);

@@ -86,6 +86,11 @@ fn reports() {
 }
 
 #[test]
+fn streams() {
+    run_pytest("test_streams.py");
+}
+
+#[test]
 fn cuda() {
     run_pytest("test_cuda.py");
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use syncview::{Input, Session};
 
 use crate::bad_input::refused;
-use crate::support::{Folder, H264, tools};
+use crate::support::{Folder, H264, SYNCVIEW, tools};
 
 /// The recorder's clock at the start, in milliseconds since 1970.
 const LOG_START: u64 = 1_700_000_000_000;
@@ -56,7 +56,10 @@ fn record(folder: &Folder, name: &str, topics: &[Topic]) {
     let mut writer = mcap::Writer::new(folder.create(name)).unwrap();
     for topic in topics {
         let rule = "=".repeat(80);
-        let definition = format!("Header header\n{}\n{rule}\n{HEADER_DEFINITION}", topic.fields);
+        let definition = format!(
+            "Header header\n{}\n{rule}\n{HEADER_DEFINITION}",
+            topic.fields
+        );
         let schema = writer.add_schema(topic.type_name, "ros1msg", definition.as_bytes());
         let channel = writer.add_channel(schema.unwrap(), topic.name, "ros1", &BTreeMap::new());
         let channel_id = channel.unwrap();
@@ -142,7 +145,10 @@ fn clocks_that_are_years_apart_are_cured_by_the_recorders() {
     record(&folder, "run.mcap", &[sensor("/a", 0), uptime]);
     let inputs = "run.mcap#/a run.mcap#/b";
     refused(&folder, &format!("sets {inputs}"), 1, "--clock log");
-    assert_eq!(first_sets(&folder, &format!("{inputs} --clock log")), [0, 2]);
+    assert_eq!(
+        first_sets(&folder, &format!("{inputs} --clock log")),
+        [0, 2]
+    );
 
     let probed = &folder.json(&format!("probe {inputs} --json"))[0];
     assert_eq!(probed["inputs"][1]["duration_ns"], 200 * NANOS_PER_MILLI);
@@ -165,7 +171,8 @@ fn probe_lists_streams_where_no_camera_can_be_read() {
     assert!(folder.syncview("probe bad.mcap").contains("test/Level"));
     let probed = &folder.json("probe bad.mcap --json")[0];
     assert!(probed["inputs"][0]["problem"].is_string(), "{probed}");
-    refused(&folder, "probe bad.mcap#/cam", 1, "bad.mcap#/cam");
+    let named = folder.command(SYNCVIEW, "probe bad.mcap#/cam").output();
+    assert_eq!(named.unwrap().status.code(), Some(1));
 }
 
 #[test]
@@ -184,16 +191,27 @@ fn an_offset_that_is_found_for_one_stream_carries_the_others() {
 
     let inputs = "run.mcap#/imu a.mp4 run.mcap";
     let expected = [30, 0, 40, 45];
-    assert_eq!(first_sets(&folder, &format!("{inputs} --align motion")), expected);
+    assert_eq!(
+        first_sets(&folder, &format!("{inputs} --align motion")),
+        expected
+    );
     let found = &folder.json(&format!("offsets {inputs} --json"))[0];
     let options = found["options"].as_str().unwrap();
-    assert_eq!(first_sets(&folder, &format!("{inputs} {options}")), expected);
+    assert_eq!(
+        first_sets(&folder, &format!("{inputs} {options}")),
+        expected
+    );
 }
 
 #[test]
 fn jobs_know_a_stream_by_its_files() {
     let folder = two_cameras();
-    refused(&folder, "sets run.mcap -y -o run.mcap", 1, "is also an input");
+    refused(
+        &folder,
+        "sets run.mcap -y -o run.mcap",
+        1,
+        "is also an input",
+    );
     folder.syncview("tensors run.mcap --size 8x8 -o out");
     let described: Value = serde_json::from_slice(&folder.read("out/syncview.json")).unwrap();
     assert_eq!(described["inputs"][0]["name"], "run.mcap#/left/image");

@@ -52,7 +52,7 @@ impl Input {
     /// - a stream of a recording, as in `run.mcap#/cam/left`, or [all its cameras](Self::expand);
     /// - a named pipe, or `-` for standard input;
     /// - a URL, an `.sdp` file or a V4L2 device;
-    /// - a table (`.csv`, `.tsv`, `.txt`, `.jsonl`) or an array (`.npy`);
+    /// - a table (`.csv`, `.tsv`, `.txt`, `.jsonl`, `.parquet`) or an array (`.npy`);
     /// - [labels over time](crate::TableInfo::has_ends): a table with starts and ends, an `.srt` or
     ///   `.vtt` file, or a video's subtitles as in `movie.mkv#subtitles`;
     /// - a file of sound, or a video's sound as in `clip.mp4#sound`, of which each set takes a

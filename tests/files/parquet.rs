@@ -71,6 +71,15 @@ fn timestamps_of_each_unit_time_rows_and_frames() {
 }
 
 #[test]
+fn rows_with_ends_are_labels_over_time() {
+    let folder = tables();
+    folder.clip(0..4, "4", &format!("{H264} a.mp4"));
+    let sets = folder.json("sets a.mp4 labels.parquet");
+    let labels = sets.iter().map(|set| set["inputs"][1]["labels"][0].clone());
+    assert_eq!(Value::from_iter(labels), json!(["a", null, "b", null]));
+}
+
+#[test]
 fn damage_is_an_error_and_never_a_panic() {
     let folder = tables();
     let mut random = fastrand::Rng::with_seed(7);

@@ -48,5 +48,7 @@ for unit, ticks in [("s", 1), ("ms", 10**3), ("us", 10**6), ("ns", 10**9)]:
     pq.write_table(table, f"{unit}.parquet")
 pq.write_table(table, "int96.parquet", use_deprecated_int96_timestamps=True)
 
+pq.write_table(pa.table({"start": [0.5, 0.0], "end": [0.6, 0.1], "label": ["b", "a"]}), "labels.parquet")
+
 lists = [[row] for row in range(999)] + [[999, 1000]]
 pq.write_table(pa.table({"v": lists}), "untimed.parquet", row_group_size=300, data_page_size=100, write_batch_size=7)

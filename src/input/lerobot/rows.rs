@@ -38,7 +38,7 @@ impl FeatureTable {
             let cause = format!("has no values of {key}, which the dataset lists; fetch it again");
             return Err(rows.file.error(cause));
         }
-        if feature.names.len() == width {
+        if feature.names.len() == width && feature.data_type != "string" {
             table.names = feature.names.clone();
         }
         let all = Vec::from_iter(0..width);

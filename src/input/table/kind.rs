@@ -45,17 +45,16 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> 
         return Err(error.with_cure("name at least one with {}", &[Setting::Columns]));
     }
     let stream = tensor_stream(request, source);
-    let is_binary = has_extension(&input.path, &["npy"]) || is_parquet(&input.path);
-    let is_text = input.pushed.is_none() && !is_binary;
+    let is_table = input.pushed.is_none() && !has_extension(&input.path, &["npy"]);
     // Labels are neither interpolated nor taken in windows.
-    if !is_text || input.sampling != Sampling::Hold {
+    if !is_table || input.sampling != Sampling::Hold {
         return Ok(Some(stream));
     }
     let file = request.table_file(&input.path);
     Ok(Some(Box::new(LabelsOrStream { file, stream })))
 }
 
-/// A text table, whose columns have yet to show whether its rows have ends.
+/// A table, whose columns have yet to show whether its rows have ends.
 struct LabelsOrStream {
     file: TableFile,
     stream: Box<dyn Kind>,

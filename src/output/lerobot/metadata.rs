@@ -219,7 +219,10 @@ impl Metadata {
         let pandas = json!({
             "index_columns": ["task"],
             "column_indexes": [],
-            "columns": [column("task_index", "int64", "int64"), column("task", "unicode", "object")],
+            "columns": [
+                column("task_index", "int64", "int64"),
+                column("task", "unicode", "object"),
+            ],
         });
         let path = staging.path_replacing(Path::new(TASKS_PATH));
         columns::write(&path, &columns, Some(pandas.to_string()))

@@ -47,8 +47,8 @@ pub(super) fn apply<T: Clone>(
 #[derive(Debug, Clone, Args)]
 pub struct Inputs {
     /// Videos, numbered images (frame%04d.png), folders of pictures, URLs, cameras (/dev/video0),
-    /// standard input (-), tables (.csv .tsv .txt .jsonl), arrays (.npy), or recordings: one
-    /// stream (run.mcap#/imu) or all cameras (run.mcap)
+    /// standard input (-), tables (.csv .tsv .txt .jsonl .parquet), arrays (.npy), or recordings:
+    /// one stream (run.mcap#/imu) or all cameras (run.mcap)
     #[arg(value_name = "INPUT", required = true)]
     pub paths: Vec<PathBuf>,
     /// Reads this track of input N, as `probe` numbers them

@@ -11,6 +11,7 @@ mod flatten;
 use std::sync::Arc;
 
 use super::kind::open_rows;
+use super::parquet::{ParquetTable, is_parquet};
 use super::{Row, RowSource, Rows, TableFile, TableInfo, text};
 use crate::input::deadline::Deadline;
 use crate::input::kind::{OpenOptions, Opened};
@@ -77,6 +78,10 @@ impl Labels {
         // Looking into a pipe would use up its first rows.
         if file.time_column.is_some() || !file.path.is_file() {
             return Ok(None);
+        }
+        if is_parquet(&file.path) {
+            let labels = ParquetTable::new(file.clone()).labels(deadline);
+            return labels.map_err(|error| error.with_input(file.input));
         }
         match audacity::read(file, deadline)? {
             Some(labels) => Ok(Some(labels)),

@@ -6,7 +6,7 @@ use super::cursor::{Cursor, MAX_DEPTH, Position};
 use super::file::{Leaf, ParquetFile, Step};
 use super::value::{Meaning, Value};
 use crate::input::table::{Row, TableInfo, ValueType};
-use crate::{Result, Time};
+use crate::{Error, Result, Time};
 
 /// The most columns, counting each element of a list.
 const MAX_COLUMNS: usize = 1 << 20;
@@ -74,6 +74,13 @@ impl FlatTable {
     fn meaning(&self, column: usize) -> Meaning {
         let part = &self.parts[self.places[column].part];
         self.file.leaves[part.leaf].meaning
+    }
+
+    pub(super) fn bad_time(&self, row: u64, column: usize, cell: &str) -> Error {
+        self.file.error(format!(
+            "row {row} has {cell:?} in {}, which is not a time; mend or remove the row",
+            self.names[column]
+        ))
     }
 
     /// Describes the rows that are made of these columns.

@@ -7,6 +7,7 @@ mod cursor;
 mod file;
 mod flat;
 mod guard;
+mod labels;
 mod value;
 
 use std::path::Path;
@@ -55,7 +56,7 @@ impl ParquetTable {
     fn rows(&self) -> Result<(Box<dyn Rows>, TableInfo)> {
         let table = self.table()?;
         let names = &table.names;
-        let clock = detect_clock(&self.file, table)?;
+        let clock = judge_first_rows(&self.file, table, |rows| find_clock(&rows))?;
         let offered = Vec::from_iter((0..names.len()).filter(|&column| !clock.takes(column)));
         let taken = match &self.file.columns {
             Some(wanted) => chosen_columns::by_name(&self.file, wanted, names, &offered)?,
@@ -96,7 +97,12 @@ impl RowSource for ParquetTable {
     }
 }
 
-fn detect_clock(file: &TableFile, table: &Arc<FlatTable>) -> Result<Clock> {
+/// Has `judge` look at the first rows, written as in a table of text.
+fn judge_first_rows<T>(
+    file: &TableFile,
+    table: &Arc<FlatTable>,
+    judge: impl FnOnce(FirstRows<'_>) -> Result<T>,
+) -> Result<T> {
     let columns = Vec::from_iter(0..table.names.len());
     let sample_rows = MAX_SAMPLE_CELLS / columns.len().max(1);
     let sample_rows = sample_rows.clamp(MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS);
@@ -117,7 +123,7 @@ fn detect_clock(file: &TableFile, table: &Arc<FlatTable>) -> Result<Clock> {
             Some(reader.value(column).cell())
         }))
     };
-    find_clock(&FirstRows {
+    judge(FirstRows {
         file,
         notes: Notes::read(&[]),
         header: &table.names,
@@ -153,12 +159,7 @@ impl Rows for ParquetRows {
         }
         let FlatTable { file, names, .. } = &*self.table;
         let time = self.clock.read(&self.cells, DecimalMark::Point);
-        let time = time.map_err(|BadCell(column)| {
-            file.error(format!(
-                "row {number} has {:?} in {}, which is not a time; mend or remove the row",
-                self.cells[column], names[column]
-            ))
-        })?;
+        let time = time.map_err(|BadCell(it)| self.table.bad_time(number, it, &self.cells[it]))?;
         if !self.may_go_back && self.last_time.is_some_and(|last| time < last) {
             return Err(file.error(format!(
                 "time runs backwards at row {number}; sort the rows by {}, or if the clock was \

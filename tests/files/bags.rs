@@ -213,6 +213,35 @@ fn odd_stamps_are_put_in_order_or_refused_with_a_cure() {
 }
 
 #[test]
+fn a_check_is_told_of_odd_stamps_and_of_damage() {
+    let names = ["clean.mcap", "swapped.mcap", "repeated.mcap", "reset.mcap"];
+    let folder = recorded(&names);
+    let mut bytes = folder.read("clean.mcap");
+    let middle = bytes.len() / 2;
+    folder.write("cut.mcap", &bytes[..middle]);
+    bytes[middle] ^= 1;
+    folder.write("flipped.mcap", bytes);
+
+    folder.syncview("check clean.mcap");
+    for (name, kind) in [
+        ("swapped", "backwards"),
+        ("repeated", "repeated_stamp"),
+        ("reset", "backwards"),
+        ("cut", "damage"),
+        ("flipped", "damage"),
+    ] {
+        for topic in ["/imu", "/left"] {
+            let words = format!("check {name}.mcap#{topic} --json");
+            let output = folder.command(SYNCVIEW, &words).output().unwrap();
+            let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+            let findings = report["findings"].as_array().unwrap();
+            let is_found = findings.iter().any(|finding| finding["kind"] == kind);
+            assert!(is_found, "{words}: {report}");
+        }
+    }
+}
+
+#[test]
 fn a_picture_that_is_too_short_is_skipped_with_a_warning() {
     let folder = recorded(&["short.mcap"]);
     let mut expected = frame_stamps(0..FRAMES);

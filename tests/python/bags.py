@@ -54,7 +54,7 @@ class Scene:
         fields = "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format"
         self.store.register(get_types_from_msg(fields, VIDEO))
 
-    def make(self, name: str, *fields: object) -> Value:
+    def make(self, name: str, *fields: Value) -> Value:
         package, kind = name.split("/")
         return self.store.types[f"{package}/msg/{kind}"](*fields)
 

@@ -159,7 +159,9 @@ fn lossless_substitute(format: AVPixelFormat) -> Option<AVPixelFormat> {
     let is_rgb = has_any_flag(descriptor, ffi::AV_PIX_FMT_FLAG_RGB);
     let is_yuv = descriptor.nb_components >= 3 && !is_rgb && !is_xyz(format);
     let has_alpha = has_any_flag(descriptor, ffi::AV_PIX_FMT_FLAG_ALPHA);
-    let is_deep = descriptor.comp[0].depth > 8;
+    // A Bayer pattern's components share the bits of a sample between them.
+    let is_bayer = has_any_flag(descriptor, ffi::AV_PIX_FMT_FLAG_BAYER);
+    let is_deep = descriptor.comp[0].depth > 8 || (is_bayer && descriptor.comp[0].step > 1);
 
     let substitute = if is_deep && descriptor.nb_components == 1 {
         AVPixelFormat::AV_PIX_FMT_GRAY16LE

@@ -15,6 +15,7 @@ mod labels;
 mod lerobot;
 mod likely_mistakes;
 mod logging;
+mod messages;
 mod pairing;
 mod parquet;
 mod pictures;

@@ -12,6 +12,8 @@ mod picture;
 mod protobuf;
 mod ros;
 mod stamp;
+#[cfg(test)]
+mod tests;
 mod visitor;
 
 use std::sync::Arc;
@@ -69,6 +71,8 @@ impl MessageType {
         let encoding = match (&*schema.message_encoding, &*schema.encoding) {
             ("ros1", "ros1msg" | "") => ros(Dialect::Ros1),
             ("cdr", "ros2msg" | "ros2idl" | "") => ros(Dialect::Ros2),
+            // rosbag2 says `unknown` where it has not found a definition.
+            ("cdr", _) if schema.data.is_empty() => ros(Dialect::Ros2),
             ("protobuf", "protobuf") => Ok(Encoding::Protobuf(protobuf::compile(schema)?.into())),
             ("json", _) => Ok(Encoding::Json),
             ("ros1" | "cdr" | "protobuf", other) => Err(fault(format!(

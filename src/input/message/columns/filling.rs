@@ -90,7 +90,7 @@ impl Visitor<'_> for Filling<'_> {
         let node = &self.columns.shape.nodes[list.node];
         match node.item {
             _ if count <= node.kept => {}
-            Some(_) => self.columns.warn_of_items(list.node, count),
+            Some(item) => self.columns.warn_of_items(list.node, item, count),
             None => self.warn_of_novelty(list.node, None),
         }
     }

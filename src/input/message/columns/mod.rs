@@ -103,7 +103,11 @@ impl Columns {
         shape.lay_out(|place, list, item| asked.kept_items(place, list, item));
         if shape.nodes[ROOT].width > MAX_CELLS {
             let cause = format!("would have more than {MAX_CELLS} columns");
-            return Err(fault(cause).with_path(&file.path));
+            let error = fault(cause).with_path(&file.path);
+            return Err(match wanted {
+                Some(_) => error.with_cure("name fewer items with {}", &[Setting::Columns]),
+                None => error,
+            });
         }
         let mut cells = Vec::new();
         shape.list_cells(ROOT, "", &mut cells);
@@ -144,15 +148,22 @@ impl Columns {
         }
     }
 
-    fn warn_of_items(&self, list: usize, count: usize) {
+    fn warn_of_items(&self, list: usize, item: usize, count: usize) {
         self.warn(list, |path| {
             let kept = self.shape.nodes[list].kept;
-            let last = shape::joined(&path, &(count - 1).to_string());
             let cause = format!(
                 "has a message with {count} items in {path:?}, of which {kept} have columns"
             );
-            let error = fault(format!("{cause}; to have all, ask for {path},{last}"));
-            error.with_cure("do so with {}", &[Setting::Columns])
+            // A list within a list is as long in each item of that, so all of those are asked for.
+            let steps = path.split('.').take_while(|&step| step != "0");
+            let outermost = Vec::from_iter(steps).join(".");
+            let has_room = self.shape.nodes[item].width.saturating_mul(count) <= MAX_CELLS;
+            if outermost.is_empty() || !has_room {
+                return fault(format!("{cause}; the others are left out"));
+            }
+            let names = format!("{outermost},{path}.{}", count - 1);
+            let error = fault(format!("{cause}; the names {names} stand for them all"));
+            error.with_cure("give those with {}", &[Setting::Columns])
         });
     }
 }
@@ -204,7 +215,13 @@ impl Asked {
         };
         let fits = list.longest.saturating_mul(item.width) <= limit;
         let named = self.lengths.get(&place).copied().unwrap_or(0);
-        named.max(if fits { list.longest } else { 0 })
+        let possible = if list.is_fixed {
+            list.longest
+        } else {
+            usize::MAX
+        };
+        let seen = if fits { list.longest } else { 0 };
+        seen.max(named.min(possible))
     }
 }
 

@@ -32,6 +32,8 @@ pub(super) struct Node {
     pub item: Option<usize>,
     /// The most items that the list has been seen to have.
     pub longest: usize,
+    /// Whether the schema says that it always has that many.
+    pub is_fixed: bool,
 
     /// How many of those have cells.
     pub kept: usize,
@@ -83,6 +85,10 @@ impl Shape {
                 for (index, field) in definitions.structs[own].iter().enumerate() {
                     let mut child = self.field(node, index, &field.name)?;
                     if field.count != Count::One {
+                        if let Count::Fixed(count) = field.count {
+                            self.length(child, count);
+                            self.nodes[child].is_fixed = true;
+                        }
                         child = self.item(child, 0)?;
                     }
                     self.declare(definitions, field.element, child, open_types)?;

@@ -13,7 +13,7 @@ use super::{Schema, fault};
 use crate::{Error, Result};
 
 /// The types that recordings may use without defining them. A line has a type's name and fields.
-pub(super) const STANDARD_TYPES: &str = include_str!("standard_types.txt");
+const STANDARD_TYPES: &str = include_str!("standard_types.txt");
 /// The field that ROS 2 gives to a type that has none.
 const PLACEHOLDER: &str = "structure_needs_at_least_one_member";
 
@@ -48,11 +48,11 @@ pub(super) fn compile(schema: &Schema, dialect: Dialect) -> Result<Definitions> 
     let root = short_name(&schema.type_name);
     let text = String::from_utf8_lossy(&schema.data);
     let text = text.trim_matches(['\u{feff}', '\0']);
-    let declared = if schema.encoding == "ros2idl" {
-        idl::parse(text)?
-    } else if text.is_empty() && dialect == Dialect::Ros2 {
+    let declared = if text.is_empty() && dialect == Dialect::Ros2 {
         log::debug!("{root} comes without a definition, so it must be a standard type");
         Declarations::new()
+    } else if schema.encoding == "ros2idl" {
+        idl::parse(text)?
     } else {
         msg::parse(&root, text)?
     };

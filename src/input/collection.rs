@@ -29,6 +29,11 @@ pub(crate) trait Collection {
     /// with telemetry is. An unknown name is an error that lists the known ones.
     fn select(&self, name: Option<&str>) -> Result<Vec<String>>;
 
+    /// Whether no name stands for several streams, so that expanding one takes no reading.
+    fn names_single_streams(&self) -> bool {
+        false
+    }
+
     /// One stream, as an input with the request's options.
     fn kind(&self, name: &str, request: &Request<'_>) -> Result<Box<dyn Kind>>;
 

@@ -149,7 +149,9 @@ impl Input {
     /// read, which opening it then reports.
     pub fn expand(self) -> Vec<Self> {
         let address = Address::if_readable(&self.path).filter(|_| self.pushed.is_none());
-        let Some(address) = address else {
+        let may_be_several =
+            |it: &Address<'_>| it.stream.is_none() || !it.collection.names_single_streams();
+        let Some(address) = address.filter(may_be_several) else {
             return vec![self];
         };
         let streams = address.selected().unwrap_or_default();

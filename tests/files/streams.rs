@@ -212,6 +212,14 @@ fn jobs_know_a_stream_by_its_files() {
         1,
         "is also an input",
     );
+    std::fs::create_dir(folder.path("bag")).unwrap();
+    folder.write("bag/a.mcap", folder.read("run.mcap"));
+    let listing = "rosbag2_bagfile_information:\n  relative_file_paths: [a.mcap]\n";
+    folder.write("bag/metadata.yaml", listing);
+    for file in ["a.mcap", "metadata.yaml"] {
+        let words = format!("sets bag -y -o bag/{file}");
+        refused(&folder, &words, 1, "is also an input");
+    }
     folder.syncview("tensors run.mcap --size 8x8 -o out");
     let described: Value = serde_json::from_slice(&folder.read("out/syncview.json")).unwrap();
     assert_eq!(described["inputs"][0]["name"], "run.mcap#/left/image");

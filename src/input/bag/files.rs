@@ -7,7 +7,7 @@ use saphyr_parser::{Event, Parser};
 use super::storage::Format;
 use crate::input::table::has_extension;
 
-const METADATA: &str = "metadata.yaml";
+pub(super) const METADATA: &str = "metadata.yaml";
 /// A longer file of that name is not read.
 const MAX_METADATA_BYTES: u64 = 64 << 20;
 

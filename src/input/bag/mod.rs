@@ -174,7 +174,13 @@ impl Collection for Bag {
     }
 
     fn files(&self, _name: Option<&str>) -> Vec<PathBuf> {
-        let present = self.files.iter().filter(|file| file.exists());
-        present.cloned().collect()
+        let mut files = self.files.clone();
+        files.push(self.path.join(files::METADATA));
+        files.retain(|file| file.exists());
+        files
+    }
+
+    fn names_single_streams(&self) -> bool {
+        true
     }
 }

@@ -37,6 +37,15 @@ fn pool(descriptors: &[u8]) -> Result<DescriptorPool> {
     // Some writers list a file once for each that imports it.
     let mut names = HashSet::new();
     set.file.retain(|file| names.insert(file.name.clone()));
+    // prost-reflect panics while it words its own error for these.
+    for file in &set.file {
+        let syntax = file.syntax.as_deref().unwrap_or("proto2");
+        if !["proto2", "proto3"].contains(&syntax) {
+            return Err(fault(format!(
+                "has a Protobuf schema in the syntax {syntax:?}; proto2 and proto3 are supported"
+            )));
+        }
+    }
     DescriptorPool::from_file_descriptor_set(set).map_err(|error| unreadable(error.to_string()))
 }
 

@@ -219,6 +219,10 @@ fn what_is_not_supported_is_named() {
             schema("a.B", "protobuf", b"", "protobuf"),
             "does not define a.B",
         ),
+        (
+            schema("a.B", "protobuf", b"\x0a\x0a\x62\x08editions", "protobuf"),
+            "\"editions\"",
+        ),
     ] {
         let error = MessageType::new(&schema).unwrap_err().to_string();
         assert!(error.contains(words), "{error}");

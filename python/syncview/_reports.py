@@ -32,7 +32,7 @@ def probe(inputs: Inputs, *more: Path | Input, **keywords: Unpack[ReadingKeyword
 def offsets(
     inputs: Inputs, *more: Path | Input, by: str | None = None, **keywords: Unpack[ReadingKeywords]
 ) -> dict[str, Any]:
-    """How the inputs line up, by "audio", "motion", "timecode" or "created", or else by the best that they allow.
+    """How the inputs line up, by "audio", "motion", "gyro", "timecode" or "created", or else by the best they allow.
 
     Raises ValueError if they give no single answer.
     """

@@ -68,7 +68,7 @@ impl MatchedPair<'_> {
     }
 
     fn is_contradicted_by_timecode(&self) -> bool {
-        if !matches!(self.method, Method::Audio | Method::Motion) {
+        if !matches!(self.method, Method::Audio | Method::Motion | Method::Gyro) {
             return false;
         }
         let Some(stated) = stamps::timecode_offset(self.first, self.second) else {

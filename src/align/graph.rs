@@ -296,6 +296,22 @@ impl MatchGraph {
                  they repeat or were edited"
             ),
             Verdict::TooShort => format!("{first} and {second} are too short to compare"),
+            Verdict::TooLittleTurning { of_first } => {
+                let still = if of_first { first } else { second };
+                format!("{still} shows too little turning")
+            }
+            Verdict::TooSmooth => format!(
+                "{first} and {second} share too little turning to rule out chance, which takes \
+                 some seconds of uneven turns"
+            ),
+            Verdict::TurnsOtherwise => format!(
+                "{first} and {second} do not turn alike: they are unrelated, overlap too briefly, \
+                 or a picture is stabilised"
+            ),
+            Verdict::Stabilised => format!(
+                "{first} and {second} turn alike only when smoothed, so a picture is stabilised \
+                 and its offset cannot be told"
+            ),
             // Where others did match, the fault lies with the one that is left over.
             _ if linked_count > 1 => {
                 let unlinked = if tree.contains(pair.first) {

@@ -15,9 +15,10 @@
 //! # Ok::<(), syncview::Error>(())
 //! ```
 
-// Sound and motion are aligned in the same three steps:
+// Sound, motion and turning are aligned in the same three steps:
 //
-// 1. Each recording is read once into a small form that fits in memory (`audio`, `motion`).
+// 1. Each recording is read once into a small form that fits in memory (`audio`, `motion`,
+//    `gyro`).
 // 2. Two recordings at a time are correlated. That gives some matches, of which one must stand
 //    out both from chance and from the others (`pair`).
 // 3. The pairs' answers are chained to input 0, and checked against each other (`graph`).
@@ -28,10 +29,12 @@
 mod audio;
 mod cross_check;
 mod graph;
+mod gyro;
 mod motion;
 mod pair;
 mod parallel;
 mod plot;
+mod reading;
 mod signal;
 mod stamps;
 mod timecode;
@@ -39,6 +42,8 @@ mod timecode;
 use audio::MonoSound;
 pub(crate) use graph::Links;
 use graph::MatchGraph;
+use gyro::Turning;
+pub(crate) use gyro::rate_columns;
 use motion::Thumbnails;
 use pair::ComparedPair;
 use parallel::map_in_parallel;
@@ -67,6 +72,8 @@ pub enum Method {
     Timecode,
     /// Each file's creation time, usually to a second.
     Created,
+    /// How gyroscopes and cameras' pictures turn, to a quarter of a frame, with drift.
+    Gyro,
 }
 
 named_choices!(Method, "way to align", {
@@ -74,6 +81,7 @@ named_choices!(Method, "way to align", {
     "motion" => Method::Motion,
     "timecode" => Method::Timecode,
     "created" => Method::Created,
+    "gyro" => Method::Gyro,
 });
 
 /// Where one input goes, if input 0 stays where it is and each input's own time counts from its
@@ -83,8 +91,8 @@ named_choices!(Method, "way to align", {
 pub struct Estimate {
     /// The offset, which is positive for an input that began later, and the drift.
     pub clock: ClockMap,
-    /// From 0 to 1. A match of sound or motion below 0.5 is refused. One that something speaks
-    /// against has no more than that, and the log has a warning that says what.
+    /// From 0 to 1. A match of sound, motion or turning below 0.5 is refused. One that something
+    /// speaks against has no more than that, and the log has a warning that says what.
     pub confidence: f64,
     /// The input that it was matched with.
     pub against: usize,
@@ -203,6 +211,7 @@ fn survey_by(method: Method, recordings: &[Recording], links: Links) -> Result<S
     let graph = match method {
         Method::Audio => compare_sound(recordings, links)?,
         Method::Motion => compare_motion(recordings, links)?,
+        Method::Gyro => compare_turning(recordings, links)?,
         Method::Timecode | Method::Created => return stamps::survey(method, recordings),
     };
     let estimates = graph.solve();
@@ -268,6 +277,24 @@ fn compare_motion(recordings: &[Recording], links: Links) -> Result<MatchGraph> 
 
     MatchGraph::build(recordings, links, |first, second| {
         motion::compare(&videos[first], &videos[second])
+    })
+}
+
+fn compare_turning(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
+    let is_container = |input: &&Recording| input.source.stands_for.is_none();
+    let mut containers = recordings.iter().filter(is_container);
+    if let Some(sound_only) = containers.find(|input| input.rate.is_none()) {
+        return Err(unsuitable(sound_only, "has no video"));
+    }
+
+    // With a gyroscope among the inputs, it is a picture's offset from that which is asked for.
+    let video_count = recordings.iter().filter(|it| it.rate.is_some()).count();
+    let prefers_telemetry = video_count == recordings.len();
+    let turnings = map_in_parallel(recordings, |recording| {
+        Turning::read(&recording.source, video_count.max(1), prefers_telemetry)
+    })?;
+    MatchGraph::build(recordings, links, |first, second| {
+        gyro::compare(&turnings[first], &turnings[second])
     })
 }
 

@@ -106,6 +106,8 @@ pub(super) enum Doubt {
     },
     /// A small part of the picture matches, and the action in the rest does not.
     Overlay,
+    /// All that matches is one brief turn.
+    OneTurn,
 }
 
 impl Doubt {
@@ -125,6 +127,10 @@ impl Doubt {
                 "{second} matches {first} only in a small part of the picture, which may be an \
                  overlay on unrelated takes; check the offset by eye"
             ),
+            Self::OneTurn => format!(
+                "{second} matches {first} only in one brief turn, which may be alike by chance; \
+                 check the offset by eye"
+            ),
         }
     }
 }
@@ -143,6 +149,16 @@ pub(super) enum Verdict {
     },
     Unrelated,
     TooShort,
+    /// One of them does not turn.
+    TooLittleTurning {
+        of_first: bool,
+    },
+    /// They turn alike, but so plainly that unrelated recordings might too.
+    TooSmooth,
+    /// Both turn, but not alike.
+    TurnsOtherwise,
+    /// A picture follows the other's turning, but smoothed.
+    Stabilised,
 }
 
 impl Verdict {
@@ -268,7 +284,11 @@ impl ComparedPair {
                 best_secs,
                 rival_secs,
             } => format!("as good at {best_secs:+.3} s as at {rival_secs:+.3} s"),
-            Verdict::Unrelated => "no match".to_owned(),
+            Verdict::Unrelated | Verdict::TurnsOtherwise => "no match".to_owned(),
+            Verdict::TooLittleTurning { .. } | Verdict::TooSmooth => {
+                "too little turning".to_owned()
+            }
+            Verdict::Stabilised => "stabilised".to_owned(),
             Verdict::TooShort => "too short".to_owned(),
         };
         format!("input {} against {}: {verdict}", self.second, self.first)

@@ -37,7 +37,7 @@ impl Survey {
         let pairs = &self.pairs[..self.pairs.len().min(MAX_PANELS)];
         if pairs.is_empty() {
             return Err(Error::usage(format!(
-                "{} has no correlation to plot; audio and motion have",
+                "{} has no correlation to plot; audio, motion and gyro have",
                 self.method
             )));
         }
@@ -133,7 +133,7 @@ fn draw_answers(chart: &mut Chart, top: i32, pair: &ComparedPair) {
             best_secs,
             rival_secs,
         } => vec![best_secs, rival_secs],
-        Verdict::Unrelated | Verdict::TooShort => Vec::new(),
+        _ => Vec::new(),
     };
     for offset_secs in offsets_secs {
         let left = x_of(&pair.curve, offset_secs) - MARKER_SIDE as i32 / 2;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::SessionBuilder;
+use super::gyroscopes::{self, Turners};
 use super::shared_clocks::SharedClocks;
 use crate::align::{self, Links, Method, Survey};
 use crate::choice::named_choices;
@@ -25,8 +26,8 @@ pub enum Align {
     Timestamps,
     /// The earliest of the first frames, once the videos' offsets and drifts have been estimated.
     ///
-    /// That reads them to their ends if the method is sound or motion. Tensor streams begin with
-    /// the first video.
+    /// That reads them to their ends if the method is sound, motion or gyro. Tensor streams begin
+    /// with the first video, except for the gyroscopes that are aligned.
     By(Method),
 }
 
@@ -37,53 +38,49 @@ named_choices!(Align, "way to align", {
     "motion" => Align::By(Method::Motion),
     "timecode" => Align::By(Method::Timecode),
     "created" => Align::By(Method::Created),
+    "gyro" => Align::By(Method::Gyro),
 });
 
-/// Compares the recordings of video or sound. Each other input gets the estimate of one that
-/// shares its clock, or else of the first.
+/// Compares the inputs that the method can. Each other input gets the estimate of one that shares
+/// its clock, or else of the first.
 pub(super) fn survey(
     inputs: &[Input],
-    method: Option<Method>,
+    mut method: Option<Method>,
     links: Links,
     interrupt: &Arc<AtomicBool>,
 ) -> Result<Survey> {
     let shared_clocks = SharedClocks::of(inputs);
-    // The survey numbers the recordings among themselves. This gives their numbers as inputs.
-    let mut input_numbers = Vec::new();
     let kinds = kind::recognise_all(inputs, interrupt)?;
-    for (number, kind) in kinds.iter().enumerate() {
-        if let Some(video) = video_of_track(inputs, &kinds, number) {
-            log::debug!("input {number} is a track of input {video}, and moves with it");
-            continue;
-        }
-        if kind.source().is_none() && !kind.decodes() {
-            if !shared_clocks.has(number) {
-                log::info!(
-                    "input {number} ({}) is a tensor stream, so it begins with the first recording",
-                    shown(&inputs[number].path)
-                );
-            }
-            continue;
-        }
-        if inputs[number].timestamps.is_some() {
-            let cause = "takes its times from a file; align by timestamps instead";
-            return Err(Error::usage(cause).with_input(number));
-        }
-        input_numbers.push(number);
-    }
-    let input_numbers = shared_clocks.one_of_each(input_numbers);
-    let source_of = |&number: &usize| match kinds[number].source() {
-        Some(source) => source.clone(),
-        None => Source::standing_for(&inputs[number], interrupt),
-    };
-    let recordings: Vec<Source> = input_numbers.iter().map(source_of).collect();
-    if recordings.len() < 2 {
-        return Err(Error::usage(
-            "finding offsets takes at least two recordings of video or sound",
-        ));
+    let recording_count = kinds.iter().filter(|it| is_recording(it.as_ref())).count();
+    let mut turners = None;
+    if method == Some(Method::Gyro) || method.is_none() && recording_count < 2 {
+        let found = Turners::among(inputs, &kinds, interrupt)?;
+        turners = Some(found).filter(|found| method.is_some() || found.suffice());
     }
 
-    let mut survey = align::survey(&recordings, method, links)?;
+    // The survey numbers the recordings among themselves. This gives their numbers as inputs.
+    let input_numbers = match turners {
+        Some(turners) => {
+            method = Some(Method::Gyro);
+            turners.to_compare(inputs, &shared_clocks)?
+        }
+        None => recordings_to_compare(inputs, &kinds, &shared_clocks)?,
+    };
+    let source_of = |&number: &usize| match kinds[number].source() {
+        Some(source) if inputs[number].timestamps.is_none() => source.clone(),
+        _ => gyroscopes::source_of(&inputs[number], interrupt),
+    };
+    let recordings: Vec<Source> = input_numbers.iter().map(source_of).collect();
+
+    // Each is read as if it were the only input, so an error has yet to get its number.
+    let numbered = |error: Error| {
+        let has_its_path = |input: &Input| error.path() == Some(&input.path);
+        match inputs.iter().position(has_its_path) {
+            Some(number) if error.input().is_some() => error.with_input(number),
+            _ => error,
+        }
+    };
+    let mut survey = align::survey(&recordings, method, links).map_err(numbered)?;
     if let Ok(estimates) = &mut survey.estimates {
         let mut by_input = Vec::new();
         for number in 0..inputs.len() {
@@ -97,6 +94,46 @@ pub(super) fn survey(
         *estimates = by_input;
     }
     Ok(survey)
+}
+
+/// Whether it is video or sound.
+fn is_recording(kind: &dyn Kind) -> bool {
+    kind.source().is_some() || kind.decodes()
+}
+
+/// The inputs that are aligned by their sound, their motion or the times that they state.
+fn recordings_to_compare(
+    inputs: &[Input],
+    kinds: &[Box<dyn Kind>],
+    shared_clocks: &SharedClocks,
+) -> Result<Vec<usize>> {
+    let mut numbers = Vec::new();
+    for (number, kind) in kinds.iter().enumerate() {
+        if let Some(video) = video_of_track(inputs, kinds, number) {
+            log::debug!("input {number} is a track of input {video}, and moves with it");
+            continue;
+        }
+        if !is_recording(kind.as_ref()) {
+            if !shared_clocks.has(number) {
+                log::info!(
+                    "input {number} ({}) is a tensor stream, so it begins with the first recording",
+                    shown(&inputs[number].path)
+                );
+            }
+            continue;
+        }
+        if inputs[number].timestamps.is_some() {
+            let cause = "takes its times from a file; align by timestamps instead";
+            return Err(Error::usage(cause).with_input(number));
+        }
+        numbers.push(number);
+    }
+    if numbers.len() < 2 {
+        return Err(Error::usage(
+            "finding offsets takes at least two recordings of video or sound",
+        ));
+    }
+    Ok(shared_clocks.one_of_each(numbers))
 }
 
 /// The input that has the pictures, if input `number` is the sound or the subtitles of its file.

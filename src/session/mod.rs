@@ -3,6 +3,7 @@
 mod aligning;
 mod builder;
 mod frame;
+mod gyroscopes;
 mod hub;
 mod lookahead;
 mod lost_frames;

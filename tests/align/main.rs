@@ -4,6 +4,7 @@
 
 mod channels;
 mod doubts;
+mod gyro;
 mod motion;
 mod sound;
 mod stamps;

@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use super::counters;
-use crate::align::{MAX_DURATION, too_long};
+use crate::align::reading::{read_frames, read_grey};
 use crate::frame::VideoFrame;
-use crate::input::deadline::Deadline;
-use crate::input::kind::{Details, Opened};
-use crate::input::reader::{Content, Event, SeekTarget};
+use crate::input::kind::Opened;
+use crate::input::reader::Content;
 use crate::input::{Source, decoder_threads};
-use crate::render::{Filter, RgbReader};
-use crate::{Rate, Rect, Result, Time};
+use crate::render::RgbReader;
+use crate::{Rate, Result, Size, Time};
 
 /// A thumbnail's pixels across and down. It is square, whatever the picture's shape.
 pub(super) const SIDE: usize = 32;
@@ -18,11 +17,6 @@ pub(super) const PIXEL_COUNT: usize = SIDE * SIDE;
 
 /// Changes of up to this many levels of 255 are taken for the noise of sensors and codecs.
 pub(super) const NOISE_LEVELS: f32 = 1.0;
-
-/// BT.601's shares of red, green and blue in brightness, out of 255.
-const RED_WEIGHT: f32 = 76.0;
-const GREEN_WEIGHT: f32 = 150.0;
-const BLUE_WEIGHT: f32 = 29.0;
 
 /// One picture fades into the next over no more than this many of the video's usual intervals.
 const MAX_FADE_INTERVALS: f64 = 1.5;
@@ -81,40 +75,24 @@ impl Thumbnails {
     }
 
     fn read_part(source: &Source, video: Opened, times: Range<Time>) -> Result<Self> {
-        let mut reader = video.reader;
-        let Details {
-            info, placement, ..
-        } = video.details;
-        let deadline = Deadline::never(&*source.stop);
-        // Of several frames with the first one's stamp, a seek to that would find the last.
-        let stamp = placement.stamp_at(times.start - Time::NANOSECOND);
-        let schedule = None;
-        reader.seek(SeekTarget { stamp, schedule }, deadline)?;
-
+        let rate = video.details.info.rate;
         let mut rgb_reader = RgbReader::default();
         let mut frames = Vec::new();
         let mut aspect = 1.0;
         let mut start = None;
-        while let Event::Frame(decoded) = reader.read(0, deadline)?
-            && let Content::Video(picture) = &decoded.content
-        {
-            let time = placement.elapsed(decoded.stamp);
-            if time >= times.end {
-                break;
-            }
-            if time > MAX_DURATION {
-                return Err(too_long(source));
-            }
-
+        read_frames(source, video, times, |time, content| {
+            let Content::Video(picture) = content else {
+                return;
+            };
             frames.push(Thumbnail {
                 time_secs: (time - *start.get_or_insert(time)).as_secs_f64(),
-                pixels: shrink(&mut rgb_reader, picture),
+                pixels: shrink(&mut rgb_reader, &picture),
             });
             let size = picture.format().display_size();
             aspect = size.width as f32 / size.height as f32;
-        }
+        })?;
 
-        let counter_size = stop_counters(&mut frames, info.rate);
+        let counter_size = stop_counters(&mut frames, rate);
         log::debug!(
             "{} has {} frames to align by, and a counter in {counter_size} of their pixels",
             source.name(),
@@ -122,7 +100,7 @@ impl Thumbnails {
         );
         Ok(Self {
             frames,
-            rate: info.rate,
+            rate,
             aspect,
             start_secs: start.unwrap_or_default().as_secs_f64(),
             has_counter: counter_size > 0,
@@ -180,16 +158,8 @@ fn stop_counters(frames: &mut [Thumbnail], rate: Rate) -> usize {
 }
 
 fn shrink(reader: &mut RgbReader, frame: &VideoFrame) -> [u8; PIXEL_COUNT] {
-    let whole = Rect::new(0, 0, SIDE as u32, SIDE as u32);
-    let mut pixels = [0; PIXEL_COUNT];
-    reader.read(frame, whole, whole, Filter::Smooth, |y, rgb| {
-        let [red, green, blue] = rgb;
-        for x in 0..SIDE {
-            let level = RED_WEIGHT * red[x] + GREEN_WEIGHT * green[x] + BLUE_WEIGHT * blue[x];
-            pixels[y * SIDE + x] = (level + 0.5) as u8;
-        }
-    });
-    pixels
+    let levels = read_grey(reader, frame, Size::new(SIDE as u32, SIDE as u32));
+    std::array::from_fn(|pixel| (levels[pixel] + 0.5) as u8)
 }
 
 /// The brightness at a point from 0 to 1 across and down, interpolated between four pixels.

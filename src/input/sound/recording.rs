@@ -85,7 +85,7 @@ impl Recording {
         let info = source.open_video(1)?.details.info;
         Ok(Self {
             source: source.clone(),
-            rate: Some(info.rate.as_f64()),
+            rate: info.video.is_some().then(|| info.rate.as_f64()),
             sound: None,
             timecode: None,
             duration: info.stated_duration,

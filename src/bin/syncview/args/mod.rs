@@ -69,7 +69,7 @@ pub enum Command {
     Probe(Probe),
     /// Looks for gaps, bad stamps, frozen pictures and damage; the exit status is 3 if it finds any
     Check(Check),
-    /// Estimates each input's offset and drift, from sound, motion, timecode or creation time
+    /// Estimates each input's offset and drift, from sound, motion, gyroscopes or stated times
     Offsets(Offsets),
     /// Measures PSNR and SSIM of each input against the first, over aligned frames
     Compare(Compare),
@@ -152,7 +152,7 @@ pub struct Check {
 
 #[derive(Debug, Args)]
 pub struct Offsets {
-    /// [default: audio, else timecode, else motion]
+    /// [default: audio, else timecode, else motion; gyro if only that can be used]
     #[arg(long, value_name = "METHOD", value_parser = choice::<Method>())]
     pub by: Option<Method>,
     /// Prints JSON

@@ -44,14 +44,14 @@ pub(crate) struct Source {
     pub trust: Trust,
     /// Ends every open and read, once set.
     pub stop: Arc<AtomicBool>,
-    /// Set for a video that is to be aligned, and that FFmpeg cannot open by itself.
+    /// Set for an input that is to be aligned, and that FFmpeg cannot open by itself.
     pub stands_for: Option<Arc<Input>>,
     pub inspection: Inspection,
 }
 
 impl Source {
-    /// For a video that FFmpeg cannot open by itself, which can then only be
-    /// [opened as one](Self::open_video).
+    /// For an input that FFmpeg cannot open by itself, which can then only be
+    /// [opened alone](Self::open_alone).
     pub fn standing_for(input: &Input, stop: &Arc<AtomicBool>) -> Self {
         let request = Request {
             input,
@@ -74,8 +74,8 @@ impl Source {
         self.hwaccel.choices(self.device)
     }
 
-    /// Its pictures, to be read forwards on the caller's thread.
-    pub fn open_video(&self, threads: usize) -> Result<Opened> {
+    /// Its pictures or rows, to be read forwards on the caller's thread.
+    pub fn open_alone(&self, threads: usize) -> Result<Opened> {
         if let Some(input) = &self.stands_for {
             return kind::open_alone(input, threads, &self.stop);
         }

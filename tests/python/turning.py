@@ -33,14 +33,16 @@ def angles(options: argparse.Namespace, times: Array) -> Array:
     return np.asarray(options.size * waves.imag.sum(axis=1))
 
 
-def rotation(pitch: float, yaw: float, roll: float) -> Array:
-    """From the camera's axes to the world's."""
-    matrix = np.eye(3)
-    for angle, (a, b) in [(yaw, (2, 0)), (pitch, (1, 2)), (roll, (0, 1))]:
-        turn = np.eye(3)
-        turn[[a, a, b, b], [a, b, a, b]] = np.cos(angle), -np.sin(angle), np.sin(angle), np.cos(angle)
-        matrix = matrix @ turn
-    return matrix
+def rotations(poses: Array) -> Array:
+    """For each pitch, yaw and roll, the matrix from the camera's axes to the world's."""
+    matrices = np.eye(3)
+    for axis, a, b in [(1, 2, 0), (0, 1, 2), (2, 0, 1)]:
+        turns = np.tile(np.eye(3), (len(poses), 1, 1))
+        turns[:, a, a] = turns[:, b, b] = np.cos(poses[:, axis])
+        turns[:, b, a] = np.sin(poses[:, axis])
+        turns[:, a, b] = -turns[:, b, a]
+        matrices = matrices @ turns
+    return matrices
 
 
 def film(options: argparse.Namespace, times: Array) -> None:
@@ -51,8 +53,8 @@ def film(options: argparse.Namespace, times: Array) -> None:
     rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
 
     frames = []
-    for time, pose in zip(times, angles(options, times), strict=True):
-        picture = 128 + 12 * np.sin(rays @ rotation(*pose).T @ ripples + ripples[0]).sum(axis=-1)
+    for time, rotation in zip(times, rotations(angles(options, times)), strict=True):
+        picture = 128 + 12 * np.sin(rays @ rotation.T @ ripples + ripples[0]).sum(axis=-1)
         # A chequered passer-by hides a fifth of the view.
         across = x - WIDTH / 2 - 20 * np.sin(2.3 * time)
         picture = np.where(abs(across) < 6, 128 + 80 * np.sin(across) * np.sin(y), picture)
@@ -65,12 +67,12 @@ def film(options: argparse.Namespace, times: Array) -> None:
 def log(options: argparse.Namespace, times: Array) -> None:
     """Writes degrees a second about tilted axes, with bias and noise, on a clock of its own."""
     instant = 1e-5
-    rates = []
-    for before, after in zip(angles(options, times - instant), angles(options, times + instant), strict=True):
-        step = rotation(*before).T @ rotation(*after)
-        rates.append(step[[2, 0, 1], [1, 2, 0]] / (2 * instant))
+    before = rotations(angles(options, times - instant))
+    after = rotations(angles(options, times + instant))
+    steps = before.transpose(0, 2, 1) @ after
+    rates = steps[:, [2, 0, 1], [1, 2, 0]] / (2 * instant)
     random = np.random.default_rng(options.rate)
-    mounted = np.degrees(rates) @ rotation(*random.uniform(0, 6, 3))
+    mounted = np.degrees(rates) @ rotations(random.uniform(0, 6, (1, 3)))[0]
     measured = mounted + random.normal(0, 3, 3) + random.normal(0, 0.5, mounted.shape)
     own_times = 500 + np.arange(len(times)) / options.rate
     table = np.column_stack([own_times, random.normal(size=len(times)), measured])

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from recordings import ROOT, clip, program, table
 
@@ -41,3 +42,14 @@ def test_check(tmp_path: Path) -> None:
     found = [(finding["input"], finding["kind"]) for finding in report["findings"]]
     assert found == [(0, "early_end"), (1, "rate"), (1, "gap")]
     assert report["findings"][2]["time_ns"] == 1_900_000_000
+
+
+def test_offsets_by_gyro(tmp_path: Path) -> None:
+    noise = np.random.default_rng(1).normal(size=(3, 700))
+    rates = np.array([np.convolve(axis, np.hanning(15), "same") for axis in noise]).T
+    inputs = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for path, rows in zip(inputs, [rates[:600], -57.3 * rates[130:, ::-1]], strict=True):
+        times = np.arange(len(rows)) / 100
+        np.savetxt(path, np.column_stack([times, rows]), "%.4f", ",", header="time_s,gx,gy,gz", comments="")
+    report = syncview.offsets(inputs, by="gyro")
+    assert report["inputs"][1]["offset_ns"] == pytest.approx(1.3e9, abs=1e6)

@@ -38,7 +38,7 @@ impl Turning {
     /// Reads a gyroscope, or follows a video's picture. If `prefers_telemetry`, a video that has
     /// recorded a gyroscope of its own is read by that.
     pub fn read(source: &Source, video_count: usize, prefers_telemetry: bool) -> Result<Self> {
-        let opened = source.open_video(decoder_threads(video_count))?;
+        let opened = source.open_alone(decoder_threads(video_count))?;
         if opened.details.info.video.is_none() {
             return Self::of_gyroscope(source, opened, Time::ZERO);
         }
@@ -46,7 +46,7 @@ impl Turning {
             log::info!("{} is aligned by its own gyroscope", source.name());
             let input = Input::new(streams::join(&source.path, TELEMETRY_KEY));
             let telemetry = Source::standing_for(&input, &source.stop);
-            let rows = telemetry.open_video(1)?;
+            let rows = telemetry.open_alone(1)?;
             let delay = rows.details.info.first_pts - opened.details.info.first_pts;
             return Self::of_gyroscope(&telemetry, rows, delay);
         }

@@ -53,13 +53,13 @@ pub(in crate::align) struct Thumbnails {
 impl Thumbnails {
     /// Decodes a whole video. `video_count` is the number that are sharing the cores.
     pub fn read(source: &Source, video_count: usize) -> Result<Self> {
-        let video = source.open_video(decoder_threads(video_count))?;
+        let video = source.open_alone(decoder_threads(video_count))?;
         Self::read_part(source, video, Time::ZERO..Time::MAX)
     }
 
     /// Decodes the seconds around a time, unless the pictures are too large to do that quickly.
     pub fn read_around(source: &Source, middle_secs: f64) -> Result<Option<Self>> {
-        let video = source.open_video(decoder_threads(2))?;
+        let video = source.open_alone(decoder_threads(2))?;
         let info = &video.details.info;
         let area = info.video.as_ref().map_or(1, |it| it.format.size.area());
         let affordable_secs = MAX_EXCERPT_PIXELS / area as f64 / info.rate.as_f64();

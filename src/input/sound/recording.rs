@@ -48,7 +48,7 @@ impl Recording {
     /// Reads the file's headers. It must be one that can be read again afterwards.
     pub fn open(source: &Source) -> Result<Self> {
         if source.stands_for.is_some() {
-            return Self::of_pictures_alone(source);
+            return Self::of_stream(source);
         }
         let container = open_finished(source)?;
 
@@ -81,8 +81,8 @@ impl Recording {
         })
     }
 
-    fn of_pictures_alone(source: &Source) -> Result<Self> {
-        let info = source.open_video(1)?.details.info;
+    fn of_stream(source: &Source) -> Result<Self> {
+        let info = source.open_alone(1)?.details.info;
         Ok(Self {
             source: source.clone(),
             rate: info.video.is_some().then(|| info.rate.as_f64()),

@@ -108,6 +108,8 @@ pub(super) enum Doubt {
     Overlay,
     /// All that matches is one brief turn.
     OneTurn,
+    /// A picture turns a little more smoothly than it should.
+    Smoothed,
 }
 
 impl Doubt {
@@ -126,6 +128,10 @@ impl Doubt {
             Self::Overlay => format!(
                 "{second} matches {first} only in a small part of the picture, which may be an \
                  overlay on unrelated takes; check the offset by eye"
+            ),
+            Self::Smoothed => format!(
+                "of {first} and {second}, one turns more smoothly; if its picture is stabilised, \
+                 the offset may be some frames off"
             ),
             Self::OneTurn => format!(
                 "{second} matches {first} only in one brief turn, which may be alike by chance; \

@@ -16,9 +16,23 @@ const QUIET_SHARE: f64 = 0.1;
 
 /// A stabiliser is looked for as an echo this long before and after.
 const ECHO_SECS: f64 = 0.15;
-/// Echoes must explain this share of the whole, and that of what the fit left.
-const MIN_ECHO_SHARE: f64 = 0.01;
-const MIN_ECHO_SHARE_OF_REST: f64 = 0.4;
+/// A picture is clearly smoothed if echoes explain this share of the whole, and that of what the
+/// fit left.
+const CLEAR_ECHO_SHARE: f64 = 0.01;
+const CLEAR_ECHO_SHARE_OF_REST: f64 = 0.4;
+/// It is slightly so if they explain this share of what was left, and spread each turn over longer
+/// than that, and than so many steps, which no exposure does.
+const SLIGHT_ECHO_SHARE_OF_REST: f64 = 0.1;
+const MIN_SPREAD_SECS: f64 = 0.025;
+const MIN_SPREAD_STEPS: f64 = 0.5;
+
+/// How much a picture's turning is a smoothed copy of the true one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Smoothing {
+    None,
+    Slight,
+    Clear,
+}
 
 /// The logarithm of how much less surprising the fit makes each step, summed.
 pub(super) fn gain(stretch: &Stretch<'_>, fit: &Fit) -> f64 {
@@ -69,9 +83,9 @@ pub(super) fn active_secs(stretch: &Stretch<'_>) -> f64 {
     steps * stretch.step_secs
 }
 
-/// Whether one recording is a smoothed copy of the other, as a stabilised picture is. Such a copy
-/// can fit well, but late. It fits much better with echoes added, which a true copy does not.
-pub(super) fn is_smoothed(stretch: &Stretch<'_>, fit: &Fit) -> bool {
+/// A stabilised picture is a smoothed copy of its gyroscope, which can fit well, but late. It fits
+/// better with echoes added, which a true copy does not.
+pub(super) fn smoothing(stretch: &Stretch<'_>, fit: &Fit) -> Smoothing {
     let delay = ((ECHO_SECS / stretch.step_secs).round() as usize).max(1);
     let mut plain = LeastSquares::EMPTY;
     let mut echoed = LeastSquares::EMPTY;
@@ -87,7 +101,21 @@ pub(super) fn is_smoothed(stretch: &Stretch<'_>, fit: &Fit) -> bool {
     }
 
     let by_plain = dot(&plain.solve(), &plain.with_output) / whole;
-    let by_echoes = dot(&echoed.solve(), &echoed.with_output) / whole - by_plain;
-    log::debug!("gyro: the fit explains {by_plain:.4}, and echoes {by_echoes:.4} more");
-    by_echoes > MIN_ECHO_SHARE && by_echoes > MIN_ECHO_SHARE_OF_REST * (1.0 - by_plain)
+    let weights @ [early, _, late] = echoed.solve();
+    let by_echoes = dot(&weights, &echoed.with_output) / whole - by_plain;
+    let share_of_rest = by_echoes / (1.0 - by_plain);
+    let echo_weight = (early + late) / weights.iter().sum::<f64>();
+    let spread_secs = echo_weight.max(0.0).sqrt() * delay as f64 * stretch.step_secs;
+    log::debug!(
+        "gyro: echoes explain {by_echoes:.4} more than {by_plain:.4}, over {spread_secs:.3} s"
+    );
+
+    let is_spread = spread_secs > MIN_SPREAD_SECS.max(MIN_SPREAD_STEPS * stretch.step_secs);
+    if by_echoes > CLEAR_ECHO_SHARE && share_of_rest > CLEAR_ECHO_SHARE_OF_REST {
+        Smoothing::Clear
+    } else if is_spread && share_of_rest > SLIGHT_ECHO_SHARE_OF_REST {
+        Smoothing::Slight
+    } else {
+        Smoothing::None
+    }
 }

@@ -15,6 +15,7 @@ mod tracking;
 mod turning;
 
 pub(crate) use self::columns::rate_columns;
+use self::evidence::Smoothing;
 use self::fit::Stretch;
 pub(super) use self::turning::Turning;
 use super::pair::{Doubt, MIN_STRENGTH, OffsetMatch, PairOutcome, ScoreCurve, Verdict};
@@ -52,7 +53,7 @@ struct Candidate {
     rest: f64,
     /// Whether all its turning is one brief turn, in most of the shorter recording.
     is_one_turn: bool,
-    is_stabilised: bool,
+    smoothing: Smoothing,
 }
 
 pub(super) fn compare(first: &Turning, second: &Turning) -> PairOutcome {
@@ -144,7 +145,10 @@ impl Candidate {
             found,
             rest: fit.rest,
             is_one_turn: is_brief && overlap_secs >= shorter_secs / 2.0,
-            is_stabilised: target.is_picture && !is_brief && evidence::is_smoothed(stretch, &fit),
+            smoothing: match target.is_picture && !is_brief {
+                true => evidence::smoothing(stretch, &fit),
+                false => Smoothing::None,
+            },
         }
     }
 
@@ -174,10 +178,10 @@ fn judge(candidates: &[Candidate]) -> Verdict {
     let verdict = Verdict::of(candidates.iter().map(as_if_proven).collect());
     if !verdict.is_found() {
         verdict
-    } else if best.is_stabilised {
+    } else if best.smoothing == Smoothing::Clear {
         Verdict::Stabilised
     } else if is_proven {
-        verdict
+        verdict.doubted(|_| (best.smoothing == Smoothing::Slight).then_some(Doubt::Smoothed))
     } else if best.is_one_turn {
         verdict.doubted(|_| Some(Doubt::OneTurn))
     } else {

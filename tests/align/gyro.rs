@@ -96,13 +96,14 @@ fn still_and_stabilised_pictures_get_no_confident_offset() {
     let folder = record(&[
         "a.csv 0 8 100 --fastest 1.5",
         "late.mp4 1 6 25 --fastest 1.5 --stabilise 0.2",
-        "slight.mp4 1 6 25 --fastest 1.5 --stabilise 0.06",
+        "shaky.csv 0.987 12 200",
+        "slight.mp4 2 6 30 --stabilise 0.05",
     ]);
     folder.ffmpeg(&format!(
         "-f lavfi -i smptebars=s=64x48:d=3 {H264} still.mp4"
     ));
 
-    let report = folder.report("offsets slight.mp4 a.csv --by gyro");
+    let report = folder.report("offsets slight.mp4 shaky.csv --by gyro");
     assert!(report.contains("turns more smoothly"), "{report}");
     assert_refused(&folder, "late.mp4 a.csv --by gyro", "is stabilised");
     assert_refused(

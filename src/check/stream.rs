@@ -8,7 +8,7 @@ use super::findings::Findings;
 use super::pictures::{Pictures, Position};
 use super::spans::Span;
 use super::stamps::{Sample, Stamps};
-use super::subjects::{Contents, Subject};
+use super::subjects::{Contents, Subject, Timing};
 use crate::input::deadline::Deadline;
 use crate::input::inspection::{Inspection, cause_of};
 use crate::input::kind::{self, OpenOptions, Opened, Request};
@@ -38,6 +38,7 @@ pub(super) struct StreamCheck {
     own_rate: Option<Rate>,
     /// Whether another file gives its times, so that its own stamps do not matter.
     is_retimed: bool,
+    timing: Timing,
     /// The stamp of the latest frame.
     pts: Time,
     outcome: Outcome,
@@ -62,6 +63,7 @@ impl StreamCheck {
             expected_rate: input.rate,
             own_rate: None,
             is_retimed: input.timestamps.is_some(),
+            timing: subject.timing,
             pts: Time::ZERO,
             outcome: Outcome::default(),
         };
@@ -94,6 +96,7 @@ impl StreamCheck {
 
         let sample = match info.video {
             Some(_) => Sample::Frame,
+            None if self.timing == Timing::Arrival => Sample::Message,
             None => Sample::Row,
         };
         self.reading = Some(Reading {
@@ -147,8 +150,8 @@ impl StreamCheck {
         self.pts = pts;
         self.outcome.frames += 1;
 
-        // Labels come when they will, and may begin together.
-        if !details.info.is_labels() {
+        // Labels and the lines of a log come when they will.
+        if !details.info.is_labels() && self.timing != Timing::Log {
             let stored = if self.is_retimed { pts } else { pts - delay };
             reading.stamps.push(number, stored, findings);
         }
@@ -162,8 +165,9 @@ impl StreamCheck {
         let remarks = self.inspection.take();
         let findings = &mut self.outcome.findings;
         self.own_rate = remarks.stated_rate.or(self.own_rate);
+        let knows_clock = self.outcome.first_pts.is_some() && !self.is_retimed;
         for fault in remarks.faults {
-            let pts = fault.pts.filter(|_| !self.is_retimed).unwrap_or(self.pts);
+            let pts = fault.pts.filter(|_| knows_clock).unwrap_or(self.pts);
             // An index reads the same packets again, and meets the same faults.
             if !findings.has(pts, &fault.message) {
                 findings.add(fault.kind, pts, fault.message);

@@ -9,6 +9,33 @@ use crate::input::streams::{self, Address};
 use crate::input::{Input, StreamInfo, StreamKind};
 use crate::{Error, ErrorKind, Result};
 
+/// How the names of types end whose messages come from many nodes, each with its own stamps.
+const LOG_TYPES: [&str; 4] = ["/Log", ".Log", "/DiagnosticArray", "/ParameterEvent"];
+
+/// What a subject's stamps are worth.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Timing {
+    /// They say when a sensor took its samples.
+    Sensor,
+    /// They say only when messages arrived, as they do for commands and other events.
+    Arrival,
+    /// They keep to no rate and to no order.
+    Log,
+}
+
+impl Timing {
+    fn of(stream: &StreamInfo, collection: &dyn Collection) -> Self {
+        let is_table = stream.kind == StreamKind::Table;
+        if LOG_TYPES.iter().any(|end| stream.type_name.ends_with(end)) {
+            Self::Log
+        } else if is_table && stream.log_delay.is_none() && !collection.pairs_by_number() {
+            Self::Arrival
+        } else {
+            Self::Sensor
+        }
+    }
+}
+
 /// Streams with equal ones are read side by side, and their times count from one origin.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Clock {
@@ -35,6 +62,7 @@ pub(super) struct Subject {
     is_named: bool,
     pub contents: Contents,
     pub clock: Clock,
+    pub timing: Timing,
     /// What is known to be wrong before it is read.
     pub faults: Vec<Fault>,
 }
@@ -50,16 +78,19 @@ impl Subject {
                 file: file_of(&input.path).to_owned(),
                 name: String::new(),
             },
+            timing: Timing::Sensor,
             faults: Vec::new(),
         }
     }
 
     /// One of the streams of the recording that this names.
-    fn stream(&self, collection: &Rc<dyn Collection>, name: &str) -> Self {
+    fn stream(&self, collection: &Rc<dyn Collection>, info: &StreamInfo) -> Self {
+        let name = &info.name;
         let mut stream = Self::named(&self.input, self.given);
         stream.input.path = streams::join(&self.clock.file, name);
         stream.is_named = false;
-        stream.contents = Contents::Stream(collection.clone(), name.to_owned());
+        stream.contents = Contents::Stream(collection.clone(), name.clone());
+        stream.timing = Timing::of(info, &**collection);
         stream.clock.name = collection.clock_name(name);
         stream
     }
@@ -114,14 +145,15 @@ pub(super) fn of(input: &Input, given: usize) -> Result<Vec<Subject>> {
         }]
     });
 
-    if let Some(name) = only_stream {
-        let mut stream = whole.stream(&collection, &name);
+    let is_only = |stream: &&StreamInfo| Some(&stream.name) == only_stream.as_ref();
+    if let Some(info) = streams.iter().find(is_only) {
+        let mut stream = whole.stream(&collection, info);
         stream.is_named = true;
         stream.faults = whole.faults;
         return Ok(vec![stream]);
     }
     let readable = streams.iter().filter(|stream| is_readable(stream));
-    let mut subjects = Vec::from_iter(readable.map(|it| whole.stream(&collection, &it.name)));
+    let mut subjects = Vec::from_iter(readable.map(|it| whole.stream(&collection, it)));
     if !is_video {
         whole.contents = Contents::None;
         if subjects.is_empty() && whole.faults.is_empty() {

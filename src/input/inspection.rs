@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::streams;
 use crate::choice::named_choices;
 use crate::{Error, Rate, Result, Time};
 
@@ -138,7 +139,8 @@ impl Inspection {
 /// one of an input's files.
 pub(crate) fn cause_of(error: &Error) -> String {
     let cause = error.without_subject();
-    let Some(name) = error.path().and_then(Path::file_name) else {
+    let file = error.path().filter(|path| streams::split(path).is_none());
+    let Some(name) = file.and_then(Path::file_name) else {
         return cause;
     };
     match error.line() {

@@ -192,8 +192,9 @@ fn sound_is_checked_for_holes_and_cuts() {
     let hole = r"-af aselect=not(between(n\,10\,14))";
     folder.ffmpeg(&format!("{tone} {hole} -c:a pcm_s16le hole.mka"));
     folder.write("cut.wav", &folder.read("a.wav")[..30_000]);
+    folder.ffmpeg(&format!("{MOVING} {tone} {H264} both.mkv"));
 
-    assert_clean(&folder, "a.wav a.m4a a.mp3 a.flac a.opus");
+    assert_clean(&folder, "a.wav a.m4a a.mp3 a.flac a.opus both.mkv#sound");
     assert_eq!(found(&folder, "hole.mka"), ["0 gap 1000"]);
     assert!(found(&folder, "cut.wav")[0].starts_with("0 damage"));
 }

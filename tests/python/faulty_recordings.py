@@ -26,6 +26,9 @@ def message(topic: str, stamp_ms: int, seed: int) -> tuple[str, bytes]:
         name = "sensor_msgs/msg/Image"
         pixels = np.random.default_rng(seed).integers(100, 104, 32 * 24, dtype=np.uint8)
         made = STORE.types[name](header, 24, 32, "mono8", 0, 32, pixels)
+    elif topic == "/rosout":
+        name = "rosgraph_msgs/msg/Log"
+        made = STORE.types[name](header, 2, "node", "started", "", "", 0, [])
     else:
         name = "sensor_msgs/msg/Temperature"
         made = STORE.types[name](header, 20.0, 0.0)
@@ -47,6 +50,8 @@ def write_bag(name: str, is_faulty: bool) -> None:
             if is_faulty and topic == "/fast":
                 stamp = {2000: 1990, 4000: 3975}.get(time, time)
             messages.append((time, topic, *message(topic, stamp, seed)))
+    # Nodes' lines reach the recorder in any order.
+    messages += [(time, "/rosout", *message("/rosout", 900 - time, 0)) for time in (100, 200)]
 
     with Writer(name) as bag:
         bag.chunk_threshold = 4096

@@ -15,10 +15,13 @@ use crate::{Rate, Time};
 const STRETCH_STEPS: usize = 1024;
 const KEPT_STEPS: usize = 256;
 
-/// This many rows at one time are a clock that is stuck, whatever else the table has.
+/// A table of this many rows that all have one time has a clock that is stuck.
 const MIN_STUCK_ROWS: u64 = 20;
 /// A table is one of events if it has this many gaps, and they are most of its length.
 const MIN_PAUSES: u64 = 3;
+/// For messages it takes only this many, if they are this share of the steps.
+const MIN_PAUSES_IN_MESSAGES: u64 = 2;
+const MIN_SHARE_OF_PAUSES: f64 = 0.02;
 /// A video that is cut among reordered frames can lack this many before its last.
 const MAX_FRAMES_CUT_AWAY: f64 = 3.5;
 
@@ -36,13 +39,15 @@ const MIN_EVEN_SHARE: f64 = 0.95;
 pub(super) enum Sample {
     Frame,
     Row,
+    /// A row that was stamped on arrival, and so is likelier to be an event.
+    Message,
 }
 
 impl Sample {
     fn noun(self) -> &'static str {
         match self {
             Self::Frame => "frame",
-            Self::Row => "row",
+            Self::Row | Self::Message => "row",
         }
     }
 }
@@ -119,16 +124,22 @@ impl Stamps {
     pub fn finish(&mut self, findings: &mut Findings) {
         self.judge_up_to(self.steps.len(), findings);
         if self.comes_in_bursts() {
-            log::debug!("its pauses are most of its length, so they are not taken for gaps");
+            log::debug!("it pauses so much that it is taken for events, which have no gaps");
             findings.remove(FindingKind::Gap);
         }
     }
 
     fn comes_in_bursts(&self) -> bool {
         let totals = &self.totals;
-        self.sample == Sample::Row
-            && totals.gaps >= MIN_PAUSES
-            && totals.gap_seconds > totals.ordinary_seconds
+        let mostly_pauses =
+            totals.gaps >= MIN_PAUSES && totals.gap_seconds > totals.ordinary_seconds;
+        let often_pauses = totals.gaps >= MIN_PAUSES_IN_MESSAGES
+            && totals.gaps as f64 >= MIN_SHARE_OF_PAUSES * totals.steps as f64;
+        match self.sample {
+            Sample::Frame => false,
+            Sample::Row => mostly_pauses,
+            Sample::Message => mostly_pauses || often_pauses,
+        }
     }
 
     /// Whether samples are meant to come at some rate, and not whenever something happens.
@@ -190,8 +201,11 @@ impl Stamps {
         let is_fault = match pattern {
             _ if step.samples == 1 => false,
             Some(pattern) => !pattern.shares_stamps,
-            None if self.sample == Sample::Frame => true,
-            None => self.steps.len() == 1 && step.samples >= MIN_STUCK_ROWS,
+            None => match self.sample {
+                Sample::Frame => true,
+                Sample::Row => self.steps.len() == 1 && step.samples >= MIN_STUCK_ROWS,
+                Sample::Message => false,
+            },
         };
         if is_fault {
             let noun = self.sample.noun();

@@ -105,7 +105,7 @@ impl Pattern {
             usual: ordinary.iter().sum::<f64>() / ordinary.len() as f64,
             jitter,
             is_periodic,
-            shares_stamps: sample == Sample::Row && (is_rounded || often_shares || !is_periodic),
+            shares_stamps: sample != Sample::Frame && (is_rounded || often_shares || !is_periodic),
             longest,
         })
     }

@@ -124,6 +124,15 @@ fn events_and_bursts_are_no_faults() {
 }
 
 #[test]
+fn messages_that_often_pause_are_events_but_a_sensor_that_does_has_gaps() {
+    let step = |number| if number % 40 == 20 { 0.5 } else { 0.03 };
+    let keys_held = from_steps((0..120).map(step));
+    assert_eq!(kinds(Sample::Message, &keys_held), []);
+    assert_eq!(kinds(Sample::Message, &keys_held[..50]), [Gap]);
+    assert_eq!(kinds(Sample::Row, &keys_held), [Gap; 3]);
+}
+
+#[test]
 fn a_camera_may_change_its_rate_and_still_drop_a_frame() {
     let stretches = [(60, 30.0), (20, 15.0), (40, 24.0), (90, 30.0)];
     let steps = stretches

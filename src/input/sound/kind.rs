@@ -8,6 +8,7 @@ use super::samples::Samples;
 use super::windows::{Ticks, Windows};
 use crate::error::without_password;
 use crate::input::deadline::Deadline;
+use crate::input::inspection::Inspection;
 use crate::input::kind::{Details, Kind, OpenOptions, Opened, Request};
 use crate::input::location::{Location, file_of_sound};
 use crate::input::placement::Placement;
@@ -144,7 +145,10 @@ impl Kind for Sound {
         let length = self.window_length()?;
 
         let first_picture = if contents.has_video {
-            Some(Reader::open(&self.source, 1, 0)?.1.first_pts)
+            // What a check would learn of the pictures is nothing to do with the sound.
+            let mut pictures = self.source.clone();
+            pictures.inspection = Inspection::default();
+            Some(Reader::open(&pictures, 1, 0)?.1.first_pts)
         } else {
             None
         };

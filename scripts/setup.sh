@@ -5,7 +5,9 @@ set -euo pipefail
 
 packages=(
     build-essential pkg-config libclang-dev libasound2-dev python3-venv
-    libavcodec-dev libavformat-dev libavutil-dev libswscale-dev libswresample-dev
+    libavcodec-dev libavfilter-dev libavformat-dev libavutil-dev libswscale-dev libswresample-dev
+    # These build libvmaf.
+    meson ninja-build nasm
     libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
     # The shaders need a Vulkan driver, and the window loads these X11 libraries when it opens.
     libvulkan1 mesa-vulkan-drivers libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1
@@ -30,7 +32,7 @@ elif [ "${1:-build}" = gpu-check ]; then
     packages+=(dpkg-dev libffmpeg-nvenc-dev libegl1 libx11-6 libxext6)
 elif [ "${1:-build}" = wheel ]; then
     packages+=(
-        dpkg-dev nasm libffmpeg-nvenc-dev zlib1g-dev libgnutls28-dev libsrt-gnutls-dev
+        dpkg-dev libffmpeg-nvenc-dev zlib1g-dev libgnutls28-dev libsrt-gnutls-dev
         libdav1d-dev libvpx-dev libopenh264-dev libopus-dev
     )
 fi

@@ -99,6 +99,12 @@ pub enum Setting {
     Feature,
     /// Whether an episode is added to a dataset that is there.
     Add,
+    /// The part of an input's picture that is kept.
+    Crop,
+    /// Whether an input's fields are made into whole pictures.
+    Deinterlace,
+    /// The size and pixel format of a video without headers.
+    Raw,
 }
 
 impl fmt::Display for Setting {
@@ -149,6 +155,9 @@ impl fmt::Display for Setting {
             Self::Outputs => "outputs",
             Self::BatchSets => "batch sets",
             Self::Clock => "clock",
+            Self::Crop => "crop",
+            Self::Deinterlace => "deinterlace",
+            Self::Raw => "raw",
         };
         write!(f, "the {name} option")
     }

@@ -26,8 +26,10 @@
 
 mod csv;
 mod scores;
+mod slips;
 
 pub use scores::{InputScore, PairScore};
+pub use slips::{Slip, SlipKind};
 
 use self::csv::PairCsv;
 use crate::session::PairSet;

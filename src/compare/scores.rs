@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Slip;
 use crate::frame::VideoFrame;
 use crate::metrics::{self, Score};
 use crate::sync::{Slot, State};
@@ -42,6 +43,8 @@ pub struct InputScore {
     pub conversions: BTreeSet<String>,
     /// The sets in which it or the reference had not begun, had ended or was out of tolerance.
     pub left_out: u64,
+    /// Where it is out of step with the reference, in the order in which it shows that.
+    pub slips: Vec<Slip>,
     latest: Option<PairScore>,
 }
 
@@ -53,6 +56,7 @@ impl InputScore {
             worst: Vec::new(),
             conversions: BTreeSet::new(),
             left_out: 0,
+            slips: Vec::new(),
             latest: None,
         }
     }

@@ -9,16 +9,18 @@ use super::{CONTEXT_FRAMES, Position, Stretch};
 /// Less change than this from frame to frame is no motion.
 const MIN_MOTION: f64 = 0.5;
 /// This much is more than the last stirrings of a scene that comes to rest.
-const MIN_CLEAR_MOTION: f64 = 2.0;
+const MIN_CLEAR_MOTION: f64 = 1.0;
+/// With nothing after a halt to judge it by, it takes this much.
+const MIN_MOTION_AT_END: f64 = 2.0;
 /// A change is as strong as the motion if it is this share of it.
 const STRONG_SHARE: f64 = 0.5;
 
 /// A frame is quiet if it changes by no more than this share of the motion, and this much.
-const QUIET_SHARE: f64 = 0.2;
+const QUIET_SHARE: f64 = 0.3;
 const MAX_QUIET: f64 = 0.7;
 /// The same for a frame that is still.
-const STILL_SHARE: f64 = 0.05;
-const MAX_STILL: f64 = 0.07;
+const STILL_SHARE: f64 = 0.08;
+const MAX_STILL: f64 = 0.09;
 /// This share of a freeze's quiet frames are still, and that share if there is no other clear sign.
 const MIN_SHARE_OF_STILL_FRAMES: f64 = 1.0 / 3.0;
 const CLEAR_SHARE_OF_STILL_FRAMES: f64 = 0.75;
@@ -29,7 +31,7 @@ const MAX_FLICKER_FRAMES: usize = 2;
 /// A halt has at least this many quiet frames for each that flickers.
 const QUIET_FRAMES_PER_FLICKER: usize = 3;
 
-/// A leap is this many times the motion before and after it.
+/// A leap is no less than the motion before it, and this many times that after it.
 const MIN_LEAP: f64 = 2.0;
 /// Motion goes on as before if it is within this factor of that.
 const MAX_MOTION_RATIO: f64 = 3.0;
@@ -95,7 +97,7 @@ impl Halt {
 
     /// The freeze, if this is one, when no more frames come.
     pub fn frozen_at_end(self) -> Option<Stretch> {
-        let is_frozen = self.motion_before >= MIN_CLEAR_MOTION || self.ends_as_freeze();
+        let is_frozen = self.motion_before >= MIN_MOTION_AT_END || self.ends_as_freeze();
         (self.may_be_freeze() && is_frozen).then_some(self.stretch)
     }
 
@@ -137,7 +139,7 @@ impl Halt {
         let strongest = first.iter().copied().fold(0.0, f64::max);
         let after = motion_in(rest);
 
-        let leaps = strongest >= MIN_LEAP * before.max(after);
+        let leaps = strongest >= before.max(MIN_LEAP * after);
         let like_before = before / MAX_MOTION_RATIO..=before * MAX_MOTION_RATIO;
         let goes_on = strongest >= STRONG_SHARE * before.max(after) && like_before.contains(&after);
         let is_clear = before.min(after) >= MIN_CLEAR_MOTION

@@ -14,6 +14,7 @@ mod nearest;
 mod on_device;
 mod sampling;
 mod scene;
+#[cfg(feature = "ffmpeg")]
 mod shapes;
 
 use std::collections::VecDeque;

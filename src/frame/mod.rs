@@ -2,6 +2,7 @@
 
 pub(crate) mod affine;
 mod color;
+mod counts;
 #[cfg(feature = "ffmpeg")]
 mod float_depth;
 mod inspect;

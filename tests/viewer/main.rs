@@ -13,6 +13,7 @@ mod drag_and_drop;
 #[path = "../cuda/driver.rs"]
 mod driver;
 mod inputs;
+mod measuring;
 mod playing;
 mod saving;
 mod sound;

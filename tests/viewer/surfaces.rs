@@ -121,6 +121,19 @@ fn the_controls_look_the_same_on_the_cpu_and_the_gpu() {
     twins.assert_alike_after("closing the help", |viewer| viewer.press("Escape"));
 }
 
+#[test]
+fn the_measuring_tools_look_the_same_on_the_cpu_and_the_gpu() {
+    let folders = [colourful_clips(), colourful_clips()];
+    let mut twins = Twins::open(&folders, 1.25);
+    for (step, key) in [
+        ("histograms", "h"),
+        ("waveforms", "W"),
+        ("the readout", "i"),
+    ] {
+        twins.assert_alike_after(step, |viewer| viewer.press(key));
+    }
+}
+
 /// Checks that a viewer that is on frames 0 and 1000 still draws, and that it names this back end.
 #[track_caller]
 fn assert_steps_on(viewer: Viewer, backend: &str) {

@@ -20,6 +20,11 @@ pub enum Action {
     Nudge(Nudge),
     /// Finds every input's offset.
     Align,
+    ToggleTool(Tool),
+    /// Goes to the next of the pair's worst frames, or back to the one before.
+    Worst(Direction),
+    /// Opens or closes the row that has the tools' buttons in a narrow window.
+    ToggleToolButtons,
     ToggleMute,
     /// Takes the sound from the next input that has any.
     NextSound,
@@ -36,6 +41,15 @@ pub enum Action {
 pub enum Direction {
     Back,
     Forward,
+}
+
+/// A way of measuring the inputs, which is off until it is asked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tool {
+    Curve,
+    Readout,
+    Histogram,
+    Waveform,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -134,6 +148,16 @@ pub const HELP: &[HelpTopic] = &[
         ],
     },
     HelpTopic {
+        title: "Measure",
+        keys: &[
+            ("c", "The pair's quality curve and slips"),
+            ("n N", "The next worst frame, or the one before"),
+            ("i", "The pixel's values and their difference"),
+            ("h", "Histograms of the pair and the selected input"),
+            ("W", "Their waveforms"),
+        ],
+    },
+    HelpTopic {
         title: "Other",
         keys: &[
             ("s", "Save the picture at full resolution"),
@@ -182,6 +206,12 @@ fn for_character(text: &str, modifiers: ModifiersState) -> Option<Action> {
         "l" => Action::MarkLoop,
         "L" => Action::ToggleLoop,
         "g" => Action::Align,
+        "c" => Action::ToggleTool(Tool::Curve),
+        "n" => Action::Worst(Direction::Forward),
+        "N" => Action::Worst(Direction::Back),
+        "i" => Action::ToggleTool(Tool::Readout),
+        "h" => Action::ToggleTool(Tool::Histogram),
+        "W" => Action::ToggleTool(Tool::Waveform),
         "m" => Action::ToggleMute,
         "#" => Action::NextSound,
         // On many keyboards "=" is "+" without Shift.

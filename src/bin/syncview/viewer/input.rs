@@ -10,6 +10,7 @@ use super::{EventSender, ViewerEvent};
 use crate::names;
 
 pub struct ViewerInput {
+    pub is_video: bool,
     pub sound: Option<SoundTrack>,
     /// Whether playing goes on to its end.
     pub bounds_span: bool,
@@ -45,6 +46,7 @@ impl ViewerInput {
             let start = session.start_of(number);
 
             inputs.push(Self {
+                is_video: info.video.is_some(),
                 sound: session.sound(number),
                 bounds_span: session.bounds_span(number),
                 rate: info.rate,

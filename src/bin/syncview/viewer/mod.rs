@@ -11,6 +11,7 @@
 //! | `state` | Everything that is shown, and how actions change it |
 //! | `input`, `view_settings` | Its parts: each input's offset; layout and zoom |
 //! | `player` | Which set is on show at which time |
+//! | `quality`, `scopes` | The quality curve; histograms, waveforms and the pixel readout |
 //! | `feed`, `sound`, `tasks` | The other threads |
 //! | `ui`, `screen` | What is drawn, and the GPU or the CPU drawing it |
 
@@ -18,6 +19,8 @@ mod actions;
 mod feed;
 mod input;
 mod player;
+mod quality;
+mod scopes;
 mod screen;
 mod sound;
 mod state;
@@ -29,6 +32,8 @@ mod window;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use quality::CurveUpdate;
+use scopes::FrameCounts;
 use screen::SurfaceChoice;
 use state::ViewerState;
 use syncview::align::Survey;
@@ -50,6 +55,13 @@ enum ViewerEvent {
         ticket: u64,
         text: String,
     },
+    /// More of the quality curve that was asked for with this ticket.
+    Curve {
+        ticket: u64,
+        update: CurveUpdate,
+    },
+    /// The values in the frames that the scopes are of.
+    Counted(Result<Vec<FrameCounts>>),
     /// The search for the offsets has ended.
     Surveyed(Box<Result<Survey>>),
     Quit,

@@ -12,6 +12,7 @@ use syncview::layout::View;
 use syncview::render::{Backend, Scene};
 use syncview::{Destination, Result, Size, Time, metrics};
 
+use super::quality::describe_scores;
 use super::{EventSender, ViewerEvent};
 use crate::args::Show;
 use crate::export::Export;
@@ -170,8 +171,7 @@ fn measure_pairs(requests: &Receiver<MeasureRequest>, events: &EventSender) {
 
 fn describe_difference(reference: &VideoFrame, other: &VideoFrame) -> String {
     let mut text = match metrics::score(reference, other) {
-        Ok(score) if score.psnr().is_infinite() => "identical".to_owned(),
-        Ok(score) => format!("PSNR {:.2} dB  SSIM {:.4}", score.psnr(), score.ssim()),
+        Ok(score) => describe_scores(score.psnr(), score.ssim()),
         Err(error) => names::worded(&error),
     };
     if !metrics::conversions(reference.format(), other.format()).is_empty() {

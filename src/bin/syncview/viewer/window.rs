@@ -161,6 +161,8 @@ impl App {
             return self.fail(event_loop, error);
         }
         self.rebuild_count += 1;
+        // Its textures have gone with the screen.
+        self.interface = UserInterface::default();
         // The CPU has no device to lose, so it was the display that refused, and it would again.
         // An X server on another machine does so with a picture of over 16 MiB.
         if error.kind() == ErrorKind::Output {
@@ -278,6 +280,8 @@ impl ApplicationHandler<ViewerEvent> for App {
             ViewerEvent::InputScanned => {}
             ViewerEvent::Note(text) => self.state.show_note(text),
             ViewerEvent::Measured { ticket, text } => self.state.finish_measurement(ticket, text),
+            ViewerEvent::Curve { ticket, update } => self.state.extend_curve(ticket, update),
+            ViewerEvent::Counted(counts) => self.state.finish_counting(counts),
             ViewerEvent::Surveyed(survey) => self.state.finish_survey(*survey),
             ViewerEvent::Quit => event_loop.exit(),
         }

@@ -21,6 +21,14 @@ fn needs_recorded_inputs(action: Action) -> bool {
     )
 }
 
+/// Whether an action chooses what is on show. A jump that still waits must not undo that.
+fn moves_playhead(action: Action) -> bool {
+    matches!(
+        action,
+        Action::PlayOrPause | Action::Step(_) | Action::Jump(_) | Action::Seek(_)
+    )
+}
+
 impl ViewerState {
     /// Carries out an action. If it fails, the user is told and the viewer goes on.
     pub fn apply(&mut self, action: Action) {
@@ -33,6 +41,9 @@ impl ViewerState {
     }
 
     fn try_apply(&mut self, action: Action) -> Result<()> {
+        if moves_playhead(action) {
+            self.quality.waiting_jumps.clear();
+        }
         match action {
             Action::PlayOrPause => self.player.play_or_pause(),
             Action::Step(direction) => self.player.step(direction),
@@ -44,6 +55,9 @@ impl ViewerState {
             Action::View(change) => self.settings.apply(change),
             Action::Nudge(nudge) => self.nudge(nudge),
             Action::Align => self.start_survey()?,
+            Action::ToggleTool(tool) => self.toggle_tool(tool)?,
+            Action::Worst(direction) => self.jump_to_worst(direction)?,
+            Action::ToggleToolButtons => self.shows_tool_buttons = !self.shows_tool_buttons,
             Action::ToggleMute => self.is_muted = !self.is_muted,
             Action::NextSound => self.take_next_sound(),
             Action::Snapshot => self.snapshot()?,

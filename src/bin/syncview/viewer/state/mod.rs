@@ -1,20 +1,26 @@
 //! Everything that the window shows and the user changes, without the window itself.
 
 mod apply;
+mod curve;
 mod opening;
+mod tools;
 
 use std::ops::Range;
 use std::time::Instant;
 
+use curve::CurveState;
 use opening::SessionFacts;
 pub use opening::open_session;
 use syncview::layout::Tile;
 use syncview::render::Scene;
 use syncview::{Error, Frame, FrameSet, Result, Session, Size, Time};
+use tools::ShownTools;
 
 use super::feed::SessionFeed;
 use super::input::ViewerInput;
 use super::player::Player;
+use super::quality::CurveMeter;
+use super::scopes::ScopeCounter;
 use super::sound::{SoundCue, SoundPlayer};
 use super::tasks::{BackgroundTasks, MeasureRequest};
 use super::view_settings::ViewSettings;
@@ -70,7 +76,12 @@ pub struct ViewerState {
     pub player: Player<Frame, SessionFeed>,
     pub settings: ViewSettings,
     pub shows_help: bool,
+    /// Whether the row is open that has the tools' buttons in a narrow window.
+    pub shows_tool_buttons: bool,
     pub is_muted: bool,
+    pub tools: ShownTools,
+    pub scopes: ScopeCounter,
+    quality: CurveState,
     sound: SoundPlayer,
     tasks: BackgroundTasks,
     events: EventSender,
@@ -100,7 +111,11 @@ impl ViewerState {
             player,
             settings,
             shows_help: false,
+            shows_tool_buttons: false,
             is_muted: false,
+            tools: ShownTools::default(),
+            scopes: ScopeCounter::new(events.clone())?,
+            quality: CurveState::new(CurveMeter::new(events.clone())?),
             sound: SoundPlayer::new(clock)?,
             tasks: BackgroundTasks::new(events.clone())?,
             events,
@@ -126,7 +141,7 @@ impl ViewerState {
 
     /// The part of the timeline that can be played.
     pub fn span(&self) -> Range<Time> {
-        let allowed = &self.session.allowed;
+        let allowed = self.session.rules.start..self.session.rules.end;
 
         // A pipe or a camera states no end, so the span also grows to hold the set on show.
         let bounding = self.inputs().iter().filter(|input| input.bounds_span);
@@ -178,6 +193,9 @@ impl ViewerState {
         match &self.note {
             Some(note) => Some(&note.text),
             None if self.is_surveying => Some("finding the offsets…"),
+            None if !self.quality.waiting_jumps.is_empty() => {
+                Some("looking for the worst frame… n goes to the worst so far")
+            }
             None => None,
         }
     }
@@ -217,6 +235,8 @@ impl ViewerState {
         }
         self.note.take_if(|note| note.expires <= now);
         self.update_measurement();
+        self.update_curve();
+        self.update_scopes();
         self.update_sound();
 
         let note_expires = self.note.as_ref().map(|note| note.expires);
@@ -303,6 +323,7 @@ impl ViewerState {
 
         // An export can take long to finish, and the sound and the decoders should not outlast the
         // window.
+        self.quality.meter.close();
         drop(self.sound);
         drop(self.player);
 

@@ -1,10 +1,10 @@
 //! Opening the inputs, and opening them again when one is added or their offsets are found.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use syncview::align::Survey;
 use syncview::layout::Layout;
+use syncview::sync::Rules;
 use syncview::{Align, ClockMap, Composer, Length, Rate, Result, Session, Time};
 
 use super::ViewerState;
@@ -80,8 +80,8 @@ fn is_read_once(path: &Path) -> bool {
 pub(super) struct SessionFacts {
     pub composer: Composer,
     pub inputs: Vec<ViewerInput>,
-    /// The times that `--start` and `--duration` allow.
-    pub allowed: Range<Time>,
+    /// How sets are made, and which times `--start` and `--duration` allow.
+    pub rules: Rules,
     /// The usual time between sets.
     pub interval: Time,
     pub is_live: bool,
@@ -96,7 +96,7 @@ impl SessionFacts {
         Ok(Self {
             composer: Composer::new(session),
             inputs: ViewerInput::all(session, &args.timeline.offset, events)?,
-            allowed: rules.start..rules.end,
+            rules: *rules,
             interval: rules.cadence.rate().interval(),
             is_live: session.is_live(),
             can_reopen: !session.inputs().any(|info| is_read_once(&info.path)),

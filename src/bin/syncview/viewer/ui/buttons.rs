@@ -4,8 +4,8 @@ use egui::{Rect, RichText, Sense, Shape, Stroke, Ui, vec2};
 use syncview::Choice;
 use syncview::layout::Layout;
 
-use super::{FAINT_TEXT, GROUP_GAP, RAISED, SplitRow, TEXT, TEXT_SIZE};
-use crate::viewer::actions::{Action, Direction, SpeedChange, ViewChange};
+use super::{FAINT_TEXT, GROUP_GAP, RAISED, ROW_GAP, SplitRow, TEXT, TEXT_SIZE};
+use crate::viewer::actions::{Action, Direction, SpeedChange, Tool, ViewChange};
 use crate::viewer::player::LoopMarks;
 use crate::viewer::state::ViewerState;
 
@@ -16,6 +16,37 @@ const ICON_BUTTON_WIDTH: f32 = 28.0;
 const TIME_GAP: f32 = 8.0;
 /// With less room than this, the layouts' buttons are left out so that the others fit.
 const ROOM_FOR_LAYOUTS: f32 = 720.0;
+/// A window that is this wide has room for the tools' buttons beside all the others.
+const WIDTH_FOR_TOOLS: f32 = 1340.0;
+
+/// Where the buttons of the measuring tools are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ToolButtons {
+    AmongTheOthers,
+    /// One button stands for them, and opens their row.
+    Folded,
+    InOwnRow,
+}
+
+impl ToolButtons {
+    pub fn of(state: &ViewerState, window_width: f32) -> Self {
+        if window_width >= WIDTH_FOR_TOOLS {
+            Self::AmongTheOthers
+        } else if state.shows_tool_buttons {
+            Self::InOwnRow
+        } else {
+            Self::Folded
+        }
+    }
+
+    /// What they add to the bar's height.
+    pub fn height(self) -> f32 {
+        match self {
+            Self::InOwnRow => HEIGHT + ROW_GAP,
+            Self::AmongTheOthers | Self::Folded => 0.0,
+        }
+    }
+}
 
 /// A button with a symbol made of upright bars and a triangle.
 struct IconButton {
@@ -106,9 +137,26 @@ impl TextButton<'_> {
     }
 }
 
-pub fn show(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
+pub fn show(ui: &mut Ui, state: &ViewerState, tools: ToolButtons, actions: &mut Vec<Action>) {
+    // This row is above the other, so that the button which opens it stays under the pointer.
+    if tools == ToolButtons::InOwnRow {
+        show_tools(&mut SplitRow::new(ui, HEIGHT).right, state, actions);
+    }
+
     let mut row = SplitRow::new(ui, HEIGHT);
     show_help_and_sound(&mut row.right, state, actions);
+    if tools == ToolButtons::AmongTheOthers {
+        row.right.add_space(GROUP_GAP);
+        show_tools(&mut row.right, state, actions);
+    } else {
+        let unfold = TextButton {
+            text: "measure",
+            is_on: tools == ToolButtons::InOwnRow,
+            hint: "The quality curve, the pixel readout and the scopes",
+            action: Action::ToggleToolButtons,
+        };
+        unfold.show(&mut row.right, actions);
+    }
     row.right.add_space(GROUP_GAP);
     show_layouts(&mut row.right, state, actions);
 
@@ -144,6 +192,32 @@ fn show_help_and_sound(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Actio
         action: Action::ToggleMute,
     };
     mute.show(ui, actions);
+}
+
+fn show_tools(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
+    let toggle = |text, hint, tool| TextButton {
+        text,
+        is_on: state.tools.has(tool),
+        hint,
+        action: Action::ToggleTool(tool),
+    };
+    let worst = TextButton {
+        text: "worst",
+        is_on: false,
+        hint: "The next worst frame (n); N goes back",
+        action: Action::Worst(Direction::Forward),
+    };
+    let buttons = [
+        toggle("quality", "The pair's curve and slips (c)", Tool::Curve),
+        worst,
+        toggle("pixel", "The pixel's values (i)", Tool::Readout),
+        toggle("hist", "Histograms (h)", Tool::Histogram),
+        toggle("wave", "Waveforms (W)", Tool::Waveform),
+    ];
+    // This end of the row is filled from right to left.
+    for button in buttons.iter().rev() {
+        button.show(ui, actions);
+    }
 }
 
 fn show_layouts(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {

@@ -4,16 +4,23 @@
 //! Lengths are in egui's points unless they are said to be in pixels.
 
 mod buttons;
+mod curve;
 mod help;
 mod picture;
+mod readout;
+mod scopes;
 mod status;
 mod timeline;
 
+use std::sync::Arc;
+
+use curve::CurveLane;
 use egui::{
-    Align, Color32, FontData, FontDefinitions, FontFamily, Frame, Layout, Margin, Rect, Sense,
-    Style, TextStyle, Ui, UiBuilder, vec2,
+    Align, Color32, FontData, FontDefinitions, FontFamily, Frame, Galley, Layout, Margin, Painter,
+    Pos2, Rect, Sense, StrokeKind, Style, TextStyle, Ui, UiBuilder, vec2,
 };
 use picture::PictureArea;
+use scopes::ScopeStrip;
 use syncview::Result;
 
 use super::actions::Action;
@@ -50,13 +57,22 @@ const ROW_GAP: f32 = 6.0;
 const GROUP_GAP: f32 = 12.0;
 const TEXT_SIZE: f32 = 14.0;
 const MONOSPACE_SIZE: f32 = 12.0;
+const SMALL_TEXT_SIZE: f32 = 11.0;
 const LINE_WIDTH: f32 = 1.5;
+const PANEL_PADDING: f32 = 5.0;
 
 fn input_color(input: usize) -> Color32 {
     INPUT_COLORS[input % INPUT_COLORS.len()]
 }
 
-/// The height of everything under the picture.
+/// Paints a text on a background of its own, so that it can be read over anything.
+fn paint_panel(painter: &Painter, corner: Pos2, text: Arc<Galley>) {
+    let panel = Rect::from_min_size(corner, text.size()).expand(PANEL_PADDING);
+    painter.rect(panel, 4.0, BACKGROUND, (1.0, RAISED), StrokeKind::Inside);
+    painter.galley(corner, text, TEXT);
+}
+
+/// The height of everything under the picture, until a measuring tool adds to it.
 pub fn bar_height(input_count: usize) -> f32 {
     let rows = timeline::height(input_count) + buttons::HEIGHT + status::HEIGHT;
     BAR_MARGIN.sum().y + rows + 2.0 * ROW_GAP
@@ -125,6 +141,8 @@ fn set_style(style: &mut Style) {
 #[derive(Default)]
 pub struct UserInterface {
     picture: PictureArea,
+    scopes: ScopeStrip,
+    curve: CurveLane,
 }
 
 impl UserInterface {
@@ -136,19 +154,27 @@ impl UserInterface {
         state: &mut ViewerState,
         actions: &mut Vec<Action>,
     ) -> Result<()> {
-        // However low the window is, the picture keeps some height.
         let window = ui.max_rect();
-        let bar_top = (window.bottom() - bar_height(state.inputs().len())).max(window.top() + 1.0);
-        let (picture_area, bar_area) = window.split_top_bottom_at_y(bar_top);
+        let curve_height = curve::height(state, window.height());
+        let tool_buttons = buttons::ToolButtons::of(state, window.width());
+        let bar_height = bar_height(state.inputs().len()) + curve_height + tool_buttons.height();
+
+        // However low the window is, the picture keeps some height.
+        let bar_top = (window.bottom() - bar_height).max(window.top() + 1.0);
+        let (room, bar_area) = window.split_top_bottom_at_y(bar_top);
+        let scopes_top = room.bottom() - scopes::height(state, room.height());
+        let (picture_area, scopes_area) = room.split_top_bottom_at_y(scopes_top);
 
         let picture = &mut self.picture;
         let readouts = picture.show(ui, picture_area, surface, state, actions)?;
 
+        self.scopes.show(ui, scopes_area, state);
+
         ui.painter().rect_filled(bar_area, 0.0, BACKGROUND);
         ui.scope_builder(UiBuilder::new().max_rect(bar_area), |ui| {
             Frame::NONE.inner_margin(BAR_MARGIN).show(ui, |ui| {
-                timeline::show(ui, state, actions);
-                buttons::show(ui, state, actions);
+                timeline::show(ui, state, &mut self.curve, curve_height, actions);
+                buttons::show(ui, state, tool_buttons, actions);
                 status::show(ui, state, &readouts);
             });
         });

@@ -4,12 +4,12 @@ use egui::{
     Align2, CursorIcon, FontId, Painter, Pos2, Rect, Response, Sense, StrokeKind, Ui, Vec2, pos2,
     vec2,
 };
-use syncview::frame::{ColorModel, VideoFrame};
 use syncview::layout::{Layout, Tile};
 use syncview::{Result, Size};
 
-use super::{ACCENT, BACKGROUND, FAINT_TEXT, LINE_WIDTH, TEXT, input_color};
-use crate::viewer::actions::{Action, ViewChange};
+use super::{ACCENT, BACKGROUND, FAINT_TEXT, LINE_WIDTH, TEXT, input_color, readout};
+use crate::viewer::actions::{Action, Tool, ViewChange};
+use crate::viewer::scopes::readout::PixelReading;
 use crate::viewer::screen::WindowSurface;
 use crate::viewer::state::ViewerState;
 use crate::viewer::view_settings::ViewSettings;
@@ -22,6 +22,8 @@ const WIPE_HANDLE_HEIGHT: f32 = 28.0;
 /// Scrolling by this much doubles the zoom.
 const SCROLL_PER_DOUBLING: f32 = 120.0;
 const NO_SET_TEXT_SIZE: f32 = 18.0;
+/// The ring around the place that the pixel readout is of.
+const PROBE_RADIUS: f32 = 6.0;
 
 /// One input's values under the cursor, for the status line.
 pub struct PixelReadout {
@@ -42,6 +44,8 @@ pub struct PictureArea {
     drawn: Option<CompositeKey>,
     /// Whether the latest drag moves the wipe line.
     drags_wipe_line: bool,
+    /// Where in the pictures the pointer last was, from 0 to 1 across and down.
+    probe: Option<[f64; 2]>,
 }
 
 /// The composite's tiles, which are in pixels, placed in the window.
@@ -57,6 +61,12 @@ struct TilePoint<'a> {
     /// Where it is in the tile's picture, from 0 to 1 across and down.
     x: f64,
     y: f64,
+}
+
+impl TilePoint<'_> {
+    fn is_on_picture(&self) -> bool {
+        (0.0..1.0).contains(&self.x) && (0.0..1.0).contains(&self.y)
+    }
 }
 
 impl PlacedTiles {
@@ -148,10 +158,19 @@ impl PictureArea {
         if let Some(change) = self.follow_mouse(ui, &response, &tiles, wipe_line.as_ref()) {
             actions.push(Action::View(change));
         }
-        match response.hover_pos().and_then(|point| tiles.at(point)) {
-            Some(point) => Ok(read_pixels(state, &tiles.tiles, &point)),
-            None => Ok(Vec::new()),
+        let point = response.hover_pos().and_then(|point| tiles.at(point));
+        let point = point.filter(TilePoint::is_on_picture);
+        if let Some(point) = &point {
+            self.probe = Some([point.x, point.y]);
         }
+
+        if state.tools.has(Tool::Readout) {
+            let probe = self.probe.unwrap_or(state.settings.view.focus.into());
+            paint_probe(&painter, &tiles, state, probe);
+            readout::paint(&painter, state, probe, response.hover_pos());
+            return Ok(Vec::new());
+        }
+        Ok(point.map_or_else(Vec::new, |point| read_pixels(state, &tiles.tiles, &point)))
     }
 
     fn update_composite(
@@ -258,49 +277,36 @@ fn paint_selection(painter: &Painter, tiles: &PlacedTiles, settings: &ViewSettin
     }
 }
 
+/// Rings the place that the pixel readout is of, in each input that it lists.
+fn paint_probe(painter: &Painter, tiles: &PlacedTiles, state: &ViewerState, [x, y]: [f64; 2]) {
+    let inputs = state.inspected_inputs();
+    for tile in tiles.tiles.iter().filter(|it| inputs.contains(&it.input)) {
+        let picture = tiles.place(tile.picture);
+        let place = picture.min + picture.size() * vec2(x as f32, y as f32);
+        let painter = painter.with_clip_rect(tiles.place(tile.cell));
+        // The dark edge keeps the ring visible over light pictures.
+        painter.circle_stroke(place, PROBE_RADIUS - 1.0, (LINE_WIDTH + 2.0, BACKGROUND));
+        painter.circle_stroke(place, PROBE_RADIUS, (LINE_WIDTH, TEXT));
+    }
+}
+
 /// The values at a point of the input under the cursor, and at the same point of the input that it
 /// is most likely being compared with.
 fn read_pixels(state: &ViewerState, tiles: &[Tile], point: &TilePoint<'_>) -> Vec<PixelReadout> {
-    let is_on_picture = (0.0..1.0).contains(&point.x) && (0.0..1.0).contains(&point.y);
-    if !is_on_picture {
-        return Vec::new();
-    }
-
     let pointed = point.tile.input;
     let (first, second) = state.settings.view.pair;
     let compared = if pointed == first { second } else { first };
 
-    let frame_of = |input: usize| state.player.shown()?.slots.get(input)?.value()?.video();
     let mut readouts = Vec::new();
     for &Tile { input, .. } in tiles {
         if (input == pointed || input == compared)
-            && let Some(frame) = frame_of(input)
+            && let Some(frame) = state.frame_of(input)
         {
-            let text = format!("{input}: {}", describe_pixel(frame, [point.x, point.y]));
+            let words = PixelReading::at(frame, [point.x, point.y]).words();
+            let text = format!("{input}: {}", words.join(" "));
             readouts.push(PixelReadout { input, text });
         }
     }
     readouts.sort_unstable_by_key(|readout| readout.input);
     readouts
-}
-
-/// A pixel's position, stored values and colour, such as `12,34 Y235 U128 V128 #ffffff`.
-fn describe_pixel(frame: &VideoFrame, point: [f64; 2]) -> String {
-    let pixel = frame.pixel_at(point);
-    let component_names = if frame.format().pixels.model() == ColorModel::Rgb {
-        "RGBA"
-    } else {
-        "YUVA"
-    };
-
-    let mut stored = String::new();
-    for (name, value) in component_names.chars().zip(pixel.values) {
-        if let Some(value) = value {
-            stored.push_str(&format!(" {name}{value}"));
-        }
-    }
-
-    let [column, row] = pixel.position;
-    let [red, green, blue] = pixel.rgb;
-    format!("{column},{row}{stored} #{red:02x}{green:02x}{blue:02x}")
 }

@@ -1,11 +1,13 @@
-//! The timeline: a lane for each input, with the loop and the playhead over them.
+//! The timeline: a lane for each input and one for the quality curve, with the loop and the
+//! playhead over them.
 
 use std::ops::Range;
 
 use egui::{Color32, FontId, Painter, Rangef, Rect, Sense, StrokeKind, Ui, Vec2, pos2, vec2};
 use syncview::Time;
 
-use super::{ACCENT, BACKGROUND, LINE_WIDTH, RAISED, TEXT, input_color};
+use super::curve::{self, CurveLane};
+use super::{ACCENT, BACKGROUND, LINE_WIDTH, RAISED, SMALL_TEXT_SIZE, TEXT, input_color};
 use crate::viewer::actions::Action;
 use crate::viewer::player::LoopMarks;
 use crate::viewer::state::ViewerState;
@@ -23,7 +25,6 @@ const LANE_CORNER_RADIUS: f32 = 3.0;
 /// How much of its colour an input keeps while it is not selected.
 const UNSELECTED_STRENGTH: f32 = 0.45;
 
-const NAME_SIZE: f32 = 11.0;
 const NAME_PADDING: f32 = 6.0;
 /// How far the loop and the playhead reach above and below the lanes.
 const OVERHANG: f32 = 3.0;
@@ -39,7 +40,7 @@ pub fn height(input_count: usize) -> f32 {
 }
 
 /// Converts between times and places across the timeline's area.
-struct TimelineScale {
+pub struct TimelineScale {
     area: Rect,
     start: Time,
     length_seconds: f64,
@@ -55,12 +56,12 @@ impl TimelineScale {
         }
     }
 
-    fn x_of(&self, time: Time) -> f32 {
+    pub fn x_of(&self, time: Time) -> f32 {
         let fraction = (time - self.start).as_secs_f64() / self.length_seconds;
         self.area.left() + self.area.width() * fraction.clamp(0.0, 1.0) as f32
     }
 
-    fn time_at(&self, x: f32) -> Time {
+    pub fn time_at(&self, x: f32) -> Time {
         let fraction = (x - self.area.left()) / self.area.width();
         self.start + Time::from_secs_f64(f64::from(fraction) * self.length_seconds)
     }
@@ -70,18 +71,35 @@ impl TimelineScale {
     }
 }
 
-pub fn show(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
+/// `curve_height` is 0 while the curve is hidden.
+pub fn show(
+    ui: &mut Ui,
+    state: &ViewerState,
+    curve_lane: &mut CurveLane,
+    curve_height: f32,
+    actions: &mut Vec<Action>,
+) {
     let input_count = state.inputs().len();
-    let size = vec2(ui.available_width(), height(input_count));
+    let size = vec2(ui.available_width(), curve_height + height(input_count));
     let (area, response) = ui.allocate_exact_size(size, Sense::click_and_drag());
-    let scale = TimelineScale::new(area, state.span());
+    let (curve_area, lanes_area) = area.split_top_bottom_at_y(area.top() + curve_height);
+    let scale = TimelineScale::new(lanes_area, state.span());
 
+    let shows_curve = curve_height > 0.0;
+    if shows_curve {
+        curve_lane.paint(ui.painter(), curve_area, &scale, state);
+    }
     for input in 0..input_count {
         paint_lane(ui.painter(), &scale, state, input);
     }
     let y_range = area.expand(OVERHANG).y_range();
     paint_loop(ui.painter(), &scale, state.player.loop_marks(), y_range);
     paint_playhead(ui.painter(), scale.x_of(state.player.time()), y_range);
+    if let Some(pointer) = response.hover_pos()
+        && shows_curve
+    {
+        curve::paint_hint(ui.painter(), curve_area, &scale, state.curve(), pointer.x);
+    }
 
     // Each seek redraws the window. So a button that is merely held must not seek again, or that
     // would never end.
@@ -118,7 +136,11 @@ fn paint_lane(painter: &Painter, scale: &TimelineScale, state: &ViewerState, num
 
     let name = &state.input_names()[number];
     let text = format!("{number}: {name}  {}", inputs[number].describe_offset());
-    let text = painter.layout_no_wrap(text, FontId::monospace(NAME_SIZE), Color32::PLACEHOLDER);
+    let text = painter.layout_no_wrap(
+        text,
+        FontId::monospace(SMALL_TEXT_SIZE),
+        Color32::PLACEHOLDER,
+    );
     let text_width = text.size().x + 2.0 * NAME_PADDING;
 
     // A name that does not fit in its span goes after it, or else before it.

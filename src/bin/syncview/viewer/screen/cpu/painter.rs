@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use egui::epaint::{ImageDelta, Primitive, Vertex};
-use egui::{Color32, ColorImage, ImageData, Pos2, TextureId, Vec2};
+use egui::{Color32, ColorImage, ImageData, Mesh, Pos2, TextureId, Vec2};
 use syncview::Rect;
 
 use super::triangle::Triangle;
@@ -50,6 +50,12 @@ impl ShapePainter {
                 && let Some(texture) = self.textures.get(&mesh.texture_id)
             {
                 let clip = to_pixels(shape.clip_rect, frame);
+                if let Some(place) = place_of_plain_image(mesh, texture, frame)
+                    && place.intersect(clip) == place
+                {
+                    paint_image(texture, place, frame, pixels);
+                    continue;
+                }
                 for indices in mesh.triangles() {
                     let corners = indices.map(|index| mesh.vertices[index as usize]);
                     paint_triangle(Shading::new(corners, texture), clip, frame, pixels);
@@ -74,6 +80,32 @@ fn to_pixels(points: egui::Rect, frame: &WindowFrame) -> Rect {
         extent.x as u32,
         extent.y as u32,
     )
+}
+
+/// Where a mesh is, if it shows a whole texture untinted and with a pixel for each texel.
+fn place_of_plain_image(mesh: &Mesh, texture: &ColorImage, frame: &WindowFrame) -> Option<Rect> {
+    let [first, _, _, last] = mesh.vertices.as_slice() else {
+        return None;
+    };
+    let place = to_pixels(egui::Rect::from_min_max(first.pos, last.pos), frame);
+    let is_whole = first.uv == Pos2::ZERO && last.uv == Pos2::new(1.0, 1.0);
+    let is_untinted = mesh.vertices.iter().all(|it| it.color == Color32::WHITE);
+    let is_own_size = [place.width as usize, place.height as usize] == texture.resolution();
+    (is_whole && is_untinted && is_own_size).then_some(place)
+}
+
+/// Scopes cover much of the window, and sampling each of their pixels would slow playing down.
+fn paint_image(image: &ColorImage, place: Rect, frame: &WindowFrame, pixels: &mut [Pixel]) {
+    let window_rows = pixels.chunks_exact_mut(frame.size.width as usize);
+    let rows = image.pixels().chunks_exact(image.width());
+    for (row, window_row) in rows.zip(window_rows.skip(place.y as usize)) {
+        for (color, pixel) in row.iter().zip(&mut window_row[place.x as usize..]) {
+            *pixel = match color.to_array() {
+                [red, green, blue, u8::MAX] => Pixel::from_be_bytes([0, red, green, blue]),
+                translucent => blend(translucent.map(f32::from), *pixel),
+            };
+        }
+    }
 }
 
 fn paint_triangle(shading: Shading<'_>, clip: Rect, frame: &WindowFrame, pixels: &mut [Pixel]) {

@@ -90,8 +90,8 @@ pub use {
     input::index::{Extent, FrameIndex},
     input::table::{DateOrder, RowSender, Sampling, TableInfo, Tensor, TimeUnit, ValueType},
     input::{
-        Hwaccel, Input, InputInfo, MessageClock, RtspTransport, SoundReader, SoundTrack,
-        StreamInfo, StreamKind, Track, TrackKind, VideoInfo,
+        Crop, Flip, Hwaccel, Input, InputInfo, MessageClock, RawFormat, Rotation, RtspTransport,
+        SoundReader, SoundTrack, StreamInfo, StreamKind, Track, TrackKind, VideoInfo,
     },
     live::LiveClock,
     output::Destination,

@@ -40,6 +40,12 @@ class Input:
     drift: float | None = None
     stream: int | None = None
     input_rate: Rate | None = None
+    raw: str | None = None
+    deinterlace: bool | None = None
+    crop: str | None = None
+    rotate: int | None = None
+    flip: str | None = None
+    filter: str | None = None
     timestamps: Path | None = None
     time_column: str | int | None = None
     time_unit: str | None = None

@@ -9,6 +9,7 @@ use super::pictures::{Pictures, Position};
 use super::spans::Span;
 use super::stamps::{Sample, Stamps};
 use super::subjects::{Contents, Subject, Timing};
+use crate::input::correction::corrected;
 use crate::input::deadline::Deadline;
 use crate::input::inspection::{Inspection, cause_of};
 use crate::input::kind::{self, OpenOptions, Opened, Request};
@@ -274,8 +275,12 @@ fn open(subject: &Subject, input: &Input, stop: &Arc<AtomicBool>) -> Result<Open
         stop,
     };
     let kind = match &subject.contents {
-        Contents::Stream(collection, name) => collection.kind(name, &request)?,
-        _ => kind::recognise(&request)?,
+        Contents::Stream(collection, name) => match collection.kind(name, &request)? {
+            camera if camera.decodes() => corrected(camera, &request),
+            // A whole recording's corrections are meant for its cameras.
+            other => other,
+        },
+        _ => corrected(kind::recognise(&request)?, &request),
     };
     if kind.source().map(liveness) == Some(Liveness::Always) {
         return Err(request.refusal("is live, so it has no end to check up to; record it first"));

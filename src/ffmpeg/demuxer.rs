@@ -26,6 +26,12 @@ pub(crate) struct Demuxer {
     _gate: Option<Box<Gate>>,
 }
 
+/// The demuxer for video without headers, unless this FFmpeg was built without it.
+pub(crate) fn raw_video_format() -> Option<&'static ffi::AVInputFormat> {
+    // SAFETY: the result is null or an entry of a static table.
+    unsafe { ffi::av_find_input_format(c"rawvideo".as_ptr()).as_ref() }
+}
+
 impl Drop for Demuxer {
     fn drop(&mut self) {
         self.interrupter.unwatch();

@@ -33,6 +33,9 @@ static IS_PRINTED: AtomicBool = AtomicBool::new(false);
 thread_local! {
     /// The signs of decoders without threads. Those take no lock, which a fork could leave held.
     static OWN_SIGNS: RefCell<Signs> = const { RefCell::new(VecDeque::new()) };
+    /// Whether the next error's words are to be kept in `KEPT_ERROR`.
+    static WANTS_ERROR: Cell<bool> = const { Cell::new(false) };
+    static KEPT_ERROR: Cell<Option<String>> = const { Cell::new(None) };
     static ERROR_COUNT: Cell<u64> = const { Cell::new(0) };
     static UNSUPPORTED_COUNT: Cell<u64> = const { Cell::new(0) };
     static DEMUXER_ERROR_COUNT: Cell<u64> = const { Cell::new(0) };
@@ -76,6 +79,14 @@ pub(crate) fn silence() {
 /// How many errors FFmpeg has logged on this thread. Some demuxers skip damage with no other sign.
 pub(crate) fn error_count() -> u64 {
     ERROR_COUNT.get()
+}
+
+/// Does some work, and gives the first error that FFmpeg has logged on this thread meanwhile.
+pub(super) fn first_error_during<T>(work: impl FnOnce() -> T) -> (T, Option<String>) {
+    WANTS_ERROR.set(true);
+    let outcome = work();
+    WANTS_ERROR.set(false);
+    (outcome, KEPT_ERROR.take())
 }
 
 /// How often a decoder has said on this thread that it lacks a feature.
@@ -186,7 +197,7 @@ unsafe extern "C" fn on_message<Arguments>(
     });
 }
 
-/// Prints a message if that is wanted, and has an error of the TLS protocol noted.
+/// Prints a message if that is wanted, and has an error noted if it is awaited or is one of TLS.
 ///
 /// # Safety
 /// As for [`on_message`].
@@ -207,11 +218,13 @@ unsafe fn pass_on<Arguments>(
         *mut c_int,
     ) -> c_int;
 
+    let is_error = level <= ffi::AV_LOG_ERROR;
+    let is_awaited = is_error && WANTS_ERROR.replace(false);
     // SAFETY: the caller promises it.
-    if level <= ffi::AV_LOG_ERROR && unsafe { is_tls(sender) } {
+    if is_awaited || (is_error && unsafe { is_tls(sender) }) {
         let write = ffi::av_log_format_line2 as *const ();
         let mut line = [0; 256];
-        let mut names_sender = 1;
+        let mut names_sender = c_int::from(!is_awaited);
         // SAFETY: the cast only renames `va_list`. The line is cut to fit, and is a C string. The
         // arguments are used up by then, so it is the line that is logged again to be printed.
         let line = unsafe {
@@ -229,7 +242,11 @@ unsafe fn pass_on<Arguments>(
             ffi::av_log(std::ptr::null_mut(), level, c"%s".as_ptr(), line.as_ptr());
             text(line.as_ptr())
         };
-        tls::note_logged_error(&line);
+        if is_awaited {
+            KEPT_ERROR.set(Some(line.trim_end().trim_end_matches('.').to_owned()));
+        } else {
+            tls::note_logged_error(&line);
+        }
     } else if IS_PRINTED.load(Ordering::Relaxed) {
         let print = ffi::av_log_default_callback as *const ();
         // SAFETY: the cast only renames `va_list`.

@@ -8,6 +8,8 @@ pub(crate) mod cropping;
 pub(crate) mod decoding;
 pub(crate) mod demuxer;
 pub(crate) mod fields;
+pub(crate) mod filter_graph;
+pub(crate) mod filter_input;
 pub(crate) mod gate;
 pub(crate) mod h264_parser;
 pub(crate) mod hardware;

@@ -1,10 +1,13 @@
 //! FFmpeg's pixel formats in the library's terms.
 
+use std::ffi::CString;
+
 use ffmpeg_next::frame;
 
 use super::ffi::{self, AVPixelFormat};
 use super::{fields, hardware, text};
-use crate::frame::{ColorModel, Component, PixelFormat};
+use crate::Size;
+use crate::frame::{ColorModel, Component, PixelFormat, Range, VideoFormat};
 
 /// The renderers cannot read a format that has any of these flags.
 const UNREADABLE_FLAGS: i32 = ffi::AV_PIX_FMT_FLAG_BE
@@ -66,8 +69,48 @@ pub(crate) fn name_on_host(frame: &frame::Video) -> String {
         Some(pool) => pool.sw_format,
         None => of_frame(frame),
     };
+    name(format)
+}
+
+fn name(format: AVPixelFormat) -> String {
     // SAFETY: a format's name is null or a static C string.
     unsafe { text(ffi::av_get_pix_fmt_name(format)) }
+}
+
+/// FFmpeg's name for the layout of one of the library's pictures.
+pub(crate) fn name_of(format: &VideoFormat) -> String {
+    name(id_of(format).unwrap_or(AVPixelFormat::AV_PIX_FMT_NONE))
+}
+
+/// FFmpeg's format for one of the library's pictures, or for the floats that it shows.
+pub(super) fn id_of(format: &VideoFormat) -> Option<AVPixelFormat> {
+    if format.pixels.is_float_depth() {
+        return Some(AVPixelFormat::AV_PIX_FMT_GRAYF32LE);
+    }
+    let mut entry = std::ptr::null();
+    let all = std::iter::from_fn(|| {
+        // SAFETY: the entry is null or one of a static table's.
+        unsafe {
+            entry = ffi::av_pix_fmt_desc_next(entry);
+            (!entry.is_null()).then(|| ffi::av_pix_fmt_desc_get_id(entry))
+        }
+    });
+    // Many filters know that a picture has the full range only by these formats.
+    let is_full_range = format.color.range == Range::Full;
+    all.filter(|&id| describe(id) == Some(format.pixels))
+        .min_by_key(|&id| name(id).starts_with("yuvj") != is_full_range)
+}
+
+/// The bytes of a picture without padding, if FFmpeg has a format of this name in host memory.
+pub(crate) fn frame_bytes(name: &str, size: Size) -> Option<u64> {
+    let name = CString::new(name).ok()?;
+    super::init();
+    // SAFETY: the name is a C string. An unknown format or an impossible size gives an error code.
+    let bytes = unsafe {
+        let format = ffi::av_get_pix_fmt(name.as_ptr());
+        ffi::av_image_get_buffer_size(format, size.width as i32, size.height as i32, 1)
+    };
+    u64::try_from(bytes).ok().filter(|&bytes| bytes > 0)
 }
 
 pub(crate) fn is_floating_point(frame: &frame::Video) -> bool {

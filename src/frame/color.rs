@@ -95,6 +95,19 @@ pub enum Siting {
     TopLeft,
 }
 
+impl Siting {
+    /// How far a sample's centre is from the start of the `pitch` pixels that share it. The axis
+    /// is 0 across and 1 down.
+    pub(crate) fn sample_centre(self, pitch: u32, axis: usize) -> f64 {
+        let is_on_first_pixel = self == Self::TopLeft || (self == Self::Left && axis == 0);
+        if is_on_first_pixel {
+            0.5
+        } else {
+            f64::from(pitch) / 2.0
+        }
+    }
+}
+
 /// The meaning of a picture's sample values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -19,6 +19,11 @@ impl Planes for FloatPlane {
 }
 
 impl VideoFrame {
+    /// For float depth, a frame whose pixels are the floats' bytes.
+    pub(crate) fn floats(&self) -> Option<&Self> {
+        self.floats.as_deref()
+    }
+
     /// Adds the floats that this grey picture shows: one for each pixel, row after row.
     pub(crate) fn with_floats(mut self, values: Vec<f32>) -> Self {
         let size = self.format.size;

@@ -4,12 +4,16 @@ pub(crate) mod affine;
 mod color;
 mod counts;
 #[cfg(feature = "ffmpeg")]
+mod cropping;
+#[cfg(feature = "ffmpeg")]
 mod float_depth;
 mod inspect;
 mod orientation;
 mod picture;
 mod pixel;
 mod storage;
+#[cfg(feature = "ffmpeg")]
+mod turning;
 
 use std::fmt;
 use std::sync::Arc;
@@ -131,6 +135,8 @@ pub struct VideoFrame {
     storage: Storage,
     /// For [float depth](PixelFormat::is_float_depth), a frame whose pixels are the floats' bytes.
     floats: Option<Arc<VideoFrame>>,
+    /// Set if it holds two fields.
+    pub(crate) is_top_field_first: Option<bool>,
 }
 
 impl VideoFrame {
@@ -155,6 +161,7 @@ impl VideoFrame {
             format,
             storage,
             floats: None,
+            is_top_field_first: None,
         }
     }
 

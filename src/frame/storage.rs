@@ -87,6 +87,7 @@ impl VideoFrame {
             format: self.format,
             storage: Storage::Host(planes.clone()),
             floats: self.floats.clone(),
+            is_top_field_first: self.is_top_field_first,
         })
     }
 }

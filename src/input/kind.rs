@@ -11,7 +11,8 @@ use super::reader::InputReader;
 use super::table::TableFile;
 use super::table::labels::LabelTimes;
 use super::{
-    DamageCount, Input, InputInfo, Source, pictures, sound, streams, subtitles, table, video,
+    DamageCount, Input, InputInfo, Source, correction, pictures, sound, streams, subtitles, table,
+    video,
 };
 use crate::{Error, Result};
 
@@ -40,10 +41,15 @@ pub(crate) fn recognise_all(
             number,
             stop,
         };
-        kinds.push(match recordings.recognise(&request)? {
+        let kind = match recordings.recognise(&request)? {
+            Some(_) if input.raw.is_some() => {
+                let error = video::raw::not_a_file(&request.source(&input.path));
+                return Err(error.with_input(number));
+            }
             Some(stream) => stream,
             None => recognise(&request)?,
-        });
+        };
+        kinds.push(correction::corrected(kind, &request));
     }
     Ok(kinds)
 }
@@ -56,6 +62,9 @@ pub(crate) fn open_alone(input: &Input, threads: usize, stop: &Arc<AtomicBool>) 
 
 /// Decides what kind one input is.
 pub(crate) fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
+    if request.input.raw.is_some() {
+        return video::recognise(request);
+    }
     for recogniser in KINDS {
         if let Some(kind) = recogniser(request)? {
             return Ok(kind);
@@ -178,6 +187,8 @@ impl Request<'_> {
             path: path.to_owned(),
             track: input.track,
             rate: input.rate,
+            raw: input.raw.clone(),
+            corrections: input.corrections.clone(),
             hwaccel: input.hwaccel.clone(),
             device: input.device.unwrap_or(0),
             keeps_device_frames: input.keeps_device_frames,

@@ -17,6 +17,7 @@
 
 mod bag;
 pub(crate) mod collection;
+pub(crate) mod correction;
 pub(crate) mod deadline;
 mod gpmf;
 mod image_pattern;
@@ -43,6 +44,7 @@ pub(crate) mod timing;
 pub(crate) mod video;
 
 pub use collection::{MessageClock, StreamInfo, StreamKind};
+pub use correction::{Crop, Flip, Rotation};
 pub(crate) use info::unseen;
 pub use info::{InputInfo, Track, TrackKind, VideoInfo};
 pub(crate) use location::{folder_of, reads};
@@ -51,7 +53,7 @@ pub(crate) use sound::Recording;
 pub use sound::{SoundReader, SoundTrack};
 pub(crate) use source::{Source, decoder_threads};
 pub(crate) use timing::{TimeBase, sorted_gaps, usual_rate};
-pub use video::RtspTransport;
 pub(crate) use video::{DamageCount, Reader};
+pub use video::{RawFormat, RtspTransport};
 
 pub use crate::ffmpeg::hardware::Hwaccel;

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::correction::Corrections;
 use super::inspection::Inspection;
 use super::table::{self, DateOrder, Pushed, RowSender, Sampling, TimeUnit};
 use super::video::SavedTrack;
-use super::{Hwaccel, MessageClock, RtspTransport};
+use super::{Hwaccel, MessageClock, RawFormat, RtspTransport};
 use crate::error::shown;
 use crate::ffmpeg::tls::Trust;
 use crate::{Length, Rate, Time};
@@ -19,6 +20,8 @@ pub struct Input {
     pub(crate) drift_ppm: f64,
     pub(crate) track: Option<usize>,
     pub(crate) rate: Option<Rate>,
+    pub(crate) raw: Option<RawFormat>,
+    pub(crate) corrections: Corrections,
     pub(crate) sampling: Sampling,
     pub(crate) hwaccel: Hwaccel,
     /// These two are the session's settings. It hands them to its inputs when it opens.
@@ -64,6 +67,8 @@ impl Input {
             drift_ppm: 0.0,
             track: None,
             rate: None,
+            raw: None,
+            corrections: Corrections::default(),
             sampling: Sampling::Hold,
             hwaccel: Hwaccel::None,
             device: None,
@@ -130,6 +135,13 @@ impl Input {
     /// counter or no times at all.
     pub fn rate(mut self, rate: Rate) -> Self {
         self.rate = Some(rate);
+        self
+    }
+
+    /// Reads a file or a pipe as video without headers, at the input's [rate](Self::rate).
+    #[must_use]
+    pub fn raw(mut self, format: RawFormat) -> Self {
+        self.raw = Some(format);
         self
     }
 

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::correction::{self, Corrections};
 use super::inspection::Inspection;
 use super::kind::{self, OpenOptions, Opened, Request};
 use super::video::container_track::{ContainerTrack, WantedTrack};
 use super::video::kind::open_packets;
-use super::{Input, RtspTransport};
+use super::{Input, RawFormat, RtspTransport};
 use crate::error::shown;
 use crate::ffmpeg::AvError;
 use crate::ffmpeg::hardware::{Hardware, Hwaccel};
@@ -35,6 +36,9 @@ pub(crate) struct Source {
     pub track: Option<usize>,
     /// The frame rate of an input that has no timestamps of its own.
     pub rate: Option<Rate>,
+    /// Set if it is video without headers.
+    pub raw: Option<RawFormat>,
+    pub corrections: Corrections,
     pub hwaccel: Hwaccel,
     /// The CUDA device that decodes it, unless `hwaccel` names another.
     pub device: usize,
@@ -80,7 +84,8 @@ impl Source {
             return kind::open_alone(input, threads, &self.stop);
         }
         let packets = ContainerTrack::opener(self, WantedTrack::Video)?;
-        open_packets(&packets, None, None, OpenOptions::alone(threads))
+        let opened = open_packets(&packets, None, None, OpenOptions::alone(threads))?;
+        correction::apply(opened, self, true)
     }
 
     pub fn is_stopped(&self) -> bool {

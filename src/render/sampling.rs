@@ -86,16 +86,6 @@ impl Grid {
     }
 }
 
-/// How far a sample's centre is from the start of the `pitch` pixels that share it.
-fn sample_centre(pitch: u32, siting: Siting, axis: usize) -> f64 {
-    let is_on_first_pixel = siting == Siting::TopLeft || (siting == Siting::Left && axis == ACROSS);
-    if is_on_first_pixel {
-        0.5
-    } else {
-        f64::from(pitch) / 2.0
-    }
-}
-
 /// Along one axis, output sample `n` is centred on source sample `scale * n + offset`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Axis {
@@ -124,7 +114,7 @@ pub(super) fn axes(placed: &Placed, component: usize, grid: &Grid, samples: Rect
         let canvas_pitch = f64::from(grid.pitch[axis]);
         let first_sample = f64::from([samples.x, samples.y][axis]);
         let on_canvas =
-            first_sample * canvas_pitch + sample_centre(grid.pitch[axis], grid.siting, axis);
+            first_sample * canvas_pitch + grid.siting.sample_centre(grid.pitch[axis], axis);
 
         // Take that to the stored picture's pixels.
         let mut shrink = f64::from(source_pixels) / rect_length;
@@ -135,7 +125,7 @@ pub(super) fn axes(placed: &Placed, component: usize, grid: &Grid, samples: Rect
         }
 
         // Take that to the component's samples, with 0 at the centre of the first.
-        let first_centre = sample_centre(source_pitch, format.color.siting, stored_axis);
+        let first_centre = format.color.siting.sample_centre(source_pitch, stored_axis);
         Axis {
             scale: shrink * canvas_pitch / f64::from(source_pitch),
             offset: (on_source - first_centre) / f64::from(source_pitch),

@@ -66,6 +66,12 @@ pub(super) struct Identity {
     /// Set for a stream of a recording.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     clock: Option<String>,
+    /// Set for video without headers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    raw: Option<String>,
+    /// Set if its pictures are corrected, which bears on offsets that are found by motion.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    corrections: Option<String>,
 }
 
 impl Identity {
@@ -91,6 +97,9 @@ impl Identity {
             rate: input.rate.map(|rate| rate.to_string()),
             ffmpeg: crate::ffmpeg_version(),
             clock: address.map(|_| input.clock.to_string()),
+            raw: input.raw.as_ref().map(|raw| raw.to_string()),
+            corrections: (!input.corrections.is_empty())
+                .then(|| format!("{:?}", input.corrections)),
         })
     }
 }

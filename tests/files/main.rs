@@ -7,6 +7,7 @@ mod bags;
 mod check;
 mod compare;
 mod containers;
+mod corrections;
 mod damage;
 mod depth;
 mod export;

@@ -34,7 +34,7 @@ pub fn check_recording(name: &str, builder: SessionBuilder, played: &[SeenSet], 
 }
 
 /// What this thread has read so far.
-fn bytes_read() -> u64 {
+pub fn bytes_read() -> u64 {
     let counts = std::fs::read_to_string("/proc/thread-self/io").unwrap();
     counts.split_whitespace().nth(1).unwrap().parse().unwrap()
 }

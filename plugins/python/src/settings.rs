@@ -78,6 +78,12 @@ impl InputSettings {
         input = keywords.apply(input, "drift", Input::drift)?;
         input = keywords.apply(input, "stream", Input::track)?;
         input = keywords.apply(input, "input_rate", Input::rate)?;
+        input = keywords.apply(input, "raw", Input::raw)?;
+        input = keywords.apply(input, "deinterlace", Input::deinterlace)?;
+        input = keywords.apply(input, "crop", Input::crop)?;
+        input = keywords.apply(input, "rotate", Input::rotate)?;
+        input = keywords.apply(input, "flip", Input::flip)?;
+        input = keywords.apply::<_, String>(input, "filter", Input::filter)?;
         input = keywords.apply::<_, String>(input, "time_column", Input::time_column)?;
         input = keywords.apply(input, "time_unit", Input::time_unit)?;
         input = keywords.apply(input, "date_order", Input::date_order)?;

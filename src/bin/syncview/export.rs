@@ -53,6 +53,7 @@ impl Export {
         let interrupt = console::interrupt();
         let destination = destination(args)?;
         let session = args.session()?.interrupt(interrupt).open()?;
+        summary::warn_of_interlacing(&session);
         let detector = match &args.detector {
             Some(model) => Some(Detector::open(model, &session)?),
             None => None,

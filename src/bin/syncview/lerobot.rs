@@ -10,6 +10,7 @@ pub fn run(args: &Lerobot) -> Result<()> {
     let episode = args.episode()?;
     let builder = args.timeline.builder()?;
     let mut session = builder.interrupt(console::interrupt()).open()?;
+    summary::warn_of_interlacing(&session);
 
     let progress = Progress::new(&session);
     let written = episode.write(&mut session, |time| progress.reach(time))?;

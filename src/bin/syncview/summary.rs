@@ -11,6 +11,18 @@ const MAX_LISTED_STRETCHES: usize = 50;
 /// A live input's own clock is mentioned if its pace is off by more than this fraction.
 const NOTABLE_PACE_ERROR: f64 = 0.02;
 
+/// Warns of each input whose pictures will show combs wherever something moves.
+pub fn warn_of_interlacing(session: &Session) {
+    for (number, info) in session.inputs().enumerate() {
+        if info.video.as_ref().is_some_and(|video| video.interlaced) {
+            log::warn!(
+                "{} is interlaced, so what moves is combed; --deinterlace {number} mends that",
+                info.path.display()
+            );
+        }
+    }
+}
+
 /// Lists the sets that failed, if any did.
 pub fn list_failures(report: &JobReport) -> Ending {
     if report.failed.is_empty() {

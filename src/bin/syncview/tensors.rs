@@ -27,6 +27,8 @@ pub fn run(args: &Tensors) -> Result<()> {
         return Ok(());
     };
 
+    summary::warn_of_interlacing(arrays.session());
+
     // Tables alone need no device.
     let has_video = arrays.session().inputs().any(|info| info.video.is_some());
     let device = if has_video {

@@ -10,6 +10,7 @@ use super::{LiveEvent, ReportEvent, sleep_until};
 use crate::ffmpeg::hardware::{self, Hardware};
 use crate::ffmpeg::{AvError, pixel_format};
 use crate::frame::VideoFrame;
+use crate::input::correction::{self, Corrector, TimedFrame};
 use crate::input::source::try_hardware_in_order;
 use crate::input::video::converter::Converter;
 use crate::input::{Source, TimeBase, VideoInfo};
@@ -51,6 +52,7 @@ pub(super) struct LiveDecoder<'a> {
     codec: decoder::Opened,
     hardware: Option<Hardware>,
     converter: Converter,
+    corrector: Corrector<PendingPacket>,
     pending: VecDeque<PendingPacket>,
     last_stamp: Option<Time>,
     last_played: Option<PlayedFrame>,
@@ -77,6 +79,7 @@ impl<'a> LiveDecoder<'a> {
         Ok(Self {
             source,
             converter: Converter::new(&stream.track),
+            corrector: Corrector::new(source, stream.rate.unwrap_or_default()),
             stream,
             codec,
             hardware,
@@ -151,6 +154,9 @@ impl<'a> LiveDecoder<'a> {
         if self.codec.send_eof().is_ok() {
             self.report_frames(report)?;
         }
+        for corrected in self.corrector.finish()? {
+            self.report_corrected(corrected, report)?;
+        }
         Ok(())
     }
 
@@ -163,6 +169,27 @@ impl<'a> LiveDecoder<'a> {
         };
         self.last_stamp = Some(stamp);
 
+        let decoded = TimedFrame {
+            picture: frame,
+            time: stamp,
+            tag: packet,
+        };
+        for corrected in self.corrector.push(decoded)? {
+            self.report_corrected(corrected, report)?;
+        }
+        Ok(())
+    }
+
+    fn report_corrected(
+        &mut self,
+        corrected: TimedFrame<PendingPacket>,
+        report: ReportEvent<'_>,
+    ) -> Result<()> {
+        let TimedFrame {
+            picture: frame,
+            time: stamp,
+            tag: packet,
+        } = corrected;
         let arrival = if self.stream.comes_in_bursts {
             self.wait_until_due(stamp)?
         } else {
@@ -194,7 +221,7 @@ impl<'a> LiveDecoder<'a> {
         let pixel_format = pixel_format::name_on_host(&decoded);
         let interlaced = decoded.is_interlaced();
         let frame = self.converter.convert(decoded, self.source)?;
-        let info = VideoInfo {
+        let mut info = VideoInfo {
             format: *frame.format(),
             pixel_format,
             interlaced,
@@ -203,6 +230,7 @@ impl<'a> LiveDecoder<'a> {
             first_pts: stamp,
             ..self.stream.info.clone()
         };
+        correction::try_out(self.source, self.stream.rate.unwrap_or_default(), &mut info)?;
         report(LiveEvent::Connected {
             video: Box::new(info),
             stated_rate: self.stream.rate,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use ffmpeg_next::format::stream::Disposition;
 use ffmpeg_next::{Dictionary, Stream, codec, media};
 
-use super::{demuxer_setup, network, remote};
+use super::{demuxer_setup, network, raw, remote};
 use crate::ffmpeg::demuxer::Demuxer;
 use crate::ffmpeg::interrupter::Interrupter;
 use crate::ffmpeg::{self, AvError, fields, logging};
@@ -68,7 +68,8 @@ impl Container {
         } else {
             let url = demuxer_setup::url(source, location).map_err(failed_locally)?;
             let interrupter = Interrupter::new(source.stop.clone());
-            Demuxer::open(&url, None, &mut options, interrupter, None).map_err(failed_locally)?
+            let format = demuxer_setup::required_format(source, location)?;
+            Demuxer::open(&url, format, &mut options, interrupter, None).map_err(failed_locally)?
         };
         log::debug!(
             "{}: opened as {} ({location:?})",
@@ -130,6 +131,13 @@ impl Container {
     }
 
     fn check_after_opening(&self, unused_options: &Dictionary<'_>) -> Result<()> {
+        // FFmpeg takes a `.raw` file for a picture whose size it has yet to be told.
+        if self.demuxer.format_name() == "image2"
+            && self.stream(0).parameters().id() == codec::Id::RAWVIDEO
+            && let Some(error) = raw::lacks_format(&self.source)
+        {
+            return Err(error);
+        }
         // Only the demuxers of inputs without timestamps know this option.
         if unused_options.get(demuxer_setup::RATE_OPTION).is_some() {
             let cause = "has its own timestamps, so it takes no input rate; use a drift";

@@ -193,6 +193,16 @@ impl PacketSource for ContainerTrack {
                 continue;
             }
 
+            let source = &self.container.source;
+            if let Some(raw) = &source.raw
+                && (packet.size() as u64) < raw.frame_bytes()
+            {
+                self.completeness.warn_once(&source.error(format!(
+                    "ends within a frame of {raw}; check the size and the pixel format"
+                )));
+                continue;
+            }
+
             self.restamping.apply(&mut packet);
             let follows_lost_fragment = self.completeness.record(&self.container.source, &packet);
             let has_logged_error = logging::error_count() > logged_before
@@ -206,7 +216,14 @@ impl PacketSource for ContainerTrack {
 
     fn seek(&mut self, target: SeekPosition) -> bool {
         let demuxer = &mut self.container.demuxer;
-        let outcome = match self.restamping.for_demuxer(target) {
+        let place = match (&self.container.source.raw, target) {
+            // The demuxer would read all the frames on the way.
+            (Some(raw), SeekPosition::Stamp(number)) => {
+                SeekPosition::Byte(number.max(0).saturating_mul(raw.frame_bytes() as i64))
+            }
+            _ => self.restamping.for_demuxer(target),
+        };
+        let outcome = match place {
             SeekPosition::Stamp(stamp) => demuxer.seek_to_stamp(self.track, stamp),
             SeekPosition::Byte(byte) => demuxer.seek_to_byte(self.track, byte),
         };
@@ -236,6 +253,9 @@ impl PacketSource for ContainerTrack {
 
     fn table(&self) -> Option<Vec<TableEntry>> {
         let container = &self.container;
+        if let (Some(raw), Location::File { bytes }) = (&container.source.raw, container.location) {
+            return Some(raw.table(bytes));
+        }
         if !container.is_mp4() || !matches!(container.location, Location::File { .. }) {
             return None;
         }

@@ -57,7 +57,14 @@ impl Converter {
 
     /// Converts a frame of `source`. One that hardware has decoded is fetched from its device,
     /// unless that is CUDA's and the source's frames are to stay there.
-    pub fn convert(&mut self, mut frame: frame::Video, source: &Source) -> Result<VideoFrame> {
+    pub fn convert(&mut self, frame: frame::Video, source: &Source) -> Result<VideoFrame> {
+        let is_top_field_first = frame.is_interlaced().then(|| frame.is_top_first());
+        let mut picture = self.picture_of(frame, source)?;
+        picture.is_top_field_first = is_top_field_first;
+        Ok(picture)
+    }
+
+    fn picture_of(&mut self, mut frame: frame::Video, source: &Source) -> Result<VideoFrame> {
         if let Err(error) = self.margins.apply(&mut frame) {
             let cause = "its container crops more than the whole picture; remux it without that";
             return Err(source.error(cause).with_source(error));

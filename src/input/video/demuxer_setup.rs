@@ -4,8 +4,8 @@ use std::ffi::CString;
 
 use ffmpeg_next::Dictionary;
 
-use super::{lists, network, truncation};
-use crate::ffmpeg::{self, AvError, camera, ffi};
+use super::{lists, network, raw, truncation};
+use crate::ffmpeg::{self, AvError, camera, demuxer, ffi};
 use crate::input::Source;
 use crate::input::image_pattern::ImagePattern;
 use crate::input::location::Location;
@@ -18,6 +18,9 @@ pub(super) const RATE_OPTION: &str = "framerate";
 
 /// Refuses what FFmpeg would accept and then get wrong.
 pub(super) fn check_before_opening(source: &Source, location: Location) -> Result<()> {
+    if let Some(raw) = &source.raw {
+        return raw.check(source, location);
+    }
     if let Location::File { bytes } = location
         && let Some(stated) = truncation::stated_length(&source.path)
         && stated > bytes
@@ -43,6 +46,10 @@ pub(super) fn required_format(
     source: &Source,
     location: Location,
 ) -> Result<Option<&'static ffi::AVInputFormat>> {
+    if source.raw.is_some() {
+        let lacking = || source.error("this FFmpeg cannot read raw video; install a full build");
+        return demuxer::raw_video_format().map(Some).ok_or_else(lacking);
+    }
     if location != Location::Camera {
         return Ok(None);
     }
@@ -89,6 +96,9 @@ pub(super) fn options(source: &Source, location: Location) -> Dictionary<'static
         }
     }
     options.set(lists::TIMES_OPTION, "1");
+    if let Some(raw) = &source.raw {
+        raw.set_options(&mut options);
+    }
     if let Some(rate) = source.rate {
         options.set(RATE_OPTION, &rate.to_string());
     }
@@ -104,7 +114,8 @@ pub(super) fn local_open_error(source: &Source, error: AvError) -> Error {
         AvError::InvalidData | AvError::Eof | INVALID_ARGUMENT => {
             let cause = "not a video file that FFmpeg can read, \
                          or one that is damaged or was never finished";
-            source.error(cause).with_source(error)
+            let explained = raw::lacks_format(source).unwrap_or_else(|| source.error(cause));
+            explained.with_source(error)
         }
         _ => source.error_from("cannot be opened", error),
     }

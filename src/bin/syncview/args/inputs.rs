@@ -11,6 +11,7 @@ use syncview::{
 };
 
 use super::check_input;
+use super::corrections::Corrections;
 use crate::names::choice;
 use crate::usage;
 
@@ -115,6 +116,8 @@ pub struct Inputs {
     /// window:K (the last K rows)
     #[arg(long, value_name = "N=HOW", value_parser = numbered::<Sampling>, help_heading = "Tables")]
     pub sample: Vec<(usize, Sampling)>,
+    #[command(flatten)]
+    pub corrections: Corrections,
 }
 
 impl Inputs {
@@ -166,6 +169,7 @@ impl Inputs {
         let choose = |input: Input, names: String| input.columns(names.split(','));
         apply(&mut list, "--columns", &self.columns, choose)?;
         apply(&mut list, "--sample", &self.sample, Input::sample)?;
+        self.corrections.apply_to(&mut list)?;
         Ok(list)
     }
 

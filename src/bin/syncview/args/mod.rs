@@ -1,6 +1,7 @@
 //! The command line.
 
 mod batch;
+mod corrections;
 mod feeding;
 mod infer;
 mod inputs;

@@ -7,6 +7,7 @@ use clap::Subcommand;
 use syncview::layout::Layout;
 use syncview::{Choice, Hwaccel};
 
+use super::corrections::Corrections;
 use super::{Audio, Command, Inputs, Picture, Show, Timeline, exact};
 
 impl Show {
@@ -20,6 +21,7 @@ impl Show {
         }
         line.add_timeline(timeline);
         line.add_input_options(&timeline.inputs);
+        line.add_corrections(&timeline.inputs.corrections);
         line.add_picture(&self.picture, timeline.inputs.paths.len());
         line.0
     }
@@ -87,6 +89,27 @@ impl CommandLine {
             self.add_text("--tls-name", &format!("{input}={name}"));
         }
         self.add_flag("--tls-no-verify", inputs.tls_no_verify);
+    }
+
+    fn add_corrections(&mut self, corrections: &Corrections) {
+        for (input, format) in &corrections.raw {
+            self.add_for_input("--raw", *input, format);
+        }
+        for input in &corrections.deinterlace {
+            self.add("--deinterlace", input);
+        }
+        for (input, crop) in &corrections.crop {
+            self.add_for_input("--crop", *input, crop);
+        }
+        for (input, rotation) in &corrections.rotate {
+            self.add_for_input("--rotate", *input, rotation);
+        }
+        for (input, flip) in &corrections.flip {
+            self.add_for_input("--flip", *input, flip);
+        }
+        for (input, graph) in &corrections.filter {
+            self.add_text("--filter", &format!("{input}={graph}"));
+        }
     }
 
     fn add_picture(&mut self, picture: &Picture, input_count: usize) {
@@ -197,7 +220,9 @@ mod tests {
                --tolerance 2f --complete --layout diff --size 640x360 --pair 2,0 --wipe 0.25
                --gain 8 --timestamps '0=a b.csv' --time-column '0=t (s)' --time-unit 0=us
                --sample 1=window:4 --sample 2=linear --audio none --backend cpu --no-labels
-               --hwaccel auto --device 1 --columns '1=q[0],a b' --sample 0=slerp"#,
+               --hwaccel auto --device 1 --columns '1=q[0],a b' --sample 0=slerp
+               --raw 2=64x48:nv12 --deinterlace 1 --crop 0=8:6:1:2 --rotate 1=270 --flip 2=v
+               --filter "0=split[a][b];[a][b]blend=all_expr='A*2'""#,
         );
         let line = String::from_utf8(given.show.command_line()).unwrap();
         assert_eq!(

@@ -125,7 +125,7 @@ fn picture(video: &VideoInfo) -> String {
 
     let mut facts = vec![format!("{} {}", format.size, video.pixel_format)];
     if video.interlaced {
-        facts.push("interlaced (fields are shown together)".to_owned());
+        facts.push("interlaced (fields are shown together without --deinterlace)".to_owned());
     }
     if format.pixel_aspect != 1.0 {
         facts.push(format!("pixel aspect {:.3}", format.pixel_aspect));

@@ -28,6 +28,7 @@ pub fn open_session(args: &mut Show) -> Result<Session> {
         builder = builder.lead_fastest();
     }
     let session = builder.open()?;
+    crate::summary::warn_of_interlacing(&session);
 
     if matches!(args.timeline.align, Some(Align::By(_))) {
         let inputs = session.inputs().enumerate();

@@ -15,6 +15,7 @@ kept=$target_dir/gpu-check
 loaded_libraries=(libvulkan.so.1 libEGL.so.1 libX11.so.6 libXext.so.6)
 ffmpeg_options=(
     --disable-avdevice --disable-network
+    # libavfilter is built, since the program links to it, but the check needs none of its filters.
     # Software decoding gives only the expected pictures and is never timed, so it can be slow.
     --disable-x86asm
     --enable-decoder=h264,hevc --enable-parser=h264,hevc --enable-hwaccel=h264_nvdec,hevc_nvdec

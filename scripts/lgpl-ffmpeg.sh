@@ -7,7 +7,7 @@ set -euo pipefail
 
 options=(
     --enable-shared --disable-static --disable-debug
-    --disable-programs --disable-doc --disable-avfilter
+    --disable-programs --disable-doc
     --disable-autodetect --disable-everything
     --enable-ffnvcodec --enable-cuda --enable-nvdec
     "${@:2}"

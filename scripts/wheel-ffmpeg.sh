@@ -28,6 +28,16 @@ encoders=(
     libopenh264 libvpx_vp9 h264_nvenc hevc_nvenc mpeg4 ffv1 png aac libopus
 )
 muxers=(mp4 mov matroska webm image2pipe)
+# The first line is what syncview itself puts into graphs, or FFmpeg does to convert between formats.
+filters=(
+    null scale format setfield transpose hflip vflip yadif
+    bwdif w3fdif estdif fieldorder crop pad rotate shear lenscorrection v360 fillborders
+    setsar setdar setparams setrange colorspace tonemap lut lutrgb lutyuv lut1d lut3d curves negate
+    hue colorbalance colorchannelmixer colorcontrast colorlevels colortemperature exposure normalize
+    unsharp cas gblur avgblur median bilateral nlmeans atadenoise removegrain deband deblock deflicker
+    noise tmix convolution edgedetect sobel erosion dilation geq drawbox drawgrid fade vignette
+    split overlay blend hstack vstack xstack extractplanes shuffleplanes copy
+)
 
 # enable KIND NAME...
 enable() {
@@ -45,4 +55,5 @@ exec "$(dirname "$0")/lgpl-ffmpeg.sh" "$1" \
     "$(enable hwaccel "${hardware[@]}")" \
     "$(enable encoder "${encoders[@]}")" \
     "$(enable muxer "${muxers[@]}")" \
+    "$(enable filter "${filters[@]}")" \
     --enable-bsf=extract_extradata,h264_mp4toannexb,hevc_mp4toannexb

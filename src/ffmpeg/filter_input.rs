@@ -1,4 +1,4 @@
-//! The library's frames as FFmpeg's, for a filter to take.
+//! The library's frames as FFmpeg's, for a filter to take, and the tags of what comes of them.
 
 use ffmpeg_next::{Rational, frame};
 
@@ -22,7 +22,8 @@ pub(crate) fn copy_of(picture: &VideoFrame) -> Result<frame::Video, AvError> {
     fields.width = format.size.width as i32;
     fields.height = format.size.height as i32;
     fields.format = pixel as i32;
-    set_tags(fields, format);
+    fields.sample_aspect_ratio = Rational::from(format.pixel_aspect).into();
+    set_color_tags(fields, format);
     // SAFETY: the frame has a size and a format, and no buffer yet.
     check(unsafe { ffi::av_frame_get_buffer(fields, 0) })?;
 
@@ -43,9 +44,29 @@ pub(crate) fn copy_of(picture: &VideoFrame) -> Result<frame::Video, AvError> {
     Ok(copy)
 }
 
-fn set_tags(fields: &mut ffi::AVFrame, format: &VideoFormat) {
+/// Fills in the tags that filters have left out of a frame that they made from one of `input`.
+pub(crate) fn complete_tags(output: &mut frame::Video, input: &VideoFormat) {
+    // SAFETY: the frame is valid, and borrowed exclusively.
+    let fields = unsafe { &mut *output.as_mut_ptr() };
+    // Some filters, such as `hstack`, pass on no tag at all. Every input states its transfer.
+    if fields.color_trc == AVColorTransferCharacteristic::AVCOL_TRC_UNSPECIFIED {
+        let own_range = fields.color_range;
+        set_color_tags(fields, input);
+        if own_range != AVColorRange::AVCOL_RANGE_UNSPECIFIED {
+            fields.color_range = own_range;
+        }
+    }
+    // FFmpeg makes YUV of RGB by this matrix, whatever the size, and does not say so.
+    if matches!(
+        fields.colorspace,
+        AVColorSpace::AVCOL_SPC_UNSPECIFIED | AVColorSpace::AVCOL_SPC_RGB
+    ) {
+        fields.colorspace = AVColorSpace::AVCOL_SPC_SMPTE170M;
+    }
+}
+
+fn set_color_tags(fields: &mut ffi::AVFrame, format: &VideoFormat) {
     let color = format.color;
-    fields.sample_aspect_ratio = Rational::from(format.pixel_aspect).into();
     fields.colorspace = match (format.pixels.model(), color.matrix) {
         (ColorModel::Rgb, _) => AVColorSpace::AVCOL_SPC_RGB,
         (ColorModel::Gray, _) => AVColorSpace::AVCOL_SPC_UNSPECIFIED,

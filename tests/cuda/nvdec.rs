@@ -62,6 +62,24 @@ fn margins_at_the_left_and_the_top_are_cropped_by_both_decoders() {
 }
 
 #[test]
+fn corrections_hold_for_frames_on_the_device() {
+    let folder = two_clips();
+    for (corrections, goes_through_host) in [
+        ("--crop 0=20:14:6:4 --rotate 0=90 --flip 1=v", false),
+        ("--crop 1=20:14:5:3", true),
+        ("--deinterlace 0 --filter 1=hflip", true),
+    ] {
+        let words = format!("{TENSORS} {corrections}");
+        folder.syncview(&format!("{words} --backend cpu -o cpu"));
+        let on_device = format!("{words} --hwaccel cuda --backend cuda -o gpu");
+        let run = Run::of_syncview(&folder, &on_device, &[]);
+        run.expect(0, &[]);
+        assert_eq!(run.printed.contains(THROUGH_HOST), goes_through_host);
+        assert_close(&folder.read("gpu/video.npy"), &folder.read("cpu/video.npy"));
+    }
+}
+
+#[test]
 fn an_odd_height_keeps_its_last_row_of_chroma() {
     // H.264 itself crops in pairs of rows, but FFmpeg also crops to the size that an MP4 file
     // states. That takes a stream with no margins of its own.

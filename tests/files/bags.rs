@@ -381,3 +381,13 @@ mod slow {
         super::read_damaged(1000..6000);
     }
 }
+
+#[test]
+fn a_camera_is_corrected() {
+    let folder = recorded(&["zstd.mcap"]);
+    let corrections = "--deinterlace 0 --crop 0=64:72:0:0 --filter 0=pad=128:72";
+    let words = format!("zstd.mcap#/left {corrections} --start 0.8 --duration 0.3");
+    // Only the two lowest bits of the number plus one are left.
+    assert_eq!(shown(&folder, &words), [0, 1, 2]);
+    folder.syncview("check zstd.mcap --flip 0=h");
+}

@@ -4,7 +4,7 @@ use syncview::frame::VideoFrame;
 use syncview::{FrameSet, Input, Rate, Result, Session, SessionBuilder, Time};
 
 use crate::recording::bytes_read;
-use crate::support::{CLOCKWISE, Folder, SYNCVIEW};
+use crate::support::{CLOCKWISE, Folder, SYNCVIEW, tools};
 
 const FRAMES: usize = 20;
 const SOURCE: &str = "-f lavfi -i testsrc2=s=64x48:r=25,noise=alls=30:allf=t -frames 20";
@@ -124,13 +124,19 @@ fn filters_see_the_upright_picture_its_fields_and_its_time() {
 }
 
 #[test]
-fn a_filter_is_told_the_colour_tags() {
+fn colour_tags_reach_a_filter_and_survive_it() {
     let folder = Folder::new();
     let tags = "-pix_fmt yuv420p -colorspace bt709 -color_range pc";
     folder.ffmpeg(&format!("{SOURCE} {tags} -c:v ffv1 a.mkv"));
     folder.write("rgb", filtered_by_ffmpeg(&folder, "a.mkv", "format=rgb24"));
     folder.syncview("tensors a.mkv --filter 0=format=rgb24 --dtype u8 --order nhwc -o out");
     folder.numpy("assert np.array_equal(out('video').ravel(), np.fromfile('rgb', np.uint8))");
+
+    let described = folder.syncview("probe a.mkv --filter 0=split,hstack");
+    assert!(
+        described.contains("bt709 matrix, full range"),
+        "{described}"
+    );
 }
 
 #[test]
@@ -223,6 +229,26 @@ fn pipes_are_corrected_as_files_are() {
 }
 
 #[test]
+fn motion_is_compared_in_the_corrected_pictures() {
+    let folder = Folder::new();
+    let footage = tools::footage("bikes.mp4");
+    // Each half of the picture has the same footage, but the right one is a second further on.
+    let halves =
+        "scale=96:48,split[a][b];[b]trim=start_frame=25,setpts=PTS-STARTPTS[c];[a][c]hstack";
+    folder.ffmpeg(&format!(
+        "-i {} -vf {halves} -frames 150 a.mp4",
+        footage.display()
+    ));
+
+    let crops = "--crop 0=96:48:0:0 --crop 1=96:48:96:0";
+    let sets = folder.json(&format!(
+        "sets a.mp4 a.mp4 {crops} --align motion --complete"
+    ));
+    let frame = |input: usize| sets[10]["inputs"][input]["frame"].as_i64().unwrap();
+    assert_eq!(frame(0) - frame(1), 25);
+}
+
+#[test]
 fn what_cannot_work_is_refused_with_the_reason() {
     let folder = interlaced_clip();
     folder.write("t.csv", "time_s,x\n0,1\n1,2\n");
@@ -266,9 +292,9 @@ fn interlacing_is_warned_of_until_it_is_corrected() {
 fn what_was_made_with_other_corrections_is_not_reused() {
     let folder = Folder::new();
     folder.write("a.yuv", [128; 64 * 48]);
-    let job = "tensors a.yuv --raw 0=16x16:gray -o out";
+    let job = "tensors a.yuv --raw 0=16x16:gray --resume -o out";
     folder.syncview(job);
-    let mut resumed = folder.command(SYNCVIEW, &format!("{job} --flip 0=h --resume"));
+    let mut resumed = folder.command(SYNCVIEW, &format!("{job} --flip 0=h"));
     let report = String::from_utf8(resumed.output().unwrap().stderr).unwrap();
     assert!(report.contains("--flip was not given"), "{report}");
 

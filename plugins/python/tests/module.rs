@@ -66,6 +66,11 @@ fn depth_and_sound() {
 }
 
 #[test]
+fn corrections() {
+    run_pytest("test_corrections.py");
+}
+
+#[test]
 fn lerobot() {
     run_pytest("test_lerobot.py");
 }

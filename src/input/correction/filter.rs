@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt::Display;
 
-use ffmpeg_next::{Rational, codec, color, frame};
+use ffmpeg_next::{Rational, codec, frame};
 
 use super::TimedFrame;
 use crate::ffmpeg::filter_graph::{FilterGraph, Step};
@@ -172,13 +172,7 @@ impl<T> Filter<T> {
     }
 
     fn convert(&mut self, mut frame: frame::Video, shape: Shape) -> Result<VideoFrame> {
-        // FFmpeg makes YUV of RGB by this matrix, whatever the size, and does not say so.
-        if matches!(
-            frame.color_space(),
-            color::Space::Unspecified | color::Space::RGB
-        ) {
-            frame.set_color_space(color::Space::SMPTE170M);
-        }
+        filter_input::complete_tags(&mut frame, &shape.format);
         let picture = self.converter.convert(frame, &self.source)?;
         Ok(match self.purpose {
             Purpose::Deinterlacing => picture.turned(shape.format.orientation),

@@ -71,3 +71,16 @@ fn what_is_unknown_or_absent_is_named() {
     std::fs::remove_file(folder.path("v2/cam/1.mp4")).unwrap();
     assert!(folder.failure("sets v2#1/cam", 1).contains("1.mp4"));
 }
+
+#[test]
+fn an_episode_is_corrected() {
+    let folder = datasets();
+    for name in ["v3#1/cam", "pictures#1/cam"] {
+        let corrections = "--deinterlace 0 --crop 0=64:72:0:0 --filter 0=pad=128:72";
+        folder.syncview(&format!(
+            "{name} {corrections} --start 0.4 --backend cpu -y -o out.y4m"
+        ));
+        // Only the two lowest bits of the number plus one are left.
+        assert_eq!(folder.numbers("out.y4m", 1), [[Some(0)], [Some(1)]]);
+    }
+}

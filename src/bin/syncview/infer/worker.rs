@@ -153,10 +153,12 @@ impl ModelWorker<'_> {
         if let Some(last) = self.orders.after {
             builder = builder.after(last.number, last.time());
         }
-        builder
+        let session = builder
             .interrupt(console::interrupt())
             .plots(self.args.draw.is_some())
-            .open()
+            .open()?;
+        crate::summary::warn_of_interlacing(&session);
+        Ok(session)
     }
 
     /// Runs the first sets one at a time, so that a fault can be put down to one of them.

@@ -72,7 +72,7 @@ test-slow: setup features semver
 
 # Each feature builds alone. `make lint` covers all of them together, and none.
 features: packages
-	for feature in ffmpeg cuda infer cli; do \
+	for feature in ffmpeg cuda infer vmaf cli; do \
 		cargo clippy --locked -p syncview --no-default-features --features $$feature -- -D warnings || exit; \
 	done
 

@@ -6,8 +6,8 @@ set -euo pipefail
 packages=(
     build-essential pkg-config libclang-dev libasound2-dev python3-venv
     libavcodec-dev libavfilter-dev libavformat-dev libavutil-dev libswscale-dev libswresample-dev
-    # These build libvmaf.
-    meson ninja-build nasm
+    # These build libvmaf. Without xxd it would lack its models.
+    meson ninja-build nasm xxd
     libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
     # The shaders need a Vulkan driver, and the window loads these X11 libraries when it opens.
     libvulkan1 mesa-vulkan-drivers libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1

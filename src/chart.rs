@@ -19,6 +19,19 @@ pub(crate) const INKS: [Rgba; 4] = [
     [244, 132, 160, 255],
 ];
 
+/// The distance between ticks on an axis: the smallest of 1, 2 or 5 times a power of ten that gives
+/// few enough.
+pub(crate) fn round_step(range: f64, max_ticks: u8) -> f64 {
+    let least = range / f64::from(max_ticks);
+    let power_of_ten = 10_f64.powf(least.log10().floor());
+    let mut steps = [1.0, 2.0, 5.0]
+        .into_iter()
+        .map(|factor| factor * power_of_ten);
+    steps
+        .find(|&step| step >= least)
+        .unwrap_or(10.0 * power_of_ten)
+}
+
 /// A picture on which a plot is drawn as filled rectangles.
 pub(crate) struct Chart {
     picture: Picture,

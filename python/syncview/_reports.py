@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -40,10 +42,33 @@ def offsets(
     return dict(json.loads(_native.offsets(settings, by)))
 
 
-def compare(inputs: Inputs, *more: Path | Input, **keywords: Unpack[TimelineKeywords]) -> dict[str, Any]:
-    """The PSNR and SSIM of each later input against the first."""
-    settings = settings_of(joined(inputs, more), keywords, TimelineKeywords.__optional_keys__)
-    return dict(json.loads(_native.compare(settings)))
+def compare(
+    inputs: Inputs,
+    *more: Path | Input,
+    vmaf: bool | Path = False,
+    fail_under: Mapping[str, float] | None = None,
+    csv: Path | None = None,
+    plot: Path | None = None,
+    overwrite: bool = False,
+    **keywords: Unpack[TimelineKeywords],
+) -> dict[str, Any]:
+    """The PSNR and SSIM of each later input against the first, with its size and bitrate.
+
+    vmaf=True adds VMAF, as does a model's name or file. With fail_under={"vmaf": 90}, an input that scores lower has
+    that among its "shortfalls". csv and plot name files for every pair's scores, and for a picture of them.
+    """
+    inputs = joined(inputs, more)
+    settings = settings_of(inputs, keywords, TimelineKeywords.__optional_keys__)
+    model = "default" if vmaf is True else vmaf
+    options: dict[str, object] = {
+        "vmaf": os.fspath(model) if model else None,
+        "fail_under": [f"{name}={limit}" for name, limit in dict(fail_under or {}).items()],
+        "csv": csv,
+        "plot": plot,
+        "overwrite": overwrite,
+        "inputs": [location(given.path) for given in listed_inputs(inputs)],
+    }
+    return dict(json.loads(_native.compare(settings, options)))
 
 
 def check(

@@ -3,7 +3,7 @@
 use super::Survey;
 use super::pair::{ComparedPair, ScoreCurve, Verdict};
 use super::signal::highest;
-use crate::chart::{CURSOR, Chart, INKS, RULE};
+use crate::chart::{CURSOR, Chart, INKS, RULE, round_step};
 use crate::render::{Labeller, Layer, Scene};
 use crate::{Error, Rect, Result, Size};
 
@@ -94,15 +94,7 @@ fn ticks(curve: &ScoreCurve) -> Vec<OffsetTick> {
         return Vec::new();
     }
 
-    // The step is the smallest of 1, 2 or 5 times a power of ten that gives few enough ticks.
-    let span = span_secs(curve);
-    let max_ticks = f64::from(MAX_TICKS);
-    let power_of_ten = 10_f64.powf((span / max_ticks).log10().floor());
-    let steps = [1.0, 2.0, 5.0, 10.0].map(|factor| factor * power_of_ten);
-    let Some(step) = steps.into_iter().find(|step| span / step <= max_ticks) else {
-        return Vec::new();
-    };
-
+    let step = round_step(span_secs(curve), MAX_TICKS);
     let decimals = (-step.log10()).ceil().max(0.0) as usize;
     let first_multiple = (curve.start_secs / step).ceil();
     let mut ticks = Vec::new();

@@ -15,17 +15,19 @@ pub(super) struct PairCsv {
 }
 
 impl PairCsv {
-    pub fn create(destination: Destination) -> Result<Self> {
+    pub fn create(destination: Destination, has_vmaf: bool) -> Result<Self> {
         let file = BufWriter::new(destination.writer()?);
         let mut csv = Self { file, destination };
-        csv.write_line(format_args!("{HEADER}"))?;
+        let vmaf = if has_vmaf { ",vmaf" } else { "" };
+        csv.write_line(format_args!("{HEADER}{vmaf}"))?;
         Ok(csv)
     }
 
     /// Every cell is a number, so none needs quoting.
     pub fn write(&mut self, pair: &PairScore) -> Result<()> {
+        let vmaf = pair.score.vmaf().map(|vmaf| format!(",{vmaf:.4}"));
         self.write_line(format_args!(
-            "{},{},{},{},{},{:.3},{:.3},{:.5},{:.5}",
+            "{},{},{},{},{},{:.3},{:.3},{:.5},{:.5}{}",
             pair.set,
             pair.time.as_nanos(),
             pair.input,
@@ -35,6 +37,7 @@ impl PairCsv {
             pair.score.psnr(),
             pair.score.ssim_y(),
             pair.score.ssim(),
+            vmaf.unwrap_or_default(),
         ))
     }
 

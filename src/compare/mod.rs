@@ -25,16 +25,25 @@
 //! ```
 
 mod csv;
+mod plot;
+mod scorer;
 mod scores;
 mod slips;
+mod statistics;
 
 pub use scores::{InputScore, PairScore};
 pub use slips::{Slip, SlipKind};
+pub use statistics::{Shortfall, Statistic, Threshold};
 
 use self::csv::PairCsv;
+use self::scorer::Scorer;
+use crate::metrics::{Metric, VmafModel};
+use crate::output::write_still;
+use crate::render::Backend;
 use crate::session::PairSet;
 use crate::{
-    Composer, Destination, Error, ErrorKind, Result, Session, SessionBuilder, Setting, Time,
+    Composer, Destination, Error, ErrorKind, FileType, Result, Session, SessionBuilder, Setting,
+    Time,
 };
 
 /// The number of the input that the others are measured against.
@@ -46,13 +55,41 @@ const REFERENCE: usize = 0;
 pub struct ComparisonBuilder {
     inputs: SessionBuilder,
     csv: Option<Destination>,
+    plot: Option<Destination>,
+    vmaf: Option<VmafModel>,
+    thresholds: Vec<Threshold>,
 }
 
 impl ComparisonBuilder {
     /// Also writes a CSV file with a row for each pair. Its columns are `set`, `time_ns`, `input`,
-    /// `reference_frame`, `frame`, `psnr_y`, `psnr`, `ssim_y` and `ssim`.
+    /// `reference_frame`, `frame`, `psnr_y`, `psnr`, `ssim_y`, `ssim` and, if that is measured,
+    /// `vmaf`.
     pub fn csv(mut self, destination: Destination) -> Self {
         self.csv = Some(destination);
+        self
+    }
+
+    /// Also draws each input's quality over time, into a file whose name ends in `.png`.
+    pub fn plot(mut self, destination: Destination) -> Self {
+        self.plot = Some(destination);
+        self
+    }
+
+    /// Also measures VMAF, which takes many times as long as the other scores. Without the feature
+    /// `vmaf`, [`open`](Self::open) then fails.
+    pub fn vmaf(mut self, model: VmafModel) -> Self {
+        self.vmaf = Some(model);
+        self
+    }
+
+    /// Adds a limit. An input that is below it has that among its [`InputScore::shortfalls`].
+    ///
+    /// One on VMAF has that measured, by the default model unless [another](Self::vmaf) is chosen.
+    pub fn fail_under(mut self, threshold: Threshold) -> Self {
+        if threshold.metric == Metric::Vmaf {
+            self.vmaf.get_or_insert_default();
+        }
+        self.thresholds.push(threshold);
         self
     }
 
@@ -62,6 +99,11 @@ impl ComparisonBuilder {
         if inputs.input_count() < 2 {
             let message = "compare needs a reference and at least one more input";
             return Err(Error::usage(message));
+        }
+        if let Some(plot) = &self.plot
+            && FileType::of(plot.name()) != Ok(FileType::Png)
+        {
+            return Err(Error::usage("the plot's name must end in .png").with_path(plot.name()));
         }
         if !inputs.has_cadence() {
             // On steady inputs this gives the same sets as a session's default. On others it also
@@ -78,8 +120,17 @@ impl ComparisonBuilder {
                 return Err(error.with_input(input));
             }
         }
-        let csv = self.csv.map(PairCsv::create).transpose()?;
-        Ok(Comparison { session, csv })
+        let other_inputs = REFERENCE + 1..session.inputs().len();
+        let scorers = other_inputs.map(|input| Scorer::new(input, self.vmaf.as_ref()));
+        let scorers = scorers.collect::<Result<_>>()?;
+        let csv = self.csv.map(|it| PairCsv::create(it, self.vmaf.is_some()));
+        Ok(Comparison {
+            session,
+            scorers,
+            csv: csv.transpose()?,
+            plot: self.plot,
+            thresholds: self.thresholds,
+        })
     }
 }
 
@@ -87,7 +138,11 @@ impl ComparisonBuilder {
 #[derive(Debug)]
 pub struct Comparison {
     session: Session,
+    /// One for each input after the reference.
+    scorers: Vec<Scorer>,
     csv: Option<PairCsv>,
+    plot: Option<Destination>,
+    thresholds: Vec<Threshold>,
 }
 
 impl Comparison {
@@ -96,7 +151,13 @@ impl Comparison {
     /// Unless that chooses when sets are made, the faster of the reference and each other input
     /// [leads](SessionBuilder::lead_fastest) the sets of those two.
     pub fn builder(inputs: SessionBuilder) -> ComparisonBuilder {
-        ComparisonBuilder { inputs, csv: None }
+        ComparisonBuilder {
+            inputs,
+            csv: None,
+            plot: None,
+            vmaf: None,
+            thresholds: Vec::new(),
+        }
     }
 
     /// The session that gives the frames.
@@ -111,40 +172,94 @@ impl Comparison {
     /// is in several sets is measured only in the first. Inputs of different rates have their sets
     /// at different times.
     ///
+    /// libvmaf gives its scores a few hundred at a time. So with [VMAF](ComparisonBuilder::vmaf),
+    /// pairs are given with a later set than their own, and the last ones in one more call.
+    ///
     /// To stop early, set the session's [interrupt flag](SessionBuilder::interrupt) or return an
-    /// error from `on_set`. No CSV file is left then.
+    /// error from `on_set`. No CSV file or plot is left then.
     pub fn run(
         &mut self,
         mut on_set: impl FnMut(Time, &[PairScore]) -> Result<()>,
     ) -> Result<Vec<InputScore>> {
         let mut csv = self.csv.take();
-        let other_inputs = REFERENCE + 1..self.session.inputs().len();
-        let mut scores: Vec<_> = other_inputs.map(InputScore::new).collect();
-
-        let mut pairs = Vec::with_capacity(scores.len());
+        let plot = self.plot.take();
+        let mut time = Time::ZERO;
         loop {
             let sets = self.session.next_pair_sets()?;
             let Some(first) = sets.first() else { break };
-            pairs.clear();
+            time = first.set.time;
             for PairSet { input, set } in &sets {
-                let Some(pair) = scores[input - 1].add(set)? else {
-                    continue;
-                };
-                if let Some(csv) = &mut csv {
-                    csv.write(&pair)?;
-                }
-                pairs.push(pair);
+                self.with_scorer(*input, |scorer| scorer.add(set))?;
             }
-            on_set(first.set.time, &pairs)?;
+            on_set(time, &self.take_complete_pairs(&mut csv)?)?;
         }
 
-        if let Some(unpaired) = scores.iter().find(|score| score.total.frames() == 0) {
-            return Err(self.never_paired(unpaired.input));
+        for input in REFERENCE + 1..=self.scorers.len() {
+            self.with_scorer(input, Scorer::finish)?;
         }
+        let last_pairs = self.take_complete_pairs(&mut csv)?;
+        if !last_pairs.is_empty() {
+            on_set(time, &last_pairs)?;
+        }
+
+        let scores = self.scorers.iter().map(|scorer| self.conclude(scorer));
+        let scores = scores.collect::<Result<Vec<_>>>()?;
         if let Some(csv) = csv {
             csv.finish()?;
         }
+        if let Some(destination) = plot {
+            let (scene, size) = plot::draw(&scores, Composer::new(&self.session).names())?;
+            write_still(scene, size, Backend::Cpu, destination)?;
+        }
         Ok(scores)
+    }
+
+    /// Does something with an input's scorer, and names the input in any error.
+    fn with_scorer(
+        &mut self,
+        input: usize,
+        work: impl FnOnce(&mut Scorer) -> Result<()>,
+    ) -> Result<()> {
+        work(&mut self.scorers[input - 1]).map_err(|error| {
+            let path = self.session.inputs().nth(input).map(|info| &info.path);
+            match path {
+                Some(path) => error.with_input(input).with_path(path),
+                None => error,
+            }
+        })
+    }
+
+    /// The pairs that have got all their scores since the last call. They go into the CSV file too.
+    fn take_complete_pairs(&mut self, csv: &mut Option<PairCsv>) -> Result<Vec<PairScore>> {
+        let mut pairs = Vec::new();
+        for scorer in &mut self.scorers {
+            pairs.extend(std::iter::from_fn(|| scorer.take_complete()));
+        }
+        pairs.sort_by_key(|pair| pair.time);
+        if let Some(csv) = csv {
+            pairs.iter().try_for_each(|pair| csv.write(pair))?;
+        }
+        Ok(pairs)
+    }
+
+    /// An input's score once all its pairs are in, with its size and its shortfalls.
+    fn conclude(&self, scorer: &Scorer) -> Result<InputScore> {
+        let mut score = scorer.score.clone();
+        if score.total.frames() == 0 {
+            return Err(self.never_paired(score.input));
+        }
+        if let Some(index) = self.session.index(score.input)
+            && let Some(bytes) = index.bytes()?
+        {
+            let extent = index.extent()?;
+            let secs = (extent.end - extent.start).as_secs_f64();
+            score.bytes = Some(bytes);
+            score.bitrate = (secs > 0.0).then(|| 8.0 * bytes as f64 / secs);
+        }
+        for &threshold in &self.thresholds {
+            score.hold_to(threshold);
+        }
+        Ok(score)
     }
 
     fn never_paired(&self, input: usize) -> Error {

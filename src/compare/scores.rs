@@ -1,12 +1,10 @@
-//! Pairing an input's frames with the reference's, and adding up their scores.
+//! What a comparison finds, for a pair and for an input.
 
 use std::collections::BTreeSet;
 
-use super::Slip;
-use crate::frame::VideoFrame;
-use crate::metrics::{self, Score};
-use crate::sync::{Slot, State};
-use crate::{Frame, FrameSet, Result, Time};
+use super::{Shortfall, Slip, Statistic, Threshold};
+use crate::Time;
+use crate::metrics::{Metric, Score};
 
 /// How many of an input's worst pairs are kept.
 const MAX_WORST_PAIRS: usize = 3;
@@ -45,7 +43,15 @@ pub struct InputScore {
     pub left_out: u64,
     /// Where it is out of step with the reference, in the order in which it shows that.
     pub slips: Vec<Slip>,
-    latest: Option<PairScore>,
+    /// The size of its whole video track, without the container. Pipes, live inputs and separate
+    /// pictures have none.
+    pub bytes: Option<u64>,
+    /// The bits a second of that.
+    pub bitrate: Option<f64>,
+    /// Its figures that are below their [thresholds](super::ComparisonBuilder::fail_under).
+    pub shortfalls: Vec<Shortfall>,
+    /// Each pair's time and score, which percentiles and plots need.
+    history: Vec<(Time, Score)>,
 }
 
 impl InputScore {
@@ -57,51 +63,38 @@ impl InputScore {
             conversions: BTreeSet::new(),
             left_out: 0,
             slips: Vec::new(),
-            latest: None,
+            bytes: None,
+            bitrate: None,
+            shortfalls: Vec::new(),
+            history: Vec::new(),
         }
     }
 
-    /// Measures the pair in a set of the reference and this input, unless there is none or it has
-    /// been measured already.
-    pub(super) fn add(&mut self, set: &FrameSet) -> Result<Option<PairScore>> {
-        let reference = NumberedFrame::of(&set.slots[0]);
-        let other = NumberedFrame::of(&set.slots[1]);
-        let Some((reference, other)) = reference.zip(other) else {
-            log::trace!("set {}: input {} has no pair", set.number, self.input);
-            self.left_out += 1;
-            return Ok(None);
-        };
+    /// One figure for how a score is spread over the pairs, if that score was measured.
+    pub fn statistic(&self, metric: Metric, statistic: Statistic) -> Option<f64> {
+        statistic.of(self.curve(metric).map(|(_, value)| value).collect())
+    }
 
-        // Where sets come faster than the frames of both inputs, a pair is in several in a row.
-        if let Some(latest) = &self.latest
-            && latest.reference_frame == reference.number
-            && latest.frame == other.number
-        {
-            return Ok(None);
-        }
+    /// Each pair's time and its value of one score.
+    pub(super) fn curve(&self, metric: Metric) -> impl Iterator<Item = (Time, f64)> {
+        let pairs = self.history.iter();
+        pairs.filter_map(move |(time, score)| Some((*time, score.get(metric)?)))
+    }
 
-        let pair = PairScore {
-            set: set.number,
-            time: set.time,
-            input: self.input,
-            reference_frame: reference.number,
-            frame: other.number,
-            score: metrics::score(reference.picture, other.picture)?,
-        };
-        self.latest = Some(pair);
+    pub(super) fn add(&mut self, pair: PairScore) {
         self.total += pair.score;
-        self.note_conversions(reference.picture, other.picture);
+        self.history.push((pair.time, pair.score));
         self.keep_if_among_worst(pair);
-        Ok(Some(pair))
     }
 
-    /// Formats may change as a video goes, so every pair is looked at.
-    fn note_conversions(&mut self, reference: &VideoFrame, other: &VideoFrame) {
-        for conversion in metrics::conversions(reference.format(), other.format()) {
-            if !self.conversions.contains(&conversion) {
-                log::debug!("input {}: {conversion}", self.input);
-                self.conversions.insert(conversion);
-            }
+    /// Notes the figure that `threshold` names if it is too low.
+    pub(super) fn hold_to(&mut self, threshold: Threshold) {
+        let value = match threshold.statistic {
+            Some(statistic) => self.statistic(threshold.metric, statistic),
+            None => self.total.get(threshold.metric),
+        };
+        if let Some(value) = value.filter(|&value| value < threshold.limit) {
+            self.shortfalls.push(Shortfall { threshold, value });
         }
     }
 
@@ -114,24 +107,5 @@ impl InputScore {
         let rank = self.worst.partition_point(|kept| kept.score.psnr() <= psnr);
         self.worst.insert(rank, pair);
         self.worst.truncate(MAX_WORST_PAIRS);
-    }
-}
-
-struct NumberedFrame<'a> {
-    number: u64,
-    picture: &'a VideoFrame,
-}
-
-impl<'a> NumberedFrame<'a> {
-    /// An input's frame in a set. A last frame that is held past the input's end does not count.
-    fn of(slot: &'a Slot<Frame>) -> Option<Self> {
-        if slot.state == State::Ended {
-            return None;
-        }
-        let sample = slot.sample.as_ref()?;
-        Some(Self {
-            number: sample.index,
-            picture: sample.value.video()?,
-        })
     }
 }

@@ -19,6 +19,11 @@ pub(crate) trait StampIndex: Send + Sync {
         last_up_to(self.stamps()?, stamp)
     }
 
+    /// The size of the frames as they are coded, if they are a video track. It may read them all.
+    fn bytes(&self) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
     /// Reads to the end of the input.
     fn totals(&self) -> Result<Totals>;
 }
@@ -91,6 +96,11 @@ impl FrameIndex {
         let goes_on = limit < Time::MAX && self.frames_before(limit)?.is_some();
         let end = if goes_on { limit } else { self.extent()?.end };
         Ok(self.placement.start()..end)
+    }
+
+    /// See [`StampIndex::bytes`].
+    pub(crate) fn bytes(&self) -> Result<Option<u64>> {
+        self.index.bytes()
     }
 
     /// Reads to the end of the file, without decoding, unless its container lists the frames.

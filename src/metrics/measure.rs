@@ -3,16 +3,16 @@
 //! As in FFmpeg, SSIM is the mean over 8x8 windows that are four samples apart. Each window is
 //! made of four 4x4 blocks, so the sums over each block are taken once and then shared.
 
-use std::ops::{Add, AddAssign};
+use std::ops::AddAssign;
 
-use crate::Size;
+use super::plane::{PlanePair, Samples};
 use crate::simd::kernel;
 
 const BLOCK_SIDE: usize = 4;
 const WINDOW_SIDE: usize = 2 * BLOCK_SIDE;
 const WINDOW_AREA: f64 = (WINDOW_SIDE * WINDOW_SIDE) as f64;
 
-/// The most bits that samples can have if the sums over a block are to fit a `u32`.
+/// The most bits that samples can have if the sums over a block are to fit an `i32`.
 const MAX_BLOCK_BITS: u8 = 13;
 
 /// The two constants in the definition of SSIM, as shares of the peak value. They keep it stable
@@ -35,50 +35,57 @@ impl AddAssign for PlaneScore {
     }
 }
 
-/// Measures a plane against its reference. The rows of both have no padding.
-pub(super) fn score_plane(reference: &[u16], other: &[u16], size: Size, bits: u8) -> PlaneScore {
-    let sample_count = reference.len() as f64;
-    let peak = f64::from((1_u32 << bits) - 1);
-    let squared_error = sum_squared_errors(reference, other) as f64 / sample_count / (peak * peak);
+/// Measures a plane against its reference.
+pub(super) fn score_plane(PlanePair { reference, other }: &PlanePair<'_>) -> PlaneScore {
+    let size = reference.size;
+    let sample_count = size.area() as f64;
+    let peak = f64::from((1_u32 << reference.bits) - 1);
+
+    let sum_errors = match reference.sample_bytes() {
+        1 => sum_narrow_errors,
+        _ => sum_wide_errors,
+    };
+    let rows = reference.rows().zip(other.rows());
+    let errors: u64 = rows.map(|(ours, theirs)| sum_errors(ours, theirs)).sum();
 
     // A plane that is too small for a window counts as a single one.
     let ssim = if (size.width.min(size.height) as usize) < WINDOW_SIDE {
         Moments::of(reference, other).ssim(sample_count, peak)
     } else {
-        let shift = u32::from(bits.saturating_sub(MAX_BLOCK_BITS));
-        mean_window_ssim(reference, other, size.width as usize, shift, peak)
+        mean_window_ssim(reference, other, peak)
     };
     PlaneScore {
-        squared_error,
+        squared_error: errors as f64 / sample_count / (peak * peak),
         ssim,
     }
 }
 
-/// The mean SSIM of all windows, once samples have lost their lowest `shift` bits.
-fn mean_window_ssim(reference: &[u16], other: &[u16], width: usize, shift: u32, peak: f64) -> f64 {
+fn mean_window_ssim(reference: &Samples<'_>, other: &Samples<'_>, peak: f64) -> f64 {
+    let shift = u32::from(reference.bits.saturating_sub(MAX_BLOCK_BITS));
     let peak = peak / f64::from(1 << shift);
-    let mut column_sums = ColumnSums::new(width);
-    let mut upper_blocks = vec![Moments::default(); width / BLOCK_SIDE];
-    let mut lower_blocks = upper_blocks.clone();
-    let mut total = 0.0;
-    let mut window_count = 0;
+    let blocks_across = reference.size.width as usize / BLOCK_SIDE;
+    let band_count = reference.size.height as usize / BLOCK_SIDE;
+    let mut upper = BandSums::new(blocks_across);
+    let mut lower = BandSums::new(blocks_across);
+    // Each column of windows has a total of its own, which suits SIMD.
+    let mut totals = vec![0.0; blocks_across - 1];
 
-    let reference_bands = reference.chunks_exact(BLOCK_SIDE * width);
-    let other_bands = other.chunks_exact(BLOCK_SIDE * width);
-    for (band, (reference, other)) in reference_bands.zip(other_bands).enumerate() {
-        sum_blocks(reference, other, shift, &mut column_sums, &mut lower_blocks);
+    for band in 0..band_count {
+        let rows = [0, 1, 2, 3].map(|row| band * BLOCK_SIDE + row);
+        let reference_rows = rows.map(|y| reference.row(y));
+        let other_rows = rows.map(|y| other.row(y));
+        match reference.sample_bytes() {
+            1 => sum_narrow_blocks(reference_rows, other_rows, &mut lower),
+            _ => sum_wide_blocks(reference_rows, other_rows, shift, &mut lower),
+        }
 
         // The first band of blocks has none above it to make windows with.
         if band > 0 {
-            for (upper, lower) in upper_blocks.windows(2).zip(lower_blocks.windows(2)) {
-                let window = upper[0] + upper[1] + lower[0] + lower[1];
-                total += window.ssim(WINDOW_AREA, peak);
-                window_count += 1;
-            }
+            add_windows(&upper, &lower, peak, &mut totals);
         }
-        std::mem::swap(&mut upper_blocks, &mut lower_blocks);
+        std::mem::swap(&mut upper, &mut lower);
     }
-    total / f64::from(window_count)
+    totals.iter().sum::<f64>() / (totals.len() * (band_count - 1)) as f64
 }
 
 /// The sums over some samples of two planes, from which their SSIM follows.
@@ -92,9 +99,9 @@ struct Moments {
 }
 
 impl Moments {
-    fn of(reference: &[u16], other: &[u16]) -> Self {
+    fn of(reference: &Samples<'_>, other: &Samples<'_>) -> Self {
         let mut sums = Self::default();
-        for (&reference, &other) in reference.iter().zip(other) {
+        for (reference, other) in reference.values().into_iter().zip(other.values()) {
             let reference = f64::from(reference);
             let other = f64::from(other);
             sums.reference += reference;
@@ -106,6 +113,7 @@ impl Moments {
     }
 
     /// SSIM, from sums rather than means. The constants are scaled for that as FFmpeg scales them.
+    #[inline(always)]
     fn ssim(self, sample_count: f64, peak: f64) -> f64 {
         let c1 = (K1 * peak).powi(2) * sample_count;
         let c2 = (K2 * peak).powi(2) * sample_count * (sample_count - 1.0).max(1.0);
@@ -121,117 +129,147 @@ impl Moments {
     }
 }
 
-impl Add for Moments {
-    type Output = Self;
-
-    fn add(self, next: Self) -> Self {
-        Self {
-            reference: self.reference + next.reference,
-            other: self.other + next.other,
-            squares: self.squares + next.squares,
-            products: self.products + next.products,
-        }
-    }
-}
-
-/// The [`Moments`] of each column in a band of four rows. Each kind of sum has a row of its own,
+/// The [`Moments`] of each block in a band of four rows. Each kind of sum has a row of its own,
 /// which suits SIMD.
-struct ColumnSums {
-    reference: Vec<u32>,
-    other: Vec<u32>,
-    squares: Vec<u32>,
-    products: Vec<u32>,
+struct BandSums {
+    reference: Vec<i32>,
+    other: Vec<i32>,
+    squares: Vec<i32>,
+    products: Vec<i32>,
 }
 
-impl ColumnSums {
-    fn new(width: usize) -> Self {
+impl BandSums {
+    fn new(block_count: usize) -> Self {
         Self {
-            reference: vec![0; width],
-            other: vec![0; width],
-            squares: vec![0; width],
-            products: vec![0; width],
+            reference: vec![0; block_count],
+            other: vec![0; block_count],
+            squares: vec![0; block_count],
+            products: vec![0; block_count],
         }
     }
 }
 
-// These helpers are always inlined, so that `sum_blocks` knows the lengths of their slices.
+// These helpers are always inlined, so that they get the kernels' instructions. Slices of one known
+// length leave the loops without checks, and only then does the compiler turn them into SIMD.
 
+/// Each row as `count` pieces, one for each block.
 #[inline(always)]
-fn rows_of(band: &[u16], width: usize) -> [&[u16]; BLOCK_SIDE] {
-    let row = |index: usize| &band[index * width..][..width];
+fn by_block<const BYTES: usize>(
+    rows: [&[u8]; BLOCK_SIDE],
+    count: usize,
+) -> [&[[u8; BYTES]]; BLOCK_SIDE] {
+    let row = |index: usize| &rows[index].as_chunks().0[..count];
     [row(0), row(1), row(2), row(3)]
 }
 
+/// `sample` takes the sample in one column from a block's piece of a row.
 #[inline(always)]
-fn by_block(column_sums: &[u32], block_count: usize) -> &[[u32; BLOCK_SIDE]] {
-    &column_sums.as_chunks().0[..block_count]
-}
+fn sum_blocks<const BYTES: usize>(
+    reference: [&[u8]; BLOCK_SIDE],
+    other: [&[u8]; BLOCK_SIDE],
+    sample: impl Fn([u8; BYTES], usize) -> i32,
+    sums: &mut BandSums,
+) {
+    let count = sums.reference.len();
+    let reference = by_block(reference, count);
+    let other = by_block(other, count);
+    let reference_sums = &mut sums.reference[..count];
+    let other_sums = &mut sums.other[..count];
+    let square_sums = &mut sums.squares[..count];
+    let product_sums = &mut sums.products[..count];
 
-#[inline(always)]
-fn block_sum(columns: [u32; BLOCK_SIDE]) -> f64 {
-    f64::from(columns[0] + columns[1] + columns[2] + columns[3])
-}
-
-kernel! {
-    fn sum_squared_errors(reference: &[u16], other: &[u16]) -> u64 {
-        let pairs = reference.iter().zip(other);
-        let errors = pairs.map(|(&reference, &other)| u32::from(reference.abs_diff(other)));
-        errors.map(|error| u64::from(error.pow(2))).sum()
-    }
-
-    /// Gives `blocks` the moments of each block in a band of four rows.
-    ///
-    /// Samples lose their lowest `shift` bits. `column_sums` is room to work in.
-    fn sum_blocks(
-        reference: &[u16],
-        other: &[u16],
-        shift: u32,
-        column_sums: &mut ColumnSums,
-        blocks: &mut [Moments],
-    ) {
-        // Slices of one known length, and a shift that is known to be small, leave the loops
-        // without checks. Only then does the compiler turn them into SIMD.
-        let width = reference.len() / BLOCK_SIDE;
-        let shift = shift & 15;
-        let reference_rows = rows_of(reference, width);
-        let other_rows = rows_of(other, width);
-        let reference_sums = &mut column_sums.reference[..width];
-        let other_sums = &mut column_sums.other[..width];
-        let square_sums = &mut column_sums.squares[..width];
-        let product_sums = &mut column_sums.products[..width];
-
-        // Sum down each column of the band.
-        for x in 0..width {
-            let mut reference_sum = 0;
-            let mut other_sum = 0;
-            let mut square_sum = 0;
-            let mut product_sum = 0;
-            for row in 0..BLOCK_SIDE {
-                let reference = u32::from(reference_rows[row][x] >> shift);
-                let other = u32::from(other_rows[row][x] >> shift);
+    for block in 0..count {
+        let mut reference_sum = 0;
+        let mut other_sum = 0;
+        let mut square_sum = 0;
+        let mut product_sum = 0;
+        for row in 0..BLOCK_SIDE {
+            for column in 0..BLOCK_SIDE {
+                let reference = sample(reference[row][block], column);
+                let other = sample(other[row][block], column);
                 reference_sum += reference;
                 other_sum += other;
                 square_sum += reference * reference + other * other;
                 product_sum += reference * other;
             }
-            reference_sums[x] = reference_sum;
-            other_sums[x] = other_sum;
-            square_sums[x] = square_sum;
-            product_sums[x] = product_sum;
         }
+        reference_sums[block] = reference_sum;
+        other_sums[block] = other_sum;
+        square_sums[block] = square_sum;
+        product_sums[block] = product_sum;
+    }
+}
 
-        // Sum across the columns of each block.
-        let reference_sums = by_block(reference_sums, blocks.len());
-        let other_sums = by_block(other_sums, blocks.len());
-        let square_sums = by_block(square_sums, blocks.len());
-        let product_sums = by_block(product_sums, blocks.len());
-        for (index, block) in blocks.iter_mut().enumerate() {
-            *block = Moments {
-                reference: block_sum(reference_sums[index]),
-                other: block_sum(other_sums[index]),
-                squares: block_sum(square_sums[index]),
-                products: block_sum(product_sums[index]),
+/// One kind of sum over each of `count` windows, as a function of the window's number.
+#[inline(always)]
+fn by_window(upper: &[i32], lower: &[i32], count: usize) -> impl Fn(usize) -> f64 {
+    let upper_left = &upper[..count];
+    let upper_right = &upper[1..][..count];
+    let lower_left = &lower[..count];
+    let lower_right = &lower[1..][..count];
+    move |window| {
+        let left = f64::from(upper_left[window]) + f64::from(lower_left[window]);
+        left + f64::from(upper_right[window]) + f64::from(lower_right[window])
+    }
+}
+
+kernel! {
+    /// The squared errors in a row of one-byte samples. No row is long enough to overflow them.
+    fn sum_narrow_errors(reference: &[u8], other: &[u8]) -> u64 {
+        let pairs = reference.iter().zip(other);
+        let errors = pairs.map(|(&reference, &other)| i32::from(reference) - i32::from(other));
+        let squares = errors.map(|error| error.wrapping_mul(error));
+        squares.fold(0, i32::wrapping_add) as u64
+    }
+
+    /// The same for two-byte samples.
+    fn sum_wide_errors(reference: &[u8], other: &[u8]) -> u64 {
+        let reference = reference.as_chunks().0.iter().copied().map(u16::from_le_bytes);
+        let other = other.as_chunks().0.iter().copied().map(u16::from_le_bytes);
+        let errors = reference.zip(other).map(|(ours, theirs)| u32::from(ours.abs_diff(theirs)));
+        errors.map(|error| u64::from(error.pow(2))).sum()
+    }
+
+    fn sum_narrow_blocks(
+        reference: [&[u8]; BLOCK_SIDE],
+        other: [&[u8]; BLOCK_SIDE],
+        sums: &mut BandSums,
+    ) {
+        let sample = |bytes, column| (u32::from_le_bytes(bytes) >> (8 * column) & 0xff) as i32;
+        sum_blocks(reference, other, sample, sums);
+    }
+
+    /// Samples lose their lowest `shift` bits.
+    fn sum_wide_blocks(
+        reference: [&[u8]; BLOCK_SIDE],
+        other: [&[u8]; BLOCK_SIDE],
+        shift: u32,
+        sums: &mut BandSums,
+    ) {
+        let sample = |bytes: [u8; 2 * BLOCK_SIDE], column: usize| {
+            let two_samples = u32::from_le_bytes(bytes.as_chunks().0[column / 2]);
+            let value = two_samples >> (16 * (column % 2)) >> (shift & 15);
+            // The mask also drops any bits that a damaged file has set above its depth.
+            (value & ((1 << MAX_BLOCK_BITS) - 1)) as i32
+        };
+        sum_blocks(reference, other, sample, sums);
+    }
+
+    /// Adds the SSIM of each window that two bands make to the total of its column.
+    fn add_windows(upper: &BandSums, lower: &BandSums, peak: f64, totals: &mut [f64]) {
+        let count = totals.len();
+        let reference = by_window(&upper.reference, &lower.reference, count);
+        let other = by_window(&upper.other, &lower.other, count);
+        let squares = by_window(&upper.squares, &lower.squares, count);
+        let products = by_window(&upper.products, &lower.products, count);
+        for (window, total) in (0..count).zip(totals) {
+            let moments = Moments {
+                reference: reference(window),
+                other: other(window),
+                squares: squares(window),
+                products: products(window),
             };
+            *total += moments.ssim(WINDOW_AREA, peak);
         }
     }
 }

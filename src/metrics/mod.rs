@@ -1,15 +1,47 @@
-//! PSNR and SSIM, with the meanings that FFmpeg's `psnr` and `ssim` filters give them.
+//! PSNR and SSIM, with the meanings that FFmpeg's `psnr` and `ssim` filters give them, and VMAF
+//! by Netflix's libvmaf.
 //!
 //! These measure one frame against another. [`compare`](crate::compare) measures whole videos.
 
+mod framing;
 mod measure;
+mod meter;
+mod plane;
 mod samples;
+mod vmaf;
 
+pub(crate) use framing::{Framer, Framing};
 use measure::PlaneScore;
-use samples::FrameSamples;
+pub(crate) use meter::Meter;
+pub use vmaf::VmafModel;
 
 use crate::Result;
-use crate::frame::{ColorModel, Component, PixelFormat, VideoFormat, VideoFrame};
+use crate::choice::named_choices;
+use crate::frame::{ColorModel, VideoFormat, VideoFrame};
+
+/// One of the figures of a [`Score`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Metric {
+    /// See [`Score::psnr_y`].
+    PsnrY,
+    /// See [`Score::psnr`].
+    Psnr,
+    /// See [`Score::ssim_y`].
+    SsimY,
+    /// See [`Score::ssim`].
+    Ssim,
+    /// See [`Score::vmaf`].
+    Vmaf,
+}
+
+named_choices!(Metric, "score", {
+    "psnr_y" => Metric::PsnrY,
+    "psnr" => Metric::Psnr,
+    "ssim_y" => Metric::SsimY,
+    "ssim" => Metric::Ssim,
+    "vmaf" => Metric::Vmaf,
+});
 
 /// How close a frame is to its reference, or the average of that over many.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -19,6 +51,8 @@ pub struct Score {
     luma: PlaneScore,
     /// Each plane weighted by its share of the samples, and summed over the frames.
     all_planes: PlaneScore,
+    /// Summed over the frames.
+    vmaf: Option<f64>,
 }
 
 impl Score {
@@ -48,6 +82,27 @@ impl Score {
         self.all_planes.ssim / self.frames as f64
     }
 
+    /// The mean VMAF, if a [comparison](crate::compare::ComparisonBuilder::vmaf) was asked for it.
+    pub fn vmaf(&self) -> Option<f64> {
+        Some(self.vmaf? / self.frames as f64)
+    }
+
+    /// Any of the figures, if it was measured.
+    pub fn get(&self, metric: Metric) -> Option<f64> {
+        match metric {
+            Metric::PsnrY => Some(self.psnr_y()),
+            Metric::Psnr => Some(self.psnr()),
+            Metric::SsimY => Some(self.ssim_y()),
+            Metric::Ssim => Some(self.ssim()),
+            Metric::Vmaf => self.vmaf(),
+        }
+    }
+
+    /// Completes the score of a single frame.
+    pub(crate) fn set_vmaf(&mut self, vmaf: f64) {
+        self.vmaf = Some(vmaf);
+    }
+
     fn decibels(&self, summed_squared_error: f64) -> f64 {
         -10.0 * (summed_squared_error / self.frames as f64).log10()
     }
@@ -58,6 +113,9 @@ impl std::ops::AddAssign for Score {
         self.frames += other.frames;
         self.luma += other.luma;
         self.all_planes += other.all_planes;
+        if let Some(vmaf) = other.vmaf {
+            *self.vmaf.get_or_insert(0.0) += vmaf;
+        }
     }
 }
 
@@ -107,71 +165,5 @@ pub fn conversions(reference: &VideoFormat, other: &VideoFormat) -> Vec<String> 
 ///
 /// [`conversions`] says what that takes.
 pub fn score(reference: &VideoFrame, other: &VideoFrame) -> Result<Score> {
-    let reference = &reference.to_host()?;
-    let other = &other.to_host()?;
-    let format = reference.format();
-    let mut reference_samples = FrameSamples::read(reference);
-    let mut other_samples = FrameSamples::read(other);
-    // Frames that are turned alike can be measured as they are stored.
-    if format.orientation != other.format().orientation {
-        reference_samples.turn_upright();
-        other_samples.turn_upright();
-    }
-    let measure = |target, component| {
-        measure_component(&reference_samples, &other_samples, target, component)
-    };
-
-    let model = format.pixels.model();
-    let component_count = if model == ColorModel::Gray { 1 } else { 3 };
-    let mut luma = PlaneScore::default();
-    let mut all_planes = PlaneScore::default();
-    let mut total_area = 0.0;
-    for component in 0..component_count {
-        let plane = measure(*format, component)?;
-        let area = reference_samples.size(component).area() as f64;
-        all_planes.squared_error += area * plane.squared_error;
-        all_planes.ssim += area * plane.ssim;
-        total_area += area;
-        if component == 0 {
-            luma = plane;
-        }
-    }
-    all_planes.squared_error /= total_area;
-    all_planes.ssim /= total_area;
-
-    // The first component of RGB is not luma, so there luma is measured on a grey copy.
-    if model == ColorModel::Rgb {
-        luma = measure(gray_version(format)?, 0)?;
-    }
-    Ok(Score {
-        frames: 1,
-        luma,
-        all_planes,
-    })
-}
-
-/// Measures one component of two frames, both in the `target` format and the reference's size.
-fn measure_component(
-    reference: &FrameSamples,
-    other: &FrameSamples,
-    target: VideoFormat,
-    component: usize,
-) -> Result<PlaneScore> {
-    let size = reference.size(component);
-    let reference = reference.convert(&target, component, size)?;
-    let other = other.convert(&target, component, size)?;
-    let bits = target.pixels.bits();
-    Ok(measure::score_plane(&reference, &other, size, bits))
-}
-
-/// A grey format with the depth and the colour tags of this one.
-fn gray_version(format: &VideoFormat) -> Result<VideoFormat> {
-    // No picture is stored in this format, so any layout with room for 16 bits will do.
-    let luma = Component {
-        plane: 0,
-        offset: 0,
-        step: 2,
-    };
-    let pixels = PixelFormat::new(ColorModel::Gray, &[luma], (0, 0), format.pixels.bits(), 0)?;
-    Ok(VideoFormat { pixels, ..*format })
+    Meter::default().measure(&reference.to_host()?, &other.to_host()?, None)
 }

@@ -13,6 +13,7 @@ mod depth;
 mod export;
 mod gopro;
 mod labels;
+mod ladders;
 mod lerobot;
 mod likely_mistakes;
 mod logging;

@@ -81,6 +81,7 @@ fn keyword(setting: Setting) -> Option<String> {
         Setting::CameraMean => "Input(mean=)",
         Setting::Quantization => "quantize=",
         Setting::Backend => "device=",
+        Setting::Overwrite => "overwrite=True",
         Setting::Hwaccel => "hwaccel=",
         _ => return None,
     };

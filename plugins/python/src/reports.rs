@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use pyo3::prelude::*;
-use syncview::SessionBuilder;
 use syncview::align::Method;
-use syncview::compare::Comparison;
+use syncview::compare::{Comparison, ComparisonBuilder};
 use syncview::output::report;
+use syncview::{Destination, SessionBuilder};
 
 use crate::errors::Names;
 use crate::settings::Settings;
@@ -40,10 +40,42 @@ pub fn offsets(py: Python<'_>, settings: Settings, by: Option<String>) -> PyResu
     })
 }
 
+/// What `compare` takes besides its inputs and their timeline.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct CompareOptions {
+    vmaf: Option<String>,
+    fail_under: Vec<String>,
+    csv: Option<PathBuf>,
+    plot: Option<PathBuf>,
+    overwrite: bool,
+    /// What the outputs must not replace.
+    inputs: Vec<PathBuf>,
+}
+
+impl CompareOptions {
+    fn apply_to(&self, mut builder: ComparisonBuilder) -> syncview::Result<ComparisonBuilder> {
+        let inputs = || self.inputs.iter().map(PathBuf::as_path);
+        if let Some(path) = &self.csv {
+            builder = builder.csv(Destination::new(path, self.overwrite, inputs())?);
+        }
+        if let Some(path) = &self.plot {
+            builder = builder.plot(Destination::new(path, self.overwrite, inputs())?);
+        }
+        if let Some(model) = &self.vmaf {
+            builder = builder.vmaf(model.parse()?);
+        }
+        for threshold in &self.fail_under {
+            builder = builder.fail_under(threshold.parse()?);
+        }
+        Ok(builder)
+    }
+}
+
 #[pyfunction]
-pub fn compare(py: Python<'_>, settings: Settings) -> PyResult<String> {
+pub fn compare(py: Python<'_>, settings: Settings, options: CompareOptions) -> PyResult<String> {
     make_report(py, &settings, |builder| {
-        let mut comparison = Comparison::builder(builder).open()?;
+        let mut comparison = options.apply_to(Comparison::builder(builder))?.open()?;
         let scores = comparison.run(|_time, _pairs| Ok(()))?;
         Ok(report::scores(comparison.session(), &scores).to_string())
     })

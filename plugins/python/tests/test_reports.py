@@ -23,6 +23,20 @@ def test_compare(tmp_path: Path) -> None:
     assert [report] == program("compare", *inputs, "--duration", "6f", "--json")
 
 
+def test_compare_with_vmaf_limits_and_files(tmp_path: Path) -> None:
+    inputs = [ROOT / "media/left.mp4", ROOT / "media/right.mp4"]
+    csv, plot = tmp_path / "pairs.csv", tmp_path / "quality.png"
+    report = syncview.compare(inputs, duration="2f", vmaf="neg", fail_under={"ssim.min": 0}, csv=csv, plot=plot)
+    assert [report] == program("compare", *inputs, "--duration", "2f", "--vmaf=neg", "--json")
+    assert csv.read_text().splitlines()[0].endswith(",vmaf")
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+    [score] = syncview.compare(inputs, duration="1f", vmaf=True, fail_under={"vmaf": 101})["inputs"]
+    assert score["shortfalls"] == [{"name": "vmaf", "limit": 101, "value": score["vmaf"]}]
+    with pytest.raises(OSError, match="overwrite=True"):
+        syncview.compare(inputs, plot=plot)
+
+
 def test_offsets() -> None:
     inputs = [ROOT / "media/left.mp4", ROOT / "media/right.mp4"]
     [printed] = program("offsets", *inputs, "--by", "motion", "--json")

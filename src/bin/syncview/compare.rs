@@ -1,16 +1,34 @@
-//! `syncview compare`: PSNR and SSIM over aligned frames.
+//! `syncview compare`: PSNR, SSIM and VMAF over aligned frames.
 
 use std::path::Path;
 
-use syncview::compare::{Comparison, InputScore, PairScore};
+use syncview::compare::{Comparison, InputScore, PairScore, Statistic};
+use syncview::metrics::Metric;
 use syncview::output::report;
 use syncview::{Composer, Destination, Result};
 
 use crate::args::Compare;
 use crate::console::{self, Progress};
-use crate::summary;
+use crate::{Ending, summary};
 
-pub fn run(args: &Compare) -> Result<()> {
+/// The scores in the table, each with its heading and its decimals.
+const COLUMNS: [(Metric, &str, usize); 5] = [
+    (Metric::Vmaf, "VMAF", 3),
+    (Metric::PsnrY, "PSNR Y", 3),
+    (Metric::Psnr, "PSNR", 3),
+    (Metric::SsimY, "SSIM Y", 5),
+    (Metric::Ssim, "SSIM", 5),
+];
+
+/// The rows that follow an input's mean scores.
+const STATISTICS: [(Statistic, &str); 4] = [
+    (Statistic::HarmonicMean, "harmonic mean"),
+    (Statistic::P5, "5th percentile"),
+    (Statistic::P1, "1st percentile"),
+    (Statistic::Min, "minimum"),
+];
+
+pub fn run(args: &Compare) -> Result<Ending> {
     let mut comparison = open(args)?;
     let progress = Progress::new(comparison.session());
     let scores = comparison.run(|time, _| {
@@ -21,51 +39,91 @@ pub fn run(args: &Compare) -> Result<()> {
 
     let session = comparison.session();
     console::say(summary::table(session));
+    let composer = Composer::new(session);
+    let names = composer.names();
     let report = if args.json {
         report::scores(session, &scores).to_string()
     } else {
-        text_report(&scores, Composer::new(session).names())
+        text_report(&scores, names)
     };
 
     // Standard output holds one thing only, so the report gives way to the CSV rows.
     if args.csv.as_deref() == Some(Path::new("-")) {
         console::say(report);
-        return Ok(());
+    } else {
+        console::print(format!("{report}\n"))?;
     }
-    console::print(format!("{report}\n"))
+
+    let mut ending = Ending::Done;
+    for score in &scores {
+        for shortfall in &score.shortfalls {
+            console::say(format_args!("{}: {shortfall}", names[score.input]));
+            ending = Ending::FoundFaults;
+        }
+    }
+    Ok(ending)
 }
 
 fn open(args: &Compare) -> Result<Comparison> {
     let inputs = args.timeline.builder()?.interrupt(console::interrupt());
     let mut builder = Comparison::builder(inputs);
+    let destination = |path| Destination::new(path, args.overwrite, args.timeline.inputs.files());
     if let Some(path) = &args.csv {
-        let destination = Destination::new(path, args.overwrite, args.timeline.inputs.files())?;
-        builder = builder.csv(destination);
+        builder = builder.csv(destination(path)?);
+    }
+    if let Some(path) = &args.plot {
+        builder = builder.plot(destination(path)?);
+    }
+    if let Some(model) = &args.vmaf {
+        builder = builder.vmaf(model.clone());
+    }
+    for &threshold in &args.fail_under {
+        builder = builder.fail_under(threshold);
     }
     builder.open()
 }
 
-/// A table of every input's figures, and then a paragraph of notes on each.
+/// A table with a row for each input, and then a paragraph on each.
 fn text_report(scores: &[InputScore], names: &[String]) -> String {
-    let against = format!("against {}", names[0]);
-    let headings = [&against, "frames", "PSNR Y", "PSNR", "SSIM Y", "SSIM"];
-    let mut rows = vec![headings.map(String::from).to_vec()];
-    let mut paragraphs = String::new();
+    let is_measured = |metric| scores[0].total.get(metric).is_some();
+    let columns = COLUMNS.iter().filter(|column| is_measured(column.0));
+    let headings: Vec<String> = columns.map(|column| column.1.to_owned()).collect();
 
+    let against = format!("against {}", names[0]);
+    let first_headings = [&against, "frames", "MB", "kbit/s"].map(String::from);
+    let mut rows = vec![[&first_headings[..], &headings].concat()];
+    let mut paragraphs = String::new();
     for score in scores {
         let name = format!("{}: {}", score.input, names[score.input]);
-        paragraphs += &format!("\n\n{name}\n  {}", notes(score).join("\n  "));
-        let total = &score.total;
-        rows.push(vec![
-            name,
-            total.frames().to_string(),
-            format!("{:.3}", total.psnr_y()),
-            format!("{:.3}", total.psnr()),
-            format!("{:.5}", total.ssim_y()),
-            format!("{:.5}", total.ssim()),
-        ]);
+        let statistics = statistics_table(score, &name, &headings);
+        paragraphs += &format!("\n\n{statistics}\n  {}", notes(score).join("\n  "));
+
+        let megabytes = score
+            .bytes
+            .map(|bytes| format!("{:.3}", bytes as f64 / 1e6));
+        let kilobits = score.bitrate.map(|bitrate| format!("{:.1}", bitrate / 1e3));
+        let mut row = vec![name, score.total.frames().to_string()];
+        row.extend([megabytes, kilobits].map(|cell| cell.unwrap_or_else(|| "-".to_owned())));
+        row.extend(score_cells(|metric| score.total.get(metric)));
+        rows.push(row);
     }
     console::table(&rows, &[0]) + &paragraphs
+}
+
+fn statistics_table(score: &InputScore, name: &str, headings: &[String]) -> String {
+    let mut rows = vec![[&[name.to_owned()], headings].concat()];
+    for (statistic, label) in STATISTICS {
+        let mut row = vec![format!("  {label}")];
+        row.extend(score_cells(|metric| score.statistic(metric, statistic)));
+        rows.push(row);
+    }
+    console::table(&rows, &[0])
+}
+
+/// A cell for each score that has a value.
+fn score_cells(value_of: impl Fn(Metric) -> Option<f64>) -> Vec<String> {
+    let cell = |(metric, _, decimals)| Some(format!("{:.decimals$}", value_of(metric)?));
+    COLUMNS.into_iter().filter_map(cell).collect()
 }
 
 fn notes(score: &InputScore) -> Vec<String> {

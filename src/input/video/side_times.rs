@@ -111,6 +111,10 @@ impl StampIndex for SideTimes {
         Ok((found <= stamp).then_some(found))
     }
 
+    fn bytes(&self) -> Result<Option<u64>> {
+        self.packets.bytes()
+    }
+
     fn totals(&self) -> Result<Totals> {
         Ok(Totals {
             frames: self.times.len() as u64,

@@ -1,16 +1,15 @@
 //! What `probe`, `offsets`, `compare` and `check` report as JSON, in every front end.
 
 mod inputs;
-
-use std::path::Path;
+mod scores;
 
 pub use inputs::{inputs, probe};
+pub use scores::scores;
 use serde_json::{Value, json};
 
 use crate::align::{Estimate, Survey};
 use crate::check::{CheckedInput, Finding, Report};
-use crate::compare::{InputScore, PairScore};
-use crate::{Result, Session, Time};
+use crate::{Result, Time};
 
 /// How the inputs line up. Fails if the survey has no answer.
 pub fn offsets(survey: &Survey) -> Result<Value> {
@@ -30,44 +29,6 @@ fn estimate_json(estimate: &Estimate) -> Value {
         "drift_ppm": estimate.clock.drift_ppm(),
         "confidence": rounded_confidence,
         "against": estimate.against,
-    })
-}
-
-/// The results of a comparison of this session's inputs.
-pub fn scores(session: &Session, scores: &[InputScore]) -> Value {
-    let paths: Vec<_> = session.inputs().map(|info| &info.path).collect();
-    let inputs: Vec<Value> = scores
-        .iter()
-        .map(|score| input_json(score, paths[score.input]))
-        .collect();
-    json!({ "inputs": inputs })
-}
-
-/// An infinite PSNR, which JSON cannot hold, becomes null.
-fn input_json(score: &InputScore, path: &Path) -> Value {
-    let total = &score.total;
-    let worst: Vec<Value> = score.worst.iter().map(pair_json).collect();
-    json!({
-        "frames": total.frames(),
-        "psnr_y": total.psnr_y(),
-        "psnr": total.psnr(),
-        "ssim_y": total.ssim_y(),
-        "ssim": total.ssim(),
-        "identical": total.psnr().is_infinite(),
-        "path": path.to_string_lossy(),
-        "left_out": score.left_out,
-        "conversions": score.conversions,
-        "worst": worst,
-    })
-}
-
-fn pair_json(pair: &PairScore) -> Value {
-    json!({
-        "time_ns": pair.time.as_nanos(),
-        "reference_frame": pair.reference_frame,
-        "frame": pair.frame,
-        "psnr": pair.score.psnr(),
-        "ssim": pair.score.ssim(),
     })
 }
 

@@ -27,6 +27,8 @@ pub use lerobot::Lerobot;
 pub use picture::{Audio, Picture};
 use syncview::SessionBuilder;
 use syncview::align::Method;
+use syncview::compare::Threshold;
+use syncview::metrics::VmafModel;
 use syncview::output::ListFormat;
 use syncview::render::Backend;
 pub use timeline::{Timeline, exact};
@@ -72,7 +74,7 @@ pub enum Command {
     Check(Check),
     /// Estimates each input's offset and drift, from sound, motion, gyroscopes or stated times
     Offsets(Offsets),
-    /// Measures PSNR and SSIM of each input against the first, over aligned frames
+    /// Measures PSNR, SSIM and VMAF of each input against the first, over aligned frames
     Compare(Compare),
     /// Writes aligned, preprocessed batches as .npy files
     Tensors(Tensors),
@@ -178,7 +180,17 @@ pub struct Compare {
     /// Writes every pair's figures to this file; - puts them on stdout and the summary on stderr
     #[arg(long, value_name = "FILE")]
     pub csv: Option<PathBuf>,
-    /// Replaces the CSV file if it exists
+    /// Also measures VMAF, by the model default, 4k, neg, 4k-neg or phone, or one in a .json file
+    #[arg(long, value_name = "MODEL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "default")]
+    pub vmaf: Option<VmafModel>,
+    /// Exits with status 3 if an input scores lower, as in vmaf=90 or psnr.min=35; may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub fail_under: Vec<Threshold>,
+    /// Draws each input's quality over time into this .png file
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+    /// Replaces the CSV file and the plot if they exist
     #[arg(short = 'y', long)]
     pub overwrite: bool,
     #[command(flatten)]

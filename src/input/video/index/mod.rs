@@ -4,6 +4,7 @@
 //! no such pass if the container has a table that can be trusted, or if it has been saved before.
 
 mod saved;
+mod size;
 mod table;
 
 use std::collections::VecDeque;
@@ -172,6 +173,10 @@ impl StampIndex for Index {
         let state = self.read_past(stamp)?;
         let number = state.frames_up_to(stamp).checked_sub(1);
         Ok(number.map(|number| state.stamps[number]))
+    }
+
+    fn bytes(&self) -> Result<Option<u64>> {
+        self.count_bytes().map(Some)
     }
 
     fn totals(&self) -> Result<Totals> {

@@ -1,0 +1,147 @@
+//! The picture that two videos share, where one is letterboxed, pillarboxed or cropped.
+//!
+//! Sizes alone cannot tell: 640x480 may hold a 16:9 picture between bars, its middle, or all of it
+//! squeezed. So the first pictures that show enough are searched, and the answer is kept.
+
+mod search;
+
+use self::search::Luma;
+use super::samples::{FrameSamples, target_like};
+use crate::ffmpeg::scaling::PlaneScaler;
+use crate::frame::{ColorModel, VideoFormat, VideoFrame};
+use crate::{Error, ErrorKind, Rect, Result, Setting, Size};
+
+/// The standard deviation of luma, in steps of 8 bits, from which a picture is worth searching.
+const MIN_CONTRAST: f32 = 12.0;
+/// Pictures of different shapes are given up on after this many searches that find nothing.
+const MAX_FAILED_SEARCHES: u32 = 25;
+/// Scalers round a side to an even number, so shapes that differ by this many pixels are the same.
+const MAX_ROUNDING: u32 = 2;
+
+/// The parts of two upright pictures that show the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Framing {
+    pub reference: Rect,
+    pub other: Rect,
+}
+
+impl Framing {
+    /// What measuring frames of these formats on these parts takes, in words.
+    pub fn conversions(self, reference: &VideoFormat, other: &VideoFormat) -> Vec<String> {
+        let mut steps = Vec::new();
+        let mut cropped = |format: &VideoFormat, part: Rect, step: &str| {
+            let Rect { x, y, .. } = part;
+            if part != format.upright_size().into() {
+                steps.push(format!("{step} {}:{}:{x}:{y}", part.width, part.height));
+            }
+            let [width, height] = format.orientation.turn([part.width, part.height]);
+            let size = Size::new(width, height);
+            VideoFormat { size, ..*format }
+        };
+        let reference = cropped(reference, self.reference, "the reference cropped to");
+        let other = cropped(other, self.other, "cropped to");
+        steps.extend(super::conversions(&reference, &other));
+        steps
+    }
+}
+
+/// Finds the framing of one input.
+#[derive(Default)]
+pub(crate) struct Framer {
+    /// The formats that the rest is about.
+    formats: Option<[VideoFormat; 2]>,
+    /// `None` stands for the whole of both pictures.
+    framing: Option<Framing>,
+    is_settled: bool,
+    failed_searches: u32,
+}
+
+impl Framer {
+    /// The parts to measure of two frames in host memory, unless that is the whole of both.
+    pub fn frame(&mut self, reference: &VideoFrame, other: &VideoFrame) -> Result<Option<Framing>> {
+        let formats = [*reference.format(), *other.format()];
+        let sizes = |formats: [VideoFormat; 2]| formats.map(|format| format.upright_size());
+        if self.formats.map(sizes) != Some(sizes(formats)) {
+            *self = Self {
+                formats: Some(formats),
+                ..Self::default()
+            };
+        }
+        if !self.is_settled {
+            self.look_at(reference, other)?;
+        }
+        if self.failed_searches == MAX_FAILED_SEARCHES {
+            self.finish()?;
+        }
+        Ok(self.framing)
+    }
+
+    /// Whether the last framing was found in the pictures. If not, it was a guess.
+    pub fn is_settled(&self) -> bool {
+        self.is_settled
+    }
+
+    /// Fails if the pictures differ in shape and have been searched in vain.
+    pub fn finish(&self) -> Result<()> {
+        let Some([reference, other]) = self.formats else {
+            return Ok(());
+        };
+        if self.is_settled || self.failed_searches == 0 {
+            return Ok(());
+        }
+        let cause = format!(
+            "is {} and the reference {}, which is another shape, and neither picture is found \
+             within the other",
+            other.display_size(),
+            reference.display_size()
+        );
+        let cure = "check that they are in step, or crop it or the reference to the picture that \
+                    they share, with {}";
+        Err(Error::new(ErrorKind::Input, cause).with_cure(cure, &[Setting::Crop]))
+    }
+
+    fn look_at(&mut self, reference: &VideoFrame, other: &VideoFrame) -> Result<()> {
+        let format = reference.format();
+        let gray = target_like(format, ColorModel::Gray, format.pixels.bits())?;
+        let mut frames = [reference, other].map(FrameSamples::read);
+        frames.iter_mut().for_each(FrameSamples::turn_upright);
+        let [first_scaler, second_scaler] = &mut <[PlaneScaler; 2]>::default();
+        let reference_luma = frames[0].convert(&gray, 0, frames[0].size(0), first_scaler)?;
+        let other_luma = frames[1].convert(&gray, 0, frames[1].size(0), second_scaler)?;
+
+        let is_same_shape = have_same_shape(format, other.format());
+        let reference = Luma::new(reference_luma, format.display_size());
+        let other = Luma::new(other_luma, other.format().display_size());
+        if reference.contrast().min(other.contrast()) < MIN_CONTRAST {
+            if !is_same_shape {
+                self.framing = search::guess(&reference, &other);
+            }
+            return Ok(());
+        }
+
+        let found = search::search(&reference, &other);
+        if found.is_close || is_same_shape {
+            log::debug!("the part of the pictures to measure is {:?}", found.framing);
+            self.framing = found.framing;
+            self.is_settled = true;
+        } else {
+            log::debug!("the pictures differ in shape, and neither is found within the other");
+            self.framing = search::guess(&reference, &other);
+            self.failed_searches += 1;
+        }
+        Ok(())
+    }
+}
+
+/// Whether they do as they are shown, or as they are stored, since the shape of pixels is a tag
+/// that is often lost.
+fn have_same_shape(reference: &VideoFormat, other: &VideoFormat) -> bool {
+    let match_but_for_rounding = |first: Size, second: Size| {
+        let smaller = std::cmp::min_by_key(first, second, |size| size.area());
+        let larger = if smaller == first { second } else { first };
+        let fitted = Rect::from(smaller).fit(larger);
+        (smaller.width - fitted.width).max(smaller.height - fitted.height) <= MAX_ROUNDING
+    };
+    match_but_for_rounding(reference.display_size(), other.display_size())
+        || match_but_for_rounding(reference.upright_size(), other.upright_size())
+}

@@ -25,7 +25,7 @@ demuxers=(
 protocols=(file pipe data crypto tcp udp tls http https httpproxy rtp srtp rtmp rtmps libsrt)
 hardware=({h264,hevc,av1,vp8,vp9,mpeg1,mpeg2,mpeg4,mjpeg,vc1,wmv3}_nvdec)
 encoders=(
-    libopenh264 libvpx_vp9 h264_nvenc hevc_nvenc mpeg4 ffv1 png aac libopus
+    libopenh264 libvpx_vp9 h264_nvenc hevc_nvenc mpeg4 ffv1 prores_ks dnxhd png aac libopus
 )
 muxers=(mp4 mov matroska webm image2pipe)
 # The first line is what syncview itself puts into graphs, or FFmpeg does to convert between formats.

@@ -18,6 +18,7 @@ override VALUE_SHIFT: u32;
 override SAMPLERS: u32;
 override FIRST_TRANSFER: u32;
 override SECOND_TRANSFER: u32;
+override CANVAS_TRANSFER: u32;
 override IS_DIFFERENCE: bool;
 // Whether the plane's channels are just the frame's components, so that no matrix is needed.
 override KEEPS_VALUES: bool;
@@ -219,7 +220,14 @@ fn source_values(source: u32, output: vec2f) -> mat3x4f {
     );
 }
 
-// A source's colours, as SDR BT.709 R'G'B'.
+fn to_canvas_light(signal: vec3f, transfer: u32, gamut: mat3x4f) -> vec3f {
+    if CANVAS_TRANSFER == TRANSFER_SDR {
+        return to_sdr(signal, transfer, gamut);
+    }
+    return to_hdr(signal, transfer, gamut, CANVAS_TRANSFER);
+}
+
+// A source's colours, as R'G'B' with the canvas's transfer and primaries.
 fn source_colors(source: u32, transfer: u32, output: vec2f) -> mat3x4f {
     let signals = transform(source_values(source, output), layer.sources[source].decode);
 
@@ -230,10 +238,10 @@ fn source_colors(source: u32, transfer: u32, output: vec2f) -> mat3x4f {
     let pixels = transpose(signals);
     let gamut = layer.sources[source].gamut;
     return transpose(mat4x3f(
-        to_sdr(saturate(pixels[0]), transfer, gamut),
-        to_sdr(saturate(pixels[1]), transfer, gamut),
-        to_sdr(saturate(pixels[2]), transfer, gamut),
-        to_sdr(saturate(pixels[3]), transfer, gamut),
+        to_canvas_light(saturate(pixels[0]), transfer, gamut),
+        to_canvas_light(saturate(pixels[1]), transfer, gamut),
+        to_canvas_light(saturate(pixels[2]), transfer, gamut),
+        to_canvas_light(saturate(pixels[3]), transfer, gamut),
     ));
 }
 

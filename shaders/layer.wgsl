@@ -26,7 +26,7 @@ struct Source {
     components: array<Component, 4>,
     // From sample values to R'G'B'.
     decode: mat3x4f,
-    // To BT.709 primaries, in linear light.
+    // To the canvas's primaries, in linear light.
     gamut: mat3x4f,
     // One of the `TRANSFER_*` constants.
     transfer: u32,

@@ -1,12 +1,12 @@
-// HDR and wide-gamut R'G'B' to SDR BT.709.
+// R'G'B' to another transfer or other primaries.
 //
 // `src/render/cpu/light.rs` and `shaders/cuda/batch.cu` convert light in the same way, and have to
 // be kept in step with this file. A "signal" is a value as video stores it, from 0 to 1. "Light" is
 // linear, with SDR white at 1.
 
-// The picture is SDR BT.709 already, and is not converted.
+// The picture has the canvas's light already, and is not converted.
 const TRANSFER_NONE = 0u;
-// The picture is SDR with other primaries.
+// The picture is SDR.
 const TRANSFER_SDR = 1u;
 const TRANSFER_PQ = 2u;
 const TRANSFER_HLG = 3u;
@@ -90,4 +90,29 @@ fn to_sdr(signal: vec3f, transfer: u32, gamut: mat3x4f) -> vec3f {
         light *= roll_off(max(light.r, max(light.g, light.b)));
     }
     return power(min(light, vec3f(1.0)), 1.0 / SDR_GAMMA);
+}
+
+fn light_to_pq(light: vec3f) -> vec3f {
+    let raised = power(saturate(light * WHITE_NITS / PQ_MAX_NITS), PQ_M1);
+    return power((PQ_C1 + PQ_C2 * raised) / (1.0 + PQ_C3 * raised), PQ_M2);
+}
+
+fn light_to_hlg(light: vec3f) -> vec3f {
+    // Take out the contrast that a display adds.
+    let shown = saturate(light / PEAK);
+    let luminance = dot(shown, BT2020_LUMINANCE);
+    let scene = saturate(shown * power(vec3f(luminance), -1.0 / 6.0));
+
+    let dark = sqrt(3.0 * scene);
+    let bright = HLG_A * log(max(12.0 * scene - HLG_B, vec3f(1e-6))) + HLG_C;
+    return select(bright, dark, scene <= vec3f(1.0 / 12.0));
+}
+
+// Light keeps its brightness, so SDR white becomes the reference white.
+fn to_hdr(signal: vec3f, transfer: u32, gamut: mat3x4f, canvas_transfer: u32) -> vec3f {
+    let light = vec4f(to_light(signal, transfer), 0.0) * gamut;
+    if canvas_transfer == TRANSFER_PQ {
+        return light_to_pq(light);
+    }
+    return light_to_hlg(light);
 }

@@ -51,6 +51,19 @@ impl Composer {
         self.view.natural_size(&self.inputs.first_sizes)
     }
 
+    /// As [`natural_size`](Self::natural_size), but a picture that fills the canvas keeps its odd
+    /// sides.
+    pub(crate) fn exact_size(&self) -> Size {
+        let natural = self.natural_size();
+        let rounds_up = |size: &Size| {
+            let sides = [size.width, size.height].map(|side| side.next_multiple_of(2));
+            sides == [natural.width, natural.height]
+        };
+        let sizes = self.inputs.first_sizes.iter().copied();
+        let filling = sizes.filter(rounds_up).max_by_key(|size| size.area());
+        filling.unwrap_or(natural)
+    }
+
     /// Where a set's pictures go on a canvas.
     pub fn tiles(&self, set: &FrameSet, canvas: Size) -> Vec<Tile> {
         // A video may change its size as it goes.

@@ -105,6 +105,12 @@ pub enum Setting {
     Deinterlace,
     /// The size and pixel format of a video without headers.
     Raw,
+    /// An export's pixel format.
+    PixelFormat,
+    /// An export's quality.
+    Crf,
+    /// The profile of an export's encoder.
+    Profile,
 }
 
 impl fmt::Display for Setting {
@@ -133,6 +139,9 @@ impl fmt::Display for Setting {
             Self::Head => "head",
             Self::Task => "task",
             Self::Encoder => "encoder",
+            Self::PixelFormat => "pixel format",
+            Self::Crf => "CRF",
+            Self::Profile => "profile",
             Self::Audio => "audio",
             Self::Overwrite => "overwrite",
             Self::Resume => "resume",

@@ -5,7 +5,7 @@
 
 use std::array::from_fn;
 
-use super::{ColorModel, Matrix, Primaries, Range, Transfer, VideoFormat};
+use super::{Color, ColorModel, Matrix, Primaries, Range, Transfer, VideoFormat, hdr};
 
 /// The column of an [`Affine`] that holds the constants.
 const CONSTANT: usize = 3;
@@ -190,43 +190,82 @@ pub(crate) fn encode(format: &VideoFormat) -> Affine {
     from_rgb.then(Affine::scale(extent, black))
 }
 
-/// The step through linear light that takes HDR or wide-gamut R'G'B' to SDR BT.709.
+/// From linear light in these primaries to BT.709's.
+fn to_bt709(primaries: Primaries) -> Affine {
+    match primaries {
+        Primaries::Bt709 => Affine::IDENTITY,
+        Primaries::Bt2020 => Affine::linear([
+            [1.6605, -0.5876, -0.0729],
+            [-0.1246, 1.1329, -0.0083],
+            [-0.0182, -0.1006, 1.1188],
+        ]),
+        Primaries::P3 => Affine::linear([
+            [1.2249, -0.2249, 0.0],
+            [-0.0421, 1.0421, 0.0],
+            [-0.0196, -0.0786, 1.0982],
+        ]),
+    }
+}
+
+/// The reverse of [`to_bt709`].
+fn from_bt709(primaries: Primaries) -> Affine {
+    match primaries {
+        Primaries::Bt709 => Affine::IDENTITY,
+        Primaries::Bt2020 => Affine::linear([
+            [0.6274, 0.3293, 0.0433],
+            [0.0691, 0.9195, 0.0114],
+            [0.0164, 0.0880, 0.8956],
+        ]),
+        Primaries::P3 => Affine::linear([
+            [0.8225, 0.1775, 0.0],
+            [0.0332, 0.9668, 0.0],
+            [0.0171, 0.0724, 0.9105],
+        ]),
+    }
+}
+
+/// The step through linear light that takes a picture's R'G'B' to another transfer or gamut.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Light {
     pub transfer: Transfer,
-    /// To BT.709 primaries, in linear light.
+    /// To the result's primaries, in linear light.
     pub gamut: Affine,
+    /// The result's transfer.
+    pub target: Transfer,
 }
 
 impl Light {
-    /// `None` where the format is SDR BT.709 already.
+    /// To SDR BT.709. `None` where the format is that already.
     pub fn of(format: &VideoFormat) -> Option<Self> {
-        let transfer = format.color.transfer;
-        let gamut = match format.color.primaries {
-            Primaries::Bt709 if transfer == Transfer::Sdr => return None,
-            Primaries::Bt709 => Affine::IDENTITY,
-            Primaries::Bt2020 => Affine::linear([
-                [1.6605, -0.5876, -0.0729],
-                [-0.1246, 1.1329, -0.0083],
-                [-0.0182, -0.1006, 1.1188],
-            ]),
-            Primaries::P3 => Affine::linear([
-                [1.2249, -0.2249, 0.0],
-                [-0.0421, 1.0421, 0.0],
-                [-0.0196, -0.0786, 1.0982],
-            ]),
-        };
-        Some(Self { transfer, gamut })
+        Self::between(format.color, Transfer::Sdr, Primaries::Bt709)
+    }
+
+    /// To a canvas's light. `None` where the format has that already.
+    pub fn onto(format: &VideoFormat, canvas: &VideoFormat) -> Option<Self> {
+        Self::between(format.color, canvas.color.transfer, canvas.color.primaries)
+    }
+
+    fn between(color: Color, target: Transfer, primaries: Primaries) -> Option<Self> {
+        let is_unchanged = color.transfer == target && color.primaries == primaries;
+        (!is_unchanged).then(|| Self {
+            transfer: color.transfer,
+            gamut: to_bt709(color.primaries).then(from_bt709(primaries)),
+            target,
+        })
     }
 
     /// The number by which the shaders and kernels know the transfer: see the `TRANSFER_*`
     /// constants of `shaders/light.wgsl`.
     pub fn code(light: Option<Self>) -> u32 {
-        match light.map(|light| light.transfer) {
-            None => 0,
-            Some(Transfer::Sdr) => 1,
-            Some(Transfer::Pq) => 2,
-            Some(Transfer::Hlg) => 3,
+        light.map_or(0, |light| Self::code_of(light.transfer))
+    }
+
+    /// As [`code`](Self::code), for a transfer that light is converted from or to.
+    pub fn code_of(transfer: Transfer) -> u32 {
+        match transfer {
+            Transfer::Sdr => 1,
+            Transfer::Pq => 2,
+            Transfer::Hlg => 3,
         }
     }
 }
@@ -235,7 +274,12 @@ impl Light {
 pub(crate) fn background([red, green, blue, alpha]: [u8; 4], canvas: &VideoFormat) -> [u16; 4] {
     let pixels = canvas.pixels;
     let max_value = f64::from(pixels.max_value());
-    let rgb = [red, green, blue].map(|value| f64::from(value) / 255.0);
+    let mut rgb = [red, green, blue].map(|value| f64::from(value) / 255.0);
+    if Light::of(canvas).is_some() {
+        let light = rgb.map(|signal| signal.powf(hdr::SDR_GAMMA));
+        let light = from_bt709(canvas.color.primaries).apply(light);
+        rgb = hdr::to_signals(light, canvas.color.transfer);
+    }
     let to_values = encode(canvas).then(Affine::gain(pixels.steps_per_8_bit_step()));
     let [first, second, third] = to_values.apply(rgb);
     let alpha = if pixels.has_alpha() {

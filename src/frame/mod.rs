@@ -7,6 +7,7 @@ mod counts;
 mod cropping;
 #[cfg(feature = "ffmpeg")]
 mod float_depth;
+pub(crate) mod hdr;
 mod inspect;
 mod orientation;
 mod picture;

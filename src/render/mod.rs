@@ -1,7 +1,10 @@
 //! Draws a [`Scene`] with GPU shaders or with SIMD on the CPU. Both give the same picture.
 //!
-//! The result is always SDR with BT.709 primaries: HDR and wide-gamut frames are mapped to that.
-//! A canvas has 8 to 16 bits; [`can_draw_on`] says which layouts will do. The CPU keeps 15 of 16.
+//! Frames are converted to the canvas's transfer and primaries. On an SDR canvas HDR is
+//! tone-mapped, and on an HDR canvas SDR white is the reference white of 203 nits.
+//!
+//! A canvas has 8 to 16 bits; [`can_draw_on`] says which layouts will do. Where it scales or
+//! converts, the CPU keeps 15 of 16.
 
 mod choosing;
 mod cpu;
@@ -37,7 +40,7 @@ pub use scene::{Blend, Layer, Scene};
 pub use wgpu;
 
 use crate::choice::named_choices;
-use crate::frame::{Canvas, ColorModel, HostFallback, PixelFormat, Transfer, VideoFormat};
+use crate::frame::{Canvas, ColorModel, HostFallback, PixelFormat, VideoFormat};
 use crate::{Error, Result, Workload};
 
 /// With three scenes, one can be uploaded while one is drawn and one is read back.
@@ -242,11 +245,11 @@ pub fn can_draw_on(pixels: PixelFormat) -> bool {
 /// Fails unless the renderers can draw on this format.
 fn check_canvas(canvas: &VideoFormat) -> Result<()> {
     canvas.size.checked()?;
-    if canvas.color.transfer == Transfer::Sdr && can_draw_on(canvas.pixels) {
+    if can_draw_on(canvas.pixels) {
         return Ok(());
     }
     Err(Error::usage(
-        "a canvas must be SDR: planar or semi-planar without alpha, or four samples a pixel",
+        "a canvas must be planar or semi-planar without alpha, or have four samples a pixel",
     ))
 }
 

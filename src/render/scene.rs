@@ -116,7 +116,7 @@ impl Layer {
     pub(super) fn direct_map(&self, canvas: &VideoFormat) -> Option<Affine> {
         let format = self.source.frame.format();
         // Neither an absolute difference nor a transfer curve can be folded into a matrix.
-        if self.difference.is_some() || Light::of(format).is_some() {
+        if self.difference.is_some() || Light::onto(format, canvas).is_some() {
             return None;
         }
         Some(affine::decode(format).then(affine::encode(canvas)))
@@ -157,7 +157,7 @@ struct Cover {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Scene {
-    /// Red, green, blue and straight alpha. Opaque black by default.
+    /// Red, green, blue and straight alpha, in SDR. Opaque black by default.
     pub background: [u8; 4],
     /// Bottom first.
     pub layers: Vec<Layer>,

@@ -11,6 +11,7 @@ mod corrections;
 mod damage;
 mod depth;
 mod export;
+mod export_formats;
 mod gopro;
 mod labels;
 mod ladders;

@@ -80,7 +80,7 @@ impl Export {
     }
 }
 
-/// Checks and claims the output's name, which is worth doing before any input is opened.
+/// Checks and claims the output, which is worth doing before any input is opened.
 pub fn destination(args: &Show) -> Result<Option<Destination>> {
     let Some(path) = &args.output else {
         return Ok(None);
@@ -92,6 +92,7 @@ pub fn destination(args: &Show) -> Result<Option<Destination>> {
     }
     FileType::of(path)?;
     let destination = Destination::new(path, args.overwrite, args.timeline.inputs.files())?;
+    args.picture.exporter().check(&destination)?;
     Ok(Some(destination))
 }
 

@@ -3,7 +3,7 @@
 use ffmpeg_next::format::Pixel;
 use ffmpeg_next::{Codec, Dictionary, encoder};
 
-use crate::frame::PixelFormat;
+use super::EncoderPixels;
 
 /// An encoder that this FFmpeg has, with the options to open it with.
 #[derive(Clone)]
@@ -38,17 +38,15 @@ impl EncoderConfig {
         self.options.set(name, value);
     }
 
-    /// The layout of 8-bit 4:2:0 pictures that can be sent to the encoder, if there is one.
-    pub fn yuv420_format(&self) -> Option<PixelFormat> {
-        // An encoder that lists no formats may take any, and shows whether it does when it opens.
-        let lists_none = self.codec.video().is_ok_and(|it| it.formats().is_none());
-        if lists_none || self.accepts(Pixel::YUV420P) {
-            Some(PixelFormat::I420)
-        } else if self.accepts(Pixel::NV12) || self.needs_vaapi_surfaces() {
-            Some(PixelFormat::NV12)
+    /// The formats that can be sent to the encoder, if it says.
+    pub fn pixel_formats(&self) -> Option<Vec<EncoderPixels>> {
+        let formats: Vec<Pixel> = if self.needs_vaapi_surfaces() {
+            vec![Pixel::NV12, Pixel::P010LE]
         } else {
-            None
-        }
+            self.codec.video().ok()?.formats()?.collect()
+        };
+        let described = formats.into_iter().map(|it| EncoderPixels::new(it.into()));
+        Some(described.flatten().collect())
     }
 
     /// Whether pictures have to be uploaded to a VA-API device first.

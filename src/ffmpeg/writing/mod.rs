@@ -7,9 +7,11 @@
 mod audio;
 mod config;
 mod muxer;
+mod pixels;
 mod video;
 
 pub(crate) use audio::{AudioEncoder, AudioEncoding};
 pub(crate) use config::EncoderConfig;
 pub(crate) use muxer::{CODEC_REFUSED, EmptyContainer, Muxer};
+pub(crate) use pixels::EncoderPixels;
 pub(crate) use video::{OPTIONS_REFUSED, VideoEncoder, VideoEncoding};

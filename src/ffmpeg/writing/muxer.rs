@@ -66,10 +66,18 @@ impl EmptyContainer {
         options: &[(&str, &str)],
     ) -> Result<Muxer, AvError> {
         let mut output = self.output;
+        let is_mp4 = matches!(output.format().name(), "mp4" | "mov");
 
         let mut video_stream = output.add_stream_with(&video.context)?;
         video_stream.set_time_base(video.time_base);
         video_stream.set_avg_frame_rate(video.frame_rate);
+        if is_mp4 && video.is_x265 {
+            // Apple's players take HEVC only under this tag.
+            // SAFETY: the stream is valid, and owns its parameters.
+            unsafe {
+                (*(*video_stream.as_mut_ptr()).codecpar).codec_tag = u32::from_le_bytes(*b"hvc1")
+            };
+        }
         if let Some(audio) = &audio {
             let mut audio_stream = output.add_stream_with(&audio.context)?;
             audio_stream.set_time_base(audio.context.time_base());
@@ -147,6 +155,22 @@ impl Muxer {
     }
 }
 
+/// FFmpeg's encoder of DNxHR says BT.709 in every frame's header, and decoders believe that over
+/// the container. This corrects it where the video is BT.2020, and leaves any other packet alone.
+fn mark_dnxhr_as_bt2020(encoder: &encoder::Encoder, packet: &mut Packet) {
+    const COLOR_BYTE: usize = 0x2c;
+    const BT2020_BIT: u8 = 1 << 1;
+
+    // SAFETY: the wrapper always holds a context.
+    let matrix = unsafe { (*encoder.as_ptr()).colorspace };
+    if encoder.id() == ffmpeg_next::codec::Id::DNXHD
+        && matrix == ffi::AVColorSpace::AVCOL_SPC_BT2020_NCL
+        && let Some(byte) = packet.data_mut().and_then(|data| data.get_mut(COLOR_BYTE))
+    {
+        *byte |= BT2020_BIT;
+    }
+}
+
 /// Writes the packets that an encoder has ready. A `duration` replaces each packet's own.
 fn write_packets(
     encoder: &mut encoder::Encoder,
@@ -167,6 +191,7 @@ fn write_packets(
         }
 
         packet.set_stream(stream_index);
+        mark_dnxhr_as_bt2020(encoder, &mut packet);
         if let Some(duration) = duration {
             packet.set_duration(duration);
         }

@@ -3,10 +3,12 @@
 use ffmpeg_next::format::Pixel;
 use ffmpeg_next::{Rational, codec, color, encoder, frame};
 
-use super::EncoderConfig;
+use super::{EncoderConfig, EncoderPixels};
 use crate::ffmpeg::hardware::Hardware;
 use crate::ffmpeg::{self, AvError, ffi};
-use crate::frame::{Canvas, Matrix, PixelFormat, PlaneMut, VideoFormat};
+use crate::frame::{
+    Canvas, ColorModel, Matrix, Picture, PlaneMut, Primaries, Range, Siting, Transfer, VideoFormat,
+};
 use crate::{Rate, Size, Time};
 
 /// Video whose frames may come at uneven times has at least this many ticks a second.
@@ -19,6 +21,10 @@ const NO_DEVICE: AvError = AvError::Other {
     errno: ffmpeg_next::error::ENODEV,
 };
 
+const NO_MEMORY: AvError = AvError::Other {
+    errno: ffmpeg_next::error::ENOMEM,
+};
+
 /// What opening an encoder gives if it cannot do as it is asked.
 pub(crate) const OPTIONS_REFUSED: AvError = AvError::Other {
     errno: ffmpeg_next::error::EINVAL,
@@ -26,8 +32,9 @@ pub(crate) const OPTIONS_REFUSED: AvError = AvError::Other {
 
 /// The video that a [`VideoEncoder`] is opened for.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct VideoEncoding {
-    /// Its pixels are I420 or NV12, or RGBA for PNG.
+pub(crate) struct VideoEncoding<'a> {
+    pub pixels: &'a EncoderPixels,
+    /// Its pixels are those in which `pixels` are drawn.
     pub format: VideoFormat,
     pub rate: Rate,
     /// Whether every frame comes exactly at that rate, so that timestamps can count frames.
@@ -43,15 +50,22 @@ pub(crate) struct VideoEncoder {
     pub(super) time_base: Rational,
     /// How long each frame lasts, in units of the time base.
     pub(super) frame_duration: i64,
-    /// Has the size and the pixels that `format` states.
+    pub(super) is_x265: bool,
+    /// Has the size that `format` states, and its pixels too unless there is a `stand_in`.
     frame: frame::Video,
+    pixels: EncoderPixels,
+    /// What is drawn on, if the frame cannot be.
+    stand_in: Option<Picture>,
     format: VideoFormat,
 }
 
 impl VideoEncoder {
-    pub fn open(config: EncoderConfig, encoding: VideoEncoding) -> Result<Self, AvError> {
+    pub fn open(config: EncoderConfig, encoding: VideoEncoding<'_>) -> Result<Self, AvError> {
         let VideoEncoding { format, rate, .. } = encoding;
-        let pixels = ffmpeg_pixels(format.pixels).ok_or(AvError::Bug)?;
+        let pixels = encoding.pixels.id;
+        if encoding.pixels.drawn() != format.pixels {
+            return Err(AvError::Bug);
+        }
         let frame_rate = Rational(rate.numerator() as i32, rate.denominator() as i32);
         let time_base = if encoding.is_steady {
             frame_rate.invert()
@@ -72,23 +86,30 @@ impl VideoEncoder {
         if encoding.global_header {
             unopened.set_flags(codec::Flags::GLOBAL_HEADER);
         }
-        if pixels != Pixel::RGBA {
-            configure_yuv(&mut unopened, format.color.matrix);
+        let mut frame = frame::Video::new(pixels, format.size.width, format.size.height);
+        // A PNG file without tags is shown as sRGB, like the rest of a screen.
+        if config.name() != "png" {
+            tag_colors(&mut frame, &format);
+            configure(&mut unopened, &frame);
         }
         if config.needs_vaapi_surfaces() {
             log::debug!("{} takes its pictures from a VA-API device", config.name());
-            let pool = vaapi_surface_pool(format.size)?;
+            let pool = vaapi_surface_pool(format.size, pixels)?;
             unopened.set_format(Pixel::VAAPI);
             // SAFETY: the context is not open yet, has no pool, and owns this one from here on.
             unsafe { (*unopened.as_mut_ptr()).hw_frames_ctx = pool };
         }
 
+        let stand_in = encoding.pixels.is_repacked().then(|| Picture::new(format));
         Ok(Self {
+            is_x265: config.name() == "libx265",
+            stand_in: stand_in.transpose().map_err(|_| NO_MEMORY)?,
             context: unopened.open_with(config.options)?,
             frame_rate,
             time_base,
             frame_duration: to_ticks(rate.interval(), time_base),
-            frame: frame::Video::new(pixels, format.size.width, format.size.height),
+            frame,
+            pixels: encoding.pixels.clone(),
             format,
         })
     }
@@ -104,6 +125,9 @@ impl VideoEncoder {
         // planes.
         // SAFETY: the frame is valid, and borrowed exclusively.
         ffmpeg::check(unsafe { ffi::av_frame_make_writable(self.frame.as_mut_ptr()) })?;
+        if let Some(picture) = &mut self.stand_in {
+            return Ok(picture.canvas());
+        }
 
         // SAFETY: the frame is valid, and stays borrowed for as long as the canvas.
         let frame = unsafe { &*self.frame.as_ptr() };
@@ -121,6 +145,9 @@ impl VideoEncoder {
 
     /// Sends the picture that was drawn on the canvas.
     pub(super) fn send(&mut self, pts: i64) -> Result<(), AvError> {
+        if let Some(picture) = &self.stand_in {
+            self.pixels.repack(picture.data(), &mut self.frame);
+        }
         let mut surface = self.upload()?;
         let frame = surface.as_mut().unwrap_or(&mut self.frame);
         frame.set_pts(Some(pts));
@@ -152,37 +179,56 @@ fn to_ticks(time: Time, time_base: Rational) -> i64 {
     (time.as_secs_f64() / f64::from(time_base)).round() as i64
 }
 
-fn ffmpeg_pixels(pixels: PixelFormat) -> Option<Pixel> {
-    if pixels == PixelFormat::I420 {
-        Some(Pixel::YUV420P)
-    } else if pixels == PixelFormat::NV12 {
-        Some(Pixel::NV12)
-    } else if pixels == PixelFormat::RGBA {
-        Some(Pixel::RGBA)
-    } else {
-        None
-    }
+/// Some encoders, such as those of ProRes, take their tags from each frame.
+fn tag_colors(frame: &mut frame::Video, format: &VideoFormat) {
+    use color::TransferCharacteristic as Curve;
+
+    frame.set_color_space(match format.color.matrix {
+        _ if format.pixels.model() == ColorModel::Rgb => color::Space::RGB,
+        Matrix::Bt601 => color::Space::SMPTE170M,
+        Matrix::Bt709 => color::Space::BT709,
+        Matrix::Bt2020 => color::Space::BT2020NCL,
+        Matrix::Smpte240 => color::Space::SMPTE240M,
+        Matrix::YCgCo => color::Space::YCGCO,
+    });
+    frame.set_color_range(match format.color.range {
+        Range::Limited => color::Range::MPEG,
+        Range::Full => color::Range::JPEG,
+    });
+    frame.set_color_primaries(match format.color.primaries {
+        Primaries::Bt709 => color::Primaries::BT709,
+        Primaries::Bt2020 => color::Primaries::BT2020,
+        Primaries::P3 => color::Primaries::SMPTE432,
+    });
+    frame.set_color_transfer_characteristic(match format.color.transfer {
+        Transfer::Sdr => Curve::BT709,
+        Transfer::Pq => Curve::SMPTE2084,
+        Transfer::Hlg => Curve::ARIB_STD_B67,
+    });
+    let location = match format.color.siting {
+        Siting::Left => ffi::AVChromaLocation::AVCHROMA_LOC_LEFT,
+        Siting::Center => ffi::AVChromaLocation::AVCHROMA_LOC_CENTER,
+        Siting::TopLeft => ffi::AVChromaLocation::AVCHROMA_LOC_TOPLEFT,
+    };
+    // SAFETY: the frame is valid, and borrowed exclusively.
+    unsafe { (*frame.as_mut_ptr()).chroma_location = location };
 }
 
-/// Tags the video as what renderers draw, and lets the encoder use several threads.
-fn configure_yuv(unopened: &mut encoder::video::Video, matrix: Matrix) {
-    let space = match matrix {
-        Matrix::Bt601 => color::Space::SMPTE170M,
-        _ => color::Space::BT709,
-    };
-    unopened.set_colorspace(space);
-    unopened.set_color_range(color::Range::MPEG);
-
+/// Gives the video a frame's tags, and lets the encoder use several threads.
+fn configure(unopened: &mut encoder::video::Video, frame: &frame::Video) {
+    let tags = ffmpeg::fields::of_frame(frame);
     // SAFETY: the context is valid, borrowed exclusively, and not open yet.
     let context = unsafe { &mut *unopened.as_mut_ptr() };
-    context.color_primaries = ffi::AVColorPrimaries::AVCOL_PRI_BT709;
-    context.color_trc = ffi::AVColorTransferCharacteristic::AVCOL_TRC_BT709;
-    context.chroma_sample_location = ffi::AVChromaLocation::AVCHROMA_LOC_LEFT;
+    context.colorspace = tags.colorspace;
+    context.color_range = tags.color_range;
+    context.color_primaries = tags.color_primaries;
+    context.color_trc = tags.color_trc;
+    context.chroma_sample_location = tags.chroma_location;
     context.thread_count = crate::cores::limit().map_or(AUTOMATIC_THREADS, |cores| cores as i32);
 }
 
-/// A pool of NV12 surfaces on the VA-API device. The caller owns the reference.
-fn vaapi_surface_pool(size: Size) -> Result<*mut ffi::AVBufferRef, AvError> {
+/// A pool of surfaces on the VA-API device. The caller owns the reference.
+fn vaapi_surface_pool(size: Size, pixels: Pixel) -> Result<*mut ffi::AVBufferRef, AvError> {
     let hardware = Hardware::open("vaapi").map_err(|_| NO_DEVICE)?;
     let device = hardware.context().map_err(|_| NO_DEVICE)?;
     // SAFETY: the device is valid, and the pool takes a reference of its own.
@@ -194,7 +240,7 @@ fn vaapi_surface_pool(size: Size) -> Result<*mut ffi::AVBufferRef, AvError> {
     // SAFETY: a pool's data is a frames context, and nothing else refers to this one yet.
     let frames = unsafe { &mut *(*pool).data.cast::<ffi::AVHWFramesContext>() };
     frames.format = Pixel::VAAPI.into();
-    frames.sw_format = Pixel::NV12.into();
+    frames.sw_format = pixels.into();
     frames.width = size.width as i32;
     frames.height = size.height as i32;
 

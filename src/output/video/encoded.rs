@@ -2,13 +2,13 @@
 
 use std::io;
 
-use super::encoders::{self, EncoderPreset, NamedEncoder};
+use super::encoders;
 use super::file_type::ContainerFormat;
 use super::frame_times::FrameTimes;
 use crate::ffmpeg::AvError;
 use crate::ffmpeg::writing::{
-    AudioEncoder, AudioEncoding, CODEC_REFUSED, EmptyContainer, EncoderConfig, Muxer, VideoEncoder,
-    VideoEncoding,
+    AudioEncoder, AudioEncoding, CODEC_REFUSED, EmptyContainer, EncoderConfig, EncoderPixels,
+    Muxer, VideoEncoder, VideoEncoding,
 };
 use crate::frame::{Canvas, VideoFormat};
 use crate::sync::Cadence;
@@ -37,8 +37,10 @@ pub(super) struct EncodedFileSettings {
     pub container: ContainerFormat,
     pub format: VideoFormat,
     pub cadence: Cadence,
-    /// Takes the place of the container's usual video encoder.
-    pub named_encoder: Option<NamedEncoder>,
+    pub pixels: EncoderPixels,
+    pub encoder: EncoderConfig,
+    /// Whether that takes the place of the container's usual video encoder.
+    pub is_encoder_named: bool,
     /// Ignored if the container holds none.
     pub sound: Option<SoundReader>,
     pub is_live: bool,
@@ -57,7 +59,7 @@ pub(super) struct EncodedFile {
 }
 
 impl EncodedFile {
-    pub fn open(destination: &Destination, mut settings: EncodedFileSettings) -> Result<Self> {
+    pub fn open(destination: &Destination, settings: EncodedFileSettings) -> Result<Self> {
         let failed = |error| write_error(destination, error);
         let container = settings.container;
         let rate = settings.cadence.rate();
@@ -65,11 +67,8 @@ impl EncodedFile {
         let empty = empty.map_err(failed)?;
         let global_header = empty.needs_global_header();
 
-        let is_named = settings.named_encoder.is_some();
-        let config = match settings.named_encoder.take() {
-            Some(encoder) => encoder.configure(settings.format.size, rate),
-            None => usual_encoder(destination, container.video_encoders)?,
-        };
+        let is_named = settings.is_encoder_named;
+        let config = settings.encoder.clone();
         let name = config.name().to_owned();
         let video_encoder =
             open_video_encoder(config, &settings, global_header).map_err(|error| {
@@ -94,7 +93,7 @@ impl EncodedFile {
         if let Some(reader) = settings.sound
             && !container.audio_encoders.is_empty()
         {
-            let config = usual_encoder(destination, container.audio_encoders)?;
+            let config = encoders::usual(destination, container.audio_encoders)?;
             let encoder = open_audio_encoder(config, &reader, global_header).map_err(failed)?;
             sound = Some(SoundFeed::new(reader, encoder.samples_per_frame()));
             audio_encoder = Some(encoder);
@@ -211,15 +210,6 @@ impl SoundFeed {
     }
 }
 
-fn usual_encoder(destination: &Destination, presets: &[EncoderPreset]) -> Result<EncoderConfig> {
-    encoders::first_available(presets).ok_or_else(|| {
-        let preferred = presets[0].name;
-        destination.error(format!(
-            "this FFmpeg lacks the {preferred} encoder; choose another type of file"
-        ))
-    })
-}
-
 fn open_video_encoder(
     mut config: EncoderConfig,
     settings: &EncodedFileSettings,
@@ -234,6 +224,7 @@ fn open_video_encoder(
         config.set_option("g", &frames.to_string());
     }
     let encoding = VideoEncoding {
+        pixels: &settings.pixels,
         format: settings.format,
         rate,
         is_steady: matches!(settings.cadence, Cadence::Rate(_)),

@@ -4,8 +4,7 @@
 
 use crate::ffmpeg::AvError;
 use crate::ffmpeg::writing::{EncoderConfig, OPTIONS_REFUSED, VideoEncoder, VideoEncoding};
-use crate::frame::PixelFormat;
-use crate::{Error, Rate, Result, Size};
+use crate::{Destination, Error, Rate, Result, Size};
 
 /// An encoder, by FFmpeg's name, and the options that it is given.
 #[derive(Debug)]
@@ -36,6 +35,40 @@ pub(super) const VP9: &[EncoderPreset] = &[EncoderPreset {
     ],
 }];
 
+/// Encoders that are used only by name. Those without options have no use for a bit rate.
+const NAMED: &[EncoderPreset] = &[
+    preset("libx264rgb", &[("preset", "veryfast"), ("crf", "18")]),
+    preset(
+        "libx265",
+        &[
+            ("preset", "fast"),
+            ("crf", "20"),
+            ("x265-params", "log-level=error"),
+        ],
+    ),
+    preset("libsvtav1", &[("preset", "8"), ("crf", "24")]),
+    preset(
+        "libaom-av1",
+        &[
+            ("cpu-used", "6"),
+            ("row-mt", "1"),
+            ("crf", "24"),
+            (BIT_RATE, "0"),
+        ],
+    ),
+    preset("librav1e", &[("speed", "9"), ("qp", "60")]),
+    // With keyframes alone, any frame can be read by itself.
+    preset("ffv1", &[("g", "1")]),
+    preset("prores_ks", &[]),
+    preset("prores_aw", &[]),
+    preset("prores", &[]),
+    preset("dnxhd", &[]),
+];
+
+const fn preset(name: &'static str, options: &'static [(&str, &str)]) -> EncoderPreset {
+    EncoderPreset { name, options }
+}
+
 pub(super) const PNG: &[EncoderPreset] = &[EncoderPreset {
     name: "png",
     options: &[],
@@ -59,7 +92,7 @@ pub(super) const OPUS: &[EncoderPreset] = &[
 ];
 
 /// FFmpeg's name of the option.
-const BIT_RATE: &str = "b";
+pub(super) const BIT_RATE: &str = "b";
 
 /// The bit rate of an encoder that has no preset. It is generous, since encoders' own defaults are
 /// far too low.
@@ -103,7 +136,7 @@ pub(super) fn missing(presets: &[EncoderPreset]) -> Option<&'static str> {
 /// codec has a scale of its own.
 pub(super) fn open_video(
     mut config: EncoderConfig,
-    encoding: VideoEncoding,
+    encoding: VideoEncoding<'_>,
 ) -> Result<VideoEncoder, AvError> {
     match VideoEncoder::open(config.clone(), encoding) {
         Err(OPTIONS_REFUSED) if config.needs_vaapi_surfaces() => {}
@@ -119,42 +152,45 @@ pub(super) fn open_video(
     Ok(encoder)
 }
 
-/// A video encoder that the caller has chosen by name.
-pub(super) struct NamedEncoder {
-    config: EncoderConfig,
-    /// The format to draw in for it.
-    pub pixels: PixelFormat,
+/// The first of these encoders that FFmpeg has. Fails if it has none.
+pub(super) fn usual(destination: &Destination, presets: &[EncoderPreset]) -> Result<EncoderConfig> {
+    first_available(presets).ok_or_else(|| {
+        let preferred = presets[0].name;
+        destination.error(format!(
+            "this FFmpeg lacks the {preferred} encoder; choose another type of file"
+        ))
+    })
 }
 
-impl NamedEncoder {
-    pub fn find(name: &str) -> Result<Self> {
-        let cure = "`ffmpeg -encoders` lists the system's, and docs/install.md the wheel's";
-        let refusal = |cause: &str| Error::usage(format!("{name:?} {cause}; {cure}"));
-        let Some(config) = EncoderConfig::find(name).filter(EncoderConfig::is_video) else {
-            return Err(refusal("is no video encoder of this FFmpeg"));
-        };
-        let Some(pixels) = config.yuv420_format() else {
-            return Err(refusal("is an encoder that does not take 8-bit 4:2:0"));
-        };
-        Ok(Self { config, pixels })
+/// A video encoder that the caller has chosen by name.
+pub(super) fn named(name: &str) -> Result<EncoderConfig> {
+    let config = EncoderConfig::find(name).filter(EncoderConfig::is_video);
+    config.ok_or_else(|| {
+        Error::usage(format!(
+            "{name:?} is no video encoder of this FFmpeg; \
+             `ffmpeg -encoders` lists the system's, and docs/install.md the wheel's"
+        ))
+    })
+}
+
+/// Gives an encoder its usual options for video of this size and rate.
+pub(super) fn configure(config: &mut EncoderConfig, size: Size, rate: Rate) {
+    // FFV1's later versions cut a picture into slices, which can miss an odd side's last chroma.
+    let is_even = size.width.is_multiple_of(2) && size.height.is_multiple_of(2);
+    if config.name() == "ffv1" && !is_even {
+        config.set_option("level", "1");
     }
 
-    /// The encoder with the options for video of this size and rate.
-    pub fn configure(self, size: Size, rate: Rate) -> EncoderConfig {
-        let mut config = self.config;
-        let mut presets = H264.iter().chain(VP9);
-        if let Some(preset) = presets.find(|preset| preset.name == config.name()) {
-            preset.apply(&mut config);
-            return config;
-        }
-
-        let bit_rate = BITS_PER_PIXEL * size.area() as f64 * rate.as_f64();
-        let bit_rate = bit_rate.clamp(MIN_BITS_PER_SECOND, MAX_BITS_PER_SECOND) as u64;
-        log::debug!(
-            "{} has no preset, so it gets {bit_rate} bits a second",
-            config.name()
-        );
-        config.set_option(BIT_RATE, &bit_rate.to_string());
-        config
+    let mut presets = [H264, VP9, PNG, NAMED].into_iter().flatten();
+    if let Some(preset) = presets.find(|preset| preset.name == config.name()) {
+        return preset.apply(config);
     }
+
+    let bit_rate = BITS_PER_PIXEL * size.area() as f64 * rate.as_f64();
+    let bit_rate = bit_rate.clamp(MIN_BITS_PER_SECOND, MAX_BITS_PER_SECOND) as u64;
+    log::debug!(
+        "{} has no preset, so it gets {bit_rate} bits a second",
+        config.name()
+    );
+    config.set_option(BIT_RATE, &bit_rate.to_string());
 }

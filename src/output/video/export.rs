@@ -3,9 +3,12 @@
 use std::collections::VecDeque;
 use std::fmt;
 
+use super::choice::Choice;
+use super::codecs::Codec;
+use super::sources::Sources;
 use super::{Audio, FileType, Writer, WriterOptions};
 use crate::frame::{Picture, PixelFormat, VideoFormat};
-use crate::layout::View;
+use crate::layout::{Layout, View};
 use crate::output::errors::no_sets;
 use crate::render::{Backend, Renderer, Scene};
 use crate::sync::Cadence;
@@ -23,7 +26,8 @@ pub struct ExporterBuilder {
     size: Option<Size>,
     backend: Backend,
     audio: Option<Audio>,
-    encoder: Option<String>,
+    options: WriterOptions,
+    sdr: bool,
 }
 
 impl ExporterBuilder {
@@ -63,8 +67,50 @@ impl ExporterBuilder {
 
     /// FFmpeg's name of a video encoder, such as `h264_nvenc`, to use in place of the usual one.
     pub fn encoder(mut self, name: impl Into<String>) -> Self {
-        self.encoder = Some(name.into());
+        self.options.encoder = Some(name.into());
         self
+    }
+
+    /// FFmpeg's name of a pixel format, such as `yuv420p10le`, in place of the encoder's usual one.
+    ///
+    /// With 10 bits or more, a video file keeps HLG or PQ if every video input has the same.
+    pub fn pixel_format(mut self, name: impl Into<String>) -> Self {
+        self.options.pixel_format = Some(name.into());
+        self
+    }
+
+    /// The quality on the encoder's own scale, where lower is better.
+    pub fn crf(mut self, crf: f32) -> Self {
+        self.options.crf = Some(crf);
+        self
+    }
+
+    /// The encoder's profile, such as `proxy` for ProRes or `dnxhr_sq` for DNxHR.
+    pub fn profile(mut self, name: impl Into<String>) -> Self {
+        self.options.profile = Some(name.into());
+        self
+    }
+
+    /// Tone-maps HDR even where the file could keep it.
+    pub fn sdr(mut self, sdr: bool) -> Self {
+        self.sdr = sdr;
+        self
+    }
+
+    /// The extension, without its dot, of the type of video file that suits the encoder best.
+    pub fn usual_extension(&self) -> &'static str {
+        let codec = self
+            .options
+            .encoder
+            .as_deref()
+            .map_or(Codec::OTHER, Codec::of);
+        codec.file_types[0].extension()
+    }
+
+    /// Fails if the encoder, its settings and the type of file do not go together.
+    /// [`open`](Self::open) checks that too, but needs the inputs to have been opened.
+    pub fn check(&self, destination: &Destination) -> Result<()> {
+        Choice::new(destination, &self.options).map(drop)
     }
 
     /// Begins a file for a session's sets, of the [type](FileType) that the destination's name
@@ -84,7 +130,15 @@ impl ExporterBuilder {
         if let Some(view) = self.view {
             composer.view = view;
         }
-        let size = self.size.unwrap_or_else(|| composer.natural_size());
+        let is_lossless = match &destination {
+            Some(destination) => Choice::new(destination, &self.options)?.is_lossless(),
+            None => false,
+        };
+        let size = match self.size {
+            Some(size) => size,
+            None if is_lossless => composer.exact_size(),
+            None => composer.natural_size(),
+        };
 
         let renderer = Renderer::open_for(self.backend, &session.workload())?;
         log::debug!(
@@ -101,12 +155,19 @@ impl ExporterBuilder {
                 is_still = file_type == FileType::Png;
                 let sound = open_sound(self.audio, session, file_type)?;
                 let options = WriterOptions {
-                    encoder: self.encoder,
                     live: session.is_live(),
-                    frames_per_keyframe: None,
+                    ..self.options
+                };
+                let videos = session.inputs().filter_map(|input| input.video.as_ref());
+                // A still has no tags for HDR, and a difference is no light to be shown as HDR.
+                let is_difference = composer.view.layout == Layout::Diff;
+                let sources = Sources {
+                    formats: videos.map(|video| video.format).collect(),
+                    is_sdr_wanted: self.sdr || is_still || is_difference,
                 };
                 let cadence = session.rules().cadence;
-                let writer = Writer::with_options(destination, size, cadence, sound, &options)?;
+                let writer =
+                    Writer::for_sources(destination, size, cadence, sound, &options, &sources)?;
                 ExportTarget::File(Box::new(writer))
             }
             None => {

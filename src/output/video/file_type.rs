@@ -18,7 +18,7 @@ pub enum FileType {
     Mkv,
     /// VP9 and Opus in WebM.
     Webm,
-    /// Uncompressed 4:2:0, one frame a set, without sound or timestamps.
+    /// Uncompressed video, one frame a set, without sound or timestamps.
     Y4m,
     /// The first set as a picture.
     Png,
@@ -73,9 +73,10 @@ impl FileType {
             .or_else(|| encoders::missing(container.audio_encoders))
     }
 
-    /// Whether its usual video codec is H.264.
-    pub(super) fn holds_h264(self) -> bool {
-        matches!(self, Self::Mp4 | Self::Mov | Self::Mkv)
+    /// Its extension, without the dot.
+    pub(super) fn extension(self) -> &'static str {
+        let entry = Self::ALL.iter().find(|entry| entry.0 == self);
+        entry.map_or("", |entry| entry.1)
     }
 
     /// `None` for Y4M, which is written without FFmpeg.

@@ -4,11 +4,14 @@
 //! which can also be used alone.
 
 mod audio;
+mod choice;
+mod codecs;
 mod encoded;
 mod encoders;
 mod export;
 mod file_type;
 mod frame_times;
+mod sources;
 mod writer;
 mod y4m;
 

@@ -3,27 +3,37 @@
 use std::fmt;
 
 use super::FileType;
+use super::choice::Choice;
 use super::encoded::{EncodedFile, EncodedFileSettings};
-use super::encoders::NamedEncoder;
+use super::sources::Sources;
 use super::y4m::Y4mFile;
 use crate::error::shown;
-use crate::frame::{Canvas, PixelFormat, VideoFormat};
+use crate::frame::{Canvas, VideoFormat};
 use crate::sync::Cadence;
 use crate::{Destination, Error, Result, Size, SoundReader, Time};
 
 /// How a [`Writer`] writes.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct WriterOptions {
     /// FFmpeg's name of a video encoder, such as `h264_nvenc`, to use in place of the usual one for
     /// the type of file.
     pub encoder: Option<String>,
+    /// FFmpeg's name of a pixel format, such as `yuv420p10le`, in place of the encoder's usual one.
+    pub pixel_format: Option<String>,
+    /// The quality on the encoder's own scale, where lower is better.
+    pub crf: Option<f32>,
+    /// The encoder's profile, such as `proxy` for ProRes or `dnxhr_sq` for DNxHR.
+    pub profile: Option<String>,
     /// Whether this is a live recording, which cannot be made again. The file then has its name
     /// from the first picture on, and at any moment all but its last seconds can be played.
     pub live: bool,
     /// In place of the encoder's own choice.
     pub(crate) frames_per_keyframe: Option<u32>,
 }
+
+// Only a CRF that is not a number differs from itself, and no writer takes one.
+impl Eq for WriterOptions {}
 
 enum VideoFile {
     Encoded(Box<EncodedFile>),
@@ -32,10 +42,11 @@ enum VideoFile {
 
 /// Writes pictures, and the sound that goes with them, to a file.
 ///
-/// Video is limited-range 4:2:0 with BT.709 primaries. Its matrix is the one that players assume
-/// for its size when they ignore tags, and it is tagged where the type of file allows.
+/// Video is SDR with BT.709 primaries, and by default limited-range 4:2:0. Its matrix is the one
+/// that players assume for its size when they ignore tags, and it is tagged where the type of file
+/// allows.
 ///
-/// To write a session's sets, use an [`Exporter`](crate::output::Exporter).
+/// To write a session's sets, or to keep HDR, use an [`Exporter`](crate::output::Exporter).
 pub struct Writer {
     // This comes first, so that a dropped writer closes the file before it is removed.
     file: VideoFile,
@@ -66,31 +77,38 @@ impl Writer {
         sound: Option<SoundReader>,
         options: &WriterOptions,
     ) -> Result<Self> {
-        let file_type = FileType::of(destination.name())?;
-        let named_encoder = match &options.encoder {
-            Some(name) => Some(find_encoder(name, file_type)?),
-            None => None,
-        };
-        let pixels = match &named_encoder {
-            Some(encoder) => encoder.pixels,
-            None if file_type == FileType::Png => PixelFormat::RGBA,
-            None => PixelFormat::I420,
-        };
-        check_size(size, file_type)?;
-        let format = VideoFormat::new(size, pixels);
+        let sources = Sources::default();
+        Self::for_sources(destination, size, cadence, sound, options, &sources)
+    }
+
+    /// Like [`with_options`](Self::with_options), and keeps what it can of these videos.
+    pub(super) fn for_sources(
+        destination: Destination,
+        size: Size,
+        cadence: Cadence,
+        sound: Option<SoundReader>,
+        options: &WriterOptions,
+        sources: &Sources,
+    ) -> Result<Self> {
+        let choice = Choice::new(&destination, options)?;
+        let file_type = choice.file_type;
+        let (pixels, format) = choice.format(size, sources)?;
+        let encoder = choice.encoder(&pixels, size, cadence.rate());
 
         log::debug!(
             "{}: writing {file_type:?}, {size} at {} frames a second",
             shown(destination.name()),
             cadence.rate()
         );
-        let file = match file_type.container_format() {
-            Some(container) => {
+        let file = match file_type.container_format().zip(encoder) {
+            Some((container, encoder)) => {
                 let settings = EncodedFileSettings {
                     container,
                     format,
                     cadence,
-                    named_encoder,
+                    pixels,
+                    encoder,
+                    is_encoder_named: options.encoder.is_some(),
                     sound,
                     is_live: options.live,
                     frames_per_keyframe: options.frames_per_keyframe,
@@ -158,26 +176,4 @@ impl fmt::Debug for Writer {
             .field("destination", &self.destination)
             .finish_non_exhaustive()
     }
-}
-
-fn find_encoder(name: &str, file_type: FileType) -> Result<NamedEncoder> {
-    if matches!(file_type, FileType::Y4m | FileType::Png) {
-        let message = "an encoder can be chosen only for .mp4, .mkv, .mov and .webm";
-        return Err(Error::usage(message));
-    }
-    NamedEncoder::find(name)
-}
-
-fn check_size(size: Size, file_type: FileType) -> Result<()> {
-    let size = size.checked()?;
-    let even = Size::new(
-        size.width.next_multiple_of(2),
-        size.height.next_multiple_of(2),
-    );
-    if file_type.holds_h264() && size != even {
-        return Err(Error::usage(format!(
-            "H.264 cannot be {size}, since both sides must be even; try {even}"
-        )));
-    }
-    Ok(())
 }

@@ -1,6 +1,7 @@
 //! The loops for a canvas of more than 8 bits, whose samples take two bytes each.
 //!
-//! The renderer's own samples have 15 bits, so the lowest bit of a 16-bit canvas is not kept.
+//! The renderer's own samples have 15 bits, so the lowest bit of a 16-bit canvas is not kept,
+//! unless [`verbatim`](super::verbatim) can copy the picture.
 
 use super::fixed::{MAX_DEEP_SAMPLE, MAX_SAMPLE, SAMPLE_STEP};
 use crate::frame::affine::Affine;

@@ -9,22 +9,16 @@ use std::sync::LazyLock;
 use super::fixed::{MAX_DEEP_SAMPLE, SAMPLE_STEP};
 use crate::frame::Transfer;
 use crate::frame::affine::{Affine, Light};
+use crate::frame::hdr::{PEAK_NITS, SDR_GAMMA, WHITE_NITS, hlg, pq};
 use crate::simd::{kernel, whole};
 
 /// Rows of R', G' and B' from 0 to 1.
 pub(super) type RgbRows = [Vec<f32>; 3];
 
-/// The nits that HDR video gives to what SDR shows as white (BT.2408).
-const WHITE_NITS: f64 = 203.0;
-/// The brightest light that is told apart. HLG is shown as on a display of this brightness.
-const PEAK_NITS: f64 = 1000.0;
-/// The same as light.
+/// The brightest light that is told apart.
 const PEAK: f32 = PEAK_NITS as f32 / WHITE_NITS as f32;
 /// Light up to this passes unchanged.
 const KNEE: f32 = 0.5;
-
-/// The exponent of an SDR display (BT.1886).
-const SDR_GAMMA: f64 = 2.4;
 
 /// The weights of red, green and blue in BT.2020 luminance, as a row of a matrix.
 const BT2020_LUMINANCE: [f32; 4] = [0.2627, 0.678, 0.0593, 0.0];
@@ -56,41 +50,22 @@ impl Curve {
 
 static SDR_TO_LIGHT: LazyLock<Curve> =
     LazyLock::new(|| Curve::new(|signal| signal.powf(SDR_GAMMA)));
-static PQ_TO_LIGHT: LazyLock<Curve> = LazyLock::new(|| Curve::new(pq_to_light));
-static HLG_TO_SCENE: LazyLock<Curve> = LazyLock::new(|| Curve::new(hlg_to_scene_light));
+static PQ_TO_LIGHT: LazyLock<Curve> = LazyLock::new(|| Curve::new(pq::to_light));
+static HLG_TO_SCENE: LazyLock<Curve> = LazyLock::new(|| Curve::new(hlg::to_scene_light));
 
 // These two are steep near zero, where a table's steps would show. So they are looked up by the
 // square root of their argument, and their exponents are doubled to match.
 static HLG_GAIN_BY_ROOT: LazyLock<Curve> = LazyLock::new(|| Curve::new(hlg_gain_by_root));
 static SDR_SIGNAL_BY_ROOT: LazyLock<Curve> =
     LazyLock::new(|| Curve::new(|root| root.powf(2.0 / SDR_GAMMA)));
+static HLG_SIGNAL_BY_ROOT: LazyLock<Curve> =
+    LazyLock::new(|| Curve::new(|root| hlg::to_signal(root * root)));
 
-/// The PQ curve, with the constants as SMPTE ST 2084 names them.
-fn pq_to_light(signal: f64) -> f64 {
-    const M1: f64 = 0.1593017578125;
-    const M2: f64 = 78.84375;
-    const C1: f64 = 0.8359375;
-    const C2: f64 = 18.8515625;
-    const C3: f64 = 18.6875;
-    const MAX_NITS: f64 = 10_000.0;
-
-    let root = signal.powf(1.0 / M2);
-    let ratio = (root - C1).max(0.0) / (C2 - C3 * root);
-    ratio.powf(1.0 / M1) * MAX_NITS / WHITE_NITS
-}
-
-/// The light that the camera saw, from 0 to 1, with the constants as BT.2100 names them.
-fn hlg_to_scene_light(signal: f64) -> f64 {
-    const A: f64 = 0.17883277;
-    const B: f64 = 0.28466892;
-    const C: f64 = 0.55991073;
-
-    if signal <= 0.5 {
-        signal * signal / 3.0
-    } else {
-        (((signal - C) / A).exp() + B) / 12.0
-    }
-}
+// These are steeper still, and are looked up by the fourth root.
+static PQ_SIGNAL_BY_FOURTH_ROOT: LazyLock<Curve> =
+    LazyLock::new(|| Curve::new(|root| pq::to_signal(root.powi(4))));
+static SCENE_GAIN_BY_FOURTH_ROOT: LazyLock<Curve> =
+    LazyLock::new(|| Curve::new(|root| hlg::gain_to_scene(root.powi(4))));
 
 /// What takes HLG's scene light to the display's: luminance to the power of 0.2, times the peak.
 fn hlg_gain_by_root(root_of_luminance: f64) -> f64 {
@@ -120,6 +95,34 @@ fn roll_off(brightest: f32) -> f32 {
 
     let compressed = (1.0 - KNEE) * excess * (1.0 + excess / (peak * peak)) / (1.0 + excess);
     (KNEE + compressed) / brightest.max(KNEE)
+}
+
+/// Takes light to the signals of an HDR canvas, with other primaries by way of `gamut`.
+#[inline(always)]
+fn to_hdr(rgb: &mut RgbRows, gamut: [[f32; 4]; 3], target: Transfer) {
+    let is_pq = target == Transfer::Pq;
+    let max_nits = if is_pq { pq::MAX_NITS } else { PEAK_NITS };
+    let white = (WHITE_NITS / max_nits) as f32;
+    let scene_gain: &Curve = &SCENE_GAIN_BY_FOURTH_ROOT;
+
+    let [red, green, blue] = rgb;
+    for ((red, green), blue) in red.iter_mut().zip(green.iter_mut()).zip(blue.iter_mut()) {
+        let shares = gamut.map(|row| (dot(row, *red, *green, *blue) * white).clamp(0.0, 1.0));
+        // The roots are for the tables that follow.
+        [*red, *green, *blue] = if is_pq {
+            shares.map(|share| share.sqrt().sqrt())
+        } else {
+            let luminance = dot(BT2020_LUMINANCE, shares[0], shares[1], shares[2]).min(1.0);
+            let gain = scene_gain.at(luminance.sqrt().sqrt());
+            shares.map(|share| (share * gain).min(1.0).sqrt())
+        };
+    }
+
+    if is_pq {
+        PQ_SIGNAL_BY_FOURTH_ROOT.apply(rgb);
+    } else {
+        HLG_SIGNAL_BY_ROOT.apply(rgb);
+    }
 }
 
 kernel! {
@@ -152,8 +155,8 @@ kernel! {
         }
     }
 
-    /// Takes R'G'B' to SDR BT.709.
-    pub(super) fn to_sdr(rgb: &mut RgbRows, light: Light) {
+    /// Takes R'G'B' to another transfer or other primaries.
+    pub(super) fn convert(rgb: &mut RgbRows, light: Light) {
         let to_light: &Curve = match light.transfer {
             Transfer::Sdr => &SDR_TO_LIGHT,
             Transfer::Pq => &PQ_TO_LIGHT,
@@ -174,15 +177,19 @@ kernel! {
             }
         }
 
-        // Change the primaries, and dim the highlights. One gain for all three keeps the hue.
         let gamut = light.gamut.single();
+        if light.target != Transfer::Sdr {
+            return to_hdr(rgb, gamut, light.target);
+        }
+
+        // Change the primaries, and dim the highlights. One gain for all three keeps the hue.
         let is_hdr = light.transfer != Transfer::Sdr;
         for ((red, green), blue) in red.iter_mut().zip(green.iter_mut()).zip(blue.iter_mut()) {
-            let bt709 = gamut.map(|row| dot(row, *red, *green, *blue).max(0.0));
-            let brightest = bt709[0].max(bt709[1]).max(bt709[2]);
+            let shown = gamut.map(|row| dot(row, *red, *green, *blue).max(0.0));
+            let brightest = shown[0].max(shown[1]).max(shown[2]);
             let gain = if is_hdr { roll_off(brightest) } else { 1.0 };
             // The square root is for the table that follows.
-            [*red, *green, *blue] = bt709.map(|value| (value * gain).min(1.0).sqrt());
+            [*red, *green, *blue] = shown.map(|value| (value * gain).min(1.0).sqrt());
         }
 
         SDR_SIGNAL_BY_ROOT.apply(rgb);

@@ -28,6 +28,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod tile_cache;
+mod verbatim;
 mod x86;
 
 pub(crate) use exact::DepthReader;

@@ -7,11 +7,12 @@ use super::light;
 use super::plan::Filter;
 use super::source::{Resampling, Source, SourceMemory};
 use super::target::{Channels, Target, color_rows, resize_rows};
-use super::x86;
-use crate::frame::affine::{self, Affine};
+use super::{verbatim, x86};
+use crate::frame::affine::{self, Affine, Light};
 use crate::frame::{ALPHA, VideoFormat};
 use crate::render::Layer;
 use crate::render::sampling::Grid;
+use crate::render::scene::Placed;
 
 /// A canvas of more bytes than this is out of the CPU's cache by the time that it is read.
 const MAX_CACHED_BYTES: u64 = 6 << 20;
@@ -58,13 +59,22 @@ impl LayerPainter {
         let grid = target.grid;
         let conversion = Conversion::choose(layer, &canvas, grid);
         let is_opaque = layer.is_opaque(&canvas);
+        if is_opaque
+            && matches!(conversion, Conversion::Unchanged)
+            && verbatim::copy(&layer.source, target)
+        {
+            return;
+        }
+
+        let light_of = |placed: &Placed| Light::onto(placed.frame.format(), &canvas);
         let resampling = Resampling {
             grid,
             samples: target.samples,
             components: layer.components_needed(&canvas, grid),
             filter,
         };
-        let mut source = Source::new(&layer.source, resampling, &mut self.source_memory);
+        let light = light_of(&layer.source);
+        let mut source = Source::new(&layer.source, resampling, light, &mut self.source_memory);
 
         // Video on an RGB canvas is common enough to have a loop that also stores.
         if is_opaque
@@ -75,7 +85,8 @@ impl LayerPainter {
         }
 
         let mut subtracted = layer.difference.as_ref().map(|difference| {
-            let other = Source::new(&difference.other, resampling, &mut self.other_memory);
+            let light = light_of(&difference.other);
+            let other = Source::new(&difference.other, resampling, light, &mut self.other_memory);
             (other, difference.gain)
         });
         let opacity = Opacity::of(layer);

@@ -58,6 +58,7 @@ impl<'a> Source<'a> {
     pub fn new(
         placed: &'a Placed,
         resampling: Resampling<'_>,
+        light: Option<Light>,
         memory: &'a mut SourceMemory,
     ) -> Self {
         let size = resampling.samples.size();
@@ -82,7 +83,7 @@ impl<'a> Source<'a> {
             rows: &mut memory.rows,
             rgb: &mut memory.rgb,
             decoding_matrix: light::decoding_matrix(affine::decode(format)),
-            light: Light::of(format),
+            light,
         }
     }
 
@@ -116,7 +117,7 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Reads row `y` as SDR R'G'B' into [`rgb`](Self::rgb).
+    /// Reads row `y` as R'G'B' in the wanted light into [`rgb`](Self::rgb).
     pub fn read_rgb(&mut self, y: usize) {
         self.read_colors(y);
         light::decode(color_rows(self.rows), &self.decoding_matrix, self.rgb);
@@ -131,7 +132,7 @@ impl<'a> Source<'a> {
 
     fn convert_light(&mut self) {
         if let Some(light) = self.light {
-            light::to_sdr(self.rgb, light);
+            light::convert(self.rgb, light);
         }
     }
 
@@ -198,7 +199,8 @@ impl RgbReader {
             components: [is_resampled, is_resampled, is_resampled, false],
             filter,
         };
-        let mut source = Source::new(&placed, resampling, &mut self.0);
+        let light = Light::of(frame.format());
+        let mut source = Source::new(&placed, resampling, light, &mut self.0);
 
         for y in 0..area.height as usize {
             match &exact {

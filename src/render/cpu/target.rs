@@ -70,7 +70,7 @@ impl<'a, 'b> Target<'a, 'b> {
     }
 
     /// Row `y` of a plane whose pixels are `step` bytes each.
-    fn row(&mut self, plane: usize, step: usize, y: usize) -> &mut [u8] {
+    pub fn row(&mut self, plane: usize, step: usize, y: usize) -> &mut [u8] {
         let length = self.width() * step;
         let plane = &mut self.canvas.planes[plane];
         let start = (self.samples.y as usize + y) * plane.stride + self.samples.x as usize * step;

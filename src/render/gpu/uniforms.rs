@@ -146,7 +146,7 @@ impl SourceUniform {
         }
 
         let format = placed.frame.format();
-        let light = Light::of(format);
+        let light = Light::onto(format, draw.canvas);
         let gamut = light.map_or(Affine::IDENTITY, |light| light.gamut);
         Self {
             components,

@@ -5,6 +5,7 @@ use super::packed::{GROUP_SAMPLES, PackedPlane};
 use super::uniforms::DrawSettings;
 use super::upload::WORD_BYTES;
 use crate::Rect;
+use crate::frame::Transfer;
 use crate::frame::affine::Light;
 use crate::render::sampling::{self, Axis};
 use crate::render::scene::Placed;
@@ -37,6 +38,7 @@ pub(super) struct Variant {
     /// For each component of each of the two pictures.
     samplers: [[Sampler; 4]; 2],
     transfers: [u32; 2],
+    canvas_transfer: Transfer,
     is_difference: bool,
     keeps_values: bool,
     blend: Blend,
@@ -57,6 +59,7 @@ impl Variant {
             value_shift: plane.pixels.shift(),
             samplers: Default::default(),
             transfers: [Light::code(None); 2],
+            canvas_transfer: Transfer::Sdr,
             is_difference: false,
             keeps_values: false,
             blend: Blend::Replace,
@@ -71,8 +74,10 @@ impl Variant {
             for component in (0..4).filter(|&component| needed[component]) {
                 self.samplers[source][component] = Sampler::fastest(placed, component, draw);
             }
-            self.transfers[source] = Light::code(Light::of(placed.frame.format()));
+            let light = Light::onto(placed.frame.format(), draw.canvas);
+            self.transfers[source] = Light::code(light);
         }
+        self.canvas_transfer = draw.canvas.color.transfer;
         self.is_difference = layer.difference.is_some();
         if let Some(map) = layer.direct_map(draw.canvas) {
             self.keeps_values = draw.grid.channels().all(|channel| map.keeps(channel));
@@ -82,7 +87,7 @@ impl Variant {
     }
 
     /// Each `override` by its name.
-    pub fn constants(&self) -> [(&'static str, f64); 11] {
+    pub fn constants(&self) -> [(&'static str, f64); 12] {
         let samplers = self.samplers.as_flattened().iter().map(|&it| it as usize);
         let blend = match self.blend {
             Blend::Replace => 0,
@@ -97,6 +102,10 @@ impl Variant {
             ("SAMPLERS", in_two_bits_each(samplers)),
             ("FIRST_TRANSFER", self.transfers[0].into()),
             ("SECOND_TRANSFER", self.transfers[1].into()),
+            (
+                "CANVAS_TRANSFER",
+                Light::code_of(self.canvas_transfer).into(),
+            ),
             ("IS_DIFFERENCE", self.is_difference.into()),
             ("KEEPS_VALUES", self.keeps_values.into()),
             ("BLEND", blend.into()),

@@ -59,9 +59,27 @@ pub struct Picture {
     #[arg(long, value_parser = choice::<Backend>(), default_value = "auto")]
     pub backend: Backend,
 
-    /// FFmpeg's encoder for the output's video, such as h264_nvenc, h264_vaapi or libx265
+    /// FFmpeg's encoder for the output's video, such as libx265, libsvtav1, prores_ks, dnxhd,
+    /// ffv1 or h264_nvenc
     #[arg(long, value_name = "NAME")]
     pub encoder: Option<String>,
+
+    /// The output's pixel format, as FFmpeg names it; with 10 bits, as in yuv420p10le, HDR is kept
+    /// [default: yuv420p, or what suits the encoder]
+    #[arg(long, value_name = "FORMAT")]
+    pub pix_fmt: Option<String>,
+
+    /// The output's quality on its encoder's scale; lower is better [default: 18 for H.264]
+    #[arg(long, value_name = "N")]
+    pub crf: Option<f32>,
+
+    /// The encoder's profile, such as proxy, hq or 4444 for ProRes, or dnxhr_sq for DNxHR
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+
+    /// Tone-maps HDR even where the output could keep it
+    #[arg(long)]
+    pub sdr: bool,
 }
 
 impl Picture {
@@ -78,6 +96,10 @@ impl Picture {
             audio: None,
             backend: Backend::Auto,
             encoder: None,
+            pix_fmt: None,
+            crf: None,
+            profile: None,
+            sdr: false,
         }
     }
 
@@ -109,6 +131,7 @@ impl Picture {
     pub fn exporter(&self) -> ExporterBuilder {
         let mut builder = Exporter::builder()
             .labels(self.labels)
+            .sdr(self.sdr)
             .backend(self.backend);
         if let Some(size) = self.size {
             builder = builder.size(size);
@@ -118,6 +141,15 @@ impl Picture {
         }
         if let Some(encoder) = &self.encoder {
             builder = builder.encoder(encoder);
+        }
+        if let Some(format) = &self.pix_fmt {
+            builder = builder.pixel_format(format);
+        }
+        if let Some(crf) = self.crf {
+            builder = builder.crf(crf);
+        }
+        if let Some(profile) = &self.profile {
+            builder = builder.profile(profile);
         }
         builder
     }

@@ -133,6 +133,14 @@ impl CommandLine {
         if let Some(encoder) = &picture.encoder {
             self.add_text("--encoder", encoder);
         }
+        if let Some(format) = &picture.pix_fmt {
+            self.add_text("--pix-fmt", format);
+        }
+        self.add_option("--crf", picture.crf);
+        if let Some(profile) = &picture.profile {
+            self.add_text("--profile", profile);
+        }
+        self.add_flag("--sdr", picture.sdr);
         self.add_choice("--backend", picture.backend);
         self.add_flag("--labels", picture.labels);
         self.add_flag("--no-labels", picture.no_labels);

@@ -75,7 +75,8 @@ impl BackgroundTasks {
 
     /// Exports what `args` describe. `span` is only used to report progress.
     pub fn export(&mut self, mut args: Show, view: View, span: Range<Time>) -> Result<()> {
-        self.write_file("mp4", move |path, events| {
+        let extension = args.picture.exporter().usual_extension();
+        self.write_file(extension, move |path, events| {
             let name = path.display().to_string();
             args.output = Some(path);
 

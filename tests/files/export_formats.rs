@@ -113,6 +113,9 @@ fn each_codec_keeps_hdr_in_a_format_that_suits_it() {
     ] {
         folder.syncview(&format!("in.mkv --backend cpu {options} -o {name}"));
         assert_eq!(folder.ffprobe(name, "stream=profile,pix_fmt"), expected);
+        // A decoder believes a frame's own header over the container.
+        let frames = folder.ffprobe(name, "frame=color_space");
+        assert!(frames.starts_with("bt2020nc"), "{options}: {frames}");
         let tags = folder.ffprobe(name, COLOR_TAGS);
         assert_eq!(tags, "bt2020nc,arib-std-b67,bt2020", "{options}");
     }
@@ -159,6 +162,17 @@ fn labels_on_hdr_are_at_reference_white() {
 }
 
 #[test]
+fn svt_av1_ends_whether_or_not_it_gets_a_picture() {
+    let folder = Folder::new();
+    black(&folder, PQ, "in.mkv");
+    let export = "in.mkv --backend cpu --encoder libsvtav1";
+    folder.failure(&format!("{export} --start 50 -o none.mp4"), 1);
+    folder.syncview(&format!("{export} -o out.mp4"));
+    assert_eq!(folder.names(), ["in.mkv", "out.mp4"]);
+    assert_eq!(folder.ffprobe("out.mp4", "stream=pix_fmt"), "yuv420p10le");
+}
+
+#[test]
 fn a_higher_crf_gives_a_smaller_file() {
     let folder = Folder::new();
     noise(&folder, "64x64", ("yuv420p", 8), "");
@@ -190,6 +204,7 @@ fn what_cannot_work_is_refused_before_an_input_is_opened() {
         ),
         ("--encoder ffv1 --profile hq -o x.mkv", 2, "no profile"),
         ("--pix-fmt nonsense -o x.y4m", 2, "can as yuv420p"),
+        ("--crf 0 --profile high -o x.mp4", 2, "below 1"),
         ("--crf 52 -o x.mp4", 2, "to 51"),
         ("--crf 20.5 -o x.webm", 2, "whole number"),
         ("--crf 20 -o x.png", 2, "has no CRF"),

@@ -71,7 +71,7 @@ impl EmptyContainer {
         let mut video_stream = output.add_stream_with(&video.context)?;
         video_stream.set_time_base(video.time_base);
         video_stream.set_avg_frame_rate(video.frame_rate);
-        if is_mp4 && video.is_x265 {
+        if is_mp4 && video.name == "libx265" {
             // Apple's players take HEVC only under this tag.
             // SAFETY: the stream is valid, and owns its parameters.
             unsafe {

@@ -1,7 +1,7 @@
 //! An encoder of pictures.
 
 use ffmpeg_next::format::Pixel;
-use ffmpeg_next::{Rational, codec, color, encoder, frame};
+use ffmpeg_next::{Packet, Rational, codec, color, encoder, frame};
 
 use super::{EncoderConfig, EncoderPixels};
 use crate::ffmpeg::hardware::Hardware;
@@ -50,7 +50,9 @@ pub(crate) struct VideoEncoder {
     pub(super) time_base: Rational,
     /// How long each frame lasts, in units of the time base.
     pub(super) frame_duration: i64,
-    pub(super) is_x265: bool,
+    /// FFmpeg's name of the encoder.
+    pub(super) name: String,
+    has_picture: bool,
     /// Has the size that `format` states, and its pixels too unless there is a `stand_in`.
     frame: frame::Video,
     pixels: EncoderPixels,
@@ -102,7 +104,8 @@ impl VideoEncoder {
 
         let stand_in = encoding.pixels.is_repacked().then(|| Picture::new(format));
         Ok(Self {
-            is_x265: config.name() == "libx265",
+            name: config.name().to_owned(),
+            has_picture: false,
             stand_in: stand_in.transpose().map_err(|_| NO_MEMORY)?,
             context: unopened.open_with(config.options)?,
             frame_rate,
@@ -151,7 +154,21 @@ impl VideoEncoder {
         let mut surface = self.upload()?;
         let frame = surface.as_mut().unwrap_or(&mut self.frame);
         frame.set_pts(Some(pts));
+        self.has_picture = true;
         self.context.send_frame(frame)
+    }
+
+    /// Ends the video, with a blank picture if it has none, and drops what the encoder still holds.
+    fn abandon(&mut self) -> Result<(), AvError> {
+        if !self.has_picture {
+            for plane in self.canvas()?.planes {
+                plane.data.fill(0);
+            }
+            self.send(0)?;
+        }
+        self.context.send_eof()?;
+        while self.context.receive_packet(&mut Packet::empty()).is_ok() {}
+        Ok(())
     }
 
     /// A copy of the picture on the encoder's device, if it takes its pictures from there.
@@ -172,6 +189,16 @@ impl VideoEncoder {
             ffmpeg::check(ffi::av_hwframe_transfer_data(target, source, 0))?;
         }
         Ok(Some(surface))
+    }
+}
+
+impl Drop for VideoEncoder {
+    fn drop(&mut self) {
+        // SVT-AV1 hangs if it is closed before it has encoded a video to its end.
+        if self.name == "libsvtav1" {
+            // This fails if the video has been ended already.
+            let _ = self.abandon();
+        }
     }
 }
 

@@ -166,6 +166,13 @@ impl Choice {
             return Err(Error::usage(cause).with_cure("give one to {}", &[Setting::Profile]));
         };
 
+        // Below 1, x264 is lossless in 8 bits, which only its highest profile allows.
+        let is_lossless = self.name() == "libx264" && self.crf.is_some_and(|crf| crf < 1.0);
+        if is_lossless && !matches!(profile.name, "high10" | "high444") {
+            let cause = format!("the profile {} cannot have a CRF below 1", profile.name);
+            return Err(Error::usage(cause).with_cure("leave out {}", &[Setting::Profile]));
+        }
+
         let offered = |name: &&str| self.offered.iter().find(|it| it.name == *name).cloned();
         self.offered = profile.formats.iter().filter_map(offered).collect();
         self.profile = Some(profile);

@@ -127,7 +127,8 @@ fn no_pixel_crosses_the_bus_on_the_way_to_a_model() {
     let folder = two_clips();
     tools::model(&folder.path("m.onnx"), MEANS);
     let runtime = tools::stand_in_runtime(&folder.path(""));
-    let infer = "infer a.mp4 b.mp4 --model m.onnx";
+    // Choosing how many sets share a batch would add the made-up sets of a trial.
+    let infer = "infer a.mp4 b.mp4 --model m.onnx --batch-sets 4";
     folder.syncview(&format!("{infer} --backend cpu -o cpu.jsonl"));
 
     let words = format!("{infer} --hwaccel cuda -o gpu.jsonl");

@@ -30,7 +30,9 @@ fn outputs_that_differ_only_in_their_extension_keep_their_own_arrays() {
 
     folder.syncview("merge out.0 out.1 -o merged");
     assert_same(&folder, "merged", "out.all", "merged");
-    assert_eq!(file_count(&folder, "merged.arrays"), FRAME_COUNT as usize);
+    // There is an array for each set, and their description.
+    let expected = FRAME_COUNT as usize + 1;
+    assert_eq!(file_count(&folder, "merged.arrays"), expected);
 }
 
 #[test]

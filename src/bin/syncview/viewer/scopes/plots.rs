@@ -80,7 +80,7 @@ impl Plot {
     }
 }
 
-/// Which of `count` items one of so many pixels shows. There is always one, and none is passed over.
+/// Which of `count` items one of so many pixels shows. It has at least one, and none is left out.
 fn covered(pixel: usize, pixels: usize, count: usize) -> Range<usize> {
     let start = pixel * count / pixels;
     let end = (pixel + 1) * count / pixels;

@@ -152,7 +152,7 @@ impl ViewerState {
         let rank = curve.current_rank();
 
         let note = match (point, &curve.progress) {
-            (Some(point), _) => format!("worst {rank}{so_far}: {}", point.describe()),
+            (Some(point), _) => format!("worst {rank}{so_far}: frame {}", point.frame),
             (None, CurveProgress::Failed(reason)) => reason.clone(),
             (None, _) if direction == Direction::Back => "n goes to the worst frame".to_owned(),
             (None, _) if rank == 0 => format!("the pair is identical{so_far}"),

@@ -41,11 +41,13 @@ impl ViewerState {
         Ok(())
     }
 
-    /// The videos that the scopes and the readout are of: the pair, and the selected input.
+    /// The videos that the scopes and the readout are of: the pair, the selected input, and one
+    /// that is shown alone.
     pub fn inspected_inputs(&self) -> Vec<usize> {
         let (first, second) = self.settings.view.pair;
+        let candidates = [first, second, self.settings.selected].into_iter();
         let mut numbers = Vec::new();
-        for number in [first, second, self.settings.selected] {
+        for number in candidates.chain(self.settings.view.solo) {
             let is_video = self.inputs().get(number).is_some_and(|it| it.is_video);
             if is_video && !numbers.contains(&number) {
                 numbers.push(number);

@@ -17,7 +17,7 @@ const TIME_GAP: f32 = 8.0;
 /// With less room than this, the layouts' buttons are left out so that the others fit.
 const ROOM_FOR_LAYOUTS: f32 = 720.0;
 /// A window that is this wide has room for the tools' buttons beside all the others.
-const WIDTH_FOR_TOOLS: f32 = 1340.0;
+const WIDTH_FOR_TOOLS: f32 = 1200.0;
 
 /// Where the buttons of the measuring tools are.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -15,7 +15,7 @@ use crate::viewer::state::ViewerState;
 
 const SLIP_COLOR: Color32 = Color32::from_rgb(255, 84, 84);
 /// The lane takes this share of the window's height, within limits.
-const HEIGHT_SHARE: f32 = 0.14;
+const HEIGHT_SHARE: f32 = 0.18;
 const MIN_HEIGHT: f32 = 40.0;
 const MAX_HEIGHT: f32 = 110.0;
 const CAPTION_HEIGHT: f32 = 17.0;

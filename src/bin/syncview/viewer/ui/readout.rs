@@ -28,7 +28,8 @@ pub fn paint(painter: &Painter, state: &ViewerState, point: [f64; 2], pointer: O
     let is_free = |place: &Rect| pointer.is_none_or(|it| !place.expand(MARGIN).contains(it));
     let corners = [Align2::RIGHT_BOTTOM, Align2::LEFT_BOTTOM, Align2::RIGHT_TOP].map(place);
     let free_corner = corners.into_iter().find(is_free).unwrap_or(corners[0]);
-    paint_panel(painter, free_corner.min, table);
+    // A table that does not fit keeps its first rows and columns.
+    paint_panel(painter, free_corner.min.max(area.min), table);
 }
 
 /// A row for each input, and then one for each difference from the first.

@@ -1,7 +1,9 @@
 //! The strip of histograms and waveforms, between the picture and the bar.
 
-use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, TextureHandle, TextureOptions, Ui};
-use egui::{Vec2, pos2, vec2};
+use egui::{
+    Align2, Color32, FontId, Painter, Pos2, Rect, TextureHandle, TextureOptions, Ui, Vec2, pos2,
+    vec2,
+};
 use syncview::frame::Range;
 
 use super::{BACKGROUND, FAINT_TEXT, SMALL_TEXT_SIZE, input_color};
@@ -16,7 +18,7 @@ const MAX_HEIGHT: f32 = 280.0;
 const PADDING: Vec2 = vec2(6.0, 0.0);
 const TITLE_HEIGHT: f32 = 20.0;
 /// A scope that is narrower or lower than this has no room for the values of black and white.
-const MIN_SIZE_FOR_LEVELS: Vec2 = vec2(90.0, 40.0);
+const MIN_SIZE_FOR_LEVELS: Vec2 = vec2(120.0, 70.0);
 /// Every GPU takes a texture with sides of this many pixels.
 const LONGEST_SIDE: f32 = 2048.0;
 
@@ -76,10 +78,8 @@ impl ScopeStrip {
         let cell = painter.clip_rect();
         let (title_area, area) = cell.split_top_bottom_at_y(cell.top() + TITLE_HEIGHT);
         let counts = state.scopes.counts_of(input);
-        let title = title(input, plot, counts);
-        let font = FontId::monospace(SMALL_TEXT_SIZE);
-        let corner = title_area.left_center();
-        painter.text(corner, Align2::LEFT_CENTER, title, font, input_color(input));
+        let titles = titles(input, plot, counts);
+        paint_title(painter, title_area, titles, input_color(input));
         let Some(counts) = counts else {
             painter.rect_filled(area, 0.0, plots::BACKGROUND);
             return;
@@ -113,14 +113,14 @@ impl ScopeStrip {
     }
 }
 
-/// Such as `1: YUV histogram, 10 bits, limited`.
-fn title(input: usize, plot: Plot, counts: Option<&FrameCounts>) -> String {
+/// A scope's title, such as `1: YUV histogram, 10-bit limited`, and then ever shorter ones.
+fn titles(input: usize, plot: Plot, counts: Option<&FrameCounts>) -> Vec<String> {
     let name = match plot {
         Plot::Histogram => "histogram",
         Plot::Waveform => "waveform",
     };
     let Some(counts) = counts else {
-        return format!("{input}: {name}");
+        return vec![format!("{input}: {name}"), format!("{input}")];
     };
     let components = plot.components(counts);
     let bits = counts.format.pixels.bits();
@@ -128,7 +128,21 @@ fn title(input: usize, plot: Plot, counts: Option<&FrameCounts>) -> String {
         Range::Limited => "limited",
         Range::Full => "full",
     };
-    format!("{input}: {components} {name}, {bits}-bit {range}")
+    vec![
+        format!("{input}: {components} {name}, {bits}-bit {range}"),
+        format!("{input}: {components} {name}"),
+        format!("{input}: {components}"),
+    ]
+}
+
+/// Paints the first of the titles that fits.
+fn paint_title(painter: &Painter, area: Rect, titles: Vec<String>, color: Color32) {
+    let lay_out = |title| painter.layout_no_wrap(title, FontId::monospace(SMALL_TEXT_SIZE), color);
+    let mut texts = titles.into_iter().map(lay_out);
+    if let Some(text) = texts.find(|text| text.size().x <= area.width()) {
+        let place = Align2::LEFT_CENTER.align_size_within_rect(text.size(), area);
+        painter.galley(place.min, text, color);
+    }
 }
 
 /// Writes the stored values of black and white beside their places.

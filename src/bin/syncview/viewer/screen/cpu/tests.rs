@@ -10,9 +10,13 @@ const SIDE: usize = 8;
 
 /// The pixels of a white window after a mesh has been painted on it.
 fn painted(mesh: Mesh, clip_rect: Rect) -> Vec<Pixel> {
+    painted_with(ColorImage::filled([1, 1], Color32::WHITE), mesh, clip_rect)
+}
+
+/// The same, with this texture.
+fn painted_with(image: ColorImage, mesh: Mesh, clip_rect: Rect) -> Vec<Pixel> {
     let mut painter = ShapePainter::default();
-    let white = ColorImage::filled([1, 1], Color32::WHITE);
-    let texture = ImageDelta::full(white, TextureOptions::LINEAR);
+    let texture = ImageDelta::full(image, TextureOptions::LINEAR);
     painter.update_texture(mesh.texture_id, &texture);
 
     let frame = WindowFrame {
@@ -62,6 +66,23 @@ fn a_shape_of_any_size_is_cut_to_its_clip_and_to_the_window() {
     let beside_the_window = Rect::from_min_max(pos2(-9.0, -9.0), Pos2::ZERO);
     for clip in [beside_the_window, Rect::NOTHING] {
         assert_eq!(painted(mesh.clone(), clip), [0xff_ff_ff; SIDE * SIDE]);
+    }
+}
+
+#[test]
+fn an_image_at_its_own_size_is_copied_and_cut_like_any_shape() {
+    let image = ColorImage::filled([4, 4], Color32::from_rgb(0x12, 0x34, 0x56));
+    let square = |from: f32, to: f32| Rect::from_min_max(pos2(from, from), pos2(to, to));
+    for (corner, clip, extent) in [
+        (1.0, Rect::EVERYTHING, 1..5),
+        (1.0, square(2.0, 4.0), 2..4),
+        (6.0, Rect::EVERYTHING, 6..SIDE),
+    ] {
+        let mut mesh = Mesh::default();
+        let place = square(corner, corner + 4.0);
+        mesh.add_rect_with_uv(place, square(0.0, 1.0), Color32::WHITE);
+        let pixels = painted_with(image.clone(), mesh, clip);
+        assert_eq!(pixels, with_square(extent, 0x12_34_56));
     }
 }
 

@@ -115,6 +115,18 @@ fn the_buttons_of_a_narrow_window_open_the_tools() {
 }
 
 #[test]
+fn a_low_window_grows_for_the_scopes() {
+    let folder = clip_and_damaged_copy();
+    let viewer = open(&folder, "a.mkv b.mkv", "--size 960x100");
+    assert!(viewer.geometry().height < 250);
+    viewer.press("h");
+    eventually("a higher window", || match viewer.geometry().height {
+        400.. => Ok(()),
+        height => Err(height.to_string()),
+    });
+}
+
+#[test]
 fn waveforms_follow_frames_that_are_on_a_device() {
     // The left half is dark and the right one light, and the second frame is the other way round.
     let folder = Folder::new();

@@ -133,7 +133,15 @@ impl App {
             }
             Action::ToggleFullscreen => window.set_fullscreen(Some(Fullscreen::Borderless(None))),
             Action::Escape | Action::Quit => event_loop.exit(),
-            action => self.state.apply(action),
+            action => {
+                let height_before = ui::height_for_tools(&self.state);
+                self.state.apply(action);
+                if let Some(height) = ui::height_for_tools(&self.state)
+                    && Some(height) > height_before
+                {
+                    grow_to(window, height);
+                }
+            }
         }
 
         // A step or a jump is drawn when its set arrives, which drawing first would only delay.
@@ -253,6 +261,17 @@ impl App {
             (picture_width * scale).max(controls_width),
             picture_height * scale + bar_height,
         )
+    }
+}
+
+/// Makes a window at least this many points high. One that opened to fit a row of pictures is too
+/// low for scopes.
+fn grow_to(window: &Window, height: f32) {
+    let size: LogicalSize<f32> = window.inner_size().to_logical(window.scale_factor());
+    if size.height < height && !window.is_maximized() && window.fullscreen().is_none() {
+        log::debug!("the window grows to a height of {height}");
+        // If the system refuses, the tools share what there is.
+        let _ = window.request_inner_size(LogicalSize::new(size.width, height));
     }
 }
 

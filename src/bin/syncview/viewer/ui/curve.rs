@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Shape, Stroke, pos2, vec2};
+use egui::{Color32, FontId, Painter, Pos2, Rect, Shape, Stroke, pos2, vec2};
 use syncview::Time;
 
 use super::timeline::TimelineScale;
 use super::{ACCENT, FAINT_TEXT, MONOSPACE_SIZE, SMALL_TEXT_SIZE, TEXT, input_color, paint_panel};
 use crate::summary;
 use crate::viewer::actions::Tool;
-use crate::viewer::quality::{CurvePoint, CurveProgress, QualityCurve};
+use crate::viewer::quality::{CurvePoint, CurveProgress};
 use crate::viewer::scopes::plots::BACKGROUND;
 use crate::viewer::state::ViewerState;
 
@@ -99,8 +99,9 @@ impl CurveLane {
             CurveProgress::Failed(_) => ACCENT,
             _ => FAINT_TEXT,
         };
-        let painter = painter.with_clip_rect(lane);
-        painter.text(corner, Align2::LEFT_TOP, self.caption(state), font, color);
+        let width = lane.right() - PADDING - corner.x;
+        let caption = painter.layout(self.caption(state), font, color, width);
+        painter.with_clip_rect(lane).galley(corner, caption, color);
     }
 
     fn update(&mut self, state: &ViewerState, parts: usize) {
@@ -148,13 +149,15 @@ pub fn paint_hint(
     painter: &Painter,
     area: Rect,
     scale: &TimelineScale,
-    curve: &QualityCurve,
+    state: &ViewerState,
     x: f32,
 ) {
+    let curve = state.curve();
+    let (_, input) = state.settings.view.pair;
     let mut lines = Vec::new();
     for slip in &curve.slips {
         if (scale.x_of(slip.time) - x).abs() <= SLIP_REACH {
-            lines.push(format!("slip: {slip}"));
+            lines.push(format!("input {input} {slip}"));
         }
     }
     let reach = WIDTH_PER_POINT / 2.0;

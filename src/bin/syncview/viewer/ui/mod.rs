@@ -23,7 +23,7 @@ use picture::PictureArea;
 use scopes::ScopeStrip;
 use syncview::Result;
 
-use super::actions::Action;
+use super::actions::{Action, Tool};
 use super::screen::WindowSurface;
 use super::state::ViewerState;
 
@@ -76,6 +76,18 @@ fn paint_panel(painter: &Painter, corner: Pos2, text: Arc<Galley>) {
 pub fn bar_height(input_count: usize) -> f32 {
     let rows = timeline::height(input_count) + buttons::HEIGHT + status::HEIGHT;
     BAR_MARGIN.sum().y + rows + 2.0 * ROW_GAP
+}
+
+/// The height of a window in which the tools on show can be read, if any of them takes room.
+pub fn height_for_tools(state: &ViewerState) -> Option<f32> {
+    const PICTURE: f32 = 200.0;
+    const CURVE: f32 = 80.0;
+    const SCOPES: f32 = 150.0;
+
+    let curve = state.tools.has(Tool::Curve).then_some(CURVE);
+    let scopes = (!state.tools.plots().is_empty()).then_some(SCOPES);
+    let tools = curve.into_iter().chain(scopes).reduce(|a, b| a + b)?;
+    Some(PICTURE + tools + bar_height(state.inputs().len()))
 }
 
 /// A context with the viewer's fonts and colours.

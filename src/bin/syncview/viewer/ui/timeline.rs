@@ -98,7 +98,7 @@ pub fn show(
     if let Some(pointer) = response.hover_pos()
         && shows_curve
     {
-        curve::paint_hint(ui.painter(), curve_area, &scale, state.curve(), pointer.x);
+        curve::paint_hint(ui.painter(), curve_area, &scale, state, pointer.x);
     }
 
     // Each seek redraws the window. So a button that is merely held must not seek again, or that

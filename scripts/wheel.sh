@@ -49,7 +49,7 @@ add_licences() {
     xargs scripts/library-licences.sh "$1" <<<"$libraries"
     cat >"$1/NOTICE" <<END
 syncview is under the MIT licence or, at your option, the Apache licence 2.0. "crates" lists the
-crates that are built into it.
+crates that are built into it, and has the licence of libvmaf, which is too.
 
 The libraries in syncview.libs are under licences of their own, among them the LGPL. Each folder
 here has the licence of one, and a file SOURCE that says where to get its source. They are linked

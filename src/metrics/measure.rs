@@ -235,7 +235,7 @@ kernel! {
         other: [&[u8]; BLOCK_SIDE],
         sums: &mut BandSums,
     ) {
-        let sample = |bytes, column| (u32::from_le_bytes(bytes) >> (8 * column) & 0xff) as i32;
+        let sample = |bytes, column| ((u32::from_le_bytes(bytes) >> (8 * column)) & 0xff) as i32;
         sum_blocks(reference, other, sample, sums);
     }
 

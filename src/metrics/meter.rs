@@ -126,18 +126,23 @@ fn score_planes(planes: &[PlanePair<'_>]) -> Score {
 
 /// The format that VMAF is measured in, unless it is the reference's.
 ///
-/// It has the greater depth of the two, and for RGB the luma that FFmpeg would make of it.
+/// It has the greater depth of the two. For RGB and grey, it is the luma that FFmpeg would make.
 fn format_for_vmaf(reference: &VideoFormat, other: &VideoFormat) -> Result<Option<VideoFormat>> {
-    let model = reference.pixels.model();
-    let bits = reference.pixels.bits().max(other.pixels.bits());
-    if model == ColorModel::Rgb {
+    // These are the depths that libvmaf knows.
+    let bits = match reference.pixels.bits().max(other.pixels.bits()) {
+        ..=8 => 8,
+        9..=10 => 10,
+        11..=12 => 12,
+        _ => 16,
+    };
+    if reference.pixels.model() != ColorModel::Yuv {
         let mut luma = target_like(reference, ColorModel::Gray, bits)?;
         luma.color.matrix = Matrix::Bt601;
         luma.color.range = Range::Limited;
         return Ok(Some(luma));
     }
     if bits > reference.pixels.bits() {
-        return target_like(reference, model, bits).map(Some);
+        return target_like(reference, ColorModel::Yuv, bits).map(Some);
     }
     Ok(None)
 }

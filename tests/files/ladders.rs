@@ -32,11 +32,14 @@ fn assert_near(measured: &Value, expected: f64, tolerance: f64, case: &str) {
 fn libvmaf_log(folder: &Folder, encode: &str, filters: &str, model: &str) -> Value {
     // FFmpeg pairs by time, so the frames are stamped with their numbers.
     let by_number = "settb=1,setpts=N";
-    let graph = format!(
-        "[0]{by_number},{filters}[b];[1]{by_number}[a];\
-         [b][a]libvmaf=model='{model}':log_fmt=json:log_path=log.json"
-    );
-    let words = format!("-i {encode} -i a.y4m -lavfi {graph} -f null -");
+    let graph =
+        format!("[0]{by_number},{filters}[b];[1]{by_number}[a];[b][a]libvmaf=model='{model}'");
+    log_of(folder, &format!("-i {encode} -i a.y4m"), &graph)
+}
+
+/// The log of a graph that ends in options of the libvmaf filter.
+fn log_of(folder: &Folder, inputs: &str, graph: &str) -> Value {
+    let words = format!("{inputs} -lavfi {graph}:log_fmt=json:log_path=log.json -f null -");
     folder.run(&ffmpeg_with_vmaf(), &words);
     serde_json::from_str(&folder.text("log.json")).unwrap()
 }
@@ -79,6 +82,26 @@ fn other_sizes_and_depths_give_ffmpegs_vmaf() {
         let filters = format!("scale=176:144:flags=bicubic,format={deeper}");
         let expected = mean_vmaf(&libvmaf_log(&folder, "b.mkv", &filters, DEFAULT_MODEL));
         assert_near(&report["vmaf"], expected, 0.01, encode);
+    }
+}
+
+#[test]
+fn grey_and_rgb_have_about_the_vmaf_of_ffmpegs_luma() {
+    let folder = with_reference(3, "null");
+    for format in ["gray", "rgb24"] {
+        let lossless = format!("-pix_fmt {format} -c:v png");
+        folder.ffmpeg(&format!(
+            "-i a.y4m {lossless} sharp.mkv -vf boxblur=1 {lossless} soft.mkv"
+        ));
+        let report = &reports(&folder, "sharp.mkv soft.mkv --vmaf")[0];
+
+        let graph = "[0]format=yuv444p[b];[1]format=yuv444p[a];[b][a]libvmaf";
+        let log = log_of(
+            &folder,
+            "-i soft.mkv -i sharp.mkv",
+            &format!("{graph}=n_threads=1"),
+        );
+        assert_near(&report["vmaf"], mean_vmaf(&log), 0.1, format);
     }
 }
 
@@ -142,7 +165,8 @@ fn a_model_can_be_a_file_and_libvmaf_prints_nothing() {
             "features that this libvmaf lacks",
         ),
         ("a.y4m --vmaf=vmaf_v9", 2, "write one of default, 4k"),
-        ("tiny.y4m --vmaf", 1, "at least 33 pixels"),
+        ("tiny.y4m --vmaf", 1, "at least 40 pixels"),
+        ("a.y4m --vmaf=vmaf_v1.0.16_3d0h", 1, "at least 320 pixels"),
     ] {
         let message = folder.failure(&format!("compare {words} a.y4m"), status);
         assert!(message.contains(cause), "{message}");
@@ -284,4 +308,6 @@ fn a_squeezed_picture_is_measured_whole_and_an_unknown_one_is_refused() {
     folder.ffmpeg("-i a.y4m -vf crop=88:44,scale=176:88 zoomed.y4m");
     let message = folder.failure("compare a.y4m zoomed.y4m", 1);
     assert!(message.contains("--crop 1=W:H:X:Y"), "{message}");
+    let report = &reports(&folder, "a.y4m zoomed.y4m --crop 0=88:44:44:50")[0];
+    assert!(report["psnr"].as_f64().unwrap() > 35.0, "{report}");
 }

@@ -43,6 +43,11 @@ def test_its_ffmpeg_is_under_the_lgpl_and_has_assembly() -> None:
     assert b"--disable-x86asm" not in content
 
 
+def test_libvmaf_has_its_licence() -> None:
+    [crates] = [file for file in importlib.metadata.files("syncview") or [] if file.name == "crates"]
+    assert "Netflix, Inc." in crates.read_text()
+
+
 def test_each_library_has_a_licence_and_a_source() -> None:
     files = importlib.metadata.files("syncview") or []
     notices = [Path(file.locate()) for file in files if file.name == "SOURCE"]

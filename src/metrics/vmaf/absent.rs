@@ -13,6 +13,10 @@ impl Model {
         let message = "this build has no VMAF; build syncview with its feature \"vmaf\"";
         Err(Error::usage(message))
     }
+
+    pub fn min_side(&self) -> u32 {
+        match *self {}
+    }
 }
 
 pub(super) enum Pass {}

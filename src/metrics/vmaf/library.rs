@@ -21,6 +21,11 @@ const MODEL_KEYS: [&str; 5] = [
     "slopes",
 ];
 
+/// libvmaf halves a picture again and again, and reads out of bounds where too little is left.
+const MIN_SIDE: u32 = 40;
+/// The same for the feature SpEED, which the models of version 1 have.
+const MIN_SIDE_FOR_SPEED: u32 = 320;
+
 /// The error for one of libvmaf's codes, which are those of the system, negated.
 fn check(code: c_int, task: &str) -> Result<()> {
     if code == 0 {
@@ -34,7 +39,10 @@ fn check(code: c_int, task: &str) -> Result<()> {
     Err(Error::new(kind, format!("libvmaf cannot {task}: {cause}")))
 }
 
-pub(super) struct Model(*mut ffi::VmafModel);
+pub(super) struct Model {
+    raw: *mut ffi::VmafModel,
+    has_speed: bool,
+}
 
 // SAFETY: the model is owned, and tied to no thread.
 unsafe impl Send for Model {}
@@ -59,12 +67,25 @@ impl Model {
         Ok(model)
     }
 
+    /// The shortest side that a picture may have.
+    pub fn min_side(&self) -> u32 {
+        if self.has_speed {
+            MIN_SIDE_FOR_SPEED
+        } else {
+            MIN_SIDE
+        }
+    }
+
     fn built_in(version: &str, for_phone: bool) -> Option<Self> {
+        let has_speed = version.starts_with("vmaf_v1");
         let version = CString::new(version).ok()?;
         let mut config = Self::config(for_phone);
-        let mut model = Self(ptr::null_mut());
+        let mut model = Self {
+            raw: ptr::null_mut(),
+            has_speed,
+        };
         // SAFETY: the pointers are valid for the call, and the model that it makes is then owned.
-        let code = unsafe { ffi::vmaf_model_load(&mut model.0, &mut config, version.as_ptr()) };
+        let code = unsafe { ffi::vmaf_model_load(&mut model.raw, &mut config, version.as_ptr()) };
         (code == 0).then_some(model)
     }
 
@@ -84,12 +105,17 @@ impl Model {
             return Err(invalid());
         }
 
+        let features = json["model_dict"]["feature_names"].to_string();
+        let has_speed = features.contains("speed");
         let name = CString::new(path.as_os_str().as_encoded_bytes()).map_err(|_| invalid())?;
         let mut config = Self::config(false);
-        let mut model = Self(ptr::null_mut());
+        let mut model = Self {
+            raw: ptr::null_mut(),
+            has_speed,
+        };
         // SAFETY: the pointers are valid for the call, and the model that it makes is then owned.
         let code =
-            unsafe { ffi::vmaf_model_load_from_path(&mut model.0, &mut config, name.as_ptr()) };
+            unsafe { ffi::vmaf_model_load_from_path(&mut model.raw, &mut config, name.as_ptr()) };
         (code == 0).then_some(model).ok_or_else(invalid)
     }
 
@@ -109,7 +135,7 @@ impl Model {
 impl Drop for Model {
     fn drop(&mut self) {
         // SAFETY: the model is null or our own.
-        unsafe { ffi::vmaf_model_destroy(self.0) };
+        unsafe { ffi::vmaf_model_destroy(self.raw) };
     }
 }
 
@@ -123,7 +149,7 @@ impl Pass {
     pub fn new(model: &Model) -> Result<Self> {
         let pass = Self::open()?;
         // SAFETY: both are open.
-        let code = unsafe { ffi::vmaf_use_features_from_model(pass.0, model.0) };
+        let code = unsafe { ffi::vmaf_use_features_from_model(pass.0, model.raw) };
         check(code, "use this model")?;
         Ok(pass)
     }
@@ -151,8 +177,7 @@ impl Pass {
         // SAFETY: the context is open. libvmaf empties the pictures that it takes over.
         let code =
             unsafe { ffi::vmaf_read_pictures(self.0, &mut reference.0, &mut other.0, number) };
-        let size = references[0].size;
-        check(code, &format!("measure pictures of {size} by this model"))
+        check(code, "measure these pictures by this model")
     }
 
     /// Ends the pass, and gives the scores of these pairs.
@@ -164,7 +189,7 @@ impl Pass {
         let score_of = |number| {
             let mut score = 0.0;
             // SAFETY: the context and the model are open, and the pointer is valid for the call.
-            let code = unsafe { ffi::vmaf_score_at_index(self.0, model.0, &mut score, number) };
+            let code = unsafe { ffi::vmaf_score_at_index(self.0, model.raw, &mut score, number) };
             check(code, "give a score by this model").map(|()| score)
         };
         numbers.map(score_of).collect()

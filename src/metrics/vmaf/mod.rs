@@ -23,9 +23,6 @@ const PAIRS_BEFORE: u32 = 4;
 /// How many later ones.
 const PAIRS_AFTER: u32 = 1;
 
-/// libvmaf halves a picture four times, and reads out of bounds where too little is left.
-const MIN_SIDE: u32 = 33;
-
 pub(super) struct VmafSeries {
     // This comes first, so that it is closed before its model.
     stretch: Option<Stretch>,
@@ -97,9 +94,11 @@ impl VmafSeries {
 
     fn begin(&self, layout: (u8, Vec<Size>)) -> Result<Stretch> {
         let size = layout.1[0];
-        if size.width.min(size.height) < MIN_SIDE {
+        let min_side = self.model.min_side();
+        if size.width.min(size.height) < min_side {
             let message = format!(
-                "VMAF needs a reference of at least {MIN_SIDE} pixels each way, and this is {size}"
+                "this VMAF model needs a reference of at least {min_side} pixels each way, and \
+                 that is {size}; leave VMAF out, or scale the reference up"
             );
             return Err(Error::new(ErrorKind::Input, message));
         }

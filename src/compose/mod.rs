@@ -24,6 +24,8 @@ pub struct Composer {
     /// Whether each tile shows its input's name, time, frame number and state. The tile of a live
     /// input that is missing says why in any case.
     pub labels: bool,
+    /// Whether pictures are laid out as if their pixels were square.
+    pub(crate) ignores_pixel_aspect: bool,
     inputs: ComposedInputs,
     labeller: Labeller,
 }
@@ -35,6 +37,7 @@ impl Composer {
         Self {
             view: View::new(Layout::default_for(inputs.count())),
             labels: false,
+            ignores_pixel_aspect: false,
             inputs,
             labeller: Labeller::default(),
         }
@@ -70,7 +73,11 @@ impl Composer {
         let mut sizes = self.inputs.first_sizes.clone();
         for (input, size) in sizes.iter_mut().enumerate() {
             if let Some(video) = frame_of(set, input).and_then(Frame::video) {
-                *size = video.format().display_size();
+                *size = if self.ignores_pixel_aspect {
+                    video.format().upright_size()
+                } else {
+                    video.format().display_size()
+                };
             }
         }
         self.view.tiles(canvas, &sizes)

@@ -70,6 +70,16 @@ fn an_input_at_its_own_size_comes_out_of_ffv1_bit_for_bit() {
 }
 
 #[test]
+fn ffv1_keeps_the_shape_of_one_inputs_pixels() {
+    let folder = Folder::new();
+    noise(&folder, "36x24", ("yuv420p", 8), "-vf setsar=4/3");
+    folder.syncview("in.mkv --encoder ffv1 -o out.mkv");
+    assert!(samples(&folder, "out.mkv") == samples(&folder, "in.mkv"));
+    let shape = folder.ffprobe("out.mkv", "stream=width,sample_aspect_ratio");
+    assert_eq!(shape, "36,4:3");
+}
+
+#[test]
 fn y4m_and_png_hold_deep_samples() {
     let folder = Folder::new();
     for (format, wanted, name) in [

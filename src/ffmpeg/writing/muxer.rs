@@ -71,6 +71,13 @@ impl EmptyContainer {
         let mut video_stream = output.add_stream_with(&video.context)?;
         video_stream.set_time_base(video.time_base);
         video_stream.set_avg_frame_rate(video.frame_rate);
+        // SAFETY: the stream and the context are valid. Muxers read the stream's own field.
+        unsafe {
+            let aspect = (*video.context.as_ptr()).sample_aspect_ratio;
+            if aspect.num != aspect.den {
+                (*video_stream.as_mut_ptr()).sample_aspect_ratio = aspect;
+            }
+        }
         if is_mp4 && video.name == "libx265" {
             // Apple's players take HEVC only under this tag.
             // SAFETY: the stream is valid, and owns its parameters.

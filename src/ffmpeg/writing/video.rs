@@ -82,7 +82,7 @@ impl VideoEncoder {
         unopened.set_width(format.size.width);
         unopened.set_height(format.size.height);
         unopened.set_format(pixels);
-        unopened.set_aspect_ratio((1, 1));
+        unopened.set_aspect_ratio(Rational::from(format.pixel_aspect));
         unopened.set_time_base(time_base);
         unopened.set_frame_rate(Some(frame_rate));
         if encoding.global_header {

@@ -87,6 +87,7 @@ impl Choice {
         self.check_size(size.checked()?, pixels)?;
 
         let mut format = VideoFormat::new(size, pixels.drawn());
+        format.pixel_aspect = sources.pixel_aspect.unwrap_or(1.0);
         format.color = sources.color(pixels, size, self.is_lossless());
         if self
             .wanted

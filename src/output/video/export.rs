@@ -134,7 +134,12 @@ impl ExporterBuilder {
             Some(destination) => Choice::new(destination, &self.options)?.is_lossless(),
             None => false,
         };
-        let size = match self.size {
+        // Stretching a video to square pixels would lose its samples, so the file takes its shape.
+        let kept = only_video(session).filter(|video| {
+            is_lossless && self.size.is_none_or(|size| size == video.upright_size())
+        });
+        composer.ignores_pixel_aspect = kept.is_some();
+        let size = match self.size.or(kept.map(|video| video.upright_size())) {
             Some(size) => size,
             None if is_lossless => composer.exact_size(),
             None => composer.natural_size(),
@@ -164,6 +169,7 @@ impl ExporterBuilder {
                 let sources = Sources {
                     formats: videos.map(|video| video.format).collect(),
                     is_sdr_wanted: self.sdr || is_still || is_difference,
+                    pixel_aspect: kept.map(upright_pixel_aspect),
                 };
                 let cadence = session.rules().cadence;
                 let writer =
@@ -184,6 +190,18 @@ impl ExporterBuilder {
             is_still,
         })
     }
+}
+
+/// The format of a session's input, if it has only one and that is a video.
+fn only_video(session: &Session) -> Option<VideoFormat> {
+    let mut inputs = session.inputs();
+    let video = inputs.next()?.video.as_ref()?;
+    inputs.next().is_none().then_some(video.format)
+}
+
+fn upright_pixel_aspect(format: VideoFormat) -> f64 {
+    let [width, height] = format.orientation.turn([format.pixel_aspect, 1.0]);
+    width / height
 }
 
 /// Opens the sound that was `chosen`, or else the default one.

@@ -15,6 +15,8 @@ pub(super) struct Sources {
     pub formats: Vec<VideoFormat>,
     /// Whether the file is to be SDR with BT.709 primaries, whatever it could keep.
     pub is_sdr_wanted: bool,
+    /// The shape of the file's pixels, if they are those of its one video.
+    pub pixel_aspect: Option<f64>,
 }
 
 impl Sources {

@@ -80,7 +80,7 @@ def test_a_damaged_frame_fails_with_those_made_from_it(tmp_path: Path, kept_byte
         ({"steps": {"left": range(10**12)}}, ValueError, "from 1 to"),
         ({"steps": {"left": [0.5]}}, TypeError, "whole numbers"),
         ({"offset": 0.5}, TypeError, "takes a dict"),
-        ({"dtype": "int8"}, ValueError, "choose uint8"),
+        ({"dtype": "int32"}, ValueError, "choose uint8"),
         ({"dtype": "uint8", "mean": 0.5}, ValueError, "cannot be normalised"),
         ({"device": "tpu"}, ValueError, "not a device"),
     ],

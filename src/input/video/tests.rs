@@ -107,6 +107,8 @@ fn open(reopening: Reopening, seeking: Seeking) -> Fixture {
         stop: Arc::default(),
         stands_for: None,
         inspection: Default::default(),
+        raw: None,
+        corrections: Default::default(),
     };
     let passes = Arc::new(AtomicUsize::new(0));
     let counter = passes.clone();

@@ -291,6 +291,17 @@ fn a_scaled_and_letterboxed_encode_has_the_vmaf_of_its_picture() {
 }
 
 #[test]
+fn bars_that_bleed_into_a_poor_encode_do_not_move_its_picture() {
+    let folder = Folder::new();
+    let footage = footage("bikes.mp4");
+    folder.ffmpeg(&format!("-i {} -frames 1 a.y4m", footage.display()));
+    let letterbox = "scale=426:182,pad=426:240:0:30";
+    folder.ffmpeg(&format!("-i a.y4m -vf {letterbox} {H264} -crf 36 b.mp4"));
+    let report = &reports(&folder, "a.y4m b.mp4")[0];
+    assert_eq!(report["conversions"][0], "cropped to 426:182:0:30");
+}
+
+#[test]
 fn a_squeezed_picture_is_measured_whole_and_an_unknown_one_is_refused() {
     let folder = with_reference(2, "null");
     // These are anamorphic, the same without its tag, and rounded.

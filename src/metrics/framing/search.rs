@@ -8,13 +8,16 @@ use crate::{Rect, Size};
 
 /// Pictures are compared at this many points.
 const POINT_COUNT: usize = 4096;
+/// The share of each side that has no points at either end. Bars bleed into an encode's picture,
+/// which would otherwise count in favour of a part that is too small.
+const MARGIN: f64 = 0.02;
 /// A match leaves at most this share of the inner picture's variance unexplained.
 const MAX_UNEXPLAINED: f32 = 0.2;
 /// A part is taken only if its error is below this share of the whole pictures'.
 const MAX_SHARE_OF_WHOLE: f32 = 0.5;
 /// How much more an error counts for each of a part's numbers that is odd, or not the one that the
 /// shapes suggest. This keeps an encode's noise from moving the part by a pixel.
-const UNUSUAL_NUMBER_PENALTY: f32 = 0.03;
+const UNUSUAL_NUMBER_PENALTY: f32 = 0.06;
 /// A position is given up once its errors are this many points ahead of twice what a match allows.
 const SLACK_POINTS: f32 = 64.0;
 /// The brightest that a bar can be, in steps of 8 bits.
@@ -45,7 +48,8 @@ impl<'a> Luma<'a> {
         };
         let size = luma.size();
         for index in 0..POINT_COUNT {
-            let [across, down] = STEPS.map(|step| (0.5 + step * index as f64).fract());
+            let shares = STEPS.map(|step| (0.5 + step * index as f64).fract());
+            let [across, down] = shares.map(|share| MARGIN + share * (1.0 - 2.0 * MARGIN));
             let x = (across * f64::from(size.width)) as u32;
             let y = (down * f64::from(size.height)) as u32;
             let level = luma.level(x, y);

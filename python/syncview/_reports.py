@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,7 @@ def offsets(
 def compare(
     inputs: Inputs,
     *more: Path | Input,
+    by: str = "time",
     vmaf: bool | Path = False,
     fail_under: Mapping[str, float] | None = None,
     csv: Path | None = None,
@@ -54,6 +56,7 @@ def compare(
 ) -> dict[str, Any]:
     """The PSNR and SSIM of each later input against the first, with its size and bitrate.
 
+    Frames are paired by "time", by "frame" number, or by "content", which follows dropped and repeated ones.
     vmaf=True adds VMAF, as does a model's name or file. With fail_under={"vmaf": 90}, an input that scores lower has
     that among its "shortfalls". csv and plot name files for every pair's scores, and for a picture of them.
     """
@@ -61,6 +64,7 @@ def compare(
     settings = settings_of(inputs, keywords, TimelineKeywords.__optional_keys__)
     model = "default" if vmaf is True else vmaf
     options: dict[str, object] = {
+        "by": by,
         "vmaf": os.fspath(model) if model else None,
         "fail_under": [f"{name}={limit}" for name, limit in dict(fail_under or {}).items()],
         "csv": csv,
@@ -68,7 +72,12 @@ def compare(
         "overwrite": overwrite,
         "inputs": [location(given.path) for given in listed_inputs(inputs)],
     }
-    return dict(json.loads(_native.compare(settings, options)))
+    report = dict(json.loads(_native.compare(settings, options)))
+    for scores in report["inputs"]:
+        if scores["slips"] and by != "content":
+            cause = f'{scores["path"]} is out of step with the reference, as its "slips" say'
+            warnings.warn(f'{cause}; by="content" scores the true pairs', stacklevel=2)
+    return report
 
 
 def check(

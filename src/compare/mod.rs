@@ -25,17 +25,20 @@
 //! ```
 
 mod csv;
+mod pairing;
 mod plot;
 mod scorer;
 mod scores;
 mod slips;
 mod statistics;
 
+pub use pairing::PairBy;
 pub use scores::{InputScore, PairScore};
 pub use slips::{Slip, SlipKind};
 pub use statistics::{Shortfall, Statistic, Threshold};
 
 use self::csv::PairCsv;
+use self::pairing::Pairer;
 use self::scorer::Scorer;
 use crate::metrics::{Metric, VmafModel};
 use crate::output::write_still;
@@ -54,6 +57,7 @@ const REFERENCE: usize = 0;
 #[must_use]
 pub struct ComparisonBuilder {
     inputs: SessionBuilder,
+    by: PairBy,
     csv: Option<Destination>,
     plot: Option<Destination>,
     vmaf: Option<VmafModel>,
@@ -61,6 +65,15 @@ pub struct ComparisonBuilder {
 }
 
 impl ComparisonBuilder {
+    /// Chooses how frames are paired, instead of by time.
+    ///
+    /// By frame and by content there is a set for each frame of the reference, so the inputs can
+    /// have no rate or lead of their own, and cannot be live.
+    pub fn by(mut self, by: PairBy) -> Self {
+        self.by = by;
+        self
+    }
+
     /// Also writes a CSV file with a row for each pair. Its columns are `set`, `time_ns`, `input`,
     /// `reference_frame`, `frame`, `psnr_y`, `psnr`, `ssim_y`, `ssim` and, if that is measured,
     /// `vmaf`.
@@ -95,8 +108,7 @@ impl ComparisonBuilder {
 
     /// Opens the inputs. There must be two or more, and all must be videos.
     pub fn open(self) -> Result<Comparison> {
-        let mut inputs = self.inputs;
-        if inputs.input_count() < 2 {
+        if self.inputs.input_count() < 2 {
             let message = "compare needs a reference and at least one more input";
             return Err(Error::usage(message));
         }
@@ -105,14 +117,8 @@ impl ComparisonBuilder {
         {
             return Err(Error::usage("the plot's name must end in .png").with_path(plot.name()));
         }
-        if !inputs.has_cadence() {
-            // On steady inputs this gives the same sets as a session's default. On others it also
-            // reaches the frames that fall between those sets.
-            log::debug!("no cadence was chosen, so the faster input of each pair leads");
-            inputs = inputs.lead_fastest();
-        }
 
-        let session = inputs.in_pairs().open()?;
+        let session = self.by.open(self.inputs)?;
         for (input, info) in session.inputs().enumerate() {
             if info.video.is_none() {
                 let message = "is not a video, and compare measures pictures; leave it out";
@@ -126,6 +132,7 @@ impl ComparisonBuilder {
         let csv = self.csv.map(|it| PairCsv::create(it, self.vmaf.is_some()));
         Ok(Comparison {
             session,
+            by: self.by,
             scorers,
             csv: csv.transpose()?,
             plot: self.plot,
@@ -138,6 +145,7 @@ impl ComparisonBuilder {
 #[derive(Debug)]
 pub struct Comparison {
     session: Session,
+    by: PairBy,
     /// One for each input after the reference.
     scorers: Vec<Scorer>,
     csv: Option<PairCsv>,
@@ -153,6 +161,7 @@ impl Comparison {
     pub fn builder(inputs: SessionBuilder) -> ComparisonBuilder {
         ComparisonBuilder {
             inputs,
+            by: PairBy::Time,
             csv: None,
             plot: None,
             vmaf: None,
@@ -183,9 +192,10 @@ impl Comparison {
     ) -> Result<Vec<InputScore>> {
         let mut csv = self.csv.take();
         let plot = self.plot.take();
+        let mut pairer = Pairer::new(self.by, &self.session);
         let mut time = Time::ZERO;
         loop {
-            let sets = self.session.next_pair_sets()?;
+            let sets = pairer.next_sets(&mut self.session)?;
             let Some(first) = sets.first() else { break };
             time = first.set.time;
             for PairSet { input, set } in &sets {
@@ -196,6 +206,7 @@ impl Comparison {
 
         for input in REFERENCE + 1..=self.scorers.len() {
             self.with_scorer(input, Scorer::finish)?;
+            self.scorers[input - 1].score.slips = pairer.slips(&self.session, input);
         }
         let last_pairs = self.take_complete_pairs(&mut csv)?;
         if !last_pairs.is_empty() {

@@ -7,6 +7,7 @@ mod gyroscopes;
 mod hub;
 mod lookahead;
 mod lost_frames;
+mod one_by_one;
 mod open_input;
 mod opening;
 mod origins;
@@ -29,9 +30,10 @@ pub use hub::Link;
 use hub::Polled;
 use lookahead::Narrowing;
 pub(crate) use lookahead::{Lookahead, SetRole};
+use one_by_one::Watcher;
 use open_input::OpenInput;
 use pairs::InputPair;
-pub(crate) use pairs::PairSet;
+pub(crate) use pairs::{PairSet, PairTimeline};
 pub use probe::{Probe, ProbedInput, ProbedRecording};
 pub use recording::Recording;
 use saved_index::Provenance;
@@ -204,8 +206,21 @@ impl Session {
         self.sync.bounds_span(input)
     }
 
-    fn next_set(&mut self) -> Result<Option<FrameSet>> {
-        let Some(mut set) = self.wait_for_set()? else {
+    /// What iterating gives, with a watcher for the frames that are read for it.
+    fn next_watched(&mut self, watcher: Option<&mut Watcher<'_>>) -> Result<Option<FrameSet>> {
+        if self.needs_seek {
+            return Ok(None);
+        }
+        let next = self.next_set(watcher);
+        if let Err(error) = &next {
+            // An interruption loses nothing, so iteration can go on after it.
+            self.needs_seek = error.kind() != ErrorKind::Interrupted;
+        }
+        next
+    }
+
+    fn next_set(&mut self, watcher: Option<&mut Watcher<'_>>) -> Result<Option<FrameSet>> {
+        let Some(mut set) = self.wait_for_set(watcher)? else {
             return Ok(None);
         };
         self.reached = Some(set.time);
@@ -218,7 +233,7 @@ impl Session {
     }
 
     /// Feeds the synchronizer from whichever input it asks for, until it has a set or has ended.
-    fn wait_for_set(&mut self) -> Result<Option<FrameSet>> {
+    fn wait_for_set(&mut self, mut watcher: Option<&mut Watcher<'_>>) -> Result<Option<FrameSet>> {
         let mut files_are_late = false;
         loop {
             Deadline::never(&*self.interrupt).check()?;
@@ -236,7 +251,7 @@ impl Session {
             };
 
             let deadline = Deadline::new(&*self.interrupt, due);
-            match self.inputs[wanted].deliver(&mut self.sync, deadline) {
+            match self.inputs[wanted].deliver(&mut self.sync, deadline, watcher.as_deref_mut()) {
                 Ok(()) => {}
                 // Beside live inputs, a set that is due goes without the input that is late.
                 Err(error) if error.kind() == ErrorKind::Interrupted && due.is_some() => {
@@ -252,15 +267,7 @@ impl Iterator for Session {
     type Item = Result<FrameSet>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.needs_seek {
-            return None;
-        }
-        let next = self.next_set();
-        if let Err(error) = &next {
-            // An interruption loses nothing, so iteration can go on after it.
-            self.needs_seek = error.kind() != ErrorKind::Interrupted;
-        }
-        next.transpose()
+        self.next_watched(None).transpose()
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Frame;
 use super::lost_frames::LostFrames;
+use super::one_by_one::Watcher;
 use crate::input::deadline::Deadline;
 use crate::input::index::FrameIndex;
 use crate::input::kind::{Details, Opened};
@@ -197,18 +198,37 @@ impl OpenInput {
         &mut self,
         sync: &mut Synchronizer<Frame>,
         deadline: Deadline<'_>,
+        watcher: Option<&mut Watcher<'_>>,
     ) -> Result<()> {
-        match self.read(sync.held(self.number), deadline)? {
+        match self.read(sync.held(self.number), deadline, watcher)? {
             Some(event) => self.pass_on(event, sync),
             None => Ok(()),
         }
     }
 
     /// The next frame or the end, unless the input is live. The last `held` frames are in use.
-    pub fn read(&mut self, held: usize, deadline: Deadline<'_>) -> Result<Option<Event>> {
+    pub fn read(
+        &mut self,
+        held: usize,
+        deadline: Deadline<'_>,
+        watcher: Option<&mut Watcher<'_>>,
+    ) -> Result<Option<Event>> {
         let reader = self.reader.as_mut();
         let event = reader.map(|reader| reader.read(held, deadline)).transpose();
-        event.map_err(|error| from_input(error, self.number))
+        let event = event.map_err(|error| from_input(error, self.number))?;
+        if let (Some(watcher), Some(event)) = (watcher, &event) {
+            watcher(self.number, self.sample_in(event).as_ref())?;
+        }
+        Ok(event)
+    }
+
+    /// The frame that has been read, on the timeline; `None` for the end.
+    pub fn sample_in(&self, event: &Event) -> Option<Sample<Frame>> {
+        let Event::Frame(read) = event else {
+            return None;
+        };
+        let frame = self.frame(read.content.clone(), read.stamp);
+        Some(self.sample(read.number, read.stamp, frame))
     }
 
     /// Places what has been read on the timeline, and gives it to the synchronizer.

@@ -4,10 +4,14 @@
 //! timeline, and the shortest may end it. So each pair has a timeline and a synchronizer of its
 //! own. Input 0 is still decoded only once, and each of its frames goes to all of them.
 
+use std::ops::Range;
+
+use super::one_by_one::Watcher;
 use super::open_input::OpenInput;
 use super::rules::{Pace, RuleOptions};
 use super::{Frame, FrameSet, Session, SessionBuilder};
 use crate::input::deadline::Deadline;
+use crate::input::placement::Placement;
 use crate::input::reader::Event;
 use crate::sync::{Cadence, Poll, Rules, Synchronizer, Tally};
 use crate::{Result, Time};
@@ -21,6 +25,20 @@ const PARTNER: usize = 1;
 pub(crate) struct PairSet {
     pub input: usize,
     pub set: FrameSet,
+}
+
+/// The timeline of input 0 and one other.
+pub(crate) struct PairTimeline {
+    placements: [Placement; 2],
+    /// The part of it that the rules allow sets in.
+    pub range: Range<Time>,
+}
+
+impl PairTimeline {
+    /// Where a frame of one of the two inputs is on it.
+    pub fn place(&self, input: usize, frame: &Frame) -> Time {
+        self.placements[input.min(PARTNER)].place(frame.stamp)
+    }
 }
 
 /// Input 0 and one other.
@@ -68,14 +86,20 @@ impl InputPair {
     }
 
     /// Reads the other input until the pair has a set, has ended, or needs a frame of input 0.
-    fn advance(&mut self, partner: &mut OpenInput, deadline: Deadline<'_>) -> Result<()> {
+    fn advance(
+        &mut self,
+        partner: &mut OpenInput,
+        deadline: Deadline<'_>,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<()> {
         while self.ready.is_none() && !self.has_ended {
             match self.sync.poll() {
                 Poll::Set(set) => self.ready = Some(set),
                 Poll::End => self.has_ended = true,
                 Poll::Waiting { input: COMMON, .. } => break,
                 Poll::Waiting { .. } => {
-                    if let Some(event) = partner.read(self.sync.held(PARTNER), deadline)? {
+                    let held = self.sync.held(PARTNER);
+                    if let Some(event) = partner.read(held, deadline, Some(watcher))? {
                         self.take(PARTNER, event)?;
                     }
                 }
@@ -164,9 +188,9 @@ impl Session {
 
     /// The next sets of input 0 with another input, which all have one time. There are none at the
     /// end.
-    pub(crate) fn next_pair_sets(&mut self) -> Result<Vec<PairSet>> {
+    pub(crate) fn next_pair_sets(&mut self, watcher: &mut Watcher<'_>) -> Result<Vec<PairSet>> {
         if self.pairs.is_empty() {
-            let whole = self.next().transpose()?;
+            let whole = self.next_watched(Some(watcher))?;
             return Ok(whole.as_ref().map(split).unwrap_or_default());
         }
 
@@ -175,7 +199,7 @@ impl Session {
         loop {
             deadline.check()?;
             for pair in &mut self.pairs {
-                pair.advance(&mut self.inputs[pair.input], deadline)?;
+                pair.advance(&mut self.inputs[pair.input], deadline, watcher)?;
             }
             let sets = take_earliest(&mut self.pairs);
             if !sets.is_empty() || self.pairs.iter().all(|pair| pair.has_ended) {
@@ -183,11 +207,25 @@ impl Session {
             }
 
             let held = self.pairs.iter().map(|pair| pair.sync.held(COMMON)).max();
-            if let Some(event) = self.inputs[COMMON].read(held.unwrap_or(0), deadline)? {
+            if let Some(event) =
+                self.inputs[COMMON].read(held.unwrap_or(0), deadline, Some(watcher))?
+            {
                 for pair in self.pairs.iter_mut().filter(|pair| !pair.has_ended) {
                     pair.take(COMMON, event.clone())?;
                 }
             }
+        }
+    }
+
+    /// The timeline of an input's pair, which is the session's if there are no pairs.
+    pub(crate) fn timeline_of_pair(&self, input: usize) -> PairTimeline {
+        let (members, rules) = match self.pairs.get(input - 1) {
+            Some(pair) => (pair.members.each_ref(), pair.sync.rules()),
+            None => ([&self.inputs[COMMON], &self.inputs[input]], self.rules()),
+        };
+        PairTimeline {
+            placements: members.map(|member| member.details.placement),
+            range: rules.start..rules.end,
         }
     }
 

@@ -26,6 +26,7 @@ mod pixels;
 mod recording;
 mod reports;
 mod seeking;
+mod slips;
 mod sound;
 mod sound_windows;
 mod steps;

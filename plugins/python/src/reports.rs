@@ -44,6 +44,7 @@ pub fn offsets(py: Python<'_>, settings: Settings, by: Option<String>) -> PyResu
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct CompareOptions {
+    by: String,
     vmaf: Option<String>,
     fail_under: Vec<String>,
     csv: Option<PathBuf>,
@@ -56,6 +57,7 @@ pub struct CompareOptions {
 impl CompareOptions {
     fn apply_to(&self, mut builder: ComparisonBuilder) -> syncview::Result<ComparisonBuilder> {
         let inputs = || self.inputs.iter().map(PathBuf::as_path);
+        builder = builder.by(self.by.parse()?);
         if let Some(path) = &self.csv {
             builder = builder.csv(Destination::new(path, self.overwrite, inputs())?);
         }

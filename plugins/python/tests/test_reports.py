@@ -1,5 +1,6 @@
 """`probe`, `offsets`, `compare` and `check` give what the program prints."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,17 @@ def test_compare_with_vmaf_limits_and_files(tmp_path: Path) -> None:
     assert score["shortfalls"] == [{"name": "vmaf", "limit": 101, "value": score["vmaf"]}]
     with pytest.raises(OSError, match="overwrite=True"):
         syncview.compare(inputs, plot=plot)
+
+
+def test_compare_warns_of_slips_and_follows_them(tmp_path: Path) -> None:
+    reference, slipped = ROOT / "media/left.mp4", tmp_path / "slipped.mp4"
+    filters = "select=n-4,setpts=N/FRAME_RATE/TB,trim=end_frame=12"
+    subprocess.run(["ffmpeg", "-v", "error", "-i", reference, "-vf", filters, "-an", slipped], check=True)
+    with pytest.warns(UserWarning, match='by="content"'):
+        [by_time] = syncview.compare(reference, slipped, duration="10f")["inputs"]
+    [by_content] = syncview.compare(reference, slipped, duration="10f", by="content")["inputs"]
+    assert by_time["slips"] == by_content["slips"] == [{"kind": "dropped", "reference_frame": 4, "frames": 1}]
+    assert by_content["psnr"] > by_time["psnr"]
 
 
 def test_offsets() -> None:

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use syncview::compare::{Comparison, InputScore, PairScore, Statistic};
+use syncview::compare::{Comparison, InputScore, PairBy, PairScore, Statistic};
 use syncview::metrics::Metric;
 use syncview::output::report;
 use syncview::{Composer, Destination, Result};
 
 use crate::args::Compare;
 use crate::console::{self, Progress};
-use crate::{Ending, summary};
+use crate::{Ending, slips, summary};
 
 /// The scores in the table, each with its heading and its decimals.
 const COLUMNS: [(Metric, &str, usize); 5] = [
@@ -38,9 +38,13 @@ pub fn run(args: &Compare) -> Result<Ending> {
     drop(progress);
 
     let session = comparison.session();
-    console::say(summary::table(session));
+    // The table counts the timeline's sets, which the other pairings do not make.
+    if args.by == PairBy::Time {
+        console::say(summary::table(session));
+    }
     let composer = Composer::new(session);
     let names = composer.names();
+    slips::warn(&scores, names, args.by);
     let report = if args.json {
         report::scores(session, &scores).to_string()
     } else {
@@ -66,7 +70,7 @@ pub fn run(args: &Compare) -> Result<Ending> {
 
 fn open(args: &Compare) -> Result<Comparison> {
     let inputs = args.timeline.builder()?.interrupt(console::interrupt());
-    let mut builder = Comparison::builder(inputs);
+    let mut builder = Comparison::builder(inputs).by(args.by);
     let destination = |path| Destination::new(path, args.overwrite, args.timeline.inputs.files());
     if let Some(path) = &args.csv {
         builder = builder.csv(destination(path)?);
@@ -135,6 +139,7 @@ fn notes(score: &InputScore) -> Vec<String> {
         notes.push(format!("worst: {}", worst.join(", ")));
     }
 
+    notes.extend(slips::notes(&score.slips));
     notes.extend(score.conversions.iter().cloned());
     if score.left_out > 0 {
         let sets = summary::count(score.left_out, "set");

@@ -15,6 +15,7 @@ mod names;
 mod offsets;
 mod probe;
 mod sets;
+mod slips;
 mod summary;
 mod tensors;
 #[cfg(feature = "viewer")]

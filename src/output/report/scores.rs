@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use crate::compare::{InputScore, PairScore, Shortfall, Statistic};
+use crate::compare::{InputScore, PairScore, Shortfall, Slip, Statistic};
 use crate::metrics::Metric;
 use crate::{Choice, Session};
 
@@ -35,6 +35,7 @@ fn input_json(score: &InputScore, path: &Path) -> Value {
         "bitrate": score.bitrate.map(|bitrate| bitrate.round() as u64),
         "left_out": score.left_out,
         "conversions": score.conversions,
+        "slips": score.slips.iter().map(slip_json).collect::<Value>(),
         "worst": worst,
         "statistics": statistics_json(score),
         "shortfalls": shortfalls,
@@ -56,6 +57,14 @@ fn statistics_json(score: &InputScore) -> Map<String, Value> {
         by_metric.insert(metric_name.to_owned(), figures.collect());
     }
     by_metric
+}
+
+fn slip_json(slip: &Slip) -> Value {
+    json!({
+        "kind": slip.kind.to_string(),
+        "reference_frame": slip.reference_frame,
+        "frames": slip.frames,
+    })
 }
 
 fn pair_json(pair: &PairScore) -> Value {

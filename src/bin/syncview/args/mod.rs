@@ -27,7 +27,7 @@ pub use lerobot::Lerobot;
 pub use picture::{Audio, Picture};
 use syncview::SessionBuilder;
 use syncview::align::Method;
-use syncview::compare::Threshold;
+use syncview::compare::{PairBy, Threshold};
 use syncview::metrics::VmafModel;
 use syncview::output::ListFormat;
 use syncview::render::Backend;
@@ -174,6 +174,9 @@ pub struct Offsets {
 
 #[derive(Debug, Args)]
 pub struct Compare {
+    /// Pairs frames by the timeline, by their numbers, or by following dropped and repeated ones
+    #[arg(long, value_name = "HOW", default_value_t, value_parser = choice::<PairBy>())]
+    pub by: PairBy,
     /// Prints JSON
     #[arg(long)]
     pub json: bool,

@@ -25,9 +25,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use self::findings::length_in_words;
 use self::stream::{Outcome, StreamCheck};
 use self::subjects::{Clock, Subject};
-use crate::error::without_password;
+use crate::error::{shown, without_password};
 use crate::input::deadline::Deadline;
 pub use crate::input::inspection::FindingKind;
 use crate::{Align, Error, Input, Result, Time};
@@ -141,6 +142,9 @@ impl Check {
             }
         }
 
+        for numbers in by_clock.values() {
+            compare_clocks(&subjects, numbers, &mut outcomes);
+        }
         let clocks: Vec<Vec<usize>> = match self.align {
             Align::Timestamps => vec![(0..subjects.len()).collect()],
             _ => by_clock.into_values().collect(),
@@ -199,6 +203,29 @@ fn origins(firsts: Vec<Option<Time>>) -> Vec<Time> {
     };
     let origins = firsts.iter().map(|first| first.and_then(origin_for));
     origins.map(Option::unwrap_or_default).collect()
+}
+
+/// Finds a recording's streams that ran with an earlier one, though not by their stamps.
+fn compare_clocks(subjects: &[Subject], numbers: &[usize], outcomes: &mut [Outcome]) {
+    let with_span = |&number: &usize| Some((&subjects[number], number, outcomes[number].span?));
+    let streams = Vec::from_iter(numbers.iter().filter_map(with_span));
+    for &(subject, number, span) in &streams {
+        let logged = span.delayed(subject.log_delay);
+        let earlier = streams.iter().find(|(other, _, other_span)| {
+            other_span.start < span.start
+                && !span.runs_with(other_span)
+                && logged.runs_with(&other_span.delayed(other.log_delay))
+        });
+        if let Some((other, ..)) = earlier {
+            let message = format!(
+                "was recorded together with {}, but its clock is {} ahead",
+                shown(&other.input.path),
+                length_in_words((other.log_delay - subject.log_delay).as_secs_f64())
+            );
+            let findings = &mut outcomes[number].findings;
+            findings.add_alone(FindingKind::LateStart, span.start, message);
+        }
+    }
 }
 
 /// Each of `clocks` has the numbers of the subjects that are on it.

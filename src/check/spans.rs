@@ -42,12 +42,20 @@ impl Span {
         }
     }
 
+    pub fn delayed(self, delay: Time) -> Self {
+        Self {
+            start: self.start + delay,
+            end: self.end + delay,
+            ..self
+        }
+    }
+
     fn length(&self) -> Time {
         self.end - self.start
     }
 
     /// Whether they share half of the shorter. If not, they are more likely two takes than one.
-    fn runs_with(&self, other: &Self) -> bool {
+    pub fn runs_with(&self, other: &Self) -> bool {
         let shared = self.end.min(other.end) - self.start.max(other.start);
         shared >= self.length().min(other.length()).half()
     }

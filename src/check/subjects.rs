@@ -6,8 +6,8 @@ use std::rc::Rc;
 use crate::input::collection::Collection;
 use crate::input::inspection::{Fault, FindingKind, cause_of};
 use crate::input::streams::{self, Address};
-use crate::input::{Input, StreamInfo, StreamKind};
-use crate::{Error, ErrorKind, Result};
+use crate::input::{Input, MessageClock, StreamInfo, StreamKind};
+use crate::{Error, ErrorKind, Result, Time};
 
 /// How the names of types end whose messages come from many nodes, each with its own stamps.
 const LOG_TYPES: [&str; 4] = ["/Log", ".Log", "/DiagnosticArray", "/ParameterEvent"];
@@ -63,6 +63,8 @@ pub(super) struct Subject {
     pub contents: Contents,
     pub clock: Clock,
     pub timing: Timing,
+    /// How much later its recorder's clock is than its stamps.
+    pub log_delay: Time,
     /// What is known to be wrong before it is read.
     pub faults: Vec<Fault>,
 }
@@ -79,6 +81,7 @@ impl Subject {
                 name: String::new(),
             },
             timing: Timing::Sensor,
+            log_delay: Time::ZERO,
             faults: Vec::new(),
         }
     }
@@ -91,6 +94,9 @@ impl Subject {
         stream.is_named = false;
         stream.contents = Contents::Stream(collection.clone(), name.clone());
         stream.timing = Timing::of(info, &**collection);
+        if self.input.clock == MessageClock::Header {
+            stream.log_delay = info.log_delay.unwrap_or_default();
+        }
         stream.clock.name = collection.clock_name(name);
         stream
     }

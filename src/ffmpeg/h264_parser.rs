@@ -35,6 +35,8 @@ impl H264Parser {
         if parameters.id() != codec::Id::H264 {
             return None;
         }
+        // Until then, what the parser logs would be printed.
+        super::init();
         let context = codec::Context::from_parameters(parameters.clone()).ok()?;
         // SAFETY: any number may be asked for, and the result is null or a new parser.
         let parser = unsafe { ffi::av_parser_init(ffi::AVCodecID::AV_CODEC_ID_H264 as _) };

@@ -97,6 +97,12 @@ impl SessionBuilder {
         self
     }
 
+    /// Makes sets at the whole rate that is nearest to the default one, such as 30 for 29.97.
+    pub fn whole_rate(mut self) -> Self {
+        self.rules.pace = Pace::WholeRate;
+        self
+    }
+
     /// Makes a set at each frame of this input, instead of at a rate.
     pub fn lead(mut self, input: usize) -> Self {
         self.rules.pace = Pace::Lead(input);

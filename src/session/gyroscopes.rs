@@ -70,7 +70,30 @@ impl Turners {
 
 /// An input as it is compared: by its own rows, and not by what sets would take of them.
 pub(super) fn source_of(input: &Input, interrupt: &Arc<AtomicBool>) -> Source {
-    Source::standing_for(&input.clone().sample(Sampling::Hold), interrupt)
+    Source::standing_for(&as_compared(input, interrupt), interrupt)
+}
+
+/// Columns that are chosen for the sets give way to the table's angular rates, if they are none.
+fn as_compared(input: &Input, interrupt: &Arc<AtomicBool>) -> Input {
+    let chosen = input.clone().sample(Sampling::Hold);
+    if input.columns.is_none() || !can_be_read_twice(input) {
+        return chosen;
+    }
+    let mut whole = chosen.clone();
+    whole.columns = None;
+    // An error is met again when the input is read.
+    let shows_rates = |table: &Input| {
+        let opened = kind::open_alone(table, 1, interrupt);
+        opened.is_ok_and(|it| align::rate_columns(&it.details.info, false).is_some())
+    };
+    if shows_rates(&chosen) || !shows_rates(&whole) {
+        return chosen;
+    }
+    log::debug!(
+        "{}: its rates are not among the chosen columns",
+        shown(&input.path)
+    );
+    whole
 }
 
 fn can_be_read_twice(input: &Input) -> bool {
@@ -80,7 +103,7 @@ fn can_be_read_twice(input: &Input) -> bool {
 }
 
 fn is_gyroscope(table: &Input, interrupt: &Arc<AtomicBool>) -> Result<bool> {
-    let rows = table.clone().sample(Sampling::Hold);
+    let rows = as_compared(table, interrupt);
     let info = kind::open_alone(&rows, 1, interrupt)?.details.info;
-    Ok(align::rate_columns(&info, table.columns.is_some()).is_some())
+    Ok(align::rate_columns(&info, rows.columns.is_some()).is_some())
 }

@@ -30,7 +30,13 @@ pub(super) fn of(
         })
     };
     let recordings = || inputs.iter().filter(|it| it.details.labels.is_none());
-    let first_date = recordings().map(first_pts).find(|&pts| is_date(pts));
+    // A stream may begin later than its recording, and it is the recording that is at 0.
+    let first_date = inputs
+        .iter()
+        .zip(recording_starts)
+        .filter(|(input, _)| input.details.labels.is_none())
+        .map(|(input, start)| start.unwrap_or(first_pts(input)))
+        .find(|&start| is_date(start));
     let shared = match align {
         Align::Timestamps => {
             let of_labels = || inputs.iter().filter_map(beginning_of_labels).min();

@@ -15,6 +15,8 @@ pub(super) enum Pace {
     /// At the rate of the fastest video.
     #[default]
     FastestRate,
+    /// The same, rounded to a whole number.
+    WholeRate,
     Rate(Rate),
     Lead(usize),
     LeadFastest,
@@ -73,7 +75,10 @@ impl RuleOptions {
     /// The rules for these inputs.
     pub fn resolve(&self, inputs: &[&InputInfo]) -> Rules {
         let is_live = inputs.iter().any(|input| input.live);
-        let cadence = self.cadence(inputs, is_live);
+        let mut cadence = self.cadence(inputs, is_live);
+        if self.pace == Pace::WholeRate {
+            cadence = at_whole_rate(cadence);
+        }
         let rate = cadence.rate();
 
         let mut rules = Rules::new(cadence);
@@ -119,16 +124,33 @@ impl RuleOptions {
                     rate: slowest.unwrap_or_default(),
                 }
             }
-            Pace::FastestRate | Pace::LeadFastest => match fastest_video(inputs, is_live) {
-                // A live camera does not lead, since all sets would stop when it died.
-                Some(input) if self.pace == Pace::LeadFastest && !is_live => led_by(input),
-                Some(input) => Cadence::Rate(inputs[input].rate),
-                None => {
-                    let first_table = inputs.iter().position(|input| has_readings(input));
-                    led_by(first_table.unwrap_or(0))
+            Pace::FastestRate | Pace::WholeRate | Pace::LeadFastest => {
+                match fastest_video(inputs, is_live) {
+                    // A live camera does not lead, since all sets would stop when it died.
+                    Some(input) if self.pace == Pace::LeadFastest && !is_live => led_by(input),
+                    Some(input) => Cadence::Rate(inputs[input].rate),
+                    None => {
+                        let first_table = inputs.iter().position(|input| has_readings(input));
+                        led_by(first_table.unwrap_or(0))
+                    }
                 }
-            },
+            }
         }
+    }
+}
+
+fn at_whole_rate(cadence: Cadence) -> Cadence {
+    let own = cadence.rate();
+    let nearest = own.as_f64().round().max(1.0) as u32;
+    match Rate::new(nearest, 1) {
+        Ok(whole) if whole != own => {
+            log::info!(
+                "the inputs come at {:.3} a second, and are resampled to the whole rate {whole}",
+                own.as_f64()
+            );
+            Cadence::Rate(whole)
+        }
+        _ => cadence,
     }
 }
 

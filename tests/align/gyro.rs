@@ -72,6 +72,21 @@ fn gyroscopes_are_aligned_with_their_drift() {
 }
 
 #[test]
+fn columns_that_are_chosen_for_the_sets_are_not_taken_for_the_rates() {
+    let folder = record(&["a.csv 0 8 100", "b.csv 1.5 6 125"]);
+    let with_forces = |(number, line): (usize, &str)| match number {
+        0 => format!("{line},acc.x,acc.y,acc.z\n"),
+        _ => format!("{line},0,0,9.8\n"),
+    };
+    let rows = String::from_iter(folder.text("b.csv").lines().enumerate().map(with_forces));
+    folder.write("b.csv", rows);
+    for columns in ["acc", "acc.x,acc.y"] {
+        let arguments = format!("a.csv b.csv --by gyro --columns 1={columns}");
+        assert_offsets(&folder, &arguments, &[0.0, 1.5], MILLISECOND);
+    }
+}
+
+#[test]
 fn gyroscopes_that_prove_nothing_are_refused() {
     let folder = record(&[
         "a.csv 0 8 100",

@@ -311,6 +311,8 @@ fn compressed_video_plays_and_seeks() {
 
         assert_eq!(stamps(&folder, "coded.mcap"), frame_stamps(0..60));
         assert_eq!(stamps(&folder, "coded-late.mcap"), frame_stamps(10..60));
+        let report = folder.report("sets coded-late.mcap --duration 0.1");
+        assert!(!report.contains(" @ 0x"), "FFmpeg's log shows: {report}");
         for name in ["coded.mcap", "coded-rising.mcap"] {
             let seen = shown(&folder, &format!("{name} --start 5.7"));
             assert_eq!(seen, [57, 58, 59], "{name} of {encoder}");

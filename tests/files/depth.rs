@@ -63,3 +63,26 @@ fn a_batch_has_the_stored_value_under_each_pixels_centre() {
         folder.numpy(&format!("{STORED}\n{check}, '{words}'"));
     }
 }
+
+#[test]
+fn depth_that_is_lost_is_warned_of() {
+    let folder = Folder::new();
+    folder.write("m.pfm", [&b"Pf\n16 16\n-1.0\n"[..], &[64; 1024]].concat());
+    folder.write("mm.pgm", [&b"P5\n16 16\n65535\n"[..], &[9; 512]].concat());
+    for (words, is_lost) in [
+        ("m.pfm -o a.png", true),
+        ("lerobot m.pfm --task pick -o floats", true),
+        ("lerobot mm.pgm --task pick -o integers", true),
+        ("tensors m.pfm -y -o out", true),
+        ("tensors mm.pgm --dtype u8 -y -o out", true),
+        ("tensors mm.pgm -y -o out", false),
+        ("tensors m.pfm --channels 0=depth -y -o out", false),
+        (
+            "tensors mm.pgm --dtype u8 --channels 0=depth -y -o out",
+            false,
+        ),
+    ] {
+        let report = folder.report(&format!("{words} --backend cpu"));
+        assert_eq!(report.contains("is depth"), is_lost, "{words}: {report}");
+    }
+}

@@ -19,6 +19,7 @@ mod lerobot;
 mod likely_mistakes;
 mod logging;
 mod messages;
+mod odd_topics;
 mod pairing;
 mod parquet;
 mod pictures;

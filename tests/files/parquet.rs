@@ -103,3 +103,13 @@ fn damage_is_an_error_and_never_a_panic() {
     let report = String::from_utf8(output.unwrap().stderr).unwrap();
     assert!(report.contains("cut.parquet") && report.contains("cut short"));
 }
+
+#[test]
+fn what_pandas_adds_is_understood() {
+    let folder = tables();
+    let times = json!([0, 50_000_000, 100_000_000]);
+    assert_eq!(each(&folder, "pandas.parquet", "pts_ns"), times);
+    assert_eq!(each(&folder, "pandas.parquet", "values")[1], json!([2.0]));
+    let error = folder.failure("sets .", 1);
+    assert!(error.contains("a folder of Parquet files"), "{error}");
+}

@@ -215,3 +215,47 @@ fn jobs_notice_renamed_pictures_and_replace_none() {
     std::fs::rename(folder.path("q/1.5.png"), folder.path("q/1.6.png")).unwrap();
     refused(&folder, "sets q --resume -o sets", 1, "input 0 was");
 }
+
+#[test]
+fn parts_of_a_second_need_no_leading_zeros() {
+    const SECOND: i64 = 1_000_000_000;
+    let times = Vec::from_iter((0..20).map(|it| 1_700_000_000 * SECOND + it * 70_000_000));
+    for (mark, unit) in [('_', 1), ('.', 1), ('.', 1000)] {
+        let name = |time: &i64| format!("p/{}{mark}{}.png", time / SECOND, time % SECOND / unit);
+        let folder = pictures(&Vec::from_iter(times.iter().map(name)));
+        let read = crate::parquet::each(&folder, "p", "pts_ns");
+        assert_eq!(read, serde_json::json!(times), "{mark} {unit}");
+    }
+}
+
+#[test]
+fn a_folder_of_two_cameras_is_refused_with_a_cure() {
+    for pattern in ["p/TIME_SIDE.png", "p/SIDE_TIME.png"] {
+        let name = |number: usize| {
+            let time = format!("170000000{}000000000", number / 2);
+            let side = ["left", "right"][number % 2];
+            pattern.replace("TIME", &time).replace("SIDE", side)
+        };
+        let folder = pictures(&Vec::from_iter((0..8).map(name)));
+        let error = folder.failure("sets p", 1);
+        assert!(error.contains("several cameras"), "{error}");
+
+        let lines = (0..8).step_by(2).map(|it| name(it) + "\n");
+        folder.write("left.txt", String::from_iter(lines));
+        assert_eq!(
+            folder.json("sets left.txt")[3]["time_ns"],
+            3_000_000_000_i64
+        );
+    }
+}
+
+#[test]
+fn a_list_may_have_an_empty_column() {
+    let folder = pictures(&["p/a.png", "p/b.png"]);
+    for (cell, is_table) in [("", false), ("5", true)] {
+        let rows = format!("time_s,file,note\n0,p/a.png,\n1,p/b.png,{cell}\n");
+        folder.write("list.csv", rows);
+        let first = &folder.json("sets list.csv")[0]["inputs"][0];
+        assert_eq!(first.get("values").is_some(), is_table, "{first}");
+    }
+}

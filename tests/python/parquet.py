@@ -52,3 +52,9 @@ pq.write_table(pa.table({"start": [0.5, 0.0], "end": [0.6, 0.1], "label": ["b", 
 
 lists = [[row] for row in range(999)] + [[999, 1000]]
 pq.write_table(pa.table({"v": lists}), "untimed.parquet", row_group_size=300, data_page_size=100, write_batch_size=7)
+
+# As pandas saves a filtered frame whose time is a timedelta.
+frame = pa.table({"time": pa.array([0, 50_000, 100_000], pa.duration("us")), "x": [1, 2, 3]})
+described = {"columns": [{"field_name": "time", "numpy_type": "timedelta64[us]"}]}
+frame = frame.append_column("__index_level_0__", pa.array([1, 4, 9]))
+pq.write_table(frame.replace_schema_metadata({"pandas": json.dumps(described)}), "pandas.parquet")

@@ -134,6 +134,14 @@ impl Folder {
         report
     }
 
+    /// What a check of these inputs prints, which has to find something.
+    pub fn findings(&self, words: &str) -> String {
+        let mut check = self.command(SYNCVIEW, &format!("check {words}"));
+        let output = check.output().unwrap();
+        assert_eq!(output.status.code(), Some(3), "{words}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     /// What FFmpeg prints on stdout.
     pub fn ffmpeg(&self, words: &str) -> Vec<u8> {
         self.run("ffmpeg", &format!("-v error -y {words}")).stdout

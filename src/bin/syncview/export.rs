@@ -54,6 +54,9 @@ impl Export {
         let destination = destination(args)?;
         let session = args.session()?.interrupt(interrupt).open()?;
         summary::warn_of_interlacing(&session);
+        if destination.is_some() {
+            summary::warn_of_float_depth(&session);
+        }
         let detector = match &args.detector {
             Some(model) => Some(Detector::open(model, &session)?),
             None => None,

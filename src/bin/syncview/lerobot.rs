@@ -8,7 +8,11 @@ use crate::summary;
 
 pub fn run(args: &Lerobot) -> Result<()> {
     let episode = args.episode()?;
-    let builder = args.timeline.builder()?;
+    let mut builder = args.timeline.builder()?;
+    if !args.timeline.has_cadence() {
+        // LeRobot declares a dataset's rate as an integer.
+        builder = builder.whole_rate();
+    }
     let mut session = builder.interrupt(console::interrupt()).open()?;
     summary::warn_of_interlacing(&session);
 

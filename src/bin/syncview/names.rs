@@ -25,7 +25,7 @@ fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
         Setting::TimeColumn => for_input("--time-column", "NAME"),
         Setting::TimeUnit => for_input("--time-unit", "UNIT"),
         Setting::DateOrder => for_input("--date-order", "ORDER"),
-        Setting::Columns => for_input("--columns", "A,B"),
+        Setting::Columns => for_input("--columns", "A,B,C"),
         Setting::InputRate => for_input("--input-rate", "R"),
         Setting::Crop => for_input("--crop", "W:H:X:Y"),
         Setting::Deinterlace => format!("--deinterlace {input}"),

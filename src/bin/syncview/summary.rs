@@ -23,6 +23,20 @@ pub fn warn_of_interlacing(session: &Session) {
     }
 }
 
+/// Warns of each input whose depths are floats, since no picture holds those.
+pub fn warn_of_float_depth(session: &Session) {
+    for (number, info) in session.inputs().enumerate() {
+        let pixels = info.video.as_ref().map(|video| video.format.pixels);
+        if pixels.is_some_and(|pixels| pixels.is_float_depth()) {
+            log::warn!(
+                "{} is depth in floats, whose values are lost in a picture; syncview tensors \
+                 keeps them with --channels {number}=depth",
+                info.path.display()
+            );
+        }
+    }
+}
+
 /// Lists the sets that failed, if any did.
 pub fn list_failures(report: &JobReport) -> Ending {
     if report.failed.is_empty() {

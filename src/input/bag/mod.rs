@@ -21,15 +21,15 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 
-use self::contents::Contents;
+use self::contents::{Contents, WHOLE};
 use self::exchange::Exchange;
-use self::topic::{Beginning, Topic};
+use self::topic::{Beginning, MAX_DELAY_ON_ONE_CLOCK, Topic, with_log_cure};
 use super::collection::{Collection, StreamInfo, StreamKind};
 use super::inspection::{Fault, FindingKind};
 use super::kind::{Kind, Request};
 use super::message::MessageType;
 use crate::error::shown;
-use crate::{Error, Result};
+use crate::{Error, Rate, Result, Time};
 
 /// The most topics that an error lists.
 const MAX_LISTED_TOPICS: usize = 200;
@@ -45,6 +45,7 @@ pub(super) fn open(path: &Path) -> Result<Option<Box<dyn Collection>>> {
         contents: OnceCell::new(),
         exchange: Arc::default(),
         warning: Once::new(),
+        first_opened: OnceCell::new(),
     })))
 }
 
@@ -55,6 +56,8 @@ struct Bag {
     contents: OnceCell<Result<Arc<Contents>>>,
     exchange: Arc<Exchange>,
     warning: Once,
+    /// The name of the first topic that was opened, and how much later it was logged than paired.
+    first_opened: OnceCell<(String, Time)>,
 }
 
 impl Bag {
@@ -69,6 +72,25 @@ impl Bag {
                 log::warn!("{}: {fault}", shown(&self.path));
             }
         });
+    }
+
+    /// Warns if a topic's stamps pair it with other moments of the first than it was logged at.
+    fn warn_of_other_clock(&self, topic: &Topic, request: &Request<'_>) {
+        // A check compares the clocks itself, and a lone message may be stamped long before.
+        if request.input.inspection.is_on() || topic.entry().count == 1 {
+            return;
+        }
+        let delay = topic.delay() - request.input.offset.at(Rate::default());
+        let own = || (topic.entry().name.clone(), delay);
+        let (first, first_delay) = self.first_opened.get_or_init(own);
+        let apart = (delay - *first_delay).abs();
+        if apart > MAX_DELAY_ON_ONE_CLOCK {
+            let error = topic.source.error(format!(
+                "by its log times, its clock is {:.3} s off that of {first}",
+                apart.as_secs_f64()
+            ));
+            log::warn!("{}", with_log_cure(error));
+        }
     }
 
     /// The number of a topic. Its leading slash may be left out, or added.
@@ -97,6 +119,14 @@ impl Bag {
     }
 }
 
+/// The encoding of a topic's raw pictures, if that of its first is one that cannot be read.
+fn foreign_encoding(contents: &Contents, topic: usize, of: &MessageType) -> Option<String> {
+    let block = contents.topics[topic].blocks.first();
+    let block = block.filter(|_| of.is_raw_picture())?;
+    let batch = contents.read_block(block.number, &[(topic, WHOLE)], false);
+    of.foreign_encoding(&batch.first()?.messages.first()?.data)
+}
+
 impl Collection for Bag {
     fn streams(&self) -> Result<Vec<StreamInfo>> {
         let contents = self.contents()?;
@@ -106,9 +136,11 @@ impl Collection for Bag {
             let message_type = MessageType::new(&topic.schema).ok();
             let beginning = |message_type| Beginning::of(&contents, number, message_type);
             let message_type = message_type.as_ref();
+            let readable =
+                message_type.filter(|it| foreign_encoding(&contents, number, it).is_none());
             streams.push(StreamInfo {
                 name: topic.name.clone(),
-                kind: message_type.map_or(StreamKind::Other, MessageType::kind),
+                kind: readable.map_or(StreamKind::Other, MessageType::kind),
                 type_name: topic.schema.type_name.clone(),
                 count: topic.count,
                 log_delay: message_type.and_then(|it| beginning(it).log_delay),
@@ -126,9 +158,18 @@ impl Collection for Bag {
         }
 
         let mut cameras = Vec::new();
-        for topic in contents.topics.iter().filter(|topic| topic.count > 0) {
-            if MessageType::new(&topic.schema).is_ok_and(|it| it.kind() == StreamKind::Video) {
-                cameras.push(topic.name.clone());
+        for (number, topic) in contents.topics.iter().enumerate() {
+            let is_camera = |it: &MessageType| topic.count > 0 && it.kind() == StreamKind::Video;
+            let Some(message_type) = MessageType::new(&topic.schema).ok().filter(is_camera) else {
+                continue;
+            };
+            match foreign_encoding(&contents, number, &message_type) {
+                Some(encoding) => log::warn!(
+                    "{}: {} is left out, since pictures in {encoding} are not supported",
+                    shown(&self.path),
+                    topic.name
+                ),
+                None => cameras.push(topic.name.clone()),
             }
         }
         if cameras.is_empty() {
@@ -158,6 +199,8 @@ impl Collection for Bag {
         let source = request.source(&input.path);
         let exchange = self.exchange.clone();
         let topic = Arc::new(Topic::new(source, contents, number, input.clock, exchange)?);
+        topic.check_stamps_move()?;
+        self.warn_of_other_clock(&topic, request);
         match topic.message_type.kind() {
             StreamKind::Video => camera::kind(topic, request),
             _ => rows::kind(topic, request),

@@ -17,7 +17,9 @@ const HEAD_BYTES: u64 = 512;
 /// How many blocks are looked at for a message that has a stamp.
 const BLOCKS_FOR_DELAY: usize = 2;
 /// Two clocks that differ by less than this are taken for one.
-const MAX_DELAY_ON_ONE_CLOCK: Time = Time::from_millis(1000);
+pub(super) const MAX_DELAY_ON_ONE_CLOCK: Time = Time::from_millis(1000);
+/// A stamp is stuck if this many messages at the start have it, and the last one too.
+const MESSAGES_FOR_STUCK_STAMP: usize = 8;
 /// Damaged blocks after this many get no warning of their own.
 const MAX_WARNINGS: usize = 3;
 
@@ -213,11 +215,55 @@ impl Topic {
         Ok(candidates.start)
     }
 
+    /// How much later the recorder's clock is than the chosen one.
+    pub fn delay(&self) -> Time {
+        match self.clock {
+            MessageClock::Header => self.beginning.log_delay.unwrap_or_default(),
+            _ => Time::ZERO,
+        }
+    }
+
+    /// Fails if its messages' stamp never changes. In a check that is a finding.
+    pub fn check_stamps_move(&self) -> Result<()> {
+        if self.clock == MessageClock::Log || !self.is_stamp_stuck()? {
+            return Ok(());
+        }
+        let cause = "all its messages have the same stamp";
+        let inspection = &self.source.inspection;
+        if inspection.is_on() {
+            inspection.report(FindingKind::RepeatedStamp, None, cause);
+            return Ok(());
+        }
+        Err(with_log_cure(self.source.error(cause)))
+    }
+
+    fn is_stamp_stuck(&self) -> Result<bool> {
+        let stamp_of = |message: &Message| self.message_type.stamp(&message.data).ok().flatten();
+        let mut stamps = Vec::new();
+        for block in &self.blocks {
+            let messages = self.read(block.number, self.for_stamps())?;
+            stamps.extend(messages.iter().map(stamp_of));
+            if stamps.iter().any(|it| it.is_none() || *it != stamps[0]) {
+                return Ok(false);
+            }
+            if stamps.len() >= MESSAGES_FOR_STUCK_STAMP {
+                let last_block = self.blocks[self.blocks.len() - 1].number;
+                let last_messages = self.read(last_block, self.for_stamps())?;
+                return Ok(last_messages.last().and_then(stamp_of) == stamps[0]);
+            }
+        }
+        Ok(false)
+    }
+
     /// The error for stamps that are too far out of order to be sorted.
     pub fn disorder(&self, message_number: u64) -> Error {
-        let error = self.source.error(format!(
+        with_log_cure(self.source.error(format!(
             "its stamps jump back or are far out of order near message {message_number}"
-        ));
-        error.with_cure("take the recorder's times with {}", &[Setting::Clock])
+        )))
     }
+}
+
+/// Adds the cure for stamps that are of no use.
+pub(super) fn with_log_cure(error: Error) -> Error {
+    error.with_cure("take the recorder's times with {}", &[Setting::Clock])
 }

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::episodes::{self, Episode};
+use super::episodes::{self, Episode, EpisodeRows};
 use super::excerpt::{VideoStamps, whole_video};
-use super::info::{Info, whole_number};
+use super::info::{BOOKKEEPING, Feature, Info, whole_number};
 use crate::Result;
 use crate::error::shown;
 use crate::input::Input;
 use crate::input::deadline::Deadline;
 use crate::input::inspection::{Fault, FindingKind};
 use crate::input::kind::{Access, OpenOptions, Request};
-use crate::input::table::parquet::ParquetFile;
+use crate::input::table::parquet::{Cursor, ParquetFile};
 
 /// The faults of one episode, or of the whole dataset.
 pub(super) fn find(info: &Info, only: Option<u64>) -> Result<Vec<Fault>> {
@@ -119,12 +119,55 @@ impl Survey<'_> {
                 continue;
             }
             let number = episode.number;
-            let rows = episode.rows_in(self.info, file.clone())?.count();
+            let rows = episode.rows_in(self.info, file.clone())?;
+            for feature in &self.info.features {
+                self.check_values(number, &rows, feature)?;
+            }
+            let rows = rows.count();
             self.row_counts.insert(number, rows);
             if let Some(length) = episode.field("length").filter(|&length| length != rows) {
                 let message = format!("episode {number} has {rows} rows, but lists {length}");
                 self.add(FindingKind::Count, message);
             }
+        }
+        Ok(())
+    }
+
+    /// Checks that each row has as many numbers as the feature's shape, and that not all are empty.
+    fn check_values(&mut self, episode: u64, rows: &EpisodeRows, feature: &Feature) -> Result<()> {
+        let key = &feature.key;
+        let is_measured = feature.is_numbers() && !BOOKKEEPING.contains(&key.as_str());
+        // A feature that is absent is reported when its stream is read.
+        let Some(leaf) = rows.file.leaf(key).filter(|_| is_measured) else {
+            return Ok(());
+        };
+        let sides = feature.shape.iter();
+        let stated_width = sides.fold(1, |width, &side| side.saturating_mul(width));
+
+        let mut cursor = Cursor::new(&rows.file, leaf, rows.range.start);
+        let mut first_misfit = None;
+        let mut has_number = false;
+        for row in 0..rows.count() {
+            let mut width = 0;
+            cursor.visit_row(|_, value| {
+                width += 1;
+                has_number |= value.number().is_some_and(f64::is_finite);
+            })?;
+            if width != stated_width {
+                first_misfit.get_or_insert((row, width));
+            }
+        }
+
+        if let Some((row, width)) = first_misfit {
+            let message = format!(
+                "row {row} of episode {episode} has a {key} of length {width}, but its shape \
+                 is {:?}",
+                feature.shape
+            );
+            self.add(FindingKind::Count, message);
+        } else if !has_number && rows.count() > 0 && stated_width > 0 {
+            let message = format!("episode {episode} has only empty or infinite values of {key}");
+            self.add(FindingKind::Damage, message);
         }
         Ok(())
     }

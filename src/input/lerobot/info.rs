@@ -50,6 +50,11 @@ impl Feature {
         self.is_video() || self.data_type == "image"
     }
 
+    pub fn is_numbers(&self) -> bool {
+        let kinds = ["float", "int", "uint", "bool"];
+        kinds.iter().any(|kind| self.data_type.starts_with(kind))
+    }
+
     fn parse(key: &str, json: &Value) -> Self {
         let sides = json["shape"].as_array().into_iter().flatten();
         let sides = sides.filter_map(whole_number);
@@ -75,6 +80,21 @@ fn names_in(json: &Value) -> Vec<String> {
         Value::Object(groups) => groups.values().flat_map(names_in).collect(),
         _ => Vec::new(),
     }
+}
+
+/// The rate that a float stands for. That may be a ratio whose decimals never end.
+fn rate_of(fps: f64) -> Option<Rate> {
+    const MAX_DENOMINATOR: u32 = 1_000_000;
+    const TOLERANCE: f64 = 1e-10;
+
+    let over = |denominator: u32| {
+        let exact = fps * f64::from(denominator);
+        let numerator = u32::try_from(exact.round() as i64).ok()?;
+        let is_near = (exact - f64::from(numerator)).abs() <= exact * TOLERANCE;
+        is_near.then(|| Rate::new(numerator, denominator).ok())?
+    };
+    let as_written = fps.to_string().parse().ok();
+    as_written.or_else(|| (1..=MAX_DENOMINATOR).find_map(over))
 }
 
 /// Some programs write whole numbers as floats.
@@ -117,9 +137,7 @@ impl Info {
                 return Err(file_error(&path, cause));
             }
         };
-        let rate = json["fps"]
-            .as_f64()
-            .and_then(|it| it.to_string().parse().ok());
+        let rate = json["fps"].as_f64().and_then(rate_of);
         let rate = rate.ok_or_else(|| lacks("fps"))?;
         let listed = json["features"].as_object();
         let listed = listed.ok_or_else(|| lacks("features"))?.iter();

@@ -119,6 +119,15 @@ impl MessageType {
         picture::read(self, message)
     }
 
+    pub fn is_raw_picture(&self) -> bool {
+        self.picture_type == Some(PictureType::Raw)
+    }
+
+    /// The encoding that a raw picture states, if that is not supported.
+    pub fn foreign_encoding(&self, message: &[u8]) -> Option<String> {
+        picture::foreign_encoding(self, message)
+    }
+
     /// JSON has none: each message names its own fields.
     fn definitions(&self) -> Option<&Definitions> {
         match &self.encoding {

@@ -104,7 +104,7 @@ impl OpenCodec {
         let track = TrackDescription::new(parameters, Rational::new(1, 1));
         Ok(Self {
             id,
-            decoder: track.open_decoder(source, 1, None)?,
+            decoder: track.open_picture_decoder(source)?,
             converter: Converter::new(&track),
         })
     }

@@ -1,5 +1,6 @@
 //! Which of a folder's files are its pictures, and their order.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +11,10 @@ use crate::input::location::folder_of;
 const DATA_FOLDER: &str = "data";
 /// KITTI's files of times, which lie beside the pictures or beside their folder.
 const FILES_OF_TIMES: [&str; 2] = ["timestamps.txt", "times.txt"];
+/// Names with more sets of words than this are not those of cameras.
+const MAX_CAMERAS: usize = 8;
+/// A date in seconds has this many digits.
+const MIN_DIGITS_OF_TIME: usize = 10;
 
 pub(super) struct Folder {
     /// The one that the pictures are in.
@@ -53,6 +58,33 @@ impl Folder {
         let files = folders.iter().flat_map(in_folder);
         files.filter(|file| file.is_file()).collect()
     }
+}
+
+/// Whether pictures are named as those of several cameras are: with a few sets of words that take
+/// turns. If so, it gives two that differ.
+pub(super) fn of_several_cameras(pictures: &[PathBuf]) -> Option<[&Path; 2]> {
+    let part_of = |path: &Path, is_wanted: fn(&char) -> bool| {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        String::from_iter(stem.chars().filter(is_wanted))
+    };
+    let digits_of = |path: &Path| part_of(path, char::is_ascii_digit);
+    let mut pictures = Vec::from_iter(pictures.iter().map(PathBuf::as_path));
+    // Words may come before a time. Before a count, they may as well name takes.
+    if pictures
+        .iter()
+        .all(|it| digits_of(it).len() >= MIN_DIGITS_OF_TIME)
+    {
+        pictures.sort_by_cached_key(|it| digits_of(it));
+    }
+
+    let words = Vec::from_iter(pictures.iter().map(|it| part_of(it, |c| c.is_alphabetic())));
+    let turns = Vec::from_iter((1..words.len()).filter(|&at| words[at] != words[at - 1]));
+    let camera_count = HashSet::<&String>::from_iter(&words).len();
+    let take_turns = camera_count <= MAX_CAMERAS
+        && turns.len() > camera_count
+        && 2 * camera_count <= words.len()
+        && 2 * turns.len() >= words.len();
+    take_turns.then(|| [pictures[turns[0] - 1], pictures[turns[0]]])
 }
 
 /// Bytes that sort `frame9` before `frame10`: each run of digits has its length in front of it.

@@ -10,6 +10,8 @@ use crate::{Result, Time};
 const LIST_EXTENSIONS: [&str; 3] = ["csv", "tsv", "txt"];
 /// A list names a picture within this many lines, of which some may be a title and a header.
 const LINES_TO_JUDGE: usize = 16;
+/// A column that has no number in this many rows is taken to be empty.
+const ROWS_TO_JUDGE: usize = 400;
 
 /// What a table says of pictures.
 #[derive(Default)]
@@ -25,11 +27,8 @@ pub(super) struct Listed {
 impl Listed {
     /// A table with times, and perhaps with names.
     pub fn of_table(file: &TableFile, limit: usize) -> Result<Self> {
-        let (mut rows, info) = file.times()?;
-        let mut listed = Self {
-            has_values: !info.columns.is_empty(),
-            ..Self::default()
-        };
+        let (mut rows, _) = file.times()?;
+        let mut listed = Self::default();
         let mut column = None;
         while listed.times.len() < limit
             && let Some(mut row) = rows.next()?
@@ -38,6 +37,7 @@ impl Listed {
                 column = row.labels.iter().position(|it| is_picture(Path::new(it)));
             }
             listed.times.push(row.time);
+            listed.has_values |= row.values.iter().any(|value| !value.is_nan());
             let name = column.map(|column| row.labels.swap_remove(column));
             listed.names.extend(name);
         }
@@ -96,7 +96,9 @@ pub(super) fn is_list(file: &TableFile) -> bool {
         return false;
     }
 
-    let Ok(listed) = Listed::of_list(file, 1) else {
+    // A bad row is reported when the list is read.
+    let listed = Listed::of_list(file, ROWS_TO_JUDGE).or_else(|_| Listed::of_list(file, 1));
+    let Ok(listed) = listed else {
         return false;
     };
     let is_list = !listed.paths(&file.path).is_empty() && !listed.has_values;

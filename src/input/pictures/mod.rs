@@ -21,6 +21,7 @@ use super::deadline::Deadline;
 use super::kind::{Details, Kind, OpenOptions, Opened, Request};
 use super::placement::Placement;
 use super::table::Sampling;
+use super::table::parquet::is_parquet;
 use super::{InputInfo, Source, Track, TrackKind, VideoInfo};
 use crate::Result;
 
@@ -61,6 +62,11 @@ pub(crate) fn files(path: &Path) -> Vec<PathBuf> {
     [times, folder.pictures].concat()
 }
 
+fn has_parquet_files(folder: &Path) -> bool {
+    let mut entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.any(|entry| is_parquet(&entry.path()) && entry.path().is_file())
+}
+
 struct PictureFiles {
     source: Source,
     times: TimeOptions,
@@ -74,6 +80,12 @@ impl PictureFiles {
         }
         let folder = Folder::read(&source.path)
             .map_err(|error| source.error_from("cannot be listed", error))?;
+        if folder.pictures.is_empty() && has_parquet_files(&source.path) {
+            return Err(source.error(
+                "is a folder of Parquet files, and a table is one file; name one of them, or \
+                 save them all as one",
+            ));
+        }
         if folder.pictures.is_empty() {
             return Err(source.error(
                 "is a folder with no pictures in it; name a video, a recording, or the folder \

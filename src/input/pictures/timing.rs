@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::folder::Folder;
+use super::folder::{Folder, of_several_cameras};
 use super::list::Listed;
 use super::reader::Pictures;
 use crate::error::shown;
@@ -24,6 +24,16 @@ pub(super) struct TimeOptions {
 impl TimeOptions {
     pub fn of_folder(&self, folder: Folder) -> Result<Pictures> {
         let files_of_times = folder.files_of_times();
+        // A table of times may choose one camera's pictures by their names.
+        let has_table = self.timestamps.is_some() || !files_of_times.is_empty();
+        if !has_table && let Some([one, other]) = of_several_cameras(&folder.pictures) {
+            return Err(self.error(format!(
+                "has pictures of several cameras, such as {} and {}; move each camera's to a \
+                 folder of its own, or give a .txt file that lists one camera's, a name a line",
+                stem_of(one),
+                stem_of(other)
+            )));
+        }
         self.of_pictures(folder.pictures, &files_of_times)
     }
 

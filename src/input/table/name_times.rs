@@ -10,29 +10,63 @@ use crate::Time;
 const MAX_JUDGED_NAMES: usize = 120;
 /// The digits after the seconds in `1403636579_763555584`.
 const NANOSECOND_DIGITS: usize = 9;
+const MICROSECOND_DIGITS: usize = 6;
 
 /// Where names have their time: after the same words, in the same run of digits.
 struct Field {
     words_before: String,
     run: usize,
     is_written: bool,
+    /// Set if the digits after the seconds count a smaller unit, and lack their leading zeros.
+    fraction_digits: Option<usize>,
 }
 
 impl Field {
-    fn text(&self, name: &str) -> Option<String> {
+    fn new(names: &[String], words_before: String, run: usize, is_written: bool) -> Self {
+        let mut field = Self {
+            words_before,
+            run,
+            is_written,
+            fraction_digits: None,
+        };
+        field.fraction_digits = field.unpadded_digits(names);
+        field
+    }
+
+    /// A name from the field on.
+    fn tail<'a>(&self, name: &'a str) -> Option<&'a str> {
         let start = digit_runs(name).nth(self.run)?;
-        if words_of(&name[..start]) != self.words_before {
+        (words_of(&name[..start]) == self.words_before).then_some(&name[start..])
+    }
+
+    /// How many digits the fractions should have, if they were written as plain numbers, as
+    /// `1700000000_70000000` is for 0.07 s.
+    fn unpadded_digits(&self, names: &[String]) -> Option<usize> {
+        let tails = names.iter().filter_map(|name| self.tail(name));
+        let fractions = Vec::from_iter(tails.map(|tail| split_seconds(tail).1));
+        let longest = fractions.iter().map(|it| it.len()).max()?;
+        let mut several_digits = fractions.iter().filter(|it| it.len() > 1);
+        if several_digits.clone().any(|it| it.starts_with('0')) {
             return None;
         }
+        // A float is written with no zeros at its end, and as a date it never has nine decimals.
+        let is_unpadded = longest == NANOSECOND_DIGITS
+            || longest == MICROSECOND_DIGITS && several_digits.any(|it| it.ends_with('0'));
+        is_unpadded.then_some(longest)
+    }
+
+    fn text(&self, name: &str) -> Option<String> {
+        let tail = self.tail(name)?;
         if self.is_written {
-            let date = name[start..].trim_end_matches(|it: char| !it.is_ascii_digit());
+            let date = tail.trim_end_matches(|it: char| !it.is_ascii_digit());
             return Some(date.to_owned());
         }
-        let (whole, rest) = split_digits(&name[start..]);
-        let (fraction, _) = split_digits(rest.get(1..).unwrap_or_default());
-        let has_fraction = rest.starts_with('.') && !fraction.is_empty();
-        let has_nanoseconds = fraction.len() == NANOSECOND_DIGITS
-            && TimeUnit::Seconds.read(whole).is_some_and(is_date);
+        let (whole, fraction) = split_seconds(tail);
+        let has_fraction = tail[whole.len()..].starts_with('.') && !fraction.is_empty();
+        let is_dated = TimeUnit::Seconds.read(whole).is_some_and(is_date);
+        let digits = self.fraction_digits.filter(|_| is_dated).unwrap_or(0);
+        let fraction = format!("{fraction:0>digits$}");
+        let has_nanoseconds = is_dated && fraction.len() == NANOSECOND_DIGITS;
         Some(match has_fraction || has_nanoseconds {
             true => format!("{whole}.{fraction}"),
             false => whole.to_owned(),
@@ -90,10 +124,8 @@ pub(crate) fn times_in_names(names: &[String], options: &TableFile) -> Option<Ve
     let mut runs: Vec<usize> = (0..starts.len()).collect();
     runs.sort_by_key(|&run| std::cmp::Reverse(split_digits(&usual[starts[run]..]).0.len()));
 
-    let field = |run: usize, is_written| Field {
-        words_before: words_of(&usual[..starts[run]]),
-        run,
-        is_written,
+    let field = |run: usize, is_written| {
+        Field::new(names, words_of(&usual[..starts[run]]), run, is_written)
     };
     let dates = (0..starts.len()).map(|run| field(run, true));
     // The digits after a point are part of the number before it.
@@ -113,6 +145,12 @@ fn digit_runs(name: &str) -> impl Iterator<Item = usize> {
 /// The digits that a text begins with, and the rest.
 fn split_digits(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}
+
+/// The digits that a text begins with, and those that follow after one more character.
+fn split_seconds(text: &str) -> (&str, &str) {
+    let (whole, rest) = split_digits(text);
+    (whole, split_digits(rest.get(1..).unwrap_or_default()).0)
 }
 
 fn words_of(text: &str) -> String {

@@ -44,6 +44,8 @@ pub struct TableInfo {
     /// A set then has the row that covers its time, and is missing the input where none does. Of
     /// several rows it has the one that started last. Labels have no say in where sets are.
     pub has_ends: bool,
+    /// For messages that name their joints, `columns` with those names in place of their numbers.
+    pub(crate) columns_by_joint: Vec<String>,
     /// The characters in the longest text cell, if the rows have ends.
     pub(crate) longest_text: usize,
     /// The rate of the samples, if their times come from counting them.

@@ -87,6 +87,17 @@ impl TrackDescription {
         })
     }
 
+    /// Opens a decoder for pictures that are each whole, which fails if one is not.
+    pub fn open_picture_decoder(&self, source: &Source) -> Result<decoder::Opened> {
+        // With more threads, a picture would come out only after later ones had gone in.
+        let mut decoder = self.open_decoder(source, 1, None)?;
+        // What a JPEG lacks would otherwise be left as the picture before had it.
+        if self.parameters.id() == codec::Id::MJPEG {
+            decoder.check(decoder::Check::EXPLODE);
+        }
+        Ok(decoder)
+    }
+
     fn choose_decoder(&self, source: &Source, hardware: Option<&Hardware>) -> Result<Codec> {
         let id = self.parameters.id();
         // Only libvpx decodes alpha from beside a packet. Hardware would lose it.

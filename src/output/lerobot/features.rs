@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 use super::columns::{Column, Values};
+use crate::error::shown;
+use crate::frame::PixelFormat;
 use crate::input::lerobot::info::{BOOKKEEPING, Info};
 use crate::{Error, InputInfo, Rate, Result, Session, Setting, Size};
 
@@ -18,6 +20,8 @@ pub(super) struct Planned {
     shape: Vec<usize>,
     /// Of its numbers, if each has one.
     names: Vec<String>,
+    /// Where each of the dataset's numbers is in a row of the inputs, if their orders differ.
+    order: Option<Vec<usize>>,
 }
 
 pub(super) fn plan(
@@ -69,6 +73,16 @@ fn check_key(key: &str) -> Result<()> {
     Ok(())
 }
 
+fn warn_of_depth(info: &InputInfo, pixels: PixelFormat) {
+    if pixels.is_depth() {
+        log::warn!(
+            "{} is depth, whose values are lost in a dataset's 8-bit video; keep them beside it, \
+             as tensors whose channels are \"depth\"",
+            shown(&info.path)
+        );
+    }
+}
+
 impl Planned {
     fn of(
         session: &Session,
@@ -83,8 +97,10 @@ impl Planned {
             data_type: "float32".to_owned(),
             shape: session.tensor_shape(input).unwrap_or_default(),
             names: Vec::new(),
+            order: None,
         };
         if let Some(video) = &info.video {
+            warn_of_depth(info, video.format.pixels);
             // H.264 takes only even sides.
             let size = size.unwrap_or(video.format.display_size());
             let [height, width] = [size.height, size.width].map(|it| it.next_multiple_of(2));
@@ -103,7 +119,10 @@ impl Planned {
         if let Some(table) = &info.table
             && feature.shape == [table.columns.len()]
         {
-            feature.names = table.columns.clone();
+            feature.names = match table.columns_by_joint.is_empty() {
+                true => table.columns.clone(),
+                false => table.columns_by_joint.clone(),
+            };
         }
         Ok(feature)
     }
@@ -150,7 +169,42 @@ impl Planned {
         json
     }
 
-    pub fn column(self, numbers: Vec<f64>) -> Column {
+    /// Puts its numbers in the order of a dataset's `names`, if they are the same ones. Fails if
+    /// only some are, and one of those is in another place. The error goes on from the dataset.
+    fn follow_names(&mut self, names: &[String]) -> Result<(), String> {
+        if names.len() != self.names.len() || names == self.names {
+            return Ok(());
+        }
+        let key = &self.key;
+        let [own, listed] = [&self.names[..], names].map(|names| names.join(", "));
+        // Joined tables may repeat a name, so each column is taken only once.
+        let mut unused = Vec::from_iter(self.names.iter().map(Some));
+        let take = |name: &String| {
+            let place = unused.iter().position(|&own| own == Some(name))?;
+            unused[place] = None;
+            Some(place)
+        };
+        self.order = names.iter().map(take).collect();
+        if self.order.is_some() {
+            log::info!("the columns of {key} are put in the dataset's order: {listed}");
+            return Ok(());
+        }
+        let is_moved = |(own, listed): (&String, &String)| own != listed && names.contains(own);
+        if self.names.iter().zip(names).any(is_moved) {
+            return Err(format!("has {key} with the columns {listed}, not {own}"));
+        }
+        log::warn!(
+            "{key} has the columns {own}, but the dataset calls them {listed}; check their order"
+        );
+        Ok(())
+    }
+
+    pub fn column(self, mut numbers: Vec<f64>) -> Column {
+        if let Some(order) = &self.order {
+            let rows = numbers.chunks_exact(order.len());
+            let reordered = rows.flat_map(|row| order.iter().map(|&place| row[place]));
+            numbers = reordered.collect();
+        }
         let unfit = numbers.iter().filter(|it| !it.is_finite()).count();
         if unfit > 0 {
             let key = &self.key;
@@ -212,13 +266,9 @@ pub(super) fn fit_to(dataset: &Info, rate: Rate, features: &mut [Planned]) -> Re
                 false => error.with_cure("choose as many columns with {}", &[Setting::Columns]),
             });
         }
-        if listed.names.len() == feature.names.len() && listed.names != feature.names {
-            log::warn!(
-                "{key} has the columns {}, but the dataset calls them {}; check their order",
-                feature.names.join(", "),
-                listed.names.join(", ")
-            );
-        }
+        feature.follow_names(&listed.names).map_err(|cause| {
+            unlike(cause).with_cure("choose those, in its order, with {}", &[Setting::Columns])
+        })?;
         feature.data_type = listed.data_type.clone();
     }
     Ok(())

@@ -19,7 +19,9 @@ use staging::Staging;
 use statistics::Statistics;
 
 use super::errors::no_sets;
+use crate::error::shown;
 use crate::render::{Backend, Renderer};
+use crate::sync::State;
 use crate::{Error, ErrorKind, Frame, FrameSet, Result, Session, Setting, Size, Time};
 
 /// An episode that is to be written to a LeRobot dataset. Each set is a row of it.
@@ -108,7 +110,8 @@ impl LeRobotEpisode {
     }
 
     /// Writes the session's remaining sets, and gives `on_progress` the time of each. Sets that
-    /// lack an input are left out at the start and at the end, and are an error in between.
+    /// lack an input are left out at the start and at the end, and are an error in between. An
+    /// input that has ended is lacking, unless it is a single picture or row.
     ///
     /// If it fails or is interrupted, the folder is left as it was.
     pub fn write(
@@ -120,6 +123,9 @@ impl LeRobotEpisode {
             return Err(Error::usage("the task is empty; say what the robot does"));
         }
         let rate = session.rules().cadence.rate();
+        if rate.denominator() != 1 {
+            log::warn!("LeRobot expects a whole rate, so some of its tools may refuse {rate}");
+        }
         let mut features = features::plan(session, &self.keys, self.size)?;
         let mut staging = Staging::begin(&self.folder)?;
         let mut metadata = if staging.is_folder_empty()? {
@@ -188,9 +194,15 @@ impl Content {
         // The first input that was missing after the episode began, and when.
         let mut gap = None;
         let mut left_out = 0;
+        let is_still = Vec::from_iter(session.inputs().map(|info| info.still));
         while let Some(set) = session.next().transpose()? {
             on_progress(set.time);
-            if let Some(input) = set.slots.iter().position(|slot| slot.sample.is_none()) {
+            let is_lacking = |&input: &usize| match set.slots[input].state {
+                State::Missing => true,
+                State::Ended => !is_still[input],
+                State::Fresh | State::Held => false,
+            };
+            if let Some(input) = (0..set.slots.len()).find(is_lacking) {
                 left_out += 1;
                 if self.rows > 0 {
                     gap.get_or_insert((input, set.time));
@@ -215,6 +227,10 @@ impl Content {
         }
         if left_out > 0 {
             log::warn!("{left_out} sets at the start or the end lack an input, and are left out");
+        }
+        if let Some((input, time)) = gap {
+            let name = shown(path_of(session, input));
+            log::warn!("{name} has nothing from {time} on, so the episode ends there");
         }
         Ok(())
     }

@@ -64,6 +64,70 @@ fn tables_are_joined_over_the_span_that_they_share() {
 }
 
 #[test]
+fn a_rate_is_made_whole_unless_it_is_given() {
+    let folder = Folder::new();
+    folder.clip(0..4, "30000/1001", &format!("{H264} a.mp4"));
+    for (words, fps) in [
+        ("-o whole", 30.0),
+        ("-o exact --fps 29.97", 30_000.0 / 1001.0),
+    ] {
+        for _ in 0..2 {
+            folder.syncview(&format!(
+                "lerobot a.mp4 --task pick --backend cpu --add {words}"
+            ));
+        }
+        let name = words.split(' ').nth(1).unwrap();
+        let info = folder.read(&format!("{name}/meta/info.json"));
+        let info: Value = serde_json::from_slice(&info).unwrap();
+        assert!((info["fps"].as_f64().unwrap() - fps).abs() < 1e-9, "{info}");
+        folder.syncview(&format!("check {name}"));
+    }
+}
+
+#[test]
+fn an_episode_ends_with_its_first_input_to_end() {
+    let folder = inputs();
+    folder.clip(0..5, "10", &format!("{H264} a.mp4"));
+    let report = folder.report(&command("--task pick"));
+    assert!(report.contains("a.mp4 has nothing from"), "{report}");
+    assert_eq!(folder.json("sets set#0/observation.state").len(), 5);
+}
+
+#[test]
+fn added_columns_are_put_in_the_datasets_order() {
+    let folder = Folder::new();
+    let add = |table: &str| {
+        folder.write("t.csv", table);
+        "lerobot t.csv -o set --task pick --add"
+    };
+    folder.syncview(add("time_s,x,y,z\n0,1,2,3\n1,1,2,3\n"));
+    folder.syncview(add("time_s,y,z,x\n0,2,3,1\n1,5,6,4\n"));
+    let rows = json!([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]);
+    assert_eq!(each(&folder, "set#1/observation.state", "values"), rows);
+    let error = folder.failure(add("time_s,y,z,w\n0,2,3,1\n1,5,6,4\n"), 2);
+    assert!(error.contains("x, y, z, not y, z, w"), "{error}");
+}
+
+#[test]
+fn a_check_finds_rows_of_another_width_and_empty_features() {
+    let folder = Folder::new();
+    folder.write("t.csv", "time_s,x,y,z\n0,1,2,nan\n1,3,4,nan\n");
+    folder.syncview("lerobot t.csv -o empty --task pick --columns 0=z");
+    assert!(folder.findings("empty").contains("only empty"));
+
+    folder.syncview("lerobot t.csv -o set --task pick");
+    folder.syncview("check set");
+    let mut info: Value = serde_json::from_slice(&folder.read("set/meta/info.json")).unwrap();
+    info["features"]["observation.state"]["shape"] = json!([4]);
+    folder.write("set/meta/info.json", info.to_string());
+    assert!(
+        folder
+            .findings("set")
+            .contains("length 3, but its shape is [4]")
+    );
+}
+
+#[test]
 fn a_run_that_is_refused_fails_or_is_interrupted_changes_nothing() {
     let folder = inputs();
     folder.failure(&command("--task pick --start 60"), 1);

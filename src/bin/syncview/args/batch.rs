@@ -10,7 +10,7 @@ use syncview::cuda::Backend;
 use syncview::frame::PixelFormat;
 use syncview::infer::ModelOptions;
 use syncview::output::ArrayOptions;
-use syncview::{Result, Session, Size, Steps};
+use syncview::{InputInfo, Result, Session, Size, Steps};
 
 use super::inputs::numbered;
 use super::per_camera::{PerCamera, per_camera, shared};
@@ -124,6 +124,10 @@ impl Batching {
         let pixels = formats.min_by_key(|pixels| pixels.is_depth());
         let batch = CameraOptions::default().over(shared, pixels.unwrap_or(PixelFormat::I420));
 
+        for (input, info) in session.inputs().enumerate() {
+            warn_of_lost_depth(input, info, own_arrays.get(&input).unwrap_or(&batch));
+        }
+
         let mut options = ArrayOptions::new(batch);
         // Inputs that are no cameras stay in the list, for the library to refuse.
         options.cameras = cameras.keys().map(|&input| (input, batch)).collect();
@@ -162,6 +166,25 @@ impl Batching {
         options.steps = self.steps()?;
         Ok(())
     }
+}
+
+/// Warns if an input is depth, and batches with these options cannot hold its values.
+fn warn_of_lost_depth(input: usize, info: &InputInfo, options: &BatchOptions) {
+    let pixels = match &info.video {
+        Some(video) if options.channels != Channels::Depth => video.format.pixels,
+        _ => return,
+    };
+    let loss = if pixels.is_float_depth() {
+        "are clipped to between 0 and 1"
+    } else if pixels.is_depth() && options.data_type.bytes() == 1 {
+        "are cut to 8 bits"
+    } else {
+        return;
+    };
+    log::warn!(
+        "{} is depth, whose values {loss}; --channels {input}=depth keeps them",
+        info.path.display()
+    );
 }
 
 /// Puts each of an option's values that names a camera into that camera's `field`.

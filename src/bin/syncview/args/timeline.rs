@@ -157,7 +157,6 @@ impl Timeline {
     }
 
     /// Whether the user has said when sets are made.
-    #[cfg(feature = "viewer")]
     pub fn has_cadence(&self) -> bool {
         self.fps.is_some() || self.lead.is_some() || self.unique
     }

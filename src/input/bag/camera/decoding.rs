@@ -58,8 +58,7 @@ impl OpenDecoder {
         Ok(Self {
             codec: picture.codec,
             raw: picture.raw,
-            // With more threads, a picture would come out only after later ones had gone in.
-            decoder: description.open_decoder(&topic.source, 1, None)?,
+            decoder: description.open_picture_decoder(&topic.source)?,
             converter: Converter::new(&description),
         })
     }

@@ -1,5 +1,6 @@
 //! Filling a row from a message.
 
+use super::joints::Slots;
 use super::shape::{ROOT, joined};
 use super::{Columns, Target};
 use crate::input::message::fault;
@@ -8,8 +9,14 @@ use crate::input::table::Row;
 use crate::{Result, Time};
 
 pub(super) fn row(columns: &Columns, message: &[u8], time: Time) -> Result<Row> {
+    let joints = columns.joints.as_ref();
+    let slots = joints.and_then(|joints| joints.slots(&columns.message_type, message));
+    if let Some(joint) = slots.as_ref().and_then(|slots| slots.stranger.as_ref()) {
+        columns.warn_of_joint(joint);
+    }
     let mut filling = Filling {
         columns,
+        slots,
         row: Row::at(time),
         integer_count: 0,
     };
@@ -17,7 +24,7 @@ pub(super) fn row(columns: &Columns, message: &[u8], time: Time) -> Result<Row> 
     filling.row.labels = vec![String::new(); columns.info.labels.len()];
     let root = Place {
         node: ROOT,
-        cell: 0,
+        cell: Some(0),
     };
     columns.message_type.walk(message, &mut filling, root)?;
 
@@ -28,6 +35,8 @@ pub(super) fn row(columns: &Columns, message: &[u8], time: Time) -> Result<Row> 
 
 struct Filling<'c> {
     columns: &'c Columns,
+    /// Set if the message names its joints.
+    slots: Option<Slots>,
     row: Row,
     integer_count: usize,
 }
@@ -35,11 +44,17 @@ struct Filling<'c> {
 #[derive(Clone, Copy)]
 struct Place {
     node: usize,
-    /// The first of its cells.
-    cell: usize,
+    /// The first of its cells. A joint that has no slot has none.
+    cell: Option<usize>,
 }
 
 impl Filling<'_> {
+    /// Where the items of a list go, if they are joints.
+    fn slots_in(&self, list: Place) -> Option<&Slots> {
+        let slots = self.slots.as_ref();
+        slots.filter(|_| self.columns.shape.nodes[list.node].parent == ROOT)
+    }
+
     fn bytes(&mut self, list: Place, bytes: &[u8]) {
         for (index, &byte) in bytes.iter().enumerate() {
             let Some(item) = self.item(list, index) else {
@@ -72,21 +87,28 @@ impl Visitor<'_> for Filling<'_> {
             self.warn_of_novelty(parent.node, Some(name));
             return None;
         };
-        let cell = parent.cell + shape.nodes[node].offset;
+        let cell = Some(parent.cell? + shape.nodes[node].offset);
         Some(Place { node, cell })
     }
 
     #[inline]
     fn item(&mut self, list: Place, index: usize) -> Option<Place> {
         let nodes = &self.columns.shape.nodes;
-        let node = nodes[list.node]
-            .item
-            .filter(|_| index < nodes[list.node].kept)?;
-        let cell = list.cell + nodes[node].offset + index * nodes[node].width;
+        let kept = nodes[list.node].kept;
+        let node = nodes[list.node].item.filter(|_| kept > 0)?;
+        let slot = match self.slots_in(list) {
+            // Joints that have slots may follow one that has none, so the list goes on.
+            Some(slots) => slots.of_item(index).filter(|&slot| slot < kept),
+            None if index < kept => Some(index),
+            None => return None,
+        };
+        let first_cell = list.cell? + nodes[node].offset;
+        let cell = slot.map(|slot| first_cell + slot * nodes[node].width);
         Some(Place { node, cell })
     }
 
     fn length(&mut self, list: Place, count: usize) {
+        let count = self.slots_in(list).map_or(count, |it| it.length_for(count));
         let node = &self.columns.shape.nodes[list.node];
         match node.item {
             _ if count <= node.kept => {}
@@ -103,8 +125,9 @@ impl Visitor<'_> for Filling<'_> {
         if self.columns.shape.nodes[place.node].leaf.is_none() {
             return self.warn_of_novelty(place.node, None);
         }
+        let Some(cell) = place.cell else { return };
         let row = &mut self.row;
-        match (self.columns.targets[place.cell], value) {
+        match (self.columns.targets[cell], value) {
             (Target::Nowhere, _) => {}
             (Target::Number(column), Value::Float(float)) => row.values[column] = float,
             (Target::Number(column), Value::Integer(integer)) => {

@@ -4,16 +4,19 @@
 //! are those cells that are wanted.
 
 mod filling;
+mod joints;
 mod shape;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use joints::Joints;
 use shape::{Leaf, MAX_NODES, Node, ROOT, Shape};
 
 use super::stamp::Part;
 use super::{MessageType, fault};
+use crate::error::shown;
 use crate::input::table::{Row, TableFile, chosen_columns};
 use crate::{Error, Result, Setting, TableInfo, Time, ValueType};
 
@@ -31,11 +34,13 @@ pub(crate) struct Columns {
     /// What warnings and errors are about.
     file: TableFile,
     shape: Shape,
+    joints: Option<Joints>,
     /// Where each cell goes.
     targets: Vec<Target>,
     info: TableInfo,
     /// For each node, whether a loss of what is in it has yet to be warned of.
     is_watched: Arc<[AtomicBool]>,
+    has_warned_of_joint: Arc<AtomicBool>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -63,7 +68,8 @@ impl Columns {
             path: message_type.name.as_ref().into(),
             ..TableFile::default()
         };
-        Self::new(message_type.clone(), file, shape, None)
+        let joints = Joints::survey(message_type, first_messages);
+        Self::new(message_type.clone(), file, shape, joints, None)
     }
 
     /// Says which input the warnings and errors are about. Until then they name the type.
@@ -75,12 +81,26 @@ impl Columns {
     ///
     /// Naming a list that was left out brings it in, and naming an item makes its list that long.
     pub fn choose(&self, wanted: &[String]) -> Result<Self> {
-        let message_type = self.message_type.clone();
+        let mut wanted = wanted.to_vec();
+        let mut joints = self.joints.clone();
+        let mut strangers = Vec::new();
+        if let Some(joints) = &mut joints {
+            for name in &mut wanted {
+                *name = joints.numbered(name, &self.shape, &mut strangers);
+            }
+        }
+        for joint in strangers {
+            log::warn!(
+                "{}: its first messages have no joint {joint:?}, so its columns begin empty",
+                shown(&self.file.path)
+            );
+        }
         Self::new(
-            message_type,
+            self.message_type.clone(),
             self.file.clone(),
             self.shape.clone(),
-            Some(wanted),
+            joints,
+            Some(&wanted),
         )
     }
 
@@ -97,8 +117,12 @@ impl Columns {
         message_type: MessageType,
         file: TableFile,
         mut shape: Shape,
+        joints: Option<Joints>,
         wanted: Option<&[String]>,
     ) -> Result<Self> {
+        if let Some(joints) = &joints {
+            joints.make_room(&mut shape);
+        }
         let asked = Asked::new(&shape, wanted.unwrap_or_default());
         shape.lay_out(|place, list, item| asked.kept_items(place, list, item));
         if shape.nodes[ROOT].width > MAX_CELLS {
@@ -123,7 +147,10 @@ impl Columns {
             taken = chosen.into_iter().map(|column| taken[column]).collect();
         }
 
-        let (targets, info) = describe(&cells, &taken);
+        let (targets, mut info) = describe(&cells, &taken);
+        if let Some(joints) = &joints {
+            info.columns_by_joint = info.columns.iter().map(|it| joints.named(it)).collect();
+        }
         log::debug!(
             "{} has {} columns of numbers and {} of text",
             message_type.name,
@@ -136,6 +163,8 @@ impl Columns {
             message_type,
             file,
             shape,
+            joints,
+            has_warned_of_joint: Arc::default(),
             targets,
             info,
         })
@@ -143,9 +172,22 @@ impl Columns {
 
     /// Warns once that something in a node has no column. `loss` is given the node's path.
     fn warn(&self, node: usize, loss: impl FnOnce(String) -> Error) {
-        if self.is_watched[node].swap(false, Ordering::Relaxed) {
+        // A check makes no use of the columns.
+        if self.is_watched[node].swap(false, Ordering::Relaxed) && !self.file.inspection.is_on() {
             log::warn!("{}", loss(self.shape.path(node)).with_path(&self.file.path));
         }
+    }
+
+    fn warn_of_joint(&self, joint: &str) {
+        if self.has_warned_of_joint.swap(true, Ordering::Relaxed) || self.file.inspection.is_on() {
+            return;
+        }
+        let error = fault(format!(
+            "has a message with the joint {joint:?}, which the first messages lack, so it has no \
+             columns; a list's name with .{joint} after it stands for one"
+        ));
+        let error = error.with_cure("give that with {}", &[Setting::Columns]);
+        log::warn!("{}", error.with_path(&self.file.path));
     }
 
     fn warn_of_items(&self, list: usize, item: usize, count: usize) {

@@ -76,6 +76,15 @@ pub(super) fn read(message_type: &MessageType, message: &Bytes) -> Result<CodedP
     }
 }
 
+pub(super) fn foreign_encoding(message_type: &MessageType, message: &[u8]) -> Option<String> {
+    let mut fields = Fields::default();
+    message_type
+        .walk(message, &mut fields, Part::Message)
+        .ok()?;
+    let encoding = fields.format;
+    (!encoding.is_empty() && !raw::is_supported(&encoding)).then_some(encoding)
+}
+
 fn from_base64(text: &str) -> Result<Bytes> {
     let unbroken = text.replace(['\n', '\r'], "");
     let decoded = STANDARD_NO_PAD.decode(unbroken.trim_end_matches('='));

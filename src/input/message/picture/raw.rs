@@ -123,6 +123,10 @@ fn without_padding(planes: &[Plane], data: &[u8]) -> Bytes {
     packed.into()
 }
 
+pub(super) fn is_supported(encoding: &str) -> bool {
+    pixel_format(encoding, false).is_some()
+}
+
 /// What an encoding of ROS or Foxglove stands for. OpenCV's types have blue first.
 fn pixel_format(encoding: &str, is_big_endian: bool) -> Option<(Pixel, Packing)> {
     use Packing::{Bayer, Pairs, TwoPlanes, Whole};

@@ -53,7 +53,7 @@ impl Cursor {
     }
 
     /// Hands over each value of the next row. Returns false after the last row.
-    pub(super) fn visit_row(&mut self, mut visit: impl FnMut(&Position, Value)) -> Result<bool> {
+    pub fn visit_row(&mut self, mut visit: impl FnMut(&Position, Value)) -> Result<bool> {
         if self.next_row >= self.file.row_count {
             return Ok(false);
         }

@@ -1,6 +1,6 @@
 //! Parquet tables whose rows have starts and ends.
 
-use super::{FlatReader, ParquetFile, ParquetTable, judge_first_rows};
+use super::{FlatReader, ParquetFile, ParquetTable, judge_first_rows, pandas};
 use crate::Result;
 use crate::input::deadline::Deadline;
 use crate::input::table::cells::DecimalMark;
@@ -25,6 +25,9 @@ impl ParquetTable {
 
         let mut taken = Vec::from_iter(columns.numeric.iter().map(|it| it.column));
         taken.extend(&columns.text);
+        if self.file.columns.is_none() {
+            taken.retain(|&column| !pandas::is_index(&table.names[column]));
+        }
         let mut labels = Labels::new(table.info(&taken, columns.info().clock));
         let end_clock = columns.end.as_mut().expect("labels have ends");
         let all = Vec::from_iter(0..table.names.len());

@@ -8,6 +8,7 @@ mod file;
 mod flat;
 mod guard;
 mod labels;
+mod pandas;
 mod value;
 
 use std::path::Path;
@@ -29,7 +30,7 @@ const MAX_SAMPLE_ROWS: usize = 400;
 const MAX_SAMPLE_CELLS: usize = 1 << 19;
 const MIN_SAMPLE_ROWS: usize = 3;
 
-pub(super) fn is_parquet(path: &Path) -> bool {
+pub(crate) fn is_parquet(path: &Path) -> bool {
     has_extension(path, &["parquet", "parq", "pq"])
 }
 
@@ -57,7 +58,8 @@ impl ParquetTable {
         let table = self.table()?;
         let names = &table.names;
         let clock = judge_first_rows(&self.file, table, |rows| find_clock(&rows))?;
-        let offered = Vec::from_iter((0..names.len()).filter(|&column| !clock.takes(column)));
+        let is_offered = |&it: &usize| !clock.takes(it) && !pandas::is_index(&names[it]);
+        let offered = Vec::from_iter((0..names.len()).filter(is_offered));
         let taken = match &self.file.columns {
             Some(wanted) => chosen_columns::by_name(&self.file, wanted, names, &offered)?,
             None if self.file.is_side_file => Vec::new(),
@@ -126,7 +128,7 @@ fn judge_first_rows<T>(
     judge(FirstRows {
         file,
         notes: Notes::read(&[]),
-        header: &table.names,
+        header: &pandas::names_with_units(table),
         rows: &rows,
         later: match table.file.row_count > sample_rows as u64 {
             true => Some(&later_cells),

@@ -5,6 +5,7 @@ use crate::support::{Folder, eventually, tools};
 
 /// Red, green and blue of a waveform's trace at its brightest.
 const TRACE: [u8; 3] = [180, 251, 204];
+const SLIP_MARK: [u8; 3] = [255, 84, 84];
 
 /// `a.mkv`, and a copy `b.mkv` with less contrast in three dips: the deepest around frame 30, the
 /// next at 10 and the last at 45. Its container rounds the times of its 50 frames.
@@ -123,6 +124,25 @@ fn a_low_window_grows_for_the_scopes() {
     eventually("a higher window", || match viewer.geometry().height {
         400.. => Ok(()),
         height => Err(height.to_string()),
+    });
+}
+
+#[test]
+fn a_dropped_frame_is_marked_at_its_time() {
+    let folder = Folder::new();
+    folder.ffmpeg("-f lavfi -i testsrc2=s=128x72:r=25:d=3 -c:v ffv1 a.mkv");
+    folder.ffmpeg("-i a.mkv -vf select='not(eq(n,30))',setpts=N/25/TB -c:v ffv1 b.mkv");
+    let viewer = Viewer::open(&folder, "a.mkv b.mkv", "");
+    viewer.press("c");
+
+    eventually("a mark at frame 30 of 75", || {
+        let expected = viewer.on_timeline(30.0 / 75.0).x;
+        let mark = places_of(&viewer, SLIP_MARK);
+        let is_there = |&(x, _): &(usize, usize)| (x as f64 - expected).abs() < 5.0;
+        if mark.is_empty() || !mark.iter().all(is_there) {
+            return Err(format!("{mark:?}\n{}", viewer.stderr()));
+        }
+        Ok(())
     });
 }
 

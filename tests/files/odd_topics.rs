@@ -63,7 +63,7 @@ fn topics_on_other_clocks_are_found_and_warned_of() {
 
     let folder = bag(&["/camera", "/ahead"]);
     let report = |words| folder.report(&format!("sets a.bag a.bag#ahead {words}"));
-    assert!(report("").contains("37.000 s off that of /camera; take the"));
+    assert!(report("").contains("37.000 s off that of /camera; set the clock"));
     assert!(!report("--clock log").contains("warning"));
     assert!(!report("--offset 1=-37").contains("warning"));
 }

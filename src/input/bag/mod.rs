@@ -23,7 +23,7 @@ use std::sync::{Arc, Once};
 
 use self::contents::{Contents, WHOLE};
 use self::exchange::Exchange;
-use self::topic::{Beginning, MAX_DELAY_ON_ONE_CLOCK, Topic, with_log_cure};
+use self::topic::{Beginning, MAX_DELAY_ON_ONE_CLOCK, Topic};
 use super::collection::{Collection, StreamInfo, StreamKind};
 use super::inspection::{Fault, FindingKind};
 use super::kind::{Kind, Request};
@@ -85,11 +85,12 @@ impl Bag {
         let (first, first_delay) = self.first_opened.get_or_init(own);
         let apart = (delay - *first_delay).abs();
         if apart > MAX_DELAY_ON_ONE_CLOCK {
-            let error = topic.source.error(format!(
-                "by its log times, its clock is {:.3} s off that of {first}",
+            log::warn!(
+                "{}: by its log times, its clock is {:.3} s off that of {first}; set the clock to \
+                 \"log\" to pair them as they were recorded",
+                topic.source.name(),
                 apart.as_secs_f64()
-            ));
-            log::warn!("{}", with_log_cure(error));
+            );
         }
     }
 

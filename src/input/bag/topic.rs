@@ -264,6 +264,6 @@ impl Topic {
 }
 
 /// Adds the cure for stamps that are of no use.
-pub(super) fn with_log_cure(error: Error) -> Error {
+fn with_log_cure(error: Error) -> Error {
     error.with_cure("take the recorder's times with {}", &[Setting::Clock])
 }

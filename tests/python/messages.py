@@ -178,6 +178,10 @@ def print_topic(name: str, encodings: tuple[str, str], schema: bytes, messages: 
 
 def print_ros(store: Any, name: str, encoding: str, schema: str) -> None:  # noqa: ANN401
     values = [made_up(store, (Nodetype.NAME, name)) for _ in range(4)]
+    if name.endswith("JointState"):
+        # Joints that are always named alike keep their places in the lists.
+        for value in values:
+            setattr(value, "name" if hasattr(value, "name") else "joint_names", ["a", "b"])
     if encoding == "ros1msg":
         written = [bytes(store.serialize_ros1(value, name)) for value in values]
         messages = [(data, store.deserialize_ros1(data, name)) for data in written]

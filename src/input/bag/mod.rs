@@ -33,6 +33,8 @@ use crate::{Error, Rate, Result, Time};
 
 /// The most topics that an error lists.
 const MAX_LISTED_TOPICS: usize = 200;
+/// Clocks that are farther apart than a year need no warning, since a session refuses them.
+const MAX_WARNED_DISTANCE: Time = Time::from_millis(365 * 86_400_000);
 
 /// Claims a recording's file, or a bag's folder.
 pub(super) fn open(path: &Path) -> Result<Option<Box<dyn Collection>>> {
@@ -84,7 +86,7 @@ impl Bag {
         let own = || (topic.entry().name.clone(), delay);
         let (first, first_delay) = self.first_opened.get_or_init(own);
         let apart = (delay - *first_delay).abs();
-        if apart > MAX_DELAY_ON_ONE_CLOCK {
+        if apart > MAX_DELAY_ON_ONE_CLOCK && apart <= MAX_WARNED_DISTANCE {
             log::warn!(
                 "{}: by its log times, its clock is {:.3} s off that of {first}; set the clock to \
                  \"log\" to pair them as they were recorded",

@@ -37,7 +37,7 @@ pub struct InputScore {
     pub total: Score,
     /// Up to three pairs, lowest PSNR first. Pairs of identical frames are not among them.
     pub worst: Vec<PairScore>,
-    /// What was done to its frames before measuring. See [`metrics::conversions`].
+    /// What was done to its frames before measuring. See [`crate::metrics::conversions`].
     pub conversions: BTreeSet<String>,
     /// The sets in which it or the reference had not begun, had ended or was out of tolerance.
     pub left_out: u64,

@@ -52,7 +52,7 @@ fn what_cannot_be_read_exactly_is_warned_of_once() {
     let folder = Folder::new();
     let pattern = "-f lavfi -i testsrc2=s=32x32:d=0.2";
     folder.ffmpeg(&format!("{pattern} {H264} -colorspace ictcp a.mkv"));
-    folder.ffmpeg(&format!("{pattern} -pix_fmt grayf32le %d.pfm"));
+    folder.ffmpeg(&format!("{pattern} -pix_fmt gbrpf32le %d.pfm"));
 
     for (input, words) in [("a.mkv", "matrix ictcp"), ("%d.pfm", "floating-point")] {
         let report = folder.report(&format!("{input} --discard"));

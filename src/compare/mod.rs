@@ -206,7 +206,8 @@ impl Comparison {
 
         for input in REFERENCE + 1..=self.scorers.len() {
             self.with_scorer(input, Scorer::finish)?;
-            self.scorers[input - 1].score.slips = pairer.slips(&self.session, input);
+            let scorer = &mut self.scorers[input - 1];
+            scorer.score.slips = pairer.slips(&mut self.session, input, scorer.measured_parts())?;
         }
         let last_pairs = self.take_complete_pairs(&mut csv)?;
         if !last_pairs.is_empty() {

@@ -3,9 +3,13 @@
 use super::slips::{SlipFinder, TruePair, frame_shift};
 use super::{REFERENCE, Slip};
 use crate::choice::named_choices;
+use crate::metrics::Framer;
 use crate::session::PairSet;
 use crate::sync::{Sample, Slot, State};
-use crate::{Error, Frame, FrameSet, Result, Session, SessionBuilder};
+use crate::{Error, ErrorKind, Frame, FrameSet, Rect, Result, Session, SessionBuilder, Size};
+
+/// Before pairing by content, the shared picture is looked for in at most this many first frames.
+const MAX_FRAMES_TO_FRAME: usize = 250;
 
 /// Which frame of the reference each frame of an input is measured against.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -114,21 +118,64 @@ impl Pairer {
         Ok(sets)
     }
 
-    /// An input's slips, after the last set.
-    pub fn slips(&mut self, session: &Session, input: usize) -> Vec<Slip> {
+    /// An input's slips, after the last set. `measured_parts` are those of the reference's picture
+    /// and of the input's, unless both were measured whole.
+    pub fn slips(
+        &mut self,
+        session: &mut Session,
+        input: usize,
+        measured_parts: Option<[(Rect, Size); 2]>,
+    ) -> Result<Vec<Slip>> {
         let mut slips = self.finder.slips(input);
+        if let Some(parts) = measured_parts
+            && self.finder.looks_elsewhere(input, parts)
+        {
+            if self.by == PairBy::Content {
+                return Err(not_followed(session, input, parts));
+            }
+            if session.index(REFERENCE).is_none() || session.index(input).is_none() {
+                log::warn!("{}", not_followed(session, input, parts));
+                return Ok(Vec::new());
+            }
+            slips = self.slips_within(session, input, parts)?;
+        }
+
         // Pairing by content has looked beyond the end.
         slips.retain(|slip| slip.time < session.timeline_of_pair(input).range.end);
         for slip in &slips {
             log::debug!("input {input} {slip}");
         }
-        slips
+        Ok(slips)
+    }
+
+    /// Reads the reference and an input again, for the slips in these parts of their pictures.
+    fn slips_within(
+        &self,
+        session: &mut Session,
+        input: usize,
+        parts: [(Rect, Size); 2],
+    ) -> Result<Vec<Slip>> {
+        log::debug!("input {input}: reading again, for slips in the part that was measured");
+        let mut finder = SlipFinder::only_for(session, input, self.by, parts);
+        let start = session.rules().start;
+        session.seek_input(REFERENCE, start)?;
+        match self.by {
+            PairBy::Time => session.seek_input(input, start)?,
+            _ => session.rewind_input(input)?,
+        }
+        finder.read_on(session)?;
+        Ok(finder.slips(input))
     }
 
     fn begin(&mut self, session: &mut Session) -> Result<()> {
         let rules = *session.rules();
         let input_count = session.inputs().len();
         if self.by == PairBy::Content {
+            for input in REFERENCE + 1..input_count {
+                if let Some(parts) = first_shared_parts(session, input)? {
+                    self.finder.also_look_at(session, input, self.by, parts);
+                }
+            }
             for input in 0..input_count {
                 session.rewind_input(input)?;
             }
@@ -186,6 +233,51 @@ impl Pairer {
             sets.push(PairSet { input, set });
         }
         Ok(sets)
+    }
+}
+
+/// The parts of the reference's picture and of an input's that their first frames share, unless
+/// those are the whole of both or are not found.
+fn first_shared_parts(session: &mut Session, input: usize) -> Result<Option<[(Rect, Size); 2]>> {
+    session.rewind_input(REFERENCE)?;
+    session.rewind_input(input)?;
+    let mut framer = Framer::default();
+    for _ in 0..MAX_FRAMES_TO_FRAME {
+        let reference = session.read_input(REFERENCE)?;
+        let other = session.read_input(input)?;
+        let pictures = [&reference, &other].map(|sample| sample.as_ref()?.value.video());
+        let [Some(reference), Some(other)] = pictures else {
+            break;
+        };
+        // These frames may be out of step. If the true pairs share nothing either, scoring says so.
+        let has_failed = framer
+            .frame(&reference.to_host()?, &other.to_host()?)
+            .is_err();
+        if has_failed || framer.is_settled() {
+            break;
+        }
+    }
+    Ok(framer.found_parts())
+}
+
+/// Says that an input's slips are unknown, and which crop would show them.
+fn not_followed(session: &Session, input: usize, parts: [(Rect, Size); 2]) -> Error {
+    let [(reference_part, reference_size), (own_part, _)] = parts;
+    let (cropped, part) = if reference_part == reference_size.into() {
+        (input, own_part)
+    } else {
+        (REFERENCE, reference_part)
+    };
+    let Rect { x, y, .. } = part;
+    let message = format!(
+        "shares only a part of its picture with the reference, in which dropped and repeated \
+         frames could not be looked for; give input {cropped} the crop {}:{}:{x}:{y}",
+        part.width, part.height
+    );
+    let error = Error::new(ErrorKind::Input, message).with_input(input);
+    match session.inputs().nth(input) {
+        Some(info) => error.with_path(&info.path),
+        None => error,
     }
 }
 

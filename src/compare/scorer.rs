@@ -6,7 +6,7 @@ use super::{InputScore, PairScore};
 use crate::frame::VideoFrame;
 use crate::metrics::{self, Framer, Framing, Meter, VmafModel};
 use crate::sync::{Slot, State};
-use crate::{Frame, FrameSet, Result};
+use crate::{Frame, FrameSet, Rect, Result, Size};
 
 /// Measures one input.
 pub(super) struct Scorer {
@@ -72,6 +72,11 @@ impl Scorer {
         let guessed = self.guessed_conversions.drain(..);
         self.score.conversions.extend(guessed);
         self.meter.finish()
+    }
+
+    /// See [`Framer::found_parts`].
+    pub fn measured_parts(&self) -> Option<[(Rect, Size); 2]> {
+        self.framer.found_parts()
     }
 
     /// The next pair whose scores are complete. Only now does it count in the input's.

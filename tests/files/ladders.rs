@@ -278,6 +278,69 @@ fn bars_and_crops_are_left_out() {
 }
 
 #[test]
+fn a_dim_first_picture_does_not_move_a_crop() {
+    let folder = with_reference(40, "fade=in:0:25");
+    for crf in [28, 30, 33, 38] {
+        let encode = format!("-vf crop=132:144:30:0 -c:v libx264 -crf {crf}");
+        folder.ffmpeg(&format!("-y -i a.y4m {encode} b.mp4"));
+        let conversions = &reports(&folder, "a.y4m b.mp4")[0]["conversions"];
+        assert_eq!(conversions[0], "the reference cropped to 132:144:30:0");
+    }
+}
+
+#[test]
+fn slips_are_found_in_a_shared_picture_that_is_not_the_middle() {
+    let folder = with_reference(40, "fade=in:0:5");
+    let without_frame_20 = "select=n-20,setpts=N/FRAME_RATE/TB";
+    for part in ["crop=176:120:0:0", "crop=120:100:56:44", "pad=256:144:0:0"] {
+        folder.ffmpeg(&format!("-y -i a.y4m -vf {part},{without_frame_20} b.y4m"));
+        for options in ["--by time", "--by frame", "--by content", "--start 10f"] {
+            let report = &reports(&folder, &format!("a.y4m b.y4m {options}"))[0];
+            let slips = report["slips"].as_array().unwrap();
+            assert_eq!(slips.len(), 1, "{part} {options}: {slips:?}");
+            assert_eq!(slips[0]["reference_frame"], 20, "{part} {options}");
+        }
+
+        let report = &reports(&folder, "a.y4m b.y4m --by content --start 10f")[0];
+        assert_eq!(report["identical"], true, "{part}");
+    }
+}
+
+#[test]
+fn slips_are_found_in_the_corner_of_a_reference_that_is_stored_turned() {
+    let folder = with_reference(30, "null");
+    let turned = "a.y4m b.y4m --rotate 0=90";
+    let filters = "transpose=clock,crop=100:120:0:0,select=n-20,setpts=N/FRAME_RATE/TB";
+    folder.ffmpeg(&format!("-i a.y4m -vf {filters} b.y4m"));
+    let report = &reports(&folder, &format!("{turned} --by content"))[0];
+    assert_eq!(report["slips"][0]["reference_frame"], 20);
+    assert_eq!(report["identical"], true);
+}
+
+#[test]
+fn a_pipe_whose_slips_cannot_be_looked_for_is_warned_of() {
+    let folder = with_reference(10, "null");
+    folder.ffmpeg("-i a.y4m -vf crop=176:120:0:0 b.y4m");
+    let encode = std::fs::File::open(folder.path("b.y4m")).unwrap();
+    let mut command = folder.command(SYNCVIEW, "compare a.y4m -");
+    let output = command.stdin(encode).output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success(), "{message}");
+    assert!(
+        message.contains("input 0 the crop 176:120:0:0"),
+        "{message}"
+    );
+}
+
+#[test]
+fn limits_warn_of_an_encode_that_was_cut_short() {
+    let folder = with_reference(10, "null");
+    folder.ffmpeg("-i a.y4m -frames 4 b.y4m");
+    let report = folder.report("compare a.y4m b.y4m --fail-under psnr=30");
+    assert!(report.contains("b.y4m has no pair in 6 sets"), "{report}");
+}
+
+#[test]
 fn a_scaled_and_letterboxed_encode_has_the_vmaf_of_its_picture() {
     let folder = with_reference(4, "null");
     let letterbox = "scale=128:104,setsar=1,pad=128:128:0:12";

@@ -45,6 +45,9 @@ pub fn run(args: &Compare) -> Result<Ending> {
     let composer = Composer::new(session);
     let names = composer.names();
     slips::warn(&scores, names, args.by);
+    if !args.fail_under.is_empty() {
+        warn_of_unmeasured_sets(&scores, names);
+    }
     let report = if args.json {
         report::scores(session, &scores).to_string()
     } else {
@@ -66,6 +69,18 @@ pub fn run(args: &Compare) -> Result<Ending> {
         }
     }
     Ok(ending)
+}
+
+/// An encode that was cut short can meet every limit, and a pipeline does not read the report.
+fn warn_of_unmeasured_sets(scores: &[InputScore], names: &[String]) {
+    for score in scores.iter().filter(|score| score.left_out > 0) {
+        let name = &names[score.input];
+        let sets = summary::count(score.left_out, "set");
+        log::warn!(
+            "{name} has no pair in {sets}, which --fail-under does not judge; check that it is as \
+             long as the reference"
+        );
+    }
 }
 
 fn open(args: &Compare) -> Result<Comparison> {

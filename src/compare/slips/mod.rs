@@ -14,16 +14,18 @@ mod route;
 mod slip;
 mod thumbnail;
 mod tracker;
+mod view;
 mod watch;
 
 pub(super) use route::TruePair;
 pub use slip::{Slip, SlipKind};
 
 use self::route::Route;
+use self::view::View;
 use self::watch::Watch;
 use super::{PairBy, REFERENCE};
 use crate::sync::{Cadence, Sample};
-use crate::{Frame, InputInfo, Result, Session};
+use crate::{Frame, InputInfo, Rect, Result, Session, Size};
 
 /// The most thumbnails that are kept of one video. They take 32 MiB.
 const MAX_THUMBNAILS: usize = 4096;
@@ -42,11 +44,18 @@ impl SlipFinder {
         let mut watches = Vec::new();
         for (input, info) in infos.iter().enumerate().skip(REFERENCE + 1) {
             if can_follow(session, infos[REFERENCE]) && can_follow(session, info) {
-                watches.extend(Watch::all_for(session, input, by));
+                watches.extend(Watch::all_for(session, input, by, None));
             } else {
                 log::debug!("input {input}: not all frames are read, so no slips are looked for");
             }
         }
+        Self { watches }
+    }
+
+    /// One for a single input, which shares these parts with the reference.
+    pub fn only_for(session: &Session, input: usize, by: PairBy, parts: [(Rect, Size); 2]) -> Self {
+        let views = parts.map(|(part, whole)| View::of(part, whole));
+        let watches = Watch::all_for(session, input, by, Some(views));
         Self { watches }
     }
 
@@ -97,6 +106,32 @@ impl SlipFinder {
     /// An input's slips, once no more frames will come.
     pub fn slips(&mut self, input: usize) -> Vec<Slip> {
         self.route(input).map(|it| it.slips()).unwrap_or_default()
+    }
+
+    /// Whether an input is followed only on other parts of the reference's picture and of its own
+    /// than these. What is found for it is then chance.
+    pub fn looks_elsewhere(&self, input: usize, parts: [(Rect, Size); 2]) -> bool {
+        let looks_there = |watch: &Watch| {
+            let mut sides = watch.views.into_iter().zip(parts);
+            sides.all(|(view, (part, whole))| view.is_near(part, whole))
+        };
+        let is_followed = self.watches_of(input).next().is_some();
+        is_followed && !self.watches_of(input).any(looks_there)
+    }
+
+    /// Adds these parts to the views that an input may share with the reference. No frame may have
+    /// been watched yet.
+    pub fn also_look_at(
+        &mut self,
+        session: &Session,
+        input: usize,
+        by: PairBy,
+        parts: [(Rect, Size); 2],
+    ) {
+        if self.looks_elsewhere(input, parts) {
+            let other = Self::only_for(session, input, by, parts);
+            self.watches.extend(other.watches);
+        }
     }
 
     /// An input's true pairs in the order of its frames, unless it could not be followed.

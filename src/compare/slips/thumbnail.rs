@@ -1,8 +1,8 @@
 //! Small pictures of a frame's edges, which are alike whatever its size and format.
 
-use std::ops::Range;
 use std::rc::Rc;
 
+use super::view::View;
 use crate::Result;
 use crate::frame::{ColorModel, Orientation, VideoFrame};
 use crate::simd::{kernel, whole};
@@ -16,10 +16,6 @@ pub(super) const PARTS_OF_A_STEP: f32 = 64.0;
 const LANES: usize = 8;
 /// The shares of red, green and blue in brightness.
 const RGB_SHARES: [f32; 3] = [0.25, 0.65, 0.1];
-
-/// The middle of an upright picture, as shares of its width and of its height.
-pub(super) type View = [f64; 2];
-pub(super) const WHOLE: View = [1.0; 2];
 
 /// How much brighter each cell of an upright picture is than its neighbours.
 ///
@@ -72,8 +68,7 @@ fn add_cell_means(frame: &VideoFrame, view: View, component: usize, share: f32, 
         return;
     };
     let size = pixels.component_size(component, frame.format().size);
-    let [across, down] = frame.format().orientation.turn(view);
-    let (xs, ys) = (middle(size.width, across), middle(size.height, down));
+    let [xs, ys] = view.stored_pixels(size, frame.format().orientation);
     let width = xs.len();
     let plane = frame.plane(layout.plane.into());
     let (step, offset) = (usize::from(layout.step), usize::from(layout.offset));
@@ -95,13 +90,6 @@ fn add_cell_means(frame: &VideoFrame, view: View, component: usize, share: f32, 
         }
         add_means(&line, &columns, gain, cells);
     }
-}
-
-/// The pixels in the middle of an axis that make up this share of it.
-fn middle(length: u32, share: f64) -> Range<usize> {
-    let margin = (f64::from(length) * (1.0 - share) / 2.0).round() as u32;
-    let margin = margin.min((length - 1) / 2);
-    margin as usize..(length - margin) as usize
 }
 
 /// The pixels that a cell covers along an axis of this length, each with its share of the cell.

@@ -6,8 +6,9 @@ use super::follower::Follower;
 use super::pace::Pace;
 use super::reference::Reference;
 use super::route::Route;
-use super::thumbnail::{Thumbnail, View, WHOLE};
+use super::thumbnail::Thumbnail;
 use super::tracker::REACH;
+use super::view::View;
 use super::{MAX_THUMBNAILS, frame_shift};
 use crate::compare::{PairBy, REFERENCE};
 use crate::session::PairTimeline;
@@ -30,8 +31,14 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    /// One for each view that the input may share with the reference.
-    pub fn all_for(session: &Session, input: usize, by: PairBy) -> Vec<Self> {
+    /// One for each view that the input may share with the reference, or only for the one that it
+    /// is known to.
+    pub fn all_for(
+        session: &Session,
+        input: usize,
+        by: PairBy,
+        known: Option<[View; 2]>,
+    ) -> Vec<Self> {
         let infos: Vec<_> = session.inputs().collect();
         let (reference, info) = (infos[REFERENCE], infos[input]);
         let paces = Pace::candidates(reference, info, frame_shift(session, input));
@@ -54,10 +61,8 @@ impl Watch {
             reference: Reference::new(reference.rate),
             follower: Follower::new(input, info.rate, paces.clone()),
         };
-        shared_views(reference, info)
-            .into_iter()
-            .map(watch)
-            .collect()
+        let views = known.map_or_else(|| shared_views(reference, info), |views| vec![views]);
+        views.into_iter().map(watch).collect()
     }
 
     /// The input that has to be read for it to go on, unless it has finished.
@@ -135,12 +140,12 @@ fn shared_views(reference: &InputInfo, input: &InputInfo) -> Vec<[View; 2]> {
     };
     let widening = shape(input) / shape(reference);
     if (widening - 1.0).abs() < SAME_SHAPE {
-        return vec![[WHOLE, WHOLE]];
+        return vec![[View::WHOLE, View::WHOLE]];
     }
-    let widened = |by: f64| [by.min(1.0), by.recip().min(1.0)];
+    let widened = |by: f64| View::middle([by.min(1.0), by.recip().min(1.0)]);
     vec![
-        [WHOLE, WHOLE],
-        [widened(widening), WHOLE],
-        [WHOLE, widened(widening.recip())],
+        [View::WHOLE, View::WHOLE],
+        [widened(widening), View::WHOLE],
+        [View::WHOLE, widened(widening.recip())],
     ]
 }

@@ -15,6 +15,9 @@ use crate::{Error, ErrorKind, Rect, Result, Setting, Size};
 const MIN_CONTRAST: f32 = 12.0;
 /// Pictures of different shapes are given up on after this many searches that find nothing.
 const MAX_FAILED_SEARCHES: u32 = 25;
+/// A part with an odd side or corner is more often the error of a dim picture than the truth, so it
+/// is settled on only after this many searches.
+const SEARCHES_FOR_AN_ODD_PART: u32 = 25;
 /// Scalers round a side to an even number, so shapes that differ by this many pixels are the same.
 const MAX_ROUNDING: u32 = 2;
 
@@ -26,6 +29,18 @@ pub(crate) struct Framing {
 }
 
 impl Framing {
+    /// Whether a part that is not the whole picture has an odd side or corner.
+    fn is_odd(self, [reference, other]: [Size; 2]) -> bool {
+        let is_odd = |part: Rect, whole: Size| {
+            let is_side_odd = |side: u32, whole: u32| side != whole && side % 2 == 1;
+            part.x % 2 == 1
+                || part.y % 2 == 1
+                || is_side_odd(part.width, whole.width)
+                || is_side_odd(part.height, whole.height)
+        };
+        is_odd(self.reference, reference) || is_odd(self.other, other)
+    }
+
     /// What measuring frames of these formats on these parts takes, in words.
     pub fn conversions(self, reference: &VideoFormat, other: &VideoFormat) -> Vec<String> {
         let mut steps = Vec::new();
@@ -54,6 +69,8 @@ pub(crate) struct Framer {
     framing: Option<Framing>,
     is_settled: bool,
     failed_searches: u32,
+    /// The searches from the first that found an odd part on.
+    odd_searches: u32,
 }
 
 impl Framer {
@@ -76,9 +93,21 @@ impl Framer {
         Ok(self.framing)
     }
 
-    /// Whether the last framing was found in the pictures. If not, it was a guess.
+    /// Whether the last framing is final. If not, it was a guess.
     pub fn is_settled(&self) -> bool {
         self.is_settled
+    }
+
+    fn has_found(&self) -> bool {
+        self.is_settled || self.odd_searches > 0
+    }
+
+    /// The parts that were found in the reference and in the other, each with its whole picture's
+    /// size, unless they are the whole of both.
+    pub fn found_parts(&self) -> Option<[(Rect, Size); 2]> {
+        let framing = self.framing.filter(|_| self.has_found())?;
+        let [reference, other] = self.formats?.map(|format| format.upright_size());
+        Some([(framing.reference, reference), (framing.other, other)])
     }
 
     /// Fails if the pictures differ in shape and have been searched in vain.
@@ -86,7 +115,7 @@ impl Framer {
         let Some([reference, other]) = self.formats else {
             return Ok(());
         };
-        if self.is_settled || self.failed_searches == 0 {
+        if self.has_found() || self.failed_searches == 0 {
             return Ok(());
         }
         let cause = format!(
@@ -110,17 +139,23 @@ impl Framer {
         let other_luma = frames[1].convert(&gray, 0, frames[1].size(0), second_scaler)?;
 
         let is_same_shape = have_same_shape(format, other.format());
+        let sizes = [format.upright_size(), other.format().upright_size()];
         let reference = Luma::new(reference_luma, format.display_size());
         let other = Luma::new(other_luma, other.format().display_size());
         if reference.contrast().min(other.contrast()) < MIN_CONTRAST {
-            if !is_same_shape {
+            if !is_same_shape && !self.has_found() {
                 self.framing = search::guess(&reference, &other);
             }
             return Ok(());
         }
 
         let found = search::search(&reference, &other);
-        if found.is_close || is_same_shape {
+        let is_odd = found.framing.is_some_and(|framing| framing.is_odd(sizes));
+        if is_odd || (self.has_found() && !found.is_close) {
+            self.framing = found.framing.or(self.framing);
+            self.odd_searches += 1;
+            self.is_settled = self.odd_searches == SEARCHES_FOR_AN_ODD_PART;
+        } else if found.is_close || is_same_shape {
             log::debug!("the part of the pictures to measure is {:?}", found.framing);
             self.framing = found.framing;
             self.is_settled = true;

@@ -208,12 +208,22 @@ impl<'a> Nesting<'a> {
             _ => side.saturating_sub(MAX_ROUNDING).max(1)..=side + MAX_ROUNDING,
         };
 
-        let mut sizes = vec![(self.inner.size(), true)];
+        // Nobody scales a picture by a pixel or two, but a dim one can seem to fit better that way.
+        let unscaled = self.inner.size();
+        let fits_unscaled = unscaled.width <= whole.width && unscaled.height <= whole.height;
+        let is_all_but_unscaled = |size: Size| {
+            fits_unscaled
+                && size.width.abs_diff(unscaled.width) <= MAX_ROUNDING
+                && size.height.abs_diff(unscaled.height) <= MAX_ROUNDING
+        };
+
+        let mut sizes = vec![(unscaled, true)];
         for suggested in [self.outer.fitted(self.inner), self.outer.between_bars()] {
             for width in sides_near(suggested.width, whole.width) {
                 for height in sides_near(suggested.height, whole.height) {
                     let size = Size::new(width, height);
-                    if sizes.iter().all(|(listed, _)| *listed != size) {
+                    let is_new = sizes.iter().all(|(listed, _)| *listed != size);
+                    if is_new && !is_all_but_unscaled(size) {
                         sizes.push((size, size == suggested));
                     }
                 }

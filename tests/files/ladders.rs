@@ -278,6 +278,29 @@ fn bars_and_crops_are_left_out() {
 }
 
 #[test]
+fn bars_that_cover_the_picture_are_left_out_of_both() {
+    let folder = with_reference(30, "null");
+    let matte = "crop=176:104,pad=176:144:0:20";
+    let without_frame_20 = "select=n-20,setpts=N/FRAME_RATE/TB";
+    folder.ffmpeg(&format!("-i a.y4m -vf {matte},{without_frame_20} b.y4m"));
+    let report = &reports(&folder, "a.y4m b.y4m --by content")[0];
+    let expected = json!([
+        "cropped to 176:104:0:20",
+        "the reference cropped to 176:104:0:20"
+    ]);
+    assert_eq!(report["conversions"], expected);
+    assert_eq!(report["slips"][0]["reference_frame"], 20);
+    assert_eq!(report["identical"], true);
+
+    // Black over one edge is damage, and bars that the reference has too are its picture.
+    folder.ffmpeg("-i a.y4m -vf crop=176:124:0:0,pad=176:144:0:0 damaged.y4m");
+    folder.ffmpeg(&format!("-i b.y4m {H264} -crf 30 c.mp4"));
+    for inputs in ["a.y4m damaged.y4m", "b.y4m c.mp4"] {
+        assert_eq!(reports(&folder, inputs)[0]["conversions"], json!([]));
+    }
+}
+
+#[test]
 fn a_dim_first_picture_does_not_move_a_crop() {
     let folder = with_reference(40, "fade=in:0:25");
     for crf in [28, 30, 33, 38] {

@@ -3,6 +3,7 @@
 //! Sizes alone cannot tell: 640x480 may hold a 16:9 picture between bars, its middle, or all of it
 //! squeezed. So the first pictures that show enough are searched, and the answer is kept.
 
+mod matte;
 mod search;
 
 use self::search::Luma;

@@ -2,6 +2,7 @@
 //!
 //! Only the few sizes that padding and cropping give are tried, but each at every position.
 
+use super::matte::between_mattes;
 use super::{Framing, MAX_ROUNDING};
 use crate::metrics::plane::Samples;
 use crate::{Rect, Size};
@@ -20,6 +21,8 @@ const MAX_SHARE_OF_WHOLE: f32 = 0.5;
 const UNUSUAL_NUMBER_PENALTY: f32 = 0.06;
 /// A position is given up once its errors are this many points ahead of twice what a match allows.
 const SLACK_POINTS: f32 = 64.0;
+/// Bars that leave less of a picture than this many points are no letterbox.
+const MIN_POINTS_BETWEEN_MATTES: usize = POINT_COUNT / 4;
 /// The brightest that a bar can be, in steps of 8 bits.
 const MAX_BAR_LEVEL: f32 = 26.0;
 
@@ -88,8 +91,8 @@ impl<'a> Luma<'a> {
         }
     }
 
-    /// The size of what lies between any black bars.
-    fn between_bars(&self) -> Size {
+    /// What lies between any black bars.
+    fn between_bars(&self) -> Rect {
         let Size { width, height } = self.size();
         let is_lit = |x, y| self.level(x, y) > MAX_BAR_LEVEL;
         // An encode's picture bleeds into its bars here and there.
@@ -97,12 +100,12 @@ impl<'a> Luma<'a> {
             |&x: &u32| (0..height).filter(|&y| is_lit(x, y)).count() as u32 > height / 8;
         let is_row_lit = |&y: &u32| (0..width).filter(|&x| is_lit(x, y)).count() as u32 > width / 8;
         let extent = |side: u32, is_lit: &dyn Fn(&u32) -> bool| {
-            Some((0..side).rfind(is_lit)? + 1 - (0..side).find(is_lit)?)
+            let first = (0..side).find(is_lit)?;
+            Some((first, (0..side).rfind(is_lit)? + 1 - first))
         };
-        Size::new(
-            extent(width, &is_column_lit).unwrap_or(width),
-            extent(height, &is_row_lit).unwrap_or(height),
-        )
+        let (x, width) = extent(width, &is_column_lit).unwrap_or((0, width));
+        let (y, height) = extent(height, &is_row_lit).unwrap_or((0, height));
+        Rect::new(x as i32, y as i32, width, height)
     }
 
     /// A part of this size in the middle, at even distances from the top and the left.
@@ -171,6 +174,25 @@ fn error_in(part: Rect, inner: &Luma<'_>, outer: &Luma<'_>) -> f32 {
     Overlay::new(inner, part.size()).error(outer, corner, f32::INFINITY, f32::INFINITY)
 }
 
+/// The mean squared error of the points in a part of `other`, with both pictures laid over each other
+/// whole. It is infinite if that part has few of them.
+fn error_within(part: Rect, other: &Luma<'_>, reference: &Luma<'_>) -> f32 {
+    let columns = part.x as u32..part.x as u32 + part.width;
+    let rows = part.y as u32..part.y as u32 + part.height;
+    let overlay = Overlay::new(other, reference.size());
+    let mut squares = Vec::new();
+    for (point, (across, down, level)) in other.points.iter().zip(&overlay.0) {
+        if columns.contains(&point.x) && rows.contains(&point.y) {
+            let found = down.blend(|y| across.blend(|x| reference.level(x, y)));
+            squares.push((found - level).powi(2));
+        }
+    }
+    if squares.len() < MIN_POINTS_BETWEEN_MATTES {
+        return f32::INFINITY;
+    }
+    squares.iter().sum::<f32>() / squares.len() as f32
+}
+
 /// One of the two ways in which the pictures can lie within each other.
 struct Nesting<'a> {
     inner: &'a Luma<'a>,
@@ -218,7 +240,10 @@ impl<'a> Nesting<'a> {
         };
 
         let mut sizes = vec![(unscaled, true)];
-        for suggested in [self.outer.fitted(self.inner), self.outer.between_bars()] {
+        for suggested in [
+            self.outer.fitted(self.inner),
+            self.outer.between_bars().size(),
+        ] {
             for width in sides_near(suggested.width, whole.width) {
                 for height in sides_near(suggested.height, whole.height) {
                     let size = Size::new(width, height);
@@ -285,6 +310,14 @@ pub(super) fn search(reference: &Luma<'_>, other: &Luma<'_>) -> Found {
         if let Some((part, error)) = nesting.best_part(allowed) {
             to_beat = error;
             found.framing = Some(nesting.framing(part));
+            found.is_close = true;
+        }
+    }
+
+    if let Some(framing) = between_mattes(reference.size(), other.size(), other.between_bars()) {
+        let error = error_within(framing.other, other, reference);
+        if error < to_beat.min(unexplained(reference)) {
+            found.framing = Some(framing);
             found.is_close = true;
         }
     }

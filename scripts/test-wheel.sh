@@ -16,7 +16,7 @@ export PYTHONDONTWRITEBYTECODE=1
 
 # install_into ENVIRONMENT PIP_ARGUMENT...: the wheel, pytest and these.
 install_into() {
-    "$1/bin/pip" install --quiet --no-compile --only-binary :all: --constraint <(grep ^pytest scripts/requirements.txt) \
+    "$1/bin/pip" install --quiet --no-compile --only-binary :all: --constraint <(grep -E '^(pytest|mcap)=' scripts/requirements.txt) \
         "$target_dir"/wheels/syncview-*.whl pytest "${@:2}"
 }
 
@@ -28,7 +28,8 @@ test_in() {
 
 alone=$work_dir/alone
 python3 -m venv "$alone"
-install_into "$alone"
+# The tests write their MCAP files with this.
+install_into "$alone" mcap
 # The Rust tests build this stand-in for NVIDIA's driver.
 stand_in=$target_dir/tmp/stand-in
 # What is left out is slow, or is run below.

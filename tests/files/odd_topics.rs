@@ -69,10 +69,15 @@ fn topics_on_other_clocks_are_found_and_warned_of() {
 }
 
 #[test]
-fn a_stamp_that_never_changes_is_refused_with_a_cure() {
+fn a_stamp_that_never_changes_is_warned_of_with_a_cure() {
     let folder = bag(&["/stuck"]);
-    let error = folder.failure("sets a.bag#stuck", 1);
-    assert!(error.contains("--clock log"), "{error}");
+    let report = folder.report("sets a.bag#stuck");
+    assert_eq!(
+        report.matches("set the clock to log").count(),
+        1,
+        "{report}"
+    );
+    assert_eq!(folder.json("sets a.bag#stuck --lead 0").len(), 20);
     assert_eq!(folder.json("sets a.bag#stuck --clock log").len(), 20);
     assert!(folder.findings("a.bag").contains("the same stamp"));
 }

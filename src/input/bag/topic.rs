@@ -223,7 +223,8 @@ impl Topic {
         }
     }
 
-    /// Fails if its messages' stamp never changes. In a check that is a finding.
+    /// Warns if its messages' stamp never changes, as some drivers leave it. In a check that is a
+    /// finding.
     pub fn check_stamps_move(&self) -> Result<()> {
         if self.clock == MessageClock::Log || !self.is_stamp_stuck()? {
             return Ok(());
@@ -234,7 +235,9 @@ impl Topic {
             inspection.report(FindingKind::RepeatedStamp, None, cause);
             return Ok(());
         }
-        Err(with_log_cure(self.source.error(cause)))
+        let name = self.source.name();
+        log::warn!("{name}: {cause}; set the clock to log for the recorder's times");
+        Ok(())
     }
 
     fn is_stamp_stuck(&self) -> Result<bool> {

@@ -232,13 +232,8 @@ impl Comparison {
         input: usize,
         work: impl FnOnce(&mut Scorer) -> Result<()>,
     ) -> Result<()> {
-        work(&mut self.scorers[input - 1]).map_err(|error| {
-            let path = self.session.inputs().nth(input).map(|info| &info.path);
-            match path {
-                Some(path) => error.with_input(input).with_path(path),
-                None => error,
-            }
-        })
+        let outcome = work(&mut self.scorers[input - 1]);
+        outcome.map_err(|error| naming_input(error, &self.session, input))
     }
 
     /// The pairs that have got all their scores since the last call. They go into the CSV file too.
@@ -283,5 +278,13 @@ impl Comparison {
         );
         Error::new(ErrorKind::Input, cause)
             .with_cure("check {} and {}", &[Setting::Offset, Setting::Start])
+    }
+}
+
+/// Says which input an error is about.
+fn naming_input(error: Error, session: &Session, input: usize) -> Error {
+    match session.inputs().nth(input) {
+        Some(info) => error.with_input(input).with_path(&info.path),
+        None => error,
     }
 }

@@ -1,7 +1,7 @@
 //! Choosing which frames are measured against each other.
 
 use super::slips::{SlipFinder, TruePair, frame_shift};
-use super::{REFERENCE, Slip};
+use super::{REFERENCE, Slip, naming_input};
 use crate::choice::named_choices;
 use crate::metrics::Framer;
 use crate::session::PairSet;
@@ -274,11 +274,7 @@ fn not_followed(session: &Session, input: usize, parts: [(Rect, Size); 2]) -> Er
          frames could not be looked for; give input {cropped} the crop {}:{}:{x}:{y}",
         part.width, part.height
     );
-    let error = Error::new(ErrorKind::Input, message).with_input(input);
-    match session.inputs().nth(input) {
-        Some(info) => error.with_path(&info.path),
-        None => error,
-    }
+    naming_input(Error::new(ErrorKind::Input, message), session, input)
 }
 
 /// Which of the reference's frames each of an input's belongs to.

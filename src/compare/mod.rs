@@ -201,13 +201,14 @@ impl Comparison {
             for PairSet { input, set } in &sets {
                 self.with_scorer(*input, |scorer| scorer.add(set))?;
             }
+            pairer.follow_framings(&self.session, &self.scorers)?;
             on_set(time, &self.take_complete_pairs(&mut csv)?)?;
         }
 
         for input in REFERENCE + 1..=self.scorers.len() {
             self.with_scorer(input, Scorer::finish)?;
             let scorer = &mut self.scorers[input - 1];
-            scorer.score.slips = pairer.slips(&mut self.session, input, scorer.measured_parts())?;
+            scorer.score.slips = pairer.slips(&self.session, input, scorer.measured_parts())?;
         }
         let last_pairs = self.take_complete_pairs(&mut csv)?;
         if !last_pairs.is_empty() {

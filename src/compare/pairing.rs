@@ -1,12 +1,13 @@
 //! Choosing which frames are measured against each other.
 
+use super::scorer::Scorer;
 use super::slips::{SlipFinder, TruePair, frame_shift};
 use super::{REFERENCE, Slip, naming_input};
 use crate::choice::named_choices;
-use crate::metrics::Framer;
+use crate::metrics::{Framer, SharedParts};
 use crate::session::PairSet;
 use crate::sync::{Sample, Slot, State};
-use crate::{Error, ErrorKind, Frame, FrameSet, Rect, Result, Session, SessionBuilder, Size};
+use crate::{Error, ErrorKind, Frame, FrameSet, Rect, Result, Session, SessionBuilder};
 
 /// Before pairing by content, the shared picture is looked for in at most this many first frames.
 const MAX_FRAMES_TO_FRAME: usize = 250;
@@ -118,26 +119,37 @@ impl Pairer {
         Ok(sets)
     }
 
-    /// An input's slips, after the last set. `measured_parts` are those of the reference's picture
-    /// and of the input's, unless both were measured whole.
+    /// Has slips looked for in the picture that each input has been found to share.
+    pub fn follow_framings(&mut self, session: &Session, scorers: &[Scorer]) -> Result<()> {
+        for scorer in scorers {
+            if let Some(parts) = scorer.measured_parts() {
+                self.finder.look_at(session, scorer.score.input, parts)?;
+            }
+        }
+        if scorers.iter().all(Scorer::is_framed) {
+            self.finder.keep_views();
+        }
+        Ok(())
+    }
+
+    /// An input's slips, after the last set. `measured_parts` are those that were measured last,
+    /// unless both pictures were measured whole.
     pub fn slips(
         &mut self,
-        session: &mut Session,
+        session: &Session,
         input: usize,
-        measured_parts: Option<[(Rect, Size); 2]>,
+        measured_parts: Option<SharedParts>,
     ) -> Result<Vec<Slip>> {
         let mut slips = self.finder.slips(input);
         if let Some(parts) = measured_parts
             && self.finder.looks_elsewhere(input, parts)
         {
+            let error = not_followed(session, input, parts);
             if self.by == PairBy::Content {
-                return Err(not_followed(session, input, parts));
+                return Err(error);
             }
-            if session.index(REFERENCE).is_none() || session.index(input).is_none() {
-                log::warn!("{}", not_followed(session, input, parts));
-                return Ok(Vec::new());
-            }
-            slips = self.slips_within(session, input, parts)?;
+            log::warn!("{error}");
+            return Ok(Vec::new());
         }
 
         // Pairing by content has looked beyond the end.
@@ -148,34 +160,16 @@ impl Pairer {
         Ok(slips)
     }
 
-    /// Reads the reference and an input again, for the slips in these parts of their pictures.
-    fn slips_within(
-        &self,
-        session: &mut Session,
-        input: usize,
-        parts: [(Rect, Size); 2],
-    ) -> Result<Vec<Slip>> {
-        log::debug!("input {input}: reading again, for slips in the part that was measured");
-        let mut finder = SlipFinder::only_for(session, input, self.by, parts);
-        let start = session.rules().start;
-        session.seek_input(REFERENCE, start)?;
-        match self.by {
-            PairBy::Time => session.seek_input(input, start)?,
-            _ => session.rewind_input(input)?,
-        }
-        finder.read_on(session)?;
-        Ok(finder.slips(input))
-    }
-
     fn begin(&mut self, session: &mut Session) -> Result<()> {
         let rules = *session.rules();
         let input_count = session.inputs().len();
         if self.by == PairBy::Content {
             for input in REFERENCE + 1..input_count {
                 if let Some(parts) = first_shared_parts(session, input)? {
-                    self.finder.also_look_at(session, input, self.by, parts);
+                    self.finder.also_look_at(session, input, parts);
                 }
             }
+            self.finder.keep_views();
             for input in 0..input_count {
                 session.rewind_input(input)?;
             }
@@ -238,7 +232,7 @@ impl Pairer {
 
 /// The parts of the reference's picture and of an input's that their first frames share, unless
 /// those are the whole of both or are not found.
-fn first_shared_parts(session: &mut Session, input: usize) -> Result<Option<[(Rect, Size); 2]>> {
+fn first_shared_parts(session: &mut Session, input: usize) -> Result<Option<SharedParts>> {
     session.rewind_input(REFERENCE)?;
     session.rewind_input(input)?;
     let mut framer = Framer::default();
@@ -261,7 +255,7 @@ fn first_shared_parts(session: &mut Session, input: usize) -> Result<Option<[(Re
 }
 
 /// Says that an input's slips are unknown, and which crop would show them.
-fn not_followed(session: &Session, input: usize, parts: [(Rect, Size); 2]) -> Error {
+fn not_followed(session: &Session, input: usize, parts: SharedParts) -> Error {
     let [(reference_part, reference_size), (own_part, _)] = parts;
     let (cropped, part) = if reference_part == reference_size.into() {
         (input, own_part)

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use super::{InputScore, PairScore};
 use crate::frame::VideoFrame;
-use crate::metrics::{self, Framer, Framing, Meter, VmafModel};
+use crate::metrics::{self, Framer, Framing, Meter, SharedParts, VmafModel};
 use crate::sync::{Slot, State};
-use crate::{Frame, FrameSet, Rect, Result, Size};
+use crate::{Frame, FrameSet, Result};
 
 /// Measures one input.
 pub(super) struct Scorer {
@@ -75,8 +75,13 @@ impl Scorer {
     }
 
     /// See [`Framer::found_parts`].
-    pub fn measured_parts(&self) -> Option<[(Rect, Size); 2]> {
+    pub fn measured_parts(&self) -> Option<SharedParts> {
         self.framer.found_parts()
+    }
+
+    /// Whether the parts to measure are settled.
+    pub fn is_framed(&self) -> bool {
+        self.framer.is_settled()
     }
 
     /// The next pair whose scores are complete. Only now does it count in the input's.

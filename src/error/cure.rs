@@ -101,6 +101,8 @@ pub enum Setting {
     Add,
     /// The part of an input's picture that is kept.
     Crop,
+    /// By how much an input's picture is turned.
+    Rotate,
     /// Whether an input's fields are made into whole pictures.
     Deinterlace,
     /// The size and pixel format of a video without headers.
@@ -165,6 +167,7 @@ impl fmt::Display for Setting {
             Self::BatchSets => "batch sets",
             Self::Clock => "clock",
             Self::Crop => "crop",
+            Self::Rotate => "rotate",
             Self::Deinterlace => "deinterlace",
             Self::Raw => "raw",
         };

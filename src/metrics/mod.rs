@@ -10,7 +10,7 @@ mod plane;
 mod samples;
 mod vmaf;
 
-pub(crate) use framing::{Framer, Framing};
+pub(crate) use framing::{Framer, Framing, SharedParts};
 use measure::PlaneScore;
 pub(crate) use meter::Meter;
 pub use vmaf::VmafModel;

@@ -341,18 +341,28 @@ fn slips_are_found_in_the_corner_of_a_reference_that_is_stored_turned() {
 }
 
 #[test]
-fn a_pipe_whose_slips_cannot_be_looked_for_is_warned_of() {
-    let folder = with_reference(10, "null");
-    folder.ffmpeg("-i a.y4m -vf crop=176:120:0:0 b.y4m");
+fn slips_are_found_in_a_pipe_that_is_cropped_off_centre() {
+    let folder = with_reference(40, "null");
+    let without_frame_3 = "select=n-3,setpts=N/FRAME_RATE/TB";
+    folder.ffmpeg(&format!(
+        "-i a.y4m -vf crop=176:120:0:0,{without_frame_3} b.y4m"
+    ));
     let encode = std::fs::File::open(folder.path("b.y4m")).unwrap();
-    let mut command = folder.command(SYNCVIEW, "compare a.y4m -");
+    let mut command = folder.command(SYNCVIEW, "compare a.y4m - --json");
     let output = command.stdin(encode).output().unwrap();
-    let message = String::from_utf8(output.stderr).unwrap();
-    assert!(output.status.success(), "{message}");
-    assert!(
-        message.contains("input 0 the crop 176:120:0:0"),
-        "{message}"
-    );
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let expected = json!([{"kind": "dropped", "reference_frame": 3, "frames": 1}]);
+    assert_eq!(report["inputs"][0]["slips"], expected);
+}
+
+#[test]
+fn an_encode_that_lies_on_its_side_is_refused_with_the_turn_that_mends_it() {
+    let folder = with_reference(3, "scale=256:144,setsar=1");
+    folder.ffmpeg("-i a.y4m -vf transpose=cclock b.y4m");
+    let message = folder.failure("compare a.y4m b.y4m", 1);
+    assert!(message.contains("--rotate 1=90"), "{message}");
+    let report = &reports(&folder, "a.y4m b.y4m --rotate 1=90")[0];
+    assert_eq!(report["identical"], true);
 }
 
 #[test]

@@ -62,6 +62,7 @@ fn keyword(setting: Setting) -> Option<String> {
         Setting::Columns => "columns=",
         Setting::InputRate => "input_rate=",
         Setting::Crop => "crop=",
+        Setting::Rotate => "rotate=",
         Setting::Deinterlace => "deinterlace=",
         Setting::Raw => "raw=",
         Setting::TlsVerify => "tls_no_verify=True",

@@ -28,6 +28,7 @@ fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
         Setting::Columns => for_input("--columns", "A,B,C"),
         Setting::InputRate => for_input("--input-rate", "R"),
         Setting::Crop => for_input("--crop", "W:H:X:Y"),
+        Setting::Rotate => for_input("--rotate", "90"),
         Setting::Deinterlace => format!("--deinterlace {input}"),
         Setting::Raw => for_input("--raw", "WxH:FORMAT"),
         Setting::Sampling => for_input("--sample", "window:K"),

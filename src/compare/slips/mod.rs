@@ -9,6 +9,7 @@ mod follower;
 mod likeness;
 mod pace;
 mod path;
+mod recent;
 mod reference;
 mod route;
 mod slip;
@@ -20,12 +21,13 @@ mod watch;
 pub(super) use route::TruePair;
 pub use slip::{Slip, SlipKind};
 
+use self::recent::RecentFrames;
 use self::route::Route;
-use self::view::View;
 use self::watch::Watch;
 use super::{PairBy, REFERENCE};
+use crate::metrics::SharedParts;
 use crate::sync::{Cadence, Sample};
-use crate::{Frame, InputInfo, Rect, Result, Session, Size};
+use crate::{Frame, InputInfo, Result, Session};
 
 /// The most thumbnails that are kept of one video. They take 32 MiB.
 const MAX_THUMBNAILS: usize = 4096;
@@ -36,6 +38,9 @@ const FRAMES_TO_CHOOSE_A_VIEW: usize = 50;
 pub(super) struct SlipFinder {
     /// Each input has one for every view that it may share with the reference.
     watches: Vec<Watch>,
+    by: PairBy,
+    /// Kept for as long as it may turn out that an input shares another view.
+    recent: Option<RecentFrames>,
 }
 
 impl SlipFinder {
@@ -49,18 +54,45 @@ impl SlipFinder {
                 log::debug!("input {input}: not all frames are read, so no slips are looked for");
             }
         }
-        Self { watches }
+        Self {
+            watches,
+            by,
+            recent: Some(RecentFrames::default()),
+        }
     }
 
-    /// One for a single input, which shares these parts with the reference.
-    pub fn only_for(session: &Session, input: usize, by: PairBy, parts: [(Rect, Size); 2]) -> Self {
-        let views = parts.map(|(part, whole)| View::of(part, whole));
-        let watches = Watch::all_for(session, input, by, Some(views));
-        Self { watches }
+    /// Follows an input in these parts of the pictures, unless it does already.
+    ///
+    /// It begins again with the latest frames. The parts are found in the first pictures that show
+    /// enough, so there was little to follow before those.
+    pub fn look_at(&mut self, session: &Session, input: usize, parts: SharedParts) -> Result<()> {
+        let Some(recent) = &self.recent else {
+            return Ok(());
+        };
+        if !self.looks_elsewhere(input, parts) {
+            return Ok(());
+        }
+        log::debug!("input {input}: slips are looked for in {parts:?} from here on");
+        self.watches.retain(|watch| watch.input != input);
+        for mut watch in Watch::all_for(session, input, self.by, Some(parts)) {
+            for (read_input, sample) in recent.iter() {
+                watch.take(read_input, sample, &mut Vec::new())?;
+            }
+            self.watches.push(watch);
+        }
+        Ok(())
+    }
+
+    /// Says that no input will be [looked at](Self::look_at) in another way.
+    pub fn keep_views(&mut self) {
+        self.recent = None;
     }
 
     /// Takes an input's next frame, or its end.
     pub fn watch(&mut self, input: usize, sample: Option<&Sample<Frame>>) -> Result<()> {
+        if let Some(recent) = &mut self.recent {
+            recent.push(input, sample);
+        }
         let mut thumbnails = Vec::new();
         for watch in &mut self.watches {
             watch.take(input, sample, &mut thumbnails)?;
@@ -110,7 +142,7 @@ impl SlipFinder {
 
     /// Whether an input is followed only on other parts of the reference's picture and of its own
     /// than these. What is found for it is then chance.
-    pub fn looks_elsewhere(&self, input: usize, parts: [(Rect, Size); 2]) -> bool {
+    pub fn looks_elsewhere(&self, input: usize, parts: SharedParts) -> bool {
         let looks_there = |watch: &Watch| {
             let mut sides = watch.views.into_iter().zip(parts);
             sides.all(|(view, (part, whole))| view.is_near(part, whole))
@@ -121,16 +153,10 @@ impl SlipFinder {
 
     /// Adds these parts to the views that an input may share with the reference. No frame may have
     /// been watched yet.
-    pub fn also_look_at(
-        &mut self,
-        session: &Session,
-        input: usize,
-        by: PairBy,
-        parts: [(Rect, Size); 2],
-    ) {
+    pub fn also_look_at(&mut self, session: &Session, input: usize, parts: SharedParts) {
         if self.looks_elsewhere(input, parts) {
-            let other = Self::only_for(session, input, by, parts);
-            self.watches.extend(other.watches);
+            let watches = Watch::all_for(session, input, self.by, Some(parts));
+            self.watches.extend(watches);
         }
     }
 

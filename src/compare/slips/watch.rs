@@ -11,6 +11,7 @@ use super::tracker::REACH;
 use super::view::View;
 use super::{MAX_THUMBNAILS, frame_shift};
 use crate::compare::{PairBy, REFERENCE};
+use crate::metrics::SharedParts;
 use crate::session::PairTimeline;
 use crate::sync::Sample;
 use crate::{Frame, InputInfo, Result, Session, Time};
@@ -37,7 +38,7 @@ impl Watch {
         session: &Session,
         input: usize,
         by: PairBy,
-        known: Option<[View; 2]>,
+        known: Option<SharedParts>,
     ) -> Vec<Self> {
         let infos: Vec<_> = session.inputs().collect();
         let (reference, info) = (infos[REFERENCE], infos[input]);
@@ -61,7 +62,10 @@ impl Watch {
             reference: Reference::new(reference.rate),
             follower: Follower::new(input, info.rate, paces.clone()),
         };
-        let views = known.map_or_else(|| shared_views(reference, info), |views| vec![views]);
+        let views = match known {
+            Some(parts) => vec![parts.map(|(part, whole)| View::of(part, whole))],
+            None => shared_views(reference, info),
+        };
         views.into_iter().map(watch).collect()
     }
 

@@ -9,7 +9,7 @@ mod search;
 use self::search::Luma;
 use super::samples::{FrameSamples, target_like};
 use crate::ffmpeg::scaling::PlaneScaler;
-use crate::frame::{ColorModel, VideoFormat, VideoFrame};
+use crate::frame::{ColorModel, Orientation, VideoFormat, VideoFrame};
 use crate::{Error, ErrorKind, Rect, Result, Setting, Size};
 
 /// The standard deviation of luma, in steps of 8 bits, from which a picture is worth searching.
@@ -28,6 +28,10 @@ pub(crate) struct Framing {
     pub reference: Rect,
     pub other: Rect,
 }
+
+/// The part that two pictures share, in the reference's and in the other's. Each comes with the
+/// size of its whole picture.
+pub(crate) type SharedParts = [(Rect, Size); 2];
 
 impl Framing {
     /// Whether a part that is not the whole picture has an odd side or corner.
@@ -103,9 +107,8 @@ impl Framer {
         self.is_settled || self.odd_searches > 0
     }
 
-    /// The parts that were found in the reference and in the other, each with its whole picture's
-    /// size, unless they are the whole of both.
-    pub fn found_parts(&self) -> Option<[(Rect, Size); 2]> {
+    /// The parts that were found, unless they are the whole of both pictures.
+    pub fn found_parts(&self) -> Option<SharedParts> {
         let framing = self.framing.filter(|_| self.has_found())?;
         let [reference, other] = self.formats?.map(|format| format.upright_size());
         Some([(framing.reference, reference), (framing.other, other)])
@@ -125,9 +128,18 @@ impl Framer {
             other.display_size(),
             reference.display_size()
         );
+        let error = Error::new(ErrorKind::Input, cause);
+        let on_its_side = VideoFormat {
+            orientation: other.orientation.then(Orientation::Rotate90),
+            ..other
+        };
+        if have_same_shape(&reference, &on_its_side) {
+            let cure = "it seems to lie on its side, so turn it one way or the other with {}";
+            return Err(error.with_cure(cure, &[Setting::Rotate]));
+        }
         let cure = "check that they are in step, or crop it or the reference to the picture that \
                     they share, with {}";
-        Err(Error::new(ErrorKind::Input, cause).with_cure(cure, &[Setting::Crop]))
+        Err(error.with_cure(cure, &[Setting::Crop]))
     }
 
     fn look_at(&mut self, reference: &VideoFrame, other: &VideoFrame) -> Result<()> {

@@ -26,6 +26,8 @@ pub struct Composer {
     pub labels: bool,
     /// Whether pictures are laid out as if their pixels were square.
     pub(crate) ignores_pixel_aspect: bool,
+    /// Whether subsampled chroma is drawn as if it sat in the middle of its pixels.
+    pub(crate) centres_chroma: bool,
     inputs: ComposedInputs,
     labeller: Labeller,
 }
@@ -38,6 +40,7 @@ impl Composer {
             view: View::new(Layout::default_for(inputs.count())),
             labels: false,
             ignores_pixel_aspect: false,
+            centres_chroma: false,
             inputs,
             labeller: Labeller::default(),
         }
@@ -86,10 +89,7 @@ impl Composer {
     /// The scene of a set on a canvas.
     pub fn scene(&mut self, set: &FrameSet, canvas: Size) -> Scene {
         let tiles = self.tiles(set, canvas);
-        let picture = |input: usize, rect| match self.inputs.are_labels[input] {
-            true => None,
-            false => layer(set, &tiles, input, rect),
-        };
+        let picture = |input: usize, rect| self.layer(set, &tiles, input, rect);
         let mut scene = Scene::from_tiles(&tiles, picture);
 
         // Tiles may overlap, so the marks of all come first, and then none covers a label.
@@ -101,6 +101,23 @@ impl Composer {
             self.add_labels(&mut scene, set, tile);
         }
         scene
+    }
+
+    /// An input's picture stretched over `rect`, or its plot. `None` if it is missing, or is text.
+    fn layer(&self, set: &FrameSet, tiles: &[Tile], input: usize, rect: Rect) -> Option<Layer> {
+        let frame = frame_of(set, input).filter(|_| !self.inputs.are_labels[input])?;
+        if let Some(video) = frame.video() {
+            let picture = match self.centres_chroma {
+                true => video.with_centred_chroma(),
+                false => video.clone(),
+            };
+            return Some(Layer::new(picture, rect));
+        }
+
+        // A plot fills its cell, and is not zoomed.
+        let cell = tiles.iter().find(|tile| tile.input == input)?.cell;
+        let plot = plot::draw(frame.tensor()?, Size::new(cell.width, cell.height))?;
+        Some(Layer::new(plot, cell))
     }
 
     fn add_marks(&mut self, scene: &mut Scene, set: &FrameSet, tile: &Tile) {
@@ -195,17 +212,4 @@ impl Composer {
 
 fn frame_of(set: &FrameSet, input: usize) -> Option<&Frame> {
     set.slots.get(input)?.value()
-}
-
-/// An input's picture stretched over `rect`, or its plot. `None` if it is missing.
-fn layer(set: &FrameSet, tiles: &[Tile], input: usize, rect: Rect) -> Option<Layer> {
-    let frame = frame_of(set, input)?;
-    if let Some(video) = frame.video() {
-        return Some(Layer::new(video.clone(), rect));
-    }
-
-    // A plot fills its cell, and is not zoomed.
-    let cell = tiles.iter().find(|tile| tile.input == input)?.cell;
-    let plot = plot::draw(frame.tensor()?, Size::new(cell.width, cell.height))?;
-    Some(Layer::new(plot, cell))
 }

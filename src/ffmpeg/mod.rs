@@ -4,6 +4,7 @@
 //! `ffmpeg-next` offers safely is used directly, from anywhere.
 
 pub(crate) mod camera;
+pub(crate) mod color_tags;
 pub(crate) mod cropping;
 pub(crate) mod decoding;
 pub(crate) mod demuxer;

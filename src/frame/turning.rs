@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Orientation, VideoFormat, VideoFrame};
+use super::{Orientation, Siting, VideoFormat, VideoFrame};
 
 impl Orientation {
     /// What doing this and then `next` comes to.
@@ -24,6 +24,13 @@ impl Orientation {
 }
 
 impl VideoFrame {
+    /// The same pixels, whose chroma is said to sit where no turn moves it.
+    pub(crate) fn with_centred_chroma(&self) -> Self {
+        let mut format = self.format;
+        format.color.siting = Siting::Center;
+        Self::with_storage(format, self.storage.clone())
+    }
+
     /// The same pixels, with this done to the upright picture.
     pub(crate) fn turned(&self, turn: Orientation) -> Self {
         let format = VideoFormat {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::ffmpeg::color_tags::ColorTags;
 use crate::frame::{PixelFormat, VideoFormat};
 use crate::{Rate, Size, TableInfo, Time};
 
@@ -62,6 +63,8 @@ pub struct VideoInfo {
     pub device: Option<usize>,
     /// The first frame's timestamp in the file, even where another file gives the frames' times.
     pub(crate) first_pts: Time,
+    /// The first frame's, where it comes of a video track.
+    pub(crate) color_tags: Option<ColorTags>,
 }
 
 /// One track of a file.
@@ -115,6 +118,7 @@ pub(crate) fn unseen() -> VideoInfo {
         format: VideoFormat::new(Size::new(1280, 720), PixelFormat::I420),
         pixel_format: String::new(),
         interlaced: false,
+        color_tags: None,
         hardware: None,
         device: None,
         first_pts: Time::ZERO,

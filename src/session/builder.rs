@@ -115,6 +115,12 @@ impl SessionBuilder {
         self
     }
 
+    /// Makes a set at each frame of the video, if there is only one.
+    pub(crate) fn lead_only_video(mut self) -> Self {
+        self.rules.pace = Pace::LeadOnlyVideo;
+        self
+    }
+
     /// Makes a set whenever one unused frame of every input groups most tightly. See
     /// [`Cadence::Unique`](crate::sync::Cadence::Unique).
     ///

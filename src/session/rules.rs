@@ -20,6 +20,8 @@ pub(super) enum Pace {
     Rate(Rate),
     Lead(usize),
     LeadFastest,
+    /// As [`Self::FastestRate`], if there are several videos.
+    LeadOnlyVideo,
     Unique,
 }
 
@@ -124,10 +126,13 @@ impl RuleOptions {
                     rate: slowest.unwrap_or_default(),
                 }
             }
-            Pace::FastestRate | Pace::WholeRate | Pace::LeadFastest => {
+            Pace::FastestRate | Pace::WholeRate | Pace::LeadFastest | Pace::LeadOnlyVideo => {
+                let video_count = inputs.iter().filter(|it| it.video.is_some()).count();
+                let video_leads = self.pace == Pace::LeadFastest
+                    || (self.pace == Pace::LeadOnlyVideo && video_count == 1);
                 match fastest_video(inputs, is_live) {
                     // A live camera does not lead, since all sets would stop when it died.
-                    Some(input) if self.pace == Pace::LeadFastest && !is_live => led_by(input),
+                    Some(input) if video_leads && !is_live => led_by(input),
                     Some(input) => Cadence::Rate(inputs[input].rate),
                     None => {
                         let first_table = inputs.iter().position(|input| has_readings(input));

@@ -70,6 +70,53 @@ fn an_input_at_its_own_size_comes_out_of_ffv1_bit_for_bit() {
 }
 
 #[test]
+fn a_turned_input_comes_out_of_ffv1_with_its_own_samples() {
+    let folder = Folder::new();
+    noise(&folder, "32x18", ("yuv420p", 8), "");
+    for (option, filter) in [
+        ("--rotate 0=90", "transpose=clock"),
+        ("--rotate 0=180", "hflip,vflip"),
+        ("--flip 0=h", "hflip"),
+    ] {
+        let expected = folder.ffmpeg(&format!("-i in.mkv -vf {filter} -f rawvideo -"));
+        for backend in BACKENDS {
+            folder.syncview(&format!(
+                "in.mkv {option} --encoder ffv1 --backend {backend} -y -o out.mkv"
+            ));
+            let is_same = samples(&folder, "out.mkv") == expected;
+            assert!(is_same, "{option} on the {backend}");
+        }
+    }
+}
+
+#[test]
+fn ffv1_keeps_every_frame_of_a_varying_rate() {
+    let folder = Folder::new();
+    let uneven = "-vf settb=1/1000,setpts=N*40+gt(N\\,20)*(N-20)*(N-32) -enc_time_base 1:1000";
+    let output = format!("{uneven} -fps_mode passthrough -c:v ffv1 in.mkv");
+    folder.clip(0..40, "25", &output);
+    folder.syncview("in.mkv --encoder ffv1 --backend cpu -o out.mkv");
+    let expected = Vec::from_iter((0..40).map(|number| vec![Some(number)]));
+    assert_eq!(folder.numbers("out.mkv", 1), expected);
+    let times = |name| folder.ffprobe(name, "packet=pts_time");
+    assert_eq!(times("out.mkv"), times("in.mkv"));
+}
+
+#[test]
+fn ffv1_keeps_the_tags_of_colours_that_are_shown_alike() {
+    let folder = Folder::new();
+    for tags in [
+        "-colorspace bt470bg -color_primaries bt470bg -color_trc gamma28",
+        "-colorspace bt709 -color_primaries bt709 -color_trc linear",
+    ] {
+        noise(&folder, "32x18", ("yuv420p", 8), tags);
+        folder.syncview("in.mkv --encoder ffv1 --backend cpu -y -o out.mkv");
+        let stated = |name| folder.ffprobe(name, COLOR_TAGS);
+        assert_eq!(stated("out.mkv"), stated("in.mkv"));
+    }
+}
+
+#[test]
 fn ffv1_keeps_the_shape_of_one_inputs_pixels() {
     let folder = Folder::new();
     noise(&folder, "36x24", ("yuv420p", 8), "-vf setsar=4/3");

@@ -52,7 +52,8 @@ impl Export {
         // Signals are caught from before there is a hidden file to leave behind.
         let interrupt = console::interrupt();
         let destination = destination(args)?;
-        let session = args.session()?.interrupt(interrupt).open()?;
+        let inputs = args.session()?.interrupt(interrupt);
+        let session = args.picture.exporter().open_session(inputs)?;
         summary::warn_of_interlacing(&session);
         if destination.is_some() {
             summary::warn_of_float_depth(&session);

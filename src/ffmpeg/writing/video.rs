@@ -4,6 +4,7 @@ use ffmpeg_next::format::Pixel;
 use ffmpeg_next::{Packet, Rational, codec, color, encoder, frame};
 
 use super::{EncoderConfig, EncoderPixels};
+use crate::ffmpeg::color_tags::ColorTags;
 use crate::ffmpeg::hardware::Hardware;
 use crate::ffmpeg::{self, AvError, ffi};
 use crate::frame::{
@@ -36,6 +37,8 @@ pub(crate) struct VideoEncoding<'a> {
     pub pixels: &'a EncoderPixels,
     /// Its pixels are those in which `pixels` are drawn.
     pub format: VideoFormat,
+    /// Tags that say more exactly what the format's colours are.
+    pub color_tags: Option<ColorTags>,
     pub rate: Rate,
     /// Whether every frame comes exactly at that rate, so that timestamps can count frames.
     pub is_steady: bool,
@@ -92,6 +95,9 @@ impl VideoEncoder {
         // A PNG file without tags is shown as sRGB, like the rest of a screen.
         if config.name() != "png" {
             tag_colors(&mut frame, &format);
+            if let Some(tags) = encoding.color_tags {
+                tags.apply_to(&mut frame);
+            }
             configure(&mut unopened, &frame);
         }
         if config.needs_vaapi_surfaces() {

@@ -145,6 +145,9 @@ pub(crate) fn try_out(source: &Source, rate: Rate, video: &mut VideoInfo) -> Res
     if has_new_layout || corrections.has_filters() {
         video.device = None;
     }
+    if corrections.filter.is_some() {
+        video.color_tags = None;
+    }
     video.interlaced = result.is_top_field_first.is_some();
     video.format = format;
     Ok(delay)

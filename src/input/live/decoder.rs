@@ -225,6 +225,7 @@ impl<'a> LiveDecoder<'a> {
             format: *frame.format(),
             pixel_format,
             interlaced,
+            color_tags: None,
             hardware: self.hardware.as_ref().map(|hardware| hardware.name.clone()),
             device: frame.device(),
             first_pts: stamp,

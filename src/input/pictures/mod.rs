@@ -118,6 +118,7 @@ impl Kind for PictureFiles {
             format: *first.frame.format(),
             pixel_format: first.pixel_format,
             interlaced: false,
+            color_tags: None,
             hardware: None,
             device: None,
             first_pts,

@@ -158,6 +158,7 @@ impl OpenedTrack {
             format: *self.first.frame.format(),
             pixel_format: self.facts.pixel_format.clone(),
             interlaced: self.facts.is_interlaced,
+            color_tags: Some(self.facts.color_tags),
             hardware: self.hardware.clone(),
             device: self.first.frame.device(),
             first_pts,

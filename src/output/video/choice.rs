@@ -75,7 +75,7 @@ impl Choice {
     }
 
     pub fn is_lossless(&self) -> bool {
-        self.codec.pixels == UsualPixels::Lossless
+        self.codec.is_lossless()
     }
 
     /// The pixel format of a file of these videos, and the canvas to draw them on.

@@ -103,6 +103,10 @@ const X265_PROFILES: &[Profile] = &[
 ];
 
 impl Codec {
+    pub fn is_lossless(&self) -> bool {
+        self.pixels == UsualPixels::Lossless
+    }
+
     /// What is assumed of any other encoder. Its muxer says whether a file can hold it.
     pub const OTHER: Self = Self {
         file_types: &[Mp4, Mkv, Mov, Webm],

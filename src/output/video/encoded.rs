@@ -6,6 +6,7 @@ use super::encoders;
 use super::file_type::ContainerFormat;
 use super::frame_times::FrameTimes;
 use crate::ffmpeg::AvError;
+use crate::ffmpeg::color_tags::ColorTags;
 use crate::ffmpeg::writing::{
     AudioEncoder, AudioEncoding, CODEC_REFUSED, EmptyContainer, EncoderConfig, EncoderPixels,
     Muxer, VideoEncoder, VideoEncoding,
@@ -36,6 +37,7 @@ const LIVE_MUXER_OPTIONS: &[(&str, &str)] = &[
 pub(super) struct EncodedFileSettings {
     pub container: ContainerFormat,
     pub format: VideoFormat,
+    pub color_tags: Option<ColorTags>,
     pub cadence: Cadence,
     pub pixels: EncoderPixels,
     pub encoder: EncoderConfig,
@@ -226,6 +228,7 @@ fn open_video_encoder(
     let encoding = VideoEncoding {
         pixels: &settings.pixels,
         format: settings.format,
+        color_tags: settings.color_tags,
         rate,
         is_steady: matches!(settings.cadence, Cadence::Rate(_)),
         global_header,

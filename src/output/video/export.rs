@@ -13,8 +13,8 @@ use crate::output::errors::no_sets;
 use crate::render::{Backend, Renderer, Scene};
 use crate::sync::Cadence;
 use crate::{
-    Composer, Destination, ErrorKind, FrameSet, Rate, Result, Session, Size, SoundReader,
-    SoundTrack, Time,
+    Composer, Destination, ErrorKind, FrameSet, Rate, Result, Session, SessionBuilder, Size,
+    SoundReader, SoundTrack, Time,
 };
 
 /// The settings of an [`Exporter`].
@@ -113,6 +113,19 @@ impl ExporterBuilder {
         Choice::new(destination, &self.options).map(drop)
     }
 
+    /// Opens the inputs in the way that suits this export.
+    ///
+    /// With a lossless encoder, a single video has a set at each of its frames, however unevenly
+    /// they come, unless `inputs` chooses when sets are made.
+    pub fn open_session(&self, mut inputs: SessionBuilder) -> Result<Session> {
+        let encoder = self.options.encoder.as_deref();
+        let is_lossless = encoder.is_some_and(|name| Codec::of(name).is_lossless());
+        if is_lossless && !inputs.has_cadence() {
+            inputs = inputs.lead_only_video();
+        }
+        inputs.open()
+    }
+
     /// Begins a file for a session's sets, of the [type](FileType) that the destination's name
     /// asks for.
     pub fn open(self, session: &Session, destination: Destination) -> Result<Exporter> {
@@ -139,6 +152,9 @@ impl ExporterBuilder {
             is_lossless && self.size.is_none_or(|size| size == video.upright_size())
         });
         composer.ignores_pixel_aspect = kept.is_some();
+        let mut sources = Sources::of(session, is_lossless);
+        sources.pixel_aspect = kept.map(upright_pixel_aspect);
+        composer.centres_chroma = sources.centres_chroma;
         let size = match self.size.or(kept.map(|video| video.upright_size())) {
             Some(size) => size,
             None if is_lossless => composer.exact_size(),
@@ -163,14 +179,9 @@ impl ExporterBuilder {
                     live: session.is_live(),
                     ..self.options
                 };
-                let videos = session.inputs().filter_map(|input| input.video.as_ref());
                 // A still has no tags for HDR, and a difference is no light to be shown as HDR.
                 let is_difference = composer.view.layout == Layout::Diff;
-                let sources = Sources {
-                    formats: videos.map(|video| video.format).collect(),
-                    is_sdr_wanted: self.sdr || is_still || is_difference,
-                    pixel_aspect: kept.map(upright_pixel_aspect),
-                };
+                sources.is_sdr_wanted = self.sdr || is_still || is_difference;
                 let cadence = session.rules().cadence;
                 let writer =
                     Writer::for_sources(destination, size, cadence, sound, &options, &sources)?;

@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
-use crate::Size;
+use crate::ffmpeg::color_tags::ColorTags;
 use crate::ffmpeg::writing::EncoderPixels;
-use crate::frame::{Color, ColorModel, Matrix, Primaries, Transfer, VideoFormat};
+use crate::frame::{Color, ColorModel, Matrix, Primaries, Siting, Transfer, VideoFormat};
+use crate::{Session, Size};
 
 /// With fewer bits than this, HDR shows bands.
 const MIN_HDR_BITS: u8 = 10;
@@ -17,9 +18,54 @@ pub(super) struct Sources {
     pub is_sdr_wanted: bool,
     /// The shape of the file's pixels, if they are those of its one video.
     pub pixel_aspect: Option<f64>,
+    /// The tags that all videos have, if the file is to keep them.
+    color_tags: Option<ColorTags>,
+    /// Whether the chroma of all is drawn as if it sat in the middle of its pixels.
+    pub centres_chroma: bool,
 }
 
 impl Sources {
+    /// A session's videos, for a file that `is_lossless` or not.
+    pub fn of(session: &Session, is_lossless: bool) -> Self {
+        let videos = || session.inputs().filter_map(|input| input.video.as_ref());
+        let mut sources = Self {
+            formats: videos().map(|video| video.format).collect(),
+            ..Self::default()
+        };
+        if !is_lossless {
+            return sources;
+        }
+
+        let first_tags = videos().next().and_then(|video| video.color_tags);
+        if videos().all(|video| video.color_tags == first_tags) {
+            sources.color_tags = first_tags;
+        }
+
+        // No tag can say where chroma sits once it is turned or mirrored, and a file has one place
+        // for all. Moving it there would change its samples, so only the tag is a little off.
+        let is_turned = |format: &VideoFormat| format.orientation != Default::default();
+        let has_one_siting = sources.shared(|format| format.color.siting).is_some();
+        sources.centres_chroma = !has_one_siting || sources.formats.iter().any(is_turned);
+        if sources.centres_chroma {
+            for format in &mut sources.formats {
+                format.color.siting = Siting::Center;
+            }
+        }
+        sources
+    }
+
+    /// The videos' own tags, if they are true of a file of this format.
+    pub fn color_tags_for(&self, file: &VideoFormat) -> Option<ColorTags> {
+        let meaning = |format: &VideoFormat| {
+            let color = format.color;
+            let model = format.pixels.model();
+            (model, color.matrix, color.primaries, color.transfer)
+        };
+        let is_unconverted = self.shared(meaning) == Some(meaning(file));
+        self.color_tags
+            .filter(|_| is_unconverted && !self.is_sdr_wanted)
+    }
+
     /// The bits of the deepest.
     pub fn bits(&self) -> u8 {
         let depths = self.formats.iter().map(|format| format.pixels.bits());
@@ -32,7 +78,8 @@ impl Sources {
         let model = model.unwrap_or(ColorModel::Yuv);
         let holds = |offer: &EncoderPixels, source: &VideoFormat| {
             let [across, down] = offer.drawn().subsampling(1);
-            let [source_across, source_down] = source.pixels.subsampling(1);
+            let upright = source.orientation.turn(source.pixels.subsampling(1));
+            let [source_across, source_down] = upright;
             let has_no_chroma = source.pixels.model() == ColorModel::Gray;
             has_no_chroma || (across <= source_across && down <= source_down)
         };

@@ -105,6 +105,7 @@ impl Writer {
                 let settings = EncodedFileSettings {
                     container,
                     format,
+                    color_tags: sources.color_tags_for(&format),
                     cadence,
                     pixels,
                     encoder,

@@ -105,6 +105,7 @@ impl Kind for Stills {
             format: *first.format(),
             pixel_format: self.decoder.pixel_format.clone(),
             interlaced: false,
+            color_tags: None,
             hardware: None,
             device: None,
             first_pts,

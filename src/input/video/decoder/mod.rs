@@ -15,6 +15,7 @@ use super::packets::Packets;
 use super::progress::Progress;
 use super::stamping::StampRules;
 use crate::Result;
+use crate::ffmpeg::color_tags::ColorTags;
 use crate::ffmpeg::h264_parser::H264Parser;
 use crate::ffmpeg::hardware::{self, Hardware};
 use crate::ffmpeg::logging::{self, DamageSign};
@@ -44,6 +45,7 @@ pub(super) enum Step {
 pub(super) struct FirstFrameFacts {
     pub pixel_format: String,
     pub is_interlaced: bool,
+    pub color_tags: ColorTags,
     pub is_from_hardware: bool,
     pub leading_packets: LeadingPackets,
     /// How many frames the decoder holds back.
@@ -297,6 +299,7 @@ impl Decoder {
             self.first_frame = Some(FirstFrameFacts {
                 pixel_format: pixel_format::name_on_host(&frame),
                 is_interlaced: frame.is_interlaced(),
+                color_tags: ColorTags::of(&frame),
                 is_from_hardware: hardware::is_on_device(&frame),
                 leading_packets: self.numbering.leading_packets(),
                 reorder_depth: fields::reorder_depth(&self.codec),

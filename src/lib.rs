@@ -90,8 +90,9 @@ pub use {
     input::index::{Extent, FrameIndex},
     input::table::{DateOrder, RowSender, Sampling, TableInfo, Tensor, TimeUnit, ValueType},
     input::{
-        Crop, Flip, Hwaccel, Input, InputInfo, MessageClock, RawFormat, Rotation, RtspTransport,
-        SoundReader, SoundTrack, StreamInfo, StreamKind, Track, TrackKind, VideoInfo,
+        ClipInfo, ClipPlace, Crop, Flip, Hwaccel, Input, InputInfo, MessageClock, RawFormat,
+        Rotation, RtspTransport, SoundReader, SoundTrack, StreamInfo, StreamKind, Track, TrackKind,
+        VideoInfo,
     },
     live::LiveClock,
     output::Destination,

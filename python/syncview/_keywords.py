@@ -27,6 +27,7 @@ Quantization = tuple[float, int] | str
 class InputKeywords(TypedDict, total=False):
     """Each of these maps the names of inputs to what `Input` takes for one."""
 
+    append: Mapping[Any, Path | Sequence[Path]]
     offset: Mapping[Any, Time]
     drift: Mapping[Any, float]
     stream: Mapping[Any, int]

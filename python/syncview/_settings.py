@@ -36,6 +36,7 @@ class Input:
 
     path: Path
     _: KW_ONLY
+    append: Path | Sequence[Path] | None = None
     offset: Time | None = None
     drift: float | None = None
     stream: int | None = None
@@ -71,6 +72,7 @@ Inputs = Mapping[str, Path | Input] | Sequence[Path | Input] | Path | Input
 class InputSettings:
     name: str
     path: str
+    appended: list[str]
     timestamps: str | None
     columns: list[str] | None
     keywords: dict[str, str]
@@ -184,12 +186,15 @@ def settings_of_input(name: str, given: Input, steps: Iterable[int] | None) -> I
     keywords = {}
     for field in dataclasses.fields(given):
         value = getattr(given, field.name)
-        if value is not None and field.name not in ("path", "timestamps", "columns"):
+        if value is not None and field.name not in ("path", "append", "timestamps", "columns"):
             to_text = to_text_by_keyword.get(field.name, as_text)
             keywords[field.name] = to_text(value)
     timestamps = None if given.timestamps is None else location(given.timestamps)
     columns = None if given.columns is None else column_names(given.columns)
-    return InputSettings(name, location(given.path), timestamps, columns, keywords, checked_steps(name, steps))
+    files = [given.append] if isinstance(given.append, str | os.PathLike) else given.append or []
+    appended = [location(file) for file in files]
+    path = location(given.path)
+    return InputSettings(name, path, appended, timestamps, columns, keywords, checked_steps(name, steps))
 
 
 def column_names(columns: Columns) -> list[str]:

@@ -36,7 +36,8 @@ pub(super) fn check(
     recordings: &[Recording],
     looks_at_pictures: bool,
 ) -> Result<()> {
-    let inputs: Vec<usize> = (1..recordings.len()).collect();
+    let is_matched = |&input: &usize| estimates[input].against != input;
+    let inputs: Vec<usize> = (0..recordings.len()).filter(is_matched).collect();
     let contradicted = map_in_parallel(&inputs, |&input| {
         let against = estimates[input].against;
         let pair = MatchedPair {

@@ -2,13 +2,16 @@
 //!
 //! The inputs are the nodes of a graph, and each pair that matched is an edge. A spanning tree from
 //! input 0 gives each input its clock, so an input need not overlap input 0 itself. The edges
-//! outside the tree are a check on it.
+//! outside the tree are a check on it. Inputs that no chain links to input 0 have trees of their
+//! own, which are [`takes`].
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
+use std::collections::BTreeSet;
 use std::sync::atomic;
 
 use super::pair::{ClockLine, ComparedPair, Doubt, OffsetMatch, PairOutcome, Verdict};
 use super::parallel::map_in_parallel;
+use super::takes::{self, Take};
 use super::{Estimate, unaligned};
 use crate::error::shown;
 use crate::input::Recording;
@@ -54,11 +57,11 @@ impl MatchEdge {
     }
 }
 
-/// An input that a chain of matches links to input 0.
+/// An input that a chain of matches links to the root of its tree.
 #[derive(Clone, Copy)]
-struct LinkedInput {
-    /// From its own time to that of input 0.
-    line: ClockLine,
+pub(super) struct LinkedInput {
+    /// From its own time to that of the root.
+    pub line: ClockLine,
     /// That of the weakest match in the chain.
     confidence: f64,
     /// The input before it in the chain.
@@ -66,7 +69,7 @@ struct LinkedInput {
 }
 
 impl LinkedInput {
-    fn estimate(self) -> Result<Estimate> {
+    fn estimate(self, duration: Time) -> Result<Estimate> {
         // The drift is rounded as it is printed, so that passing it as an option gives the same
         // timeline. Adding zero turns -0 into 0.
         let drift_ppb = ((self.line.stretch - 1.0) * 1e9).round();
@@ -75,11 +78,13 @@ impl LinkedInput {
             clock: ClockMap::new(Time::from_secs_f64(self.line.offset), drift_ppm)?,
             confidence: self.confidence,
             against: self.parent,
+            is_placed: true,
+            duration,
         })
     }
 }
 
-/// Each input's link to input 0, if it has one.
+/// Each input's link to one root, if it has one.
 struct SpanningTree(Vec<Option<LinkedInput>>);
 
 impl SpanningTree {
@@ -112,7 +117,7 @@ impl SpanningTree {
 }
 
 impl MatchGraph {
-    /// Compares pairs until every input is linked to input 0, or no pair is left to try.
+    /// Compares pairs until all inputs are linked, or no pair is left to try.
     pub fn build(
         recordings: &[Recording],
         links: Links,
@@ -145,7 +150,7 @@ impl MatchGraph {
         };
 
         loop {
-            let untried = graph.pairs_to_try(links);
+            let untried = graph.pairs_to_try(recordings, links);
             if untried.is_empty() {
                 return Ok(graph);
             }
@@ -173,20 +178,51 @@ impl MatchGraph {
         self.pairs
     }
 
-    /// Each input's estimate. Fails if an input is not linked to input 0, or if a match outside the
-    /// tree disagrees with it.
-    pub fn solve(&self) -> Result<Vec<Estimate>> {
-        let tree = self.spanning_tree();
-        let inputs: Option<Vec<LinkedInput>> = tree.0.iter().copied().collect();
-        let Some(inputs) = inputs else {
-            return Err(unaligned(self.why_unlinked(&tree)));
+    /// Each input's estimate. Fails if no two are linked, or if a match outside its tree disagrees
+    /// with that.
+    pub fn solve(&self, recordings: &[Recording]) -> Result<Vec<Estimate>> {
+        let placed = takes::lay_out(self.checked_takes()?, recordings);
+        let estimate = |(input, recording): (usize, &Recording)| {
+            let duration = recording.duration.unwrap_or_default();
+            match placed.get(&input) {
+                Some(linked) => linked.estimate(duration),
+                None => Ok(Estimate {
+                    clock: ClockMap::default(),
+                    confidence: 0.0,
+                    against: input,
+                    is_placed: false,
+                    duration,
+                }),
+            }
         };
+        recordings.iter().enumerate().map(estimate).collect()
+    }
+
+    /// How many inputs have a place in the answer.
+    pub fn placed_count(&self, recordings: &[Recording]) -> usize {
+        let takes = self.checked_takes().unwrap_or_default();
+        let is_one_take = recordings.iter().all(|it| !it.may_be_left_out);
+        match is_one_take {
+            true => takes.iter().map(Take::len).max().unwrap_or(0),
+            false => takes.iter().map(Take::len).sum(),
+        }
+    }
+
+    /// Each tree of two or more inputs. There is at least one.
+    fn checked_takes(&self) -> Result<Vec<Take>> {
+        let mut takes = self.forest();
+        takes.retain(|take| take.len() > 1);
+        if takes.is_empty() {
+            return Err(self.why_unlinked());
+        }
 
         for edge in self.edges() {
-            // The middle of the overlap is taken to input 0's time by both routes.
+            let take = takes.iter().find(|take| take.contains_key(&edge.first));
+            let inputs = take.expect("a match links its inputs");
+            // The middle of the overlap is taken to the root's time by both routes.
             let middle = edge.best.middle_secs;
-            let by_edge = edge.best.line.then(inputs[edge.first].line).at(middle);
-            let by_tree = inputs[edge.second].line.at(middle);
+            let by_edge = edge.best.line.then(inputs[&edge.first].line).at(middle);
+            let by_tree = inputs[&edge.second].line.at(middle);
             let apart_secs = (by_edge - by_tree).abs();
             if apart_secs > edge.best.tolerance_secs {
                 let first = &self.names[edge.first];
@@ -197,8 +233,23 @@ impl MatchGraph {
                 )));
             }
         }
+        Ok(takes)
+    }
 
-        inputs.into_iter().map(LinkedInput::estimate).collect()
+    /// Every input in just one tree, whose root is its first input.
+    fn forest(&self) -> Vec<Take> {
+        let mut trees: Vec<Take> = Vec::new();
+        for root in 0..self.names.len() {
+            if trees.iter().all(|tree| !tree.contains_key(&root)) {
+                let inputs = self.spanning_tree(root).0.into_iter().enumerate();
+                trees.push(
+                    inputs
+                        .filter_map(|(input, it)| Some((input, it?)))
+                        .collect(),
+                );
+            }
+        }
+        trees
     }
 
     /// Warns of what speaks against the matches that these estimates rest on.
@@ -213,29 +264,35 @@ impl MatchGraph {
         }
     }
 
-    /// The pairs to compare next. Their number grows with the square of the inputs', so with many
-    /// inputs only those are taken that could link another to input 0.
-    fn pairs_to_try(&self, links: Links) -> Vec<[usize; 2]> {
-        let input_count = self.names.len();
-        let wants_all = input_count <= MAX_INPUTS_FOR_ALL_PAIRS;
-        let tree = self.spanning_tree();
-
-        let firsts = match links {
-            Links::Any => 0..input_count,
-            Links::ToFirst => 0..1,
+    /// The pairs to compare next.
+    ///
+    /// Their number grows with the square of the inputs'. So with many, one at a time is compared
+    /// with those that it is not linked to. The longest goes first, as it overlaps the most.
+    fn pairs_to_try(&self, recordings: &[Recording], links: Links) -> Vec<[usize; 2]> {
+        let count = recordings.len();
+        let tried = BTreeSet::from_iter(self.pairs.iter().map(|it| [it.first, it.second]));
+        let is_open = |pair @ &[first, second]: &[usize; 2]| {
+            let [first, second] = [first, second].map(|input| recordings[input].camera);
+            let is_allowed = links == Links::Any || first == recordings[0].camera;
+            is_allowed && first != second && !tried.contains(pair)
         };
-
-        let mut untried = Vec::new();
-        for first in firsts {
-            for second in first + 1..input_count {
-                let is_this = |pair: &ComparedPair| pair.first == first && pair.second == second;
-                let is_wanted = wants_all || tree.would_grow(first, second);
-                if is_wanted && !self.pairs.iter().any(is_this) {
-                    untried.push([first, second]);
-                }
-            }
+        let pairs_with = |input: usize| (0..count).map(move |it| [it.min(input), it.max(input)]);
+        if count <= MAX_INPUTS_FOR_ALL_PAIRS {
+            let pairs = BTreeSet::from_iter((0..count).flat_map(pairs_with));
+            return pairs.into_iter().filter(is_open).collect();
         }
-        untried
+
+        let forest = self.forest();
+        let are_apart = |[first, second]: &[usize; 2]| {
+            let has_both = |tree: &Take| tree.contains_key(first) && tree.contains_key(second);
+            !forest.iter().any(has_both)
+        };
+        let mut longest_first: Vec<usize> = (0..count).collect();
+        longest_first.sort_by_key(|&input| Reverse(recordings[input].duration));
+        let useful_pairs =
+            |input| Vec::from_iter(pairs_with(input).filter(is_open).filter(are_apart));
+        let mut rounds = longest_first.into_iter().map(useful_pairs);
+        rounds.find(|pairs| !pairs.is_empty()).unwrap_or_default()
     }
 
     fn edges(&self) -> impl Iterator<Item = MatchEdge> {
@@ -255,13 +312,13 @@ impl MatchGraph {
         })
     }
 
-    /// Grows a tree from input 0, by the most trustworthy match each time (Prim's algorithm).
-    fn spanning_tree(&self) -> SpanningTree {
+    /// Grows a tree from one input, by the most trustworthy match each time (Prim's algorithm).
+    fn spanning_tree(&self, root: usize) -> SpanningTree {
         let mut tree = SpanningTree(vec![None; self.names.len()]);
-        tree.0[0] = Some(LinkedInput {
+        tree.0[root] = Some(LinkedInput {
             line: ClockLine::without_drift(0.0),
             confidence: 1.0,
-            parent: 0,
+            parent: root,
         });
 
         loop {
@@ -274,8 +331,15 @@ impl MatchGraph {
         }
     }
 
-    /// Says why some input is not in the tree.
-    fn why_unlinked(&self, tree: &SpanningTree) -> String {
+    /// Says why some input is not in the largest tree.
+    pub fn why_unlinked(&self) -> Error {
+        let forest = self.forest();
+        let largest = forest.iter().min_by_key(|tree| Reverse(tree.len()));
+        let root = largest.and_then(|tree| tree.keys().next());
+        unaligned(self.why_outside(&self.spanning_tree(root.copied().unwrap_or(0))))
+    }
+
+    fn why_outside(&self, tree: &SpanningTree) -> String {
         // Of the pairs that could have linked one, an ambiguous pair tells the user most.
         let could_link = |pair: &&ComparedPair| tree.would_grow(pair.first, pair.second);
         let is_ambiguous = |pair: &&ComparedPair| matches!(pair.verdict, Verdict::Ambiguous { .. });
@@ -360,7 +424,11 @@ mod tests {
     /// Solves for three inputs named a, b and c.
     fn solve(pairs: Vec<ComparedPair>) -> Result<Vec<Estimate>> {
         let names = ["a", "b", "c"].map(String::from).into();
-        MatchGraph { names, pairs }.solve()
+        let takes = MatchGraph { names, pairs }.checked_takes()?;
+        takes[0]
+            .values()
+            .map(|it| it.estimate(Time::ZERO))
+            .collect()
     }
 
     #[test]

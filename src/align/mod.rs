@@ -37,7 +37,10 @@ mod plot;
 mod reading;
 mod signal;
 mod stamps;
+mod takes;
 mod timecode;
+
+use std::path::PathBuf;
 
 use audio::MonoSound;
 pub(crate) use graph::Links;
@@ -45,13 +48,14 @@ use graph::MatchGraph;
 use gyro::Turning;
 pub(crate) use gyro::rate_columns;
 use motion::Thumbnails;
-use pair::ComparedPair;
+use pair::{ComparedPair, PairOutcome};
 use parallel::map_in_parallel;
+pub(crate) use stamps::stated_timecode;
 
 use crate::choice::named_choices;
 use crate::error::shown;
 use crate::input::{Recording, Source};
-use crate::{ClockMap, Error, ErrorKind, Result, Setting, Time};
+use crate::{ClipPlace, ClockMap, Error, ErrorKind, Result, Setting, Time};
 
 /// The most that is read of one recording, since all of it is kept in a reduced form.
 const MAX_DURATION: Time = Time::from_millis(24 * 3_600_000);
@@ -96,6 +100,28 @@ pub struct Estimate {
     pub confidence: f64,
     /// The input that it was matched with.
     pub against: usize,
+    /// False for an input that matches nothing, while others do. Its clock then moves nothing.
+    pub is_placed: bool,
+    /// How long its file says that it is.
+    pub(crate) duration: Time,
+}
+
+/// Where one clip of an input goes.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ClipEstimate {
+    /// The input's number.
+    pub input: usize,
+    /// The clip's number among [those of the input](crate::Input::clips).
+    pub clip: usize,
+    /// Its file.
+    pub path: PathBuf,
+    /// It is left out if it matches nothing.
+    pub place: ClipPlace,
+    /// How long after the input's first frame it begins, unless it is left out.
+    pub start: Option<Time>,
+    /// As for an input.
+    pub confidence: f64,
 }
 
 /// The result of comparing some inputs.
@@ -108,6 +134,12 @@ pub struct Survey {
     pub estimates: Result<Vec<Estimate>>,
     /// The step in which files state their times, for the methods that read those.
     pub resolution: Option<Time>,
+    /// The clips of the inputs that have any, and are placed.
+    pub clips: Vec<ClipEstimate>,
+    /// If there is no answer only because some inputs match nothing, the answer for the others.
+    ///
+    /// Where any input has clips, that is the answer itself.
+    pub rest: Option<Box<Survey>>,
     pairs: Vec<ComparedPair>,
 }
 
@@ -115,18 +147,22 @@ impl Survey {
     /// The estimates' clocks with the earliest input at 0, so that none loses its beginning.
     pub fn clocks(&self) -> Result<Vec<ClockMap>> {
         let estimates = self.estimates.as_ref().map_err(Clone::clone)?;
-        let clocks = estimates.iter().map(|estimate| estimate.clock);
-        let earliest = clocks.clone().map(ClockMap::offset).min();
-        let earliest = earliest.unwrap_or_default();
-        Ok(clocks.map(|clock| clock.delayed(-earliest)).collect())
+        let placed = estimates.iter().filter(|estimate| estimate.is_placed);
+        let earliest = placed.map(|estimate| estimate.clock.offset()).min();
+        let clock_of = |estimate: &Estimate| match estimate.is_placed {
+            true => estimate.clock.delayed(-earliest.unwrap_or_default()),
+            false => ClockMap::default(),
+        };
+        Ok(estimates.iter().map(clock_of).collect())
     }
 
-    /// The lowest of the estimates' confidences; 0 if there is no answer.
+    /// The lowest confidence of an input that is placed; 0 if there is no answer.
     pub fn confidence(&self) -> f64 {
         let Ok(estimates) = &self.estimates else {
             return 0.0;
         };
-        let confidences = estimates.iter().map(|estimate| estimate.confidence);
+        let placed = estimates.iter().filter(|estimate| estimate.is_placed);
+        let confidences = placed.map(|estimate| estimate.confidence);
         confidences.reduce(f64::min).unwrap_or(0.0)
     }
 }
@@ -136,12 +172,20 @@ impl Survey {
 ///
 /// If recordings were compared without an answer, the reason is in the survey's `estimates`, so
 /// that the comparison can still be plotted.
+///
+/// If they are the clips of a shoot, `cameras` has the camera of each. Those that match nothing are
+/// then no reason to fail.
 pub(crate) fn survey(
     sources: &[Source],
+    cameras: Option<&[usize]>,
     requested: Option<Method>,
     links: Links,
 ) -> Result<Survey> {
-    let recordings = map_in_parallel(sources, Recording::open)?;
+    let mut recordings = map_in_parallel(sources, Recording::open)?;
+    for (number, recording) in recordings.iter_mut().enumerate() {
+        recording.camera = cameras.map_or(number, |cameras| cameras[number]);
+        recording.may_be_left_out = cameras.is_some();
+    }
     let methods = match &requested {
         Some(method) => std::slice::from_ref(method),
         None => &AUTOMATIC_METHODS,
@@ -214,30 +258,63 @@ fn survey_by(method: Method, recordings: &[Recording], links: Links) -> Result<S
         Method::Gyro => compare_turning(recordings, links)?,
         Method::Timecode | Method::Created => return stamps::survey(method, recordings),
     };
-    let estimates = graph.solve();
-    if let Ok(estimates) = &estimates {
-        graph.warn_of_doubts(estimates);
-    }
-    Ok(Survey {
+    let survey_of = |estimates: Result<Vec<Estimate>>| Survey {
         method,
         estimates,
         resolution: None,
-        pairs: graph.into_pairs(),
-    })
+        clips: Vec::new(),
+        rest: None,
+        pairs: Vec::new(),
+    };
+    let estimates = graph.solve(recordings);
+    if let Ok(estimates) = &estimates {
+        graph.warn_of_doubts(estimates);
+    }
+    let is_short_of_one = |(estimate, recording): (&Estimate, &Recording)| {
+        !estimate.is_placed && !recording.may_be_left_out
+    };
+    let mut survey = survey_of(estimates.clone());
+    if estimates.is_ok_and(|estimates| estimates.iter().zip(recordings).any(is_short_of_one)) {
+        let rest = std::mem::replace(&mut survey, survey_of(Err(graph.why_unlinked())));
+        survey.rest = Some(Box::new(rest));
+    }
+    survey.pairs = graph.into_pairs();
+    Ok(survey)
+}
+
+/// What a method gets of a recording that it has a `problem` with: nothing, or a refusal.
+fn left_out<T>(recording: &Recording, problem: &str) -> Result<Option<T>> {
+    if !recording.may_be_left_out {
+        return Err(unsuitable(recording, problem));
+    }
+    log::info!("{} {problem}", recording.source.name());
+    Ok(None)
 }
 
 fn compare_sound(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
-    if let Some(mute) = recordings.iter().find(|input| input.sound.is_none()) {
-        return Err(unsuitable(mute, "has no sound"));
+    // This is known before anything is decoded.
+    for mute in recordings.iter().filter(|input| input.sound.is_none()) {
+        left_out::<()>(mute, "has no sound")?;
     }
 
     let sounds = map_in_parallel(recordings, |recording| {
-        MonoSound::read(recording)?.ok_or_else(|| unsuitable(recording, "is silent"))
+        if recording.sound.is_none() {
+            return Ok(None);
+        }
+        match MonoSound::read(recording)? {
+            None => left_out(recording, "is silent"),
+            sound => Ok(sound),
+        }
     })?;
     let graph = MatchGraph::build(recordings, links, |first, second| {
-        audio::compare(&sounds[first], &sounds[second])
+        match (&sounds[first], &sounds[second]) {
+            (Some(first), Some(second)) => audio::compare(first, second),
+            _ => PairOutcome::unrelated(),
+        }
     })?;
-    if graph.solve().is_ok() || !sounds.iter().any(|sound| sound.leaves_out_sound) {
+    let placed_count = graph.placed_count(recordings);
+    let has_more = |sound: &Option<MonoSound>| sound.as_ref().is_some_and(|it| it.leaves_out_sound);
+    if placed_count == sounds.iter().flatten().count() || !sounds.iter().any(has_more) {
         return Ok(graph);
     }
 
@@ -245,13 +322,13 @@ fn compare_sound(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
     let inputs: Vec<_> = recordings.iter().zip(&sounds).collect();
     let full_mixes = map_in_parallel(&inputs, |(recording, sound)| {
         let read = || MonoSound::read_all_channels(recording);
-        sound.leaves_out_sound.then(read).transpose()
+        has_more(sound).then(read).transpose()
     })?;
     let retried = graph.retry(recordings, links, |first, second| {
-        let mixes = |input: usize| [Some(&sounds[input]), full_mixes[input].as_ref()];
+        let mixes = |input: usize| [sounds[input].as_ref(), full_mixes[input].as_ref()];
         audio::compare_other_mixes(mixes(first), mixes(second))
     })?;
-    Ok(if retried.solve().is_ok() {
+    Ok(if retried.placed_count(recordings) > placed_count {
         retried
     } else {
         graph
@@ -259,24 +336,31 @@ fn compare_sound(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
 }
 
 fn compare_motion(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
-    if let Some(sound_only) = recordings.iter().find(|input| input.rate.is_none()) {
-        return Err(unsuitable(sound_only, "has no video"));
+    for sound_only in recordings.iter().filter(|input| input.rate.is_none()) {
+        left_out::<()>(sound_only, "has no video")?;
     }
 
     let videos = map_in_parallel(recordings, |recording| {
-        Thumbnails::read(&recording.source, recordings.len())
-    })?;
-    if let Some(input) = videos.iter().position(Thumbnails::is_still) {
-        let problem = if videos[input].has_counter {
+        if recording.rate.is_none() {
+            return Ok(None);
+        }
+        let video = Thumbnails::read(&recording.source, recordings.len())?;
+        if !video.is_still() {
+            return Ok(Some(video));
+        }
+        let problem = if video.has_counter {
             "shows no motion but that of a counter, or of something else that repeats"
         } else {
             "shows no motion"
         };
-        return Err(unsuitable(&recordings[input], problem));
-    }
+        left_out(recording, problem)
+    })?;
 
     MatchGraph::build(recordings, links, |first, second| {
-        motion::compare(&videos[first], &videos[second])
+        match (&videos[first], &videos[second]) {
+            (Some(first), Some(second)) => motion::compare(first, second),
+            _ => PairOutcome::unrelated(),
+        }
     })
 }
 

@@ -51,11 +51,15 @@ pub(super) fn survey(method: Method, recordings: &[Recording]) -> Result<Survey>
         clock: ClockMap::default().delayed(time - times[0]),
         confidence: if input == 0 { 1.0 } else { confidence },
         against: 0,
+        is_placed: true,
+        duration: recordings[input].duration.unwrap_or_default(),
     };
     Ok(Survey {
         method,
         estimates: Ok(times.iter().enumerate().map(estimate).collect()),
         resolution: starts.iter().map(|start| start.resolution).max(),
+        clips: Vec::new(),
+        rest: None,
         pairs: Vec::new(),
     })
 }
@@ -109,7 +113,8 @@ fn confidence(method: Method, recordings: &[Recording], times: &[Time]) -> Resul
         let problem = format!("was made {days:.0} days after the inputs before it had ended");
         return Err(unsuitable(late, &problem));
     }
-    if gap.length > Time::ZERO {
+    // In a shoot, all cameras may well have stopped between two takes.
+    if gap.length > Time::ZERO && !late.may_be_left_out {
         log::warn!(
             "{} begins {} after the inputs before it have ended, so their clocks may not agree",
             shown(&late.source.path),
@@ -131,6 +136,11 @@ fn warn_of_android(recordings: &[Recording]) {
             log::warn!("{name} is from Android, which may state when recording ended");
         }
     }
+}
+
+/// The time since midnight at which a recording says that it begins.
+pub(crate) fn stated_timecode(recording: &Recording) -> Option<Time> {
+    starting_timecode(recording).map(|start| start.time)
 }
 
 fn starting_timecode(recording: &Recording) -> Option<StatedStart> {

@@ -99,7 +99,8 @@ impl Check {
         Self::default()
     }
 
-    /// Adds a path or an [`Input`]. A recording stands for all its streams that can be read.
+    /// Adds a path or an [`Input`]. A recording stands for all its streams that can be read,
+    /// and a camera for all its [clips](Input::clips).
     ///
     /// If an input has times of its own, its [rate](Input::rate) is the one that they should show.
     /// Offsets and drifts play no part.
@@ -166,7 +167,13 @@ impl Check {
         for (given, input) in self.inputs.iter().enumerate() {
             let mut input = input.clone();
             input.shares_clock = self.align == Align::Timestamps;
-            subjects.extend(subjects::of(&input, given)?);
+            let clips = input.clips();
+            if clips.is_empty() {
+                subjects.extend(subjects::of(&input, given)?);
+            }
+            for path in clips {
+                subjects.extend(subjects::of(&input.clip(path), given)?);
+            }
         }
         Ok(subjects)
     }

@@ -16,7 +16,7 @@ use crate::input::kind::{self, OpenOptions, Opened, Request};
 use crate::input::live::{Liveness, liveness};
 use crate::input::reader::{Content, Event, SeekTarget, StampedFrame};
 use crate::input::{Input, decoder_threads};
-use crate::{Error, ErrorKind, Rate, Result, Sampling, Setting, Time};
+use crate::{Error, ErrorKind, Rate, Result, Time};
 
 /// What has come of checking one input.
 #[derive(Default)]
@@ -245,21 +245,14 @@ impl StreamCheck {
     }
 }
 
-/// Opens an input without asking for what only pairing needs, or refusing a rate to expect.
+/// Opens an input without refusing a rate to expect.
 fn open_somehow(subject: &Subject, mut input: Input, stop: &Arc<AtomicBool>) -> Result<Opened> {
     loop {
         let error = match open(subject, &input, stop) {
             Ok(opened) => return Ok(opened),
             Err(error) => error,
         };
-        if input.sampling != Sampling::Hold {
-            return Err(error);
-        }
-        if error.settings().contains(&Setting::Sampling) {
-            log::debug!("{error}; reading it as sound");
-            input.sampling = Sampling::Window(1);
-            input.rate = subject.input.rate;
-        } else if error.kind() == ErrorKind::Usage && input.rate.is_some() && subject.is_on_disk() {
+        if error.kind() == ErrorKind::Usage && input.rate.is_some() && subject.is_on_disk() {
             log::debug!("{error}; holding its own times against the rate");
             input.rate = None;
         } else {

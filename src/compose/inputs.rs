@@ -3,16 +3,20 @@
 use std::sync::Arc;
 
 use super::names::short_names;
+use super::shown::TiledInputs;
 use crate::session::Hub;
 use crate::{InputInfo, Link, Session, Size};
 
 /// A plot's size where there is no video to match.
-const DEFAULT_PLOT_SIZE: Size = Size::new(640, 360);
+pub(super) const DEFAULT_PLOT_SIZE: Size = Size::new(640, 360);
 
 /// The names and sizes are lists of their own, since they are lent out as slices.
 #[derive(Debug)]
 pub(super) struct ComposedInputs {
     pub names: Vec<String>,
+    /// What each input's tile is headed with.
+    pub titles: Vec<String>,
+    pub tiled: TiledInputs,
     /// Each input's first display size, which stands in while it is missing.
     pub first_sizes: Vec<Size>,
     /// The names of each input's numeric columns. A video has none.
@@ -33,8 +37,24 @@ impl ComposedInputs {
         let plot_size = largest_video.unwrap_or(DEFAULT_PLOT_SIZE);
         let first_size = |input| display_size(input).unwrap_or(plot_size);
 
+        let mut names = short_names(&paths);
+        let mut titles = Vec::new();
+        let mut tiled = Vec::new();
+        for (input, info) in session.inputs().enumerate() {
+            let numbered = format!("{input}: {}", names[input]);
+            titles.push(info.label.clone().unwrap_or(numbered));
+            if let Some(label) = &info.label {
+                names[input] = label.clone();
+            }
+            if !info.is_sound() {
+                tiled.push(input);
+            }
+        }
+
         Self {
-            names: short_names(&paths),
+            names,
+            titles,
+            tiled: TiledInputs(tiled),
             first_sizes: session.inputs().map(first_size).collect(),
             column_names: session.inputs().map(column_names).collect(),
             are_labels: session.inputs().map(InputInfo::is_labels).collect(),

@@ -3,10 +3,11 @@
 mod inputs;
 mod names;
 mod plot;
+mod shown;
 
-use inputs::ComposedInputs;
+use inputs::{ComposedInputs, DEFAULT_PLOT_SIZE};
 
-use crate::layout::{Layout, Tile, View};
+use crate::layout::{Tile, View};
 use crate::render::{Labeller, Layer, Scene};
 use crate::{Frame, FrameSet, Rect, Session, Size, Tensor, Time};
 
@@ -16,7 +17,7 @@ const LIVE_STARTUP_TIME: Time = Time::from_millis(200);
 /// Lays out a session's sets.
 ///
 /// A tensor stream is a plot, if the session was opened with
-/// [`plots`](crate::SessionBuilder::plots). Labels over time are text.
+/// [`plots`](crate::SessionBuilder::plots). Labels over time are text, and sound alone has no tile.
 #[derive(Debug)]
 pub struct Composer {
     /// The layout and its settings.
@@ -24,6 +25,10 @@ pub struct Composer {
     /// Whether each tile shows its input's name, time, frame number and state. The tile of a live
     /// input that is missing says why in any case.
     pub labels: bool,
+    /// A switch list: from each of these times on, that input is shown alone, whatever the view's
+    /// layout. The first input comes before them all. While the one that is due does not run, the
+    /// first video that does is shown.
+    pub cuts: Vec<(Time, usize)>,
     /// Whether pictures are laid out as if their pixels were square.
     pub(crate) ignores_pixel_aspect: bool,
     /// Whether subsampled chroma is drawn as if it sat in the middle of its pixels.
@@ -37,7 +42,8 @@ impl Composer {
     pub fn new(session: &Session) -> Self {
         let inputs = ComposedInputs::of(session);
         Self {
-            view: View::new(Layout::default_for(inputs.count())),
+            view: inputs.tiled.default_view(),
+            cuts: Vec::new(),
             labels: false,
             ignores_pixel_aspect: false,
             centres_chroma: false,
@@ -46,7 +52,7 @@ impl Composer {
         }
     }
 
-    /// Each input's file name, with as many folders as it takes to tell it from the others; or its
+    /// Each input's label. Or else its file name, with as many folders as it takes to tell it from the others; or its
     /// address.
     pub fn names(&self) -> &[String] {
         &self.inputs.names
@@ -54,7 +60,19 @@ impl Composer {
 
     /// The canvas on which the largest input keeps its size. See [`View::natural_size`].
     pub fn natural_size(&self) -> Size {
-        self.view.natural_size(&self.inputs.first_sizes)
+        let tiled = &self.inputs.tiled;
+        let sizes = Vec::from_iter(tiled.0.iter().map(|&it| self.inputs.first_sizes[it]));
+        let size_with = |solo| {
+            let mut view = self.view;
+            view.solo = solo;
+            tiled.for_layout(view).natural_size(&sizes)
+        };
+        if sizes.is_empty() {
+            return DEFAULT_PLOT_SIZE;
+        }
+        let switched = self.cuts.iter().map(|&(_, input)| size_with(Some(input)));
+        let largest = switched.max_by_key(|size| size.area());
+        largest.unwrap_or_else(|| size_with(self.view.solo))
     }
 
     /// As [`natural_size`](Self::natural_size), but a picture that fills the canvas keeps its odd
@@ -73,17 +91,23 @@ impl Composer {
     /// Where a set's pictures go on a canvas.
     pub fn tiles(&self, set: &FrameSet, canvas: Size) -> Vec<Tile> {
         // A video may change its size as it goes.
-        let mut sizes = self.inputs.first_sizes.clone();
-        for (input, size) in sizes.iter_mut().enumerate() {
-            if let Some(video) = frame_of(set, input).and_then(Frame::video) {
-                *size = if self.ignores_pixel_aspect {
-                    video.format().upright_size()
-                } else {
-                    video.format().display_size()
-                };
-            }
+        let size_of = |&input: &usize| match frame_of(set, input).and_then(Frame::video) {
+            Some(video) if self.ignores_pixel_aspect => video.format().upright_size(),
+            Some(video) => video.format().display_size(),
+            None => self.inputs.first_sizes[input],
+        };
+        let tiled = &self.inputs.tiled;
+        let sizes: Vec<Size> = tiled.0.iter().map(size_of).collect();
+
+        let mut view = self.view;
+        if !self.cuts.is_empty() {
+            view.solo = tiled.switched(&self.cuts, set);
         }
-        self.view.tiles(canvas, &sizes)
+        let mut tiles = tiled.for_layout(view).tiles(canvas, &sizes);
+        for tile in &mut tiles {
+            tile.input = tiled.0[tile.input];
+        }
+        tiles
     }
 
     /// The scene of a set on a canvas.
@@ -169,8 +193,7 @@ impl Composer {
             None => return,
         };
 
-        let title = format!("{input}: {}", self.inputs.names[input]);
-        let lines = [title.as_str(), status.as_str()];
+        let lines = [self.inputs.titles[input].as_str(), status.as_str()];
         self.labeller
             .label(scene, input, lines, tile.cell, tile.label_right);
 

@@ -101,6 +101,10 @@ pub enum Setting {
     Add,
     /// The part of an input's picture that is kept.
     Crop,
+    /// Where one of a camera's clips goes.
+    Place,
+    /// How fast an export runs.
+    Speed,
     /// By how much an input's picture is turned.
     Rotate,
     /// Whether an input's fields are made into whole pictures.
@@ -167,6 +171,8 @@ impl fmt::Display for Setting {
             Self::BatchSets => "batch sets",
             Self::Clock => "clock",
             Self::Crop => "crop",
+            Self::Place => "place",
+            Self::Speed => "speed",
             Self::Rotate => "rotate",
             Self::Deinterlace => "deinterlace",
             Self::Raw => "raw",

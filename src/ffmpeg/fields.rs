@@ -58,6 +58,11 @@ pub(crate) fn sample_rate(parameters: &codec::Parameters) -> u32 {
     of_parameters(parameters).sample_rate.max(0) as u32
 }
 
+/// The channels of a sound track, or 0 if that is unknown.
+pub(crate) fn stated_channel_count(parameters: &codec::Parameters) -> usize {
+    of_parameters(parameters).ch_layout.nb_channels.max(0) as usize
+}
+
 /// The channels of the sound that a decoder gives, or 0 if that is unknown.
 pub(crate) fn channel_count(decoder: &codec::Context) -> usize {
     // SAFETY: the wrapper always holds a context.

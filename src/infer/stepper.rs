@@ -28,6 +28,8 @@ impl Model {
     pub fn open(options: &ModelOptions, session: &Session) -> Result<Self> {
         let mut feeds = Vec::new();
         for (input, info) in session.inputs().enumerate() {
+            info.check_has_numbers()
+                .map_err(|it| it.with_input(input))?;
             let name = feed_name(&info.path);
             feeds.push(match &info.video {
                 Some(video) => Feed::video(name, video.format.display_size())

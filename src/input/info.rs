@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::sound::with_window_cure;
 use crate::ffmpeg::color_tags::ColorTags;
 use crate::frame::{PixelFormat, VideoFormat};
-use crate::{Rate, Size, TableInfo, Time};
+use crate::{ClipInfo, Error, Rate, Result, Size, TableInfo, Time};
 
 /// An input, as it will be read. For a tensor stream, "frame" below means a row.
 #[derive(Debug, Clone)]
@@ -12,11 +13,16 @@ use crate::{Rate, Size, TableInfo, Time};
 pub struct InputInfo {
     /// The name that it was given by, with any password [hidden](crate::redact).
     pub path: PathBuf,
+    /// The [name](crate::Input::label) that it was given for people.
+    pub label: Option<String>,
+    /// Its files, if it is a folder of them or has some [appended](crate::Input::append).
+    pub clips: Vec<ClipInfo>,
     /// What is known of it if it is a video.
     pub video: Option<VideoInfo>,
     /// What is known of it if it is a tensor stream.
     pub table: Option<TableInfo>,
-    /// The track that sound is taken from. Pipes have none, since they can be read only once.
+    /// The track that sound is taken from. A pipe that is not live has none, since it can be read
+    /// only once.
     pub sound: Option<usize>,
     /// The usual frame rate, measured on the first frames.
     pub rate: Rate,
@@ -35,6 +41,21 @@ pub struct InputInfo {
 }
 
 impl InputInfo {
+    /// Whether it is sound alone, which is heard and neither drawn nor taken as numbers. Its
+    /// "frames" are empty, come a hundred a second, and only say when it runs.
+    pub fn is_sound(&self) -> bool {
+        self.video.is_none() && self.table.is_none()
+    }
+
+    /// Fails if it is [sound alone](Self::is_sound), for work that needs each input's numbers.
+    pub fn check_has_numbers(&self) -> Result<()> {
+        if !self.is_sound() {
+            return Ok(());
+        }
+        let error = Error::usage("is sound, of which a set has no numbers as it is");
+        Err(with_window_cure(error.with_path(&self.path)))
+    }
+
     /// Whether it is [labels over time](TableInfo::has_ends).
     pub(crate) fn is_labels(&self) -> bool {
         self.table.as_ref().is_some_and(|table| table.has_ends)

@@ -4,10 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use super::clips::{self, Pause};
 use super::deadline::Deadline;
 use super::index::StampIndex;
 use super::placement::Placement;
 use super::reader::InputReader;
+use super::sound::SoundPart;
 use super::table::TableFile;
 use super::table::labels::LabelTimes;
 use super::{
@@ -41,6 +43,10 @@ pub(crate) fn recognise_all(
             number,
             stop,
         };
+        if let Some(camera) = clips::recognise(&request)? {
+            kinds.push(correction::corrected(camera, &request));
+            continue;
+        }
         let kind = match recordings.recognise(&request)? {
             Some(_) if input.raw.is_some() => {
                 let error = video::raw::not_a_file(&request.source(&input.path));
@@ -139,8 +145,10 @@ pub(crate) struct Details {
     /// A video's index by its own stamps, which can be saved.
     pub track_index: Option<video::Index>,
     pub damage: Option<DamageCount>,
-    /// Where the track that `info.sound` names is read from.
-    pub sound_source: Option<Source>,
+    /// The sound of each of its files, with 0 at its first frame.
+    pub sounds: Vec<SoundPart>,
+    /// Where it does not run between its clips, in order.
+    pub pauses: Vec<Pause>,
     /// The shape of what a set takes, if it is a tensor stream.
     pub tensor_shape: Option<Vec<usize>>,
     /// Set if it is labels over time.
@@ -156,7 +164,8 @@ impl Details {
             index: None,
             track_index: None,
             damage: None,
-            sound_source: None,
+            sounds: Vec::new(),
+            pauses: Vec::new(),
             tensor_shape: None,
             labels: None,
         }
@@ -192,6 +201,7 @@ impl Request<'_> {
             hwaccel: input.hwaccel.clone(),
             device: input.device.unwrap_or(0),
             keeps_device_frames: input.keeps_device_frames,
+            live_sound: input.keeps_live_sound.then(Arc::default),
             transport: input.transport,
             trust: input.trust.clone(),
             stop: self.stop.clone(),

@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::Result;
+use crate::input::clips::clips_in;
 use crate::input::image_pattern::ImagePattern;
 use crate::input::streams::Address;
 use crate::input::video::network;
@@ -177,6 +178,8 @@ pub(crate) fn files_behind(input: &Path) -> Vec<PathBuf> {
         address.files()
     } else if let Some(file) = file_of_track(input) {
         vec![file]
+    } else if let clips @ [_, ..] = clips_in(input).as_slice() {
+        clips.to_vec()
     } else if input.exists() {
         pictures::files(input)
     } else {

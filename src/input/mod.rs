@@ -16,6 +16,7 @@
 //! [`StampIndex`]: index::StampIndex
 
 mod bag;
+pub(crate) mod clips;
 pub(crate) mod collection;
 pub(crate) mod correction;
 pub(crate) mod deadline;
@@ -43,6 +44,7 @@ pub(crate) mod threaded;
 pub(crate) mod timing;
 pub(crate) mod video;
 
+pub use clips::{ClipInfo, ClipPlace};
 pub use collection::{MessageClock, StreamInfo, StreamKind};
 pub use correction::{Crop, Flip, Rotation};
 pub(crate) use info::unseen;

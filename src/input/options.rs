@@ -1,5 +1,6 @@
 //! What the caller asks to be read, and where it goes on the timeline.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use super::correction::Corrections;
 use super::inspection::Inspection;
 use super::table::{self, DateOrder, Pushed, RowSender, Sampling, TimeUnit};
 use super::video::SavedTrack;
-use super::{Hwaccel, MessageClock, RawFormat, RtspTransport};
+use super::{ClipPlace, Hwaccel, MessageClock, RawFormat, RtspTransport};
 use crate::error::shown;
 use crate::ffmpeg::tls::Trust;
 use crate::{Length, Rate, Time};
@@ -16,6 +17,10 @@ use crate::{Length, Rate, Time};
 #[derive(Clone)]
 pub struct Input {
     pub(crate) path: PathBuf,
+    pub(crate) label: Option<String>,
+    /// Further files of the same camera, and where those of its clips go that have been told.
+    pub(crate) appended: Vec<PathBuf>,
+    pub(crate) places: BTreeMap<usize, ClipPlace>,
     pub(crate) offset: Length,
     pub(crate) drift_ppm: f64,
     pub(crate) track: Option<usize>,
@@ -24,9 +29,10 @@ pub struct Input {
     pub(crate) corrections: Corrections,
     pub(crate) sampling: Sampling,
     pub(crate) hwaccel: Hwaccel,
-    /// These two are the session's settings. It hands them to its inputs when it opens.
+    /// These three are the session's settings. It hands them to its inputs when it opens.
     pub(crate) device: Option<usize>,
     pub(crate) keeps_device_frames: bool,
+    pub(crate) keeps_live_sound: bool,
     pub(crate) transport: RtspTransport,
     pub(crate) trust: Trust,
     pub(crate) timestamps: Option<PathBuf>,
@@ -51,6 +57,7 @@ impl Input {
     /// An input that is read from a path or an address. That can be:
     ///
     /// - a video file, or a pattern of numbered images such as `frame%04d.png`;
+    /// - a folder of one camera's [clips](Self::clips);
     /// - a folder of pictures, or a table that lists pictures and their times;
     /// - a stream of a recording, as in `run.mcap#/cam/left`, or [all its cameras](Self::expand);
     /// - a named pipe, or `-` for standard input;
@@ -58,11 +65,14 @@ impl Input {
     /// - a table (`.csv`, `.tsv`, `.txt`, `.jsonl`, `.parquet`) or an array (`.npy`);
     /// - [labels over time](crate::TableInfo::has_ends): a table with starts and ends, an `.srt` or
     ///   `.vtt` file, or a video's subtitles as in `movie.mkv#subtitles`;
-    /// - a file of sound, or a video's sound as in `clip.mp4#sound`, of which each set takes a
-    ///   [window](Sampling::Window).
+    /// - a file of sound, or a video's sound as in `clip.mp4#sound`. It is
+    ///   [heard](crate::InputInfo::is_sound), unless each set takes a [window](Sampling::Window).
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self {
             path: path.into(),
+            label: None,
+            appended: Vec::new(),
+            places: BTreeMap::new(),
             offset: Time::ZERO.into(),
             drift_ppm: 0.0,
             track: None,
@@ -73,6 +83,7 @@ impl Input {
             hwaccel: Hwaccel::None,
             device: None,
             keeps_device_frames: false,
+            keeps_live_sound: false,
             transport: RtspTransport::Auto,
             trust: Trust::default(),
             timestamps: None,
@@ -92,6 +103,13 @@ impl Input {
     /// The path or the address that it is read from.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Its name in labels, reports and timelines, in place of that of its file.
+    #[must_use]
+    pub fn label(mut self, text: impl Into<String>) -> Self {
+        self.label = Some(text.into());
+        self
     }
 
     /// Which time of its messages is used, if it is a topic of a recording.

@@ -110,6 +110,8 @@ pub(crate) struct StampedFrame {
 pub(crate) enum Content {
     Video(VideoFrame),
     Tensor(Tensor),
+    /// A moment at which a sound runs.
+    Sound,
 }
 
 /// Which frame has been chosen for which set.

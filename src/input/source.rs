@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::correction::{self, Corrections};
 use super::inspection::Inspection;
 use super::kind::{self, OpenOptions, Opened, Request};
+use super::sound::LiveSound;
 use super::video::container_track::{ContainerTrack, WantedTrack};
 use super::video::kind::open_packets;
 use super::{Input, RawFormat, RtspTransport};
@@ -44,6 +45,8 @@ pub(crate) struct Source {
     pub device: usize,
     /// Whether frames that are decoded on a CUDA device stay there.
     pub keeps_device_frames: bool,
+    /// Where its sound goes if it is live. With `None`, that is not even asked for.
+    pub live_sound: Option<Arc<LiveSound>>,
     pub transport: RtspTransport,
     pub trust: Trust,
     /// Ends every open and read, once set.

@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod tests;
+mod upright_grid;
 
 use num_integer::Integer;
 
@@ -27,6 +28,8 @@ pub enum Layout {
     /// One above the other.
     Column,
     /// Row by row, in the smallest square that holds them all, less its empty rows.
+    ///
+    /// If any picture is higher than wide, all get one height, in the rows that make them largest.
     Grid,
     /// One input fills the canvas, with the others small along its bottom right.
     Pip,
@@ -176,6 +179,9 @@ impl View {
         let largest = shown.rev().max_by_key(|size| size.area());
         let largest = largest.unwrap_or(Size::new(2, 2));
 
+        if self.is_upright_grid(pictures) {
+            return upright_grid::natural_size(pictures, largest.height, MAX_NATURAL_SIZE);
+        }
         let Cells { columns, rows } = match self.solo {
             Some(_) => Cells::ONE,
             None => self.layout.cells(pictures.len()),
@@ -207,6 +213,13 @@ impl View {
         }
 
         match self.layout {
+            Layout::Grid if self.is_upright_grid(pictures) => {
+                let cells = upright_grid::cells(canvas, pictures)
+                    .into_iter()
+                    .enumerate();
+                let tiles = cells.map(|(input, cell)| self.tile(input, pictures, cell));
+                tiles.collect()
+            }
             Layout::Row | Layout::Column | Layout::Grid => self.equal_tiles(canvas, pictures),
             Layout::Pip => self.pip_tiles(canvas, pictures),
             Layout::Wipe => self.wipe_tiles(canvas, pictures).to_vec(),
@@ -216,6 +229,11 @@ impl View {
                 self.pair_tiles(canvas, pictures, mix).to_vec()
             }
         }
+    }
+
+    fn is_upright_grid(&self, pictures: &[Size]) -> bool {
+        let is_grid = self.layout == Layout::Grid && self.solo.is_none() && pictures.len() > 1;
+        is_grid && upright_grid::suits(pictures)
     }
 
     fn equal_tiles(&self, canvas: Size, pictures: &[Size]) -> Vec<Tile> {

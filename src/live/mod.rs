@@ -79,14 +79,15 @@ impl<T: Clone> LiveInputs<T> {
         }
     }
 
-    /// Takes a frame in, and lets go of those that no set can want any more.
-    pub fn arrive(&mut self, input: usize, times: FrameTimes, value: T) {
+    /// Takes a frame in, and lets go of those that no set can want any more. Returns its time on
+    /// this machine's clock.
+    pub fn arrive(&mut self, input: usize, times: FrameTimes, value: T) -> Time {
         let time = self.clocks.place(input, times);
-        let Some(queue) = &mut self.queues[input] else {
-            return;
-        };
-        queue.push(time, value);
-        queue.drop_older_than(times.arrival - self.latency - MAX_BACKLOG - queue.delay());
+        if let Some(queue) = &mut self.queues[input] {
+            queue.push(time, value);
+            queue.drop_older_than(times.arrival - self.latency - MAX_BACKLOG - queue.delay());
+        }
+        time
     }
 
     /// How long before `now` the deadline for an input's newest frame passed, if it has.

@@ -21,6 +21,7 @@ pub mod report;
 mod results_folder;
 mod set_arrays;
 mod set_list;
+mod timeline;
 pub(crate) mod video;
 
 pub use destination::Destination;
@@ -34,4 +35,5 @@ pub use model_results::ModelResults;
 pub use results_folder::ResultsFolder;
 pub use set_arrays::{ArrayOptions, SetArrays};
 pub use set_list::{ListFormat, SetList};
-pub use video::{Audio, ExportSummary, Exporter, ExporterBuilder, write_still};
+pub use timeline::{TimelineFormat, write_timeline};
+pub use video::{Audio, ExportSummary, Exporter, ExporterBuilder, Trim, Trimmed, write_still};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::SessionBuilder;
+use super::clip_places::Files;
 use super::gyroscopes::{self, Turners};
 use super::shared_clocks::SharedClocks;
 use crate::align::{self, Links, Method, Survey};
@@ -41,10 +42,38 @@ named_choices!(Align, "way to align", {
     "gyro" => Align::By(Method::Gyro),
 });
 
-/// Compares the inputs that the method can. Each other input gets the estimate of one that shares
-/// its clock, or else of the first.
+/// Estimates each input's clock, and the places of the clips of those that have any.
 pub(super) fn survey(
     inputs: &[Input],
+    method: Option<Method>,
+    links: Links,
+    interrupt: &Arc<AtomicBool>,
+) -> Result<Survey> {
+    if !has_clips(inputs) {
+        return survey_files(inputs, None, method, links, interrupt);
+    }
+    // This refuses a place for a clip that is not there.
+    kind::recognise_all(inputs, interrupt)?;
+    let files = Files::of(inputs);
+    let of_its_camera = |error: Error| match error.input() {
+        Some(file) => error.with_input(files.camera_of(file)),
+        None => error,
+    };
+    let surveyed = survey_files(&files.inputs, Some(&files), method, links, interrupt);
+    let mut survey = surveyed.map_err(of_its_camera)?;
+    files.gather(&mut survey, inputs);
+    Ok(survey)
+}
+
+fn has_clips(inputs: &[Input]) -> bool {
+    inputs.iter().any(|input| !input.clips().is_empty())
+}
+
+/// Compares the inputs that the method can. Each other input gets the estimate of one that shares
+/// its clock, or else of the first. `shoot` is set if they are the files of some cameras.
+fn survey_files(
+    inputs: &[Input],
+    shoot: Option<&Files>,
     mut method: Option<Method>,
     links: Links,
     interrupt: &Arc<AtomicBool>,
@@ -80,13 +109,23 @@ pub(super) fn survey(
             _ => error,
         }
     };
-    let mut survey = align::survey(&recordings, method, links).map_err(numbered)?;
-    if let Ok(estimates) = &mut survey.estimates {
+    let cameras_in =
+        |files: &Files| Vec::from_iter(input_numbers.iter().map(|&it| files.camera_of(it)));
+    let cameras = shoot.map(cameras_in);
+    let surveyed = align::survey(&recordings, cameras.as_deref(), method, links);
+    let mut survey = surveyed.map_err(numbered)?;
+
+    let answered = match &mut survey.rest {
+        Some(rest) => &mut rest.estimates,
+        None => &mut survey.estimates,
+    };
+    if let Ok(estimates) = answered {
+        let first_placed = estimates.iter().position(|it| it.is_placed);
         let mut by_input = Vec::new();
         for number in 0..inputs.len() {
             let surveyed = video_of_track(inputs, &kinds, number).unwrap_or(number);
             let recording = input_numbers.iter().position(|&own| own == surveyed);
-            let mut estimate = estimates[recording.unwrap_or(0)];
+            let mut estimate = estimates[recording.or(first_placed).unwrap_or(0)];
             estimate.against = input_numbers[estimate.against];
             by_input.push(estimate);
         }
@@ -149,12 +188,33 @@ fn video_of_track(inputs: &[Input], kinds: &[Box<dyn Kind>], number: usize) -> O
         .position(|kind| kind.decodes() && kind.source().is_some_and(is_same_file))
 }
 
+/// Aligns the inputs at once if any has clips, since it cannot be opened until they have places.
+pub(super) fn with_clips_placed(mut settings: SessionBuilder) -> Result<SessionBuilder> {
+    if let Align::By(method) = settings.align
+        && has_clips(&settings.inputs)
+    {
+        let survey = survey_for_session(&settings, method)?;
+        settings.found_clocks = Some(survey.clocks()?);
+        for clip in &survey.clips {
+            let places = &mut settings.inputs[clip.input].places;
+            places.insert(clip.clip, clip.place);
+        }
+    }
+    Ok(settings)
+}
+
 /// Each input's clock, before its own offset and drift.
 pub(super) fn clocks(settings: &SessionBuilder) -> Result<Vec<ClockMap>> {
+    match (&settings.found_clocks, settings.align) {
+        (Some(clocks), _) => Ok(clocks.clone()),
+        (None, Align::By(method)) => survey_for_session(settings, method)?.clocks(),
+        (None, _) => Ok(vec![ClockMap::default(); settings.inputs.len()]),
+    }
+}
+
+/// Fails if there is no answer, and otherwise logs it.
+fn survey_for_session(settings: &SessionBuilder, method: Method) -> Result<Survey> {
     let inputs = settings.inputs_for_host();
-    let Align::By(method) = settings.align else {
-        return Ok(vec![ClockMap::default(); inputs.len()]);
-    };
     let links = if settings.in_pairs {
         Links::ToFirst
     } else {
@@ -172,7 +232,7 @@ pub(super) fn clocks(settings: &SessionBuilder) -> Result<Vec<ClockMap>> {
         describe_clocks(&clocks),
         survey.confidence()
     );
-    Ok(clocks)
+    Ok(survey)
 }
 
 /// As in `0 at 0.0000 s, 1 at 1.2500 s and +12.0 ppm`.

@@ -45,7 +45,10 @@ pub struct SessionBuilder {
     pub(super) in_pairs: bool,
     pub(super) device: Option<usize>,
     device_frames: bool,
+    live_sound: bool,
     ignores_pixels: bool,
+    /// The alignment's clocks, if they had to be found before the inputs could be opened.
+    pub(super) found_clocks: Option<Vec<ClockMap>>,
     pub(super) interrupt: Arc<AtomicBool>,
 }
 
@@ -240,6 +243,12 @@ impl SessionBuilder {
         self
     }
 
+    /// Keeps the latest sound of live inputs, so that they have [sound](Session::sound) too.
+    pub fn live_sound(mut self, live_sound: bool) -> Self {
+        self.live_sound = live_sound;
+        self
+    }
+
     /// While this flag is set, opening and iterating give
     /// [`ErrorKind::Interrupted`](crate::ErrorKind::Interrupted) instead of waiting. Iteration can
     /// go on once it is cleared.
@@ -266,7 +275,7 @@ impl SessionBuilder {
     /// A live input that does not answer is left to join later, unless no input runs.
     pub fn open(self) -> Result<Session> {
         self.check()?;
-        opening::open(self)
+        opening::open(aligning::with_clips_placed(self)?)
     }
 
     /// Opens every input on this thread, and lists its frames, so that any set can be asked for.
@@ -275,7 +284,7 @@ impl SessionBuilder {
     /// unless there is a [saved index](Self::saved_index). Pipes and live inputs are refused.
     pub fn open_recording(self) -> Result<Recording> {
         self.check()?;
-        recording::open(&self)
+        recording::open(&aligning::with_clips_placed(self)?)
     }
 
     /// The inputs, for work that reads their frames on the host.
@@ -293,6 +302,7 @@ impl SessionBuilder {
         let mut inputs = self.inputs_for_host();
         for input in &mut inputs {
             input.keeps_device_frames = self.device_frames;
+            input.keeps_live_sound = self.live_sound;
             input.needs_pixels = !self.ignores_pixels;
         }
         inputs
@@ -315,7 +325,12 @@ impl SessionBuilder {
                 "there is no shard {index} of {count}; they are numbered from 0"
             )));
         }
-        for input in &self.inputs {
+        for (number, input) in self.inputs.iter().enumerate() {
+            let is_no_name = |label: &String| label.is_empty() || label.contains(char::is_control);
+            if input.label.as_ref().is_some_and(is_no_name) {
+                let cause = "its label must be one line of text, and not empty";
+                return Err(Error::usage(cause).with_input(number));
+            }
             if self.rules.pace == Pace::Unique && input.sampling.interpolates() {
                 return Err(Error::usage(
                     "unique sets are made of real rows, so they cannot be interpolated; \

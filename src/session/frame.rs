@@ -58,7 +58,7 @@ impl Frame {
     pub fn video(&self) -> Option<&VideoFrame> {
         match &self.content {
             Content::Video(video) => Some(video),
-            Content::Tensor(_) => None,
+            _ => None,
         }
     }
 
@@ -66,7 +66,7 @@ impl Frame {
     pub fn tensor(&self) -> Option<&Tensor> {
         match &self.content {
             Content::Tensor(tensor) => Some(tensor),
-            Content::Video(_) => None,
+            _ => None,
         }
     }
 

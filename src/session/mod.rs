@@ -2,6 +2,7 @@
 
 mod aligning;
 mod builder;
+mod clip_places;
 mod frame;
 mod gyroscopes;
 mod hub;

@@ -1,8 +1,6 @@
 //! One of a session's inputs, of whatever kind: it turns a reader's stamps into places on the
 //! timeline.
 
-use std::sync::Arc;
-
 use super::Frame;
 use super::lost_frames::LostFrames;
 use super::one_by_one::Watcher;
@@ -11,7 +9,8 @@ use crate::input::index::FrameIndex;
 use crate::input::kind::{Details, Opened};
 use crate::input::placement::Placement;
 use crate::input::reader::{Chosen, Content, Event, InputReader, Schedule, SeekTarget};
-use crate::input::{InputInfo, SoundTrack};
+use crate::input::sound::SoundPart;
+use crate::input::{InputInfo, SoundTrack, Source};
 use crate::sync::{Cadence, Rules, Sample, Synchronizer};
 use crate::{Error, ErrorKind, Rate, Result, Time};
 
@@ -66,11 +65,14 @@ impl OpenInput {
         }
     }
 
-    pub fn live(number: usize, info: InputInfo) -> Self {
+    pub fn live(number: usize, info: InputInfo, source: Option<&Source>) -> Self {
         let placement = Placement::in_nanoseconds(info.first_pts);
+        let sound = source.filter(|_| info.sound.is_some()).cloned();
+        let mut details = Details::new(info, placement);
+        details.sounds.extend(sound.map(SoundPart::Live));
         Self {
             number,
-            details: Details::new(info, placement),
+            details,
             reader: None,
             first_wanted: 0,
             lost: LostFrames::default(),
@@ -81,7 +83,7 @@ impl OpenInput {
     pub fn without_reader(&self, number: usize) -> Self {
         Self {
             details: self.details.clone(),
-            ..Self::live(number, self.details.info.clone())
+            ..Self::live(number, self.details.info.clone(), None)
         }
     }
 
@@ -107,12 +109,20 @@ impl OpenInput {
     /// The frame with this number and stamp, as a synchronizer takes it.
     pub fn sample<T>(&self, number: u64, stamp: i64, value: T) -> Sample<T> {
         let Details {
-            placement, labels, ..
+            placement,
+            labels,
+            pauses,
+            ..
         } = &self.details;
         let mut sample = Sample::new(number, placement.place(stamp), value);
-        sample.end = labels
-            .as_ref()
-            .map(|it| placement.place(it.ends[number as usize]));
+        let end = match labels {
+            Some(labels) => Some(labels.ends[number as usize]),
+            None => {
+                let next_pause = pauses.get(pauses.partition_point(|it| it.end <= stamp));
+                next_pause.map(|pause| pause.start)
+            }
+        };
+        sample.end = end.map(|end| placement.place(end));
         sample
     }
 
@@ -124,22 +134,9 @@ impl OpenInput {
     }
 
     pub fn sound(&self) -> Option<SoundTrack> {
-        let info = &self.details.info;
-        let mut source = self.details.sound_source.clone()?;
-        // The track may be read after the session has gone.
-        source.stop = Arc::default();
-        // The sound keeps its place against the first picture, even where another file gives that
-        // picture's time.
-        let first_picture = info.video.as_ref()?.first_pts;
         let start = self.first_since_origin();
-        Some(SoundTrack {
-            source,
-            track: info.sound?,
-            origin: first_picture - start,
-            map: self.details.placement.map,
-            pictures: start..start + info.stated_duration.unwrap_or_default(),
-            fallbacks: Vec::new(),
-        })
+        let parts = self.details.sounds.iter().map(|part| part.delayed(start));
+        SoundTrack::new(parts.collect(), self.details.placement.map)
     }
 
     /// Goes on from the last frame placed at or before `time`, and returns that frame's place if

@@ -99,6 +99,9 @@ pub(super) fn assemble(settings: &SessionBuilder, mut parts: Parts) -> Result<Se
         Some(saved) => saved,
         None => aligning::clocks(settings)?,
     };
+    for (input, asked) in parts.inputs.iter_mut().zip(&settings.inputs) {
+        input.details.info.label = asked.label.clone();
+    }
     give_labels_a_rate(&mut parts.inputs);
     set_clocks(settings, &aligned, &mut parts.inputs)?;
     origins::warn_of_ignored_dates(settings, &parts.inputs);
@@ -214,7 +217,7 @@ fn live_candidates(kinds: &[Box<dyn Kind>], has_latency: bool) -> Vec<Option<&So
 
 /// An input on its way to being open.
 enum Pending {
-    Live(Box<InputInfo>),
+    Live(Box<InputInfo>, Box<dyn Kind>),
     OnItsThread(Opening),
     /// Cheap to read, so it is opened and read on the session's own thread.
     NotStarted(Box<dyn Kind>),
@@ -232,7 +235,7 @@ fn open_inputs(
     for (number, (kind, live_info)) in kinds.into_iter().zip(live_infos).enumerate() {
         let input = &settings.inputs[number];
         all_pending.push(match live_info {
-            Some(info) => Pending::Live(Box::new(info)),
+            Some(info) => Pending::Live(Box::new(info), kind),
             None if kind.decodes() => {
                 let token = token_for(input, watch);
                 Pending::OnItsThread(Opening::start(kind, options, number, &input.path, token)?)
@@ -245,8 +248,8 @@ fn open_inputs(
     let mut inputs = Vec::new();
     for (number, pending) in all_pending.into_iter().enumerate() {
         let opened = match pending {
-            Pending::Live(info) => {
-                inputs.push(OpenInput::live(number, *info));
+            Pending::Live(info, kind) => {
+                inputs.push(OpenInput::live(number, *info, kind.source()));
                 continue;
             }
             Pending::OnItsThread(opening) => opening.finish(deadline),

@@ -134,6 +134,7 @@ impl RuleOptions {
                     // A live camera does not lead, since all sets would stop when it died.
                     Some(input) if video_leads && !is_live => led_by(input),
                     Some(input) => Cadence::Rate(inputs[input].rate),
+                    None if inputs.iter().all(|it| it.is_sound()) => Cadence::Rate(Rate::default()),
                     None => {
                         let first_table = inputs.iter().position(|input| has_readings(input));
                         led_by(first_table.unwrap_or(0))

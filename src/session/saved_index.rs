@@ -77,6 +77,9 @@ pub(super) struct Identity {
 impl Identity {
     /// `None` unless the input is one ordinary file, or a stream in some.
     pub fn of(input: &Input) -> Option<Self> {
+        if !input.appended.is_empty() {
+            return None;
+        }
         let address = Address::if_readable(&input.path).filter(|it| it.stream.is_some());
         let files = match &address {
             Some(address) => address.files(),

@@ -130,9 +130,10 @@ impl SharedClocks {
             }
         }
 
-        // Input 0 stays where it is.
-        let shift = estimates[0].clock.offset();
-        for estimate in estimates {
+        // The first input stays where it is.
+        let first = estimates.iter().find(|it| it.is_placed);
+        let shift = first.map_or(Time::ZERO, |it| it.clock.offset());
+        for estimate in estimates.iter_mut().filter(|it| it.is_placed) {
             estimate.clock = estimate.clock.delayed(-shift);
         }
         Ok(())
@@ -144,7 +145,7 @@ impl SharedClocks {
 }
 
 fn first_time(input: &Input, interrupt: &Arc<AtomicBool>) -> Result<Time> {
-    // A video's sound begins with its pictures, and needs no window to be aligned by.
+    // A video's sound begins with its pictures.
     let video = file_of_sound(&input.path).filter(|_| Address::if_readable(&input.path).is_none());
     let input = video.map_or_else(|| input.clone(), Input::new);
     Ok(kind::open_alone(&input, 1, interrupt)?

@@ -1,12 +1,23 @@
 //! What the synchronizer knows about one input.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::{Rules, Sample, Slot, State, Tally};
 use crate::Time;
 
 /// Before any other time.
 const EARLIEST: Time = Time::from_nanos(i64::MIN);
+
+/// Whether a set at `time` comes after a last sample that is `shown` for these times.
+///
+/// The end of N frames is just where set N would be, so rounded timestamps could put it on either
+/// side. To neither add a set nor lose one, half the last sample is taken off the end, or half a
+/// set interval if that is less.
+fn is_past(shown: Range<Time>, time: Time, half_interval: Time) -> bool {
+    let margin = (shown.end - shown.start).half().min(half_interval);
+    time > shown.start.max(shown.end - margin)
+}
 
 /// The samples of one input that a set may still take.
 ///
@@ -159,16 +170,18 @@ impl<T> SampleQueue<T> {
             return time >= end;
         }
 
-        // The end of N frames is just where set N would be, so rounded timestamps could put it on
-        // either side. To neither add a set nor lose one, half the last sample is taken off the
-        // end, or half a set interval if that is less.
-        let last_time = self.last_time();
-        let margin = (end - last_time).half().min(half_interval);
-        time > last_time.max(end - margin)
+        is_past(self.last_time()..end, time, half_interval)
     }
 
-    /// The index of the sample for a set at `time`, or `None` if the input has not begun. The queue
-    /// must have been pruned for that time.
+    /// Whether the input is between two clips at `time`. The queue must have been pruned for that.
+    pub fn is_pausing(&self, time: Time, half_interval: Time) -> bool {
+        let shown = |first: &Sample<T>| Some(first.time..first.end?);
+        let shown = self.samples.front().and_then(shown);
+        shown.is_some_and(|shown| is_past(shown, time, half_interval))
+    }
+
+    /// The index of the sample for a set at `time`, or `None` if the input has not begun or
+    /// pauses. The queue must have been pruned for that time.
     pub fn choose(&self, time: Time, rules: &Rules, half_interval: Time) -> Option<usize> {
         if self.holds_labels {
             let first = self.samples.front()?;
@@ -176,6 +189,8 @@ impl<T> SampleQueue<T> {
         }
         let age = self.age_at(time);
         let next_index = if age.is_some() { 1 } else { 0 };
+        // After a pause, an input begins as it does at first.
+        let age = age.filter(|_| !self.is_pausing(time, half_interval));
 
         if let Some(next_time) = self.time_at(next_index)
             && next_time - time < rules.look_ahead(age, half_interval)

@@ -14,7 +14,7 @@ pub struct Sample<T> {
     pub time: Time,
     /// What it carries.
     pub value: T,
-    /// Where it stops, if it is a label.
+    /// Where it stops, if it is a label. Of any other sample, where its input next pauses.
     pub(crate) end: Option<Time>,
 }
 
@@ -39,7 +39,8 @@ pub enum State {
     Held,
     /// The input's last sample, held past its end.
     Ended,
-    /// The input has not begun, its sample is out of tolerance, or it has no label for this time.
+    /// The input has not begun or is between clips, its sample is out of tolerance, or it has no
+    /// label for this time.
     Missing,
 }
 

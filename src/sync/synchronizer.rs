@@ -418,7 +418,10 @@ impl<T: Clone> Synchronizer<T> {
 
     /// Labels count as having begun with their recording.
     fn has_not_begun(&self, input: usize, time: Time) -> bool {
-        !self.queues[input].holds_labels && self.choose(input, time).is_none()
+        let queue = &self.queues[input];
+        !queue.holds_labels
+            && self.choose(input, time).is_none()
+            && !queue.is_pausing(time, self.half_interval)
     }
 
     fn is_before_span(&self, time: Time) -> bool {

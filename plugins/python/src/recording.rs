@@ -104,6 +104,8 @@ impl Recording {
 
         let mut converters = Vec::new();
         for (input, info) in recording.inputs().enumerate() {
+            let checked = info.check_has_numbers();
+            checked.map_err(|error| exception(error.with_input(input)))?;
             converters.push(match &info.video {
                 Some(video) => {
                     let options = settings.batch_options(input, &video.format)?;

@@ -63,6 +63,7 @@ impl Keywords {
 struct InputSettings {
     name: String,
     path: PathBuf,
+    appended: Vec<PathBuf>,
     timestamps: Option<PathBuf>,
     columns: Option<Vec<String>>,
     keywords: Keywords,
@@ -91,6 +92,7 @@ impl InputSettings {
         input = keywords.apply::<_, String>(input, "tls_name", Input::tls_name)?;
         input = input.tls_verify(shared.get("tls_no_verify")? != Some(true));
         input = keywords.apply(input, "sample", Input::sample)?;
+        input = self.appended.iter().fold(input, Input::append);
         if let Some(names) = &self.columns {
             input = input.columns(names);
         }

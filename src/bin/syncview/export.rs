@@ -1,25 +1,28 @@
-//! `-o` and `--discard`: every set, drawn.
+//! `-o` and `--discard`: every set, drawn; or the timeline for an editor.
 
 use std::io::IsTerminal;
+use std::path::Path;
 use std::time::Instant;
 
-use syncview::layout::View;
-use syncview::output::{ExportSummary, Exporter};
-use syncview::{Destination, FileType, Result, Session, Time};
+use syncview::output::{ExportSummary, Exporter, TimelineFormat};
+use syncview::{Destination, FileType, Result, Session, SessionBuilder, Time};
 
-use crate::args::{Audio, Show};
+use crate::args::{Audio, GivenOptions, Show};
 use crate::console::{self, Progress};
 use crate::infer::Detector;
 use crate::{summary, usage};
 
 pub fn run(args: &Show) -> Result<()> {
-    let input_count = args.timeline.inputs.paths.len();
-    let view = args.picture.view(input_count)?;
-    if view.layout.shows_a_pair() && input_count > 2 && args.picture.pair.is_none() {
-        log::warn!("this layout shows two inputs, here 0 and 1; choose others with --pair");
+    args.picture.check(args.timeline.inputs.paths.len())?;
+    if let Some(path) = &args.output
+        && TimelineFormat::of(path).is_some()
+    {
+        write_timeline(args, path)?;
+        console::say(format_args!("wrote {}", path.display()));
+        return Ok(());
     }
 
-    let export = Export::open(args, view)?;
+    let export = Export::open(args)?;
     let progress = Progress::new(&export.session);
     let start = Instant::now();
     let (exported, session) = export.run(|time| progress.reach(time))?;
@@ -40,6 +43,34 @@ pub fn run(args: &Show) -> Result<()> {
     summary::ended(!exported.interrupted)
 }
 
+/// The inputs of an export, which has only the marked part if there is one.
+fn inputs_of(args: &Show) -> Result<SessionBuilder> {
+    let mut args = args.clone();
+    let is_narrowed = args.timeline.start.is_some() || args.timeline.duration.is_some();
+    if let Some(marks) = args.picture.loop_marks.filter(|_| !is_narrowed) {
+        args.timeline.keep_only(marks);
+    }
+    Ok(args.session()?.interrupt(console::interrupt()))
+}
+
+pub fn write_timeline(args: &Show, path: &Path) -> Result<()> {
+    let inputs = inputs_of(args)?;
+    let destination = Destination::new(path, args.overwrite, args.timeline.inputs.files())?;
+    let session = inputs.open()?;
+    args.picture.view(&session)?;
+    let options = GivenOptions::of_timeline(&args.timeline).0;
+    let corrections = ["deinterlace", "crop", "rotate", "flip", "filter"];
+    if let Some(option) = options.iter().find(|it| corrections.contains(&it.name)) {
+        log::warn!(
+            "a timeline points at the files as they are, so --{} has to be done again in the \
+             editor; syncview trim writes files that have it",
+            option.name
+        );
+    }
+    let cuts = args.picture.cuts(session.rules().cadence.rate());
+    syncview::output::write_timeline(&session, &cuts, destination)
+}
+
 /// An export with everything opened, so that what can fail early has.
 pub struct Export {
     session: Session,
@@ -48,11 +79,10 @@ pub struct Export {
 }
 
 impl Export {
-    pub fn open(args: &Show, view: View) -> Result<Self> {
+    pub fn open(args: &Show) -> Result<Self> {
         // Signals are caught from before there is a hidden file to leave behind.
-        let interrupt = console::interrupt();
+        let inputs = inputs_of(args)?;
         let destination = destination(args)?;
-        let inputs = args.session()?.interrupt(interrupt);
         let session = args.picture.exporter().open_session(inputs)?;
         summary::warn_of_interlacing(&session);
         if destination.is_some() {
@@ -62,7 +92,7 @@ impl Export {
             Some(model) => Some(Detector::open(model, &session)?),
             None => None,
         };
-        let exporter = open_exporter(args, view, &session, destination)?;
+        let exporter = open_exporter(args, &session, destination)?;
         Ok(Self {
             session,
             detector,
@@ -103,11 +133,24 @@ pub fn destination(args: &Show) -> Result<Option<Destination>> {
 /// The exporter that the options describe. With no destination, it discards its pictures.
 pub fn open_exporter(
     args: &Show,
-    view: View,
     session: &Session,
     destination: Option<Destination>,
 ) -> Result<Exporter> {
-    let builder = args.picture.exporter().view(view);
+    let picture = &args.picture;
+    let view = picture.view(session)?;
+    let shown_count = session.inputs().filter(|info| !info.is_sound()).count();
+    if view.layout.shows_a_pair() && shown_count > 2 && picture.pair.is_none() {
+        let (first, second) = view.pair;
+        log::warn!(
+            "this layout shows two inputs, here {first} and {second}; choose others with --pair"
+        );
+    }
+    let mut builder = picture.exporter().view(view);
+    if picture.shows_cuts() {
+        builder = builder.cuts(picture.cuts(session.rules().cadence.rate()));
+    } else if !picture.switch.is_empty() {
+        log::info!("the switch list is not used, since a layout or a single input is asked for");
+    }
     let Some(destination) = destination else {
         return builder.discard(session);
     };

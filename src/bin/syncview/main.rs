@@ -14,10 +14,13 @@ mod logging;
 mod names;
 mod offsets;
 mod probe;
+mod project;
+mod saving;
 mod sets;
 mod slips;
 mod summary;
 mod tensors;
+mod trim;
 #[cfg(feature = "viewer")]
 mod viewer;
 
@@ -79,9 +82,8 @@ fn quieten_libraries() {
 
 fn run(mut cli: Cli) -> Result<Ending> {
     logging::init(cli.verbose);
-    if let Some(inputs) = cli.inputs() {
-        inputs.expand();
-    }
+    cli.expand_inputs();
+    saving::run(&mut cli)?;
     match cli.command {
         Some(Command::Infer(args)) => return infer::run(&args),
         Some(Command::Merge(args)) => return job::merge::run(&args),
@@ -91,10 +93,12 @@ fn run(mut cli: Cli) -> Result<Ending> {
         Some(Command::Probe(args)) => probe::run(&args)?,
         Some(Command::Offsets(args)) => offsets::run(&args)?,
         Some(Command::Tensors(args)) => tensors::run(&args)?,
+        Some(Command::Trim(args)) => trim::run(&args)?,
         Some(Command::Lerobot(args)) => lerobot::run(&args)?,
         Some(Command::Doctor) => doctor::run()?,
         Some(Command::HelpFiles { folder }) => help_files::run(&folder)?,
         None if cli.show.output.is_some() || cli.show.discard => export::run(&cli.show)?,
+        None if cli.show.saving.save.is_some() => {}
         None => show_window(cli.show)?,
     }
     Ok(Ending::Done)

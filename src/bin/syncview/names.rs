@@ -17,7 +17,7 @@ pub fn worded(error: &Error) -> String {
     error.worded(|setting| flag(setting, error.input()))
 }
 
-fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
+pub fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
     let input = input.map_or("N".to_owned(), |number| number.to_string());
     let for_input = |flag: &str, value: &str| format!("{flag} {input}={value}");
     let flag = match setting {
@@ -29,6 +29,8 @@ fn flag(setting: Setting, input: Option<usize>) -> Option<String> {
         Setting::InputRate => for_input("--input-rate", "R"),
         Setting::Crop => for_input("--crop", "W:H:X:Y"),
         Setting::Rotate => for_input("--rotate", "90"),
+        Setting::Place => for_input("--place", "CLIP:TIME"),
+        Setting::Speed => "--speed".to_owned(),
         Setting::Deinterlace => format!("--deinterlace {input}"),
         Setting::Raw => for_input("--raw", "WxH:FORMAT"),
         Setting::Sampling => for_input("--sample", "window:K"),

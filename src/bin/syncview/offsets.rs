@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use syncview::align::{Estimate, Method, Survey};
+use syncview::align::{ClipEstimate, Estimate, Method, Survey};
 use syncview::output::{report, write_still};
 use syncview::render::Backend;
-use syncview::{Destination, ErrorKind, FileType, Result, Time};
+use syncview::{Destination, ErrorKind, FileType, Result};
 
-use crate::args::{self, Offsets};
-use crate::{console, names, usage};
+use crate::args::{GivenOptions, Offsets, Timeline};
+use crate::{console, names, project, usage};
 
 pub fn run(args: &Offsets) -> Result<()> {
     // A survey takes long, so a bad name for the plot is refused before it.
@@ -17,8 +17,13 @@ pub fn run(args: &Offsets) -> Result<()> {
         None => None,
     };
 
+    let interrupt = console::interrupt();
+    let mut timeline = args.timeline()?;
+    let claim = |path: &Path| project::save(path, args.overwrite, &timeline);
+    let project = args.saving.save.as_deref().map(claim).transpose()?;
+
     let builder = args.inputs.builder(args.inputs.list()?);
-    let survey = builder.interrupt(console::interrupt()).survey(args.by)?;
+    let survey = builder.interrupt(interrupt).survey(args.by)?;
 
     // The plot is written even if there is no answer, since it shows why.
     if let Some(destination) = destination {
@@ -31,14 +36,22 @@ pub fn run(args: &Offsets) -> Result<()> {
         }
     }
 
-    let estimates = survey.estimates.clone()?;
+    // Where some inputs match nothing, the others are reported before that is.
+    let answer = survey.rest.as_deref().unwrap_or(&survey);
+    timeline.keep_answer_of(answer)?;
+    let options = equivalent_options(&timeline);
     if args.json {
-        let mut fields = report::offsets(&survey)?;
-        fields["options"] = equivalent_options(&survey).into();
-        console::print(format!("{fields}\n"))
+        let mut fields = report::offsets(answer)?;
+        fields["options"] = options.into();
+        console::print(format!("{fields}\n"))?;
     } else {
-        console::print(text_report(&survey, &estimates, args))
+        console::print(format!("{}\n\n{options}\n", text_report(answer, args)?))?;
     }
+    if let Some((project, path)) = project.zip(args.saving.save.as_ref()) {
+        project.write(&timeline, None)?;
+        console::say(format_args!("saved {}", path.display()));
+    }
+    survey.estimates.map(drop)
 }
 
 fn plot_destination(path: &Path, args: &Offsets) -> Result<Destination> {
@@ -54,16 +67,14 @@ fn write_plot(survey: &Survey, destination: Destination) -> Result<()> {
 }
 
 /// The options that give the same timeline as `--align`.
-fn equivalent_options(survey: &Survey) -> String {
+fn equivalent_options(timeline: &Timeline) -> String {
+    let mut given = GivenOptions::of_timeline(timeline).0;
+    given.retain(|option| ["offset", "drift", "place"].contains(&option.name));
+    given.sort_by_key(|option| option.input);
     let mut options = Vec::new();
-    for (input, clock) in survey.clocks().unwrap_or_default().iter().enumerate() {
-        if clock.offset() != Time::ZERO {
-            let offset = args::exact(&clock.offset().into());
-            options.push(format!("--offset {input}={offset}"));
-        }
-        if clock.drift_ppm() != 0.0 {
-            options.push(format!("--drift {input}={}", clock.drift_ppm()));
-        }
+    for option in given {
+        options.push(format!("--{}", option.name));
+        options.extend(option.argument());
     }
     if options.is_empty() {
         return "--align start".to_owned();
@@ -71,22 +82,48 @@ fn equivalent_options(survey: &Survey) -> String {
     options.join(" ")
 }
 
-fn text_report(survey: &Survey, estimates: &[Estimate], args: &Offsets) -> String {
+fn text_report(survey: &Survey, args: &Offsets) -> Result<String> {
     let headings = ["input", "offset", "drift", "confidence", "against"];
     let mut rows = vec![headings.map(String::from).to_vec()];
-    for (input, estimate) in estimates.iter().enumerate() {
-        rows.push(estimate_row(input, &args.inputs.paths[input], estimate));
+    for (input, estimate) in survey.estimates.clone()?.iter().enumerate() {
+        rows.push(estimate_row(input, &args.inputs.name_of(input), estimate));
+        let clips = survey.clips.iter().filter(|clip| clip.input == input);
+        rows.extend(clips.map(|clip| clip_row(clip, estimate)));
     }
-    format!(
-        "By {}{}:\n{}\n\n{}\n",
+    Ok(format!(
+        "By {}{}:\n{}",
         survey.method,
         resolution_caveat(survey),
-        console::table(&rows, &[0]),
-        equivalent_options(survey)
-    )
+        console::table(&rows, &[0])
+    ))
 }
 
-fn estimate_row(input: usize, path: &Path, estimate: &Estimate) -> Vec<String> {
+fn unplaced_row(name: String) -> Vec<String> {
+    let mut row = vec![name, "unplaced".to_owned()];
+    row.resize(5, String::new());
+    row
+}
+
+fn clip_row(clip: &ClipEstimate, camera: &Estimate) -> Vec<String> {
+    let file = clip.path.file_name().unwrap_or_default();
+    let name = format!("   clip {}: {}", clip.clip, file.display());
+    let Some(start) = clip.start else {
+        return unplaced_row(name);
+    };
+    vec![
+        name,
+        format!("{:+.4} s", camera.clock.place(start).as_secs_f64()),
+        String::new(),
+        format!("{:.2}", clip.confidence),
+        String::new(),
+    ]
+}
+
+fn estimate_row(input: usize, name: &str, estimate: &Estimate) -> Vec<String> {
+    let name = format!("{input}: {name}");
+    if !estimate.is_placed {
+        return unplaced_row(name);
+    }
     // The input that stays where it is was matched with no other.
     let against = if estimate.against == input {
         String::new()
@@ -94,7 +131,7 @@ fn estimate_row(input: usize, path: &Path, estimate: &Estimate) -> Vec<String> {
         estimate.against.to_string()
     };
     vec![
-        format!("{input}: {}", syncview::redact(&path.to_string_lossy())),
+        name,
         format!("{:+.4} s", estimate.clock.offset().as_secs_f64()),
         format!("{:+.1} ppm", estimate.clock.drift_ppm()),
         format!("{:.2}", estimate.confidence),

@@ -135,6 +135,12 @@ pub fn table(session: &Session) -> String {
 
 fn tally_cells(session: &Session, input: usize) -> [String; 6] {
     let tally = session.tally(input);
+    if session.inputs().nth(input).is_some_and(|it| it.is_sound()) {
+        // Sound has no frames to hold or to skip, and no skew.
+        let runs = tally.fresh + tally.held;
+        let [runs, ended, missing] = [runs, tally.ended, tally.missing].map(|it| it.to_string());
+        return [runs, "-".into(), ended, "-".into(), missing, "-".into()];
+    }
     let worst_skew_us = tally.worst_skew.as_nanos() / 1000;
     [
         tally.fresh.to_string(),

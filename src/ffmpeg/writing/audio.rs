@@ -31,11 +31,16 @@ pub(crate) struct AudioEncoder {
 impl AudioEncoder {
     pub fn open(config: EncoderConfig, encoding: AudioEncoding) -> Result<Self, AvError> {
         let is_opus = config.name() == "libopus";
-        let sample_layout = if is_opus { Type::Packed } else { Type::Planar };
+        let sample_format = match config.name() {
+            "pcm_s16le" => Sample::I16(Type::Packed),
+            "pcm_s24le" => Sample::I32(Type::Packed),
+            "pcm_f32le" | "libopus" => Sample::F32(Type::Packed),
+            _ => Sample::F32(Type::Planar),
+        };
 
         let unopened = codec::Context::new_with_codec(config.codec);
         let mut unopened = unopened.encoder().audio()?;
-        unopened.set_format(Sample::F32(sample_layout));
+        unopened.set_format(sample_format);
         unopened.set_rate(encoding.sample_rate as i32);
         unopened.set_time_base((1, encoding.sample_rate as i32));
         unopened.set_channel_layout(ChannelLayout::default(encoding.channels as i32));
@@ -78,8 +83,8 @@ impl AudioEncoder {
         self.next_pts += length as i64;
 
         if frame.is_packed() {
-            let bytes: &[u8] = bytemuck::cast_slice(samples);
-            frame.data_mut(0)[..bytes.len()].copy_from_slice(bytes);
+            let bytes = packed(samples, self.context.format());
+            frame.data_mut(0)[..bytes.len()].copy_from_slice(&bytes);
         } else {
             for channel in 0..self.channels {
                 let channel_samples = samples[channel..].iter().step_by(self.channels);
@@ -90,5 +95,20 @@ impl AudioEncoder {
             }
         }
         self.context.send_frame(&frame)
+    }
+}
+
+/// Samples as the bytes of a packed format. Integers that were decoded come back exactly.
+fn packed(samples: &[f32], format: Sample) -> Vec<u8> {
+    const FULL_16: f32 = (1 << 15) as f32;
+    const FULL_32: f32 = (1_u32 << 31) as f32;
+
+    // Casting to an integer clips.
+    let as_16 = |sample: &f32| ((sample * FULL_16).round() as i16).to_ne_bytes();
+    let as_32 = |sample: &f32| ((sample * FULL_32).round() as i32).to_ne_bytes();
+    match format {
+        Sample::I16(_) => samples.iter().flat_map(as_16).collect(),
+        Sample::I32(_) => samples.iter().flat_map(as_32).collect(),
+        _ => bytemuck::cast_slice(samples).to_vec(),
     }
 }

@@ -8,10 +8,12 @@ mod audio;
 mod config;
 mod muxer;
 mod pixels;
+mod sound_file;
 mod video;
 
 pub(crate) use audio::{AudioEncoder, AudioEncoding};
 pub(crate) use config::EncoderConfig;
 pub(crate) use muxer::{CODEC_REFUSED, EmptyContainer, Muxer};
 pub(crate) use pixels::EncoderPixels;
+pub(crate) use sound_file::SoundMuxer;
 pub(crate) use video::{OPTIONS_REFUSED, VideoEncoder, VideoEncoding};

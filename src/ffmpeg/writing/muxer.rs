@@ -22,7 +22,7 @@ pub(crate) const CODEC_REFUSED: AvError = AvError::Other {
 
 /// A container whose file is open, and has nothing in it yet.
 pub(crate) struct EmptyContainer {
-    output: Output,
+    pub(super) output: Output,
 }
 
 impl EmptyContainer {
@@ -140,25 +140,29 @@ impl Muxer {
         }
         self.video.context.send_eof()?;
         self.write_video_packets()?;
-
-        // SAFETY: a `Muxer` exists only once the context has its file and its header. Taking
-        // `self` ensures that the trailer is written once.
-        unsafe {
-            let context = self.output.as_mut_ptr();
-            ffmpeg::check(ffi::av_write_trailer(context))?;
-
-            // The last bytes may still be in FFmpeg's buffer, and closing the file would not say
-            // if writing them failed.
-            let file = (*context).pb;
-            ffi::avio_flush(file);
-            ffmpeg::check((*file).error)
-        }
+        write_trailer(self.output)
     }
 
     fn write_video_packets(&mut self) -> Result<(), AvError> {
         let video = &mut self.video;
         let duration = Some(video.frame_duration);
         write_packets(&mut video.context, &mut self.output, VIDEO_STREAM, duration)
+    }
+}
+
+/// Ends a container whose header has been written.
+pub(super) fn write_trailer(mut output: Output) -> Result<(), AvError> {
+    // SAFETY: the context has its file and its header. Taking it ensures that the trailer is
+    // written once.
+    unsafe {
+        let context = output.as_mut_ptr();
+        ffmpeg::check(ffi::av_write_trailer(context))?;
+
+        // The last bytes may still be in FFmpeg's buffer, and closing the file would not say
+        // if writing them failed.
+        let file = (*context).pb;
+        ffi::avio_flush(file);
+        ffmpeg::check((*file).error)
     }
 }
 
@@ -179,7 +183,7 @@ fn mark_dnxhr_as_bt2020(encoder: &encoder::Encoder, packet: &mut Packet) {
 }
 
 /// Writes the packets that an encoder has ready. A `duration` replaces each packet's own.
-fn write_packets(
+pub(super) fn write_packets(
     encoder: &mut encoder::Encoder,
     output: &mut Output,
     stream_index: usize,

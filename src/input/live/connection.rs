@@ -10,7 +10,7 @@ use crate::input::location::Location;
 use crate::input::video::container::Container;
 use crate::input::video::container_track::MAX_READ_FAILURES;
 use crate::input::video::description::TrackDescription;
-use crate::input::{Source, VideoInfo, info};
+use crate::input::{Source, TrackKind, VideoInfo, info};
 use crate::{Error, Rate, Result, Time};
 
 /// The formats that are bare JPEG pictures, for which FFmpeg makes timestamps up.
@@ -48,11 +48,15 @@ pub(super) struct StreamDescription {
     pub comes_in_bursts: bool,
     /// All that is known before a frame has been decoded.
     pub info: VideoInfo,
+    /// The track that sound is kept of.
+    pub sound_track: Option<usize>,
 }
 
 pub(super) struct Connection {
     container: Container,
     track: usize,
+    /// The track whose packets go to the source's live sound.
+    sound_track: Option<usize>,
     /// It is there if the demuxer gives RTP's payloads, and not whole frames.
     assembler: Option<FrameAssembler>,
     is_unstamped: bool,
@@ -64,7 +68,17 @@ impl Connection {
     pub fn open(source: &Source) -> Result<Self> {
         let mut container = Container::open_live(source)?;
         let track = container.video_track()?;
-        container.demuxer.keep_only(track);
+        let sound_track = container.default_track(TrackKind::Audio);
+        let sound = source.live_sound.as_ref().zip(sound_track);
+        if let Some((sound, track)) = sound {
+            sound.connect(TrackDescription::of_stream(&container.stream(track)));
+        }
+        let sound_track = sound.map(|(_, track)| track);
+        for other in 0..container.tracks().len() {
+            if other != track && Some(other) != sound_track {
+                container.demuxer.discard(other);
+            }
+        }
 
         let codec = container.stream(track).parameters().id();
         let needs_assembling = container.demuxer.is_parsing_disabled();
@@ -74,6 +88,7 @@ impl Connection {
         Ok(Self {
             container,
             track,
+            sound_track,
             assembler: needs_assembling.then(|| FrameAssembler::new(codec)),
             is_unstamped,
             backlog_allowance: if is_unstamped { MAX_BACKLOG_PACKETS } else { 0 },
@@ -124,6 +139,7 @@ impl Connection {
             arrival_epoch: self.is_unstamped.then(Instant::now),
             has_capture_times,
             comes_in_bursts,
+            sound_track: self.sound_track,
             info: VideoInfo {
                 container: self.container.demuxer.format_name().to_owned(),
                 track: self.track,
@@ -180,6 +196,11 @@ impl Connection {
                 return Err(AvError::Exit);
             }
             match outcome {
+                Ok(packet) if Some(packet.stream()) == self.sound_track && packet.size() > 0 => {
+                    if let Some(sound) = &self.container.source.live_sound {
+                        sound.push(packet);
+                    }
+                }
                 Ok(packet) if packet.stream() != self.track || packet.size() == 0 => {}
                 // A camera's packets are the driver's own buffers, which go when it is closed. A
                 // clone is a copy.

@@ -234,6 +234,7 @@ impl<'a> LiveDecoder<'a> {
         correction::try_out(self.source, self.stream.rate.unwrap_or_default(), &mut info)?;
         report(LiveEvent::Connected {
             video: Box::new(info),
+            sound_track: self.stream.sound_track,
             stated_rate: self.stream.rate,
             may_have_capture_times: self.stream.has_capture_times,
         });

@@ -30,6 +30,7 @@ pub(crate) enum LiveEvent {
     /// Comes before the first frame of each connection.
     Connected {
         video: Box<VideoInfo>,
+        sound_track: Option<usize>,
         stated_rate: Option<Rate>,
         may_have_capture_times: bool,
     },

@@ -88,7 +88,7 @@ pub(super) fn of_several_cameras(pictures: &[PathBuf]) -> Option<[&Path; 2]> {
 }
 
 /// Bytes that sort `frame9` before `frame10`: each run of digits has its length in front of it.
-fn natural_key(path: &Path) -> Vec<u8> {
+pub(crate) fn natural_key(path: &Path) -> Vec<u8> {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
     let mut key = Vec::new();
     for run in name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {

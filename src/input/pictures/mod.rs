@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use decoding::PictureDecoder;
 use folder::Folder;
+pub(crate) use folder::natural_key;
 use reader::{PictureReader, Pictures};
 use timing::TimeOptions;
 
@@ -88,8 +89,8 @@ impl PictureFiles {
         }
         if folder.pictures.is_empty() {
             return Err(source.error(
-                "is a folder with no pictures in it; name a video, a recording, or the folder \
-                 that the pictures are in",
+                "is a folder with no pictures or clips in it; name a video, a recording, or the \
+                 folder that they are in",
             ));
         }
         self.times.of_folder(folder)
@@ -125,6 +126,8 @@ impl Kind for PictureFiles {
         };
         let info = InputInfo {
             path: self.source.path,
+            label: None,
+            clips: Vec::new(),
             video: Some(video),
             table: None,
             sound: None,

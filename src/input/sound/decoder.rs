@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 
 use ffmpeg_next::{Packet, decoder, frame};
 
-use super::SoundTrack;
+use super::FileSound;
 use crate::ffmpeg::resampler::{MAX_CHANNELS, ResampleTo, SoundResampler};
 use crate::ffmpeg::{AvError, fields};
 use crate::input::inspection::{FindingKind, Inspection};
@@ -15,7 +15,7 @@ use crate::input::video::packet_source::SeekPosition;
 use crate::input::video::packets::{PacketBookmark, Packets};
 use crate::{ClockMap, Error, Result, Time};
 
-const DEFAULT_RATE: u32 = 48_000;
+pub(super) const DEFAULT_RATE: u32 = 48_000;
 
 /// The sound that is handed out.
 #[derive(Clone, Copy)]
@@ -96,7 +96,7 @@ pub(crate) struct SoundDecoder {
 
 impl SoundDecoder {
     /// It gives all the track's channels at 48 kHz, until it is told otherwise.
-    pub(super) fn open(track: &SoundTrack) -> Result<Self> {
+    pub(super) fn open(track: &FileSound) -> Result<Self> {
         log::debug!(
             "{}: reading sound from track {}",
             track.source.name(),

@@ -1,23 +1,28 @@
-//! Sound as a kind of input: a tensor stream of which each set takes a window.
+//! Sound as a kind of input: one that is heard, or a tensor stream of which each set takes a
+//! window.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::SoundTrack;
 use super::samples::Samples;
-use super::windows::{Ticks, Windows};
+use super::ticks::{TickReader, Ticks};
+use super::windows::Windows;
+use super::{FileSound, SoundPart};
 use crate::error::without_password;
 use crate::input::deadline::Deadline;
 use crate::input::inspection::Inspection;
 use crate::input::kind::{Details, Kind, OpenOptions, Opened, Request};
 use crate::input::location::{Location, file_of_sound};
 use crate::input::placement::Placement;
+use crate::input::reader::{Content, InputReader};
 use crate::input::table::{MAX_VALUES, Sampling, TableFile, TableInfo, explain_if_table};
 use crate::input::video::container::Container;
 use crate::input::{Hwaccel, InputInfo, Reader, Source, TrackKind};
 use crate::{Error, Result, Setting, Time, ValueType};
 
 /// Claims a name that ends in `#sound`, and any file that is to be sampled and is no table.
+///
+/// Any other file of sound is first tried as a video.
 pub(crate) fn recognise(request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> {
     let input = request.input;
     let named_file = file_of_sound(&input.path);
@@ -27,26 +32,7 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Option<Box<dyn Kind>>> 
     }
 
     let file = named_file.as_ref().unwrap_or(&input.path);
-    let has_table_options = input.columns.is_some()
-        || input.rate.is_some()
-        || input.timestamps.is_some()
-        || input.time_unit.is_some()
-        || input.date_order.is_some();
-    Ok(Some(Box::new(Sound {
-        name: without_password(&input.path),
-        // Only the first picture is decoded, for its time.
-        source: Source {
-            track: None,
-            rate: None,
-            hwaccel: Hwaccel::None,
-            ..request.source(file)
-        },
-        track: input.track,
-        sampling: input.sampling,
-        may_have_video: named_file.is_some(),
-        has_table_options,
-        as_table: request.table_file(file),
-    })))
+    Ok(Some(Box::new(Sound::new(request, file))))
 }
 
 /// Adds to an error about sound the way to read it.
@@ -55,7 +41,7 @@ pub(crate) fn with_window_cure(error: Error) -> Error {
     error.with_cure(cure, &[Setting::Sampling])
 }
 
-struct Sound {
+pub(crate) struct Sound {
     /// As it was given, with any `#sound`.
     name: PathBuf,
     source: Source,
@@ -75,6 +61,43 @@ struct Contents {
 }
 
 impl Sound {
+    /// The sound of the `file` that a request names.
+    pub fn new(request: &Request<'_>, file: &Path) -> Self {
+        let input = request.input;
+        let has_table_options = input.columns.is_some()
+            || input.rate.is_some()
+            || input.timestamps.is_some()
+            || input.time_unit.is_some()
+            || input.date_order.is_some();
+        Self {
+            name: without_password(&input.path),
+            // Only the first picture is decoded, for its time.
+            source: Source {
+                track: None,
+                rate: None,
+                hwaccel: Hwaccel::None,
+                ..request.source(file)
+            },
+            track: input.track,
+            sampling: input.sampling,
+            may_have_video: file != input.path,
+            has_table_options,
+            as_table: request.table_file(file),
+        }
+    }
+
+    /// Whether it is a file that has sound and no video.
+    pub fn is_all_there_is(&self) -> bool {
+        let has_only_sound = |file: Container| {
+            let has = |kind| file.default_track(kind).is_some();
+            has(TrackKind::Audio) && !has(TrackKind::Video)
+        };
+        let is_file = matches!(Location::of(&self.source), Ok(Location::File { .. }));
+        is_file
+            && self.source.raw.is_none()
+            && Container::open(&self.source).is_ok_and(has_only_sound)
+    }
+
     fn contents(&self) -> Result<Contents> {
         let source = &self.source;
         let once_only = "is a pipe or is live, so its sound cannot be read; save it to a file";
@@ -112,17 +135,18 @@ impl Sound {
         })
     }
 
-    /// How many samples a set takes. Fails if the options do not suit sound.
-    fn window_length(&self) -> Result<usize> {
+    /// How many samples a set takes, unless it is only heard. Fails if the options do not suit sound.
+    fn window_length(&self) -> Result<Option<usize>> {
         if self.has_table_options {
             let cause = "is sound, so it takes no rate, timestamps, time unit, date order or \
                          columns; leave those out";
             return Err(self.source.usage_error(cause));
         }
         match self.sampling {
-            Sampling::Window(length @ 1..) => Ok(length),
+            Sampling::Hold => Ok(None),
+            Sampling::Window(length @ 1..) => Ok(Some(length)),
             _ => {
-                let error = Error::usage("is sound, which has no frames to pair");
+                let error = Error::usage("is sound, which has no rows to sample");
                 Err(with_window_cure(error.with_path(&self.name)))
             }
         }
@@ -153,11 +177,11 @@ impl Kind for Sound {
             None
         };
         let origin = first_picture.unwrap_or(Time::ZERO);
-        let track = SoundTrack::alone(&self.source, contents.sound_track, origin);
+        let track = FileSound::new(&self.source, contents.sound_track, origin);
         let samples = Samples::open(track, deadline)?;
         let format = samples.format();
         let max_length = MAX_VALUES / format.channels;
-        if length > max_length {
+        if length > Some(max_length) {
             let cause = format!("cannot give a window of more than {max_length} samples");
             return Err(with_window_cure(self.source.usage_error(cause)));
         }
@@ -169,7 +193,7 @@ impl Kind for Sound {
         let duration = format.time_of(span.end.saturating_sub(first_position));
         let ticks = Ticks::new(first_pts, duration);
         log::debug!(
-            "{}: its sound lasts {duration} from {first_pts}, and a set takes {length} samples",
+            "{}: its sound lasts {duration} from {first_pts}, and a set takes {length:?} samples",
             self.source.name()
         );
 
@@ -182,9 +206,11 @@ impl Kind for Sound {
         };
         let info = InputInfo {
             path: self.name,
+            label: None,
+            clips: Vec::new(),
             video: None,
-            table: Some(table),
-            sound: None,
+            table: length.map(|_| table),
+            sound: length.is_none().then_some(contents.sound_track),
             rate: Ticks::rate(),
             variable_rate: false,
             still: false,
@@ -193,11 +219,15 @@ impl Kind for Sound {
             stated_duration: Some(duration),
         };
         let mut details = Details::new(info, Placement::in_nanoseconds(first_pts));
-        details.tensor_shape = Some(vec![length, format.channels]);
         details.index = Some(Arc::new(ticks));
-        Ok(Opened {
-            reader: Box::new(Windows::new(samples, first_position, ticks, length)),
-            details,
-        })
+        let reader: Box<dyn InputReader> = if let Some(length) = length {
+            details.tensor_shape = Some(vec![length, format.channels]);
+            Box::new(Windows::new(samples, first_position, ticks, length))
+        } else {
+            let part = SoundPart::of_file(&self.source, contents.sound_track, first_pts, duration);
+            details.sounds.push(part);
+            Box::new(TickReader::new(ticks, Content::Sound))
+        };
+        Ok(Opened { reader, details })
     }
 }

@@ -3,10 +3,13 @@
 //! A *position* here is a place on the timeline, counted in samples of the output from its 0.
 
 use std::fmt;
+use std::ops::Range;
 
-use super::SoundTrack;
-use super::decoder::{SoundDecoder, SoundFormat};
+use super::decoder::{DEFAULT_RATE, SoundDecoder, SoundFormat};
+use super::live::LiveSoundDecoder;
+use super::{FileSound, SoundPart, SoundTrack};
 use crate::ffmpeg::resampler::MAX_CHANNELS;
+use crate::input::Source;
 use crate::{Error, ErrorKind, Result, Time};
 
 const MIN_RATE: u32 = 1000;
@@ -15,6 +18,10 @@ pub(super) const MAX_RATE: u32 = 768_000;
 /// A shorter gap in the sound of a camera that is running is left silent. Sound seldom begins and
 /// ends exactly with its pictures, and a moment of another camera's would only be a click.
 const MIN_FILLED_GAP: Time = Time::from_millis(100);
+/// A live input is asked this often whether its sound has come...
+const LIVE_POLL: Time = Time::from_millis(10);
+/// ...and keeps its turn for this long without any.
+const LIVE_PATIENCE: Time = Time::from_millis(1000);
 
 /// Reads an input's sound as it falls on the timeline: offset, stretched, and silent where neither
 /// the input nor any [fallback](SoundTrack::with_fallback) has any.
@@ -28,9 +35,10 @@ pub struct SoundReader {
 
 /// One of the tracks that a reader takes its sound from.
 struct TrackInTurn {
-    track: SoundTrack,
-    /// A fallback has none until it is needed.
+    part: SoundPart,
+    /// A file has none until it is needed, nor once it has ended.
     decoder: Option<SoundDecoder>,
+    live_decoder: Option<LiveSoundDecoder>,
     /// It is known to have no sound from the reader's position up to this one.
     silent_until: i64,
     /// No later track is heard before this position, although this one is silent.
@@ -38,10 +46,11 @@ struct TrackInTurn {
 }
 
 impl TrackInTurn {
-    fn new(track: SoundTrack) -> Self {
+    fn new(part: SoundPart) -> Self {
         Self {
-            track,
+            part,
             decoder: None,
+            live_decoder: None,
             silent_until: i64::MIN,
             keeps_turn_until: i64::MIN,
         }
@@ -53,10 +62,45 @@ impl TrackInTurn {
         if position < self.silent_until {
             return Ok(0);
         }
+        match self.part.clone() {
+            SoundPart::File { sound, pictures } => {
+                self.read_file(&sound, pictures, position, format, out)
+            }
+            SoundPart::Live(source) => self.read_live(&source, position, format, out),
+        }
+    }
+
+    fn read_live(
+        &mut self,
+        source: &Source,
+        position: i64,
+        format: SoundFormat,
+        out: &mut [f32],
+    ) -> Result<usize> {
+        let new_decoder = || LiveSoundDecoder::new(source.live_sound.clone().unwrap_or_default());
+        let decoder = self.live_decoder.get_or_insert_with(new_decoder);
+        let length = decoder.read(source, position, format, out)?;
+        if length == 0 {
+            self.silent_until = position + format.samples_in(LIVE_POLL);
+            if decoder.queue_end > Some(position - format.samples_in(LIVE_PATIENCE)) {
+                self.keeps_turn_until = self.silent_until;
+            }
+        }
+        Ok(length)
+    }
+
+    fn read_file(
+        &mut self,
+        sound: &FileSound,
+        pictures: Range<Time>,
+        position: i64,
+        format: SoundFormat,
+        out: &mut [f32],
+    ) -> Result<usize> {
         let decoder = match &mut self.decoder {
             Some(decoder) => decoder,
             None => {
-                let mut decoder = SoundDecoder::open(&self.track)?;
+                let mut decoder = SoundDecoder::open(sound)?;
                 decoder.seek(format.time_of(position), format)?;
                 self.decoder.insert(decoder)
             }
@@ -68,7 +112,10 @@ impl TrackInTurn {
         }
 
         self.silent_until = next_sound;
-        let pictures = self.track.picture_times();
+        if next_sound == i64::MAX {
+            self.decoder = None;
+        }
+        let pictures = sound.map.place(pictures.start)..sound.map.place(pictures.end);
         let gap_end = next_sound.min(format.samples_in(pictures.end));
         let is_running = position >= format.samples_in(pictures.start);
         if is_running && gap_end.saturating_sub(position) < format.samples_in(MIN_FILLED_GAP) {
@@ -76,7 +123,7 @@ impl TrackInTurn {
         }
         log::debug!(
             "{}: has no sound at {}",
-            self.track.source.name(),
+            sound.source.name(),
             format.time_of(position)
         );
         Ok(0)
@@ -85,19 +132,20 @@ impl TrackInTurn {
 
 impl SoundReader {
     pub(super) fn open(track: &SoundTrack) -> Result<Self> {
-        let decoder = SoundDecoder::open(track)?;
-        let format = SoundFormat {
-            channels: decoder.format().channels.min(2),
-            ..decoder.format()
-        };
-
-        let in_turn = std::iter::once(track).chain(&track.fallbacks);
         let mut reader = Self {
-            tracks: in_turn.cloned().map(TrackInTurn::new).collect(),
-            format,
+            tracks: track.placed_parts().map(TrackInTurn::new).collect(),
+            format: SoundFormat {
+                rate: DEFAULT_RATE,
+                channels: 2,
+            },
             position: 0,
         };
-        reader.tracks[0].decoder.insert(decoder).set_format(format);
+        let first = &mut reader.tracks[0];
+        if let SoundPart::File { sound, .. } = &first.part {
+            let decoder = first.decoder.insert(SoundDecoder::open(sound)?);
+            reader.format.channels = decoder.format().channels.min(2);
+            decoder.set_format(reader.format);
+        }
         Ok(reader)
     }
 
@@ -128,7 +176,7 @@ impl SoundReader {
     pub fn seek(&mut self, time: Time) -> Result<()> {
         let own_decoder = self.tracks[0].decoder.take();
         for in_turn in &mut self.tracks {
-            *in_turn = TrackInTurn::new(in_turn.track.clone());
+            *in_turn = TrackInTurn::new(in_turn.part.clone());
         }
         self.position = self.format.samples_in(time);
 
@@ -188,7 +236,7 @@ impl SoundReader {
 impl fmt::Debug for SoundReader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SoundReader")
-            .field("source", &self.tracks[0].track.source)
+            .field("first", &self.tracks[0].part)
             .finish_non_exhaustive()
     }
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use ffmpeg_next::{Stream, media};
 
-use super::SoundTrack;
+use super::FileSound;
 use super::decoder::{SoundDecoder, SoundFormat};
 use crate::ffmpeg::demuxer::MetadataTag;
 use crate::ffmpeg::fields;
@@ -24,6 +24,9 @@ pub(crate) struct RecordedSound {
     pub tracks: Vec<usize>,
     /// That of the default track.
     pub sample_rate: u32,
+    pub channels: usize,
+    /// FFmpeg's name for its codec.
+    pub codec: String,
 }
 
 pub(crate) struct StatedTimecode {
@@ -35,6 +38,10 @@ pub(crate) struct StatedTimecode {
 
 pub(crate) struct Recording {
     pub source: Source,
+    /// Among recordings that are aligned, those with one number never run together.
+    pub camera: usize,
+    /// Whether the others are to be aligned without it, if it matches none.
+    pub may_be_left_out: bool,
     /// The frames a second that its video declares, if it has video.
     pub rate: Option<f64>,
     pub sound: Option<RecordedSound>,
@@ -73,6 +80,8 @@ impl Recording {
 
         Ok(Self {
             source: source.clone(),
+            camera: 0,
+            may_be_left_out: false,
             rate,
             sound: recorded_sound(&container),
             timecode,
@@ -85,6 +94,8 @@ impl Recording {
         let info = source.open_alone(1)?.details.info;
         Ok(Self {
             source: source.clone(),
+            camera: 0,
+            may_be_left_out: false,
             rate: info.video.is_some().then(|| info.rate.as_f64()),
             sound: None,
             timecode: None,
@@ -101,7 +112,7 @@ impl Recording {
     /// The timestamp of its first frame, or of its first sample if it has no video.
     pub fn first_time(&self) -> Result<Time> {
         if let (None, Some(sound)) = (self.rate, &self.sound) {
-            let track = SoundTrack::alone(&self.source, sound.tracks[0], Time::ZERO);
+            let track = FileSound::new(&self.source, sound.tracks[0], Time::ZERO);
             let mut decoder = SoundDecoder::open(&track)?;
             let position = decoder.next_block()?.map_or(0, |block| block.start);
             return Ok(decoder.format().time_of(position));
@@ -112,7 +123,7 @@ impl Recording {
 
     /// Every channel of one of its sound tracks, with 0 at the timestamp `origin`.
     pub fn open_sound(&self, track: usize, origin: Time, rate: u32) -> Result<SoundDecoder> {
-        let mut decoder = SoundDecoder::open(&SoundTrack::alone(&self.source, track, origin))?;
+        let mut decoder = SoundDecoder::open(&FileSound::new(&self.source, track, origin))?;
         decoder.set_format(SoundFormat {
             rate,
             ..decoder.format()
@@ -129,10 +140,12 @@ fn recorded_sound(container: &Container) -> Option<RecordedSound> {
             tracks.push(number);
         }
     }
-    let sample_rate = fields::sample_rate(&container.stream(default).parameters());
+    let parameters = container.stream(default).parameters();
     Some(RecordedSound {
         tracks,
-        sample_rate,
+        sample_rate: fields::sample_rate(&parameters),
+        channels: fields::stated_channel_count(&parameters),
+        codec: parameters.id().name().to_owned(),
     })
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ops::Range;
 
-use super::SoundTrack;
+use super::FileSound;
 use super::decoder::{SoundDecoder, SoundFormat};
 use super::reader::MAX_RATE;
 use super::survey::Survey;
@@ -22,7 +22,7 @@ pub(super) struct Samples {
 }
 
 impl Samples {
-    pub fn open(track: SoundTrack, deadline: Deadline<'_>) -> Result<Self> {
+    pub fn open(track: FileSound, deadline: Deadline<'_>) -> Result<Self> {
         let source = &track.source;
         let no_sound = || source.error("holds no sound that can be decoded; it may be damaged");
         let mut decoder = SoundDecoder::open(&track)?;
@@ -81,7 +81,7 @@ impl Samples {
 }
 
 struct ChunkDecoder {
-    track: SoundTrack,
+    track: FileSound,
     format: SoundFormat,
     survey: Survey,
     /// Between landmarks, one takes the even chunks and one the odd. Reading in order then never

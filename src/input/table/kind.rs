@@ -223,6 +223,8 @@ impl Kind for TensorStream {
         let tensor_shape = self.sampling.shape(&table.shape);
         let info = InputInfo {
             path: self.path,
+            label: None,
+            clips: Vec::new(),
             video: None,
             table: Some(table),
             sound: None,

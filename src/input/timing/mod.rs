@@ -15,10 +15,14 @@ pub(crate) struct TimeBase {
 }
 
 impl TimeBase {
-    pub const NANOSECOND: Self = Self {
-        numerator: 1,
-        denominator: 1_000_000_000,
-    };
+    pub const NANOSECOND: Self = Self::per_second(1_000_000_000);
+
+    pub const fn per_second(ticks: u32) -> Self {
+        Self {
+            numerator: 1,
+            denominator: ticks,
+        }
+    }
 
     pub fn new(ratio: Rational) -> Self {
         // A damaged header can state zero or less for either.

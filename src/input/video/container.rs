@@ -10,7 +10,7 @@ use crate::ffmpeg::demuxer::Demuxer;
 use crate::ffmpeg::interrupter::Interrupter;
 use crate::ffmpeg::{self, AvError, fields, logging};
 use crate::input::location::Location;
-use crate::input::{Source, TimeBase, Track, TrackKind, sound};
+use crate::input::{Source, TimeBase, Track, TrackKind};
 use crate::{Error, Result, Time};
 
 /// The most of a live stream that is read to find out what it is.
@@ -254,8 +254,8 @@ impl Container {
         let name = || self.source.name();
         let Some(default) = self.default_track(TrackKind::Video) else {
             if self.default_track(TrackKind::Audio).is_some() {
-                let error = self.source.error("has no video track, only sound");
-                return Err(sound::with_window_cure(error));
+                let cause = "has only sound, which is read only from a file; save it to one";
+                return Err(self.source.error(cause));
             }
             return Err(self.source.error("has no video track; name a video file"));
         };

@@ -1,9 +1,10 @@
 //! Counting and reporting damaged stretches, and the frames that are lost in them.
 
+use std::collections::BTreeMap;
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::Time;
 
@@ -20,15 +21,31 @@ pub(crate) struct DamageCount(Arc<Counts>);
 struct Counts {
     stretches: AtomicU64,
     lost_frames: AtomicU64,
+    /// Those of a camera's clips, by their numbers.
+    of_clips: Mutex<BTreeMap<usize, DamageCount>>,
 }
 
 impl DamageCount {
     pub fn stretches(&self) -> u64 {
-        self.0.stretches.load(Ordering::Relaxed)
+        let in_clips: u64 = self.of_clips().values().map(Self::stretches).sum();
+        self.0.stretches.load(Ordering::Relaxed) + in_clips
     }
 
     pub fn lost_frames(&self) -> u64 {
-        self.0.lost_frames.load(Ordering::Relaxed)
+        let in_clips: u64 = self.of_clips().values().map(Self::lost_frames).sum();
+        self.0.lost_frames.load(Ordering::Relaxed) + in_clips
+    }
+
+    /// Counts a clip's damage too, in place of any from an earlier reading of that clip.
+    pub fn include(&self, clip: usize, damage: Self) {
+        self.of_clips().insert(clip, damage);
+    }
+
+    fn of_clips(&self) -> MutexGuard<'_, BTreeMap<usize, Self>> {
+        self.0
+            .of_clips
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn add_lost_frames(&self, frames: u64) {

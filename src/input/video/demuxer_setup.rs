@@ -83,7 +83,7 @@ pub(super) fn url(source: &Source, location: Location) -> Result<CString, AvErro
 pub(super) fn options(source: &Source, location: Location) -> Dictionary<'static> {
     let mut options = Dictionary::new();
     match location {
-        Location::Url(scheme) => network::set_options(&mut options, scheme, source.transport),
+        Location::Url(scheme) => network::set_options(&mut options, scheme, source),
         Location::Sequence { first, .. } => {
             options.set("protocol_whitelist", LOCAL_PROTOCOLS);
             options.set("pattern_type", "sequence");

@@ -14,6 +14,7 @@ use crate::input::kind::{Access, Details, Kind, OpenOptions, Opened, Request};
 use crate::input::reader::{
     Chosen, Content, Event, InputReader, Schedule, SeekTarget, StampedFrame,
 };
+use crate::input::sound::{Sound, SoundPart};
 use crate::input::table::{Sampling, TableFile, explain_if_table};
 
 /// Takes any input for a video. Fails if it has an option that only a tensor stream takes.
@@ -37,6 +38,7 @@ pub(crate) fn recognise(request: &Request<'_>) -> Result<Box<dyn Kind>> {
         source: request.source(&input.path),
         timestamps: request.timestamps(),
         as_table,
+        as_sound: Sound::new(request, &input.path),
         saved: input.saved_track.clone(),
     }))
 }
@@ -47,6 +49,8 @@ struct Video {
     timestamps: Option<TableFile>,
     /// The same file, in case it turns out to be a table.
     as_table: TableFile,
+    /// And in case it has only sound.
+    as_sound: Sound,
     saved: Option<Arc<SavedTrack>>,
 }
 
@@ -60,13 +64,24 @@ impl Kind for Video {
     }
 
     // The source's own stop flag ends a slow open, from inside FFmpeg.
-    fn open(self: Box<Self>, options: OpenOptions, _: Deadline<'_>) -> Result<Opened> {
+    fn open(self: Box<Self>, options: OpenOptions, deadline: Deadline<'_>) -> Result<Opened> {
         let packets = ContainerTrack::opener(&self.source, WantedTrack::Video);
         let timestamps = self.timestamps.as_ref();
         let saved = self.saved.as_deref();
         let opened = packets.and_then(|packets| open_packets(&packets, timestamps, saved, options));
+        if opened.is_err() && self.as_sound.is_all_there_is() {
+            return Box::new(self.as_sound).open(options, deadline);
+        }
         let mut opened = opened.map_err(|error| explain_if_table(&self.as_table, error))?;
-        opened.details.sound_source = Some(self.source);
+
+        let info = &opened.details.info;
+        if let (Some(track), Some(video)) = (info.sound, &info.video) {
+            // The sound keeps its place against the first picture, even where another file gives
+            // that picture's time.
+            let length = info.stated_duration.unwrap_or_default();
+            let part = SoundPart::of_file(&self.source, track, video.first_pts, length);
+            opened.details.sounds.push(part);
+        }
         Ok(opened)
     }
 }

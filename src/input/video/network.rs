@@ -75,7 +75,7 @@ pub(super) fn has_unclear_host(url: &str) -> bool {
 }
 
 /// Adds the options that FFmpeg needs for a URL with this scheme.
-pub(super) fn set_options(options: &mut Dictionary<'_>, scheme: &str, transport: RtspTransport) {
+pub(super) fn set_options(options: &mut Dictionary<'_>, scheme: &str, source: &Source) {
     if scheme == "sdp" {
         // The description of the stream is itself a local file.
         options.set("protocol_whitelist", &format!("file,{PROTOCOLS}"));
@@ -85,14 +85,18 @@ pub(super) fn set_options(options: &mut Dictionary<'_>, scheme: &str, transport:
 
     match scheme {
         "rtsp" | "rtsps" => {
-            match transport {
+            match source.transport {
                 RtspTransport::Auto => options.set("rtsp_flags", "prefer_tcp"),
                 RtspTransport::Tcp => options.set("rtsp_transport", "tcp"),
                 RtspTransport::Udp => options.set("rtsp_transport", "udp"),
             }
-            // With other tracks, FFmpeg would move the video's timestamps at the first sender
-            // report.
-            options.set("allowed_media_types", "video");
+            // With other tracks, FFmpeg may move the video's timestamps at the first sender report.
+            // So sound is asked for only if it is wanted.
+            let types = match source.live_sound {
+                Some(_) => "video+audio",
+                None => "video",
+            };
+            options.set("allowed_media_types", types);
         }
         // Falling behind loses packets, and does not end the stream.
         "udp" => options.set("overrun_nonfatal", "1"),

@@ -165,6 +165,8 @@ impl OpenedTrack {
         };
         InputInfo {
             path: without_password(&packets.source().path),
+            label: None,
+            clips: Vec::new(),
             video: Some(video),
             table: None,
             // Sound is read in a pass of its own.

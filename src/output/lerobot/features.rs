@@ -32,6 +32,8 @@ pub(super) fn plan(
     let inputs = Vec::from_iter(session.inputs());
     let mut keys = keys.to_vec();
     for (input, info) in inputs.iter().enumerate() {
+        info.check_has_numbers()
+            .map_err(|it| it.with_input(input))?;
         if keys.iter().all(|&(named, _)| named != input) {
             let key = match info.video {
                 Some(_) => format!("observation.images.camera{input}"),

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::frame::ColorModel;
 use crate::{
-    Choice, Probe, ProbedInput, ProbedRecording, Result, Session, TableInfo, Time, VideoInfo,
+    Choice, ClipInfo, Probe, ProbedInput, ProbedRecording, Result, Session, TableInfo, Time,
+    VideoInfo,
 };
 
 /// Describes a session's inputs, for which it counts their frames.
@@ -58,7 +59,12 @@ fn input_fields(input: &ProbedInput) -> Value {
 
     let mut fields = json!({
         "path": path,
-        "kind": if info.video.is_some() { "video" } else { "table" },
+        "label": info.label,
+        "kind": match (&info.video, &info.table) {
+            (Some(_), _) => "video",
+            (None, Some(_)) => "table",
+            (None, None) => "sound",
+        },
         "live": info.live,
         "clock": link.map(|link| link.clock.to_string()),
         "rate": info.rate.to_string(),
@@ -72,8 +78,22 @@ fn input_fields(input: &ProbedInput) -> Value {
         append_fields(&mut fields, video_fields(video, info.sound));
     } else if let Some(table) = &info.table {
         append_fields(&mut fields, table_fields(table));
+    } else {
+        fields["audio_stream"] = info.sound.into();
+    }
+    if !info.clips.is_empty() {
+        fields["clips"] = info.clips.iter().map(clip_fields).collect();
     }
     fields
+}
+
+fn clip_fields(clip: &ClipInfo) -> Value {
+    json!({
+        "path": clip.path.to_string_lossy(),
+        "start_ns": clip.start.map(Time::as_nanos),
+        "duration_ns": clip.start.map(|_| clip.duration.as_nanos()),
+        "first_frame": clip.start.map(|_| clip.first_frame),
+    })
 }
 
 fn append_fields(object: &mut Value, more: Value) {

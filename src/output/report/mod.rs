@@ -7,14 +7,17 @@ pub use inputs::{inputs, probe};
 pub use scores::scores;
 use serde_json::{Value, json};
 
-use crate::align::{Estimate, Survey};
+use crate::align::{ClipEstimate, Estimate, Survey};
 use crate::check::{CheckedInput, Finding, Report};
 use crate::{Result, Time};
 
 /// How the inputs line up. Fails if the survey has no answer.
 pub fn offsets(survey: &Survey) -> Result<Value> {
     let estimates = survey.estimates.clone()?;
-    let inputs: Vec<Value> = estimates.iter().map(estimate_json).collect();
+    let mut inputs: Vec<Value> = estimates.iter().map(estimate_json).collect();
+    for clips in survey.clips.chunk_by(|one, next| one.input == next.input) {
+        inputs[clips[0].input]["clips"] = clips.iter().map(clip_json).collect();
+    }
     Ok(json!({
         "inputs": inputs,
         "method": survey.method.to_string(),
@@ -23,13 +26,27 @@ pub fn offsets(survey: &Survey) -> Result<Value> {
 }
 
 fn estimate_json(estimate: &Estimate) -> Value {
-    let rounded_confidence = (estimate.confidence * 1e3).round() / 1e3;
     json!({
         "offset_ns": estimate.clock.offset().as_nanos(),
         "drift_ppm": estimate.clock.drift_ppm(),
-        "confidence": rounded_confidence,
+        "confidence": rounded(estimate.confidence),
         "against": estimate.against,
+        "placed": estimate.is_placed,
     })
+}
+
+fn clip_json(clip: &ClipEstimate) -> Value {
+    json!({
+        "clip": clip.clip,
+        "path": clip.path.to_string_lossy(),
+        "start_ns": clip.start.map(Time::as_nanos),
+        "confidence": rounded(clip.confidence),
+        "placed": clip.start.is_some(),
+    })
+}
+
+fn rounded(confidence: f64) -> f64 {
+    (confidence * 1e3).round() / 1e3
 }
 
 /// What a check has read and found.

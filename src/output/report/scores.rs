@@ -1,25 +1,23 @@
 //! What `compare` reports.
 
-use std::path::Path;
-
 use serde_json::{Map, Value, json};
 
 use crate::compare::{InputScore, PairScore, Shortfall, Slip, Statistic};
 use crate::metrics::Metric;
-use crate::{Choice, Session};
+use crate::{Choice, InputInfo, Session};
 
 /// The results of a comparison of this session's inputs.
 pub fn scores(session: &Session, scores: &[InputScore]) -> Value {
-    let paths: Vec<_> = session.inputs().map(|info| &info.path).collect();
+    let infos: Vec<_> = session.inputs().collect();
     let inputs: Vec<Value> = scores
         .iter()
-        .map(|score| input_json(score, paths[score.input]))
+        .map(|score| input_json(score, infos[score.input]))
         .collect();
     json!({ "inputs": inputs })
 }
 
 /// An infinite PSNR, which JSON cannot hold, becomes null.
-fn input_json(score: &InputScore, path: &Path) -> Value {
+fn input_json(score: &InputScore, info: &InputInfo) -> Value {
     let total = &score.total;
     let worst: Vec<Value> = score.worst.iter().map(pair_json).collect();
     let shortfalls: Vec<Value> = score.shortfalls.iter().map(shortfall_json).collect();
@@ -30,7 +28,8 @@ fn input_json(score: &InputScore, path: &Path) -> Value {
         "ssim_y": total.ssim_y(),
         "ssim": total.ssim(),
         "identical": total.psnr().is_infinite(),
-        "path": path.to_string_lossy(),
+        "path": info.path.to_string_lossy(),
+        "label": info.label,
         "bytes": score.bytes,
         "bitrate": score.bitrate.map(|bitrate| bitrate.round() as u64),
         "left_out": score.left_out,

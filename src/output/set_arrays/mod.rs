@@ -135,6 +135,10 @@ impl SetArrays {
         let session = store.remaining_sets(session).open()?;
         let options = options(&session);
         let inputs: Vec<_> = session.inputs().collect();
+        for (input, info) in inputs.iter().enumerate() {
+            info.check_has_numbers()
+                .map_err(|it| it.with_input(input))?;
+        }
         let is_video = |&input: &usize| inputs[input].video.is_some();
         steps::check_numbers(&options.cameras, &options.steps, inputs.len(), is_video)?;
 

@@ -14,9 +14,9 @@ const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 const WRITES_SUCCEED: &str = "memory takes every write";
 
 /// Makes the lines for one session's sets.
-pub(super) struct CsvLines {
-    /// The names of each input's columns.
-    columns: Vec<Vec<String>>,
+pub(crate) struct CsvLines {
+    /// The number of each input that is listed, and the names of its columns.
+    columns: Vec<(usize, Vec<String>)>,
     cells: CellWriter,
 }
 
@@ -24,7 +24,7 @@ impl CsvLines {
     pub fn new(session: &Session) -> Self {
         let mut columns = Vec::new();
         for (input, info) in session.inputs().enumerate() {
-            columns.push(column_names(info, session.tensor_shape(input)));
+            columns.push((input, column_names(info, session.tensor_shape(input))));
         }
         Self {
             columns,
@@ -32,11 +32,18 @@ impl CsvLines {
         }
     }
 
+    /// The same, with the columns of only one input.
+    pub fn of_input(session: &Session, input: usize) -> Self {
+        let mut lines = Self::new(session);
+        lines.columns.retain(|(listed, _)| *listed == input);
+        lines
+    }
+
     /// Adds the header to `line`.
     pub fn write_header(&mut self, line: &mut Vec<u8>) {
         self.cells.text("set");
         self.cells.text("time_ns");
-        for (input, names) in self.columns.iter().enumerate() {
+        for (input, names) in &self.columns {
             for name in names {
                 self.cells.text(&format!("{name}_{input}"));
             }
@@ -48,8 +55,8 @@ impl CsvLines {
     pub fn write_line(&mut self, line: &mut Vec<u8>, set: &FrameSet) {
         self.cells.value(set.number);
         self.cells.value(set.time.as_nanos());
-        for (slot, names) in set.slots.iter().zip(&self.columns) {
-            write_slot(&mut self.cells, slot, names.len());
+        for (input, names) in &self.columns {
+            write_slot(&mut self.cells, &set.slots[*input], names.len());
         }
         self.cells.end_line(line);
     }

@@ -4,7 +4,7 @@ mod csv_lines;
 
 use std::io::{self, IsTerminal};
 
-use csv_lines::CsvLines;
+pub(super) use self::csv_lines::CsvLines;
 
 use super::job::{OutputKind, Store, Stream};
 use super::{Job, Repeatability, RunReport, json};

@@ -23,10 +23,19 @@ pub enum Audio {
 }
 
 impl Audio {
-    /// The first input that has sound, if any has.
+    /// The first of [`inputs_in_turn`](Self::inputs_in_turn), if there is one.
     pub fn default_for(session: &Session) -> Self {
-        let first = (0..session.inputs().len()).find(|&input| session.sound(input).is_some());
+        let first = Self::inputs_in_turn(session).first().copied();
         first.map_or(Self::None, Self::Input)
+    }
+
+    /// The inputs that have sound. Unless one is chosen, each is heard where none before it has
+    /// any. Those that are sound alone come first, since a recorder is there to be heard.
+    pub fn inputs_in_turn(session: &Session) -> Vec<usize> {
+        let infos: Vec<_> = session.inputs().collect();
+        let mut inputs = Vec::from_iter((0..infos.len()).filter(|&it| session.sound(it).is_some()));
+        inputs.sort_by_key(|&input| !infos[input].is_sound());
+        inputs
     }
 
     /// The number of the chosen input. Fails if it has no sound, or is not in the session.

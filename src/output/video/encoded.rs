@@ -5,6 +5,7 @@ use std::io;
 use super::encoders;
 use super::file_type::ContainerFormat;
 use super::frame_times::FrameTimes;
+use super::sound_feed::SoundFeed;
 use crate::ffmpeg::AvError;
 use crate::ffmpeg::color_tags::ColorTags;
 use crate::ffmpeg::writing::{
@@ -19,6 +20,9 @@ const AUDIO_BITS_PER_SECOND_PER_CHANNEL: usize = 96_000;
 
 /// A player can begin a live file, and go on after damage to it, within this time.
 const LIVE_KEYFRAME_INTERVAL: Time = Time::from_millis(2000);
+
+/// A camera's sound can arrive this long after its pictures, so it is written that much later.
+const LIVE_SOUND_DELAY: Time = Time::from_millis(700);
 
 /// Moves an MP4 file's index to the front at the end, so that it plays while it downloads.
 const INDEX_AT_FRONT: (&str, &str) = ("movflags", "+faststart");
@@ -52,6 +56,7 @@ pub(super) struct EncodedFileSettings {
 pub(super) struct EncodedFile {
     muxer: Muxer,
     sound: Option<SoundFeed>,
+    sound_delay: Time,
     frame_interval: Time,
     frame_times: FrameTimes,
     /// The first set's time on the timeline, which is 0 in the file.
@@ -115,6 +120,10 @@ impl EncodedFile {
         Ok(Self {
             muxer,
             sound,
+            sound_delay: match settings.is_live {
+                true => LIVE_SOUND_DELAY,
+                false => Time::ZERO,
+            },
             frame_interval: rate.interval(),
             frame_times: FrameTimes::new(rate),
             start: None,
@@ -144,7 +153,7 @@ impl EncodedFile {
         self.muxer.write_picture(self.latest).map_err(failed)?;
 
         if let Some(sound) = &mut self.sound {
-            while let Some(samples) = sound.read_whole_frame(self.latest)? {
+            while let Some(samples) = sound.read_whole_frame(self.latest - self.sound_delay)? {
                 self.muxer.write_samples(samples).map_err(failed)?;
             }
         }
@@ -162,53 +171,6 @@ impl EncodedFile {
             }
         }
         self.muxer.finish().map_err(failed)
-    }
-}
-
-/// Cuts an input's sound into the frames that its encoder takes. Times are those of the file.
-struct SoundFeed {
-    reader: SoundReader,
-    samples_per_frame: usize,
-    /// The samples of each channel that have been read.
-    position: i64,
-    /// The latest frame, interleaved.
-    buffer: Vec<f32>,
-}
-
-impl SoundFeed {
-    fn new(reader: SoundReader, samples_per_frame: usize) -> Self {
-        Self {
-            reader,
-            samples_per_frame,
-            position: 0,
-            buffer: Vec::new(),
-        }
-    }
-
-    /// The samples of each channel that are still to be read before `end`.
-    fn samples_before(&self, end: Time) -> usize {
-        let end_position = (end.as_secs_f64() * f64::from(self.reader.rate())).round() as i64;
-        (end_position - self.position).max(0) as usize
-    }
-
-    /// The next frame, if all of it comes before `end`.
-    fn read_whole_frame(&mut self, end: Time) -> Result<Option<&[f32]>> {
-        if self.samples_before(end) < self.samples_per_frame {
-            return Ok(None);
-        }
-        self.read_frame(end)
-    }
-
-    /// As much of the next frame as comes before `end`, if any does.
-    fn read_frame(&mut self, end: Time) -> Result<Option<&[f32]>> {
-        let length = self.samples_before(end).min(self.samples_per_frame);
-        if length == 0 {
-            return Ok(None);
-        }
-        self.buffer.resize(length * self.reader.channels(), 0.0);
-        self.reader.read(&mut self.buffer)?;
-        self.position += length as i64;
-        Ok(Some(&self.buffer))
     }
 }
 
@@ -267,7 +229,7 @@ fn muxer_options(
     }
 }
 
-fn write_error(destination: &Destination, error: AvError) -> Error {
+pub(super) fn write_error(destination: &Destination, error: AvError) -> Error {
     match error {
         // The system's errors, such as a full disk, have kinds and cures of their own.
         AvError::Other { errno } => destination.failed(&io::Error::from_raw_os_error(errno)),

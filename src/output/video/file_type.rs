@@ -56,7 +56,8 @@ impl FileType {
                 return Ok(file_type);
             }
         }
-        let message = "the name must end in .mp4, .mkv, .mov, .webm, .y4m or .png, or be -";
+        let message = "the name must end in .mp4, .mkv, .mov, .webm, .y4m or .png, or be -; a \
+                       timeline's in .otio, .xml or .fcpxml";
         Err(Error::usage(message).with_path(path))
     }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::ffmpeg::color_tags::ColorTags;
 use crate::ffmpeg::writing::EncoderPixels;
 use crate::frame::{Color, ColorModel, Matrix, Primaries, Siting, Transfer, VideoFormat};
-use crate::{Session, Size};
+use crate::{InputInfo, Size};
 
 /// With fewer bits than this, HDR shows bands.
 const MIN_HDR_BITS: u8 = 10;
@@ -25,9 +25,9 @@ pub(super) struct Sources {
 }
 
 impl Sources {
-    /// A session's videos, for a file that `is_lossless` or not.
-    pub fn of(session: &Session, is_lossless: bool) -> Self {
-        let videos = || session.inputs().filter_map(|input| input.video.as_ref());
+    /// The videos among some inputs, for a file that `is_lossless` or not.
+    pub fn of(inputs: &[&InputInfo], is_lossless: bool) -> Self {
+        let videos = || inputs.iter().filter_map(|input| input.video.as_ref());
         let mut sources = Self {
             formats: videos().map(|video| video.format).collect(),
             ..Self::default()

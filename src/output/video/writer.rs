@@ -134,6 +134,11 @@ impl Writer {
         &self.format
     }
 
+    /// Whether the file holds only one picture.
+    pub(super) fn is_still(&self) -> bool {
+        self.file_type == FileType::Png
+    }
+
     /// Adds the picture of the set at `time`. `draw` must cover the whole canvas.
     ///
     /// The file begins at the time of its first picture.
@@ -142,7 +147,7 @@ impl Writer {
         time: Time,
         draw: impl FnOnce(&mut Canvas<'_>) -> Result<()>,
     ) -> Result<()> {
-        if self.file_type == FileType::Png && self.has_picture {
+        if self.is_still() && self.has_picture {
             return Err(Error::usage("a PNG file holds one picture"));
         }
         self.has_picture = true;
@@ -159,6 +164,11 @@ impl Writer {
     ///
     /// Dropping a writer instead leaves no file, unless it is [live](WriterOptions::live).
     pub fn finish(self) -> Result<()> {
+        self.close()?.finish()
+    }
+
+    /// Completes the file, which has yet to get its name.
+    pub(super) fn close(self) -> Result<Destination> {
         if !self.has_picture {
             let cause = "not written, since there is no set to put in it";
             return Err(self.destination.error(cause));
@@ -167,7 +177,7 @@ impl Writer {
             VideoFile::Encoded(file) => file.finish(&self.destination)?,
             VideoFile::Y4m(file) => file.finish(&self.destination)?,
         }
-        self.destination.finish()
+        Ok(self.destination)
     }
 }
 

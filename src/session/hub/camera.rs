@@ -1,10 +1,12 @@
 //! What a session has learnt of one live input.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::error::shown;
 use crate::frame::VideoFormat;
 use crate::input::live::{self, Liveness};
+use crate::input::sound::LiveSound;
 use crate::input::timing::UsualRate;
 use crate::input::{self, InputInfo, Source, VideoInfo};
 use crate::live::LiveClock;
@@ -56,6 +58,11 @@ pub(super) struct Camera {
     pub is_file: bool,
     /// Whether it is known not to be one, by its address or from having been opened.
     pub is_live: bool,
+    /// Set if its sound is wanted, and the second if it has any.
+    pub sound: Option<Arc<LiveSound>>,
+    pub sound_track: Option<usize>,
+    /// The stamp of its latest frame, and that frame's time on this machine's clock.
+    pub latest_frame: Option<(Time, Time)>,
     first_connection: Option<FirstConnection>,
     /// Those of the present connection's first frames.
     first_stamps: Vec<Time>,
@@ -73,6 +80,7 @@ impl Camera {
         Self {
             path: source.path.clone(),
             link,
+            sound: source.live_sound.clone(),
             is_live: live::liveness(source) != Liveness::Maybe,
             ..Self::default()
         }
@@ -179,10 +187,12 @@ impl Camera {
         let usual = self.usual_rate();
         InputInfo {
             path: shown(&self.path).into(),
+            label: None,
+            clips: Vec::new(),
             first_pts: video.first_pts,
             video: Some(video),
             table: None,
-            sound: None,
+            sound: self.sound_track,
             rate: usual.rate,
             variable_rate: usual.is_variable,
             still: !self.has_connected(),

@@ -134,10 +134,12 @@ impl Hub {
         match event {
             LiveEvent::Connected {
                 video,
+                sound_track,
                 stated_rate,
                 may_have_capture_times,
             } => {
                 let text = format!("connected, at {}", video.format.display_size());
+                camera.sound_track = sound_track;
                 camera.note_connection(*video, stated_rate, may_have_capture_times);
                 notice(log::Level::Info, text)
             }
@@ -156,7 +158,8 @@ impl Hub {
                     capture,
                 };
                 let frame = Frame::new(Content::Video(frame), capture.unwrap_or(stamp), Time::ZERO);
-                state.live.arrive(input, timing, frame);
+                let placed_at = state.live.arrive(input, timing, frame);
+                camera.latest_frame = Some((stamp, placed_at));
 
                 let lateness = state.live.overdue(input, self.now())?;
                 if state.phase != Phase::Running {
@@ -243,6 +246,7 @@ impl Hub {
         loop {
             Deadline::never(interrupt).check()?;
             state.take_failure()?;
+            state.place_sound();
             let now = self.now();
             let poll = state.live.poll(sync, now, files_are_late);
             let Poll::Waiting { input, deadline } = poll else {
@@ -267,6 +271,18 @@ impl State {
         match self.failure.take() {
             Some(error) => Err(error),
             None => Ok(()),
+        }
+    }
+
+    /// Tells the sound of each camera where that camera's pictures are on the timeline.
+    fn place_sound(&self) {
+        for (camera, queue) in self.cameras.iter().zip(&self.live.queues) {
+            if let Some(sound) = &camera.sound
+                && let Some((stamp, time)) = camera.latest_frame
+                && let Some(queue) = queue
+            {
+                sound.place(stamp, time - self.live.zero + queue.shift);
+            }
         }
     }
 

@@ -238,6 +238,7 @@ impl Infer {
         Show {
             output: self.draw.clone(),
             overwrite: self.overwrite,
+            saving: Default::default(),
             discard: false,
             timeline: self.timeline.clone(),
             picture,

@@ -11,8 +11,10 @@ use syncview::{
 };
 
 use super::check_input;
+use super::clips::Clips;
 use super::corrections::Corrections;
 use crate::names::choice;
+use crate::project::Project;
 use crate::usage;
 
 /// Parses `N=VALUE` into the number of an input and a value for it.
@@ -47,11 +49,17 @@ pub(super) fn apply<T: Clone>(
 
 #[derive(Debug, Clone, Args)]
 pub struct Inputs {
-    /// Videos, numbered images (frame%04d.png), folders of pictures, URLs, cameras (/dev/video0),
-    /// standard input (-), tables (.csv .tsv .txt .jsonl .parquet), arrays (.npy), or recordings:
-    /// one stream (run.mcap#/imu) or all cameras (run.mcap)
+    /// Videos, sound, numbered images (frame%04d.png), folders of clips or pictures, URLs, cameras
+    /// (/dev/video0), standard input (-), tables (.csv .tsv .txt .jsonl .parquet), arrays (.npy), or
+    /// recordings: one stream (run.mcap#/imu) or all cameras (run.mcap); or one project (.syncview)
     #[arg(value_name = "INPUT", required = true)]
     pub paths: Vec<PathBuf>,
+    /// The project that the inputs come from.
+    #[arg(skip)]
+    pub project: Option<Project>,
+    /// Input N's name in labels, reports and timelines
+    #[arg(long, value_name = "N=TEXT", value_parser = numbered::<String>)]
+    pub label: Vec<(usize, String)>,
     /// Reads this track of input N, as `probe` numbers them
     #[arg(long, value_name = "N=INDEX", value_parser = numbered::<usize>)]
     pub stream: Vec<(usize, usize)>,
@@ -117,6 +125,8 @@ pub struct Inputs {
     #[arg(long, value_name = "N=HOW", value_parser = numbered::<Sampling>, help_heading = "Tables")]
     pub sample: Vec<(usize, Sampling)>,
     #[command(flatten)]
+    pub clips: Clips,
+    #[command(flatten)]
     pub corrections: Corrections,
 }
 
@@ -143,6 +153,8 @@ impl Inputs {
                 .tls_verify(!self.tls_no_verify);
             list.push(input);
         }
+        apply(&mut list, "--label", &self.label, Input::label)?;
+        self.clips.apply_to(&mut list)?;
         apply(&mut list, "--tls-ca", &self.tls_ca, Input::tls_ca)?;
         apply(&mut list, "--tls-name", &self.tls_name, Input::tls_name)?;
         apply(&mut list, "--stream", &self.stream, Input::track)?;
@@ -190,7 +202,17 @@ impl Inputs {
     /// Every file that is read, and so must not be written.
     pub fn files(&self) -> impl Iterator<Item = &Path> + Clone {
         let side_files = self.timestamps.iter().chain(&self.tls_ca);
-        let side_files = side_files.map(|(_, path)| path);
-        self.paths.iter().chain(side_files).map(PathBuf::as_path)
+        let side_files = side_files.chain(&self.clips.append).map(|(_, path)| path);
+        let project = self.project.iter().map(|project| &project.path);
+        let files = self.paths.iter().chain(side_files).chain(project);
+        files.map(PathBuf::as_path)
+    }
+
+    /// An input's label, or else its path.
+    pub fn name_of(&self, input: usize) -> String {
+        match self.label.iter().find(|(labelled, _)| *labelled == input) {
+            Some((_, label)) => label.clone(),
+            None => syncview::redact(&self.paths[input].to_string_lossy()),
+        }
     }
 }

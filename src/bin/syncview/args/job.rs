@@ -11,11 +11,13 @@ use super::per_camera;
 use crate::job::ShardRequest;
 
 /// The options that are no part of a job's settings, by their long names.
-const INCIDENTAL: [&str; 13] = [
+const INCIDENTAL: [&str; 16] = [
     // These do not bear on the results.
     "output",
     "overwrite",
     "resume",
+    "save",
+    "label",
     "shard",
     "cores",
     "device",
@@ -27,6 +29,7 @@ const INCIDENTAL: [&str; 13] = [
     "model",
     "class-names",
     "timestamps",
+    "append",
 ];
 
 #[derive(Debug, Clone, Args)]

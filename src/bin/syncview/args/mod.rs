@@ -1,8 +1,12 @@
 //! The command line.
 
+mod aligned;
 mod batch;
+mod clips;
 mod corrections;
+mod encoding;
 mod feeding;
+mod given;
 mod infer;
 mod inputs;
 mod job;
@@ -13,6 +17,8 @@ mod picture;
 mod quote;
 mod reading;
 mod refusal;
+#[cfg(feature = "viewer")]
+mod removing;
 mod timeline;
 
 use std::ffi::OsString;
@@ -20,11 +26,15 @@ use std::path::PathBuf;
 
 pub use batch::Batching;
 use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+pub use encoding::Encoding;
+pub use given::{GivenOption, GivenOptions};
 pub use infer::{Infer, Modelling, Results};
 pub use inputs::Inputs;
 pub use job::{Job, Merge};
 pub use lerobot::Lerobot;
 pub use picture::{Audio, Picture};
+#[cfg(feature = "viewer")]
+pub use picture::{MAX_ZOOM, keep_pictures_in_view};
 use syncview::SessionBuilder;
 use syncview::align::Method;
 use syncview::compare::{PairBy, Threshold};
@@ -34,6 +44,7 @@ use syncview::render::Backend;
 pub use timeline::{Timeline, exact};
 
 use crate::names::choice;
+use crate::project::{self, Project};
 use crate::usage;
 
 const AFTER_HELP: &str =
@@ -44,6 +55,8 @@ Examples:
   syncview a.mp4 b.mp4 --offset 1=12f         with b.mp4 twelve frames later
   syncview a.mp4 b.mp4 --align audio          lined up by their sound
   syncview a.mp4 b.mp4 --labels -o both.mp4   write them side by side
+  syncview camA camB rec.wav --align audio --save shoot.syncview
+  syncview shoot.syncview -o shoot.otio       hand a shoot to an editor
   syncview sets a.mp4 b.mp4                   list which frames are paired";
 
 /// Plays videos in sync, frame for frame, or writes them into one file.
@@ -76,6 +89,8 @@ pub enum Command {
     Offsets(Offsets),
     /// Measures PSNR, SSIM and VMAF of each input against the first, over aligned frames
     Compare(Compare),
+    /// Writes a file for each input, all beginning at one instant and equally long
+    Trim(Trim),
     /// Writes aligned, preprocessed batches as .npy files
     Tensors(Tensors),
     /// Writes aligned inputs as an episode of a LeRobot dataset
@@ -97,7 +112,7 @@ pub enum Command {
 #[derive(Debug, Clone, Args)]
 pub struct Show {
     /// Writes the composite instead of playing: .mp4 .mkv .mov .webm .y4m, .png (the first set),
-    /// or - (y4m on stdout)
+    /// or - (y4m on stdout); or the timeline for an editor: .otio .xml .fcpxml
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// Replaces the output if it exists
@@ -107,12 +122,38 @@ pub struct Show {
     #[arg(long, conflicts_with = "output")]
     pub discard: bool,
     #[command(flatten)]
+    pub saving: Saving,
+    #[command(flatten)]
     pub timeline: Timeline,
     #[command(flatten)]
     pub picture: Picture,
     /// The model whose detections are drawn.
     #[arg(skip)]
     pub detector: Option<Modelling>,
+}
+
+#[derive(Debug, Clone, Default, Args)]
+pub struct Saving {
+    /// Saves the inputs, their offsets and the view as a project, whose name ends in .syncview; no
+    /// window opens
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Trim {
+    /// The folder to write into, which is made if it is not there
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+    /// Replaces the files of an earlier run
+    #[arg(short = 'y', long)]
+    pub overwrite: bool,
+    #[command(flatten)]
+    pub saving: Saving,
+    #[command(flatten)]
+    pub timeline: Timeline,
+    #[command(flatten)]
+    pub encoding: Encoding,
 }
 
 #[derive(Debug, Args)]
@@ -126,6 +167,8 @@ pub struct Sets {
     /// One JSON object a line, or CSV with a header
     #[arg(long, value_parser = choice::<ListFormat>(), default_value = "json")]
     pub format: ListFormat,
+    #[command(flatten)]
+    pub saving: Saving,
     #[command(flatten)]
     pub timeline: Timeline,
     #[command(flatten)]
@@ -165,9 +208,11 @@ pub struct Offsets {
     /// answer
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
-    /// Replaces the plot if it exists
+    /// Replaces the plot and the project if they exist
     #[arg(short = 'y', long)]
     pub overwrite: bool,
+    #[command(flatten)]
+    pub saving: Saving,
     #[command(flatten)]
     pub inputs: Inputs,
 }
@@ -197,6 +242,8 @@ pub struct Compare {
     #[arg(short = 'y', long)]
     pub overwrite: bool,
     #[command(flatten)]
+    pub saving: Saving,
+    #[command(flatten)]
     pub timeline: Timeline,
 }
 
@@ -211,6 +258,8 @@ pub struct Tensors {
     /// Does all the work up to the finished tensors and drops them, for measuring
     #[arg(long, conflicts_with = "output")]
     pub discard: bool,
+    #[command(flatten)]
+    pub saving: Saving,
     #[command(flatten)]
     pub timeline: Timeline,
     #[command(flatten)]
@@ -228,14 +277,56 @@ impl Show {
     }
 }
 
+impl Offsets {
+    /// Its inputs on a timeline: that of their project, or else the usual one.
+    pub fn timeline(&self) -> syncview::Result<Timeline> {
+        let project = self.inputs.project.as_ref();
+        let stand_in = project.map_or("input".into(), |it| it.path.clone().into_os_string());
+        let mut timeline = Cli::from_words(vec!["syncview".into(), "--".into(), stand_in])?
+            .show
+            .timeline;
+        timeline.inputs = self.inputs.clone();
+        Ok(timeline)
+    }
+}
+
 impl Cli {
     /// Parses this process's arguments. Help and the version are printed, and end the program.
     pub fn read() -> syncview::Result<Self> {
+        Self::from_words(with_command_first(std::env::args_os().collect()))
+    }
+
+    /// Parses a command line, and reads the project that it names.
+    pub fn from_words(mut words: Vec<OsString>) -> syncview::Result<Self> {
         let mut command = Self::command();
-        let matches = command
-            .try_get_matches_from_mut(with_command_first(std::env::args_os().collect()))
+        let mut matches = command
+            .try_get_matches_from_mut(&words)
             .map_err(refusal::explain)?;
         let mut cli = Self::from_arg_matches(&matches).map_err(refusal::explain)?;
+
+        let paths = cli.inputs_as_typed().map(|inputs| inputs.paths.clone());
+        if let Some(path) = project::among(&paths.unwrap_or_default())? {
+            let project = Project::read(path)?;
+            let (first_option, own_words) = match matches.subcommand() {
+                Some((name, own_matches)) => {
+                    let own_command = command.find_subcommand(name).expect("it was parsed");
+                    (2, project.words(own_command, own_matches, false)?)
+                }
+                None => (1, project.words(&command, &matches, true)?),
+            };
+            words.splice(first_option..first_option, own_words);
+
+            // The user's own words have passed already.
+            let in_project = |error| refusal::explain(error).with_path(path);
+            matches = command
+                .try_get_matches_from_mut(&words)
+                .map_err(in_project)?;
+            cli = Self::from_arg_matches(&matches).map_err(in_project)?;
+            if let Some(inputs) = cli.inputs_as_typed() {
+                inputs.paths = project.inputs.clone();
+                inputs.project = Some(project);
+            }
+        }
 
         // A job records the options that it was given, so that it is only ever resumed with them.
         if let Some(job) = cli.job()
@@ -247,14 +338,25 @@ impl Cli {
         Ok(cli)
     }
 
-    /// The inputs that the command reads. `probe` and `check` need them as typed, and are left out.
-    pub fn inputs(&mut self) -> Option<&mut Inputs> {
+    /// Puts each recording's cameras in its place. `probe` and `check` need the inputs as typed.
+    pub fn expand_inputs(&mut self) {
+        if !matches!(self.command, Some(Command::Probe(_) | Command::Check(_)))
+            && let Some(inputs) = self.inputs_as_typed()
+        {
+            inputs.expand();
+        }
+    }
+
+    fn inputs_as_typed(&mut self) -> Option<&mut Inputs> {
         let Some(command) = &mut self.command else {
             return Some(&mut self.show.timeline.inputs);
         };
         match command {
             Command::Sets(args) => Some(&mut args.timeline.inputs),
+            Command::Probe(args) => Some(&mut args.inputs),
+            Command::Check(args) => Some(&mut args.inputs),
             Command::Offsets(args) => Some(&mut args.inputs),
+            Command::Trim(args) => Some(&mut args.timeline.inputs),
             Command::Compare(args) => Some(&mut args.timeline.inputs),
             Command::Tensors(args) => Some(&mut args.timeline.inputs),
             Command::Lerobot(args) => Some(&mut args.timeline.inputs),

@@ -156,6 +156,12 @@ impl Timeline {
         }
     }
 
+    /// Keeps only the sets from the first of two times to the second, both included.
+    pub fn keep_only(&mut self, [from, to]: [Time; 2]) {
+        self.start = Some(from.into());
+        self.duration = Some((to - from + Time::NANOSECOND).into());
+    }
+
     /// Whether the user has said when sets are made.
     pub fn has_cadence(&self) -> bool {
         self.fps.is_some() || self.lead.is_some() || self.unique

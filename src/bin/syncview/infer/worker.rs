@@ -104,7 +104,7 @@ impl ModelWorker<'_> {
         // A name that cannot be drawn to is refused before any input is opened.
         let mut show = self.args.show();
         show.output = show.output.map(|path| assignment.output_name(&path));
-        let view = show.picture.view(self.args.timeline.inputs.paths.len())?;
+        show.picture.check(self.args.timeline.inputs.paths.len())?;
         let destination = export::destination(&show)?;
         if destination.is_some() {
             let files = Destination::unfinished_files().into_iter().map(Into::into);
@@ -121,7 +121,7 @@ impl ModelWorker<'_> {
             Results::Detections => model.check_detections(&self.args.model.detecting())?,
         }
         if destination.is_some() {
-            let exporter = export::open_exporter(&show, view, &session, destination)?;
+            let exporter = export::open_exporter(&show, &session, destination)?;
             self.exporter = Some(exporter);
         }
         let folder = if self.args.stack {

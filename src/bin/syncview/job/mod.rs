@@ -145,6 +145,9 @@ impl Assignment {
         for (input, path) in &timeline.inputs.timestamps {
             job = job.file(format!("--timestamps {input}"), path);
         }
+        for (number, (input, path)) in timeline.inputs.clips.append.iter().enumerate() {
+            job = job.file(format!("--append {input} ({number})"), path);
+        }
         job.resume(args.resume)
     }
 }

@@ -1,7 +1,7 @@
 //! The report of `probe` for people: a paragraph for each input, with a line for each topic.
 
 use syncview::frame::{ColorModel, Transfer, VideoFormat};
-use syncview::{Probe, ProbedInput, ProbedRecording, StreamInfo, TableInfo, VideoInfo};
+use syncview::{ClipInfo, Probe, ProbedInput, ProbedRecording, StreamInfo, TableInfo, VideoInfo};
 
 use crate::{console, names, summary};
 
@@ -28,13 +28,28 @@ fn lines(input: &ProbedInput) -> String {
         return line("live", problem);
     }
     let info = &input.info;
-    let mut lines = line("timing", &timing(input));
+    let mut lines = info
+        .label
+        .as_ref()
+        .map_or(String::new(), |it| line("label", it));
+    lines += &line("timing", &timing(input));
     if let Some(video) = &info.video {
         lines += &video_lines(video, info.sound);
     } else if let Some(table) = &info.table {
         lines += &table_lines(table);
     }
+    for (number, clip) in info.clips.iter().enumerate() {
+        lines += &line(&format!("clip {number}"), &clip_text(clip));
+    }
     lines
+}
+
+fn clip_text(clip: &ClipInfo) -> String {
+    let path = clip.path.display();
+    match clip.start {
+        Some(start) => format!("{path}, from {start} to {}", start + clip.duration),
+        None => format!("{path}, left out"),
+    }
 }
 
 fn streams(recording: &ProbedRecording) -> String {
@@ -72,6 +87,10 @@ fn timing(input: &ProbedInput) -> String {
     if has_ends && let Some(extent) = input.extent {
         let labels = summary::count(extent.frames, "label");
         return format!("{labels} from {} to {}", extent.start, extent.end);
+    }
+    if let Some(extent) = input.extent.filter(|_| info.is_sound()) {
+        let first = info.first_pts.as_secs_f64();
+        return format!("sound alone for {}, first at {first:.6} s", extent.end);
     }
     let noun = if info.video.is_some() { "frame" } else { "row" };
     // Rounding rather than a fixed precision lets a whole rate print without zeros.

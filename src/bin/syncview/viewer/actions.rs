@@ -17,24 +17,69 @@ pub enum Action {
     /// Marks the loop's start, then its end, and then clears it.
     MarkLoop,
     View(ViewChange),
-    Nudge(Nudge),
+    /// A change to the input with this number, which also selects it.
+    Input(usize, InputChange),
+    /// The same for the input that is selected.
+    Selected(InputChange),
+    UndoMove,
+    ForgetEvents,
+    RemoveCut,
     /// Finds every input's offset.
     Align,
     ToggleTool(Tool),
     /// Goes to the next of the pair's worst frames, or back to the one before.
     Worst(Direction),
-    /// Opens or closes the row that has the tools' buttons in a narrow window.
-    ToggleToolButtons,
     ToggleMute,
     /// Takes the sound from the next input that has any.
     NextSound,
     ToggleFullscreen,
     Snapshot,
+    /// Exports a video under a free name.
     Export,
+    /// Saves the project, and asks where only the first time.
+    Save,
+    /// Opens a dialog.
+    Ask(Question),
+    Answer,
+    CloseDialog,
     ToggleHelp,
-    /// Closes the help, leaves fullscreen, or quits.
+    /// Closes a menu or the help, leaves fullscreen, or quits.
     Escape,
     Quit,
+}
+
+/// What a dialog asks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Question {
+    /// A project or inputs, in place of those so far.
+    Open,
+    Add,
+    Save,
+    Video,
+    /// The file for a timeline, which gets this extension if it has none.
+    Timeline(&'static str),
+    Trim,
+    /// This input's label.
+    Name(usize),
+}
+
+/// Something that is done to one input.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum InputChange {
+    Nudge(Nudge),
+    /// Its lane has been taken hold of...
+    Grab,
+    /// ...and is this far from where that was.
+    Drag(Time),
+    ResetOffset,
+    /// What it shows now is the event that the inputs are lined up on.
+    MarkEvent,
+    /// Adds a cut to it to the switch list.
+    CutTo,
+    Hear,
+    Rotate,
+    Mirror,
+    Remove,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -89,11 +134,15 @@ pub enum ViewChange {
     },
     ResetZoom,
     ToggleLabels,
+    /// Shows the switch list's input alone, or goes back from that.
+    ToggleCuts,
+    WipeBetween(usize, usize),
+    /// Selects an input. With the one that was selected before, it becomes the pair.
     Select(usize),
     SelectNext,
 }
 
-/// A change to the selected input's offset.
+/// A change to an input's offset.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Nudge {
     Frames(i64),
@@ -116,22 +165,21 @@ pub const HELP: &[HelpTopic] = &[
             ("Left Right", "One second back or forward"),
             ("Down Up", "Ten seconds back or forward"),
             ("PgDn PgUp", "A minute back or forward"),
-            ("Home End", "The first or last set"),
+            ("Home End", "The start or the end"),
             ("[ ] Backspace", "Half, double or normal speed"),
-            ("l", "Mark the loop's start, its end, or clear it"),
-            ("L", "Loop everything"),
-            ("m #", "Mute; take sound from the next input"),
+            ("l L", "Mark a range to loop and export; loop all"),
+            ("m #", "Mute; hear the next input"),
         ],
     },
     HelpTopic {
-        title: "Compare",
+        title: "View",
         keys: &[
             ("v V", "Next or previous layout"),
-            ("w b d", "Wipe, blend or diff, and back"),
-            ("p P", "Next input as the pair's second or first"),
+            ("w b d", "Wipe, blend or difference, and back"),
+            ("p P", "Next input as B, or as A; or click two tiles"),
             ("a A", "Amplify the difference more or less"),
-            ("0 to 9", "Show that input alone, and back"),
-            ("x", "Flip between the pair in place"),
+            ("0 to 9", "Show that input alone; or double click it"),
+            ("x", "Flip between A and B in place"),
             ("z Z r", "Zoom in, out, or reset; the wheel zooms too"),
             ("Drag", "Pan, or move the wipe line"),
             ("t", "Labels on or off"),
@@ -142,26 +190,38 @@ pub const HELP: &[HelpTopic] = &[
         keys: &[
             ("g", "Find the offsets, by sound, timecode or motion"),
             ("Tab", "Select the next input; a click selects too"),
-            ("+ -", "Delay or advance it by a frame"),
+            ("k K", "Mark the same event in each input; forget it"),
+            ("+ -", "Move it a frame later or earlier; or drag its lane"),
             ("Ctrl + -", "By ten frames"),
             ("Alt + -", "By a millisecond"),
+            ("Ctrl Z", "Undo the last move"),
+            ("Ctrl wheel", "Zoom the timeline"),
         ],
     },
     HelpTopic {
         title: "Measure",
         keys: &[
-            ("c", "The pair's quality curve and slips"),
+            ("c", "B's quality against A, and its dropped frames"),
             ("n N", "The next worst frame, or the one before"),
             ("i", "The pixel's values and their difference"),
-            ("h", "Histograms of the pair and the selected input"),
-            ("W", "Their waveforms"),
+            ("h W", "Histograms; waveforms of the pictures"),
         ],
     },
     HelpTopic {
-        title: "Other",
+        title: "Cut",
         keys: &[
-            ("s", "Save the picture at full resolution"),
-            ("e", "Export the layout and loop as a video"),
+            ("u", "Cut to the selected input here"),
+            ("U", "Show the cuts, and back"),
+            ("Delete", "Remove the cut before here"),
+        ],
+    },
+    HelpTopic {
+        title: "File",
+        keys: &[
+            ("Ctrl O", "Open a project or recordings"),
+            ("Ctrl S", "Save the project"),
+            ("Ctrl E", "Export a video of what is on show"),
+            ("e s", "Export a video, or this picture, without asking"),
             ("f", "Fullscreen"),
             ("? q", "These keys; quit"),
         ],
@@ -191,6 +251,7 @@ fn for_named_key(key: NamedKey) -> Option<Action> {
         NamedKey::End => Action::Seek(Time::MAX),
         NamedKey::Backspace => Action::Speed(SpeedChange::Reset),
         NamedKey::Tab => Action::View(ViewChange::SelectNext),
+        NamedKey::Delete => Action::RemoveCut,
         NamedKey::Escape => Action::Escape,
         _ => return None,
     };
@@ -198,7 +259,15 @@ fn for_named_key(key: NamedKey) -> Option<Action> {
 }
 
 fn for_character(text: &str, modifiers: ModifiersState) -> Option<Action> {
+    let has_control = modifiers.control_key() || modifiers.super_key();
     let action = match text {
+        "o" if has_control => Action::Ask(Question::Open),
+        "s" if has_control => Action::Save,
+        "e" if has_control => Action::Ask(Question::Video),
+        "z" if has_control => Action::UndoMove,
+        "k" => Action::Selected(InputChange::MarkEvent),
+        "K" => Action::ForgetEvents,
+        "u" => Action::Selected(InputChange::CutTo),
         "," => Action::Step(Direction::Back),
         "." => Action::Step(Direction::Forward),
         "[" => Action::Speed(SpeedChange::Halve),
@@ -215,8 +284,8 @@ fn for_character(text: &str, modifiers: ModifiersState) -> Option<Action> {
         "m" => Action::ToggleMute,
         "#" => Action::NextSound,
         // On many keyboards "=" is "+" without Shift.
-        "+" | "=" => Action::Nudge(nudge(1, modifiers)),
-        "-" => Action::Nudge(nudge(-1, modifiers)),
+        "+" | "=" => Action::Selected(InputChange::Nudge(nudge(1, modifiers))),
+        "-" => Action::Selected(InputChange::Nudge(nudge(-1, modifiers))),
         "s" => Action::Snapshot,
         "e" => Action::Export,
         "f" => Action::ToggleFullscreen,
@@ -252,6 +321,7 @@ fn view_change_for(text: &str) -> Option<ViewChange> {
         "P" => ViewChange::NextFirst,
         "a" => ViewChange::MultiplyGain(2.0),
         "A" => ViewChange::MultiplyGain(0.5),
+        "U" => ViewChange::ToggleCuts,
         "x" => ViewChange::Flip,
         "z" => zoom(2.0),
         "Z" => zoom(0.5),

@@ -10,14 +10,17 @@
 //! | `actions` | What the user can ask for, and the keys for it |
 //! | `state` | Everything that is shown, and how actions change it |
 //! | `input`, `view_settings` | Its parts: each input's offset; layout and zoom |
+//! | `dialog` | What it asks the user |
 //! | `player` | Which set is on show at which time |
 //! | `quality`, `scopes` | The quality curve; histograms, waveforms and the pixel readout |
-//! | `feed`, `sound`, `tasks` | The other threads |
+//! | `feed`, `sound`, `peaks`, `tasks` | The other threads |
 //! | `ui`, `screen` | What is drawn, and the GPU or the CPU drawing it |
 
 mod actions;
+mod dialog;
 mod feed;
 mod input;
+mod peaks;
 mod player;
 mod quality;
 mod scopes;
@@ -37,16 +40,16 @@ use scopes::FrameCounts;
 use screen::SurfaceChoice;
 use state::ViewerState;
 use syncview::align::Survey;
-use syncview::{Error, ErrorKind, Result, Time};
+use syncview::{Error, ErrorKind, Result, Setting, Time};
 use winit::event_loop::{EventLoop, EventLoopProxy};
 
 use crate::args::Show;
-use crate::{console, summary};
+use crate::{console, names, summary};
 
 /// What another thread has to report to the event loop.
 enum ViewerEvent {
     SetReady,
-    /// An input has been read through, so its true end is known.
+    /// An input has been read through, so its true end or more of its waveform is known.
     InputScanned,
     /// A message for the status line.
     Note(String),
@@ -115,13 +118,35 @@ fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<
     })
 }
 
+/// Lowers the priority of this thread, and so of the decoders that it starts. Other systems than
+/// Linux would lower that of the whole program.
+fn give_way_to_playing() {
+    #[cfg(target_os = "linux")]
+    {
+        const NICENESS: i32 = 15;
+        // SAFETY: The call takes no pointer, and only changes how the thread is scheduled.
+        let niceness = unsafe { libc::nice(NICENESS) };
+        log::debug!("a thread goes on at a niceness of {niceness}");
+    }
+}
+
+/// An error as the window shows it, which names what can be done there and not by an option.
+fn worded(error: &Error) -> String {
+    error.worded(|setting| match setting {
+        Setting::Offset => Some("the offsets".to_owned()),
+        Setting::Start => Some("the marked range".to_owned()),
+        other => names::flag(other, error.input()),
+    })
+}
+
 /// Plays the inputs in a window until the user closes it.
 pub fn run(mut args: Show) -> Result<()> {
     let started = Instant::now();
 
     // Bad options and bad inputs are reported first, so that a missing display does not hide them.
-    args.picture.view(args.timeline.inputs.paths.len())?;
+    args.picture.check(args.timeline.inputs.paths.len())?;
     let session = state::open_session(&mut args)?;
+    args.picture.view(&session)?;
     let surface_choice = SurfaceChoice::new(args.picture.backend, &session.workload())?;
 
     let event_loop = open_display()?;

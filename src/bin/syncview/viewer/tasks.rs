@@ -2,21 +2,21 @@
 
 use std::io::Write;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::thread::JoinHandle;
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use syncview::frame::VideoFrame;
-use syncview::layout::View;
+use syncview::output::TimelineFormat;
 use syncview::render::{Backend, Scene};
 use syncview::{Destination, Result, Size, Time, metrics};
 
 use super::quality::describe_scores;
 use super::{EventSender, ViewerEvent};
-use crate::args::Show;
-use crate::export::Export;
-use crate::{console, names};
+use crate::args::{Show, Timeline, Trim};
+use crate::export::{self, Export};
+use crate::{console, names, trim};
 
 /// Two frames whose PSNR and SSIM are wanted.
 pub struct MeasureRequest {
@@ -56,8 +56,8 @@ impl BackgroundTasks {
     }
 
     /// Answered by [`ViewerEvent::Surveyed`]. Nothing waits for it if the window closes first.
-    pub fn survey(&self, args: &Show) -> Result<()> {
-        let builder = args.timeline.builder()?;
+    pub fn survey(&self, timeline: &Timeline) -> Result<()> {
+        let builder = timeline.builder()?;
         let events = self.events.clone();
         super::spawn("survey", move || {
             let survey = builder.survey(None);
@@ -67,32 +67,36 @@ impl BackgroundTasks {
     }
 
     pub fn snapshot(&mut self, scene: Scene, size: Size, backend: Backend) -> Result<()> {
-        self.write_file("png", move |path, _| {
+        let path = self.next_free_path("png");
+        self.write_file(path, move |path, _| {
             let destination = Destination::new(path, false, [])?;
             syncview::output::write_still(scene, size, backend, destination)
         })
     }
 
-    /// Exports what `args` describe. `span` is only used to report progress.
-    pub fn export(&mut self, mut args: Show, view: View, span: Range<Time>) -> Result<()> {
+    /// Exports what `args` describe, under a free name if they have none. `span` is only used to
+    /// report progress.
+    pub fn export(&mut self, mut args: Show, span: Range<Time>) -> Result<()> {
         let extension = args.picture.exporter().usual_extension();
-        self.write_file(extension, move |path, events| {
-            let name = path.display().to_string();
+        let path = args
+            .output
+            .clone()
+            .unwrap_or_else(|| self.next_free_path(extension));
+        self.write_file(path, move |path, events| {
+            if TimelineFormat::of(&path).is_some() {
+                return export::write_timeline(&args, &path);
+            }
+            let on_progress = progress_notes(&path, span, events);
             args.output = Some(path);
+            Export::open(&args)?.run(on_progress).map(drop)
+        })
+    }
 
-            let length = (span.end - span.start).as_secs_f64();
-            let mut reported_percent = None;
-            let report_progress = |time: Time| {
-                let percent = (100.0 * (time - span.start).as_secs_f64() / length) as u8;
-                // Each note redraws the window, so one for every set would slow playing down.
-                if reported_percent != Some(percent) {
-                    reported_percent = Some(percent);
-                    let note = format!("writing {name}: {}%", percent.min(100));
-                    events.send(ViewerEvent::Note(note));
-                }
-            };
-            Export::open(&args, view)?.run(report_progress)?;
-            Ok(())
+    pub fn trim(&mut self, args: Trim, span: Range<Time>) -> Result<()> {
+        self.write_file(args.output.clone(), move |path, events| {
+            let mut session = trim::open(&args)?;
+            let shared = session.span()?.map_or(span, |(start, end)| start..end);
+            trim::write(&args, &mut session, progress_notes(&path, shared, events)).map(drop)
         })
     }
 
@@ -103,7 +107,8 @@ impl BackgroundTasks {
         if printed.is_ok() || !console::interrupt().load(Ordering::Relaxed) {
             return printed;
         }
-        self.write_file("sh", move |path, _| {
+        let path = self.next_free_path("sh");
+        self.write_file(path, move |path, _| {
             let destination = Destination::new(path, false, [])?;
             let written = destination.writer()?.write_all(&line);
             written.map_err(|error| destination.failed(&error))?;
@@ -122,20 +127,19 @@ impl BackgroundTasks {
         }
     }
 
-    /// Runs `write` on a thread of its own with a free file name, and reports how it went.
+    /// Runs `write` on a thread of its own, and reports how it went.
     fn write_file(
         &mut self,
-        extension: &str,
+        path: PathBuf,
         write: impl FnOnce(PathBuf, &EventSender) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let path = self.next_free_path(extension);
         log::debug!("writing {} in the background", path.display());
 
         let events = self.events.clone();
         let writer = super::spawn("writer", move || {
             let note = match write(path.clone(), &events) {
                 Ok(()) => format!("wrote {}", path.display()),
-                Err(error) => names::worded(&error),
+                Err(error) => super::worded(&error),
             };
             console::say(&note);
             events.send(ViewerEvent::Note(note));
@@ -155,6 +159,26 @@ impl BackgroundTasks {
             if !path.exists() {
                 return path;
             }
+        }
+    }
+}
+
+/// Says in the status line how much of a `span` has been written.
+fn progress_notes(
+    path: &Path,
+    span: Range<Time>,
+    events: &EventSender,
+) -> impl FnMut(Time) + use<> {
+    let name = path.file_name().unwrap_or_default().display().to_string();
+    let events = events.clone();
+    let length = (span.end - span.start).as_secs_f64();
+    let mut reported_percent = None;
+    move |time| {
+        let percent = (100.0 * (time - span.start).as_secs_f64() / length) as u8;
+        // Each note redraws the window, so one for every set would slow playing down.
+        if reported_percent.replace(percent) != Some(percent) {
+            let note = format!("writing {name}: {}%", percent.min(100));
+            events.send(ViewerEvent::Note(note));
         }
     }
 }

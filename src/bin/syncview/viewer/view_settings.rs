@@ -4,8 +4,8 @@ use syncview::Choice;
 use syncview::layout::{Layout, View};
 
 use super::actions::{Direction, ViewChange};
+use crate::args::{MAX_ZOOM, keep_pictures_in_view};
 
-const MAX_ZOOM: f64 = 256.0;
 const MAX_GAIN: f32 = 256.0;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -15,14 +15,23 @@ pub struct ViewSettings {
     /// The input that nudges move.
     pub selected: usize,
     pub input_count: usize,
+    /// A bit for each input that has a tile, as all have but sound alone.
+    tiled: u64,
+    /// Whether the switch list says what is shown, in place of the layout.
+    pub shows_cuts: bool,
+    /// Goes up with each change to that list.
+    pub cuts_revision: u64,
     /// The last layout that showed all inputs. Leaving a wipe, blend or diff goes back to it.
     overview: Layout,
 }
 
 impl ViewSettings {
-    pub fn new(view: View, labels: bool, input_count: usize) -> Self {
+    /// `has_tile` says for each input whether it has one.
+    pub fn new(view: View, labels: bool, has_tile: &[bool]) -> Self {
+        let bits = has_tile.iter().enumerate();
+        let tiled: u64 = bits.map(|(input, &it)| u64::from(it) << input).sum();
         let overview = if view.layout.shows_a_pair() {
-            Layout::default_for(input_count)
+            Layout::default_for(tiled.count_ones() as usize)
         } else {
             view.layout
         };
@@ -30,32 +39,43 @@ impl ViewSettings {
             view,
             labels,
             // The first input is usually the reference, so it is the second that gets moved.
-            selected: 1.min(input_count - 1),
-            input_count,
+            selected: view.pair.1.min(has_tile.len() - 1),
+            input_count: has_tile.len(),
+            tiled,
+            shows_cuts: false,
+            cuts_revision: 0,
             overview,
         }
     }
 
-    /// The view of the whole pictures, which is what saved files show.
-    pub fn unzoomed(&self) -> View {
-        let mut view = self.view;
-        view.zoom = 1.0;
-        view.focus = (0.5, 0.5);
-        view
+    pub fn has_tile(&self, input: usize) -> bool {
+        input < self.input_count && self.tiled >> input & 1 == 1
+    }
+
+    pub fn tile_count(&self) -> usize {
+        self.tiled.count_ones() as usize
+    }
+
+    /// The input that another would be compared with: the selected one, or else one of the pair.
+    pub fn partner_of(&self, input: usize) -> usize {
+        let mut candidates = [self.selected, self.view.pair.0, self.view.pair.1].into_iter();
+        let found = candidates.find(|&other| other != input && self.has_tile(other));
+        found.unwrap_or(input)
     }
 
     pub fn apply(&mut self, change: ViewChange) {
+        let tiled = Vec::from_iter((0..self.input_count).filter(|&it| self.has_tile(it)));
         let view = &mut self.view;
         match change {
             ViewChange::ToggleLayout(layout) => self.toggle_layout(layout),
             ViewChange::CycleLayout(direction) => self.cycle_layout(direction),
             ViewChange::NextFirst => {
                 let (first, second) = &mut view.pair;
-                advance_in_pair(first, second, self.input_count);
+                advance_in_pair(first, second, &tiled);
             }
             ViewChange::NextSecond => {
                 let (first, second) = &mut view.pair;
-                advance_in_pair(second, first, self.input_count);
+                advance_in_pair(second, first, &tiled);
             }
             ViewChange::MoveWipe(position) => view.wipe = position.clamp(0.0, 1.0),
             ViewChange::MultiplyGain(factor) => {
@@ -71,14 +91,37 @@ impl ViewSettings {
             }
             ViewChange::ResetZoom => view.zoom = 1.0,
             ViewChange::ToggleLabels => self.labels = !self.labels,
-            ViewChange::Select(input) => self.selected = input.min(self.input_count - 1),
+            ViewChange::ToggleCuts => {
+                self.shows_cuts = !self.shows_cuts;
+                view.solo = None;
+            }
+            ViewChange::WipeBetween(first, second) => {
+                view.pair = (first, second);
+                self.set_layout(Layout::Wipe);
+            }
+            ViewChange::Select(input) => self.select(input.min(self.input_count - 1)),
             ViewChange::SelectNext => self.selected = (self.selected + 1) % self.input_count,
         }
-        self.keep_pictures_in_view();
+        keep_pictures_in_view(&mut self.view);
+    }
+
+    fn select(&mut self, input: usize) {
+        let before = std::mem::replace(&mut self.selected, input);
+        // In the other layouts, a new pair would move the tiles from under the pointer.
+        let shows_all_alike = matches!(
+            self.view.layout,
+            Layout::Row | Layout::Column | Layout::Grid
+        );
+        if shows_all_alike && before != input && self.has_tile(before) && self.has_tile(input) {
+            // Of two inputs, the first stays the reference.
+            if self.tile_count() > 2 {
+                self.view.pair = (before, input);
+            }
+        }
     }
 
     fn toggle_layout(&mut self, layout: Layout) {
-        let is_on_show = layout == self.view.layout && self.view.solo.is_none();
+        let is_on_show = layout == self.view.layout && self.view.solo.is_none() && !self.shows_cuts;
         self.set_layout(if is_on_show { self.overview } else { layout });
     }
 
@@ -99,6 +142,7 @@ impl ViewSettings {
     fn set_layout(&mut self, layout: Layout) {
         self.view.layout = layout;
         self.view.solo = None;
+        self.shows_cuts = false;
         if !layout.shows_a_pair() {
             self.overview = layout;
         }
@@ -107,15 +151,17 @@ impl ViewSettings {
     fn toggle_solo(&mut self, input: usize) {
         if self.view.solo == Some(input) {
             self.view.solo = None;
-        } else if input < self.input_count {
+        } else if self.has_tile(input) {
+            self.shows_cuts = false;
             self.view.solo = Some(input);
         }
     }
 
     fn flip(&mut self) {
-        if self.input_count < 2 {
+        if self.tile_count() < 2 {
             return;
         }
+        self.shows_cuts = false;
         let (first, second) = self.view.pair;
         let shows_first = self.view.solo == Some(first);
         self.view.solo = Some(if shows_first { second } else { first });
@@ -134,27 +180,17 @@ impl ViewSettings {
         view.focus.1 = refocus(view.focus.1, fixed_y);
         view.zoom = new_zoom;
     }
-
-    /// Stops the focus where the pictures' edges meet those of their tiles.
-    fn keep_pictures_in_view(&mut self) {
-        let margin = 0.5 / self.view.zoom;
-        let (x, y) = &mut self.view.focus;
-        *x = x.clamp(margin, 1.0 - margin);
-        *y = y.clamp(margin, 1.0 - margin);
-    }
 }
 
 /// Moves one of a pair on to the next input that is not the other one. If there is no such input,
 /// the two change places.
-fn advance_in_pair(moved: &mut usize, other: &mut usize, input_count: usize) {
-    for step in 1..input_count {
-        let candidate = (*moved + step) % input_count;
-        if candidate != *other {
-            *moved = candidate;
-            return;
-        }
+fn advance_in_pair(moved: &mut usize, other: &mut usize, tiled: &[usize]) {
+    let later = tiled.iter().filter(|&input| input > moved);
+    let earlier = tiled.iter().filter(|&input| input < moved);
+    match later.chain(earlier).find(|&input| input != other) {
+        Some(&next) => *moved = next,
+        None => std::mem::swap(moved, other),
     }
-    std::mem::swap(moved, other);
 }
 
 #[cfg(test)]
@@ -164,7 +200,8 @@ mod tests {
 
     /// The view after some changes to a column of inputs.
     fn view_after(input_count: usize, changes: &[ViewChange]) -> View {
-        let mut settings = ViewSettings::new(View::new(Layout::Column), true, input_count);
+        let mut settings =
+            ViewSettings::new(View::new(Layout::Column), true, &vec![true; input_count]);
         for &change in changes {
             settings.apply(change);
         }
@@ -196,6 +233,22 @@ mod tests {
         assert_eq!(view_after(3, &[NextSecond, NextSecond]).pair, (0, 1));
         assert_eq!(view_after(3, &[NextFirst]).pair, (2, 1));
         assert_eq!(view_after(2, &[NextSecond]).pair, (1, 0));
+    }
+
+    #[test]
+    fn the_last_two_tiles_that_were_clicked_are_the_pair() {
+        let clicks = [3, 0, 2].map(ViewChange::Select);
+        assert_eq!(view_after(4, &clicks).pair, (0, 2));
+    }
+
+    #[test]
+    fn sound_alone_is_never_in_the_pair_or_shown_alone() {
+        let mut settings =
+            ViewSettings::new(View::new(Layout::Row), true, &[true, true, false, true]);
+        for change in [ViewChange::Select(2), ViewChange::ToggleSolo(2), NextSecond] {
+            settings.apply(change);
+        }
+        assert_eq!((settings.view.pair, settings.view.solo), ((0, 3), None));
     }
 
     #[test]

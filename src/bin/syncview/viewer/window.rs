@@ -50,6 +50,7 @@ pub struct App {
     screen: Option<Screen>,
     window: Option<Arc<Window>>,
     interface: UserInterface,
+    title: String,
     modifiers: ModifiersState,
     /// Files that are dropped together come as an event each, and are gathered here.
     dropped_files: Vec<PathBuf>,
@@ -69,6 +70,7 @@ pub struct App {
 impl App {
     pub fn new(state: ViewerState, surface_choice: SurfaceChoice, started: Instant) -> Self {
         Self {
+            title: state.title(),
             state,
             outcome: Ok(()),
             backend_name: String::new(),
@@ -126,7 +128,10 @@ impl App {
         log::trace!("the user asks for {action:?}");
         self.last_action_at = Instant::now();
 
+        let context = self.screen.as_ref().map(|it| it.egui_state.egui_ctx());
+        let with_menu = context.filter(|context| egui::Popup::is_any_open(context));
         match action {
+            Action::Escape if let Some(context) = with_menu => egui::Popup::close_all(context),
             Action::Escape if self.state.shows_help => self.state.shows_help = false,
             Action::ToggleFullscreen | Action::Escape if window.fullscreen().is_some() => {
                 window.set_fullscreen(None);
@@ -142,6 +147,12 @@ impl App {
                     grow_to(window, height);
                 }
             }
+        }
+
+        let title = self.state.title();
+        if title != self.title {
+            window.set_title(&title);
+            self.title = title;
         }
 
         // A step or a jump is drawn when its set arrives, which drawing first would only delay.
@@ -246,7 +257,10 @@ impl App {
         let picture = self.state.natural_size();
         let picture_width = f64::from(picture.width);
         let picture_height = f64::from(picture.height);
-        let bar_height = f64::from(ui::bar_height(self.state.inputs().len())) * pixels_per_point;
+        let monitor_height = monitor_size.to_logical::<f32>(pixels_per_point).height;
+        let room = egui::vec2(ui::CONTROLS_WIDTH, MAX_HEIGHT_SHARE as f32 * monitor_height);
+        let bar_height = ui::bar_height(self.state.inputs().len(), room);
+        let bar_height = f64::from(bar_height) * pixels_per_point;
         let controls_width = f64::from(ui::CONTROLS_WIDTH) * pixels_per_point;
 
         let max_width = MAX_WIDTH_SHARE * f64::from(monitor_size.width);
@@ -257,9 +271,11 @@ impl App {
         let scale = max_scale.min(wanted_scale);
         log::debug!("the window opens with its picture of {picture} at a scale of {scale:.2}");
 
+        // A row of small pictures would leave no room for a menu.
+        let min_height = f64::from(ui::MENUS_HEIGHT) * pixels_per_point;
         PhysicalSize::new(
             (picture_width * scale).max(controls_width),
-            picture_height * scale + bar_height,
+            (picture_height * scale + bar_height).max(min_height.min(max_height + bar_height)),
         )
     }
 }
@@ -278,7 +294,7 @@ fn grow_to(window: &Window, height: f32) {
 impl ApplicationHandler<ViewerEvent> for App {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         let attributes = Window::default_attributes()
-            .with_title(format!("syncview: {}", self.state.input_names().join(", ")))
+            .with_title(&self.title)
             .with_inner_size(self.initial_size(event_loop))
             .with_min_inner_size(MIN_WINDOW_SIZE);
 
@@ -311,15 +327,17 @@ impl ApplicationHandler<ViewerEvent> for App {
         let Some(window) = self.window.clone() else {
             return;
         };
+        if let WindowEvent::ModifiersChanged(modifiers) = &event {
+            self.modifiers = modifiers.state();
+        }
         match &event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => event_loop.exit(),
-            WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
-            // Keys never go to egui, which would take Tab and Space for its own widgets.
+            // Only a dialog lets egui have keys, since it takes Tab and Space for its own widgets.
             WindowEvent::KeyboardInput {
                 event,
                 is_synthetic,
                 ..
-            } => {
+            } if self.state.dialog.is_none() => {
                 // A synthetic press is that of a key which was down when the window got the focus.
                 if event.state.is_pressed() && !is_synthetic {
                     self.on_key(event_loop, event);
@@ -340,7 +358,7 @@ impl ApplicationHandler<ViewerEvent> for App {
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
         if !self.dropped_files.is_empty() {
             let paths = std::mem::take(&mut self.dropped_files);
-            self.state.add_inputs(paths);
+            self.state.take_dropped(paths);
             self.request_repaint();
         }
 

@@ -112,6 +112,8 @@ impl Kind for Stills {
         };
         let info = InputInfo {
             path: without_password(&self.topic.source.path),
+            label: None,
+            clips: Vec::new(),
             video: Some(video),
             table: None,
             sound: None,

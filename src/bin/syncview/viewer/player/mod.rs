@@ -225,6 +225,16 @@ impl<T, F: SetFeed<T>> Player<T, F> {
     }
 
     pub fn change_speed(&mut self, change: SpeedChange, now: Time) {
+        let speed = match change {
+            SpeedChange::Halve => self.speed() / 2.0,
+            SpeedChange::Double => self.speed() * 2.0,
+            SpeedChange::Reset => 1.0,
+        };
+        self.set_speed(speed, now);
+    }
+
+    /// Takes the nearest speed that it has.
+    pub fn set_speed(&mut self, speed: f64, now: Time) {
         // The time that has passed so far counts at the old speed.
         if let Some(anchor) = self.anchor {
             self.anchor = Some(PlaybackAnchor {
@@ -233,12 +243,13 @@ impl<T, F: SetFeed<T>> Player<T, F> {
             });
         }
 
-        let exponent = match change {
-            SpeedChange::Halve => self.speed_exponent - 1,
-            SpeedChange::Double => self.speed_exponent + 1,
-            SpeedChange::Reset => 0,
-        };
+        let exponent = speed.log2().round() as i32;
         self.speed_exponent = exponent.clamp(-MAX_SPEED_EXPONENT, MAX_SPEED_EXPONENT);
+    }
+
+    pub fn set_loop(&mut self, marks: Option<[Time; 2]>) {
+        let both = |[first, last]: [Time; 2]| LoopMarks::Both { first, last };
+        self.loop_marks = marks.map_or(LoopMarks::Unset, both);
     }
 
     /// Marks one end of the loop, then the other, and then clears it.

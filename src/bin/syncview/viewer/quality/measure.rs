@@ -145,7 +145,7 @@ impl CurveMeter {
 }
 
 fn serve(requests: &Receiver<CurveRequest>, events: &EventSender) {
-    give_way_to_playing();
+    crate::viewer::give_way_to_playing();
     while let Ok(mut request) = requests.recv() {
         while let Ok(later) = requests.recv_timeout(SETTLING_TIME) {
             request = later;
@@ -154,18 +154,6 @@ fn serve(requests: &Receiver<CurveRequest>, events: &EventSender) {
             let ticket = request.ticket;
             request.measure(|update| events.send(ViewerEvent::Curve { ticket, update }));
         }
-    }
-}
-
-/// Lowers the priority of this thread, and so of the decoders that it starts. Other systems than
-/// Linux would lower that of the whole program.
-fn give_way_to_playing() {
-    #[cfg(target_os = "linux")]
-    {
-        const NICENESS: i32 = 15;
-        // SAFETY: The call takes no pointer, and only changes how the thread is scheduled.
-        let niceness = unsafe { libc::nice(NICENESS) };
-        log::debug!("curves are measured at a niceness of {niceness}");
     }
 }
 

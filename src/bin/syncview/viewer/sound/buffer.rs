@@ -10,6 +10,7 @@ use crate::viewer::player::PlaybackAnchor;
 
 /// How much sound is decoded ahead of the timeline, and kept behind it.
 const MARGIN_SECONDS: f64 = 0.5;
+const LIVE_MARGIN_SECONDS: f64 = 0.08;
 /// The longest delay of a device that sound is decoded ahead for.
 const MAX_DEVICE_DELAY_SECONDS: f64 = 4.0;
 
@@ -38,6 +39,8 @@ pub struct PlaybackBuffer {
     lag: f64,
     /// `None` for silence.
     anchor: Option<PlaybackAnchor>,
+    /// Whether the sound is still arriving, so that little can be read ahead.
+    pub is_live: bool,
 }
 
 impl PlaybackBuffer {
@@ -50,6 +53,7 @@ impl PlaybackBuffer {
             next_index: None,
             lag: 0.0,
             anchor: None,
+            is_live: false,
         }
     }
 
@@ -91,7 +95,12 @@ impl PlaybackBuffer {
             Some(next_index) => (next_index - heard_index).clamp(0, max_lead),
             None => 0,
         };
-        self.first_index + self.length() >= self.index_at(seconds + MARGIN_SECONDS) + device_lead
+        let margin = if self.is_live {
+            LIVE_MARGIN_SECONDS
+        } else {
+            MARGIN_SECONDS
+        };
+        self.first_index + self.length() >= self.index_at(seconds + margin) + device_lead
     }
 
     /// Fills `output` with what should be heard from the wall time `heard_at` on. Sound that has

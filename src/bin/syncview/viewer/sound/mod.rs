@@ -26,6 +26,8 @@ pub struct SoundCue {
     /// The number and the clock of some inputs. Each is heard where none before it has sound.
     pub inputs: Vec<(usize, ClockMap)>,
     pub anchor: PlaybackAnchor,
+    /// Whether the sound is still arriving, so that little can be read ahead.
+    pub is_live: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -36,7 +38,7 @@ enum SoundState {
 }
 
 enum SoundCommand {
-    Play(PlaybackAnchor, Box<SoundTrack>),
+    Play(SoundCue, Box<SoundTrack>),
     Pause,
     Close,
 }
@@ -75,7 +77,7 @@ impl SoundPlayer {
             let placed = |&(input, clock)| Some(track_of(input)?.with_clock(clock));
             let tracks = cue.inputs.iter().filter_map(placed);
             match tracks.reduce(SoundTrack::with_fallback) {
-                Some(track) => SoundCommand::Play(cue.anchor, Box::new(track)),
+                Some(track) => SoundCommand::Play(cue.clone(), Box::new(track)),
                 None => SoundCommand::Pause,
             }
         });
@@ -140,7 +142,7 @@ impl SoundThread {
     fn execute(&mut self, command: SoundCommand) -> Result<(), DeviceError> {
         self.playback = None;
         match command {
-            SoundCommand::Play(anchor, track) => self.play(anchor, &track)?,
+            SoundCommand::Play(cue, track) => self.play(&cue, &track)?,
             SoundCommand::Pause => {
                 if let Some(output) = &self.output {
                     output.buffer().stop();
@@ -151,7 +153,8 @@ impl SoundThread {
         Ok(())
     }
 
-    fn play(&mut self, anchor: PlaybackAnchor, track: &SoundTrack) -> Result<(), DeviceError> {
+    fn play(&mut self, cue: &SoundCue, track: &SoundTrack) -> Result<(), DeviceError> {
+        let anchor = cue.anchor;
         let output = match &mut self.output {
             Some(output) => output,
             None => self.output.insert(SoundOutput::open(self.clock)?),
@@ -160,6 +163,7 @@ impl SoundThread {
         // Opening the device takes time, during which the pictures have moved on.
         let position = anchor.position_at(self.clock.now());
         output.buffer().restart(anchor, position);
+        output.buffer().is_live = cue.is_live;
 
         match open_reader(track, output, position) {
             Ok(reader) => self.playback = Some(SoundPlayback { anchor, reader }),

@@ -2,10 +2,8 @@
 
 use syncview::{Result, Time};
 
-use super::{ViewerState, opening};
-use crate::args::Audio;
-use crate::viewer::actions::{Action, Direction, Nudge};
-use crate::viewer::player::LoopMarks;
+use super::ViewerState;
+use crate::viewer::actions::{Action, Direction, InputChange, ViewChange};
 
 /// Whether an action makes no sense for live inputs, which come only once and at their own pace.
 fn needs_recorded_inputs(action: Action) -> bool {
@@ -18,6 +16,8 @@ fn needs_recorded_inputs(action: Action) -> bool {
             | Action::ToggleLoop
             | Action::MarkLoop
             | Action::Export
+            | Action::Input(_, InputChange::MarkEvent)
+            | Action::Selected(InputChange::MarkEvent)
     )
 }
 
@@ -49,19 +49,36 @@ impl ViewerState {
             Action::Step(direction) => self.player.step(direction),
             Action::Jump(distance) => self.jump(distance),
             Action::Seek(time) => self.seek(time),
-            Action::Speed(change) => self.player.change_speed(change, self.clock.now()),
+            Action::Speed(change) => {
+                self.player.change_speed(change, self.clock.now());
+                self.args.picture.speed = self.player.speed();
+            }
             Action::ToggleLoop => self.player.loops_all = !self.player.loops_all,
             Action::MarkLoop => self.player.mark_loop(),
+            Action::View(ViewChange::ToggleCuts) if self.cuts().is_empty() => {
+                self.show_note("there are no cuts yet; u cuts to the selected input".to_owned());
+            }
             Action::View(change) => self.settings.apply(change),
-            Action::Nudge(nudge) => self.nudge(nudge),
+            Action::Input(input, change) => self.change_input(input, change)?,
+            Action::Selected(change) => self.change_input(self.settings.selected, change)?,
+            Action::UndoMove => self.undo_move()?,
+            Action::ForgetEvents => {
+                for input in &mut self.session.inputs {
+                    input.event_since_start = None;
+                }
+            }
+            Action::RemoveCut => self.remove_cut()?,
             Action::Align => self.start_survey()?,
             Action::ToggleTool(tool) => self.toggle_tool(tool)?,
             Action::Worst(direction) => self.jump_to_worst(direction)?,
-            Action::ToggleToolButtons => self.shows_tool_buttons = !self.shows_tool_buttons,
             Action::ToggleMute => self.is_muted = !self.is_muted,
             Action::NextSound => self.take_next_sound(),
             Action::Snapshot => self.snapshot()?,
-            Action::Export => self.export()?,
+            Action::Export => self.export(None)?,
+            Action::Save => self.save()?,
+            Action::Ask(question) => self.ask(question),
+            Action::Answer => self.take_answer(),
+            Action::CloseDialog => self.dialog = None,
             Action::ToggleHelp => self.shows_help = !self.shows_help,
             // The event loop handles these, since they need the window.
             Action::ToggleFullscreen | Action::Escape | Action::Quit => {}
@@ -87,60 +104,11 @@ impl ViewerState {
         self.seek(self.player.time() + distance + margin);
     }
 
-    fn nudge(&mut self, nudge: Nudge) {
-        let number = self.settings.selected;
-        let input = &mut self.session.inputs[number];
-        input.nudge(nudge);
-        log::debug!("input {number} is nudged to {:?}", input.offset());
-
-        self.player.feed.clocks[number] = input.clock();
-        self.player.refresh();
-    }
-
     fn take_next_sound(&mut self) {
         let inputs = self.inputs();
         let first_candidate = self.session.sound_input.map_or(0, |current| current + 1);
         let mut candidates = (0..inputs.len()).map(|step| (first_candidate + step) % inputs.len());
         let next = candidates.find(|&number| inputs[number].sound.is_some());
-
-        self.session.sound_input = next;
-        // Exports and the command line that is printed at the end take the same sound.
-        self.args.picture.audio = next.map(Audio::Input);
-        self.is_muted = false;
-    }
-
-    fn snapshot(&mut self) -> Result<()> {
-        let size = self.natural_size();
-        let Some(set) = self.player.shown() else {
-            return Ok(());
-        };
-
-        // The file is what `-o` would write, whatever the window's zoom and labels.
-        let composer = &mut self.session.composer;
-        composer.view = self.settings.unzoomed();
-        composer.labels = self.args.picture.labels;
-        let scene = composer.scene(set, size);
-
-        self.tasks.snapshot(scene, size, self.args.picture.backend)
-    }
-
-    fn export(&mut self) -> Result<()> {
-        self.check_can_reopen()?;
-
-        let mut args = self.current_args();
-        let mut span = self.span();
-        if let LoopMarks::Both { first, last } = self.player.loop_marks() {
-            // The loop includes its last set, but a duration excludes its end.
-            span = first..last + Time::NANOSECOND;
-            args.timeline.start = Some(span.start.into());
-            args.timeline.duration = Some((span.end - span.start).into());
-        }
-        // The export has to have the same sets as the window, or the loop's ends would miss them.
-        if opening::shows_own_frame_times(&args) {
-            args.timeline.lead = Some(0);
-        }
-
-        log::debug!("exporting from {} to {}", span.start, span.end);
-        self.tasks.export(args, self.settings.unzoomed(), span)
+        self.hear(next);
     }
 }

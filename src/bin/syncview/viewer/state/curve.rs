@@ -41,6 +41,10 @@ impl ViewerState {
         &self.quality.curve
     }
 
+    pub(super) fn forget_curve(&mut self) {
+        self.quality.reset(None);
+    }
+
     /// Differs whenever the curve's points do.
     pub fn curve_revision(&self) -> (u64, usize) {
         (self.quality.meter.ticket(), self.curve().points().len())
@@ -95,7 +99,7 @@ impl ViewerState {
             }
         }
         if subject.is_none() {
-            let reason = "the pair is not two videos; p and P choose others";
+            let reason = "these are not two videos; click two that are";
             self.quality.curve.progress = CurveProgress::Failed(reason.to_owned());
         }
     }

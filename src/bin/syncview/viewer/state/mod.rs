@@ -2,10 +2,14 @@
 
 mod apply;
 mod curve;
+mod editing;
+mod files;
+mod moving;
 mod opening;
 mod tools;
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use curve::CurveState;
@@ -16,9 +20,10 @@ use syncview::render::Scene;
 use syncview::{Error, Frame, FrameSet, Result, Session, Size, Time};
 use tools::ShownTools;
 
+use super::dialog::Dialog;
 use super::feed::SessionFeed;
 use super::input::ViewerInput;
-use super::player::Player;
+use super::player::{PlaybackAnchor, Player};
 use super::quality::CurveMeter;
 use super::scopes::ScopeCounter;
 use super::sound::{SoundCue, SoundPlayer};
@@ -28,7 +33,9 @@ use super::{EventSender, WallClock};
 use crate::args::Show;
 use crate::{console, names};
 
-const NOTE_DURATION: Time = Time::from_millis(4000);
+const NOTE_DURATION: Time = Time::from_millis(6000);
+/// A live input's sound is heard this long after its pictures, by when it has arrived.
+const LIVE_SOUND_DELAY: Time = Time::from_millis(400);
 
 /// A message in the status line.
 struct StatusNote {
@@ -76,8 +83,9 @@ pub struct ViewerState {
     pub player: Player<Frame, SessionFeed>,
     pub settings: ViewSettings,
     pub shows_help: bool,
-    /// Whether the row is open that has the tools' buttons in a narrow window.
-    pub shows_tool_buttons: bool,
+    pub dialog: Option<Dialog>,
+    /// The project that was last opened or saved.
+    project: Option<PathBuf>,
     pub is_muted: bool,
     pub tools: ShownTools,
     pub scopes: ScopeCounter,
@@ -88,30 +96,28 @@ pub struct ViewerState {
     clock: WallClock,
     note: Option<StatusNote>,
     measurement: PairMeasurement,
-    /// Whether offsets are being estimated.
-    is_surveying: bool,
+    /// The inputs whose offsets are being estimated, if any are.
+    surveyed: Option<Vec<PathBuf>>,
 }
 
 impl ViewerState {
     pub fn new(args: Show, session: Session, events: EventSender) -> Result<Self> {
         let clock = WallClock::start();
-        let input_count = session.inputs().len();
         let facts = SessionFacts::of(&session, &args, &events)?;
 
         let feed = SessionFeed::new(session, &args, events.clone())?;
         let mut player = Player::new(feed, facts.interval);
         player.is_live = facts.is_live;
 
-        let view = args.picture.view(input_count)?;
-        let settings = ViewSettings::new(view, !args.picture.no_labels, input_count);
-
-        Ok(Self {
+        let settings = facts.settings(&args);
+        let mut state = Self {
+            project: opening::project_of(&args),
             args,
             session: facts,
             player,
             settings,
             shows_help: false,
-            shows_tool_buttons: false,
+            dialog: None,
             is_muted: false,
             tools: ShownTools::default(),
             scopes: ScopeCounter::new(events.clone())?,
@@ -122,8 +128,17 @@ impl ViewerState {
             clock,
             note: None,
             measurement: PairMeasurement::default(),
-            is_surveying: false,
-        })
+            surveyed: None,
+        };
+        state.take_playing_from_args();
+        Ok(state)
+    }
+
+    pub fn title(&self) -> String {
+        match self.project.as_ref().and_then(|path| path.file_name()) {
+            Some(name) => format!("syncview: {}", name.display()),
+            None => format!("syncview: {}", self.input_names().join(", ")),
+        }
     }
 
     pub fn input_names(&self) -> &[String] {
@@ -155,31 +170,33 @@ impl ViewerState {
 
     /// The size that was asked for, or else the canvas on which the largest input keeps its size.
     pub fn natural_size(&mut self) -> Size {
+        self.update_composer();
+        let size = self.args.picture.size;
+        size.unwrap_or_else(|| self.session.composer.natural_size())
+    }
+
+    fn update_composer(&mut self) {
+        let cuts = self.settings.shows_cuts.then(|| self.cuts());
         let composer = &mut self.session.composer;
-        composer.view = self.settings.unzoomed();
-        match self.args.picture.size {
-            Some(size) => size,
-            None => composer.natural_size(),
-        }
+        composer.view = self.settings.view;
+        composer.labels = self.settings.labels;
+        composer.cuts = cuts.unwrap_or_default();
     }
 
     /// Where each input of the set on show goes on a canvas.
     pub fn tiles(&mut self, canvas: Size) -> Vec<Tile> {
-        let composer = &mut self.session.composer;
-        composer.view = self.settings.view;
+        self.update_composer();
         match self.player.shown() {
-            Some(set) => composer.tiles(set, canvas),
+            Some(set) => self.session.composer.tiles(set, canvas),
             None => Vec::new(),
         }
     }
 
     /// The set on show, ready to be drawn on a canvas.
     pub fn scene(&mut self, canvas: Size) -> Scene {
-        let composer = &mut self.session.composer;
-        composer.view = self.settings.view;
-        composer.labels = self.settings.labels;
+        self.update_composer();
         let mut scene = match self.player.shown() {
-            Some(set) => composer.scene(set, canvas),
+            Some(set) => self.session.composer.scene(set, canvas),
             None => Scene::default(),
         };
 
@@ -192,7 +209,7 @@ impl ViewerState {
     pub fn note(&self) -> Option<&str> {
         match &self.note {
             Some(note) => Some(&note.text),
-            None if self.is_surveying => Some("finding the offsets…"),
+            None if self.surveyed.is_some() => Some("finding the offsets…"),
             None if !self.quality.waiting_jumps.is_empty() => {
                 Some("looking for the worst frame… n goes to the worst so far")
             }
@@ -208,14 +225,19 @@ impl ViewerState {
 
     /// Reports an error that the viewer survives. It goes to stderr too, since notes do not last.
     fn report(&mut self, error: &Error) {
-        let text = names::worded(error);
-        console::say(format_args!("syncview: {text}"));
-        self.show_note(text);
+        console::say(format_args!("syncview: {}", names::worded(error)));
+        self.show_note(super::worded(error));
     }
 
     /// The PSNR and SSIM of the pair on show, while paused.
     pub fn measurement(&self) -> Option<&str> {
         self.measurement.text.as_deref()
+    }
+
+    /// Has all that is on show measured again, since the inputs may be others now.
+    fn forget_measurements(&mut self) {
+        self.measurement.frames = None;
+        self.forget_curve();
     }
 
     pub fn finish_measurement(&mut self, ticket: u64, text: String) {
@@ -297,16 +319,26 @@ impl ViewerState {
             return self.sound.close();
         };
 
-        // Unless one input has been chosen, the later ones are heard where it has no sound.
+        // Unless one input has been chosen, each is heard where those before it have no sound.
         let inputs = &self.session.inputs;
         let heard = match self.args.picture.audio {
-            Some(_) => number..number + 1,
-            None => number..inputs.len(),
+            Some(_) => &[number][..],
+            None => &self.session.sounds_in_turn,
+        };
+        let is_live = heard.iter().any(|&input| inputs[input].is_live);
+        let delay = if is_live {
+            LIVE_SOUND_DELAY
+        } else {
+            Time::ZERO
         };
         if let Some(anchor) = self.player.sound_anchor() {
             let cue = SoundCue {
-                inputs: heard.map(|input| (input, inputs[input].clock())).collect(),
-                anchor,
+                inputs: heard.iter().map(|&it| (it, inputs[it].clock())).collect(),
+                anchor: PlaybackAnchor {
+                    wall: anchor.wall + delay,
+                    ..anchor
+                },
+                is_live,
             };
             self.sound.play(&cue, |input| inputs[input].sound.clone());
         } else {

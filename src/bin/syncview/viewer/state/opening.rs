@@ -3,26 +3,26 @@
 use std::path::{Path, PathBuf};
 
 use syncview::align::Survey;
-use syncview::layout::Layout;
+use syncview::layout::View;
 use syncview::sync::Rules;
-use syncview::{Align, ClockMap, Composer, Length, Rate, Result, Session, Time};
+use syncview::{Align, Composer, Result, Session, Time};
 
 use super::ViewerState;
-use crate::args::Show;
+use crate::args::{Audio, Show};
 use crate::viewer::EventSender;
 use crate::viewer::feed::SessionFeed;
-use crate::viewer::input::ViewerInput;
+use crate::viewer::input::{Offset, ViewerInput};
+use crate::viewer::player::LoopMarks;
 use crate::viewer::view_settings::ViewSettings;
 
 /// How much of the recent frames is kept, so that stepping back and nudging need no decoding.
 const CACHE_BYTES: usize = 512 << 20;
-/// An offset this close to a whole number of frames counts as that. It is about a sample of sound.
-const WHOLE_FRAME_TOLERANCE: Time = Time::from_nanos(20_000);
 
 /// Opens the inputs. Offsets that are estimated are written into `args`, so that they can be
 /// nudged and need not be found again.
 pub fn open_session(args: &mut Show) -> Result<Session> {
-    let mut builder = args.session()?.cache(CACHE_BYTES);
+    let wants_sound = args.picture.audio != Some(Audio::None);
+    let mut builder = args.session()?.cache(CACHE_BYTES).live_sound(wants_sound);
     if shows_own_frame_times(args) {
         log::debug!("there is one input and no rate was given, so each of its frames is a set");
         builder = builder.lead_fastest();
@@ -31,9 +31,7 @@ pub fn open_session(args: &mut Show) -> Result<Session> {
     crate::summary::warn_of_interlacing(&session);
 
     if matches!(args.timeline.align, Some(Align::By(_))) {
-        let inputs = session.inputs().enumerate();
-        let clocks = inputs.map(|(input, info)| (session.clock(input), info.rate));
-        write_clocks(args, clocks);
+        args.timeline.keep_alignment_of(&session);
     }
     Ok(session)
 }
@@ -44,32 +42,10 @@ pub(super) fn shows_own_frame_times(args: &Show) -> bool {
     args.timeline.inputs.paths.len() == 1 && !args.timeline.has_cadence()
 }
 
-/// Replaces the alignment in `args` with an offset and a drift for each input's clock.
-fn write_clocks(args: &mut Show, clocks: impl Iterator<Item = (ClockMap, Rate)>) {
-    let timeline = &mut args.timeline;
-    timeline.align = None;
-    timeline.offset.clear();
-    timeline.drift.clear();
-
-    for (input, (clock, rate)) in clocks.enumerate() {
-        log::debug!("input {input} takes the estimated clock {clock:?}");
-        let offset = offset_in_frames_if_whole(clock, rate);
-        timeline.offset.push((input, offset));
-        if clock.drift_ppm() != 0.0 {
-            timeline.drift.push((input, clock.drift_ppm()));
-        }
-    }
-}
-
-fn offset_in_frames_if_whole(clock: ClockMap, rate: Rate) -> Length {
-    let offset = clock.offset();
-    let frame_seconds = clock.length(Length::Frames(1), rate).as_secs_f64();
-    let frames = Length::Frames((offset.as_secs_f64() / frame_seconds).round() as i64);
-    if (clock.length(frames, rate) - offset).abs() <= WHOLE_FRAME_TOLERANCE {
-        frames
-    } else {
-        offset.into()
-    }
+/// The project that some options come from.
+pub(super) fn project_of(args: &Show) -> Option<PathBuf> {
+    let project = args.timeline.inputs.project.as_ref();
+    project.map(|project| project.path.clone())
 }
 
 /// Whether a second reader would take bytes from the first, as with a pipe or a device.
@@ -89,41 +65,91 @@ pub(super) struct SessionFacts {
     can_reopen: bool,
     /// The input that is heard unless the sound is muted.
     pub sound_input: Option<usize>,
+    /// Those that are heard in turn while none is chosen.
+    pub sounds_in_turn: Vec<usize>,
+    /// The view that the options ask for, and the one that they would give without any.
+    pub opening_view: View,
+    usual_view: View,
+    /// All offsets as they were before each move.
+    pub earlier_offsets: Vec<Vec<Offset>>,
 }
 
 impl SessionFacts {
     pub fn of(session: &Session, args: &Show, events: &EventSender) -> Result<Self> {
         let rules = session.rules();
+        let composer = Composer::new(session);
+        let audio = args
+            .picture
+            .audio
+            .unwrap_or_else(|| Audio::default_for(session));
         Ok(Self {
-            composer: Composer::new(session),
-            inputs: ViewerInput::all(session, &args.timeline.offset, events)?,
+            opening_view: args.picture.view(session)?,
+            usual_view: composer.view,
+            composer,
+            inputs: ViewerInput::all(session, events)?,
             rules: *rules,
             interval: rules.cadence.rate().interval(),
             is_live: session.is_live(),
             can_reopen: !session.inputs().any(|info| is_read_once(&info.path)),
-            sound_input: args.picture.sound(session)?,
+            sound_input: audio.input_of(session)?,
+            sounds_in_turn: Audio::inputs_in_turn(session),
+            earlier_offsets: Vec::new(),
         })
+    }
+
+    /// How the options that it was opened with show it.
+    pub fn settings(&self, args: &Show) -> ViewSettings {
+        let has_tile = Vec::from_iter(self.inputs.iter().map(|input| !input.is_sound));
+        let mut settings = ViewSettings::new(self.opening_view, !args.picture.no_labels, &has_tile);
+        settings.shows_cuts = args.picture.shows_cuts();
+        settings
     }
 }
 
 impl ViewerState {
-    /// The options that give what is on show, with the user's nudges and layout.
+    /// The options that give what is on show, with the user's moves and view.
     pub(super) fn current_args(&self) -> Show {
         let mut args = self.args.clone();
 
         args.timeline.offset.clear();
         for (number, input) in self.inputs().iter().enumerate() {
-            if input.offset() != Length::Frames(0) {
-                args.timeline.offset.push((number, input.offset()));
+            if input.offset != Offset::default() {
+                args.timeline.offset.push((number, input.offset_length()));
             }
         }
 
         let view = self.settings.view;
-        args.picture.layout = Some(view.layout);
-        args.picture.pair = (self.settings.input_count > 1).then_some(view.pair);
-        args.picture.wipe = view.wipe;
-        args.picture.gain = view.gain.into();
+        let usual = self.session.usual_view;
+        let picture = &mut args.picture;
+        // A switch list is shown unless a layout is named, even if that is the usual one.
+        let names_layout = view.layout != usual.layout || !picture.switch.is_empty();
+        let names_layout = names_layout && !self.settings.shows_cuts;
+        let has_pair = self.settings.tile_count() > 1 && view.pair != usual.pair;
+        picture.layout = names_layout.then_some(view.layout);
+        picture.pair = has_pair.then_some(view.pair);
+        picture.wipe = view.wipe;
+        picture.gain = view.gain.into();
+        picture.solo = view.solo;
+        picture.zoom = view.zoom;
+        picture.pan = Some(view.focus).filter(|&focus| focus != usual.focus);
+        picture.labels &= self.settings.labels;
+        picture.no_labels = !self.settings.labels;
+        picture.loop_marks = match self.player.loop_marks() {
+            LoopMarks::Both { first, last } => Some([first, last]),
+            _ => None,
+        };
         args
+    }
+
+    /// Shows the inputs as the options say, which is needed once they are other inputs.
+    pub(super) fn take_view_from_args(&mut self) {
+        self.settings = self.session.settings(&self.args);
+    }
+
+    pub(super) fn take_playing_from_args(&mut self) {
+        self.player
+            .set_speed(self.args.picture.speed, self.clock.now());
+        self.player.set_loop(self.args.picture.loop_marks);
     }
 
     pub(super) fn check_can_reopen(&self) -> Result<()> {
@@ -136,71 +162,86 @@ impl ViewerState {
     }
 
     /// Goes on from the same time under other options. If that fails, nothing changes.
-    fn reopen(&mut self, mut args: Show) -> Result<()> {
+    pub(super) fn reopen(&mut self, args: Show) -> Result<()> {
         self.check_can_reopen()?;
         log::debug!("opening the inputs again at {}", self.player.time());
+        let events = Vec::from_iter(self.inputs().iter().map(|it| it.event_since_start));
+        self.open_anew(args)?;
+        // Once an input has gone, the others have other numbers.
+        if self.inputs().len() >= events.len() {
+            for (input, event) in self.session.inputs.iter_mut().zip(events) {
+                input.event_since_start = event;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn open_anew(&mut self, mut args: Show) -> Result<()> {
         let session = open_session(&mut args)?;
         let facts = SessionFacts::of(&session, &args, &self.events)?;
         let feed = SessionFeed::new(session, &args, self.events.clone())?;
 
         self.player.replace_feed(feed, facts.interval);
         self.player.is_live = facts.is_live;
+        self.forget_measurements();
         self.args = args;
         self.session = facts;
         Ok(())
     }
 
-    /// Adds files as further inputs.
-    pub fn add_inputs(&mut self, paths: Vec<PathBuf>) {
-        let mut args = self.current_args();
-        args.timeline.inputs.paths.extend(paths);
-        args.timeline.inputs.expand();
-        if let Err(error) = self.reopen(args) {
-            return self.report(&error);
-        }
-
-        // The default layout depends on the number of inputs. One that the user chose stays.
-        let input_count = self.inputs().len();
-        let mut view = self.settings.view;
-        if view.layout == Layout::default_for(self.settings.input_count) {
-            view.layout = Layout::default_for(input_count);
-        }
-        self.settings = ViewSettings::new(view, self.settings.labels, input_count);
-        self.settings.selected = input_count - 1;
-    }
-
     /// Starts to look for the offsets, unless that is under way.
     pub(super) fn start_survey(&mut self) -> Result<()> {
-        if self.is_surveying {
+        if self.surveyed.is_some() {
             return Ok(());
         }
         // An older note would hide the one that says that the search is on.
         self.note = None;
         self.check_can_reopen()?;
-        self.tasks.survey(&self.args)?;
-        self.is_surveying = true;
+        let mut timeline = self.args.timeline.clone();
+        // A clip that was left out may match an input that has been added since.
+        timeline.inputs.clips.place.clear();
+        self.tasks.survey(&timeline)?;
+        self.surveyed = Some(timeline.inputs.paths);
         Ok(())
     }
 
     /// Puts the estimated offsets in place of those so far.
     pub fn finish_survey(&mut self, survey: Result<Survey>) {
-        self.is_surveying = false;
+        let surveyed = self.surveyed.take().unwrap_or_default();
+        // An input that was added meanwhile has no estimate, so its offset goes to 0.
+        if !self.args.timeline.inputs.paths.starts_with(&surveyed) {
+            return log::debug!("the offsets that were found are of other inputs");
+        }
         if let Err(error) = survey.and_then(|survey| self.apply_survey(&survey)) {
             self.report(&error);
         }
     }
 
     fn apply_survey(&mut self, survey: &Survey) -> Result<()> {
-        // An input that was added during the survey has no estimate, so its offset goes to 0.
-        let rates = self.inputs().iter().map(|input| input.rate);
-        let clocks = survey.clocks()?.into_iter().zip(rates);
-
+        let survey = survey.rest.as_deref().unwrap_or(survey);
         let mut args = self.current_args();
-        write_clocks(&mut args, clocks);
+        args.timeline.keep_answer_of(survey)?;
         self.reopen(args)?;
 
+        let estimates = survey.estimates.iter().flatten();
+        let inputs = self.input_names().iter().zip(estimates);
+        let mut unplaced =
+            Vec::from_iter(inputs.filter(|it| !it.1.is_placed).map(|it| it.0.clone()));
+        for clip in survey.clips.iter().filter(|clip| clip.start.is_none()) {
+            unplaced.push(
+                clip.path
+                    .file_name()
+                    .unwrap_or_default()
+                    .display()
+                    .to_string(),
+            );
+        }
+        let exceptions = match unplaced.is_empty() {
+            true => String::new(),
+            false => format!("; nothing matches {}", unplaced.join(", ")),
+        };
         self.show_note(format!(
-            "aligned by {}, with a confidence of {:.2}",
+            "aligned by {}, with a confidence of {:.2}{exceptions}",
             survey.method,
             survey.confidence()
         ));

@@ -1,50 +1,28 @@
-//! The row of buttons.
+//! The row of buttons and menus.
 
 use egui::{Rect, RichText, Sense, Shape, Stroke, Ui, vec2};
 use syncview::Choice;
 use syncview::layout::Layout;
 
-use super::{FAINT_TEXT, GROUP_GAP, RAISED, ROW_GAP, SplitRow, TEXT, TEXT_SIZE};
-use crate::viewer::actions::{Action, Direction, SpeedChange, Tool, ViewChange};
+use super::{FAINT_TEXT, GROUP_GAP, RAISED, ROW_GAP, SplitRow, TEXT, TEXT_SIZE, menus};
+use crate::viewer::actions::{Action, Direction, SpeedChange, ViewChange};
 use crate::viewer::player::LoopMarks;
 use crate::viewer::state::ViewerState;
 
-pub const HEIGHT: f32 = 26.0;
+const HEIGHT: f32 = 26.0;
 
 const ICON_BUTTON_WIDTH: f32 = 28.0;
 /// The space on either side of the time.
 const TIME_GAP: f32 = 8.0;
-/// With less room than this, the layouts' buttons are left out so that the others fit.
-const ROOM_FOR_LAYOUTS: f32 = 720.0;
-/// A window that is this wide has room for the tools' buttons beside all the others.
-const WIDTH_FOR_TOOLS: f32 = 1200.0;
+/// A window that is this wide has room for the layouts' buttons too.
+const WIDTH_FOR_LAYOUTS: f32 = 1260.0;
+/// In a narrower window than this, the menus have a row of their own.
+const WIDTH_FOR_ONE_ROW: f32 = 880.0;
 
-/// Where the buttons of the measuring tools are.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ToolButtons {
-    AmongTheOthers,
-    /// One button stands for them, and opens their row.
-    Folded,
-    InOwnRow,
-}
-
-impl ToolButtons {
-    pub fn of(state: &ViewerState, window_width: f32) -> Self {
-        if window_width >= WIDTH_FOR_TOOLS {
-            Self::AmongTheOthers
-        } else if state.shows_tool_buttons {
-            Self::InOwnRow
-        } else {
-            Self::Folded
-        }
-    }
-
-    /// What they add to the bar's height.
-    pub fn height(self) -> f32 {
-        match self {
-            Self::InOwnRow => HEIGHT + ROW_GAP,
-            Self::AmongTheOthers | Self::Folded => 0.0,
-        }
+pub fn height(window_width: f32) -> f32 {
+    match window_width < WIDTH_FOR_ONE_ROW {
+        true => 2.0 * HEIGHT + ROW_GAP,
+        false => HEIGHT,
     }
 }
 
@@ -137,28 +115,17 @@ impl TextButton<'_> {
     }
 }
 
-pub fn show(ui: &mut Ui, state: &ViewerState, tools: ToolButtons, actions: &mut Vec<Action>) {
-    // This row is above the other, so that the button which opens it stays under the pointer.
-    if tools == ToolButtons::InOwnRow {
-        show_tools(&mut SplitRow::new(ui, HEIGHT).right, state, actions);
-    }
-
+pub fn show(ui: &mut Ui, state: &ViewerState, window_width: f32, actions: &mut Vec<Action>) {
+    let is_one_row = window_width >= WIDTH_FOR_ONE_ROW;
     let mut row = SplitRow::new(ui, HEIGHT);
-    show_help_and_sound(&mut row.right, state, actions);
-    if tools == ToolButtons::AmongTheOthers {
+    if is_one_row {
+        show_help(&mut row.right, state, actions);
+        menus::show_bar(&mut row.right, state, actions);
         row.right.add_space(GROUP_GAP);
-        show_tools(&mut row.right, state, actions);
-    } else {
-        let unfold = TextButton {
-            text: "measure",
-            is_on: tools == ToolButtons::InOwnRow,
-            hint: "The quality curve, the pixel readout and the scopes",
-            action: Action::ToggleToolButtons,
-        };
-        unfold.show(&mut row.right, actions);
     }
-    row.right.add_space(GROUP_GAP);
-    show_layouts(&mut row.right, state, actions);
+    if window_width >= WIDTH_FOR_LAYOUTS {
+        show_layouts(&mut row.right, state, actions);
+    }
 
     let mut left = row.left(ui);
     let is_playing = state.player.is_playing();
@@ -169,59 +136,43 @@ pub fn show(ui: &mut Ui, state: &ViewerState, tools: ToolButtons, actions: &mut 
     show_time(&mut left, state);
     show_speed(&mut left, state, actions);
     show_loops(&mut left, state, actions);
+    show_sound(&mut left, state, actions);
+
+    if !is_one_row {
+        let mut left = SplitRow::new(ui, HEIGHT).left(ui);
+        // The narrowest window has room for all of them only without gaps.
+        left.spacing_mut().button_padding.x = (window_width / 80.0).min(8.0);
+        menus::show_bar(&mut left, state, actions);
+        show_help(&mut left, state, actions);
+    }
 }
 
-fn show_help_and_sound(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
+fn show_help(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
     let help = TextButton {
-        text: "?",
+        text: "Keys",
         is_on: state.shows_help,
         hint: "All the keys (?)",
         action: Action::ToggleHelp,
     };
     help.show(ui, actions);
+}
 
-    let text = match state.sound_input() {
-        None => return,
-        Some(_) if state.is_muted => "muted".to_owned(),
-        Some(input) => format!("sound {input}"),
+fn show_sound(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
+    let Some(input) = state.sound_input() else {
+        return;
     };
+    let name = menus::short_name(state, input);
     let mute = TextButton {
-        text: &text,
+        text: "mute",
         is_on: state.is_muted,
-        hint: "Mute (m); # takes the next input's sound",
+        hint: &format!("You hear {name}. Mute (m); # hears the next input"),
         action: Action::ToggleMute,
     };
     mute.show(ui, actions);
 }
 
-fn show_tools(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
-    let toggle = |text, hint, tool| TextButton {
-        text,
-        is_on: state.tools.has(tool),
-        hint,
-        action: Action::ToggleTool(tool),
-    };
-    let worst = TextButton {
-        text: "worst",
-        is_on: false,
-        hint: "The next worst frame (n); N goes back",
-        action: Action::Worst(Direction::Forward),
-    };
-    let buttons = [
-        toggle("quality", "The pair's curve and slips (c)", Tool::Curve),
-        worst,
-        toggle("pixel", "The pixel's values (i)", Tool::Readout),
-        toggle("hist", "Histograms (h)", Tool::Histogram),
-        toggle("wave", "Waveforms (W)", Tool::Waveform),
-    ];
-    // This end of the row is filled from right to left.
-    for button in buttons.iter().rev() {
-        button.show(ui, actions);
-    }
-}
-
 fn show_layouts(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
-    if state.settings.input_count < 2 || ui.available_width() <= ROOM_FOR_LAYOUTS {
+    if state.settings.tile_count() < 2 {
         return;
     }
 
@@ -230,7 +181,7 @@ fn show_layouts(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
     for &(name, layout) in Layout::NAMES.iter().rev() {
         let button = TextButton {
             text: name,
-            is_on: layout == view.layout && view.solo.is_none(),
+            is_on: layout == view.layout && view.solo.is_none() && !state.settings.shows_cuts,
             hint: "Layout (v)",
             action: Action::View(ViewChange::ToggleLayout(layout)),
         };
@@ -280,12 +231,22 @@ fn show_loops(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
     let marks = state.player.loop_marks();
     let mark_loop = TextButton {
         text: match marks {
-            LoopMarks::One(_) => "A-",
-            LoopMarks::Unset | LoopMarks::Both { .. } => "A-B",
+            LoopMarks::Unset => "in",
+            LoopMarks::One(_) => "out",
+            LoopMarks::Both { .. } => "range",
         },
         is_on: marks != LoopMarks::Unset,
-        hint: "Mark the loop's start, its end, or clear it (l)",
+        hint: &format!("{} (l)", next_mark(marks)),
         action: Action::MarkLoop,
     };
     mark_loop.show(ui, actions);
+}
+
+/// What marking does next.
+pub fn next_mark(marks: LoopMarks) -> &'static str {
+    match marks {
+        LoopMarks::Unset => "Begin a range to loop and export",
+        LoopMarks::One(_) => "End the range here",
+        LoopMarks::Both { .. } => "Clear the marked range",
+    }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use egui::{Color32, FontId, Painter, Pos2, Rect, Shape, Stroke, pos2, vec2};
 use syncview::Time;
 
+use super::menus::short_name;
 use super::timeline::TimelineScale;
 use super::{ACCENT, FAINT_TEXT, MONOSPACE_SIZE, SMALL_TEXT_SIZE, TEXT, input_color, paint_panel};
 use crate::summary;
@@ -60,14 +61,19 @@ impl CurveLane {
         scale: &TimelineScale,
         state: &ViewerState,
     ) {
-        self.update(state, (area.width() / WIDTH_PER_POINT) as usize);
+        self.update(
+            state,
+            scale.span(),
+            (area.width() / WIDTH_PER_POINT) as usize,
+        );
         let lane = area.with_max_y(area.bottom() - PADDING);
         painter.rect_filled(lane, 3.0, BACKGROUND);
         let painter = &painter.with_clip_rect(area.expand2(vec2(PADDING, 0.0)));
 
         let curve = state.curve();
         let top = lane.top() + CAPTION_HEIGHT;
-        for slip in &curve.slips {
+        let is_on_show = |time: Time| scale.span().contains(&time);
+        for slip in curve.slips.iter().filter(|slip| is_on_show(slip.time)) {
             paint_slip(painter, scale.x_of(slip.time), top, lane.bottom());
         }
 
@@ -89,7 +95,7 @@ impl CurveLane {
         for ends in places.windows(2) {
             painter.line_segment([ends[0], ends[1]], (1.0, color));
         }
-        if let Some(worst) = curve.current_worst() {
+        if let Some(worst) = curve.current_worst().filter(|worst| is_on_show(worst.time)) {
             painter.circle_stroke(place(&worst), PADDING, (1.0, ACCENT));
         }
 
@@ -104,20 +110,20 @@ impl CurveLane {
         painter.with_clip_rect(lane).galley(corner, caption, color);
     }
 
-    fn update(&mut self, state: &ViewerState, parts: usize) {
+    fn update(&mut self, state: &ViewerState, span: Range<Time>, parts: usize) {
         let key = Some(OutlineKey {
             revision: state.curve_revision(),
-            span: state.span(),
+            span: span.clone(),
             parts,
         });
         if key != self.key {
             self.key = key;
-            self.outline = state.curve().thinned(state.span(), parts);
+            self.outline = state.curve().thinned(span, parts);
             self.axis = state.curve().axis();
         }
     }
 
-    /// Such as `1 against 0: PSNR 31 to 44 dB, 2 slips`.
+    /// Such as `b.mp4 against a.mp4: PSNR 31 to 44 dB, 2 slips`.
     fn caption(&self, state: &ViewerState) -> String {
         let curve = state.curve();
         let mut parts = Vec::new();
@@ -132,7 +138,8 @@ impl CurveLane {
             CurveProgress::Complete if curve.slips.is_empty() => {}
             CurveProgress::Complete => parts.push(summary::count(curve.slips.len() as u64, "slip")),
         }
-        let (reference, other) = state.settings.view.pair;
+        let [reference, other] =
+            <[usize; 2]>::from(state.settings.view.pair).map(|it| short_name(state, it));
         format!("{other} against {reference}: {}", parts.join(", "))
     }
 }
@@ -157,7 +164,7 @@ pub fn paint_hint(
     let mut lines = Vec::new();
     for slip in &curve.slips {
         if (scale.x_of(slip.time) - x).abs() <= SLIP_REACH {
-            lines.push(format!("input {input} {slip}"));
+            lines.push(format!("{} {slip}", short_name(state, input)));
         }
     }
     let reach = WIDTH_PER_POINT / 2.0;

@@ -1,6 +1,6 @@
 //! The list of keys, in a panel over the middle of the window.
 
-use egui::{Align2, Area, Context, Frame, Grid, RichText, ScrollArea, Ui};
+use egui::{Align2, Area, Context, Frame, Grid, Label, RichText, ScrollArea, Ui, Vec2, vec2};
 
 use super::{ACCENT, BACKGROUND, FAINT_TEXT, RAISED};
 use crate::viewer::actions::{HELP, HelpTopic};
@@ -8,36 +8,75 @@ use crate::viewer::actions::{HELP, HelpTopic};
 const COLUMN_COUNT: usize = 2;
 const COLUMN_GAP: f32 = 16.0;
 const TITLE_SIZE: f32 = 11.0;
-/// The window's height that the list cannot use: the panel's margins, and a little around them.
-const RESERVED_HEIGHT: f32 = 44.0;
+const PADDING: f32 = 12.0;
+/// A smaller window shows one topic at a time.
+const ROOM_FOR_ALL: Vec2 = vec2(960.0, 560.0);
+const TOPIC_WIDTH: f32 = 450.0;
+const KEYS_WIDTH: f32 = 112.0;
 
-pub fn show(context: &Context) {
-    let area = Area::new(egui::Id::unique("help")).anchor(Align2::CENTER_CENTER, [0.0, 0.0]);
-    let panel = Frame::NONE
-        .fill(BACKGROUND)
-        .stroke((1.0, RAISED))
-        .corner_radius(8)
-        .inner_margin(18);
+#[derive(Default)]
+pub struct KeyList {
+    /// The one that a small window shows.
+    topic: usize,
+}
 
-    // The list scrolls only if the window is too low for it.
-    let max_height = context.content_rect().height() - RESERVED_HEIGHT;
-    let scroll_area = ScrollArea::vertical()
-        .min_scrolled_height(max_height)
-        .max_height(max_height);
+impl KeyList {
+    pub fn show(&mut self, context: &Context) {
+        let area = Area::new(egui::Id::unique("help")).anchor(Align2::CENTER_CENTER, [0.0, 0.0]);
+        let panel = Frame::NONE
+            .fill(BACKGROUND)
+            .stroke((1.0, RAISED))
+            .corner_radius(8)
+            .inner_margin(PADDING);
+        let window = context.content_rect().size();
+        area.show(context, |ui| {
+            panel.show(ui, |ui| {
+                if window.x >= ROOM_FOR_ALL.x && window.y >= ROOM_FOR_ALL.y {
+                    show_columns(ui);
+                } else {
+                    self.show_one_topic(ui, window - Vec2::splat(3.0 * PADDING));
+                }
+            });
+        });
+    }
 
-    area.show(context, |ui| {
-        panel.show(ui, |ui| scroll_area.show(ui, show_columns));
-    });
+    fn show_one_topic(&mut self, ui: &mut Ui, room: Vec2) {
+        let width = room.x.min(TOPIC_WIDTH);
+        ui.set_width(width);
+        let tabs = ui.horizontal_wrapped(|ui| {
+            for (number, topic) in HELP.iter().enumerate() {
+                ui.selectable_value(&mut self.topic, number, topic.title);
+            }
+        });
+
+        // The panel keeps its height, so that the topics' buttons stay under the pointer.
+        let longest = HELP.iter().map(|topic| topic.keys.len()).max().unwrap_or(0);
+        let wanted = longest as f32 * (ui.text_style_height(&egui::TextStyle::Body) + 4.0);
+        let height = wanted.min(room.y - tabs.response.rect.height() - PADDING);
+        let list = ScrollArea::vertical().auto_shrink(false);
+        list.min_scrolled_height(height)
+            .max_height(height)
+            .show(ui, |ui| {
+                let grid = key_grid(self.topic).max_col_width(width - KEYS_WIDTH);
+                grid.show(ui, |ui| show_keys(ui, &HELP[self.topic], true));
+            });
+    }
+}
+
+fn key_grid(id: usize) -> Grid {
+    Grid::new(id).spacing([14.0, 3.0]).min_row_height(16.0)
 }
 
 fn show_columns(ui: &mut Ui) {
     ui.horizontal_top(|ui| {
         for column in 0..COLUMN_COUNT {
-            let grid = Grid::new(column).spacing([14.0, 3.0]).min_row_height(16.0);
-            grid.show(ui, |ui| {
+            key_grid(HELP.len() + column).show(ui, |ui| {
                 // The topics go to the columns in turn.
                 for topic in HELP.iter().skip(column).step_by(COLUMN_COUNT) {
-                    show_topic(ui, topic);
+                    let title = RichText::new(topic.title.to_uppercase());
+                    ui.label(title.size(TITLE_SIZE).color(FAINT_TEXT));
+                    ui.end_row();
+                    show_keys(ui, topic, false);
                 }
             });
             ui.add_space(COLUMN_GAP);
@@ -45,14 +84,15 @@ fn show_columns(ui: &mut Ui) {
     });
 }
 
-fn show_topic(ui: &mut Ui, topic: &HelpTopic) {
-    let title = RichText::new(topic.title.to_uppercase());
-    ui.label(title.size(TITLE_SIZE).color(FAINT_TEXT));
-    ui.end_row();
-
+fn show_keys(ui: &mut Ui, topic: &HelpTopic, wraps: bool) {
     for &(keys, effect) in topic.keys {
-        ui.label(RichText::new(keys).monospace().color(ACCENT));
-        ui.label(effect);
+        ui.add(Label::new(RichText::new(keys).monospace().color(ACCENT)).extend());
+        let effect = Label::new(effect);
+        ui.add(if wraps {
+            effect.wrap()
+        } else {
+            effect.extend()
+        });
         ui.end_row();
     }
 }

@@ -1,11 +1,14 @@
-//! What is drawn in the window: the picture, and under it a bar with the timeline, the buttons and
-//! the status line. It reads the viewer's state, and answers the mouse with actions.
+//! What is drawn in the window: the picture, and under it a bar with the timeline, the buttons,
+//! the menus and the status line. It reads the viewer's state, and answers the mouse with actions.
 //!
 //! Lengths are in egui's points unless they are said to be in pixels.
 
 mod buttons;
 mod curve;
+mod dialog;
 mod help;
+mod lane;
+mod menus;
 mod picture;
 mod readout;
 mod scopes;
@@ -14,14 +17,15 @@ mod timeline;
 
 use std::sync::Arc;
 
-use curve::CurveLane;
 use egui::{
     Align, Color32, FontData, FontDefinitions, FontFamily, Frame, Galley, Layout, Margin, Painter,
-    Pos2, Rect, Sense, StrokeKind, Style, TextStyle, Ui, UiBuilder, vec2,
+    Pos2, Rect, Sense, StrokeKind, Style, TextStyle, Ui, UiBuilder, Vec2, vec2,
 };
+use help::KeyList;
 use picture::PictureArea;
 use scopes::ScopeStrip;
 use syncview::Result;
+use timeline::Timeline;
 
 use super::actions::{Action, Tool};
 use super::screen::WindowSurface;
@@ -29,6 +33,8 @@ use super::state::ViewerState;
 
 /// The width that all the controls need.
 pub const CONTROLS_WIDTH: f32 = 960.0;
+/// The height of a window in which no menu has to scroll.
+pub const MENUS_HEIGHT: f32 = 440.0;
 
 const BACKGROUND: Color32 = Color32::from_rgb(22, 24, 29);
 /// What stands out a little from the background: empty lanes, borders and hovered buttons.
@@ -65,6 +71,18 @@ fn input_color(input: usize) -> Color32 {
     INPUT_COLORS[input % INPUT_COLORS.len()]
 }
 
+/// A name of at most so many characters, with its middle left out if it has more.
+fn shortened(name: &str, max_length: usize) -> String {
+    let name: Vec<char> = name.chars().collect();
+    if name.len() <= max_length {
+        return String::from_iter(name);
+    }
+    let kept = max_length.saturating_sub(1);
+    let start = String::from_iter(&name[..kept / 2]);
+    let end = String::from_iter(&name[name.len() - kept.div_ceil(2)..]);
+    format!("{start}…{end}")
+}
+
 /// Paints a text on a background of its own, so that it can be read over anything.
 fn paint_panel(painter: &Painter, corner: Pos2, text: Arc<Galley>) {
     let panel = Rect::from_min_size(corner, text.size()).expand(PANEL_PADDING);
@@ -73,8 +91,8 @@ fn paint_panel(painter: &Painter, corner: Pos2, text: Arc<Galley>) {
 }
 
 /// The height of everything under the picture, until a measuring tool adds to it.
-pub fn bar_height(input_count: usize) -> f32 {
-    let rows = timeline::height(input_count) + buttons::HEIGHT + status::HEIGHT;
+pub fn bar_height(input_count: usize, window: Vec2) -> f32 {
+    let rows = timeline::height(input_count, window.y) + buttons::height(window.x) + status::HEIGHT;
     BAR_MARGIN.sum().y + rows + 2.0 * ROW_GAP
 }
 
@@ -87,7 +105,7 @@ pub fn height_for_tools(state: &ViewerState) -> Option<f32> {
     let curve = state.tools.has(Tool::Curve).then_some(CURVE);
     let scopes = (!state.tools.plots().is_empty()).then_some(SCOPES);
     let tools = curve.into_iter().chain(scopes).reduce(|a, b| a + b)?;
-    Some(PICTURE + tools + bar_height(state.inputs().len()))
+    Some(PICTURE + tools + bar_height(state.inputs().len(), vec2(CONTROLS_WIDTH, MENUS_HEIGHT)))
 }
 
 /// A context with the viewer's fonts and colours.
@@ -128,6 +146,7 @@ fn set_style(style: &mut Style) {
     style.animation_time = 0.0;
     style.interaction.selectable_labels = false;
     style.spacing.item_spacing = vec2(4.0, ROW_GAP);
+    style.spacing.scroll = egui::style::ScrollStyle::thin();
     style.spacing.button_padding = vec2(8.0, 4.0);
 
     for (text_style, size) in [
@@ -142,6 +161,10 @@ fn set_style(style: &mut Style) {
 
     let visuals = &mut style.visuals;
     visuals.window_fill = BACKGROUND;
+    // Soft shadows cost the CPU much to paint, and a blinking cursor would keep it awake.
+    visuals.popup_shadow = egui::Shadow::NONE;
+    visuals.text_cursor.blink = false;
+    visuals.widgets.inactive.weak_bg_fill = RAISED;
     visuals.selection.bg_fill = RAISED;
     visuals.selection.stroke.color = ACCENT;
     visuals.widgets.hovered.weak_bg_fill = RAISED;
@@ -154,7 +177,8 @@ fn set_style(style: &mut Style) {
 pub struct UserInterface {
     picture: PictureArea,
     scopes: ScopeStrip,
-    curve: CurveLane,
+    timeline: Timeline,
+    keys: KeyList,
 }
 
 impl UserInterface {
@@ -168,8 +192,8 @@ impl UserInterface {
     ) -> Result<()> {
         let window = ui.max_rect();
         let curve_height = curve::height(state, window.height());
-        let tool_buttons = buttons::ToolButtons::of(state, window.width());
-        let bar_height = bar_height(state.inputs().len()) + curve_height + tool_buttons.height();
+        let timeline_height = timeline::height(state.inputs().len(), window.height());
+        let bar_height = bar_height(state.inputs().len(), window.size()) + curve_height;
 
         // However low the window is, the picture keeps some height.
         let bar_top = (window.bottom() - bar_height).max(window.top() + 1.0);
@@ -185,14 +209,18 @@ impl UserInterface {
         ui.painter().rect_filled(bar_area, 0.0, BACKGROUND);
         ui.scope_builder(UiBuilder::new().max_rect(bar_area), |ui| {
             Frame::NONE.inner_margin(BAR_MARGIN).show(ui, |ui| {
-                timeline::show(ui, state, &mut self.curve, curve_height, actions);
-                buttons::show(ui, state, tool_buttons, actions);
+                self.timeline
+                    .show(ui, state, [curve_height, timeline_height], actions);
+                buttons::show(ui, state, window.width(), actions);
                 status::show(ui, state, &readouts);
             });
         });
 
         if state.shows_help {
-            help::show(ui.ctx());
+            self.keys.show(ui.ctx());
+        }
+        if let Some(open) = &mut state.dialog {
+            dialog::show(ui.ctx(), open, actions);
         }
         Ok(())
     }

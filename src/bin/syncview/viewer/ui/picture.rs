@@ -7,7 +7,7 @@ use egui::{
 use syncview::layout::{Layout, Tile};
 use syncview::{Result, Size};
 
-use super::{ACCENT, BACKGROUND, FAINT_TEXT, LINE_WIDTH, TEXT, input_color, readout};
+use super::{ACCENT, BACKGROUND, FAINT_TEXT, LINE_WIDTH, TEXT, input_color, menus, readout};
 use crate::viewer::actions::{Action, Tool, ViewChange};
 use crate::viewer::scopes::readout::PixelReading;
 use crate::viewer::screen::WindowSurface;
@@ -21,6 +21,7 @@ const WIPE_HANDLE_RADIUS: f32 = 9.0;
 const WIPE_HANDLE_HEIGHT: f32 = 28.0;
 /// Scrolling by this much doubles the zoom.
 const SCROLL_PER_DOUBLING: f32 = 120.0;
+const BADGE_SIDE: f32 = 18.0;
 const NO_SET_TEXT_SIZE: f32 = 18.0;
 /// The ring around the place that the pixel readout is of.
 const PROBE_RADIUS: f32 = 6.0;
@@ -44,6 +45,8 @@ pub struct PictureArea {
     drawn: Option<CompositeKey>,
     /// Whether the latest drag moves the wipe line.
     drags_wipe_line: bool,
+    /// The input that was last clicked with the right button.
+    menu_input: Option<usize>,
     /// Where in the pictures the pointer last was, from 0 to 1 across and down.
     probe: Option<[f64; 2]>,
 }
@@ -159,6 +162,13 @@ impl PictureArea {
             actions.push(Action::View(change));
         }
         let point = response.hover_pos().and_then(|point| tiles.at(point));
+        if response.secondary_clicked() {
+            let clicked = response.interact_pointer_pos().and_then(|it| tiles.at(it));
+            self.menu_input = clicked.map(|point| point.tile.input);
+        }
+        if let Some(input) = self.menu_input {
+            menus::offer_for_input(&response, input, state, actions);
+        }
         let point = point.filter(TilePoint::is_on_picture);
         if let Some(point) = &point {
             self.probe = Some([point.x, point.y]);
@@ -211,6 +221,9 @@ impl PictureArea {
         if response.drag_started() {
             self.drags_wipe_line = grabs_line(pressed_at);
         }
+        if response.double_clicked() && wipe_line.is_none() {
+            return Some(ViewChange::ToggleSolo(tiles.at(pointer)?.tile.input));
+        }
         if (is_dragging && self.drags_wipe_line) || (response.clicked() && grabs_line(pointer)) {
             let position = (pointer.x - response.rect.left()) / response.rect.width();
             return Some(ViewChange::MoveWipe(position.into()));
@@ -251,20 +264,22 @@ fn size_in_pixels(area: Rect, pixels_per_point: f32) -> Size {
 /// Explains a picture that is empty for good, and not just because its first set is on the way.
 fn paint_notice_if_no_set(painter: &Painter, area: Rect, state: &ViewerState) {
     let player = &state.player;
-    if player.shown().is_some() || player.is_busy() || player.revision() == 0 {
-        return;
-    }
+    let notice = match player.shown() {
+        Some(_) if state.settings.tile_count() == 0 => "There is only sound",
+        None if !player.is_busy() && player.revision() > 0 => "Nothing plays at this time",
+        _ => return,
+    };
     painter.text(
         area.center(),
         Align2::CENTER_CENTER,
-        "No set here",
+        notice,
         FontId::proportional(NO_SET_TEXT_SIZE),
         FAINT_TEXT,
     );
 }
 
-/// Outlines the selected input, where inputs have tiles of their own. Turning the labels off hides
-/// the outline too, so that nothing covers the pictures.
+/// Outlines the selected input and letters the pair, where inputs have tiles of their own. Turning
+/// the labels off hides these too, so that nothing covers the pictures.
 fn paint_selection(painter: &Painter, tiles: &PlacedTiles, settings: &ViewSettings) {
     if tiles.tiles.len() < 2 || settings.view.layout.shows_a_pair() || !settings.labels {
         return;
@@ -274,6 +289,29 @@ fn paint_selection(painter: &Painter, tiles: &PlacedTiles, settings: &ViewSettin
         let visible = tiles.place(tile.picture.intersect(tile.cell));
         let stroke = (LINE_WIDTH, input_color(tile.input));
         painter.rect_stroke(visible, 0.0, stroke, StrokeKind::Inside);
+    }
+
+    // Of two inputs, it is plain which are the pair.
+    let (first, second) = settings.view.pair;
+    for tile in tiles.tiles.iter().filter(|_| tiles.tiles.len() > 2) {
+        let letter = match tile.input {
+            input if input == first => "A",
+            input if input == second => "B",
+            _ => continue,
+        };
+        let corner = tiles
+            .place(tile.picture.intersect(tile.cell))
+            .right_bottom();
+        let badge = Rect::from_min_size(corner - Vec2::splat(BADGE_SIDE), Vec2::splat(BADGE_SIDE));
+        painter.rect_filled(badge, 0.0, input_color(tile.input));
+        let font = FontId::monospace(BADGE_SIDE * 0.7);
+        painter.text(
+            badge.center(),
+            Align2::CENTER_CENTER,
+            letter,
+            font,
+            BACKGROUND,
+        );
     }
 }
 

@@ -1,160 +1,338 @@
-//! The timeline: a lane for each input and one for the quality curve, with the loop and the
-//! playhead over them.
+//! The timeline: the quality curve, a ruler and a lane for each input, with the loop and the
+//! playhead over them. The ruler seeks, and a lane can be dragged.
 
 use std::ops::Range;
 
-use egui::{Color32, FontId, Painter, Rangef, Rect, Sense, StrokeKind, Ui, Vec2, pos2, vec2};
+use egui::{
+    Align2, Color32, CursorIcon, FontId, Painter, PointerButton, Rangef, Rect, Response,
+    ScrollArea, Sense, StrokeKind, Ui, Vec2, pos2, vec2,
+};
 use syncview::Time;
 
 use super::curve::{self, CurveLane};
-use super::{ACCENT, BACKGROUND, LINE_WIDTH, RAISED, SMALL_TEXT_SIZE, TEXT, input_color};
-use crate::viewer::actions::Action;
+use super::{
+    ACCENT, BACKGROUND, FAINT_TEXT, LINE_WIDTH, SMALL_TEXT_SIZE, input_color, lane, menus,
+};
+use crate::viewer::actions::{Action, InputChange, ViewChange};
 use crate::viewer::player::LoopMarks;
 use crate::viewer::state::ViewerState;
 
-/// The height of a lane that carries its input's name. Lower ones carry no text.
-const NAMED_LANE_HEIGHT: f32 = 16.0;
-/// With more inputs than this the lanes are thin, so that the timeline grows no higher.
-const MAX_NAMED_LANES: usize = 4;
-const THIN_LANE_HEIGHT: f32 = 5.0;
-const MIN_HEIGHT_OF_THIN_LANES: f32 = 40.0;
-/// A fifth of each lane's height is left empty to part it from the next, up to a limit.
-const LANE_HEIGHT_PER_GAP: f32 = 5.0;
-const MAX_LANE_GAP: f32 = 2.0;
-const LANE_CORNER_RADIUS: f32 = 3.0;
-/// How much of its colour an input keeps while it is not selected.
-const UNSELECTED_STRENGTH: f32 = 0.45;
+const RULER_HEIGHT: f32 = 18.0;
+/// The lanes share this height, within limits. The least is what a name needs.
+const USUAL_LANES_HEIGHT: f32 = 96.0;
+const MIN_LANE_HEIGHT: f32 = 15.0;
+const MAX_LANE_HEIGHT: f32 = 26.0;
+/// Lanes that would take more of the window than this scroll.
+const MAX_HEIGHT_SHARE: f32 = 0.3;
+const LANE_GAP: f32 = 2.0;
+/// The names take this share of the width, within limits.
+const NAMES_SHARE: f32 = 0.2;
+const MIN_NAMES_WIDTH: f32 = 84.0;
+const MAX_NAMES_WIDTH: f32 = 220.0;
 
-const NAME_PADDING: f32 = 6.0;
+/// The seconds between the ruler's figures, which are at least so many points apart.
+const RULER_STEPS: [f64; 14] = [
+    0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 600.0, 1800.0, 3600.0,
+];
+const MIN_FIGURE_DISTANCE: f64 = 70.0;
+const CUT_HEIGHT: f32 = 4.0;
 /// How far the loop and the playhead reach above and below the lanes.
 const OVERHANG: f32 = 3.0;
 /// Keeps an empty timeline from dividing by zero.
 const MIN_LENGTH_SECONDS: f64 = 1e-3;
+/// The timeline cannot be zoomed to show less than this.
+const MIN_ZOOMED_SECONDS: f64 = 0.5;
 
-pub fn height(input_count: usize) -> f32 {
-    if input_count <= MAX_NAMED_LANES {
-        return NAMED_LANE_HEIGHT * input_count as f32;
-    }
-    let max_height = NAMED_LANE_HEIGHT * MAX_NAMED_LANES as f32;
-    (THIN_LANE_HEIGHT * input_count as f32).clamp(MIN_HEIGHT_OF_THIN_LANES, max_height)
+fn lane_height(input_count: usize) -> f32 {
+    let share = USUAL_LANES_HEIGHT / input_count as f32;
+    share.clamp(MIN_LANE_HEIGHT, MAX_LANE_HEIGHT).floor()
+}
+
+/// That of the ruler and the lanes.
+pub fn height(input_count: usize, window_height: f32) -> f32 {
+    let lane = lane_height(input_count);
+    let fitting = (MAX_HEIGHT_SHARE * window_height / lane).floor().max(1.0);
+    // Half a lane more shows that there are others to scroll to.
+    RULER_HEIGHT + lane * (input_count as f32).min(fitting + 0.5)
 }
 
 /// Converts between times and places across the timeline's area.
 pub struct TimelineScale {
-    area: Rect,
-    start: Time,
+    x_range: Rangef,
+    span: Range<Time>,
     length_seconds: f64,
 }
 
 impl TimelineScale {
-    fn new(area: Rect, span: Range<Time>) -> Self {
+    fn new(x_range: Rangef, span: Range<Time>) -> Self {
         let length_seconds = (span.end - span.start).as_secs_f64();
         Self {
-            area,
-            start: span.start,
+            x_range,
+            span,
             length_seconds: length_seconds.max(MIN_LENGTH_SECONDS),
         }
     }
 
+    pub fn x_range(&self) -> Rangef {
+        self.x_range
+    }
+
+    /// The times that are on show.
+    pub fn span(&self) -> Range<Time> {
+        self.span.clone()
+    }
+
     pub fn x_of(&self, time: Time) -> f32 {
-        let fraction = (time - self.start).as_secs_f64() / self.length_seconds;
-        self.area.left() + self.area.width() * fraction.clamp(0.0, 1.0) as f32
+        let fraction = (time - self.span.start).as_secs_f64() / self.length_seconds;
+        self.x_range.min + self.x_range.span() * fraction.clamp(0.0, 1.0) as f32
     }
 
     pub fn time_at(&self, x: f32) -> Time {
-        let fraction = (x - self.area.left()) / self.area.width();
-        self.start + Time::from_secs_f64(f64::from(fraction) * self.length_seconds)
+        let fraction = (x - self.x_range.min) / self.x_range.span();
+        self.span.start + Time::from_secs_f64(f64::from(fraction) * self.length_seconds)
     }
 
-    fn rect_of(&self, times: Range<Time>, y_range: Rangef) -> Rect {
+    pub fn rect_of(&self, times: Range<Time>, y_range: Rangef) -> Rect {
         Rect::from_x_y_ranges(self.x_of(times.start)..=self.x_of(times.end), y_range)
     }
 }
 
-/// `curve_height` is 0 while the curve is hidden.
-pub fn show(
-    ui: &mut Ui,
-    state: &ViewerState,
-    curve_lane: &mut CurveLane,
-    curve_height: f32,
-    actions: &mut Vec<Action>,
-) {
-    let input_count = state.inputs().len();
-    let size = vec2(ui.available_width(), curve_height + height(input_count));
-    let (area, response) = ui.allocate_exact_size(size, Sense::click_and_drag());
-    let (curve_area, lanes_area) = area.split_top_bottom_at_y(area.top() + curve_height);
-    let scale = TimelineScale::new(lanes_area, state.span());
+/// A lane that is being dragged.
+struct LaneDrag {
+    /// The times on show stay as they were, or the lane would slip from under the pointer.
+    span: Range<Time>,
+    /// The time that the pointer took hold of.
+    grabbed: Time,
+}
 
-    let shows_curve = curve_height > 0.0;
-    if shows_curve {
-        curve_lane.paint(ui.painter(), curve_area, &scale, state);
-    }
-    for input in 0..input_count {
-        paint_lane(ui.painter(), &scale, state, input);
-    }
-    let y_range = area.expand(OVERHANG).y_range();
-    paint_loop(ui.painter(), &scale, state.player.loop_marks(), y_range);
-    paint_playhead(ui.painter(), scale.x_of(state.player.time()), y_range);
-    if let Some(pointer) = response.hover_pos()
-        && shows_curve
-    {
-        curve::paint_hint(ui.painter(), curve_area, &scale, state, pointer.x);
+#[derive(Default)]
+pub struct Timeline {
+    curve: CurveLane,
+    /// The times on show, unless they are all.
+    zoomed: Option<Range<Time>>,
+    drag: Option<LaneDrag>,
+    /// Where the playhead was last drawn.
+    playhead: Time,
+}
+
+impl Timeline {
+    /// `curve_height` is 0 while the curve is hidden.
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        state: &ViewerState,
+        [curve_height, height]: [f32; 2],
+        actions: &mut Vec<Action>,
+    ) {
+        let size = vec2(ui.available_width(), curve_height + height);
+        let (area, _) = ui.allocate_exact_size(size, Sense::hover());
+        let names_width = (area.width() * NAMES_SHARE).clamp(MIN_NAMES_WIDTH, MAX_NAMES_WIDTH);
+        let x_range = Rangef::new(area.left() + names_width.round(), area.right());
+        self.follow_zoom(ui, area, x_range, state);
+        let scale = TimelineScale::new(x_range, self.shown_span(state));
+
+        let (top, lanes) = area.split_top_bottom_at_y(area.top() + curve_height + RULER_HEIGHT);
+        let top = Rect::from_x_y_ranges(x_range, top.y_range());
+        let (curve_area, ruler) = top.split_top_bottom_at_y(top.top() + curve_height);
+        let response = ui.interact(top, ui.scope_id().with("ruler"), Sense::click_and_drag());
+        seek_with(ui, &response, &scale, actions);
+        paint_ruler(ui.painter(), ruler, &scale);
+        paint_cuts(ui.painter(), ruler, &scale, state);
+        if curve_height > 0.0 {
+            self.curve.paint(ui.painter(), curve_area, &scale, state);
+        }
+        self.show_lanes(ui, lanes, &scale, state, actions);
+
+        let y_range = area.expand(OVERHANG).y_range();
+        paint_loop(ui.painter(), &scale, state.player.loop_marks(), y_range);
+        if self.zoomed.is_none() || scale.span().contains(&self.playhead) {
+            paint_playhead(ui.painter(), scale.x_of(self.playhead), y_range);
+        }
+        if let Some(pointer) = response.hover_pos().filter(|_| curve_height > 0.0) {
+            curve::paint_hint(ui.painter(), curve_area, &scale, state, pointer.x);
+        }
     }
 
+    fn shown_span(&self, state: &ViewerState) -> Range<Time> {
+        let dragged = self.drag.as_ref().map(|drag| drag.span.clone());
+        dragged
+            .or(self.zoomed.clone())
+            .unwrap_or_else(|| state.span())
+    }
+
+    /// Ctrl and the wheel zoom, and sideways scrolling pans. A playhead that leaves is followed.
+    fn follow_zoom(&mut self, ui: &Ui, area: Rect, x_range: Rangef, state: &ViewerState) {
+        let whole = state.span();
+        let shown = self.shown_span(state);
+        let mut seconds = (shown.end - shown.start).as_secs_f64();
+        let mut start = shown.start;
+        let time = state.player.time();
+        if std::mem::replace(&mut self.playhead, time) != time && !shown.contains(&time) {
+            start = time - Time::from_secs_f64(seconds / 10.0);
+        }
+
+        let pointer = ui.ctx().pointer_hover_pos();
+        if let Some(pointer) = pointer.filter(|_| ui.rect_contains_pointer(area)) {
+            let (factor, sideways) = ui.input(|it| (it.zoom_delta(), it.smooth_scroll_delta().x));
+            let share = |points: f32| f64::from(points / x_range.span());
+            let zoomed = (seconds / f64::from(factor)).max(MIN_ZOOMED_SECONDS.min(seconds));
+            let shift =
+                share(pointer.x - x_range.min) * (seconds - zoomed) - share(sideways) * zoomed;
+            start = start + Time::from_secs_f64(shift);
+            let is_changed = factor != 1.0;
+            seconds = zoomed;
+            if self.zoomed.is_none() && !is_changed {
+                return;
+            }
+        } else if self.zoomed.is_none() {
+            return;
+        }
+
+        let length = Time::from_secs_f64(seconds);
+        let start = start.min(whole.end - length).max(whole.start);
+        self.zoomed = (length < whole.end - whole.start).then_some(start..start + length);
+    }
+
+    fn show_lanes(
+        &mut self,
+        ui: &mut Ui,
+        area: Rect,
+        scale: &TimelineScale,
+        state: &ViewerState,
+        actions: &mut Vec<Action>,
+    ) {
+        let count = state.inputs().len();
+        let height = lane_height(count);
+        let mut ui = ui.new_child(egui::UiBuilder::new().max_rect(area));
+        ui.spacing_mut().item_spacing.y = 0.0;
+        let list = ScrollArea::vertical()
+            .min_scrolled_height(0.0)
+            .max_height(area.height());
+        list.show_rows(&mut ui, height, count, |ui, inputs| {
+            for input in inputs {
+                let (_, row) = ui.allocate_space(vec2(area.width(), height));
+                let id = egui::Id::unique("lane").with(input);
+                let response = ui.interact(row, id, Sense::click_and_drag());
+                let y_range = Rangef::new(row.top(), row.bottom() - LANE_GAP);
+                let painter = ui.painter_at(area);
+                lane::paint(&painter, scale, row.left(), y_range, state, input);
+                self.follow_mouse(ui, &response, scale, state, input, actions);
+                menus::offer_for_input(&response, input, state, actions);
+            }
+        });
+        if !ui.input(|input| input.pointer.primary_down()) {
+            self.drag = None;
+        }
+    }
+
+    fn follow_mouse(
+        &mut self,
+        ui: &Ui,
+        response: &Response,
+        scale: &TimelineScale,
+        state: &ViewerState,
+        input: usize,
+        actions: &mut Vec<Action>,
+    ) {
+        let Some(pointer) = response.interact_pointer_pos().or(response.hover_pos()) else {
+            return;
+        };
+        let is_on_lane = scale.x_range().contains(pointer.x);
+        if response.double_clicked() {
+            actions.push(Action::View(ViewChange::ToggleSolo(input)));
+        } else if response.clicked() {
+            actions.push(Action::View(ViewChange::Select(input)));
+        }
+        // A single input has nothing to be moved against.
+        if state.inputs().len() == 1 || response.clicked() {
+            if is_on_lane || response.dragged() {
+                seek_with(ui, response, scale, actions);
+            }
+            return;
+        }
+
+        if is_on_lane {
+            ui.ctx().set_cursor_icon(CursorIcon::Grab);
+        }
+        if response.drag_started_by(PointerButton::Primary) {
+            let origin = ui.input(|input| input.pointer.press_origin());
+            let grabbed = scale.time_at(origin.unwrap_or(pointer).x);
+            let span = scale.span();
+            self.drag = Some(LaneDrag { span, grabbed });
+            actions.push(Action::Input(input, InputChange::Grab));
+        }
+        if let Some(drag) = &self.drag
+            && (response.drag_delta() != Vec2::ZERO
+                || response.drag_started()
+                || response.drag_stopped())
+        {
+            let distance = scale.time_at(pointer.x) - drag.grabbed;
+            actions.push(Action::Input(input, InputChange::Drag(distance)));
+        }
+    }
+}
+
+fn seek_with(ui: &Ui, response: &Response, scale: &TimelineScale, actions: &mut Vec<Action>) {
     // Each seek redraws the window. So a button that is merely held must not seek again, or that
     // would never end.
     let is_just_pressed = ui.input(|input| input.pointer.any_pressed());
     let has_moved = ui.input(|input| input.pointer.delta() != Vec2::ZERO);
+    let is_secondary = response.secondary_clicked() || ui.input(|it| it.pointer.secondary_down());
     if let Some(pointer) = response.interact_pointer_pos()
-        && (is_just_pressed || has_moved)
+        && (is_just_pressed || has_moved || response.clicked())
+        && !is_secondary
     {
         actions.push(Action::Seek(scale.time_at(pointer.x)));
     }
 }
 
-fn paint_lane(painter: &Painter, scale: &TimelineScale, state: &ViewerState, number: usize) {
-    let inputs = state.inputs();
-    let lane_height = scale.area.height() / inputs.len() as f32;
-    let top = scale.area.top() + lane_height * number as f32;
-    let gap = (lane_height / LANE_HEIGHT_PER_GAP).min(MAX_LANE_GAP);
-    let y_range = Rangef::new(top, top + lane_height - gap);
-    let lane = Rect::from_x_y_ranges(scale.area.x_range(), y_range);
-    let span = scale.rect_of(inputs[number].span(), y_range);
+fn paint_ruler(painter: &Painter, area: Rect, scale: &TimelineScale) {
+    let min_step = scale.length_seconds * MIN_FIGURE_DISTANCE / f64::from(area.width().max(1.0));
+    let longest = RULER_STEPS[RULER_STEPS.len() - 1];
+    let step = RULER_STEPS.into_iter().find(|&step| step >= min_step);
+    let step = step.unwrap_or((min_step / longest).ceil() * longest);
 
-    let color = input_color(number);
-    let is_selected = number == state.settings.selected;
-    let span_color = if is_selected {
-        color
-    } else {
-        BACKGROUND.lerp_to_gamma(color, UNSELECTED_STRENGTH)
-    };
-    painter.rect_filled(lane, LANE_CORNER_RADIUS, RAISED);
-    painter.rect_filled(span, LANE_CORNER_RADIUS, span_color);
-    if lane_height < NAMED_LANE_HEIGHT {
-        return;
+    let painter = painter.with_clip_rect(area);
+    let [first, last] = [scale.span.start, scale.span.end].map(|it| it.as_secs_f64() / step);
+    for number in first.ceil() as i64..=last as i64 {
+        let seconds = number as f64 * step;
+        let x = scale.x_of(Time::from_secs_f64(seconds));
+        painter.vline(x + 0.5, area.y_range().shrink(3.0), (1.0, FAINT_TEXT));
+        let font = FontId::monospace(SMALL_TEXT_SIZE - 1.0);
+        let text = painter.layout_no_wrap(clock_text(seconds, step), font, FAINT_TEXT);
+        let place =
+            Align2::LEFT_CENTER.anchor_size(pos2(x + 4.0, area.center().y - 1.0), text.size());
+        if place.right() <= area.right() {
+            painter.galley(place.min, text, FAINT_TEXT);
+        }
     }
+}
 
-    let name = &state.input_names()[number];
-    let text = format!("{number}: {name}  {}", inputs[number].describe_offset());
-    let text = painter.layout_no_wrap(
-        text,
-        FontId::monospace(SMALL_TEXT_SIZE),
-        Color32::PLACEHOLDER,
-    );
-    let text_width = text.size().x + 2.0 * NAME_PADDING;
-
-    // A name that does not fit in its span goes after it, or else before it.
-    let (text_left, text_color) = if span.width() >= text_width {
-        (span.left(), if is_selected { Color32::BLACK } else { TEXT })
-    } else if lane.right() - span.right() >= text_width {
-        (span.right(), color)
-    } else {
-        (span.left() - text_width, color)
+/// As in `1:05`, `0:02.5` or `1:00:00`.
+fn clock_text(seconds: f64, step: f64) -> String {
+    let tenths = (seconds * 10.0).round() as i64;
+    let [hours, minutes, whole] = [tenths / 36_000, tenths / 600 % 60, tenths / 10 % 60];
+    let text = match hours {
+        0 => format!("{minutes}:{whole:02}"),
+        _ => format!("{hours}:{minutes:02}:{whole:02}"),
     };
-    let text_top = span.center().y - text.size().y / 2.0;
-    let corner = pos2(text_left + NAME_PADDING, text_top);
-    let lane_painter = painter.with_clip_rect(lane);
-    lane_painter.galley(corner, text, text_color);
+    if step < 1.0 {
+        format!("{text}.{}", tenths % 10)
+    } else {
+        text
+    }
+}
+
+/// The switch list is a strip in the colours of the inputs that it cuts to.
+fn paint_cuts(painter: &Painter, ruler: Rect, scale: &TimelineScale, state: &ViewerState) {
+    let cuts = state.cuts();
+    let y_range = Rangef::new(ruler.bottom() - CUT_HEIGHT - 1.0, ruler.bottom() - 1.0);
+    for (number, &(time, input)) in cuts.iter().enumerate() {
+        let end = cuts
+            .get(number + 1)
+            .map_or(scale.span.end, |(next, _)| *next);
+        painter.rect_filled(scale.rect_of(time..end, y_range), 0.0, input_color(input));
+    }
 }
 
 fn paint_loop(painter: &Painter, scale: &TimelineScale, marks: LoopMarks, y_range: Rangef) {
@@ -163,6 +341,9 @@ fn paint_loop(painter: &Painter, scale: &TimelineScale, marks: LoopMarks, y_rang
         LoopMarks::One(time) => time..time,
         LoopMarks::Both { first, last } => first..last,
     };
+    if times.end < scale.span.start || times.start > scale.span.end {
+        return;
+    }
     let rect = scale.rect_of(times, y_range);
     let fill = ACCENT.gamma_multiply(0.2);
     painter.rect(rect, 2.0, fill, (LINE_WIDTH, ACCENT), StrokeKind::Outside);

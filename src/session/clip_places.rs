@@ -1,0 +1,178 @@
+//! Aligning cameras that have several files: each file is surveyed by itself, and then each camera
+//! gets one clock, with its clips' places on that.
+
+use crate::align::{ClipEstimate, Estimate, Method, Survey};
+use crate::error::shown;
+use crate::input::{ClipPlace, Input};
+use crate::{ClockMap, Time};
+
+/// Creation times are stated in whole seconds, so a chapter can seem to begin this late.
+const CREATION_TIME_ERROR: Time = Time::from_millis(1500);
+
+/// One of the files that are surveyed.
+struct File {
+    /// The number of its input.
+    camera: usize,
+    /// Its number among that one's clips, if it has any.
+    clip: Option<usize>,
+}
+
+/// All inputs, with each camera's clips in its place.
+pub(super) struct Files {
+    pub inputs: Vec<Input>,
+    files: Vec<File>,
+}
+
+impl Files {
+    pub fn of(cameras: &[Input]) -> Self {
+        let mut inputs = Vec::new();
+        let mut files = Vec::new();
+        for (camera, input) in cameras.iter().enumerate() {
+            let mut clips: Vec<_> = input.clips().into_iter().enumerate().collect();
+            clips.retain(|(clip, _)| input.places.get(clip) != Some(&ClipPlace::LeftOut));
+            if clips.is_empty() {
+                inputs.push(input.clone());
+                files.push(File { camera, clip: None });
+            }
+            for (clip, path) in clips {
+                inputs.push(input.clip(path));
+                let clip = Some(clip);
+                files.push(File { camera, clip });
+            }
+        }
+        Self { inputs, files }
+    }
+
+    /// The number of the input that a file belongs to.
+    pub fn camera_of(&self, file: usize) -> usize {
+        self.files[file].camera
+    }
+
+    /// Turns a survey of the files into one of the `cameras`.
+    pub fn gather(&self, survey: &mut Survey, cameras: &[Input]) {
+        let Ok(of_files) = survey.estimates.clone() else {
+            return;
+        };
+        let mut estimates = Vec::new();
+        for (camera, input) in cameras.iter().enumerate() {
+            let own = (0..self.files.len()).filter(|&file| self.camera_of(file) == camera);
+            let own: Vec<usize> = own.collect();
+            let mut estimate = camera_estimate(&own, &of_files);
+            estimate.against = self.camera_of(estimate.against);
+            if estimate.is_placed {
+                let clips = self.place_clips(&own, &of_files, estimate.clock, survey, input);
+                survey.clips.extend(clips);
+            } else {
+                log::warn!(
+                    "{} matches no other input, so it is left at 0; give it an offset by eye",
+                    shown(&input.path)
+                );
+            }
+            estimates.push(estimate);
+        }
+
+        // The first input stays where it is.
+        let first = estimates.iter().find(|it| it.is_placed);
+        let shift = first.map_or(Time::ZERO, |it| it.clock.offset());
+        for estimate in &mut estimates {
+            estimate.clock = match estimate.is_placed {
+                true => estimate.clock.delayed(-shift),
+                false => ClockMap::default(),
+            };
+        }
+        survey.estimates = Ok(estimates);
+    }
+
+    /// The places of a camera's `own` files on its `clock`.
+    fn place_clips(
+        &self,
+        own: &[usize],
+        of_files: &[Estimate],
+        clock: ClockMap,
+        survey: &Survey,
+        camera: &Input,
+    ) -> Vec<ClipEstimate> {
+        let mut clips = Vec::new();
+        let mut previous: Option<(Time, Time)> = None;
+        for &file in own {
+            let Some(clip) = self.files[file].clip else {
+                continue;
+            };
+            let estimate = of_files[file];
+            let path = &self.inputs[file].path;
+            let is_said_to_follow = camera.places.get(&clip) == Some(&ClipPlace::Next);
+            let start = estimate.is_placed.then(|| start_on(clock, estimate));
+            let place = match start {
+                Some(start) if is_stated_as_chapter(survey, previous, start) => ClipPlace::Next,
+                Some(start) => ClipPlace::At(start),
+                None if is_said_to_follow && previous.is_some() => ClipPlace::Next,
+                None => {
+                    log::warn!(
+                        "{} matches no other recording, so it is left out; to keep it, place clip \
+                         {clip} of input {} by hand",
+                        shown(path),
+                        self.camera_of(file)
+                    );
+                    ClipPlace::LeftOut
+                }
+            };
+            let start = match place {
+                ClipPlace::Next => previous.map(|(_, end)| end),
+                _ => start,
+            };
+            if let Some(start) = start {
+                previous = Some((start, start + estimate.duration));
+            }
+            clips.push(ClipEstimate {
+                input: self.camera_of(file),
+                clip,
+                path: crate::error::without_password(path),
+                place,
+                start,
+                confidence: estimate.confidence,
+            });
+        }
+        clips
+    }
+}
+
+/// A camera has the drift of its longest clip, and the offset of its earliest.
+fn camera_estimate(own: &[usize], of_files: &[Estimate]) -> Estimate {
+    let placed = || {
+        own.iter()
+            .map(|&file| of_files[file])
+            .filter(|it| it.is_placed)
+    };
+    let Some(longest) = placed().max_by_key(|it| it.duration) else {
+        return of_files[own[0]];
+    };
+    let earliest = placed().min_by_key(|it| it.clock.offset());
+    let first_start = earliest.map_or(Time::ZERO, |it| start_on(longest.clock, it));
+    let delay = longest.clock.place(first_start) - longest.clock.offset();
+    Estimate {
+        clock: longest.clock.delayed(delay),
+        confidence: placed().map(|it| it.confidence).fold(1.0, f64::min),
+        ..longest
+    }
+}
+
+/// Where a clip begins on a camera's clock, if its middle is to be where it was found.
+fn start_on(clock: ClockMap, clip: Estimate) -> Time {
+    if clip.clock == clock {
+        return Time::ZERO;
+    }
+    let middle = clip.duration.half();
+    clock.elapsed(clip.clock.place(middle)) - middle
+}
+
+/// Whether a time that a file states makes it the next chapter of the clip before, whose start and
+/// end are given. Some cameras give all chapters the time of the first.
+fn is_stated_as_chapter(survey: &Survey, previous: Option<(Time, Time)>, start: Time) -> bool {
+    let slack = match survey.method {
+        Method::Created => CREATION_TIME_ERROR,
+        Method::Timecode => Time::ZERO,
+        _ => return false,
+    };
+    previous
+        .is_some_and(|(previous_start, end)| start < end + slack && start >= previous_start - slack)
+}

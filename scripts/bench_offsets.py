@@ -15,6 +15,7 @@ from pathlib import Path
 from bench_chart import Cost
 
 SOUND_GENERATOR = Path(__file__).resolve().parent.parent / "tests/python/sound.py"
+SHOOT_GENERATOR = SOUND_GENERATOR.with_name("shoot.py")
 # The generator makes speech, music and street noise in turn.
 SCENE_KIND_COUNT = 3
 PAIR_COUNT = 60
@@ -178,6 +179,41 @@ def print_cost_table(tools: dict[str, Tool]) -> None:
         print(f"| {name} | {cost_cells(answer.cost)} | {error_cell(answer.alignment, pair.truth)} |")
 
 
+def clip_starts(report: str, paths: list[str]) -> dict[str, float | None]:
+    """When each clip begins by the last input's clock, from the JSON of `offsets`. None for one that has no place."""
+    inputs = json.loads(report)["inputs"]
+    origin = inputs[-1]["offset_ns"]
+    pace = 1 + inputs[-1]["drift_ppm"] / 1e6
+    starts: dict[str, float | None] = {}
+    for path, camera in zip(paths, inputs, strict=True):
+        for clip in camera.get("clips", [{"path": path, "placed": True, "start_ns": 0}]):
+            starts[clip["path"]] = None
+            if clip["placed"]:
+                place = camera["offset_ns"] + clip["start_ns"] * (1 + camera["drift_ppm"] / 1e6)
+                starts[clip["path"]] = (place - origin) / pace / 1e9
+    return starts
+
+
+def print_shoot_table() -> None:
+    generator = [sys.executable, str(SHOOT_GENERATOR), ".", str(SECONDS_PER_HOUR)]
+    truth = json.loads(subprocess.run(generator, capture_output=True, check=True).stdout)
+    print()
+    print("| A shoot of an hour | CPU s | Wall s | Peak MiB | Worst error |")
+    print("| --- | --: | --: | --: | --- |")
+
+    files = " ".join(f"-i {name}" for name in truth)
+    tracks = " ".join(f"-map {number}:a -f null -" for number in range(len(truth)))
+    decoding = measure(f"ffmpeg -nostdin -v error {files} {tracks}".split())
+    print(f"| Decoding the sound alone (FFmpeg) | {cost_cells(decoding.cost)} | |")
+
+    paths = ["a", "b", "c", "recorder.m4a"]
+    run = measure(["syncview", "offsets", "--by", "audio", "--json", *paths])
+    found = clip_starts(run.stdout, paths)
+    wrong = [name for name, start in found.items() if (start is None) != (truth[name] is None)]
+    worst = max(abs(start - truth[name]) for name, start in found.items() if start is not None and name not in wrong)
+    print(f"| syncview | {cost_cells(run.cost)} | {worst * 1e3:.2f} ms; {len(wrong)} wrongly placed or left out |")
+
+
 def main() -> None:
     finder_program = sys.argv[1]
     tools: dict[str, Tool] = {
@@ -186,6 +222,7 @@ def main() -> None:
     }
     print_accuracy_table(tools)
     print_cost_table(tools)
+    print_shoot_table()
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ install_files() {
     install -D -m 644 -t "$doc_dir" README.md python/syncview_ray.py
     install -D -m 644 -t "$doc_dir/docs" docs/*
     install -D -m 644 -t "$doc_dir/media" media/*.{mp4,csv,png}
+    cp -r --no-preserve=mode media/shoot "$doc_dir/media"
 }
 
 print_copyright() {

@@ -70,7 +70,6 @@ def compare(
         "csv": csv,
         "plot": plot,
         "overwrite": overwrite,
-        "inputs": [location(given.path) for given in listed_inputs(inputs)],
     }
     report = dict(json.loads(_native.compare(settings, options)))
     for scores in report["inputs"]:

@@ -52,8 +52,8 @@ impl Composer {
         }
     }
 
-    /// Each input's label. Or else its file name, with as many folders as it takes to tell it from the others; or its
-    /// address.
+    /// Each input's label. Or else its file name, with as many folders as it takes to tell it from
+    /// the others; or its address.
     pub fn names(&self) -> &[String] {
         &self.inputs.names
     }
@@ -194,8 +194,17 @@ impl Composer {
         };
 
         let lines = [self.inputs.titles[input].as_str(), status.as_str()];
+        // A label belongs on its picture, and not in the black above that.
+        let is_plot = slot.value().and_then(Frame::tensor).is_some();
+        let cell = tile.cell;
+        let top = if is_plot {
+            cell.y
+        } else {
+            tile.picture.y.max(cell.y)
+        };
+        let area = Rect::between(cell.x, top, cell.right(), cell.bottom());
         self.labeller
-            .label(scene, input, lines, tile.cell, tile.label_right);
+            .label(scene, input, lines, area, tile.label_right);
 
         if let Some(tensor) = slot.value().and_then(Frame::tensor) {
             self.add_column_labels(scene, tensor, tile);

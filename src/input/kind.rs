@@ -30,7 +30,8 @@ const KINDS: &[Recogniser] = &[
     sound::recognise,
 ];
 
-/// Decides what kind each input is, with at most a look at it. `stop` will end their reads, once set.
+/// Decides what kind each input is, with at most a look at it. `stop` will end their reads, once
+/// set.
 pub(crate) fn recognise_all(
     inputs: &[Input],
     stop: &Arc<AtomicBool>,

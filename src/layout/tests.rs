@@ -105,3 +105,37 @@ fn check_cells(layout: Layout, canvas: Size, sizes: &[Size]) {
         }
     }
 }
+
+/// The share of a canvas that a grid of these pictures covers.
+fn covered_share(canvas: Size, sizes: &[Size]) -> f64 {
+    let pictures = picture_rects(View::new(Layout::Grid), canvas, sizes);
+    for (number, picture) in pictures.iter().enumerate() {
+        assert_eq!(picture.intersect(canvas.into()), *picture);
+        assert!(
+            pictures[..number]
+                .iter()
+                .all(|it| it.intersect(*picture).is_empty())
+        );
+    }
+    let area: u64 = pictures.iter().map(|picture| picture.size().area()).sum();
+    area as f64 / canvas.area() as f64
+}
+
+#[test]
+fn portrait_pictures_fill_a_grid() {
+    // In two rows of two they would cover 32% of a screen.
+    assert!(covered_share(HD, &[PORTRAIT; 4]) > 0.78);
+    assert!(covered_share(PORTRAIT, &[PORTRAIT; 4]) > 0.99);
+
+    let natural = |sizes: &[Size]| View::new(Layout::Grid).natural_size(sizes);
+    assert_eq!(natural(&[PORTRAIT; 4]), Size::new(4320, 1920));
+    for sizes in [
+        &[PORTRAIT; 4][..],
+        &[HD, PORTRAIT, PORTRAIT, PORTRAIT],
+        &[HD, PORTRAIT, PORTRAIT, HD],
+        &[PORTRAIT; 64],
+    ] {
+        let share = covered_share(natural(sizes), sizes);
+        assert!(share > 0.8, "{share} of {sizes:?}");
+    }
+}

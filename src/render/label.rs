@@ -78,9 +78,10 @@ impl std::fmt::Debug for Labeller {
 
 impl Labeller {
     /// The second line of a label: a frame's own time and its number, if there is a frame, and the
-    /// state.
+    /// state unless the frame is simply new.
     pub fn describe(state: State, frame: Option<(Time, u64)>) -> String {
         match frame {
+            Some((time, number)) if state == State::Fresh => format!("{time} #{number}"),
             Some((time, number)) => format!("{time} #{number} {state}"),
             None => state.to_string(),
         }

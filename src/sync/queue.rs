@@ -200,8 +200,8 @@ impl<T> SampleQueue<T> {
         age.is_some().then_some(0)
     }
 
-    /// For an input that has no sample for the set at `time`: the earliest time at which it may have
-    /// one, which is [`Time::MAX`] if it never will. The queue must be pruned and settled.
+    /// For an input that has no sample for the set at `time`: the earliest time at which it may
+    /// have one, which is [`Time::MAX`] if it never will. The queue must be pruned and settled.
     ///
     /// `tolerance` is the farthest that a sample may be ahead of a set and still count.
     pub fn missing_until(

@@ -14,6 +14,7 @@ mod protocols;
 mod recording;
 mod run;
 mod servers;
+mod sound;
 #[path = "../support/mod.rs"]
 mod support;
 mod web;

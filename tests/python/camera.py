@@ -35,6 +35,7 @@ class Mode:
     width: int
     height: int
     interval_ms: int
+    has_sound: bool
 
 
 def in_background(function: Callable[..., None], *arguments: object) -> None:
@@ -137,7 +138,8 @@ def make_factory(mode: Mode) -> GstRtspServer.RTSPMediaFactory:
         in_background(take_frames, pipeline, mode)
 
     factory = GstRtspServer.RTSPMediaFactory()
-    factory.set_launch(f"( {source} ! {encoder} ! rtph264pay name=pay0 )")
+    tone = "audiotestsrc is-live=1 ! alawenc ! rtppcmapay name=pay1" if mode.has_sound else ""
+    factory.set_launch(f"( {source} ! {encoder} ! rtph264pay name=pay0 {tone} )")
     factory.connect("media-configure", on_new_client)
     return factory
 
@@ -166,12 +168,13 @@ def main() -> None:
     parser.add_argument("--size", type=int, nargs=2, default=[128, 72], help="width and height")
     parser.add_argument("--delay", type=float, default=0, help="on the way, in seconds")
     parser.add_argument("--interval", type=int, default=40, help="between frames, in milliseconds")
+    parser.add_argument("--sound", action="store_true", help="send a steady tone too")
     parser.add_argument("--password")
     args = parser.parse_args()
 
     Gst.init(None)
     width, height = args.size
-    factory = make_factory(Mode(width, height, args.interval))
+    factory = make_factory(Mode(width, height, args.interval, args.sound))
     server = GstRtspServer.RTSPServer(address=LOOPBACK, service=args.port)
     if args.password:
         require_password(server, factory, args.password)

@@ -12,10 +12,15 @@ use crate::support::{Folder, HEIGHT, Numbers, Running, SYNCVIEW, WIDTH, eventual
 pub const BLANK: i32 = -1;
 
 // The bar under the picture, in points.
-const BAR_HEIGHT_WITHOUT_LANES: f64 = 70.0;
-const LANE_HEIGHT: f64 = 16.0;
+const BAR_HEIGHT_WITHOUT_LANES: f64 = 88.0;
+const RULER_HEIGHT: f64 = 18.0;
+const LANE_HEIGHT: f64 = 26.0;
+/// What the menus add to it in a window that is narrower than this.
+const MENU_ROW_HEIGHT: f64 = 32.0;
+const WIDTH_FOR_ONE_ROW: f64 = 920.0;
 const BAR_SIDE_MARGIN: f64 = 12.0;
 const BAR_TOP_MARGIN: f64 = 10.0;
+const PANEL_GREEN: u8 = 24;
 
 pub struct Screenshot {
     pub width: usize,
@@ -140,6 +145,51 @@ impl<'a> Viewer<'a> {
         self.xdotool(&format!("{first} mousedown 1 {} mouseup 1", rest.join(" ")));
     }
 
+    /// As a hand does it, with time for the window to be drawn at each point.
+    pub fn drag_slowly(&self, path: &[WindowPoint]) {
+        let moves = path
+            .iter()
+            .map(|&point| self.move_command(point) + " sleep 0.2");
+        let moves: Vec<_> = moves.collect();
+        let (first, rest) = moves.split_first().unwrap();
+        self.xdotool(&format!(
+            "{first} mousedown 1 sleep 0.2 {} mouseup 1",
+            rest.join(" ")
+        ));
+    }
+
+    pub fn double_click(&self, point: WindowPoint) {
+        self.xdotool(&format!(
+            "{} click --repeat 2 --delay 1 1",
+            self.move_command(point)
+        ));
+    }
+
+    pub fn right_click(&self, point: WindowPoint) {
+        self.xdotool(&format!("{} click 3", self.move_command(point)));
+    }
+
+    /// Waits until a menu or a dialog covers a point. Nothing else there has the colour of the bar.
+    pub fn wait_for_panel_at(&self, point: WindowPoint) {
+        eventually("a panel", || {
+            match self.screenshot().green(point.x, point.y) {
+                PANEL_GREEN => Ok(()),
+                other => Err(format!("a green of {other}")),
+            }
+        });
+    }
+
+    /// Types into the dialog that has been asked for, and confirms that.
+    pub fn answer(&self, text: &str) {
+        let window = self.geometry();
+        self.wait_for_panel_at(WindowPoint {
+            x: f64::from(window.width) / 2.0 + 200.0,
+            y: f64::from(window.height) / 2.0 - 100.0,
+        });
+        self.xdotool(&format!("type {text}"));
+        self.press("Return");
+    }
+
     fn move_command(&self, WindowPoint { x, y }: WindowPoint) -> String {
         format!("mousemove --window {} {x:.0} {y:.0}", self.window)
     }
@@ -166,9 +216,12 @@ impl<'a> Viewer<'a> {
         }
     }
 
-    /// How far down the window the bar begins. This holds for up to four inputs.
+    /// How far down the window the bar begins. This holds for up to three inputs.
     fn bar_top(&self) -> f64 {
-        let bar_height = BAR_HEIGHT_WITHOUT_LANES + LANE_HEIGHT * self.input_count as f64;
+        let mut bar_height = BAR_HEIGHT_WITHOUT_LANES + LANE_HEIGHT * self.input_count as f64;
+        if f64::from(self.geometry().width) < WIDTH_FOR_ONE_ROW * self.pixels_per_point {
+            bar_height += MENU_ROW_HEIGHT;
+        }
         f64::from(self.geometry().height) - bar_height * self.pixels_per_point
     }
 
@@ -188,13 +241,21 @@ impl<'a> Viewer<'a> {
         }
     }
 
-    /// The point on the first lane at a fraction of the timeline.
+    /// The point on the ruler at a fraction of the timeline.
     pub fn on_timeline(&self, fraction: f64) -> WindowPoint {
-        let length = f64::from(self.geometry().width) - 2.0 * BAR_SIDE_MARGIN;
+        let width = f64::from(self.geometry().width) - 2.0 * BAR_SIDE_MARGIN;
+        let names_width = (width / 5.0).clamp(84.0, 220.0).round();
         WindowPoint {
-            x: BAR_SIDE_MARGIN + fraction * length,
-            y: self.bar_top() + BAR_TOP_MARGIN + LANE_HEIGHT / 2.0,
+            x: BAR_SIDE_MARGIN + names_width + fraction * (width - names_width),
+            y: self.bar_top() + BAR_TOP_MARGIN + RULER_HEIGHT / 2.0,
         }
+    }
+
+    /// The same on an input's lane.
+    pub fn on_lane(&self, input: usize, fraction: f64) -> WindowPoint {
+        let mut point = self.on_timeline(fraction);
+        point.y += RULER_HEIGHT / 2.0 + LANE_HEIGHT * (input as f64 + 0.5);
+        point
     }
 
     /// The frame numbers in a row of tiles. A screenshot can catch the window half drawn, so tests

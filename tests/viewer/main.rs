@@ -12,6 +12,7 @@ mod drag_and_drop;
 #[allow(dead_code)]
 #[path = "../cuda/driver.rs"]
 mod driver;
+mod editing;
 mod inputs;
 mod measuring;
 mod playing;

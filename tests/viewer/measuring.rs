@@ -99,27 +99,27 @@ fn one_video_has_no_curve_and_the_viewer_goes_on() {
 }
 
 #[test]
-fn the_buttons_of_a_narrow_window_open_the_tools() {
+fn the_menu_has_the_tools() {
     let folder = clip_and_damaged_copy();
     let viewer = open(&folder, "a.mkv b.mkv", "");
-    let click_from_corner = |left: f64, up: f64| {
-        let window = viewer.geometry();
-        let x = f64::from(window.width) - left;
-        let y = f64::from(window.height) - up;
-        viewer.drag(&[WindowPoint { x, y }]);
+    let window = viewer.geometry();
+    let from_corner = |left: f64, up: f64| WindowPoint {
+        x: f64::from(window.width) - left,
+        y: f64::from(window.height) - up,
     };
 
-    // The first is "measure", and the second "worst" in the row above it.
-    click_from_corner(75.0, 41.0);
-    click_from_corner(195.0, 73.0);
+    // The last entry of "Measure" goes to the worst frame.
+    viewer.drag(&[from_corner(100.0, 41.0)]);
+    viewer.wait_for_panel_at(from_corner(100.0, 165.0));
+    viewer.drag(&[from_corner(100.0, 72.0)]);
     wait_for_set(&viewer, &[30, 30]);
 }
 
 #[test]
 fn a_low_window_grows_for_the_scopes() {
     let folder = clip_and_damaged_copy();
-    let viewer = open(&folder, "a.mkv b.mkv", "--size 960x100");
-    assert!(viewer.geometry().height < 250);
+    let viewer = open(&folder, "a.mkv b.mkv", "");
+    viewer.resize(960, 240);
     viewer.press("h");
     eventually("a higher window", || match viewer.geometry().height {
         400.. => Ok(()),

@@ -117,7 +117,10 @@ fn the_controls_look_the_same_on_the_cpu_and_the_gpu() {
     twins.assert_alike_after("pointing at a pixel", |viewer| {
         viewer.move_pointer(WindowPoint { x: 200.0, y: 300.0 });
     });
-    twins.assert_alike_after("opening the help", |viewer| viewer.press("question"));
+    twins.assert_alike_after("opening the help", |viewer| {
+        viewer.press("question");
+        viewer.wait_for_panel_at(WindowPoint { x: 820.0, y: 350.0 });
+    });
     twins.assert_alike_after("closing the help", |viewer| viewer.press("Escape"));
 }
 

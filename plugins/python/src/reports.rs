@@ -50,19 +50,20 @@ pub struct CompareOptions {
     csv: Option<PathBuf>,
     plot: Option<PathBuf>,
     overwrite: bool,
-    /// What the outputs must not replace.
-    inputs: Vec<PathBuf>,
 }
 
 impl CompareOptions {
-    fn apply_to(&self, mut builder: ComparisonBuilder) -> syncview::Result<ComparisonBuilder> {
-        let inputs = || self.inputs.iter().map(PathBuf::as_path);
+    fn apply_to(
+        &self,
+        mut builder: ComparisonBuilder,
+        settings: &Settings,
+    ) -> syncview::Result<ComparisonBuilder> {
         builder = builder.by(self.by.parse()?);
         if let Some(path) = &self.csv {
-            builder = builder.csv(Destination::new(path, self.overwrite, inputs())?);
+            builder = builder.csv(Destination::new(path, self.overwrite, settings.files())?);
         }
         if let Some(path) = &self.plot {
-            builder = builder.plot(Destination::new(path, self.overwrite, inputs())?);
+            builder = builder.plot(Destination::new(path, self.overwrite, settings.files())?);
         }
         if let Some(model) = &self.vmaf {
             builder = builder.vmaf(model.parse()?);
@@ -77,7 +78,9 @@ impl CompareOptions {
 #[pyfunction]
 pub fn compare(py: Python<'_>, settings: Settings, options: CompareOptions) -> PyResult<String> {
     make_report(py, &settings, |builder| {
-        let mut comparison = options.apply_to(Comparison::builder(builder))?.open()?;
+        let mut comparison = options
+            .apply_to(Comparison::builder(builder), &settings)?
+            .open()?;
         let scores = comparison.run(|_time, _pairs| Ok(()))?;
         Ok(report::scores(comparison.session(), &scores).to_string())
     })

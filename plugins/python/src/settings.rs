@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use pyo3::exceptions::PyValueError;
@@ -117,6 +117,15 @@ impl Settings {
             recording: self.label.clone(),
             inputs: self.inputs.iter().map(|it| it.name.clone()).collect(),
         }
+    }
+
+    /// Every file that is read, which no output may replace.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let files = self.inputs.iter().flat_map(|input| {
+            let others = input.appended.iter().chain(&input.timestamps);
+            others.chain([&input.path])
+        });
+        files.map(PathBuf::as_path)
     }
 
     /// The CUDA device that pictures are wanted on, if they are.

@@ -135,7 +135,8 @@ impl Sound {
         })
     }
 
-    /// How many samples a set takes, unless it is only heard. Fails if the options do not suit sound.
+    /// How many samples a set takes, unless it is only heard. Fails if the options do not suit
+    /// sound.
     fn window_length(&self) -> Result<Option<usize>> {
         if self.has_table_options {
             let cause = "is sound, so it takes no rate, timestamps, time unit, date order or \

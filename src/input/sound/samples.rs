@@ -1,8 +1,8 @@
 //! Any stretch of a track's own samples, the same in whatever order they are asked for.
 //!
 //! What a lossy decoder gives depends a little on where it began: AAC, for one, fills bands with
-//! noise from a running generator. So the track is cut into *chunks* of a second, and each is always
-//! decoded afresh from the same place shortly before it.
+//! noise from a running generator. So the track is cut into *chunks* of a second, and each is
+//! always decoded afresh from the same place shortly before it.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;

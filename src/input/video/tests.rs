@@ -106,6 +106,7 @@ fn open(reopening: Reopening, seeking: Seeking) -> Fixture {
         trust: Default::default(),
         stop: Arc::default(),
         stands_for: None,
+        live_sound: Default::default(),
         inspection: Default::default(),
         raw: None,
         corrections: Default::default(),

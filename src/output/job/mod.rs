@@ -58,6 +58,7 @@ pub struct Job {
     overwrite: bool,
     settings: Identity,
     files: Vec<JobInput>,
+    kept: Vec<PathBuf>,
     listener: EventListener,
 }
 
@@ -88,6 +89,7 @@ impl Job {
             overwrite: false,
             settings: Identity::default(),
             files: Vec::new(),
+            kept: Vec::new(),
             listener: EventListener::default(),
         }
     }
@@ -130,6 +132,12 @@ impl Job {
         self
     }
 
+    /// Notes a file that the output never replaces, but whose bytes do not bear on the results.
+    pub fn keep(mut self, path: impl Into<PathBuf>) -> Self {
+        self.kept.push(path.into());
+        self
+    }
+
     /// Calls `listener` with what the job's user may want to be told.
     pub fn on_event(mut self, listener: impl Fn(JobEvent) + Send + Sync + 'static) -> Self {
         self.listener = EventListener(Some(Arc::new(listener)));
@@ -147,7 +155,7 @@ impl Job {
 
     /// Every file that is read.
     pub(super) fn file_paths(&self) -> Vec<PathBuf> {
-        let mut paths = Vec::new();
+        let mut paths = self.kept.clone();
         for file in &self.files {
             paths.push(file.path.clone());
             // The name of a stream or of pictures stands for all their files as it is.

@@ -34,7 +34,8 @@ pub struct ArrayOptions {
     pub batch: BatchOptions,
     /// Those of some cameras, by the inputs' numbers. Each of these has an array of its own.
     pub cameras: BTreeMap<usize, BatchOptions>,
-    /// The axis of time of some inputs, by their numbers. A camera then has an array of its own too.
+    /// The axis of time of some inputs, by their numbers. A camera then has an array of its own
+    /// too.
     pub steps: BTreeMap<usize, Steps>,
 }
 

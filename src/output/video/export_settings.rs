@@ -80,8 +80,8 @@ impl ExporterBuilder {
     /// Whose sound the file has, if its type holds any.
     ///
     /// Without this it has, at each moment, that of the [first input](Audio::inputs_in_turn) that
-    /// has sound then. Sound that cannot be opened is left out with a warning, whereas sound that is chosen here has to be
-    /// readable.
+    /// has sound then. Sound that cannot be opened is left out with a warning, whereas sound that
+    /// is chosen here has to be readable.
     pub fn audio(mut self, audio: Audio) -> Self {
         self.audio = Some(audio);
         self

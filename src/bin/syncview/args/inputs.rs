@@ -50,8 +50,9 @@ pub(super) fn apply<T: Clone>(
 #[derive(Debug, Clone, Args)]
 pub struct Inputs {
     /// Videos, sound, numbered images (frame%04d.png), folders of clips or pictures, URLs, cameras
-    /// (/dev/video0), standard input (-), tables (.csv .tsv .txt .jsonl .parquet), arrays (.npy), or
-    /// recordings: one stream (run.mcap#/imu) or all cameras (run.mcap); or one project (.syncview)
+    /// (/dev/video0), standard input (-), tables (.csv .tsv .txt .jsonl .parquet), arrays (.npy),
+    /// or recordings: one stream (run.mcap#/imu) or all cameras (run.mcap); or one project
+    /// (.syncview)
     #[arg(value_name = "INPUT", required = true)]
     pub paths: Vec<PathBuf>,
     /// The project that the inputs come from.

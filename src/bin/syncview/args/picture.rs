@@ -170,7 +170,8 @@ impl Picture {
         self.switch.iter().map(cut).collect()
     }
 
-    /// The settings of an export, but for its [view](Self::view) and its cuts, which take a session.
+    /// The settings of an export, but for its [view](Self::view) and its cuts, which take a
+    /// session.
     pub fn exporter(&self) -> ExporterBuilder {
         let mut builder = self
             .encoding

@@ -148,6 +148,10 @@ impl Assignment {
         for (number, (input, path)) in timeline.inputs.clips.append.iter().enumerate() {
             job = job.file(format!("--append {input} ({number})"), path);
         }
+        // What a project says is among the settings, so its view may change between two runs.
+        if let Some(project) = &timeline.inputs.project {
+            job = job.keep(&project.path);
+        }
         job.resume(args.resume)
     }
 }

@@ -208,8 +208,8 @@ impl Decoder {
             && self.is_at_refresh()?
             && let Some(index) = &self.index
         {
-            // The refresh before this one has to be whole. FFmpeg can spoil the first that it meets,
-            // and still give its frames as good ones, so decoding begins before that too.
+            // The refresh before this one has to be whole. FFmpeg can spoil the first that it
+            // meets, and still give its frames as good ones, so decoding begins before that too.
             keyframe.bookmark = index.keyframe(keyframe.stamp, 2)?.bookmark;
             log::debug!("an intra refresh takes packet {}", keyframe.bookmark.number);
             self.packets.go_to(keyframe.bookmark)?;

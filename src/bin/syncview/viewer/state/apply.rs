@@ -29,9 +29,39 @@ fn moves_playhead(action: Action) -> bool {
     )
 }
 
+/// Whether an action marks the frame on show, which is not known until a seek or a step has ended.
+fn marks_frame(action: Action) -> bool {
+    match action {
+        Action::Input(_, change) | Action::Selected(change) => {
+            matches!(change, InputChange::MarkEvent | InputChange::CutTo)
+        }
+        _ => matches!(action, Action::MarkLoop),
+    }
+}
+
 impl ViewerState {
     /// Carries out an action. If it fails, the user is told and the viewer goes on.
+    ///
+    /// A mark waits for its frame, and later actions wait behind it.
     pub fn apply(&mut self, action: Action) {
+        self.waiting_actions.push_back(action);
+        self.apply_waiting();
+    }
+
+    /// Returns whether any action was ready.
+    pub(super) fn apply_waiting(&mut self) -> bool {
+        let count = self.waiting_actions.len();
+        while let Some(&action) = self.waiting_actions.front() {
+            if marks_frame(action) && self.player.is_busy() {
+                break;
+            }
+            self.waiting_actions.pop_front();
+            self.apply_now(action);
+        }
+        self.waiting_actions.len() < count
+    }
+
+    fn apply_now(&mut self, action: Action) {
         if self.session.is_live && needs_recorded_inputs(action) {
             log::debug!("ignoring {action:?}, since there are live inputs");
             self.show_note("live inputs can only be paused; record them with -o".to_owned());

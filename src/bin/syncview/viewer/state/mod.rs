@@ -8,6 +8,7 @@ mod moving;
 mod opening;
 mod tools;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -20,6 +21,7 @@ use syncview::render::Scene;
 use syncview::{Error, Frame, FrameSet, Result, Session, Size, Time};
 use tools::ShownTools;
 
+use super::actions::Action;
 use super::dialog::Dialog;
 use super::feed::SessionFeed;
 use super::input::ViewerInput;
@@ -83,6 +85,7 @@ pub struct ViewerState {
     pub player: Player<Frame, SessionFeed>,
     pub settings: ViewSettings,
     pub shows_help: bool,
+    waiting_actions: VecDeque<Action>,
     pub dialog: Option<Dialog>,
     /// The project that was last opened or saved.
     project: Option<PathBuf>,
@@ -117,6 +120,7 @@ impl ViewerState {
             player,
             settings,
             shows_help: false,
+            waiting_actions: VecDeque::new(),
             dialog: None,
             is_muted: false,
             tools: ShownTools::default(),
@@ -255,6 +259,7 @@ impl ViewerState {
         if let Some(error) = self.player.feed.failure.take() {
             self.report(&error);
         }
+        let has_acted = self.apply_waiting();
         self.note.take_if(|note| note.expires <= now);
         self.update_measurement();
         self.update_curve();
@@ -262,9 +267,14 @@ impl ViewerState {
         self.update_sound();
 
         let note_expires = self.note.as_ref().map(|note| note.expires);
-        let next_tick = next_set_due.into_iter().chain(note_expires).min();
+        // The player has yet to see what those actions asked of it.
+        let at_once = has_acted.then_some(now);
+        let next_tick = [next_set_due, note_expires, at_once]
+            .into_iter()
+            .flatten()
+            .min();
         TickResult {
-            needs_redraw: self.timed_state() != before,
+            needs_redraw: has_acted || self.timed_state() != before,
             next_tick: next_tick.map(|time| self.clock.instant_of(time)),
         }
     }

@@ -64,8 +64,10 @@ impl ViewerState {
     /// Marks what an input shows now as the event, and moves that input to the others that have it.
     pub(super) fn mark_event(&mut self, number: usize) -> Result<()> {
         let name = self.input_names()[number].clone();
-        let set = self.player.shown().filter(|_| !self.player.is_busy());
-        let slot = set.map(|set| (set.time, &set.slots[number]));
+        let slot = self
+            .player
+            .shown()
+            .map(|set| (set.time, &set.slots[number]));
         let time = slot.and_then(|(time, slot)| {
             let sample = slot.sample.as_ref()?;
             Some(if self.inputs()[number].is_video {

@@ -17,7 +17,7 @@ const TIME_GAP: f32 = 8.0;
 /// A window that is this wide has room for the layouts' buttons too.
 const WIDTH_FOR_LAYOUTS: f32 = 1260.0;
 /// In a narrower window than this, the menus have a row of their own.
-const WIDTH_FOR_ONE_ROW: f32 = 880.0;
+const WIDTH_FOR_ONE_ROW: f32 = 920.0;
 
 pub fn height(window_width: f32) -> f32 {
     match window_width < WIDTH_FOR_ONE_ROW {
@@ -231,9 +231,9 @@ fn show_loops(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
     let marks = state.player.loop_marks();
     let mark_loop = TextButton {
         text: match marks {
-            LoopMarks::Unset => "in",
-            LoopMarks::One(_) => "out",
-            LoopMarks::Both { .. } => "range",
+            LoopMarks::Unset => "mark in",
+            LoopMarks::One(_) => "mark out",
+            LoopMarks::Both { .. } => "unmark",
         },
         is_on: marks != LoopMarks::Unset,
         hint: &format!("{} (l)", next_mark(marks)),

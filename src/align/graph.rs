@@ -201,7 +201,7 @@ impl MatchGraph {
     /// How many inputs have a place in the answer.
     pub fn placed_count(&self, recordings: &[Recording]) -> usize {
         let takes = self.checked_takes().unwrap_or_default();
-        let is_one_take = recordings.iter().all(|it| !it.may_be_left_out);
+        let is_one_take = recordings.iter().all(|it| !it.is_of_shoot);
         match is_one_take {
             true => takes.iter().map(Take::len).max().unwrap_or(0),
             false => takes.iter().map(Take::len).sum(),
@@ -271,10 +271,10 @@ impl MatchGraph {
     fn pairs_to_try(&self, recordings: &[Recording], links: Links) -> Vec<[usize; 2]> {
         let count = recordings.len();
         let tried = BTreeSet::from_iter(self.pairs.iter().map(|it| [it.first, it.second]));
-        let is_open = |pair @ &[first, second]: &[usize; 2]| {
-            let [first, second] = [first, second].map(|input| recordings[input].camera);
-            let is_allowed = links == Links::Any || first == recordings[0].camera;
-            is_allowed && first != second && !tried.contains(pair)
+        let is_open = |pair: &[usize; 2]| {
+            let cameras = pair.map(|input| recordings[input].camera);
+            let is_allowed = links == Links::Any || cameras[0] == recordings[0].camera;
+            is_allowed && cameras[0] != cameras[1] && !tried.contains(pair)
         };
         let pairs_with = |input: usize| (0..count).map(move |it| [it.min(input), it.max(input)]);
         if count <= MAX_INPUTS_FOR_ALL_PAIRS {

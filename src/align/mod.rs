@@ -184,7 +184,7 @@ pub(crate) fn survey(
     let mut recordings = map_in_parallel(sources, Recording::open)?;
     for (number, recording) in recordings.iter_mut().enumerate() {
         recording.camera = cameras.map_or(number, |cameras| cameras[number]);
-        recording.may_be_left_out = cameras.is_some();
+        recording.is_of_shoot = cameras.is_some();
     }
     let methods = match &requested {
         Some(method) => std::slice::from_ref(method),
@@ -270,31 +270,37 @@ fn survey_by(method: Method, recordings: &[Recording], links: Links) -> Result<S
     if let Ok(estimates) = &estimates {
         graph.warn_of_doubts(estimates);
     }
-    let is_short_of_one = |(estimate, recording): (&Estimate, &Recording)| {
-        !estimate.is_placed && !recording.may_be_left_out
+    // Only a shoot can do without one of its recordings.
+    let is_missed = |(estimate, recording): (&Estimate, &Recording)| {
+        !estimate.is_placed && !recording.is_of_shoot
     };
-    let mut survey = survey_of(estimates.clone());
-    if estimates.is_ok_and(|estimates| estimates.iter().zip(recordings).any(is_short_of_one)) {
-        let rest = std::mem::replace(&mut survey, survey_of(Err(graph.why_unlinked())));
-        survey.rest = Some(Box::new(rest));
+    let must_fail = estimates
+        .as_ref()
+        .is_ok_and(|all| all.iter().zip(recordings).any(is_missed));
+    let mut survey = survey_of(estimates);
+    if must_fail {
+        survey = Survey {
+            rest: Some(Box::new(survey)),
+            ..survey_of(Err(graph.why_unlinked()))
+        };
     }
     survey.pairs = graph.into_pairs();
     Ok(survey)
 }
 
-/// What a method gets of a recording that it has a `problem` with: nothing, or a refusal.
-fn left_out<T>(recording: &Recording, problem: &str) -> Result<Option<T>> {
-    if !recording.may_be_left_out {
+/// Lets a method go on without a recording that it has a `problem` with, if that is of a shoot.
+fn do_without(recording: &Recording, problem: &str) -> Result<()> {
+    if !recording.is_of_shoot {
         return Err(unsuitable(recording, problem));
     }
     log::info!("{} {problem}", recording.source.name());
-    Ok(None)
+    Ok(())
 }
 
 fn compare_sound(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
     // This is known before anything is decoded.
     for mute in recordings.iter().filter(|input| input.sound.is_none()) {
-        left_out::<()>(mute, "has no sound")?;
+        do_without(mute, "has no sound")?;
     }
 
     let sounds = map_in_parallel(recordings, |recording| {
@@ -302,7 +308,7 @@ fn compare_sound(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
             return Ok(None);
         }
         match MonoSound::read(recording)? {
-            None => left_out(recording, "is silent"),
+            None => do_without(recording, "is silent").map(|()| None),
             sound => Ok(sound),
         }
     })?;
@@ -337,7 +343,7 @@ fn compare_sound(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
 
 fn compare_motion(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
     for sound_only in recordings.iter().filter(|input| input.rate.is_none()) {
-        left_out::<()>(sound_only, "has no video")?;
+        do_without(sound_only, "has no video")?;
     }
 
     let videos = map_in_parallel(recordings, |recording| {
@@ -353,7 +359,7 @@ fn compare_motion(recordings: &[Recording], links: Links) -> Result<MatchGraph> 
         } else {
             "shows no motion"
         };
-        left_out(recording, problem)
+        do_without(recording, problem).map(|()| None)
     })?;
 
     MatchGraph::build(recordings, links, |first, second| {

@@ -114,7 +114,7 @@ fn confidence(method: Method, recordings: &[Recording], times: &[Time]) -> Resul
         return Err(unsuitable(late, &problem));
     }
     // In a shoot, all cameras may well have stopped between two takes.
-    if gap.length > Time::ZERO && !late.may_be_left_out {
+    if gap.length > Time::ZERO && !late.is_of_shoot {
         log::warn!(
             "{} begins {} after the inputs before it have ended, so their clocks may not agree",
             shown(&late.source.path),

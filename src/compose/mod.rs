@@ -194,17 +194,15 @@ impl Composer {
         };
 
         let lines = [self.inputs.titles[input].as_str(), status.as_str()];
-        // A label belongs on its picture, and not in the black above that.
+        // A plot fills its cell, but a picture may have black around it.
         let is_plot = slot.value().and_then(Frame::tensor).is_some();
-        let cell = tile.cell;
-        let top = if is_plot {
-            cell.y
+        let picture = if is_plot {
+            tile.cell
         } else {
-            tile.picture.y.max(cell.y)
+            tile.picture.intersect(tile.cell)
         };
-        let area = Rect::between(cell.x, top, cell.right(), cell.bottom());
         self.labeller
-            .label(scene, input, lines, area, tile.label_right);
+            .label_picture(scene, input, lines, tile.cell, picture, tile.label_right);
 
         if let Some(tensor) = slot.value().and_then(Frame::tensor) {
             self.add_column_labels(scene, tensor, tile);

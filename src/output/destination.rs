@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::atomic::{AtomicFile, IfExists, hidden_files};
 use super::errors::{create_error, output_error, write_error};
 use crate::error::shown;
+use crate::input::clips::would_join;
 use crate::input::reads;
 use crate::{Error, Result, Setting};
 
@@ -42,7 +43,15 @@ impl Destination {
             log::debug!("{}: is no regular file, so writing directly", shown(&name));
             None
         } else {
-            check_replaceable(&name, if_exists, inputs)?;
+            let inputs = Vec::from_iter(inputs);
+            check_replaceable(&name, if_exists, inputs.iter().copied())?;
+            if inputs.iter().any(|input| would_join(input, &name)) {
+                log::warn!(
+                    "{} is in a camera's folder, so later runs will take it for one of the clips; \
+                     move it out",
+                    shown(&name)
+                );
+            }
             Some(stage(&name)?)
         };
         Ok(Self {

@@ -99,19 +99,34 @@ impl Labeller {
         cell: Rect,
         on_the_right: bool,
     ) {
+        self.label_picture(scene, key, lines, cell, cell, on_the_right);
+    }
+
+    /// The same, but in the corner of a `picture` within the cell if it fits there.
+    pub(crate) fn label_picture(
+        &mut self,
+        scene: &mut Scene,
+        key: usize,
+        lines: [&str; 2],
+        cell: Rect,
+        picture: Rect,
+        on_the_right: bool,
+    ) {
         let Some(frame) = self.frame_for(key, &lines, cell) else {
             return;
         };
         let size = frame.format().size;
         let margin = TextStyle::for_cell(cell).margin;
+        let fits = size.width + margin <= picture.width && size.height + margin <= picture.height;
+        let area = if fits { picture } else { cell };
         let from_left = if on_the_right {
-            cell.width.saturating_sub(size.width + margin)
+            area.width.saturating_sub(size.width + margin)
         } else {
             margin
         };
 
-        let x = cell.x.saturating_add_unsigned(from_left);
-        let y = cell.y.saturating_add_unsigned(margin);
+        let x = area.x.saturating_add_unsigned(from_left);
+        let y = area.y.saturating_add_unsigned(margin);
         let rect = Rect::new(x, y, size.width, size.height);
         scene.layers.push(Layer::new(frame, rect).clip(cell));
     }

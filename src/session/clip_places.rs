@@ -17,6 +17,13 @@ struct File {
     clip: Option<usize>,
 }
 
+/// Clips that follow each other directly, on their camera's clock.
+#[derive(Clone, Copy)]
+struct Run {
+    start: Time,
+    end: Time,
+}
+
 /// All inputs, with each camera's clips in its place.
 pub(super) struct Files {
     pub inputs: Vec<Input>,
@@ -93,20 +100,23 @@ impl Files {
         camera: &Input,
     ) -> Vec<ClipEstimate> {
         let mut clips = Vec::new();
-        let mut previous: Option<(Time, Time)> = None;
+        let mut previous: Option<Run> = None;
         for &file in own {
             let Some(clip) = self.files[file].clip else {
                 continue;
             };
             let estimate = of_files[file];
             let path = &self.inputs[file].path;
-            let is_said_to_follow = camera.places.get(&clip) == Some(&ClipPlace::Next);
-            let start = estimate.is_placed.then(|| start_on(clock, estimate));
-            let place = match start {
-                Some(start) if is_stated_as_chapter(survey, previous, start) => ClipPlace::Next,
-                Some(start) => ClipPlace::At(start),
-                None if is_said_to_follow && previous.is_some() => ClipPlace::Next,
-                None => {
+            let found = estimate.is_placed.then(|| start_on(clock, estimate));
+            let place = match (found, camera.places.get(&clip)) {
+                (Some(start), _) if is_stated_as_chapter(survey, previous, start) => {
+                    ClipPlace::Next
+                }
+                (Some(start), _) => ClipPlace::At(start),
+                // Only where nothing is found does a place that was given count.
+                (None, Some(ClipPlace::Next)) if previous.is_some() => ClipPlace::Next,
+                (None, Some(&ClipPlace::At(start))) if start >= Time::ZERO => ClipPlace::At(start),
+                (None, _) => {
                     log::warn!(
                         "{} matches no other recording, so it is left out; to keep it, place clip \
                          {clip} of input {} by hand",
@@ -116,13 +126,15 @@ impl Files {
                     ClipPlace::LeftOut
                 }
             };
-            let start = match place {
-                ClipPlace::Next => previous.map(|(_, end)| end),
-                _ => start,
+            let (start, run_start) = match (place, previous) {
+                (ClipPlace::Next, Some(run)) => (Some(run.end), run.start),
+                (ClipPlace::At(start), _) => (Some(start), start),
+                _ => (None, Time::ZERO),
             };
-            if let Some(start) = start {
-                previous = Some((start, start + estimate.duration));
-            }
+            previous = start.map(|start| Run {
+                start: run_start,
+                end: start + estimate.duration,
+            });
             clips.push(ClipEstimate {
                 input: self.camera_of(file),
                 clip,
@@ -165,14 +177,13 @@ fn start_on(clock: ClockMap, clip: Estimate) -> Time {
     clock.elapsed(clip.clock.place(middle)) - middle
 }
 
-/// Whether a time that a file states makes it the next chapter of the clip before, whose start and
-/// end are given. Some cameras give all chapters the time of the first.
-fn is_stated_as_chapter(survey: &Survey, previous: Option<(Time, Time)>, start: Time) -> bool {
+/// Whether a time that a file states makes it the next chapter of the run before. Some cameras give
+/// all chapters the time of the first.
+fn is_stated_as_chapter(survey: &Survey, previous: Option<Run>, start: Time) -> bool {
     let slack = match survey.method {
         Method::Created => CREATION_TIME_ERROR,
         Method::Timecode => Time::ZERO,
         _ => return false,
     };
-    previous
-        .is_some_and(|(previous_start, end)| start < end + slack && start >= previous_start - slack)
+    previous.is_some_and(|run| (run.start - slack..run.end + slack).contains(&start))
 }

@@ -31,7 +31,12 @@ fn offsets(folder: &Folder, arguments: &str) -> Result<Vec<FoundClock>, String> 
     if !output.status.success() {
         let message = String::from_utf8_lossy(&output.stderr).into_owned();
         assert_eq!(output.status.code(), Some(1), "{message}");
-        assert!(output.stdout.is_empty(), "{output:?}");
+        // It reports the others only if it says which input it has no place for.
+        let report = String::from_utf8_lossy(&output.stdout);
+        assert!(
+            report.is_empty() || report.contains(r#""placed":false"#),
+            "{output:?}"
+        );
         assert!(message.contains("cannot align"), "{message}");
         return Err(message);
     }

@@ -37,15 +37,10 @@ fn files_that_cannot_be_read_are_named_with_the_cause() {
         (0..20_000).map(|_| rng.u8(..)).collect::<Vec<_>>(),
     );
     folder.write("huge.y4m", "YUV4MPEG2 W60000 H60000 F30:1 Ip C420\nFRAME\n");
-    // Its only picture is cover art.
-    folder.ffmpeg(
-        "-f lavfi -i sine=d=1 -f lavfi -i color=s=32x32:d=0.04 -map 0 -map 1 \
-         -c:v png -disposition:v attached_pic song.flac",
-    );
     folder.clip(0..3, "30", "gap%d.png");
     std::fs::remove_file(folder.path("gap2.png")).unwrap();
-    std::fs::create_dir(folder.path("videos")).unwrap();
-    folder.write("videos/a.mp4", folder.read("a.mp4"));
+    std::fs::create_dir(folder.path("papers")).unwrap();
+    folder.write("papers/a.pdf", "");
     for (name, cause) in [
         ("absent.mp4", "no such file"),
         ("empty.mp4", "the file is empty"),
@@ -57,9 +52,8 @@ fn files_that_cannot_be_read_are_named_with_the_cause() {
         ("notes.nfo", "not a video file"),
         ("noise.mp4", "not a video file"),
         ("huge.y4m", ""),
-        ("song.flac", "has no video track"),
         ("gap%d.png", "image 2 is missing"),
-        ("videos", "is a folder with no pictures"),
+        ("papers", "is a folder with no"),
     ] {
         for command in ["sets", "probe", "-o out.mp4", ""] {
             let words = format!("{command} a.mp4 {name}");

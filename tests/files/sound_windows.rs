@@ -148,8 +148,6 @@ fn refusals_name_their_cures() {
     let before = folder.read("a.mp4");
 
     for (words, expected) in [
-        ("a.wav", "--sample 0=window:K"),
-        ("a.mp4#sound", "--sample 0=window:K"),
         ("a.wav --sample 0=linear", "--sample 0=window:K"),
         ("a.wav --sample 0=window:99999999999", "more than 33554432"),
         ("a.wav --sample 0=window:9 --input-rate 0=5", "no rate"),
@@ -166,6 +164,12 @@ fn refusals_name_their_cures() {
         assert!(report.contains(expected), "{words}: {report}");
     }
     assert!(folder.read("a.mp4") == before);
+
+    // Sound needs a window only where it is to be a tensor.
+    for name in ["a.wav", "a.mp4#sound"] {
+        let message = folder.failure(&format!("tensors {name} -o out"), 2);
+        assert!(message.contains("--sample 0=window:K"), "{message}");
+    }
 }
 
 #[test]

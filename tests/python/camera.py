@@ -29,6 +29,10 @@ BLACK = 16
 WHITE = 235
 NO_COLOUR = b"\x80"
 
+SAMPLE_RATE = 8000
+# A millisecond of a loud square wave, in A-law.
+TONE = b"\xb0" * 4 + b"\x30" * 4
+
 
 @dataclass(frozen=True)
 class Mode:
@@ -68,6 +72,11 @@ def take_frames(pipeline: Gst.Element, mode: Mode) -> None:
         frame.duration = interval_ns
         if source.emit("push-buffer", frame) != Gst.FlowReturn.OK:
             return
+        if mode.has_sound:
+            sound = Gst.Buffer.new_wrapped(TONE * mode.interval_ms)
+            sound.pts = taken_ns - started_ns
+            sound.duration = interval_ns
+            pipeline.get_by_name("microphone").emit("push-buffer", sound)
 
 
 def pipeline_start_ns(element: Gst.Element) -> int:
@@ -138,7 +147,8 @@ def make_factory(mode: Mode) -> GstRtspServer.RTSPMediaFactory:
         in_background(take_frames, pipeline, mode)
 
     factory = GstRtspServer.RTSPMediaFactory()
-    tone = "audiotestsrc is-live=1 ! alawenc ! rtppcmapay name=pay1" if mode.has_sound else ""
+    microphone = f"appsrc name=microphone is-live=1 format=time caps=audio/x-alaw,rate={SAMPLE_RATE},channels=1"
+    tone = f"{microphone} ! rtppcmapay name=pay1" if mode.has_sound else ""
     factory.set_launch(f"( {source} ! {encoder} ! rtph264pay name=pay0 {tone} )")
     factory.connect("media-configure", on_new_client)
     return factory

@@ -114,18 +114,29 @@ fn timecodes_place_clips_and_join_chapters_that_all_state_the_first() {
     for (name, timecode) in [
         ("a1.mov", "10:00:00:00"),
         ("a2.mov", "10:00:00:00"),
-        ("a3.mov", "10:00:02:00"),
+        ("a3.mov", "10:00:00:00"),
+        ("a4.mov", "10:00:02:00"),
         ("b.mov", "10:00:00:05"),
     ] {
         folder.clip(0..10, "25", &format!("{H264} -timecode {timecode} {name}"));
     }
-    let arguments = "a1.mov b.mov --append 0=a2.mov --append 0=a3.mov --align timecode";
+    let arguments =
+        "a1.mov b.mov --append 0=a2.mov --append 0=a3.mov --append 0=a4.mov --align timecode";
     assert_eq!(
         frames_in_sets(&folder, arguments, 0),
-        runs(&[(0..20, 30), (20..30, 0)])
+        runs(&[(0..30, 20), (30..40, 0)])
     );
     assert_eq!(
         frames_in_sets(&folder, arguments, 1),
         runs(&[(0..0, 5), (0..10, 45)])
     );
+}
+
+#[test]
+fn a_clip_that_matches_nothing_keeps_a_place_that_it_was_given() {
+    let folder = with_scene(6);
+    film(&folder, 25..125, "a/1.mov");
+    folder.clip(0..10, "25", &format!("{H264} a/2.mov"));
+    let frames = frames_in_sets(&folder, "a scene.wav --align audio --place 0=1:4.4", 0);
+    assert_eq!(frames, runs(&[(0..0, 25), (0..100, 10), (100..110, 5)]));
 }

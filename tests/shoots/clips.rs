@@ -136,3 +136,12 @@ fn no_output_replaces_a_clip() {
         assert!(message.contains("is also an input"), "{message}");
     }
 }
+
+#[test]
+fn an_export_into_a_cameras_folder_is_warned_of() {
+    let folder = with_scene(1);
+    film(&folder, 0..2, "card/a.mov");
+    let output = folder.run(crate::support::SYNCVIEW, "card -o card/out.mp4");
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(said.contains("out.mp4 is in a camera's folder"), "{said}");
+}

@@ -117,3 +117,70 @@ fn what_an_editor_cannot_open_is_refused() {
     );
     assert_eq!(folder.names(), ["frames"]);
 }
+
+#[test]
+fn another_camera_stands_in_where_the_one_that_is_cut_to_does_not_run() {
+    let folder = with_scene(2);
+    film(&folder, 0..50, "a.mov");
+    film(&folder, 25..35, "b.mov");
+    folder.syncview("a.mov b.mov --offset 1=1 --switch 1=0.4 -o cut.otio");
+    let expected = json!([
+        ["a.mov", 0, 0, 1000],
+        ["b.mov", 1000, 0, 400],
+        ["a.mov", 1400, 1400, 600]
+    ]);
+    assert_eq!(clips(&folder, "cut.otio", "Video")[2], expected);
+}
+
+#[test]
+fn final_cut_7_has_a_track_for_each_channel() {
+    let folder = with_scene(1);
+    film(&folder, 0..25, "a.mov");
+    folder.ffmpeg("-i scene.wav -ac 4 four.wav");
+    folder.syncview("a.mov four.wav -o t.xml");
+    let [camera, recorder] = ["a.mov", "four.wav"].map(|name| json!([[name, 0, 0, 1000]]));
+    let expected = json!([camera, recorder, recorder, recorder, recorder]);
+    assert_eq!(clips(&folder, "t.xml", "Audio"), expected);
+    assert!(folder.text("t.xml").contains("<trackindex>4</trackindex>"));
+}
+
+#[test]
+fn a_rate_that_final_cut_cannot_state_moves_no_clip() {
+    let folder = Folder::new();
+    folder.clip(0..25, "25/2", &format!("{H264} a.mp4"));
+    folder.syncview("a.mp4 --offset 0=40 -o t.xml");
+    let start = clips(&folder, "t.xml", "Video")[0][0][1].as_i64().unwrap();
+    assert!((start - 40_000).abs() < 40, "{start}");
+}
+
+#[test]
+fn a_clip_of_another_rate_is_not_retimed_and_ends_within_its_file() {
+    let folder = Folder::new();
+    folder.clip(0..61, "60", &format!("{H264} a.mp4"));
+    folder.syncview("a.mp4 --fps 30 -o t.fcpxml");
+    let expected = json!([[["a.mp4", 0, 0, 1000]]]);
+    assert_eq!(clips(&folder, "t.fcpxml", "Video"), expected);
+    let text = folder.text("t.fcpxml");
+    assert!(
+        text.contains(r#"<conform-rate scaleEnabled="0"/>"#),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_drop_frame_timecode_is_kept() {
+    let folder = Folder::new();
+    for timecode in ["01:00:00;00", "00:01:00;02", "13:29:59;29"] {
+        folder.clip(
+            0..3,
+            "30000/1001",
+            &format!("-y {H264} -timecode {timecode} a.mov"),
+        );
+        folder.syncview("a.mov -y -o t.xml");
+        let text = folder.text("t.xml");
+        assert!(
+            text.contains(&format!("<string>{timecode}</string>")),
+            "{text}"
+        );
+    }
+}

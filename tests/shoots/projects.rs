@@ -77,6 +77,10 @@ fn options_override_it_and_leave_the_rest() {
         "--offset 0=1 --offset 1=3f --drift 1=50 --fps 50",
     );
     same("--align start", "--fps 50");
+    same(
+        "--append 0=b.mov",
+        "--append 0=b.mov --offset 1=3f --drift 1=50 --place 0=1:0.6 --fps 50",
+    );
 }
 
 #[test]
@@ -175,4 +179,62 @@ fn what_is_wrong_with_one_is_said() {
             .failure("sets p.syncview scene.wav", 2)
             .contains("name it alone")
     );
+}
+
+#[test]
+fn its_range_and_its_encoding_give_way_to_what_an_export_asks_for() {
+    let folder = with_scene(1);
+    film(&folder, 0..20, "a.mov");
+    folder.syncview(
+        "a.mov --start 0.1 --loop 0.2,0.28 --encoder prores_ks --profile lt --save p.syncview",
+    );
+    folder.syncview("p.syncview -o marked.y4m");
+    assert_eq!(crate::shown(&folder, "marked.y4m"), runs(&[(5..8, 0)]));
+    folder.syncview("p.syncview --start 0.6 --encoder libx264 -o late.mp4");
+    assert_eq!(crate::shown(&folder, "late.mp4"), runs(&[(15..20, 0)]));
+}
+
+#[test]
+fn what_was_written_in_by_hand_survives_saving_again() {
+    let folder = with_scene(5);
+    film(&folder, 10..110, "a.mov");
+    crate::noise(&folder, 7, 4, "other.wav");
+    folder.syncview("scene.wav a.mov other.wav --offset 2=3 --save p.syncview");
+    let mut survey = folder.command(
+        crate::support::SYNCVIEW,
+        "offsets p.syncview --save p.syncview -y",
+    );
+    assert_eq!(survey.output().unwrap().status.code(), Some(1));
+    let text = folder.text("p.syncview");
+    assert_eq!(text.matches("offset = ").count(), 2, "{text}");
+    assert!(text.contains("offset = \"3\""), "{text}");
+
+    let camera = "path = \"rtsp://admin:secret@127.0.0.1:9/cam\"";
+    folder.write(
+        "live.syncview",
+        format!("format = 1\n[[input]]\n{camera}\n"),
+    );
+    folder.syncview("live.syncview --label 0=Door --save live.syncview -y");
+    assert!(folder.text("live.syncview").contains(camera));
+}
+
+#[test]
+fn files_are_missed_whatever_their_folder_is_called() {
+    let folder = with_project();
+    std::fs::remove_dir_all(folder.path("shoot/a")).unwrap();
+    std::fs::rename(folder.path("shoot"), folder.path("take#2%")).unwrap();
+    let message = folder.failure("sets take#2%/day.syncview", 1);
+    assert!(
+        message.contains("1.mov, take#2%/a/2.mov are gone"),
+        "{message}"
+    );
+}
+
+#[test]
+fn it_is_not_saved_if_the_export_that_goes_with_it_is_refused() {
+    let folder = with_scene(1);
+    folder.write("out.mp4", "");
+    let message = folder.failure("scene.wav --save p.syncview -o out.mp4", 1);
+    assert!(message.contains("already exists"), "{message}");
+    assert!(!folder.path("p.syncview").exists());
 }

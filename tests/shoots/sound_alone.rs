@@ -57,3 +57,14 @@ fn it_is_probed_listed_and_exported_in_any_container() {
     let message = folder.failure("tensors s.wav -o arrays", 2);
     assert!(message.contains("--sample 0=window:K"), "{message}");
 }
+
+#[test]
+fn cover_art_is_no_video() {
+    let folder = with_scene(1);
+    folder.ffmpeg(
+        "-i scene.wav -f lavfi -i color=s=32x32:d=0.04 -map 0 -map 1 -c:v png \
+         -disposition:v attached_pic song.flac",
+    );
+    let report = &folder.json("probe --json song.flac")[0];
+    assert_eq!(report["inputs"][0]["kind"], "sound");
+}

@@ -41,7 +41,10 @@ fn two_swings_are_lined_up_on_their_impact_and_exported_in_slow_motion() {
     viewer.press("l Home");
     viewer.wait_for_frames(&[BLANK, 1000]);
     let command = viewer.quit();
-    assert!(command.contains("--offset 0=32f --speed 0.25"), "{command}");
+    assert!(
+        command.contains("--offset 0=1.067 --speed 0.25"),
+        "{command}"
+    );
 
     let expected = [30, 31, 32].map(|frame| [Some(frame), Some(frame + 1032)]);
     assert_eq!(folder.numbers("swings.mp4", 2), expected);
@@ -87,6 +90,8 @@ fn a_project_is_saved_added_to_and_opened_again() {
     viewer.press("ctrl+s");
     viewer.answer("day");
     viewer.wait_for_message("day.syncview");
+    // The next dialog must not be mistaken for this one.
+    viewer.wait_for_frames(&[0, 1002]);
     assert_eq!(
         folder.json("sets day.syncview --duration 1f")[0]["inputs"][1]["frame"],
         2
@@ -95,7 +100,9 @@ fn a_project_is_saved_added_to_and_opened_again() {
     viewer.press("ctrl+o");
     viewer.answer("c.mp4");
     viewer.wait_for_message("closed: syncview a.mp4 b.mkv --offset 1=-2f");
-    viewer.press("t ctrl+o");
+    viewer.press("t");
+    viewer.wait_for_frames(&[2000]);
+    viewer.press("ctrl+o");
     viewer.answer("day.syncview");
     viewer.wait_for_message("c.mp4 --no-labels");
     viewer.wait_for_frames(&[0, 1002]);
@@ -114,4 +121,15 @@ fn cuts_that_are_made_in_the_window_are_exported() {
     viewer.quit();
     let expected = [0, 1, 1002, 1003, 1004].map(|frame| [Some(frame)]);
     assert_eq!(folder.numbers("syncview-0001.mp4", 1), expected);
+}
+
+#[test]
+fn cuts_stay_on_their_frames_when_an_event_moves_all_inputs() {
+    let folder = two_clips();
+    let viewer = paused_viewer(&folder, "--layout row --switch 1=2");
+    // The event is frame 0 of the first input and frame 30 of the second, so the first moves by 1 s.
+    viewer.press("Tab k Right Tab k");
+    viewer.wait_for_frames(&[0, 1030]);
+    let command = viewer.quit();
+    assert!(command.contains("--switch 1=3"), "{command}");
 }

@@ -28,6 +28,6 @@ def test_a_report_replaces_no_appended_file(tmp_path: Path) -> None:
     second.write_bytes(frame)
 
     inputs = [syncview.Input(first, append=appended, raw="16x12:rgb24") for appended in (first, second)]
-    with pytest.raises(syncview.Error, match="is also an input"):
+    with pytest.raises(OSError, match="is also an input"):
         syncview.compare(inputs, csv=second, overwrite=True)
     assert second.read_bytes() == frame

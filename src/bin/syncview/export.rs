@@ -46,8 +46,7 @@ pub fn run(args: &Show) -> Result<()> {
 /// The inputs of an export, which has only the marked part if there is one.
 fn inputs_of(args: &Show) -> Result<SessionBuilder> {
     let mut args = args.clone();
-    let is_narrowed = args.timeline.start.is_some() || args.timeline.duration.is_some();
-    if let Some(marks) = args.picture.loop_marks.filter(|_| !is_narrowed) {
+    if let Some(marks) = args.picture.loop_marks {
         args.timeline.keep_only(marks);
     }
     Ok(args.session()?.interrupt(console::interrupt()))

@@ -8,7 +8,8 @@ use syncview::render::Backend;
 use syncview::{Destination, ErrorKind, FileType, Result};
 
 use crate::args::{GivenOptions, Offsets, Timeline};
-use crate::{console, names, project, usage};
+use crate::project::ProjectFile;
+use crate::{console, names, usage};
 
 pub fn run(args: &Offsets) -> Result<()> {
     // A survey takes long, so a bad name for the plot is refused before it.
@@ -19,7 +20,7 @@ pub fn run(args: &Offsets) -> Result<()> {
 
     let interrupt = console::interrupt();
     let mut timeline = args.timeline()?;
-    let claim = |path: &Path| project::save(path, args.overwrite, &timeline);
+    let claim = |path: &Path| ProjectFile::claim(path, args.overwrite, &timeline);
     let project = args.saving.save.as_deref().map(claim).transpose()?;
 
     let builder = args.inputs.builder(args.inputs.list()?);

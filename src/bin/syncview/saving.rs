@@ -1,13 +1,19 @@
 //! `--save`: the inputs and the options as a project, before the command does its own work.
 
-use syncview::{Align, Result};
+use syncview::{Align, Destination, Result};
 
 use crate::args::{Cli, Command, Picture, Saving, Timeline};
-use crate::{console, project};
+use crate::console;
+use crate::project::ProjectFile;
 
 /// Saves the project if one is asked for. `offsets` does so itself, once it has found them.
 pub fn run(cli: &mut Cli) -> Result<()> {
     let show = &mut cli.show;
+    if let Some(output) = show.output.as_ref().filter(|_| show.saving.save.is_some()) {
+        // If the export were refused after the saving, a second try would find the project there.
+        console::interrupt();
+        Destination::new(output, show.overwrite, show.timeline.inputs.files())?;
+    }
     match &mut cli.command {
         None => save(
             &show.saving,
@@ -38,7 +44,7 @@ fn save(
     }
     // Signals are caught from before there is a hidden file to leave behind.
     let interrupt = console::interrupt();
-    let file = project::save(path, overwrite, timeline)?;
+    let file = ProjectFile::claim(path, overwrite, timeline)?;
     if matches!(timeline.align, Some(Align::By(_))) {
         let session = timeline.builder()?.interrupt(interrupt).open()?;
         timeline.keep_alignment_of(&session);

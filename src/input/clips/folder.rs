@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::input::location::folder_of;
 use crate::input::pictures::{self, natural_key};
 use crate::input::streams::Address;
 
@@ -48,6 +49,17 @@ pub(crate) fn clips_in(path: &Path) -> Vec<PathBuf> {
     clips
 }
 
+/// Whether a new file would count among the clips of an input.
+pub(crate) fn would_join(input: &Path, file: &Path) -> bool {
+    let is_beside = same_file::is_same_file(input, folder_of(file)).unwrap_or(false);
+    is_beside && has_extension(file, &VIDEO_EXTENSIONS) && !clips_in(input).is_empty()
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let own = path.extension().unwrap_or_default();
+    extensions.iter().any(|it| own.eq_ignore_ascii_case(it))
+}
+
 fn videos_on_card(card: &Path) -> Vec<PathBuf> {
     let mut folders = entries(&card.join("DCIM"));
     folders.sort_by_cached_key(|folder| natural_key(folder));
@@ -57,12 +69,8 @@ fn videos_on_card(card: &Path) -> Vec<PathBuf> {
 }
 
 fn files_in(folder: &Path, extensions: &[&str]) -> Vec<PathBuf> {
-    let is_wanted = |path: &PathBuf| {
-        let own = path.extension().unwrap_or_default();
-        extensions.iter().any(|it| own.eq_ignore_ascii_case(it)) && !path.is_dir()
-    };
     let mut files = entries(folder);
-    files.retain(is_wanted);
+    files.retain(|path| has_extension(path, extensions) && !path.is_dir());
     files.sort_by_cached_key(|file| (gopro_order(file), natural_key(file)));
     files
 }

@@ -14,7 +14,7 @@ use std::sync::atomic::AtomicBool;
 
 use self::chain::Chain;
 pub(crate) use self::chain::Pause;
-pub(crate) use self::folder::clips_in;
+pub(crate) use self::folder::{clips_in, would_join};
 pub use self::place::{ClipInfo, ClipPlace};
 use self::reader::ChainReader;
 use super::Input;

@@ -73,7 +73,7 @@ impl LiveSound {
         };
 
         let count = state.packets.len();
-        let too_old = if previous > Some(stamp + MAX_STEP_BACK) {
+        let too_old = if previous.is_some_and(|previous| previous > stamp + MAX_STEP_BACK) {
             count
         } else {
             state.packets.partition_point(|it| it.0 < stamp - MAX_AGE)
@@ -130,7 +130,7 @@ impl LiveSoundDecoder {
         out: &mut [f32],
     ) -> Result<usize> {
         let channels = format.channels;
-        while self.queue.is_empty() || self.queue_end <= Some(position) {
+        while self.queue.is_empty() || self.queue_end.is_none_or(|end| end <= position) {
             let Some(packet) = self.take_packet(source, format.time_of(position))? else {
                 return Ok(0);
             };

@@ -82,7 +82,8 @@ impl TrackInTurn {
         let length = decoder.read(source, position, format, out)?;
         if length == 0 {
             self.silent_until = position + format.samples_in(LIVE_POLL);
-            if decoder.queue_end > Some(position - format.samples_in(LIVE_PATIENCE)) {
+            let lately = position - format.samples_in(LIVE_PATIENCE);
+            if decoder.queue_end.is_some_and(|end| end > lately) {
                 self.keeps_turn_until = self.silent_until;
             }
         }

@@ -40,8 +40,9 @@ pub(crate) struct Recording {
     pub source: Source,
     /// Among recordings that are aligned, those with one number never run together.
     pub camera: usize,
-    /// Whether the others are to be aligned without it, if it matches none.
-    pub may_be_left_out: bool,
+    /// Whether some camera has several clips. The others are then aligned without one that
+    /// matches none, and need not all be of one take.
+    pub is_of_shoot: bool,
     /// The frames a second that its video declares, if it has video.
     pub rate: Option<f64>,
     pub sound: Option<RecordedSound>,
@@ -81,7 +82,7 @@ impl Recording {
         Ok(Self {
             source: source.clone(),
             camera: 0,
-            may_be_left_out: false,
+            is_of_shoot: false,
             rate,
             sound: recorded_sound(&container),
             timecode,
@@ -95,7 +96,7 @@ impl Recording {
         Ok(Self {
             source: source.clone(),
             camera: 0,
-            may_be_left_out: false,
+            is_of_shoot: false,
             rate: info.video.is_some().then(|| info.rate.as_f64()),
             sound: None,
             timecode: None,

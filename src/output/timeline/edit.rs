@@ -1,22 +1,13 @@
 //! Which part of each file goes where, in whole frames of the timeline.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
-
-use crate::align::stated_timecode;
+use super::media::Media;
 use crate::error::shown;
-use crate::input::location::file_of_sound;
-use crate::input::{Recording, Source};
-use crate::{ClockMap, Composer, Error, Input, InputInfo, Rate, Result, Session, Size, Time};
+use crate::{ClockMap, Composer, Error, InputInfo, Rate, Result, Session, Size, Time};
 
-/// All but what a file's address may have as it is.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'/')
-    .remove(b'.')
-    .remove(b'-')
-    .remove(b'_');
 /// The size of a timeline that has only sound.
 const DEFAULT_SIZE: Size = Size::new(1920, 1080);
 /// Sound that begins this little after a frame counts as beginning with it.
@@ -32,25 +23,6 @@ pub(super) struct Edit {
     pub media: Vec<Media>,
     /// From the bottom up.
     pub tracks: Vec<Track>,
-}
-
-pub(super) struct Media {
-    pub name: String,
-    pub url: String,
-    /// That of its pictures, or of the timeline if it has none.
-    pub rate: Rate,
-    /// `None` for sound alone.
-    pub size: Option<Size>,
-    pub sound: Option<Sound>,
-    /// The timecode of its first frame, or zero. Editors count a file's times from that.
-    pub timecode: Time,
-    pub duration: Time,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Sound {
-    pub sample_rate: u32,
-    pub channels: usize,
 }
 
 pub(super) struct Track {
@@ -76,14 +48,45 @@ pub(super) fn frames_in(time: Time, rate: Rate) -> i64 {
     (time.as_secs_f64() * rate.as_f64() + 0.5 + 1e-6).floor() as i64
 }
 
+/// The whole frames in a time. An editor refuses a clip that runs past the end of its file.
+fn whole_frames_in(time: Time, rate: Rate) -> i64 {
+    rate.first_from(time + SOUND_TOLERANCE) - 1
+}
+
+/// The nearest rate that Final Cut's formats can state: a whole number, or 1000/1001 of one.
+pub(super) fn standard_rate(rate: Rate) -> Rate {
+    let whole = (rate.as_f64().round() as u32).max(1);
+    let candidates = [Rate::new(whole, 1), Rate::new(whole * 1000, 1001)];
+    let distance = |other: &Rate| (other.as_f64() - rate.as_f64()).abs();
+    let candidates = candidates.into_iter().flatten();
+    let nearest = candidates.min_by(|a, b| distance(a).total_cmp(&distance(b)));
+    nearest.unwrap_or(rate)
+}
+
+/// The frame of the timeline on which a file that begins at `start` first shows, and how much of
+/// it is skipped by then. It cannot show before the frame `earliest`.
+fn entry_of(media: &Media, start: Time, earliest: i64, rate: Rate) -> (i64, Time) {
+    let late_by = |frame| (rate.time_of(frame) - start).max(Time::ZERO);
+    if media.size.is_none() {
+        // Sound can begin between two frames, by skipping a little.
+        let frame = rate.first_from(start - SOUND_TOLERANCE).max(earliest);
+        return (frame, late_by(frame));
+    }
+    let nearest = frames_in(start, rate);
+    if nearest >= earliest {
+        return (nearest, Time::ZERO);
+    }
+    let skipped_frames = frames_in(late_by(earliest), media.rate);
+    (earliest, media.rate.time_of(skipped_frames))
+}
+
 impl Edit {
-    pub fn of(session: &Session, cuts: &[(Time, usize)], title: &str) -> Result<Self> {
+    pub fn of(session: &Session, rate: Rate, cuts: &[(Time, usize)], title: &str) -> Result<Self> {
         let Some((start, end)) = session.span()? else {
             return Err(Error::usage(
                 "an editor needs files, and an input is a pipe or is live; record it first",
             ));
         };
-        let rate = session.rules().cadence.rate();
         let first_frame = rate.first_from(start - SOUND_TOLERANCE);
         let whole = first_frame..frames_in(end, rate);
         let first_video = session.inputs().find_map(|info| info.video.as_ref());
@@ -140,7 +143,7 @@ impl Edit {
         info: &InputInfo,
         whole: &Range<i64>,
     ) -> Result<Vec<Clip>> {
-        let stretch = ClockMap::new(session.start_of(input), session.clock(input).drift_ppm())?;
+        let clock = ClockMap::new(session.start_of(input), session.clock(input).drift_ppm())?;
         let mut files = Vec::new();
         for clip in &info.clips {
             if let Some((start, own)) = clip.start.zip(clip.info.as_deref()) {
@@ -148,38 +151,21 @@ impl Edit {
             }
         }
         if let Some(index) = session.index(input).filter(|_| info.clips.is_empty()) {
-            files.push((info, Time::ZERO, stretch.elapsed(index.extent()?.end)));
+            files.push((info, Time::ZERO, clock.elapsed(index.extent()?.end)));
         }
         files.sort_by_key(|(_, start, _)| *start);
 
         let mut clips: Vec<Clip> = Vec::new();
         for (own, start, duration) in files {
-            let media = media_of(own, duration, self.rate)?;
-            warn_of_drift(&media, stretch, self.rate);
-            let start = stretch.place(start);
-            // Pictures go to the nearest frame. Sound can begin between two, by skipping a little.
-            let first = match media.size {
-                Some(_) => frames_in(start, self.rate),
-                None => self.rate.first_from(start - SOUND_TOLERANCE),
-            };
-            let previous_end = clips.last().map_or(0, |clip| clip.frames.end);
-            let kept_first = first.max(whole.start + previous_end);
-            let mut skipped = (self.rate.time_of(kept_first) - start).max(Time::ZERO);
-            let remaining = if media.size.is_some() {
-                if kept_first == first {
-                    skipped = Time::ZERO;
-                }
-                skipped = media.rate.time_of(frames_in(skipped, media.rate));
-                frames_in(duration - skipped, self.rate)
-            } else {
-                self.rate.first_from(duration - skipped + SOUND_TOLERANCE) - 1
-            };
-
-            let end = (kept_first + remaining).min(whole.end);
-            if kept_first < end {
+            let media = Media::of(own, duration, self.rate)?;
+            warn_of_drift(&media, clock, self.rate);
+            let earliest = whole.start + clips.last().map_or(0, |clip| clip.frames.end);
+            let (first, skipped) = entry_of(&media, clock.place(start), earliest, self.rate);
+            let end = (first + whole_frames_in(duration - skipped, self.rate)).min(whole.end);
+            if first < end {
                 clips.push(Clip {
                     media: self.add_media(media),
-                    frames: kept_first - whole.start..end - whole.start,
+                    frames: first - whole.start..end - whole.start,
                     skipped,
                 });
             }
@@ -197,28 +183,48 @@ impl Edit {
 
     /// The parts of the inputs' `pictures` that a switch list shows. Its times are frames.
     fn cut_clips(&self, mut cuts: Vec<(i64, usize)>, pictures: &[(usize, Vec<Clip>)]) -> Vec<Clip> {
-        cuts.splice(..0, pictures.first().map(|(input, _)| (i64::MIN, *input)));
+        if let Some((first_camera, _)) = pictures.first() {
+            cuts.insert(0, (i64::MIN, *first_camera));
+        }
         cuts.sort_by_key(|(frame, _)| *frame);
 
-        let mut parts = Vec::new();
-        for (number, &(from, input)) in cuts.iter().enumerate() {
-            let to = cuts.get(number + 1).map_or(i64::MAX, |(frame, _)| *frame);
-            let own = pictures.iter().filter(|(it, _)| *it == input);
-            for clip in own.flat_map(|(_, clips)| clips) {
-                let frames = from.max(clip.frames.start)..to.min(clip.frames.end);
-                if frames.is_empty() {
-                    continue;
-                }
-                let own_rate = self.media[clip.media].rate;
-                let skipped = clip.skipped + self.rate.time_of(frames.start - clip.frames.start);
-                parts.push(Clip {
-                    media: clip.media,
-                    frames,
-                    skipped: own_rate.time_of(frames_in(skipped, own_rate)),
-                });
+        // What is shown can change at a cut, and where any clip begins or ends.
+        let all_clips = || pictures.iter().flat_map(|(_, clips)| clips);
+        let mut changes = BTreeSet::from_iter(cuts.iter().map(|(frame, _)| *frame));
+        changes.extend(all_clips().flat_map(|clip| [clip.frames.start, clip.frames.end]));
+        let changes = Vec::from_iter(changes);
+
+        let mut shown: Vec<(&Clip, Range<i64>)> = Vec::new();
+        for &[from, to] in changes.array_windows() {
+            let due = cuts
+                .iter()
+                .rfind(|(frame, _)| *frame <= from)
+                .map(|(_, input)| *input);
+            let own = pictures.iter().filter(|(input, _)| Some(*input) == due);
+            // As in an export, the first camera that runs stands in for one that does not.
+            let mut candidates = own.flat_map(|(_, clips)| clips).chain(all_clips());
+            let Some(clip) = candidates.find(|clip| clip.frames.contains(&from)) else {
+                continue;
+            };
+            match shown.last_mut() {
+                Some((last, frames)) if std::ptr::eq(*last, clip) => frames.end = to,
+                _ => shown.push((clip, from..to)),
             }
         }
+        let parts = shown.into_iter();
         parts
+            .map(|(clip, frames)| self.part_of(clip, frames))
+            .collect()
+    }
+
+    fn part_of(&self, clip: &Clip, frames: Range<i64>) -> Clip {
+        let own_rate = self.media[clip.media].rate;
+        let skipped = clip.skipped + self.rate.time_of(frames.start - clip.frames.start);
+        Clip {
+            media: clip.media,
+            frames,
+            skipped: own_rate.time_of(frames_in(skipped, own_rate)),
+        }
     }
 
     /// The tracks that have pictures, each with its clips.
@@ -241,38 +247,6 @@ impl Edit {
         }
         tracks
     }
-}
-
-fn media_of(info: &InputInfo, duration: Time, timeline_rate: Rate) -> Result<Media> {
-    let path = file_of_sound(&info.path).unwrap_or_else(|| info.path.clone());
-    if !path.is_file() {
-        let cause = "is not a file that an editor can open; write it as one first, by trimming or \
-                     exporting it";
-        return Err(Error::usage(cause).with_path(&info.path));
-    }
-    let mut source = Source::standing_for(&Input::new(&path), &Default::default());
-    source.stands_for = None;
-    let recording = Recording::open(&source)?;
-    let sound = recording.sound.as_ref().map(|sound| Sound {
-        sample_rate: sound.sample_rate.max(1),
-        channels: sound.channels.max(1),
-    });
-    let name = path.file_name().unwrap_or_default();
-    Ok(Media {
-        name: name.to_string_lossy().into_owned(),
-        url: file_url(&path).map_err(|error| source.error_from("cannot be found", error))?,
-        rate: info.video.as_ref().map_or(timeline_rate, |_| info.rate),
-        size: info.video.as_ref().map(|it| it.format.display_size()),
-        sound,
-        timecode: stated_timecode(&recording).unwrap_or_default(),
-        duration,
-    })
-}
-
-fn file_url(path: &Path) -> std::io::Result<String> {
-    let absolute = path.canonicalize()?;
-    let bytes = absolute.as_os_str().as_encoded_bytes();
-    Ok(format!("file://{}", percent_encode(bytes, ESCAPED)))
 }
 
 /// An editor plays every file at its own speed.

@@ -2,7 +2,8 @@
 
 use num_integer::Integer;
 
-use super::edit::{Clip, Edit, Media, Track, frames_in};
+use super::edit::{Clip, Edit, Track, frames_in, standard_rate};
+use super::media::Media;
 use super::xml::Element;
 use crate::{Rate, Size, Time};
 
@@ -98,17 +99,24 @@ fn asset(number: usize, media: &Media) -> Element {
 fn clip(edit: &Edit, track: &Track, lane: i32, clip: &Clip) -> Element {
     let media = &edit.media[clip.media];
     let length = clip.frames.end - clip.frames.start;
-    let element = Element::new("asset-clip")
+    let mut element = Element::new("asset-clip")
         .attribute("ref", asset_id(clip.media))
         .attribute("lane", lane)
         .attribute("name", &track.name)
         .attribute("offset", frames(clip.frames.start, edit.rate))
         .attribute("start", own_time(media, media.timecode + clip.skipped))
         .attribute("duration", frames(length, edit.rate));
-    match track.is_heard {
-        true => element,
-        false => element.attribute("srcEnable", "video"),
+    if !track.is_heard {
+        element = element.attribute("srcEnable", "video");
     }
+    if media.is_drop_frame {
+        element = element.attribute("tcFormat", "DF");
+    }
+    // Unless it is told not to, Final Cut plays 30 frames a second as 29.97, and 25 as 24.
+    if standard_rate(media.rate) != edit.rate {
+        element = element.child(Element::new("conform-rate").attribute("scaleEnabled", 0));
+    }
+    element
 }
 
 /// A time in a file, to its nearest frame or sample.

@@ -4,6 +4,7 @@
 
 mod edit;
 mod fcpxml;
+mod media;
 mod otio;
 mod xmeml;
 mod xml;
@@ -11,7 +12,7 @@ mod xml;
 use std::io::Write;
 use std::path::Path;
 
-use self::edit::Edit;
+use self::edit::{Edit, standard_rate};
 use crate::{Destination, Error, Result, Session, Time};
 
 /// A format of timelines that editors import.
@@ -53,7 +54,11 @@ pub fn write_timeline(
         return Err(Error::usage(cause).with_path(name));
     };
     let title = name.file_stem().unwrap_or_default().to_string_lossy();
-    let edit = Edit::of(session, cuts, &title)?;
+    let rate = match format {
+        TimelineFormat::Otio => session.rules().cadence.rate(),
+        _ => standard_rate(session.rules().cadence.rate()),
+    };
+    let edit = Edit::of(session, rate, cuts, &title)?;
     let text = match format {
         TimelineFormat::Otio => otio::text(&edit),
         TimelineFormat::FinalCut7 => xmeml::text(&edit),

@@ -119,7 +119,11 @@ impl Trim {
                 ErrorKind::Input,
                 "the inputs never all run at the same time",
             );
-            return Err(error.with_cure("check {} and {}", &[Setting::Offset, Setting::Start]));
+            let settings = &[Setting::Offset, Setting::Start, Setting::Duration];
+            return Err(error.with_cure(
+                "check {}, and that {} and {} cover some of their overlap",
+                settings,
+            ));
         };
 
         let closed = files.into_iter().map(InputFile::close);

@@ -16,9 +16,18 @@ impl Timeline {
         }
     }
 
-    /// The same, with what a survey has found.
+    /// The same, with what a survey has found. An input that it has no place for keeps its own.
     pub fn keep_answer_of(&mut self, survey: &Survey) -> Result<()> {
+        let estimates = survey.estimates.as_ref().map_err(Clone::clone)?;
+        let is_unplaced = |input: usize| estimates.get(input).is_none_or(|it| !it.is_placed);
+        let mut kept_offsets = self.offset.clone();
+        kept_offsets.retain(|(input, _)| is_unplaced(*input));
+        let mut kept_drifts = self.drift.clone();
+        kept_drifts.retain(|(input, _)| is_unplaced(*input));
+
         self.set_clocks(survey.clocks()?.into_iter());
+        self.offset.extend(kept_offsets);
+        self.drift.extend(kept_drifts);
         for clip in &survey.clips {
             self.inputs
                 .clips

@@ -280,6 +280,7 @@ impl Show {
 impl Offsets {
     /// Its inputs on a timeline: that of their project, or else the usual one.
     pub fn timeline(&self) -> syncview::Result<Timeline> {
+        // This command has no options for a timeline, so they are parsed as those of playing.
         let project = self.inputs.project.as_ref();
         let stand_in = project.map_or("input".into(), |it| it.path.clone().into_os_string());
         let mut timeline = Cli::from_words(vec!["syncview".into(), "--".into(), stand_in])?
@@ -307,14 +308,7 @@ impl Cli {
         let paths = cli.inputs_as_typed().map(|inputs| inputs.paths.clone());
         if let Some(path) = project::among(&paths.unwrap_or_default())? {
             let project = Project::read(path)?;
-            let (first_option, own_words) = match matches.subcommand() {
-                Some((name, own_matches)) => {
-                    let own_command = command.find_subcommand(name).expect("it was parsed");
-                    (2, project.words(own_command, own_matches, false)?)
-                }
-                None => (1, project.words(&command, &matches, true)?),
-            };
-            words.splice(first_option..first_option, own_words);
+            insert_options(&mut words, &project, &command, &matches)?;
 
             // The user's own words have passed already.
             let in_project = |error| refusal::explain(error).with_path(path);
@@ -387,6 +381,27 @@ fn with_command_first(mut words: Vec<OsString>) -> Vec<OsString> {
         words[1..=next].rotate_right(1);
     }
     words
+}
+
+/// Puts a project's options in front of the user's, in words that have been parsed as `matches`.
+fn insert_options(
+    words: &mut Vec<OsString>,
+    project: &Project,
+    program: &clap::Command,
+    matches: &clap::ArgMatches,
+) -> syncview::Result<()> {
+    let (command, given) = match matches.subcommand() {
+        Some((name, given)) => (program.find_subcommand(name).expect("it was parsed"), given),
+        None => (program, matches),
+    };
+    let has_subcommand = matches.subcommand().is_some();
+    let wants_view = !has_subcommand;
+    let after_names = 1 + usize::from(has_subcommand);
+    words.splice(
+        after_names..after_names,
+        project.words(command, given, wants_view)?,
+    );
+    Ok(())
 }
 
 /// Fails unless an option names an input that is there.

@@ -3,6 +3,7 @@
 //! A project's keys are the long names of options, and its values are theirs. So one is read by
 //! parsing the command line again, with the project's options in front of the user's.
 
+mod overriding;
 mod paths;
 mod reading;
 mod writing;
@@ -10,7 +11,7 @@ mod writing;
 use std::path::{Path, PathBuf};
 
 pub use reading::Project;
-pub use writing::save;
+pub use writing::ProjectFile;
 
 /// Raise this when a key changes its meaning, and go on reading the earlier formats.
 const FORMAT: i64 = 1;

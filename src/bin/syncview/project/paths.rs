@@ -46,12 +46,7 @@ impl ProjectFolder {
             let cause = "its name is not UTF-8, which a project's text is; rename it";
             return Err(refusal(cause.to_owned()));
         };
-
-        let stored = syncview::redact(text);
-        if stored != text {
-            log::warn!("{stored} is saved without its password; write that in by hand");
-        }
-        Ok(stored)
+        Ok(text.to_owned())
     }
 
     fn relative(&self, path: &Path) -> io::Result<PathBuf> {
@@ -78,9 +73,17 @@ impl ProjectFolder {
     }
 }
 
-/// Whether a name is that of a file that is not there. Of a stream, or of numbered pictures, only
-/// opening it can tell.
+/// Whether a name is that of a file that is not there. Whether a recording has a stream, or there
+/// are numbered pictures, only opening it can tell.
 pub(super) fn is_gone(name: &Path) -> bool {
     let text = name.to_string_lossy();
-    !is_fixed(name) && !text.contains(['#', '%']) && !name.exists()
+    let mut before_hashes = text
+        .match_indices('#')
+        .map(|(at, _)| Path::new(&text[..at]));
+    let is_stream = before_hashes.any(Path::exists);
+
+    let own_name = name.file_name().unwrap_or_default().to_string_lossy();
+    let is_number = |rest: &str| rest.trim_start_matches(char::is_numeric).starts_with('d');
+    let is_numbered = own_name.split('%').skip(1).any(is_number);
+    !(is_fixed(name) || is_stream || is_numbered || name.exists())
 }

@@ -1,10 +1,7 @@
-//! From a project file to the words of a command line.
+//! From a project file to its inputs and options.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::ArgMatches;
-use clap::parser::ValueSource;
 use syncview::{Error, ErrorKind, Result};
 use toml::{Table, Value};
 
@@ -14,18 +11,6 @@ use crate::args::GivenOption;
 
 /// This is room for 64 cameras of a thousand clips each.
 const MAX_BYTES: u64 = 16 << 20;
-
-/// An option that the user gives, and those of a project's that it sets aside besides its own.
-const OVERRIDES: &[(&str, &[&str])] = &[
-    ("fps", &["lead", "unique"]),
-    ("lead", &["fps", "unique"]),
-    ("unique", &["fps", "lead", "match"]),
-    ("match", &["unique"]),
-    ("align", &["offset", "drift", "place"]),
-    ("append", &["place"]),
-    ("layout", &["solo"]),
-    ("switch", &["layout", "solo"]),
-];
 
 /// A project file, as it has been read.
 #[derive(Debug, Clone)]
@@ -197,7 +182,7 @@ impl Project {
         self.options_in(table, known, None)
     }
 
-    fn options(&self, wants_view: bool) -> Result<Vec<GivenOption>> {
+    pub(super) fn options(&self, wants_view: bool) -> Result<Vec<GivenOption>> {
         let mut options = Vec::new();
         for (number, table) in self
             .list_of_tables(&self.table, "input")?
@@ -227,72 +212,6 @@ impl Project {
         options.extend(view.into_iter().filter(|_| wants_view));
         Ok(options)
     }
-
-    /// The project's options that a command has, and that the user has not `given` in another way.
-    ///
-    /// Other commands than playing and exporting have options that are named like the view's, and
-    /// mean something else.
-    pub fn words(
-        &self,
-        command: &clap::Command,
-        given: &ArgMatches,
-        wants_view: bool,
-    ) -> Result<Vec<OsString>> {
-        let mut words = Vec::new();
-        for option in self.options(wants_view)? {
-            let has_use = find(command, option.name).is_some();
-            // A check finds no offsets.
-            let is_for_check =
-                option.name != "align" || option.value.as_deref() == Some("timestamps");
-            if !has_use || (command.get_name() == "check" && !is_for_check) {
-                continue;
-            }
-            let setting_aside = OVERRIDES
-                .iter()
-                .filter(|(_, others)| others.contains(&option.name));
-            let mut rivals = setting_aside.map(|(name, _)| *name).chain([option.name]);
-            // Places of different clips add up, and the later of two for one clip wins.
-            let overrides = |name| name != "place" && is_given(command, given, name, option.input);
-            if rivals.any(overrides) {
-                log::debug!(
-                    "the project's {} gives way to the command line",
-                    option.name
-                );
-                continue;
-            }
-            words.push(match option.argument() {
-                Some(argument) => format!("--{}={argument}", option.name).into(),
-                None => format!("--{}", option.name).into(),
-            });
-        }
-        Ok(words)
-    }
-}
-
-fn find<'a>(command: &'a clap::Command, name: &str) -> Option<&'a clap::Arg> {
-    command
-        .get_arguments()
-        .find(|it| it.get_long() == Some(name))
-}
-
-/// Whether the command line has an option, and has it for this input if it is one of an input.
-fn is_given(command: &clap::Command, given: &ArgMatches, name: &str, input: Option<usize>) -> bool {
-    let Some(id) = find(command, name).map(|option| option.get_id().as_str()) else {
-        return false;
-    };
-    if given.value_source(id) != Some(ValueSource::CommandLine) {
-        return false;
-    }
-    let is_of_an_input = INPUT_KEYS.contains(&name) || name == "append";
-    let names_input = |value: &std::ffi::OsStr| {
-        let value = value.to_string_lossy();
-        value
-            .split('=')
-            .next()
-            .and_then(|number| number.parse().ok())
-            == input
-    };
-    !is_of_an_input || given.get_raw(id).into_iter().flatten().any(names_input)
 }
 
 fn parse(path: &Path) -> Result<Table> {

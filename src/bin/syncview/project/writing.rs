@@ -12,32 +12,34 @@ use crate::args::{GivenOption, GivenOptions, Picture, Timeline};
 use crate::usage;
 
 /// A project file that has been claimed, and is yet to be written.
-pub struct Saving {
+pub struct ProjectFile {
     destination: Destination,
     folder: ProjectFolder,
 }
 
-/// Checks and claims a project's file, which is worth doing before the inputs are aligned.
-///
-/// It may take the place of the project that the inputs come from, but of none of their files.
-pub fn save(path: &Path, overwrite: bool, timeline: &Timeline) -> Result<Saving> {
-    if !is_project(path) {
-        return Err(usage(format!("a project's name must end in .{EXTENSION}")).with_path(path));
+impl ProjectFile {
+    /// Checks and claims a project's file, which is worth doing before the inputs are aligned.
+    ///
+    /// It may take the place of the project that the inputs come from, but of none of their files.
+    pub fn claim(path: &Path, overwrite: bool, timeline: &Timeline) -> Result<Self> {
+        if !is_project(path) {
+            return Err(usage(format!("a project's name must end in .{EXTENSION}")).with_path(path));
+        }
+        let files = timeline.inputs.files().filter(|file| !is_project(file));
+        if let Some(gone) = files
+            .clone()
+            .find(|file| is_gone(file) && *file != Path::new("-"))
+        {
+            return Err(
+                Error::new(ErrorKind::Input, "no such file; check the path").with_path(gone)
+            );
+        }
+        Ok(Self {
+            destination: Destination::new(path, overwrite, files)?,
+            folder: ProjectFolder::of(path),
+        })
     }
-    let files = timeline.inputs.files().filter(|file| !is_project(file));
-    if let Some(gone) = files
-        .clone()
-        .find(|file| is_gone(file) && *file != Path::new("-"))
-    {
-        return Err(Error::new(ErrorKind::Input, "no such file; check the path").with_path(gone));
-    }
-    Ok(Saving {
-        destination: Destination::new(path, overwrite, files)?,
-        folder: ProjectFolder::of(path),
-    })
-}
 
-impl Saving {
     /// With no `picture`, the view is that of the project that the inputs come from, if any.
     pub fn write(self, timeline: &Timeline, picture: Option<&Picture>) -> Result<()> {
         // This refuses an option that names no input.
@@ -79,12 +81,18 @@ impl Saving {
     /// An input's `path`, or its clips. Those of a folder are listed, so that one that goes is
     /// missed, and one that comes moves no other.
     fn files_of(&self, number: usize, input: &Input, timeline: &Timeline) -> Result<Table> {
+        // A password that was written into the project by hand stays.
+        let opened = timeline.inputs.project.as_ref();
         let with_path = |path: &Path| -> Result<Table> {
-            let path = self.folder.store(path)?;
+            let mut path = self.folder.store(path)?;
+            if !opened.is_some_and(|project| project.inputs.contains(&path.clone().into())) {
+                path = without_password(path);
+            }
             Ok(Table::from_iter([("path".to_owned(), path.into())]))
         };
         let files = input.clips();
-        if files.len() < 2 && !input.path().is_dir() || files.is_empty() {
+        let lists_clips = files.len() > 1 || (input.path().is_dir() && !files.is_empty());
+        if !lists_clips {
             return with_path(input.path());
         }
 
@@ -133,4 +141,12 @@ fn section(options: &[GivenOption], keys: &[&str]) -> Table {
         }
     }
     table
+}
+
+fn without_password(address: String) -> String {
+    let stored = syncview::redact(&address);
+    if stored != address {
+        log::warn!("{stored} is saved without its password; write that in by hand");
+    }
+    stored
 }

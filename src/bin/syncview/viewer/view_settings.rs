@@ -15,7 +15,7 @@ pub struct ViewSettings {
     /// The input that nudges move.
     pub selected: usize,
     pub input_count: usize,
-    /// A bit for each input that has a tile, as all have but sound alone.
+    /// A bit for each input that has a tile, as all have but sound alone. A session has at most 64.
     tiled: u64,
     /// Whether the switch list says what is shown, in place of the layout.
     pub shows_cuts: bool,
@@ -49,7 +49,7 @@ impl ViewSettings {
     }
 
     pub fn has_tile(&self, input: usize) -> bool {
-        input < self.input_count && self.tiled >> input & 1 == 1
+        input < self.input_count && self.tiled & (1 << input) != 0
     }
 
     pub fn tile_count(&self) -> usize {

@@ -21,6 +21,8 @@ pub struct Dialog {
     /// `None` if it asks only for a text.
     pub browser: Option<Browser>,
     pub text: String,
+    /// That of the name that was suggested.
+    usual_extension: String,
     /// Why the last answer was not taken.
     pub objection: Option<String>,
     /// The file that the user has been told is there already. The same answer again replaces it.
@@ -33,7 +35,9 @@ impl Dialog {
     /// Files are looked for in `folder` first. `text` is the answer that is suggested.
     pub fn new(question: Question, folder: &Path, text: String) -> Self {
         let has_files = !matches!(question, Question::Name(_));
+        let extension = Path::new(&text).extension().unwrap_or_default();
         Self {
+            usual_extension: extension.to_string_lossy().into_owned(),
             question,
             browser: has_files.then(|| Browser::new(folder)),
             text,
@@ -76,15 +80,16 @@ impl Dialog {
     /// The typed name, with the extension that is asked for if it has none that will do.
     fn typed_path(&self, browser: &Browser) -> PathBuf {
         let path = browser.path_of(self.text.trim());
-        let missing_extension = match self.question {
-            Question::Save if !project::is_project(&path) => project::EXTENSION,
-            Question::Video if path.extension().is_none() => "mp4",
-            Question::Timeline(usual) if syncview::output::TimelineFormat::of(&path).is_none() => {
-                usual
-            }
-            _ => return path,
+        let lacks_extension = match self.question {
+            Question::Save => !project::is_project(&path),
+            Question::Video => path.extension().is_none(),
+            Question::Timeline(_) => syncview::output::TimelineFormat::of(&path).is_none(),
+            _ => false,
         };
-        path.with_added_extension(missing_extension)
+        match lacks_extension {
+            true => path.with_added_extension(&self.usual_extension),
+            false => path,
+        }
     }
 
     /// The answer, if what has been chosen or typed is one. Otherwise it says why not, or goes into

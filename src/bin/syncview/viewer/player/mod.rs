@@ -16,8 +16,8 @@ use syncview::sync::Set;
 
 use super::actions::{Direction, SpeedChange};
 
-/// The fastest speed is two to this power, and the slowest is one over that.
-const MAX_SPEED_EXPONENT: i32 = 3;
+/// Doubling stops at this speed, and halving at one over it.
+const MAX_STEPPED_SPEED: f64 = 8.0;
 
 /// Where sets come from. After a request, the first set is the one asked for and the rest follow
 /// it in order.
@@ -90,8 +90,7 @@ pub struct Player<T, F> {
     is_playing: bool,
     /// `None` while the timeline stands still: when paused, and during a seek.
     anchor: Option<PlaybackAnchor>,
-    /// The speed is two to this power.
-    speed_exponent: i32,
+    speed: f64,
     /// The usual time between sets.
     interval: Time,
     loop_marks: LoopMarks,
@@ -115,7 +114,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
             steps: VecDeque::new(),
             is_playing: true,
             anchor: None,
-            speed_exponent: 0,
+            speed: 1.0,
             interval,
             loop_marks: LoopMarks::Unset,
         };
@@ -163,7 +162,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
     }
 
     pub fn speed(&self) -> f64 {
-        2_f64.powi(self.speed_exponent)
+        self.speed
     }
 
     pub fn loop_marks(&self) -> LoopMarks {
@@ -182,7 +181,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
 
     /// What sound has to follow. There is none unless the timeline runs at normal speed.
     pub fn sound_anchor(&self) -> Option<PlaybackAnchor> {
-        self.anchor.filter(|_| self.speed_exponent == 0)
+        self.anchor.filter(|_| self.speed == 1.0)
     }
 
     pub fn pause(&mut self) {
@@ -225,15 +224,17 @@ impl<T, F: SetFeed<T>> Player<T, F> {
     }
 
     pub fn change_speed(&mut self, change: SpeedChange, now: Time) {
+        // An option may have set a speed beyond those.
+        let slowest = MAX_STEPPED_SPEED.recip().min(self.speed);
+        let fastest = MAX_STEPPED_SPEED.max(self.speed);
         let speed = match change {
-            SpeedChange::Halve => self.speed() / 2.0,
-            SpeedChange::Double => self.speed() * 2.0,
+            SpeedChange::Halve => (self.speed / 2.0).max(slowest),
+            SpeedChange::Double => (self.speed * 2.0).min(fastest),
             SpeedChange::Reset => 1.0,
         };
         self.set_speed(speed, now);
     }
 
-    /// Takes the nearest speed that it has.
     pub fn set_speed(&mut self, speed: f64, now: Time) {
         // The time that has passed so far counts at the old speed.
         if let Some(anchor) = self.anchor {
@@ -242,9 +243,7 @@ impl<T, F: SetFeed<T>> Player<T, F> {
                 position: self.position(anchor, now),
             });
         }
-
-        let exponent = speed.log2().round() as i32;
-        self.speed_exponent = exponent.clamp(-MAX_SPEED_EXPONENT, MAX_SPEED_EXPONENT);
+        self.speed = speed;
     }
 
     pub fn set_loop(&mut self, marks: Option<[Time; 2]>) {

@@ -17,6 +17,21 @@ fn get<T: Copy>(values: &[(usize, T)], input: usize) -> Option<T> {
     own.map(|(_, value)| *value)
 }
 
+/// Adds so many quarters to an input's rotation.
+fn turn(rotations: &mut Vec<(usize, Rotation)>, input: usize, quarters: usize) {
+    const TURNS: [Rotation; 4] = [
+        Rotation::None,
+        Rotation::Quarter,
+        Rotation::Half,
+        Rotation::ThreeQuarters,
+    ];
+
+    let before = get(rotations, input).unwrap_or_default();
+    let quarters_before = TURNS.iter().position(|it| *it == before).unwrap_or(0);
+    let after = TURNS[(quarters_before + quarters) % TURNS.len()];
+    set(rotations, input, (after != Rotation::None).then_some(after));
+}
+
 impl ViewerState {
     pub(super) fn change_input(&mut self, input: usize, change: InputChange) -> Result<()> {
         // A menu may still be open for an input that has gone.
@@ -57,34 +72,28 @@ impl ViewerState {
     }
 
     fn rotate(&mut self, input: usize) -> Result<()> {
-        const TURNS: [&str; 4] = ["0", "90", "180", "270"];
-
         let mut args = self.current_args();
         let corrections = &mut args.timeline.inputs.corrections;
-        let now = get(&corrections.rotate, input)
-            .unwrap_or_default()
-            .to_string();
         // A picture is mirrored after it is turned, which makes the turn go the other way.
-        let step = if get(&corrections.flip, input).is_some() {
-            3
-        } else {
-            1
-        };
-        let next = (TURNS.iter().position(|it| *it == now).unwrap_or(0) + step) % TURNS.len();
-        let rotation: Rotation = TURNS[next].parse()?;
-        set(
+        let is_mirrored = get(&corrections.flip, input).is_some();
+        turn(
             &mut corrections.rotate,
             input,
-            (next > 0).then_some(rotation),
+            if is_mirrored { 3 } else { 1 },
         );
         self.reopen(args)
     }
 
     fn mirror(&mut self, input: usize) -> Result<()> {
         let mut args = self.current_args();
-        let flips = &mut args.timeline.inputs.corrections.flip;
-        let flip = get(flips, input).is_none().then_some(Flip::Horizontal);
-        set(flips, input, flip);
+        let corrections = &mut args.timeline.inputs.corrections;
+        let before = get(&corrections.flip, input);
+        if before == Some(Flip::Vertical) {
+            // To flip both ways is to turn by half.
+            turn(&mut corrections.rotate, input, 2);
+        }
+        let after = before.is_none().then_some(Flip::Horizontal);
+        set(&mut corrections.flip, input, after);
         self.reopen(args)
     }
 
@@ -103,7 +112,7 @@ impl ViewerState {
         cuts
     }
 
-    fn set_cuts(&mut self, cuts: Vec<(Time, usize)>) {
+    pub(super) fn set_cuts(&mut self, cuts: Vec<(Time, usize)>) {
         let switch = cuts
             .iter()
             .map(|&(time, input)| (input, Length::from(time)));

@@ -113,7 +113,8 @@ impl ViewerState {
 
     fn save_as(&mut self, path: &Path) -> Result<()> {
         let args = self.current_args();
-        project::save(path, true, &args.timeline)?.write(&args.timeline, Some(&args.picture))?;
+        let file = project::ProjectFile::claim(path, true, &args.timeline)?;
+        file.write(&args.timeline, Some(&args.picture))?;
         self.project = Some(path.to_owned());
         let note = format!("saved {}", path.display());
         console::say(&note);

@@ -1,11 +1,13 @@
 //! Everything that the window shows and the user changes, without the window itself.
 
+mod aligning;
 mod apply;
 mod curve;
 mod editing;
 mod files;
 mod moving;
 mod opening;
+mod options;
 mod tools;
 
 use std::collections::VecDeque;

@@ -5,27 +5,50 @@ use syncview::{Result, Time};
 use super::ViewerState;
 use crate::viewer::actions::Nudge;
 use crate::viewer::input::Offset;
+use crate::viewer::player::LoopMarks;
 
 /// The most moves that can be undone.
 const MAX_UNDO: usize = 1000;
 
+/// What it takes to undo a move.
+#[derive(Clone)]
+pub(super) struct Move {
+    offsets_before: Vec<Offset>,
+    /// How far the cuts and the marked range were moved along.
+    delay_of_marks: Time,
+}
+
 impl ViewerState {
     /// Keeps all offsets as they are, for [`undo_move`](Self::undo_move).
     pub(super) fn remember_offsets(&mut self) {
-        let offsets = self.inputs().iter().map(|input| input.offset).collect();
-        let history = &mut self.session.earlier_offsets;
-        history.drain(..history.len().saturating_sub(MAX_UNDO));
-        history.push(offsets);
+        let offsets_before = self.inputs().iter().map(|input| input.offset).collect();
+        let moves = &mut self.session.moves;
+        moves.drain(..moves.len().saturating_sub(MAX_UNDO));
+        moves.push(Move {
+            offsets_before,
+            delay_of_marks: Time::ZERO,
+        });
     }
 
     pub(super) fn undo_move(&mut self) -> Result<()> {
-        let earlier = self.session.earlier_offsets.pop();
-        let earlier = earlier.ok_or_else(|| crate::usage("there is no move to undo"))?;
-        for (input, offset) in self.session.inputs.iter_mut().zip(earlier) {
+        let last = self.session.moves.pop();
+        let last = last.ok_or_else(|| crate::usage("there is no move to undo"))?;
+        for (input, offset) in self.session.inputs.iter_mut().zip(last.offsets_before) {
             input.offset = offset;
         }
+        self.delay_marks(-last.delay_of_marks);
         self.show_new_offsets();
         Ok(())
+    }
+
+    /// Moves the cuts and the marked range.
+    fn delay_marks(&mut self, delay: Time) {
+        let delayed = |time: Time| (time + delay).max(Time::ZERO);
+        let cuts = self.cuts().into_iter();
+        self.set_cuts(cuts.map(|(time, input)| (delayed(time), input)).collect());
+        if let LoopMarks::Both { first, last } = self.player.loop_marks() {
+            self.player.set_loop(Some([first, last].map(delayed)));
+        }
     }
 
     fn show_new_offsets(&mut self) {
@@ -49,7 +72,8 @@ impl ViewerState {
 
     /// Puts an input this far from where it was when its lane was grabbed, in whole frames.
     pub(super) fn drag(&mut self, number: usize, distance: Time) {
-        let Some(grabbed) = self.session.earlier_offsets.last().map(|it| it[number]) else {
+        let last_move = self.session.moves.last();
+        let Some(&grabbed) = last_move.and_then(|it| it.offsets_before.get(number)) else {
             return;
         };
         let input = &mut self.session.inputs[number];
@@ -61,23 +85,21 @@ impl ViewerState {
         }
     }
 
+    /// The time of a video's frame on show. Sound and tables go on between frames, so theirs is the
+    /// playhead's.
+    fn time_shown_by(&self, input: usize) -> Option<Time> {
+        let set = self.player.shown()?;
+        let sample = set.slots.get(input)?.sample.as_ref()?;
+        let is_video = self.inputs()[input].is_video;
+        Some(if is_video { sample.time } else { set.time })
+    }
+
     /// Marks what an input shows now as the event, and moves that input to the others that have it.
     pub(super) fn mark_event(&mut self, number: usize) -> Result<()> {
         let name = self.input_names()[number].clone();
-        let slot = self
-            .player
-            .shown()
-            .map(|set| (set.time, &set.slots[number]));
-        let time = slot.and_then(|(time, slot)| {
-            let sample = slot.sample.as_ref()?;
-            Some(if self.inputs()[number].is_video {
-                sample.time
-            } else {
-                time
-            })
-        });
-        let time =
-            time.ok_or_else(|| crate::usage(format!("{name} shows nothing at this time")))?;
+        let Some(time) = self.time_shown_by(number) else {
+            return Err(crate::usage(format!("{name} shows nothing at this time")));
+        };
         self.player.pause();
 
         let mut others = self
@@ -100,6 +122,10 @@ impl ViewerState {
         // Nothing plays before 0, so all give way if this input would lose its beginning.
         let lost = (-inputs[number].span().start).max(Time::ZERO);
         inputs.iter_mut().for_each(|input| input.move_by(lost));
+        self.delay_marks(lost);
+        if let Some(this_move) = self.session.moves.last_mut() {
+            this_move.delay_of_marks = lost;
+        }
         self.show_new_offsets();
         self.player
             .seek(target + lost + Time::from_nanos(self.session.interval.as_nanos() / 2));

@@ -2,17 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use syncview::align::Survey;
 use syncview::layout::View;
 use syncview::sync::Rules;
 use syncview::{Align, Composer, Result, Session, Time};
 
 use super::ViewerState;
+use super::moving::Move;
 use crate::args::{Audio, Show};
 use crate::viewer::EventSender;
 use crate::viewer::feed::SessionFeed;
-use crate::viewer::input::{Offset, ViewerInput};
-use crate::viewer::player::LoopMarks;
+use crate::viewer::input::ViewerInput;
 use crate::viewer::view_settings::ViewSettings;
 
 /// How much of the recent frames is kept, so that stepping back and nudging need no decoding.
@@ -69,9 +68,9 @@ pub(super) struct SessionFacts {
     pub sounds_in_turn: Vec<usize>,
     /// The view that the options ask for, and the one that they would give without any.
     pub opening_view: View,
-    usual_view: View,
-    /// All offsets as they were before each move.
-    pub earlier_offsets: Vec<Vec<Offset>>,
+    pub usual_view: View,
+    /// Those that can be undone, the latest last.
+    pub moves: Vec<Move>,
 }
 
 impl SessionFacts {
@@ -93,7 +92,7 @@ impl SessionFacts {
             can_reopen: !session.inputs().any(|info| is_read_once(&info.path)),
             sound_input: audio.input_of(session)?,
             sounds_in_turn: Audio::inputs_in_turn(session),
-            earlier_offsets: Vec::new(),
+            moves: Vec::new(),
         })
     }
 
@@ -107,51 +106,6 @@ impl SessionFacts {
 }
 
 impl ViewerState {
-    /// The options that give what is on show, with the user's moves and view.
-    pub(super) fn current_args(&self) -> Show {
-        let mut args = self.args.clone();
-
-        args.timeline.offset.clear();
-        for (number, input) in self.inputs().iter().enumerate() {
-            if input.offset != Offset::default() {
-                args.timeline.offset.push((number, input.offset_length()));
-            }
-        }
-
-        let view = self.settings.view;
-        let usual = self.session.usual_view;
-        let picture = &mut args.picture;
-        // A switch list is shown unless a layout is named, even if that is the usual one.
-        let names_layout = view.layout != usual.layout || !picture.switch.is_empty();
-        let names_layout = names_layout && !self.settings.shows_cuts;
-        let has_pair = self.settings.tile_count() > 1 && view.pair != usual.pair;
-        picture.layout = names_layout.then_some(view.layout);
-        picture.pair = has_pair.then_some(view.pair);
-        picture.wipe = view.wipe;
-        picture.gain = view.gain.into();
-        picture.solo = view.solo;
-        picture.zoom = view.zoom;
-        picture.pan = Some(view.focus).filter(|&focus| focus != usual.focus);
-        picture.labels &= self.settings.labels;
-        picture.no_labels = !self.settings.labels;
-        picture.loop_marks = match self.player.loop_marks() {
-            LoopMarks::Both { first, last } => Some([first, last]),
-            _ => None,
-        };
-        args
-    }
-
-    /// Shows the inputs as the options say, which is needed once they are other inputs.
-    pub(super) fn take_view_from_args(&mut self) {
-        self.settings = self.session.settings(&self.args);
-    }
-
-    pub(super) fn take_playing_from_args(&mut self) {
-        self.player
-            .set_speed(self.args.picture.speed, self.clock.now());
-        self.player.set_loop(self.args.picture.loop_marks);
-    }
-
     pub(super) fn check_can_reopen(&self) -> Result<()> {
         if self.session.can_reopen {
             return Ok(());
@@ -166,9 +120,11 @@ impl ViewerState {
         self.check_can_reopen()?;
         log::debug!("opening the inputs again at {}", self.player.time());
         let events = Vec::from_iter(self.inputs().iter().map(|it| it.event_since_start));
+        let moves = self.session.moves.clone();
         self.open_anew(args)?;
         // Once an input has gone, the others have other numbers.
         if self.inputs().len() >= events.len() {
+            self.session.moves = moves;
             for (input, event) in self.session.inputs.iter_mut().zip(events) {
                 input.event_since_start = event;
             }
@@ -186,65 +142,6 @@ impl ViewerState {
         self.forget_measurements();
         self.args = args;
         self.session = facts;
-        Ok(())
-    }
-
-    /// Starts to look for the offsets, unless that is under way.
-    pub(super) fn start_survey(&mut self) -> Result<()> {
-        if self.surveyed.is_some() {
-            return Ok(());
-        }
-        // An older note would hide the one that says that the search is on.
-        self.note = None;
-        self.check_can_reopen()?;
-        let mut timeline = self.args.timeline.clone();
-        // A clip that was left out may match an input that has been added since.
-        timeline.inputs.clips.place.clear();
-        self.tasks.survey(&timeline)?;
-        self.surveyed = Some(timeline.inputs.paths);
-        Ok(())
-    }
-
-    /// Puts the estimated offsets in place of those so far.
-    pub fn finish_survey(&mut self, survey: Result<Survey>) {
-        let surveyed = self.surveyed.take().unwrap_or_default();
-        // An input that was added meanwhile has no estimate, so its offset goes to 0.
-        if !self.args.timeline.inputs.paths.starts_with(&surveyed) {
-            return log::debug!("the offsets that were found are of other inputs");
-        }
-        if let Err(error) = survey.and_then(|survey| self.apply_survey(&survey)) {
-            self.report(&error);
-        }
-    }
-
-    fn apply_survey(&mut self, survey: &Survey) -> Result<()> {
-        let survey = survey.rest.as_deref().unwrap_or(survey);
-        let mut args = self.current_args();
-        args.timeline.keep_answer_of(survey)?;
-        self.reopen(args)?;
-
-        let estimates = survey.estimates.iter().flatten();
-        let inputs = self.input_names().iter().zip(estimates);
-        let mut unplaced =
-            Vec::from_iter(inputs.filter(|it| !it.1.is_placed).map(|it| it.0.clone()));
-        for clip in survey.clips.iter().filter(|clip| clip.start.is_none()) {
-            unplaced.push(
-                clip.path
-                    .file_name()
-                    .unwrap_or_default()
-                    .display()
-                    .to_string(),
-            );
-        }
-        let exceptions = match unplaced.is_empty() {
-            true => String::new(),
-            false => format!("; nothing matches {}", unplaced.join(", ")),
-        };
-        self.show_note(format!(
-            "aligned by {}, with a confidence of {:.2}{exceptions}",
-            survey.method,
-            survey.confidence()
-        ));
         Ok(())
     }
 }

@@ -205,7 +205,7 @@ fn show_time(ui: &mut Ui, state: &ViewerState) {
 
 fn show_speed(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
     let speed = state.player.speed();
-    let text = if speed < 1.0 {
+    let text = if speed < 1.0 && speed.recip().fract() == 0.0 {
         format!("1/{}×", speed.recip())
     } else {
         format!("{speed}×")

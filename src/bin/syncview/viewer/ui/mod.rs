@@ -210,7 +210,7 @@ impl UserInterface {
         ui.scope_builder(UiBuilder::new().max_rect(bar_area), |ui| {
             Frame::NONE.inner_margin(BAR_MARGIN).show(ui, |ui| {
                 self.timeline
-                    .show(ui, state, [curve_height, timeline_height], actions);
+                    .show(ui, state, curve_height, timeline_height, actions);
                 buttons::show(ui, state, window.width(), actions);
                 status::show(ui, state, &readouts);
             });

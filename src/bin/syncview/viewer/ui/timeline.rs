@@ -40,6 +40,8 @@ const CUT_HEIGHT: f32 = 4.0;
 const OVERHANG: f32 = 3.0;
 /// Keeps an empty timeline from dividing by zero.
 const MIN_LENGTH_SECONDS: f64 = 1e-3;
+/// What the lanes leave to the picture and the buttons, in a very low window.
+const MIN_HEIGHT_OF_THE_REST: f32 = 200.0;
 /// The timeline cannot be zoomed to show less than this.
 const MIN_ZOOMED_SECONDS: f64 = 0.5;
 
@@ -51,7 +53,8 @@ fn lane_height(input_count: usize) -> f32 {
 /// That of the ruler and the lanes.
 pub fn height(input_count: usize, window_height: f32) -> f32 {
     let lane = lane_height(input_count);
-    let fitting = (MAX_HEIGHT_SHARE * window_height / lane).floor().max(1.0);
+    let room = (MAX_HEIGHT_SHARE * window_height).min(window_height - MIN_HEIGHT_OF_THE_REST);
+    let fitting = (room / lane).floor().max(1.0);
     // Half a lane more shows that there are others to scroll to.
     RULER_HEIGHT + lane * (input_count as f32).min(fitting + 0.5)
 }
@@ -121,14 +124,18 @@ impl Timeline {
         &mut self,
         ui: &mut Ui,
         state: &ViewerState,
-        [curve_height, height]: [f32; 2],
+        curve_height: f32,
+        height: f32,
         actions: &mut Vec<Action>,
     ) {
         let size = vec2(ui.available_width(), curve_height + height);
         let (area, _) = ui.allocate_exact_size(size, Sense::hover());
         let names_width = (area.width() * NAMES_SHARE).clamp(MIN_NAMES_WIDTH, MAX_NAMES_WIDTH);
         let x_range = Rangef::new(area.left() + names_width.round(), area.right());
-        self.follow_zoom(ui, area, x_range, state);
+        self.follow_playhead(state);
+        if ui.rect_contains_pointer(area) {
+            self.zoom_and_pan(ui, x_range, state);
+        }
         let scale = TimelineScale::new(x_range, self.shown_span(state));
 
         let (top, lanes) = area.split_top_bottom_at_y(area.top() + curve_height + RULER_HEIGHT);
@@ -160,34 +167,34 @@ impl Timeline {
             .unwrap_or_else(|| state.span())
     }
 
-    /// Ctrl and the wheel zoom, and sideways scrolling pans. A playhead that leaves is followed.
-    fn follow_zoom(&mut self, ui: &Ui, area: Rect, x_range: Rangef, state: &ViewerState) {
-        let whole = state.span();
-        let shown = self.shown_span(state);
-        let mut seconds = (shown.end - shown.start).as_secs_f64();
-        let mut start = shown.start;
+    /// Pans a zoomed timeline after a playhead that leaves it.
+    fn follow_playhead(&mut self, state: &ViewerState) {
         let time = state.player.time();
-        if std::mem::replace(&mut self.playhead, time) != time && !shown.contains(&time) {
-            start = time - Time::from_secs_f64(seconds / 10.0);
+        let has_moved = std::mem::replace(&mut self.playhead, time) != time;
+        let shown = self.shown_span(state);
+        if self.zoomed.is_some() && has_moved && !shown.contains(&time) {
+            let seconds = (shown.end - shown.start).as_secs_f64();
+            self.zoom_to(time - Time::from_secs_f64(seconds / 10.0), seconds, state);
         }
+    }
 
-        let pointer = ui.ctx().pointer_hover_pos();
-        if let Some(pointer) = pointer.filter(|_| ui.rect_contains_pointer(area)) {
-            let (factor, sideways) = ui.input(|it| (it.zoom_delta(), it.smooth_scroll_delta().x));
-            let share = |points: f32| f64::from(points / x_range.span());
-            let zoomed = (seconds / f64::from(factor)).max(MIN_ZOOMED_SECONDS.min(seconds));
-            let shift =
-                share(pointer.x - x_range.min) * (seconds - zoomed) - share(sideways) * zoomed;
-            start = start + Time::from_secs_f64(shift);
-            let is_changed = factor != 1.0;
-            seconds = zoomed;
-            if self.zoomed.is_none() && !is_changed {
-                return;
-            }
-        } else if self.zoomed.is_none() {
+    /// Ctrl and the wheel zoom about the pointer, and sideways scrolling pans.
+    fn zoom_and_pan(&mut self, ui: &Ui, x_range: Rangef, state: &ViewerState) {
+        let (factor, sideways) = ui.input(|it| (it.zoom_delta(), it.smooth_scroll_delta().x));
+        let is_asked = factor != 1.0 || (sideways != 0.0 && self.zoomed.is_some());
+        let Some(pointer) = ui.ctx().pointer_hover_pos().filter(|_| is_asked) else {
             return;
-        }
+        };
+        let shown = self.shown_span(state);
+        let before = (shown.end - shown.start).as_secs_f64();
+        let after = (before / f64::from(factor)).max(MIN_ZOOMED_SECONDS.min(before));
+        let share = |points: f32| f64::from(points / x_range.span());
+        let shift = share(pointer.x - x_range.min) * (before - after) - share(sideways) * after;
+        self.zoom_to(shown.start + Time::from_secs_f64(shift), after, state);
+    }
 
+    fn zoom_to(&mut self, start: Time, seconds: f64, state: &ViewerState) {
+        let whole = state.span();
         let length = Time::from_secs_f64(seconds);
         let start = start.min(whole.end - length).max(whole.start);
         self.zoomed = (length < whole.end - whole.start).then_some(start..start + length);

@@ -179,39 +179,41 @@ def print_cost_table(tools: dict[str, Tool]) -> None:
         print(f"| {name} | {cost_cells(answer.cost)} | {error_cell(answer.alignment, pair.truth)} |")
 
 
-def clip_starts(report: str, paths: list[str]) -> dict[str, float | None]:
-    """When each clip begins by the last input's clock, from the JSON of `offsets`. None for one that has no place."""
-    inputs = json.loads(report)["inputs"]
-    origin = inputs[-1]["offset_ns"]
-    pace = 1 + inputs[-1]["drift_ppm"] / 1e6
+def clip_starts(report: str) -> dict[str, float | None]:
+    """When each clip begins by the first camera's clock, from the JSON of `offsets`. None for one that has no place."""
     starts: dict[str, float | None] = {}
-    for path, camera in zip(paths, inputs, strict=True):
-        for clip in camera.get("clips", [{"path": path, "placed": True, "start_ns": 0}]):
-            starts[clip["path"]] = None
-            if clip["placed"]:
-                place = camera["offset_ns"] + clip["start_ns"] * (1 + camera["drift_ppm"] / 1e6)
-                starts[clip["path"]] = (place - origin) / pace / 1e9
+    for camera in json.loads(report)["inputs"]:
+        stretch = 1 + camera["drift_ppm"] / 1e6
+        for clip in camera.get("clips", []):
+            starts[clip["path"]] = (camera["offset_ns"] + clip["start_ns"] * stretch) / 1e9 if clip["placed"] else None
     return starts
+
+
+def shoot_error_cell(report: str, truth: dict[str, float | None]) -> str:
+    origin = truth["a/0.mp4"] or 0
+    errors = []
+    for name, start in clip_starts(report).items():
+        true_start = truth[name]
+        if (start is None) != (true_start is None):
+            return f"{name} is wrongly placed or left out"
+        if start is not None and true_start is not None:
+            errors.append(abs(start + origin - true_start))
+    return f"{max(errors) * 1e3:.2f} ms"
 
 
 def print_shoot_table() -> None:
     generator = [sys.executable, str(SHOOT_GENERATOR), ".", str(SECONDS_PER_HOUR)]
     truth = json.loads(subprocess.run(generator, capture_output=True, check=True).stdout)
     print()
-    print("| A shoot of an hour | CPU s | Wall s | Peak MiB | Worst error |")
-    print("| --- | --: | --: | --: | --- |")
+    print("| A shoot of an hour | Decoding its sound, CPU s | syncview, CPU s | Wall s | Peak MiB | Worst error |")
+    print("| --- | --: | --: | --: | --: | --- |")
 
-    files = " ".join(f"-i {name}" for name in truth)
-    tracks = " ".join(f"-map {number}:a -f null -" for number in range(len(truth)))
-    decoding = measure(f"ffmpeg -nostdin -v error {files} {tracks}".split())
-    print(f"| Decoding the sound alone (FFmpeg) | {cost_cells(decoding.cost)} | |")
-
-    paths = ["a", "b", "c", "recorder.m4a"]
-    run = measure(["syncview", "offsets", "--by", "audio", "--json", *paths])
-    found = clip_starts(run.stdout, paths)
-    wrong = [name for name, start in found.items() if (start is None) != (truth[name] is None)]
-    worst = max(abs(start - truth[name]) for name, start in found.items() if start is not None and name not in wrong)
-    print(f"| syncview | {cost_cells(run.cost)} | {worst * 1e3:.2f} ms; {len(wrong)} wrongly placed or left out |")
+    # One FFmpeg for all the files would take longer than these do together.
+    decoding = {name: measure(f"ffmpeg -nostdin -v error -i {name} -vn -f null -".split()).cost for name in truth}
+    for title, paths in [("Cameras and a recorder", ["a", "b", "c", "recorder.m4a"]), ("Cameras", ["a", "b", "c"])]:
+        seconds = sum(cost.cpu_seconds for name, cost in decoding.items() if Path(name).parts[0] in paths)
+        run = measure(["syncview", "offsets", "--by", "audio", "--json", *paths])
+        print(f"| {title} | {seconds:.1f} | {cost_cells(run.cost)} | {shoot_error_cell(run.stdout, truth)} |")
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ SCREEN_WIDTH = 1920
 SCREEN_HEIGHT = 1080
 BYTES_PER_PIXEL = 4
 # The controls under the picture, with two inputs.
-BAR_HEIGHT = 102
+BAR_HEIGHT = 140
 
 POLL_SECONDS = 0.004
 # A screen that has not changed for this long shows the last set.

@@ -18,7 +18,7 @@ use crate::input::Recording;
 use crate::{ClockMap, Error, Result, Time};
 
 /// Up to this many inputs, every pair is compared and checked against the others.
-const MAX_INPUTS_FOR_ALL_PAIRS: usize = 8;
+pub(super) const MAX_INPUTS_FOR_ALL_PAIRS: usize = 8;
 
 /// Matches with at least this confidence are all taken as certain, and ranked by their evidence.
 const CERTAIN_CONFIDENCE: f64 = 0.95;
@@ -135,6 +135,23 @@ impl MatchGraph {
     ) -> Result<Self> {
         let matched = self.pairs.iter().filter(|pair| pair.verdict.is_found());
         Self::build_on(matched.cloned().collect(), recordings, links, compare)
+    }
+
+    /// The same, but only for the pairs of an input that would have no place. Those of a shoot may
+    /// be of several takes, so each needs only one match.
+    pub fn retry_unplaced(
+        self,
+        recordings: &[Recording],
+        links: Links,
+        compare: impl Fn(usize, usize) -> PairOutcome + Sync,
+    ) -> Result<Self> {
+        if !recordings[0].is_of_shoot {
+            return self.retry(recordings, links, compare);
+        }
+        let linked = BTreeSet::from_iter(self.edges().flat_map(|edge| [edge.first, edge.second]));
+        let mut pairs = self.pairs;
+        pairs.retain(|pair| linked.contains(&pair.first) && linked.contains(&pair.second));
+        Self::build_on(pairs, recordings, links, compare)
     }
 
     fn build_on(

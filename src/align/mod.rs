@@ -42,9 +42,9 @@ mod timecode;
 
 use std::path::PathBuf;
 
-use audio::MonoSound;
+use audio::{Effort, MonoSound};
 pub(crate) use graph::Links;
-use graph::MatchGraph;
+use graph::{MAX_INPUTS_FOR_ALL_PAIRS, MatchGraph};
 use gyro::Turning;
 pub(crate) use gyro::rate_columns;
 use motion::Thumbnails;
@@ -312,12 +312,19 @@ fn compare_sound(recordings: &[Recording], links: Links) -> Result<MatchGraph> {
             sound => Ok(sound),
         }
     })?;
-    let graph = MatchGraph::build(recordings, links, |first, second| {
-        match (&sounds[first], &sounds[second]) {
-            (Some(first), Some(second)) => audio::compare(first, second),
-            _ => PairOutcome::unrelated(),
-        }
-    })?;
+    let compare = |first: usize, second: usize, effort| match (&sounds[first], &sounds[second]) {
+        (Some(first), Some(second)) => audio::compare(first, second, effort),
+        _ => PairOutcome::unrelated(),
+    };
+    let thoroughly = |first, second| compare(first, second, Effort::Thorough);
+    let graph = if recordings.len() <= MAX_INPUTS_FOR_ALL_PAIRS {
+        MatchGraph::build(recordings, links, thoroughly)?
+    } else {
+        // Among many clips, most pairs have nothing in common.
+        let quickly = |first, second| compare(first, second, Effort::Quick);
+        let graph = MatchGraph::build(recordings, links, quickly)?;
+        graph.retry_unplaced(recordings, links, thoroughly)?
+    };
     let placed_count = graph.placed_count(recordings);
     let has_more = |sound: &Option<MonoSound>| sound.as_ref().is_some_and(|it| it.leaves_out_sound);
     if placed_count == sounds.iter().flatten().count() || !sounds.iter().any(has_more) {

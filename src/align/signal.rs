@@ -84,6 +84,15 @@ crate::simd::kernel! {
         }
     }
 
+    /// Adds four rows, none of them shorter than the sums. Those are then read and written a
+    /// quarter as often.
+    pub(super) fn add_four(sums: &mut [f32], rows: [&[f32]; 4]) {
+        let [a, b, c, d] = rows.map(|row| &row[..sums.len()]);
+        for (index, sum) in sums.iter_mut().enumerate() {
+            *sum = *sum + a[index] + b[index] + c[index] + d[index];
+        }
+    }
+
     /// The sum of the products of two signals, as far as both go.
     pub(super) fn dot(first: &[f32], second: &[f32]) -> f32 {
         let length = first.len().min(second.len());

@@ -10,6 +10,9 @@ use super::{AvError, check, ffi, fields};
 /// their ratio matters, so with a drift both are multiplied by this.
 const DRIFT_RATE_SCALE: f64 = 200.0;
 
+/// In samples of the lower rate. With the usual 32, resampling takes as long as decoding AAC.
+const ROUGH_FILTER_SIZE: i64 = 12;
+
 /// The most channels that swresample converts.
 pub(crate) const MAX_CHANNELS: usize = 64;
 /// Larger layouts than 7.1 have speakers that swresample leaves out of a mix.
@@ -47,6 +50,7 @@ pub(crate) struct SoundResampler {
     /// Null until the first frame.
     context: *mut ffi::SwrContext,
     prepared_for: Option<SoundConversion>,
+    is_rough: bool,
 }
 
 // SAFETY: the context is owned, and tied to no thread.
@@ -57,7 +61,15 @@ impl SoundResampler {
         Self {
             context: ptr::null_mut(),
             prepared_for: None,
+            is_rough: false,
         }
+    }
+
+    /// One with a short filter, for sound that is analysed and never heard.
+    pub fn rough() -> Self {
+        let mut resampler = Self::new();
+        resampler.is_rough = true;
+        resampler
     }
 
     /// Forgets the samples that it holds back for its filter, as is needed after a seek.
@@ -167,6 +179,13 @@ impl SoundResampler {
         let loudest = c"rematrix_maxval";
         // SAFETY: the context has just been allocated, and the option's name is a C string.
         check(unsafe { ffi::av_opt_set_double(self.context.cast(), loudest.as_ptr(), 1.0, 0) })?;
+
+        if self.is_rough {
+            let context = self.context.cast();
+            let name = c"filter_size";
+            // SAFETY: as above.
+            check(unsafe { ffi::av_opt_set_int(context, name.as_ptr(), ROUGH_FILTER_SIZE, 0) })?;
+        }
 
         if mixing == Mixing::ByNumber && from_channels as usize != to.channels {
             let weights = weights_by_number(from_channels as usize, to.channels);

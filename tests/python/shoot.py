@@ -18,7 +18,7 @@ from sound import RATE, SCENES, Random, Sound
 CAMERAS = {
     "a": (0, [(2, 24), (26, 24), (50, 24), (74, 24)]),
     "b": (25, [(1, 20), (23, 27), (53, 17), (73, 26)]),
-    "c": (-40, [(4, 11), (18, 30), (50, 35), (88, 10)]),
+    "c": (-40, [(4, 11), (18, 27), (47, 38), (88, 10)]),
 }
 STRAY_SECONDS = 30
 # The scene changes its kind this often.

@@ -41,6 +41,7 @@ fn two_swings_are_lined_up_on_their_impact_and_exported_in_slow_motion() {
     viewer.press("l Home");
     viewer.wait_for_frames(&[BLANK, 1000]);
     let command = viewer.quit();
+    // Matroska rounds the time of frame 32 to the millisecond.
     assert!(
         command.contains("--offset 0=1.067 --speed 0.25"),
         "{command}"

@@ -6,7 +6,7 @@
 
 use super::phase::{CorrelationPoint, HOP_SECS, STEPS_A_SECOND, WindowCorrelation};
 use crate::align::pair::ClockLine;
-use crate::align::signal::{add, peak_fraction};
+use crate::align::signal::{add, add_four, peak_fraction};
 
 /// From one drift that is tried to the next, the outermost windows move by this many steps. That is
 /// less than the width of a peak, so none is missed.
@@ -137,13 +137,18 @@ impl WindowSeries {
     /// steps from it into either side.
     fn sum_around(&self, line: ClockLine, sums: &mut [f32]) {
         let radius_steps = sums.len() / 2;
-        sums.fill(0.0);
+        let mut rows: Vec<&[f32]> = Vec::with_capacity(self.0.len());
         for window in &self.0 {
             let centre = window.index_of(line).round() as usize;
-            if let Some(start) = centre.checked_sub(radius_steps)
-                && let Some(values) = window.values.get(start..)
-            {
-                add(sums, values);
+            let start = centre.checked_sub(radius_steps);
+            rows.extend(start.and_then(|start| window.values.get(start..)));
+        }
+
+        sums.fill(0.0);
+        for group in rows.chunks(4) {
+            match <[&[f32]; 4]>::try_from(group) {
+                Ok(four) if four.iter().all(|row| row.len() >= sums.len()) => add_four(sums, four),
+                _ => group.iter().for_each(|row| add(sums, row)),
             }
         }
     }

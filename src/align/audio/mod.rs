@@ -35,8 +35,24 @@ const SAME_OFFSET_SECS: f64 = 0.1;
 const MAX_ECHO_SECS: f64 = 0.6;
 /// A likely echo's similarity is multiplied by this, so that only a very strong one is a rival.
 const ECHO_WEIGHT: f64 = 0.8;
-/// The most suggestions that are tried on the waveforms.
-const MAX_TRIES: usize = 32;
+
+/// How hard two recordings are compared. Most of the time goes into refuting chance suggestions.
+#[derive(Clone, Copy)]
+pub(super) enum Effort {
+    /// Enough for sound that is clearly shared.
+    Quick,
+    Thorough,
+}
+
+impl Effort {
+    /// The most suggestions that are tried on the waveforms.
+    fn max_tries(self) -> usize {
+        match self {
+            Self::Quick => 5,
+            Self::Thorough => 32,
+        }
+    }
+}
 
 /// A recording's sound in mono, from its first frame on.
 pub(super) struct MonoSound {
@@ -78,16 +94,16 @@ impl MonoSound {
     }
 }
 
-pub(super) fn compare(first: &MonoSound, second: &MonoSound) -> PairOutcome {
+pub(super) fn compare(first: &MonoSound, second: &MonoSound, effort: Effort) -> PairOutcome {
     if first.duration_secs().min(second.duration_secs()) < MIN_OVERLAP_SECS {
         return PairOutcome::too_short();
     }
 
     let suggestions = envelope::suggest_offsets(&first.envelopes, &second.envelopes);
     let mut matcher = WaveformMatcher::new(first, second);
-    let mut matches = confirm_hints(&mut matcher, &suggestions.hints);
+    let mut matches = confirm_hints(&mut matcher, &suggestions.hints, effort);
     if matcher.invert_if_better() {
-        matches = confirm_hints(&mut matcher, &suggestions.hints);
+        matches = confirm_hints(&mut matcher, &suggestions.hints, effort);
     }
     mark_echoes_and_cuts(&mut matcher, &mut matches);
 
@@ -105,7 +121,8 @@ pub(super) fn compare_other_mixes(
     second: [Option<&MonoSound>; 2],
 ) -> PairOutcome {
     let combinations = [(0, 1), (1, 0), (1, 1)].into_iter();
-    let mut outcomes = combinations.filter_map(|(a, b)| Some(compare(first[a]?, second[b]?)));
+    let mut outcomes =
+        combinations.filter_map(|(a, b)| Some(compare(first[a]?, second[b]?, Effort::Thorough)));
     let found = outcomes.find(|outcome| outcome.verdict.is_found());
     found.unwrap_or_else(PairOutcome::unrelated)
 }
@@ -135,7 +152,11 @@ fn find_slip(
 }
 
 /// Tries the best hints on the waveforms, and gives each different match once.
-fn confirm_hints(matcher: &mut WaveformMatcher<'_>, hints: &[OffsetHint]) -> Vec<OffsetMatch> {
+fn confirm_hints(
+    matcher: &mut WaveformMatcher<'_>,
+    hints: &[OffsetHint],
+    effort: Effort,
+) -> Vec<OffsetMatch> {
     let mut matches = Vec::new();
     let mut try_count = 0;
     for hint in hints {
@@ -153,7 +174,7 @@ fn confirm_hints(matcher: &mut WaveformMatcher<'_>, hints: &[OffsetHint]) -> Vec
         }
 
         try_count += 1;
-        if try_count == MAX_TRIES {
+        if try_count == effort.max_tries() {
             break;
         }
     }

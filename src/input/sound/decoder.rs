@@ -95,6 +95,11 @@ pub(crate) struct SoundDecoder {
 }
 
 impl SoundDecoder {
+    /// Saves time on sound that is only analysed. It must come before any is read.
+    pub(super) fn resample_roughly(&mut self) {
+        self.resampler = SoundResampler::rough();
+    }
+
     /// It gives all the track's channels at 48 kHz, until it is told otherwise.
     pub(super) fn open(track: &FileSound) -> Result<Self> {
         log::debug!(

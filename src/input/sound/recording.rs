@@ -129,6 +129,7 @@ impl Recording {
             rate,
             ..decoder.format()
         });
+        decoder.resample_roughly();
         Ok(decoder)
     }
 }

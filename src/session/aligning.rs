@@ -44,12 +44,13 @@ named_choices!(Align, "way to align", {
 
 /// Estimates each input's clock, and the places of the clips of those that have any.
 pub(super) fn survey(
-    inputs: &[Input],
+    settings: &SessionBuilder,
     method: Option<Method>,
     links: Links,
-    interrupt: &Arc<AtomicBool>,
 ) -> Result<Survey> {
-    if !has_clips(inputs) {
+    let inputs = &settings.inputs_for_host();
+    let interrupt = &settings.interrupt;
+    if !settings.allows_unplaced && !has_clips(inputs) {
         return survey_files(inputs, None, method, links, interrupt);
     }
     // This refuses a place for a clip that is not there.
@@ -214,13 +215,12 @@ pub(super) fn clocks(settings: &SessionBuilder) -> Result<Vec<ClockMap>> {
 
 /// Fails if there is no answer, and otherwise logs it.
 fn survey_for_session(settings: &SessionBuilder, method: Method) -> Result<Survey> {
-    let inputs = settings.inputs_for_host();
     let links = if settings.in_pairs {
         Links::ToFirst
     } else {
         Links::Any
     };
-    let survey = survey(&inputs, Some(method), links, &settings.interrupt)?;
+    let survey = survey(settings, Some(method), links)?;
     let clocks = survey.clocks()?;
 
     let precision = match survey.resolution {

@@ -46,6 +46,7 @@ pub struct SessionBuilder {
     pub(super) device: Option<usize>,
     device_frames: bool,
     live_sound: bool,
+    pub(super) allows_unplaced: bool,
     ignores_pixels: bool,
     /// The alignment's clocks, if they had to be found before the inputs could be opened.
     pub(super) found_clocks: Option<Vec<ClockMap>>,
@@ -243,6 +244,13 @@ impl SessionBuilder {
         self
     }
 
+    /// Lets [aligning](Self::align) go on without an input that matches no other, which is then
+    /// named in a warning and left at 0. It always does where a camera has several clips.
+    pub fn allow_unplaced(mut self, allow: bool) -> Self {
+        self.allows_unplaced = allow;
+        self
+    }
+
     /// Keeps the latest sound of live inputs, so that they have [sound](Session::sound) too.
     pub fn live_sound(mut self, live_sound: bool) -> Self {
         self.live_sound = live_sound;
@@ -267,7 +275,7 @@ impl SessionBuilder {
     /// plotted.
     pub fn survey(&self, method: Option<Method>) -> Result<Survey> {
         self.check()?;
-        aligning::survey(&self.inputs_for_host(), method, Links::Any, &self.interrupt)
+        aligning::survey(self, method, Links::Any)
     }
 
     /// Opens every input, each video on a thread of its own, and reads its first frame.

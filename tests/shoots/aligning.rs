@@ -140,3 +140,17 @@ fn a_clip_that_matches_nothing_keeps_a_place_that_it_was_given() {
     let frames = frames_in_sets(&folder, "a scene.wav --align audio --place 0=1:4.4", 0);
     assert_eq!(frames, runs(&[(0..0, 25), (0..100, 10), (100..110, 5)]));
 }
+
+#[test]
+fn a_project_and_a_timeline_do_without_a_single_file_that_matches_nothing() {
+    let folder = with_scene(6);
+    film(&folder, 25..125, "a.mov");
+    film_elsewhere(&folder, "stray.mov");
+    for output in ["--save p.syncview", "-o t.otio"] {
+        let words = format!("stray.mov a.mov scene.wav --align audio {output}");
+        let said = String::from_utf8(folder.run(SYNCVIEW, &words).stderr).unwrap();
+        assert!(said.contains("stray.mov matches no other"), "{said}");
+    }
+    let frames = frames_in_sets(&folder, "p.syncview", 1);
+    assert_eq!(frames, runs(&[(0..0, 25), (0..100, 25)]));
+}

@@ -145,3 +145,20 @@ fn an_export_into_a_cameras_folder_is_warned_of() {
     let said = String::from_utf8(output.stderr).unwrap();
     assert!(said.contains("out.mp4 is in a camera's folder"), "{said}");
 }
+
+#[test]
+fn sound_runs_on_where_chapters_split_it_before_their_pictures() {
+    let folder = with_scene(2);
+    let pcm = "-c:a pcm_s16le";
+    folder.clip(
+        0..25,
+        "25",
+        &format!("-t 0.95 -i scene.wav {pcm} {H264} 1.mkv"),
+    );
+    folder.clip(25..50, "25", &format!("{H264} pictures.mkv"));
+    folder.ffmpeg(&format!(
+        "-itsoffset 0.05 -i pictures.mkv -ss 0.95 -i scene.wav -c:v copy {pcm} 2.mkv"
+    ));
+    folder.syncview("1.mkv --append 0=2.mkv -o out.mov");
+    crate::assert_has_scene(&folder, "out.mov", 0.955..0.995, 0.0);
+}

@@ -184,3 +184,17 @@ fn a_drop_frame_timecode_is_kept() {
         );
     }
 }
+
+#[test]
+fn chapters_of_a_slower_camera_are_in_their_places_and_leave_no_gap() {
+    let folder = with_scene(2);
+    film(&folder, 0..13, "a/1.mov");
+    film(&folder, 13..25, "a/2.mov");
+    for format in FORMATS {
+        let name = format!("t.{format}");
+        folder.syncview(&format!("a --fps 30 --offset 0=2 -o {name}"));
+        // The second begins after 15.6 frames of the timeline.
+        let expected = json!([[["a/1.mov", 2000, 0, 533], ["a/2.mov", 2533, 0, 467]]]);
+        assert_eq!(clips(&folder, &name, "Video"), expected, "{format}");
+    }
+}

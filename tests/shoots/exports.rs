@@ -60,3 +60,25 @@ fn a_label_takes_the_place_of_the_name_of_the_file() {
     assert!(picture("a.y4m --label 0=Before") == picture("other.y4m --label 0=Before"));
     assert!(picture("a.y4m --label 0=Before") != picture("a.y4m --label 0=After"));
 }
+
+#[test]
+fn an_interrupted_export_does_not_replace_an_older_file() {
+    use syncview::output::Exporter;
+    use syncview::{Destination, Error, ErrorKind, Session};
+
+    let folder = with_scene(1);
+    film(&folder, 0..10, "a.mov");
+    folder.write("out.mp4", "older");
+    let mut session = Session::builder()
+        .input(folder.path("a.mov"))
+        .open()
+        .unwrap();
+    let destination = Destination::new(folder.path("out.mp4"), true, []).unwrap();
+    let exporter = Exporter::builder().open(&session, destination).unwrap();
+    let outcome = exporter.run(&mut session, |set| match set.number {
+        0..5 => Ok(()),
+        _ => Err(Error::new(ErrorKind::Interrupted, "stopped")),
+    });
+    assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Interrupted);
+    assert_eq!(folder.text("out.mp4"), "older");
+}

@@ -238,3 +238,17 @@ fn it_is_not_saved_if_the_export_that_goes_with_it_is_refused() {
     assert!(message.contains("already exists"), "{message}");
     assert!(!folder.path("p.syncview").exists());
 }
+
+#[test]
+fn a_clip_that_is_left_out_may_be_deleted() {
+    let folder = with_scene(1);
+    for (number, frames) in [0..3, 3..8, 8..10].into_iter().enumerate() {
+        film(&folder, frames, &format!("a/{number}.mov"));
+    }
+    folder.syncview("a --place 0=0:none --place 0=2:none --save p.syncview");
+    for name in ["a/0.mov", "a/2.mov"] {
+        std::fs::remove_file(folder.path(name)).unwrap();
+    }
+    folder.syncview("p.syncview --save p.syncview -y");
+    assert_eq!(frames_in_sets(&folder, "p.syncview", 0), runs(&[(0..5, 0)]));
+}

@@ -93,6 +93,8 @@ fn a_project_is_saved_added_to_and_opened_again() {
     viewer.wait_for_message("day.syncview");
     // The next dialog must not be mistaken for this one.
     viewer.wait_for_frames(&[0, 1002]);
+    // With a project open, this does not quit.
+    viewer.press("Escape");
     assert_eq!(
         folder.json("sets day.syncview --duration 1f")[0]["inputs"][1]["frame"],
         2
@@ -133,4 +135,19 @@ fn cuts_stay_on_their_frames_when_an_event_moves_all_inputs() {
     viewer.wait_for_frames(&[0, 1030]);
     let command = viewer.quit();
     assert!(command.contains("--switch 1=3"), "{command}");
+}
+
+#[test]
+fn a_zoomed_export_has_the_shape_of_the_windows_picture() {
+    let folder = two_clips();
+    let viewer = Viewer::open(&folder, "a.mp4 b.mkv", "--duration 2f");
+    viewer.resize(400, 900);
+    viewer.rewind();
+    viewer.wait_for_frames(&[0, 1000]);
+    viewer.press("z e");
+    viewer.quit();
+    let size = folder.ffprobe("syncview-0001.mp4", "stream=width,height");
+    let size = Vec::from_iter(size.split(',').map(|side| side.parse::<u32>().unwrap()));
+    // Side by side and unzoomed, the two would be far wider than high.
+    assert!(size[1] > size[0], "{size:?}");
 }

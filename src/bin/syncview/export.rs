@@ -55,7 +55,7 @@ fn inputs_of(args: &Show) -> Result<SessionBuilder> {
 pub fn write_timeline(args: &Show, path: &Path) -> Result<()> {
     let inputs = inputs_of(args)?;
     let destination = Destination::new(path, args.overwrite, args.timeline.inputs.files())?;
-    let session = inputs.open()?;
+    let session = inputs.allow_unplaced(true).open()?;
     args.picture.view(&session)?;
     let options = GivenOptions::of_timeline(&args.timeline).0;
     let corrections = ["deinterlace", "crop", "rotate", "flip", "filter"];
@@ -148,7 +148,10 @@ pub fn open_exporter(
     if picture.shows_cuts() {
         builder = builder.cuts(picture.cuts(session.rules().cadence.rate()));
     } else if !picture.switch.is_empty() {
-        log::info!("the switch list is not used, since a layout or a single input is asked for");
+        log::info!(
+            "the switch list is not used, since there is a --layout or a --solo; without those, \
+             the export cuts between the cameras"
+        );
     }
     let Some(destination) = destination else {
         return builder.discard(session);

@@ -46,7 +46,9 @@ fn save(
     let interrupt = console::interrupt();
     let file = ProjectFile::claim(path, overwrite, timeline)?;
     if matches!(timeline.align, Some(Align::By(_))) {
-        let session = timeline.builder()?.interrupt(interrupt).open()?;
+        // An input that matches nothing can be lined up by eye later, if that is for looking at.
+        let builder = timeline.builder()?.allow_unplaced(picture.is_some());
+        let session = builder.interrupt(interrupt).open()?;
         timeline.keep_alignment_of(&session);
     }
     file.write(timeline, picture)?;

@@ -230,10 +230,17 @@ impl Chain {
         let mut details = Details::new(info, placement);
         details.index = Some(Arc::new(self.clone()));
         details.damage = Some(DamageCount::default());
-        for link in &self.links {
+        for (number, link) in self.links.iter().enumerate() {
             let start = self.since_first(link.start);
-            let sounds = link.details.sounds.iter();
-            details.sounds.extend(sounds.map(|it| it.delayed(start)));
+            let previous = self.links[..number].last();
+            let next = self.links.get(number + 1);
+            let follows = previous.is_some_and(|previous| previous.end() == link.start);
+            let is_followed = next.is_some_and(|next| next.start == link.end());
+            for sound in &link.details.sounds {
+                details
+                    .sounds
+                    .push(sound.delayed(start).joined(follows, is_followed));
+            }
         }
         let between = |pair: &[Link]| Pause {
             start: pair[0].end(),

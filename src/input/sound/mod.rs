@@ -65,6 +65,20 @@ impl SoundPart {
         Self::File { sound, pictures }
     }
 
+    /// For a chapter that another leads into, or that another follows. Their sound meets a little
+    /// before or after their pictures do, so the later one takes its turn early.
+    pub fn joined(mut self, to_previous: bool, to_next: bool) -> Self {
+        if let Self::File { pictures, .. } = &mut self {
+            if to_previous {
+                pictures.start = pictures.start - reader::MIN_FILLED_GAP;
+            }
+            if to_next {
+                pictures.end = pictures.end - reader::MIN_FILLED_GAP;
+            }
+        }
+        self
+    }
+
     /// The same, later on its input's clock.
     pub fn delayed(&self, delay: Time) -> Self {
         let mut part = self.clone();

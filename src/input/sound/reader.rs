@@ -17,7 +17,7 @@ pub(super) const MAX_RATE: u32 = 768_000;
 
 /// A shorter gap in the sound of a camera that is running is left silent. Sound seldom begins and
 /// ends exactly with its pictures, and a moment of another camera's would only be a click.
-const MIN_FILLED_GAP: Time = Time::from_millis(100);
+pub(super) const MIN_FILLED_GAP: Time = Time::from_millis(100);
 /// A live input is asked this often whether its sound has come...
 const LIVE_POLL: Time = Time::from_millis(10);
 /// ...and keeps its turn for this long without any.

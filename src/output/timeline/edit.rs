@@ -48,7 +48,7 @@ pub(super) fn frames_in(time: Time, rate: Rate) -> i64 {
     (time.as_secs_f64() * rate.as_f64() + 0.5 + 1e-6).floor() as i64
 }
 
-/// The whole frames in a time. An editor refuses a clip that runs past the end of its file.
+/// The whole frames in a time. An editor may object to a clip that runs past the end of its file.
 fn whole_frames_in(time: Time, rate: Rate) -> i64 {
     rate.first_from(time + SOUND_TOLERANCE) - 1
 }
@@ -156,12 +156,20 @@ impl Edit {
         files.sort_by_key(|(_, start, _)| *start);
 
         let mut clips: Vec<Clip> = Vec::new();
-        for (own, start, duration) in files {
+        for (number, &(own, start, duration)) in files.iter().enumerate() {
             let media = Media::of(own, duration, self.rate)?;
             warn_of_drift(&media, clock, self.rate);
             let earliest = whole.start + clips.last().map_or(0, |clip| clip.frames.end);
             let (first, skipped) = entry_of(&media, clock.place(start), earliest, self.rate);
-            let end = (first + whole_frames_in(duration - skipped, self.rate)).min(whole.end);
+            let next_start = files.get(number + 1).map(|(_, start, _)| *start);
+            let chapter =
+                next_start.filter(|next| (*next - start - duration).abs() < SOUND_TOLERANCE);
+            let end = match chapter {
+                // Part of a frame too many does less harm than a black frame between two chapters.
+                Some(next) => entry_of(&media, clock.place(next), i64::MIN, self.rate).0,
+                None => first + whole_frames_in(duration - skipped, self.rate),
+            };
+            let end = end.min(whole.end);
             if first < end {
                 clips.push(Clip {
                     media: self.add_media(media),

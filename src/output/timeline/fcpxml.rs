@@ -12,11 +12,17 @@ const TIMELINE_FORMAT: &str = "r0";
 pub(super) fn text(edit: &Edit) -> String {
     let mut resources = vec![format(TIMELINE_FORMAT, edit.size, edit.rate)];
     for (number, media) in edit.media.iter().enumerate() {
-        let own_format = media
+        let mut asset = asset(number, media);
+        // OpenTimelineIO misplaces a clip whose format has another rate than the timeline's. The
+        // format is optional, since an editor reads it from the file.
+        if let Some(size) = media
             .size
-            .map(|it| format(&format_id(number), it, media.rate));
-        resources.extend(own_format);
-        resources.push(asset(number, media));
+            .filter(|_| standard_rate(media.rate) == edit.rate)
+        {
+            resources.push(format(&format_id(number), size, edit.rate));
+            asset = asset.attribute("format", format_id(number));
+        }
+        resources.push(asset);
     }
 
     // Pictures go above the gap, and sound alone below it.
@@ -83,9 +89,6 @@ fn asset(number: usize, media: &Media) -> Element {
         .attribute("duration", own_time(media, media.duration))
         .attribute("hasVideo", u8::from(media.size.is_some()))
         .attribute("hasAudio", u8::from(media.sound.is_some()));
-    if media.size.is_some() {
-        asset = asset.attribute("format", format_id(number));
-    }
     if let Some(sound) = media.sound {
         asset = asset
             .attribute("audioSources", 1)
@@ -99,10 +102,16 @@ fn asset(number: usize, media: &Media) -> Element {
 fn clip(edit: &Edit, track: &Track, lane: i32, clip: &Clip) -> Element {
     let media = &edit.media[clip.media];
     let length = clip.frames.end - clip.frames.start;
+    // A lane has no name, so its clips carry that of their camera.
+    let name = if track.is_heard {
+        &track.name
+    } else {
+        &media.name
+    };
     let mut element = Element::new("asset-clip")
         .attribute("ref", asset_id(clip.media))
         .attribute("lane", lane)
-        .attribute("name", &track.name)
+        .attribute("name", name)
         .attribute("offset", frames(clip.frames.start, edit.rate))
         .attribute("start", own_time(media, media.timecode + clip.skipped))
         .attribute("duration", frames(length, edit.rate));

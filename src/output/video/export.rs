@@ -107,7 +107,7 @@ impl Exporter {
     /// To stop early and keep the file, set the session's
     /// [interrupt flag](crate::SessionBuilder::interrupt), or return an error of the kind
     /// [`Interrupted`](ErrorKind::Interrupted) from `on_set`. Any other error leaves no file,
-    /// unless the session is live.
+    /// unless the session is live. Nor does part of an export replace an older file.
     pub fn run(
         mut self,
         session: &mut Session,
@@ -117,6 +117,10 @@ impl Exporter {
             Ok(()) if self.set_count == 0 => return Err(no_sets()),
             Ok(()) => false,
             Err(error) if error.kind() == ErrorKind::Interrupted && self.set_count > 0 => {
+                if matches!(&self.target, ExportTarget::File(writer) if writer.would_replace()) {
+                    log::info!("the older file is kept, as this one is not whole");
+                    return Err(error);
+                }
                 log::debug!("interrupted; keeping the {} sets so far", self.set_count);
                 true
             }

@@ -139,6 +139,11 @@ impl Writer {
         self.file_type == FileType::Png
     }
 
+    /// Whether finishing takes the place of an older file. A live recording has done so already.
+    pub(super) fn would_replace(&self) -> bool {
+        !self.is_live && self.destination.is_regular_file() && self.destination.name().exists()
+    }
+
     /// Adds the picture of the set at `time`. `draw` must cover the whole canvas.
     ///
     /// The file begins at the time of its first picture.

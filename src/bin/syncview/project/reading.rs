@@ -40,15 +40,16 @@ impl Project {
         let folder = ProjectFolder::of(path);
         let mut gone = Vec::new();
         for input in project.list_of_tables(&project.table, "input")?.to_vec() {
-            let files = project.clips_of(&input)?.into_iter().map(|(file, _)| file);
-            let files: Vec<PathBuf> = files.map(|file| folder.resolve(&file)).collect();
-            gone.extend(
-                files
-                    .iter()
-                    .filter(|it| is_gone(it))
-                    .map(|it| it.display().to_string()),
-            );
-            project.inputs.extend(files.into_iter().next());
+            for (clip, (file, place)) in project.clips_of(&input)?.into_iter().enumerate() {
+                let file = folder.resolve(&file);
+                // A clip that is left out is never read, and may well have been deleted.
+                if is_gone(&file) && place.as_deref() != Some("none") {
+                    gone.push(file.display().to_string());
+                }
+                if clip == 0 {
+                    project.inputs.push(file);
+                }
+            }
         }
         if project.inputs.is_empty() {
             return Err(project.error("has no inputs; add an [[input]] with a path"));

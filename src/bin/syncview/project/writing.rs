@@ -26,10 +26,11 @@ impl ProjectFile {
             return Err(usage(format!("a project's name must end in .{EXTENSION}")).with_path(path));
         }
         let files = timeline.inputs.files().filter(|file| !is_project(file));
-        if let Some(gone) = files
+        // Those of a project have been looked for already.
+        let mut gone = files
             .clone()
-            .find(|file| is_gone(file) && *file != Path::new("-"))
-        {
+            .filter(|file| is_gone(file) && *file != Path::new("-"));
+        if let Some(gone) = gone.next().filter(|_| timeline.inputs.project.is_none()) {
             return Err(
                 Error::new(ErrorKind::Input, "no such file; check the path").with_path(gone)
             );

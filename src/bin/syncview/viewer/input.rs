@@ -162,7 +162,7 @@ impl ViewerInput {
     pub fn describe_offset(&self) -> String {
         let Offset { frames, rest } = self.offset;
         let seconds = self.clock().offset().as_secs_f64();
-        if seconds.abs() >= MAX_SECONDS_IN_FRAMES {
+        if seconds.abs() >= MAX_SECONDS_IN_FRAMES || rest.abs() >= Time::from_millis(1000) {
             return format!("{seconds:+.3} s");
         }
         let mut parts = Vec::new();

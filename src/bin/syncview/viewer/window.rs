@@ -137,6 +137,11 @@ impl App {
                 window.set_fullscreen(None);
             }
             Action::ToggleFullscreen => window.set_fullscreen(Some(Fullscreen::Borderless(None))),
+            // One press too many, after closing a menu, must not lose the work on a project.
+            Action::Escape if self.state.has_project() => {
+                self.state
+                    .show_note("Ctrl S saves the project, and q quits".to_owned());
+            }
             Action::Escape | Action::Quit => event_loop.exit(),
             action => {
                 let height_before = ui::height_for_tools(&self.state);

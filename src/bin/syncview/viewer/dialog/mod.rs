@@ -20,6 +20,8 @@ pub struct Dialog {
     pub question: Question,
     /// `None` if it asks only for a text.
     pub browser: Option<Browser>,
+    /// A line under its title.
+    pub detail: Option<String>,
     pub text: String,
     /// That of the name that was suggested.
     usual_extension: String,
@@ -39,6 +41,7 @@ impl Dialog {
         Self {
             usual_extension: extension.to_string_lossy().into_owned(),
             question,
+            detail: None,
             browser: has_files.then(|| Browser::new(folder)),
             text,
             objection: None,

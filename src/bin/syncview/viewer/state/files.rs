@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use syncview::Result;
 use syncview::output::TimelineFormat;
+use syncview::{Result, Size};
 
 use super::{ViewerState, opening};
 use crate::args::{Cli, Show, Trim};
@@ -12,7 +12,13 @@ use crate::viewer::dialog::{Answer, Dialog};
 use crate::viewer::player::LoopMarks;
 use crate::{console, project};
 
+const MAX_EXPORT_SIDE: f64 = 7680.0;
+
 impl ViewerState {
+    pub fn has_project(&self) -> bool {
+        self.project.is_some()
+    }
+
     pub(super) fn ask(&mut self, question: Question) {
         let inputs = &self.args.timeline.inputs;
         let beside = self.project.as_ref().unwrap_or(&inputs.paths[0]);
@@ -30,8 +36,48 @@ impl ViewerState {
             Question::Trim => format!("{stem}-trimmed"),
             Question::Name(input) => self.input_names()[input].clone(),
         };
-        self.dialog = Some(Dialog::new(question, folder, suggestion));
+        let mut dialog = Dialog::new(question, folder, suggestion);
+        dialog.detail = (question == Question::Video).then(|| self.describe_export());
+        self.dialog = Some(dialog);
         self.shows_help = false;
+    }
+
+    /// What a video would have, in a line.
+    fn describe_export(&self) -> String {
+        let mut parts = vec![match self.player.loop_marks() {
+            LoopMarks::Both { first, last } => format!("From {first} to {last}"),
+            _ => "The whole length".to_owned(),
+        }];
+        if self.player.speed() != 1.0 {
+            parts.push(format!("at {}× and silent", self.player.speed()));
+        }
+        if self.settings.labels {
+            parts.push("with labels".to_owned());
+        }
+        if !self.cuts().is_empty() && !self.settings.shows_cuts {
+            parts.push("without the cuts (U shows them)".to_owned());
+        }
+        parts.join(", ")
+    }
+
+    /// The size of an export. What a zoom shows depends on the shape of the tiles, so a zoomed one
+    /// has the shape of the window's picture.
+    fn export_size(&mut self) -> Option<Size> {
+        let is_zoomed = self.settings.view.zoom != 1.0;
+        let Some(canvas) = self
+            .canvas
+            .filter(|_| is_zoomed && self.args.picture.size.is_none())
+        else {
+            return self.args.picture.size;
+        };
+        let natural = self.natural_size();
+        let across = f64::from(natural.width) / f64::from(canvas.width);
+        let down = f64::from(natural.height) / f64::from(canvas.height);
+        let scale = across
+            .max(down)
+            .min(MAX_EXPORT_SIDE / f64::from(canvas.width.max(canvas.height)));
+        let even = |side: u32| ((f64::from(side) * scale / 2.0).round() as u32).max(1) * 2;
+        Some(Size::new(even(canvas.width), even(canvas.height)))
     }
 
     /// Acts on what the dialog has been given. If that fails, the dialog stays and says why.
@@ -123,7 +169,7 @@ impl ViewerState {
     }
 
     pub(super) fn snapshot(&mut self) -> Result<()> {
-        let size = self.natural_size();
+        let size = self.export_size().unwrap_or_else(|| self.natural_size());
         if self.player.shown().is_none() {
             return Ok(());
         }
@@ -163,6 +209,7 @@ impl ViewerState {
     /// name.
     pub(super) fn export(&mut self, path: Option<&Path>) -> Result<()> {
         let mut args = self.export_args()?;
+        args.picture.size = self.export_size();
         args.output = path.map(Path::to_owned);
         // The dialog has asked.
         args.overwrite = path.is_some();

@@ -87,6 +87,8 @@ pub struct ViewerState {
     pub player: Player<Frame, SessionFeed>,
     pub settings: ViewSettings,
     pub shows_help: bool,
+    /// The size of the window's picture, once that has been drawn.
+    pub canvas: Option<Size>,
     waiting_actions: VecDeque<Action>,
     pub dialog: Option<Dialog>,
     /// The project that was last opened or saved.
@@ -122,6 +124,7 @@ impl ViewerState {
             player,
             settings,
             shows_help: false,
+            canvas: None,
             waiting_actions: VecDeque::new(),
             dialog: None,
             is_muted: false,

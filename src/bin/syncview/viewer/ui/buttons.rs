@@ -19,6 +19,9 @@ const WIDTH_FOR_LAYOUTS: f32 = 1260.0;
 /// In a narrower window than this, the menus have a row of their own.
 const WIDTH_FOR_ONE_ROW: f32 = 920.0;
 
+/// A click on the speed halves it down to this, and then goes back to normal.
+const SLOWEST_BY_CLICKS: f64 = 0.125;
+
 pub fn height(window_width: f32) -> f32 {
     match window_width < WIDTH_FOR_ONE_ROW {
         true => 2.0 * HEIGHT + ROW_GAP,
@@ -213,8 +216,11 @@ fn show_speed(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
     let button = TextButton {
         text: &text,
         is_on: speed != 1.0,
-        hint: "Normal speed (Backspace); [ and ] change it",
-        action: Action::Speed(SpeedChange::Reset),
+        hint: "Slow motion, and back; [ and ] change the speed",
+        action: Action::Speed(match speed <= 1.0 && speed > SLOWEST_BY_CLICKS {
+            true => SpeedChange::Halve,
+            false => SpeedChange::Reset,
+        }),
     };
     button.show(ui, actions);
 }
@@ -231,9 +237,9 @@ fn show_loops(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
     let marks = state.player.loop_marks();
     let mark_loop = TextButton {
         text: match marks {
-            LoopMarks::Unset => "mark in",
-            LoopMarks::One(_) => "mark out",
-            LoopMarks::Both { .. } => "unmark",
+            LoopMarks::Unset => "range from",
+            LoopMarks::One(_) => "range to",
+            LoopMarks::Both { .. } => "no range",
         },
         is_on: marks != LoopMarks::Unset,
         hint: &format!("{} (l)", next_mark(marks)),

@@ -11,7 +11,7 @@ use crate::viewer::dialog::{Browser, Dialog, Entry};
 const MAX_WIDTH: f32 = 560.0;
 const PADDING: f32 = 12.0;
 /// The window's height that the list of files cannot use.
-const RESERVED_HEIGHT: f32 = 190.0;
+const RESERVED_HEIGHT: f32 = 210.0;
 const MAX_LIST_HEIGHT: f32 = 320.0;
 const ROW_HEIGHT: f32 = 24.0;
 
@@ -27,6 +27,9 @@ pub fn show(context: &Context, dialog: &mut Dialog, actions: &mut Vec<Action>) {
         .show(context, |ui| {
             ui.set_width(MAX_WIDTH.min(window.width() - 4.0 * PADDING));
             ui.add(Label::new(RichText::new(dialog.title()).color(ACCENT)).truncate());
+            if let Some(detail) = &dialog.detail {
+                ui.add(Label::new(detail).truncate());
+            }
 
             let list_height = (window.height() - RESERVED_HEIGHT).min(MAX_LIST_HEIGHT);
             let reads = dialog.reads();

@@ -198,6 +198,7 @@ impl PictureArea {
             return Ok(());
         }
         self.drawn = Some(key);
+        state.canvas = Some(size);
         surface.draw_composite(state.scene(size), size)
     }
 

@@ -23,8 +23,8 @@ pub struct Dialog {
     /// A line under its title.
     pub detail: Option<String>,
     pub text: String,
-    /// That of the name that was suggested.
-    usual_extension: String,
+    /// A video gets this if none is typed, since it suits the encoder.
+    suggested_extension: String,
     /// Why the last answer was not taken.
     pub objection: Option<String>,
     /// The file that the user has been told is there already. The same answer again replaces it.
@@ -39,7 +39,7 @@ impl Dialog {
         let has_files = !matches!(question, Question::Name(_));
         let extension = Path::new(&text).extension().unwrap_or_default();
         Self {
-            usual_extension: extension.to_string_lossy().into_owned(),
+            suggested_extension: extension.to_string_lossy().into_owned(),
             question,
             detail: None,
             browser: has_files.then(|| Browser::new(folder)),
@@ -83,16 +83,15 @@ impl Dialog {
     /// The typed name, with the extension that is asked for if it has none that will do.
     fn typed_path(&self, browser: &Browser) -> PathBuf {
         let path = browser.path_of(self.text.trim());
-        let lacks_extension = match self.question {
-            Question::Save => !project::is_project(&path),
-            Question::Video => path.extension().is_none(),
-            Question::Timeline(_) => syncview::output::TimelineFormat::of(&path).is_none(),
-            _ => false,
+        let missing_extension = match self.question {
+            Question::Save if !project::is_project(&path) => project::EXTENSION,
+            Question::Video if path.extension().is_none() => &self.suggested_extension,
+            Question::Timeline(usual) if syncview::output::TimelineFormat::of(&path).is_none() => {
+                usual
+            }
+            _ => return path,
         };
-        match lacks_extension {
-            true => path.with_added_extension(&self.usual_extension),
-            false => path,
-        }
+        path.with_added_extension(missing_extension)
     }
 
     /// The answer, if what has been chosen or typed is one. Otherwise it says why not, or goes into

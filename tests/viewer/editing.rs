@@ -130,7 +130,7 @@ fn cuts_that_are_made_in_the_window_are_exported() {
 fn cuts_stay_on_their_frames_when_an_event_moves_all_inputs() {
     let folder = two_clips();
     let viewer = paused_viewer(&folder, "--layout row --switch 1=2");
-    // The event is frame 0 of the first input and frame 30 of the second, so the first moves by 1 s.
+    // The event is frame 0 of one input and frame 30 of the other, so the first moves by 1 s.
     viewer.press("Tab k Right Tab k");
     viewer.wait_for_frames(&[0, 1030]);
     let command = viewer.quit();

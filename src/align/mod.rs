@@ -106,6 +106,15 @@ pub struct Estimate {
     pub(crate) duration: Time,
 }
 
+/// Moves the estimates that are placed together, so that the first of them has no offset.
+pub(crate) fn keep_first_in_place(estimates: &mut [Estimate]) {
+    let first = estimates.iter().find(|it| it.is_placed);
+    let shift = first.map_or(Time::ZERO, |it| it.clock.offset());
+    for estimate in estimates.iter_mut().filter(|it| it.is_placed) {
+        estimate.clock = estimate.clock.delayed(-shift);
+    }
+}
+
 /// Where one clip of an input goes.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]

@@ -7,6 +7,10 @@ use super::kind::{Kind, Request};
 use crate::choice::named_choices;
 use crate::{Result, Time};
 
+/// Inputs that begin farther apart than this are on different clocks, such as a file's own and one
+/// that counts from 1970.
+pub(crate) const MAX_GAP_ON_ONE_CLOCK: Time = Time::from_millis(365 * 86_400_000);
+
 /// Gives `None` unless the file or folder is of its format. That takes at most a look at its start.
 type Opener = fn(&Path) -> Result<Option<Box<dyn Collection>>>;
 

@@ -1,7 +1,7 @@
 //! Aligning cameras that have several files: each file is surveyed by itself, and then each camera
 //! gets one clock, with its clips' places on that.
 
-use crate::align::{ClipEstimate, Estimate, Method, Survey};
+use crate::align::{ClipEstimate, Estimate, Method, Survey, keep_first_in_place};
 use crate::error::shown;
 use crate::input::{ClipPlace, Input};
 use crate::{ClockMap, Time};
@@ -74,19 +74,12 @@ impl Files {
                     "{} matches no other input, so it is left at 0; give it an offset by eye",
                     shown(&input.path)
                 );
+                estimate.clock = ClockMap::default();
             }
             estimates.push(estimate);
         }
 
-        // The first input stays where it is.
-        let first = estimates.iter().find(|it| it.is_placed);
-        let shift = first.map_or(Time::ZERO, |it| it.clock.offset());
-        for estimate in &mut estimates {
-            estimate.clock = match estimate.is_placed {
-                true => estimate.clock.delayed(-shift),
-                false => ClockMap::default(),
-            };
-        }
+        keep_first_in_place(&mut estimates);
         survey.estimates = Ok(estimates);
     }
 

@@ -5,16 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::open_input::from_input;
-use crate::align::Estimate;
+use crate::align::{Estimate, keep_first_in_place};
 use crate::error::shown;
+use crate::input::collection::MAX_GAP_ON_ONE_CLOCK;
 use crate::input::location::file_of_sound;
 use crate::input::streams::Address;
 use crate::input::{Input, MessageClock, kind};
 use crate::{Error, ErrorKind, Result, Setting, Time};
-
-/// Inputs that begin farther apart than this are on different clocks, such as a file's own and one
-/// that counts from 1970.
-pub(super) const MAX_GAP_ON_ONE_CLOCK: Time = Time::from_millis(365 * 86_400_000);
 
 /// One of a recording's clocks, as an input is on it.
 struct RecordedClock {
@@ -130,12 +127,7 @@ impl SharedClocks {
             }
         }
 
-        // The first input stays where it is.
-        let first = estimates.iter().find(|it| it.is_placed);
-        let shift = first.map_or(Time::ZERO, |it| it.clock.offset());
-        for estimate in estimates.iter_mut().filter(|it| it.is_placed) {
-            estimate.clock = estimate.clock.delayed(-shift);
-        }
+        keep_first_in_place(estimates);
         Ok(())
     }
 

@@ -24,7 +24,7 @@ use std::sync::{Arc, Once};
 use self::contents::{Contents, WHOLE};
 use self::exchange::Exchange;
 use self::topic::{Beginning, MAX_DELAY_ON_ONE_CLOCK, Topic};
-use super::collection::{Collection, StreamInfo, StreamKind};
+use super::collection::{Collection, MAX_GAP_ON_ONE_CLOCK, StreamInfo, StreamKind};
 use super::inspection::{Fault, FindingKind};
 use super::kind::{Kind, Request};
 use super::message::MessageType;
@@ -33,8 +33,6 @@ use crate::{Error, Rate, Result, Time};
 
 /// The most topics that an error lists.
 const MAX_LISTED_TOPICS: usize = 200;
-/// Clocks that are farther apart than a year need no warning, since a session refuses them.
-const MAX_WARNED_DISTANCE: Time = Time::from_millis(365 * 86_400_000);
 
 /// Claims a recording's file, or a bag's folder.
 pub(super) fn open(path: &Path) -> Result<Option<Box<dyn Collection>>> {
@@ -86,7 +84,8 @@ impl Bag {
         let own = || (topic.entry().name.clone(), delay);
         let (first, first_delay) = self.first_opened.get_or_init(own);
         let apart = (delay - *first_delay).abs();
-        if apart > MAX_DELAY_ON_ONE_CLOCK && apart <= MAX_WARNED_DISTANCE {
+        // Clocks that are farther apart still need no warning, since a session refuses them.
+        if apart > MAX_DELAY_ON_ONE_CLOCK && apart <= MAX_GAP_ON_ONE_CLOCK {
             log::warn!(
                 "{}: by its log times, its clock is {:.3} s off that of {first}; set the clock to \
                  \"log\" to pair them as they were recorded",

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::input::location::folder_of;
 use crate::input::pictures::{self, natural_key};
 use crate::input::streams::Address;
+use crate::input::table::has_extension;
 
 /// Cards also hold small copies of each clip, as `.lrv` or `.lrf`. Those are not among these.
 const VIDEO_EXTENSIONS: [&str; 17] = [
@@ -53,11 +54,6 @@ pub(crate) fn clips_in(path: &Path) -> Vec<PathBuf> {
 pub(crate) fn would_join(input: &Path, file: &Path) -> bool {
     let is_beside = same_file::is_same_file(input, folder_of(file)).unwrap_or(false);
     is_beside && has_extension(file, &VIDEO_EXTENSIONS) && !clips_in(input).is_empty()
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    let own = path.extension().unwrap_or_default();
-    extensions.iter().any(|it| own.eq_ignore_ascii_case(it))
 }
 
 fn videos_on_card(card: &Path) -> Vec<PathBuf> {

@@ -34,6 +34,16 @@ impl SoundFormat {
     }
 }
 
+/// Moves interleaved samples from the front of `queue` to the start of `out`. Returns how many of
+/// each channel that is.
+pub(super) fn hand_out(queue: &mut VecDeque<f32>, channels: usize, out: &mut [f32]) -> usize {
+    let value_count = queue.len().min(out.len().next_multiple_of(channels));
+    for (slot, value) in out.iter_mut().zip(queue.drain(..value_count)) {
+        *slot = value;
+    }
+    value_count / channels
+}
+
 /// The samples of one decoded frame.
 pub(crate) struct SoundBlock {
     /// The position of the first.
@@ -275,12 +285,7 @@ impl SoundDecoder {
     /// Fills the start of `out` with the sound that has been [found](Self::find_sound), channels
     /// interleaved. Returns how many samples of each channel that is.
     pub fn read(&mut self, out: &mut [f32]) -> usize {
-        let channels = self.format.channels;
-        let value_count = self.queue.len().min(out.len().next_multiple_of(channels));
-        for (slot, value) in out.iter_mut().zip(self.queue.drain(..value_count)) {
-            *slot = value;
-        }
-        value_count / channels
+        hand_out(&mut self.queue, self.format.channels, out)
     }
 
     /// The next samples as they were decoded; `None` at the end.

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ffmpeg_next::{Packet, decoder, frame};
 
-use super::decoder::SoundFormat;
+use super::decoder::{SoundFormat, hand_out};
 use crate::ffmpeg::resampler::{ResampleTo, SoundResampler};
 use crate::input::video::description::TrackDescription;
 use crate::input::{Source, TimeBase};
@@ -146,11 +146,7 @@ impl LiveSoundDecoder {
             return Ok(length);
         }
         self.queue.drain(..(position - start) as usize * channels);
-        let value_count = self.queue.len().min(out.len().next_multiple_of(channels));
-        for (slot, value) in out.iter_mut().zip(self.queue.drain(..value_count)) {
-            *slot = value;
-        }
-        Ok(value_count / channels)
+        Ok(hand_out(&mut self.queue, channels, out))
     }
 
     /// The next packet that bears on the sound at `time`, if it has come and is due.

@@ -4,6 +4,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::decoder::{DEFAULT_RATE, SoundDecoder, SoundFormat};
 use super::live::LiveSoundDecoder;
@@ -35,7 +36,8 @@ pub struct SoundReader {
 
 /// One of the tracks that a reader takes its sound from.
 struct TrackInTurn {
-    part: SoundPart,
+    /// It is shared, so that each read can hold it while it changes the rest.
+    part: Arc<SoundPart>,
     /// A file has none until it is needed, nor once it has ended.
     decoder: Option<SoundDecoder>,
     live_decoder: Option<LiveSoundDecoder>,
@@ -46,7 +48,7 @@ struct TrackInTurn {
 }
 
 impl TrackInTurn {
-    fn new(part: SoundPart) -> Self {
+    fn new(part: Arc<SoundPart>) -> Self {
         Self {
             part,
             decoder: None,
@@ -62,11 +64,11 @@ impl TrackInTurn {
         if position < self.silent_until {
             return Ok(0);
         }
-        match self.part.clone() {
+        match &*self.part.clone() {
             SoundPart::File { sound, pictures } => {
-                self.read_file(&sound, pictures, position, format, out)
+                self.read_file(sound, pictures, position, format, out)
             }
-            SoundPart::Live(source) => self.read_live(&source, position, format, out),
+            SoundPart::Live(source) => self.read_live(source, position, format, out),
         }
     }
 
@@ -93,7 +95,7 @@ impl TrackInTurn {
     fn read_file(
         &mut self,
         sound: &FileSound,
-        pictures: Range<Time>,
+        pictures: &Range<Time>,
         position: i64,
         format: SoundFormat,
         out: &mut [f32],
@@ -134,7 +136,11 @@ impl TrackInTurn {
 impl SoundReader {
     pub(super) fn open(track: &SoundTrack) -> Result<Self> {
         let mut reader = Self {
-            tracks: track.placed_parts().map(TrackInTurn::new).collect(),
+            tracks: track
+                .placed_parts()
+                .map(Arc::new)
+                .map(TrackInTurn::new)
+                .collect(),
             format: SoundFormat {
                 rate: DEFAULT_RATE,
                 channels: 2,
@@ -142,7 +148,7 @@ impl SoundReader {
             position: 0,
         };
         let first = &mut reader.tracks[0];
-        if let SoundPart::File { sound, .. } = &first.part {
+        if let SoundPart::File { sound, .. } = &*first.part {
             let decoder = first.decoder.insert(SoundDecoder::open(sound)?);
             reader.format.channels = decoder.format().channels.min(2);
             decoder.set_format(reader.format);

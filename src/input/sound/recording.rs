@@ -40,8 +40,8 @@ pub(crate) struct Recording {
     pub source: Source,
     /// Among recordings that are aligned, those with one number never run together.
     pub camera: usize,
-    /// Whether some camera has several clips. The others are then aligned without one that
-    /// matches none, and need not all be of one take.
+    /// Whether the others are aligned without one that matches none, and need not all be of one
+    /// take. That is so where a camera has several clips, or where it has been allowed.
     pub is_of_shoot: bool,
     /// The frames a second that its video declares, if it has video.
     pub rate: Option<f64>,

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::Args;
-use syncview::{ClipPlace, Input, Length, Rate, Result};
+use syncview::{ClipPlace, Input, Result};
 
 use super::inputs::numbered;
+use super::timeline::parse_seconds;
 use super::{check_input, exact};
 
 const HEADING: &str = "Several files as one camera";
@@ -81,11 +82,10 @@ impl FromStr for PlacedClip {
         const ADVICE: &str =
             "write a clip's number and a time in seconds, next or none, as in 2:95.5";
         let (clip, place) = text.split_once(':').ok_or(ADVICE)?;
-        let place = match (place, place.parse()) {
-            ("next", _) => ClipPlace::Next,
-            ("none", _) => ClipPlace::LeftOut,
-            (_, Ok(Length::Frames(_)) | Err(_)) => return Err(ADVICE),
-            (_, Ok(time)) => ClipPlace::At(time.at(Rate::default())),
+        let place = match place {
+            "next" => ClipPlace::Next,
+            "none" => ClipPlace::LeftOut,
+            time => ClipPlace::At(parse_seconds(time).ok_or(ADVICE)?),
         };
         let clip = clip.parse().map_err(|_| ADVICE)?;
         Ok(Self { clip, place })

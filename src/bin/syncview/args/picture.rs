@@ -8,6 +8,7 @@ use syncview::render::Backend;
 use syncview::{Composer, Length, Rate, Result, Session, Size, Time};
 
 use super::inputs::numbered;
+use super::timeline::parse_seconds;
 use super::{Encoding, check_input};
 use crate::names::choice;
 use crate::usage;
@@ -206,13 +207,9 @@ fn parse_pan(text: &str) -> Result<(f64, f64), String> {
 }
 
 fn parse_loop(text: &str) -> Result<[Time; 2], &'static str> {
-    let time = |text: &str| match text.parse() {
-        Ok(Length::Frames(_)) | Err(_) => None,
-        Ok(time) => Some(time.at(Rate::default())),
-    };
     let times = text
         .split_once(',')
-        .and_then(|(from, to)| Some([time(from)?, time(to)?]));
+        .and_then(|(from, to)| Some([parse_seconds(from)?, parse_seconds(to)?]));
     let in_order = times.filter(|&[from, to]| Time::ZERO <= from && from <= to);
     in_order.ok_or("write two times in seconds, the earlier first, as in 1.5,4")
 }

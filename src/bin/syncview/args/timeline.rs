@@ -11,6 +11,14 @@ use crate::usage;
 
 const NANOS_A_SECOND: u64 = 1_000_000_000;
 
+/// A time that is not given in frames, for where there is no rate to count those at.
+pub(super) fn parse_seconds(text: &str) -> Option<Time> {
+    match text.parse().ok()? {
+        Length::Frames(_) => None,
+        length => Some(length.at(Rate::default())),
+    }
+}
+
 /// A length as text that parses back to exactly itself.
 pub fn exact(length: &Length) -> String {
     if let Length::Frames(frames) = length {

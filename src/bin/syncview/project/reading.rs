@@ -39,7 +39,7 @@ impl Project {
 
         let folder = ProjectFolder::of(path);
         let mut gone = Vec::new();
-        for input in project.list_of_tables(&project.table, "input")?.to_vec() {
+        for input in project.list_of_tables(&project.table, "input")? {
             for (clip, (file, place)) in project.clips_of(&input)?.into_iter().enumerate() {
                 let file = folder.resolve(&file);
                 // A clip that is left out is never read, and may well have been deleted.

@@ -52,6 +52,11 @@ impl ViewSettings {
         input < self.input_count && self.tiled & (1 << input) != 0
     }
 
+    /// Whether this layout is on show, and not one input alone or the cuts.
+    pub fn shows(&self, layout: Layout) -> bool {
+        layout == self.view.layout && self.view.solo.is_none() && !self.shows_cuts
+    }
+
     pub fn tile_count(&self) -> usize {
         self.tiled.count_ones() as usize
     }
@@ -121,7 +126,7 @@ impl ViewSettings {
     }
 
     fn toggle_layout(&mut self, layout: Layout) {
-        let is_on_show = layout == self.view.layout && self.view.solo.is_none() && !self.shows_cuts;
+        let is_on_show = self.shows(layout);
         self.set_layout(if is_on_show { self.overview } else { layout });
     }
 

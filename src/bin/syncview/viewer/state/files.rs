@@ -187,9 +187,6 @@ impl ViewerState {
         }
         let mut args = self.current_args();
         args.picture.labels = self.settings.labels;
-        if let LoopMarks::Both { first, last } = self.player.loop_marks() {
-            args.timeline.keep_only([first, last]);
-        }
         // The export has to have the same sets as the window, or the loop's ends would miss them.
         if opening::shows_own_frame_times(&args) {
             args.timeline.lead = Some(0);
@@ -221,7 +218,11 @@ impl ViewerState {
     }
 
     fn trim(&mut self, folder: &Path) -> Result<()> {
-        let args = self.export_args()?;
+        let mut args = self.export_args()?;
+        // An export takes the marks from its picture's options, which trimming does not have.
+        if let Some(marks) = args.picture.loop_marks {
+            args.timeline.keep_only(marks);
+        }
         let trim = Trim {
             output: folder.to_owned(),
             overwrite: true,

@@ -180,11 +180,10 @@ fn show_layouts(ui: &mut Ui, state: &ViewerState, actions: &mut Vec<Action>) {
     }
 
     // This end of the row is filled from right to left.
-    let view = state.settings.view;
     for &(name, layout) in Layout::NAMES.iter().rev() {
         let button = TextButton {
             text: name,
-            is_on: layout == view.layout && view.solo.is_none() && !state.settings.shows_cuts,
+            is_on: state.settings.shows(layout),
             hint: "Layout (v)",
             action: Action::View(ViewChange::ToggleLayout(layout)),
         };

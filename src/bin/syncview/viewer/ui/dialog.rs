@@ -1,15 +1,12 @@
 //! A dialog, over the rest of the window.
 
-use egui::{
-    Button, Context, Frame, Id, Key, Label, Layout, Modal, RichText, ScrollArea, TextEdit, Ui,
-};
+use egui::{Button, Context, Id, Key, Label, Layout, Modal, RichText, ScrollArea, TextEdit, Ui};
 
-use super::{ACCENT, BACKGROUND, FAINT_TEXT, RAISED};
+use super::{ACCENT, FAINT_TEXT, OVERLAY_PADDING, overlay_frame};
 use crate::viewer::actions::Action;
 use crate::viewer::dialog::{Browser, Dialog, Entry};
 
 const MAX_WIDTH: f32 = 560.0;
-const PADDING: f32 = 12.0;
 /// The window's height that the list of files cannot use.
 const RESERVED_HEIGHT: f32 = 210.0;
 const MAX_LIST_HEIGHT: f32 = 320.0;
@@ -17,15 +14,10 @@ const ROW_HEIGHT: f32 = 24.0;
 
 pub fn show(context: &Context, dialog: &mut Dialog, actions: &mut Vec<Action>) {
     let window = context.content_rect();
-    let frame = Frame::NONE
-        .fill(BACKGROUND)
-        .stroke((1.0, RAISED))
-        .corner_radius(8)
-        .inner_margin(PADDING);
     let modal = Modal::new(Id::unique("dialog"))
-        .frame(frame)
+        .frame(overlay_frame())
         .show(context, |ui| {
-            ui.set_width(MAX_WIDTH.min(window.width() - 4.0 * PADDING));
+            ui.set_width(MAX_WIDTH.min(window.width() - 4.0 * OVERLAY_PADDING));
             ui.add(Label::new(RichText::new(dialog.title()).color(ACCENT)).truncate());
             if let Some(detail) = &dialog.detail {
                 ui.add(Label::new(detail).truncate());

@@ -1,14 +1,13 @@
 //! The list of keys, in a panel over the middle of the window.
 
-use egui::{Align2, Area, Context, Frame, Grid, Label, RichText, ScrollArea, Ui, Vec2, vec2};
+use egui::{Align2, Area, Context, Grid, Label, RichText, ScrollArea, Ui, Vec2, vec2};
 
-use super::{ACCENT, BACKGROUND, FAINT_TEXT, RAISED};
+use super::{ACCENT, FAINT_TEXT, OVERLAY_PADDING, overlay_frame};
 use crate::viewer::actions::{HELP, HelpTopic};
 
 const COLUMN_COUNT: usize = 2;
 const COLUMN_GAP: f32 = 16.0;
 const TITLE_SIZE: f32 = 11.0;
-const PADDING: f32 = 12.0;
 /// A smaller window shows one topic at a time.
 const ROOM_FOR_ALL: Vec2 = vec2(960.0, 560.0);
 const TOPIC_WIDTH: f32 = 450.0;
@@ -23,18 +22,13 @@ pub struct KeyList {
 impl KeyList {
     pub fn show(&mut self, context: &Context) {
         let area = Area::new(egui::Id::unique("help")).anchor(Align2::CENTER_CENTER, [0.0, 0.0]);
-        let panel = Frame::NONE
-            .fill(BACKGROUND)
-            .stroke((1.0, RAISED))
-            .corner_radius(8)
-            .inner_margin(PADDING);
         let window = context.content_rect().size();
         area.show(context, |ui| {
-            panel.show(ui, |ui| {
+            overlay_frame().show(ui, |ui| {
                 if window.x >= ROOM_FOR_ALL.x && window.y >= ROOM_FOR_ALL.y {
                     show_columns(ui);
                 } else {
-                    self.show_one_topic(ui, window - Vec2::splat(3.0 * PADDING));
+                    self.show_one_topic(ui, window - Vec2::splat(3.0 * OVERLAY_PADDING));
                 }
             });
         });
@@ -52,7 +46,7 @@ impl KeyList {
         // The panel keeps its height, so that the topics' buttons stay under the pointer.
         let longest = HELP.iter().map(|topic| topic.keys.len()).max().unwrap_or(0);
         let wanted = longest as f32 * (ui.text_style_height(&egui::TextStyle::Body) + 4.0);
-        let height = wanted.min(room.y - tabs.response.rect.height() - PADDING);
+        let height = wanted.min(room.y - tabs.response.rect.height() - OVERLAY_PADDING);
         let list = ScrollArea::vertical().auto_shrink(false);
         list.min_scrolled_height(height)
             .max_height(height)

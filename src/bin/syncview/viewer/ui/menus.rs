@@ -166,11 +166,9 @@ impl Menu<'_> {
 
     fn view(&mut self) {
         let settings = self.state.settings;
-        let view = settings.view;
-        let is_plain = view.solo.is_none() && !settings.shows_cuts;
         for (layout, text, key) in LAYOUTS {
             let action = Action::View(ViewChange::ToggleLayout(layout));
-            self.switch(text, key, is_plain && layout == view.layout, action);
+            self.switch(text, key, settings.shows(layout), action);
         }
         if !self.state.cuts().is_empty() {
             let toggle = Action::View(ViewChange::ToggleCuts);

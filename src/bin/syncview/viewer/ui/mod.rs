@@ -65,6 +65,8 @@ const TEXT_SIZE: f32 = 14.0;
 const MONOSPACE_SIZE: f32 = 12.0;
 const SMALL_TEXT_SIZE: f32 = 11.0;
 const LINE_WIDTH: f32 = 1.5;
+/// The margin inside a dialog or the list of keys.
+const OVERLAY_PADDING: f32 = 12.0;
 const PANEL_PADDING: f32 = 5.0;
 
 fn input_color(input: usize) -> Color32 {
@@ -81,6 +83,15 @@ fn shortened(name: &str, max_length: usize) -> String {
     let start = String::from_iter(&name[..kept / 2]);
     let end = String::from_iter(&name[name.len() - kept.div_ceil(2)..]);
     format!("{start}…{end}")
+}
+
+/// What a dialog or the list of keys is drawn in.
+fn overlay_frame() -> Frame {
+    Frame::NONE
+        .fill(BACKGROUND)
+        .stroke((1.0, RAISED))
+        .corner_radius(8)
+        .inner_margin(OVERLAY_PADDING)
 }
 
 /// Paints a text on a background of its own, so that it can be read over anything.

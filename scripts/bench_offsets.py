@@ -5,6 +5,7 @@ Usage: bench_offsets.py FINDER_PROGRAM. It writes its recordings to the current 
 
 import json
 import re
+import statistics
 import subprocess
 import sys
 from collections.abc import Callable
@@ -20,6 +21,7 @@ SHOOT_GENERATOR = SOUND_GENERATOR.with_name("shoot.py")
 SCENE_KIND_COUNT = 3
 PAIR_COUNT = 60
 SECONDS_PER_HOUR = 3600
+SHOOT_ROUNDS = 7
 
 # The limits of the accuracy table's columns.
 FINE_OFFSET_SECONDS = 0.001
@@ -205,15 +207,19 @@ def print_shoot_table() -> None:
     generator = [sys.executable, str(SHOOT_GENERATOR), ".", str(SECONDS_PER_HOUR)]
     truth = json.loads(subprocess.run(generator, capture_output=True, check=True).stdout)
     print()
-    print("| A shoot of an hour | Decoding its sound, CPU s | syncview, CPU s | Wall s | Peak MiB | Worst error |")
-    print("| --- | --: | --: | --: | --: | --- |")
+    print("| A shoot of an hour | CPU time, as a multiple of decoding | Lowest and highest | Peak MiB | Worst error |")
+    print("| --- | --: | --: | --: | --- |")
 
-    # One FFmpeg for all the files would take longer than these do together.
-    decoding = {name: measure(f"ffmpeg -nostdin -v error -i {name} -vn -f null -".split()).cost for name in truth}
     for title, paths in [("Cameras and a recorder", ["a", "b", "c", "recorder.m4a"]), ("Cameras", ["a", "b", "c"])]:
-        seconds = sum(cost.cpu_seconds for name, cost in decoding.items() if Path(name).parts[0] in paths)
-        run = measure(["syncview", "offsets", "--by", "audio", "--json", *paths])
-        print(f"| {title} | {seconds:.1f} | {cost_cells(run.cost)} | {shoot_error_cell(run.stdout, truth)} |")
+        files = [name for name in truth if Path(name).parts[0] in paths]
+        ratios = []
+        for _ in range(SHOOT_ROUNDS):
+            # One FFmpeg for all the files would take longer than these do together.
+            decoding = [measure(f"ffmpeg -nostdin -v error -i {name} -vn -f null -".split()) for name in files]
+            run = measure(["syncview", "offsets", "--by", "audio", "--json", *paths])
+            ratios.append(run.cost.cpu_seconds / sum(each.cost.cpu_seconds for each in decoding))
+        ratio_cells = f"{statistics.median(ratios):.2f} | {min(ratios):.2f}, {max(ratios):.2f}"
+        print(f"| {title} | {ratio_cells} | {run.cost.peak_mebibytes:.0f} | {shoot_error_cell(run.stdout, truth)} |")
 
 
 def main() -> None:

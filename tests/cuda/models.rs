@@ -7,6 +7,8 @@ use crate::support::{Folder, MEANS, tools};
 
 const ON_CUDA: &str = "provider CUDAExecutionProvider";
 const ON_CPU: &str = "provider CPUExecutionProvider";
+/// What the stand-in notes for each input of each run.
+const MODEL_INPUT: &str = "model input on device";
 
 /// What the real provider says if cuDNN is there only in part.
 const NO_CUDNN: &str = "CUDNN failure 1008: CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED";
@@ -77,20 +79,24 @@ fn provider_options(run: &Run) -> &str {
 #[test]
 fn a_model_reads_each_batch_on_the_device_once_it_is_written() {
     let job = Job::new(MEANS);
-    let words = "a.mkv b.mkv --backend cuda --batch-sets 1";
-    let short_run = job.infer(&format!("{words} --duration 4f"), &[]);
-    let run = job.infer(words, &[]);
+    let run = job.infer("a.mkv b.mkv --backend cuda --batch-sets 1", &[]);
     run.expect(0, &[ON_CUDA]);
     job.assert_levels(&[10, 50]);
 
     let counts = run.call_counts();
-    let short_counts = short_run.call_counts();
-    let extra = |call: &str| counts[call] - short_counts[call];
-    assert_eq!(extra("model input on device"), 8);
-    // Nothing waits for the whole stream, on which the next batch may be queued already.
-    assert_eq!(extra("cost: stall"), 0);
+    // One is the blank set.
+    assert_eq!(counts[MODEL_INPUT], usize::from(Job::SETS) + 1);
     let is_on_host = |call: &&str| call.starts_with("cost: read") || call.ends_with("on host");
     assert_eq!(counts.into_keys().find(is_on_host), None);
+
+    // Nothing waits for the whole stream, on which the next batch may be queued already. Freeing a
+    // batch at the end does, and their number depends on how far the threads came to overlap.
+    let log = &run.driver_log;
+    let first_input = log.iter().position(|call| call == MODEL_INPUT).unwrap();
+    let last_input = log.iter().rposition(|call| call == MODEL_INPUT).unwrap();
+    let while_running = &log[first_input..last_input];
+    let has_stalled = while_running.iter().any(|call| call == "cost: stall");
+    assert!(!has_stalled, "{while_running:?}");
 }
 
 #[test]
@@ -100,7 +106,7 @@ fn sets_share_a_batch_on_the_device() {
     run.expect(0, &[ON_CUDA, "16 sets at once"]);
     job.assert_levels(&[10, 50]);
     // One is the blank set and three are the trial, which leaves one for all sets.
-    assert_eq!(run.call_counts()["model input on device"], 5);
+    assert_eq!(run.call_counts()[MODEL_INPUT], 5);
 }
 
 #[test]
@@ -181,7 +187,7 @@ fn a_provider_that_fails_at_its_first_run_is_replaced_under_auto_and_an_error_un
 
         let run = job.infer("a.mkv --backend cuda", &broken);
         run.expect(1, &[&message]);
-        assert_eq!(run.call_counts()["model input on device"], 1);
+        assert_eq!(run.call_counts()[MODEL_INPUT], 1);
         assert!(!job.folder.path("out.jsonl").exists());
     }
 }

@@ -44,6 +44,23 @@ fn one_key_aligns_by_sound_and_what_was_found_can_be_nudged() {
 }
 
 #[test]
+fn undoing_a_search_brings_back_the_offsets_the_drifts_and_the_places() {
+    let folder = overlapping_clips();
+    folder.clip(1000..1010, "30", &format!("{H264} silent.mkv"));
+    let given = "--offset 1=3f --drift 1=50 --append 1=silent.mkv --place 1=0:1 --place 1=1:20";
+    let viewer = Viewer::open(&folder, "a.mkv b.mkv", &format!("--audio none {given}"));
+    viewer.press("period Home Right Right");
+    viewer.wait_for_frames(&[60, 102]);
+    viewer.press("g");
+    viewer.wait_for_frames(&[60, 60]);
+    viewer.press("ctrl+z");
+    viewer.wait_for_frames(&[60, 102]);
+
+    let command = viewer.quit();
+    assert!(command.contains(given), "{command}");
+}
+
+#[test]
 fn offsets_that_an_option_found_can_be_nudged() {
     let folder = overlapping_clips();
     let viewer = Viewer::open(&folder, "a.mkv b.mkv", "--audio none --align audio");

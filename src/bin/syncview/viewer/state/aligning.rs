@@ -39,7 +39,7 @@ impl ViewerState {
         let survey = survey.rest.as_deref().unwrap_or(survey);
         let mut args = self.current_args();
         args.timeline.keep_answer_of(survey)?;
-        self.remember_offsets();
+        self.remember_alignment();
         self.reopen(args)?;
 
         let estimates = survey.estimates.iter().flatten();

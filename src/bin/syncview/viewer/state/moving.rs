@@ -3,6 +3,7 @@
 use syncview::{Result, Time};
 
 use super::ViewerState;
+use crate::args::Timeline;
 use crate::viewer::actions::Nudge;
 use crate::viewer::input::Offset;
 use crate::viewer::player::LoopMarks;
@@ -16,6 +17,8 @@ pub(super) struct Move {
     offsets_before: Vec<Offset>,
     /// How far the cuts and the marked range were moved along.
     delay_of_marks: Time,
+    /// Kept by a search for offsets, which also changes the drifts and the places of clips.
+    timeline_before: Option<Box<Timeline>>,
 }
 
 impl ViewerState {
@@ -27,7 +30,16 @@ impl ViewerState {
         moves.push(Move {
             offsets_before,
             delay_of_marks: Time::ZERO,
+            timeline_before: None,
         });
+    }
+
+    /// The same, with all else that says where the inputs are.
+    pub(super) fn remember_alignment(&mut self) {
+        self.remember_offsets();
+        if let Some(this_move) = self.session.moves.last_mut() {
+            this_move.timeline_before = Some(Box::new(self.args.timeline.clone()));
+        }
     }
 
     pub(super) fn undo_move(&mut self) -> Result<()> {
@@ -38,7 +50,16 @@ impl ViewerState {
         }
         self.delay_marks(-last.delay_of_marks);
         self.show_new_offsets();
-        Ok(())
+
+        let Some(before) = last.timeline_before else {
+            return Ok(());
+        };
+        // Unlike an offset, these take effect only as the inputs are opened.
+        let mut args = self.current_args();
+        args.timeline.align = before.align;
+        args.timeline.drift = before.drift;
+        args.timeline.inputs.clips.place = before.inputs.clips.place;
+        self.reopen(args)
     }
 
     /// Moves the cuts and the marked range.

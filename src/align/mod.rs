@@ -51,6 +51,7 @@ use motion::Thumbnails;
 use pair::{ComparedPair, PairOutcome};
 use parallel::map_in_parallel;
 pub(crate) use stamps::stated_timecode;
+pub(crate) use timecode::is_marked_drop_frame;
 
 use crate::choice::named_choices;
 use crate::error::shown;
@@ -129,6 +130,8 @@ pub struct ClipEstimate {
     pub place: ClipPlace,
     /// How long after the input's first frame it begins, unless it is left out.
     pub start: Option<Time>,
+    /// How long it lasts.
+    pub duration: Time,
     /// As for an input.
     pub confidence: f64,
 }

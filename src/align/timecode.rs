@@ -13,6 +13,11 @@ const DROP_FRAME_SEPARATORS: [char; 3] = [';', '.', ','];
 const MAX_NOMINAL_RATE: f64 = 1000.0;
 const MINUTES_A_DAY: i64 = 24 * 60;
 
+/// Whether a timecode has the mark of one that skips numbers.
+pub(crate) fn is_marked_drop_frame(text: &str) -> bool {
+    text.contains(DROP_FRAME_SEPARATORS)
+}
+
 /// Reads the timecode of a video that has `frame_rate` frames a second.
 pub(super) fn parse(text: &str, frame_rate: f64) -> Option<StatedStart> {
     let is_separator = |character| character == ':' || DROP_FRAME_SEPARATORS.contains(&character);
@@ -30,7 +35,7 @@ pub(super) fn parse(text: &str, frame_rate: f64) -> Option<StatedStart> {
     }
 
     // The rate that a file declares may be rounded, so the exact one is worked out.
-    let is_drop_frame = text.contains(DROP_FRAME_SEPARATORS) && nominal_rate % 30 == 0;
+    let is_drop_frame = is_marked_drop_frame(text) && nominal_rate % 30 == 0;
     let distance_from_ntsc = (frame_rate * 1.001 - nominal_rate as f64).abs();
     let distance_from_nominal = (frame_rate - nominal_rate as f64).abs();
     let is_ntsc = is_drop_frame || distance_from_ntsc < distance_from_nominal;

@@ -86,6 +86,15 @@ pub struct VideoInfo {
     pub(crate) first_pts: Time,
     /// The first frame's, where it comes of a video track.
     pub(crate) color_tags: Option<ColorTags>,
+    /// The size at which it would be shown without its corrections, if it has any.
+    pub(crate) uncorrected_size: Option<Size>,
+}
+
+impl VideoInfo {
+    /// The size at which another program shows its file.
+    pub(crate) fn size_in_file(&self) -> Size {
+        self.uncorrected_size.unwrap_or(self.format.display_size())
+    }
 }
 
 /// One track of a file.
@@ -140,6 +149,7 @@ pub(crate) fn unseen() -> VideoInfo {
         pixel_format: String::new(),
         interlaced: false,
         color_tags: None,
+        uncorrected_size: None,
         hardware: None,
         device: None,
         first_pts: Time::ZERO,

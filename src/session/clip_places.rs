@@ -134,6 +134,7 @@ impl Files {
                 path: crate::error::without_password(path),
                 place,
                 start,
+                duration: estimate.duration,
                 confidence: estimate.confidence,
             });
         }

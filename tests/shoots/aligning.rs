@@ -154,3 +154,15 @@ fn a_project_and_a_timeline_do_without_a_single_file_that_matches_nothing() {
     let frames = frames_in_sets(&folder, "p.syncview", 1);
     assert_eq!(frames, runs(&[(0..0, 25), (0..100, 25)]));
 }
+
+#[test]
+fn clips_that_ran_together_are_named_as_not_of_one_camera() {
+    let folder = with_scene(12);
+    film(&folder, 0..100, "cards/1.mov");
+    film(&folder, 100..200, "cards/2.mov");
+    film(&folder, 150..275, "cards/3.mov");
+    let warnings = folder.report("offsets cards scene.wav --by audio");
+    let warning = "cards/3.mov begins 2.000 s before cards/2.mov ends";
+    assert!(warnings.contains(warning), "{warnings}");
+    assert_eq!(warnings.matches("not of one camera").count(), 1);
+}

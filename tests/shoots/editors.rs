@@ -186,6 +186,34 @@ fn a_drop_frame_timecode_is_kept() {
 }
 
 #[test]
+fn a_drop_frame_timecode_may_be_marked_with_a_full_stop_or_a_comma() {
+    let folder = Folder::new();
+    for timecode in ["01:00:00.00", "01:00:00,00"] {
+        let output = format!("-y {H264} -metadata timecode={timecode} a.mkv");
+        folder.clip(0..3, "30000/1001", &output);
+        folder.syncview("a.mkv -y -o t.xml");
+        let text = folder.text("t.xml");
+        assert!(text.contains("<string>01:00:00;00</string>"), "{text}");
+    }
+}
+
+#[test]
+fn a_file_has_its_own_size_and_speed_and_a_warning_says_so() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("-f lavfi -i color=s=96x64:d=0.2 {H264} a.mp4"));
+    let warnings = folder.report("a.mp4 --crop 0=48:32:0:0 --speed 0.5 -o t.xml");
+    for option in ["--crop", "--speed"] {
+        let warning = format!("{option} has to be done again in the editor");
+        assert!(warnings.contains(&warning), "{warnings}");
+    }
+
+    let text = folder.text("t.xml");
+    let (sequence, file) = text.split_once("<file ").unwrap();
+    assert!(sequence.contains("<width>48</width>"), "{text}");
+    assert!(file.contains("<width>96</width>"), "{text}");
+}
+
+#[test]
 fn chapters_of_a_slower_camera_are_in_their_places_and_leave_no_gap() {
     let folder = with_scene(2);
     film(&folder, 0..13, "a/1.mov");

@@ -48,6 +48,21 @@ fn a_switch_list_cuts_at_its_frames_and_passes_over_a_camera_that_has_stopped() 
 }
 
 #[test]
+fn a_cut_after_the_end_gets_a_warning_unless_only_a_part_is_asked_for() {
+    let folder = Folder::new();
+    folder.clip(0..25, "25", &format!("{H264} a.mp4"));
+    for output in ["cut.y4m", "cut.otio"] {
+        let export = format!("a.mp4 a.mp4 --switch 0=24f --switch 1=25f -y -o {output}");
+        let warnings = folder.report(&export);
+        assert_eq!(warnings.matches("is not made").count(), 1, "{warnings}");
+        assert!(warnings.contains("the cut to input 1 at"), "{warnings}");
+
+        let of_part = folder.report(&format!("{export} --duration 0.5"));
+        assert!(!of_part.contains("is not made"), "{of_part}");
+    }
+}
+
+#[test]
 fn a_label_takes_the_place_of_the_name_of_the_file() {
     let folder = Folder::new();
     folder.ffmpeg("-f lavfi -i color=gray:s=320x180:d=0.04 a.y4m");

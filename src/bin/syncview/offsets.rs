@@ -5,11 +5,14 @@ use std::path::Path;
 use syncview::align::{ClipEstimate, Estimate, Method, Survey};
 use syncview::output::{report, write_still};
 use syncview::render::Backend;
-use syncview::{Destination, ErrorKind, FileType, Result};
+use syncview::{Destination, ErrorKind, FileType, Result, Time};
 
 use crate::args::{GivenOptions, Offsets, Timeline};
 use crate::project::ProjectFile;
 use crate::{console, names, usage};
+
+/// A survey knows a clip's length only as its container states it, which can be out by this much.
+const STATED_LENGTH_ERROR: Time = Time::from_millis(250);
 
 pub fn run(args: &Offsets) -> Result<()> {
     // A survey takes long, so a bad name for the plot is refused before it.
@@ -40,6 +43,7 @@ pub fn run(args: &Offsets) -> Result<()> {
     // Where some inputs match nothing, the others are reported before that is.
     let answer = survey.rest.as_deref().unwrap_or(&survey);
     timeline.keep_answer_of(answer)?;
+    warn_of_overlapping_clips(&answer.clips);
     let options = equivalent_options(&timeline);
     if args.json {
         let mut fields = report::offsets(answer)?;
@@ -53,6 +57,24 @@ pub fn run(args: &Offsets) -> Result<()> {
         console::say(format_args!("saved {}", path.display()));
     }
     survey.estimates.map(drop)
+}
+
+/// Such places are right, but every command that reads the camera will refuse them.
+fn warn_of_overlapping_clips(clips: &[ClipEstimate]) {
+    let mut placed = Vec::from_iter(clips.iter().filter_map(|clip| Some((clip.start?, clip))));
+    placed.sort_by_key(|(start, clip)| (clip.input, *start));
+    for (&(start, clip), &(next_start, next)) in placed.iter().zip(placed.iter().skip(1)) {
+        let overlap = start + clip.duration - next_start;
+        if next.input == clip.input && overlap > STATED_LENGTH_ERROR {
+            log::warn!(
+                "{} begins {:.3} s before {} ends, so they are not of one camera; give it as an \
+                 input of its own",
+                next.path.display(),
+                overlap.as_secs_f64(),
+                clip.path.display()
+            );
+        }
+    }
 }
 
 fn plot_destination(path: &Path, args: &Offsets) -> Result<Destination> {

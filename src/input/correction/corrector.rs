@@ -138,6 +138,7 @@ pub(crate) fn try_out(source: &Source, rate: Rate, video: &mut VideoInfo) -> Res
     if video.format.pixels.is_float_depth() && !format.pixels.is_float_depth() {
         log::warn!("{name}: its filters take no floats, so its values are clipped to 0..1");
     }
+    video.uncorrected_size = Some(video.format.display_size());
     let has_new_layout = format.pixels != video.format.pixels;
     if has_new_layout {
         video.pixel_format = pixel_format::name_of(&format);

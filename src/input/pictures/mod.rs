@@ -120,6 +120,7 @@ impl Kind for PictureFiles {
             pixel_format: first.pixel_format,
             interlaced: false,
             color_tags: None,
+            uncorrected_size: None,
             hardware: None,
             device: None,
             first_pts,

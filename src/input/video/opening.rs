@@ -159,6 +159,7 @@ impl OpenedTrack {
             pixel_format: self.facts.pixel_format.clone(),
             interlaced: self.facts.is_interlaced,
             color_tags: Some(self.facts.color_tags),
+            uncorrected_size: None,
             hardware: self.hardware.clone(),
             device: self.first.frame.device(),
             first_pts,

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
-use crate::align::stated_timecode;
+use crate::align::{is_marked_drop_frame, stated_timecode};
 use crate::input::location::file_of_sound;
 use crate::input::{Recording, Source};
-use crate::{Error, Input, InputInfo, Rate, Result, Size, Time};
+use crate::{Error, Input, InputInfo, Rate, Result, Size, Time, VideoInfo};
 
 /// All but what a file's address may have as it is.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -57,12 +57,12 @@ impl Media {
         let is_marked = recording
             .timecode
             .as_ref()
-            .is_some_and(|it| it.text.contains(';'));
+            .is_some_and(|it| is_marked_drop_frame(&it.text));
         Ok(Self {
             name: name.to_string_lossy().into_owned(),
             url: file_url(&path).map_err(|error| source.error_from("cannot be found", error))?,
             rate,
-            size: info.video.as_ref().map(|it| it.format.display_size()),
+            size: info.video.as_ref().map(VideoInfo::size_in_file),
             sound,
             timecode: stated_timecode(&recording).unwrap_or_default(),
             is_drop_frame: is_marked && rate.numerator().is_multiple_of(30_000),

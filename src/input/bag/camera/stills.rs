@@ -106,6 +106,7 @@ impl Kind for Stills {
             pixel_format: self.decoder.pixel_format.clone(),
             interlaced: false,
             color_tags: None,
+            uncorrected_size: None,
             hardware: None,
             device: None,
             first_pts,

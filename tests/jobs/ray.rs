@@ -18,10 +18,7 @@ fn launcher(folder: &Folder, options: &str) -> Command {
     let python = tools::venv("python");
     let script = tools::source("python/syncview_ray.py");
     let words = format!("{} manifest.jsonl {options}", script.display());
-    let mut command = folder.command(python.to_str().unwrap(), &words);
-    command.env("RAY_TMPDIR", folder.path(""));
-    command.env_remove("RAY_ADDRESS");
-    command
+    folder.command_with_ray(python.to_str().unwrap(), &words)
 }
 
 #[test]

@@ -113,10 +113,9 @@ impl Reader {
     fn shell(&self, folder: &Folder) -> Command {
         let programs = Path::new(SYNCVIEW).parent().unwrap().display();
         let path = std::env::var("PATH").unwrap();
-        let mut command = folder.command("bash", "-euo pipefail block.sh");
+        let mut command = folder.command_with_ray("bash", "-euo pipefail block.sh");
         command
             .env("PATH", format!("{programs}:{path}"))
-            .env_remove("RAY_ADDRESS")
             .env("DISPLAY", &self.display)
             .env("SYNCVIEW_TRACE", "1")
             .env("ROOT", tools::source(""))
@@ -124,7 +123,6 @@ impl Reader {
             .env("VENV", tools::venv(""))
             .env("STAND_IN", tools::stand_in())
             .env("STAND_IN_LOG", folder.path("driver.log"))
-            .env("RAY_TMPDIR", folder.path(""))
             .env("PARALLEL_HOME", folder.path(""))
             .stdout(folder.create("stdout"))
             .stderr(folder.create("stderr"));

@@ -88,6 +88,16 @@ impl Folder {
         command
     }
 
+    /// The same, for a program that may start a Ray of its own.
+    pub fn command_with_ray(&self, program: &str, words: &str) -> Command {
+        let mut command = self.command(program, words);
+        command.env_remove("RAY_ADDRESS");
+        command.env("RAY_TMPDIR", self.path(""));
+        // Ray gives its workers a low priority, at which the other tests would starve them.
+        command.env("RAY_worker_niceness", "0");
+        command
+    }
+
     /// Runs a program that has to succeed.
     pub fn run(&self, program: &str, words: &str) -> Output {
         succeed(&mut self.command(program, words))

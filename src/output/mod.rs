@@ -12,6 +12,7 @@ mod errors;
 mod findings;
 mod job;
 mod json;
+mod late_cuts;
 mod lerobot;
 #[cfg(feature = "infer")]
 mod model_results;

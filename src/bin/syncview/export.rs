@@ -69,23 +69,8 @@ pub fn write_timeline(args: &Show, path: &Path) -> Result<()> {
     if args.picture.speed != 1.0 {
         log::warn!("a timeline runs at full speed, so --speed has to be done again in the editor");
     }
-    let cuts = cuts_of(args, &session)?;
-    syncview::output::write_timeline(&session, &cuts, destination)
-}
-
-/// The switch list. A cut after the end gets a warning, since its time is likely to be mistyped.
-fn cuts_of(args: &Show, session: &Session) -> Result<Vec<(Time, usize)>> {
     let cuts = args.picture.cuts(session.rules().cadence.rate());
-    let is_excerpt = args.timeline.duration.is_some() || args.picture.loop_marks.is_some();
-    if cuts.is_empty() || is_excerpt {
-        return Ok(cuts);
-    }
-    if let Some((_, end)) = session.span()? {
-        for (time, input) in cuts.iter().filter(|(time, _)| *time >= end) {
-            log::warn!("the cut to input {input} at {time} is not made, since all ends at {end}");
-        }
-    }
-    Ok(cuts)
+    syncview::output::write_timeline(&session, &cuts, destination)
 }
 
 /// An export with everything opened, so that what can fail early has.
@@ -164,7 +149,7 @@ pub fn open_exporter(
     }
     let mut builder = picture.exporter().view(view);
     if picture.shows_cuts() {
-        builder = builder.cuts(cuts_of(args, session)?);
+        builder = builder.cuts(picture.cuts(session.rules().cadence.rate()));
     } else if !picture.switch.is_empty() {
         log::info!(
             "the switch list is not used, since there is a --layout or a --solo; without those, \

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::media::Media;
 use crate::error::shown;
+use crate::output::late_cuts::warn_of_late_cuts;
 use crate::{ClockMap, Composer, Error, InputInfo, Rate, Result, Session, Size, Time};
 
 /// The size of a timeline that has only sound.
@@ -123,6 +124,7 @@ impl Edit {
             return Err(crate::output::errors::no_sets());
         }
 
+        warn_of_late_cuts(cuts, end, session);
         if !cuts.is_empty() {
             let frame_of = |time: Time| rate.first_from(time - SOUND_TOLERANCE) - first_frame;
             let cuts = cuts.iter().map(|&(time, input)| (frame_of(time), input));

@@ -7,6 +7,7 @@ use super::speed::Speed;
 use super::{ExporterBuilder, Writer};
 use crate::frame::{Picture, VideoFormat};
 use crate::output::errors::no_sets;
+use crate::output::late_cuts::warn_of_late_cuts;
 use crate::render::{Backend, Renderer, Scene};
 use crate::sync::Cadence;
 use crate::{Composer, Destination, ErrorKind, FrameSet, Rate, Result, Session, Size, Time};
@@ -183,11 +184,20 @@ impl Exporter {
         session: &mut Session,
         mut on_set: impl FnMut(&mut FrameSet) -> Result<()>,
     ) -> Result<()> {
+        let mut last_time = None;
         while !self.is_full()
             && let Some(mut set) = session.next().transpose()?
         {
             on_set(&mut set)?;
             self.draw(&set)?;
+            last_time = Some(set.time);
+        }
+        // A still stops at its first set, which says nothing of where the session ends.
+        if !self.is_full()
+            && let Some(last_time) = last_time
+        {
+            let end = last_time + session.rules().cadence.rate().interval();
+            warn_of_late_cuts(&self.composer.cuts, end, session);
         }
         Ok(())
     }
